@@ -1,0 +1,1 @@
+"""Field descriptions, read from docstrings and from the strings under fields."""
