@@ -61,6 +61,8 @@ def _layers(owner: object) -> Iterator[Docs]:
 
 
 def _class_layers(cls: type) -> Iterator[Docs]:
+    if _package(cls) == "builtins" and _is_standard(cls):
+        return
     yield from _own_layers(cls)
     is_schema = any(hasattr(cls, field_list) for field_list in _FIELD_LISTS)
     for base in cls.__mro__[1:]:

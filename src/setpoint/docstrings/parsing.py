@@ -107,7 +107,7 @@ def _mask_google(head: str) -> str:
         return head
     start = head.index("(")
     end = closing_parenthesis(head) or head.index("):")
-    return f"{head[:start]}{head[start:end].translate(_MASK)}):{head[end + 1 :].lstrip().removeprefix(':')}"
+    return f"{head[:start]}{head[start:end].translate(_MASK)}):{head[end + 1 :].lstrip(') ').removeprefix(':')}"
 
 
 def _mask_numpy(head: str) -> str:
@@ -127,7 +127,7 @@ def _mask_sphinx(head: str) -> str:
 
 
 _DEFAULT = re.compile(r"(?:^|[,;]\s*|\s+(?P<bracket>\())[Dd]efaults?(?:\s*[:=]\s*|\s+(?:(?:to|is)\s+)?)(?=\S)")
-_OPTIONAL = re.compile(r"(?:^|,\s*)[*_]?[Oo]ptional[*_]?\s*(?=,|$)")
+_OPTIONAL = re.compile(r"(?:^|,\s*)[*_]?[Oo]ptional[*_]?\s*?(?=[,;]| \(|$)")
 _CODE = re.compile(r"\[`~?([^`]+)`\](?=$|[\s,])|(?:(?::\w+)+:)?`+~?([^`]+)`+")
 
 
