@@ -1,0 +1,128 @@
+"""One run through the stages: read the sources, merge, decode, construct."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypedDict
+
+from setpoint.api.resolved import Resolved
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.limits import too_deep
+from setpoint.diagnostics.report import TOLERABLE, Abandon, Report
+from setpoint.diagnostics.source import DEFAULTS, FILES, Place, Source
+from setpoint.resolve import overrides
+from setpoint.resolve.construct import Constructor
+from setpoint.resolve.decode import Decoder
+from setpoint.resolve.merge import Merger
+from setpoint.schema.catalog import Codecs, catalog_of
+from setpoint.schema.sections import is_section_class
+from setpoint.schema.shapes import Draft
+from setpoint.sources.environment import prefixed_edits, variable
+from setpoint.sources.files import FileReader
+from setpoint.sources.flags import CommandLine
+from setpoint.tree.edits import Edit
+from setpoint.tree.nodes import Value
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `cli` and `load` share."""
+
+    default: object
+    presets: Mapping[str, object] | None
+    env_prefix: str | None
+    types: Codecs | None
+    tolerate: Collection[str]
+
+
+class Pipeline:
+    """Resolves one config. `wanted` is a schema, `Resolved[...]` of one, or a function."""
+
+    def __init__(self, wanted: Any, options: Options) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(
+                f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(Options.__annotations__)}"
+            )
+        self.options = options
+        self.presets = options.get("presets") or {}
+        self.function, schema = _unwrap_function(wanted)
+        self.wants_resolved = (typing.get_origin(schema) or schema) is Resolved
+        if self.wants_resolved:
+            schema = next(iter(typing.get_args(schema)), dict)
+        self.catalog = catalog_of(schema, options.get("types"))
+        self.report = Report(_tolerated(options.get("tolerate") or ()), discreet=self.catalog.has_secret)
+
+    def parse(self, words: Iterable[str], *, actions: bool = False) -> CommandLine:
+        return CommandLine(words, self.catalog.root, self.presets, self.report, actions=actions)
+
+    def resolve(self, layers: Iterable[str], edits: list[Edit]) -> Resolved[Any]:
+        """Raises ConfigError. For a function with several parameters, the value holds its arguments."""
+        decoder = Decoder(Merger(self.catalog, self.report))
+        value = draft = None
+        try:
+            self._merge(decoder.merger, layers, edits)
+            draft = decoder.decode(decoder.merger.root, self.catalog.root, ())
+            constructor = Constructor(decoder)
+            value = constructor.make_values(draft.values) if self._is_call(draft) else constructor.make(draft)
+        except Abandon:
+            pass
+        except RecursionError:  # a Python default that holds itself, or several limits nearly reached at once
+            too_deep(self.report, None)
+        return Resolved(value, self.report.check(), decoder, draft)
+
+    def deliver(self, resolved: Resolved[Any]) -> Any:
+        """What the caller asked for. A function is called only here, so its exceptions stay its own."""
+        if self._is_call(resolved._draft):
+            resolved.value = resolved._draft.section.build(resolved.value)
+        result = resolved if self.wants_resolved else resolved.value
+        return self.function(result) if self.function else result
+
+    @staticmethod
+    def _is_call(draft: object) -> bool:
+        return isinstance(draft, Draft) and not is_section_class(draft.section.owner)
+
+    def _merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
+        if (default := self.options.get("default")) is not None:
+            merger.add(Value(default, Place(Source("default=", DEFAULTS))))
+        files = FileReader(self.report)
+        for name in layers:
+            if name in self.presets:
+                merger.add(Value(self.presets[name], Place(Source(f"preset {name}", FILES))))
+            elif layer := files.read(name):
+                merger.add(layer)
+        prefix = self.options.get("env_prefix")
+        edits = prefixed_edits(prefix, self.catalog.variables) + flags if prefix else flags
+        edits = overrides.apply_section_files(
+            merger, edits, lambda name: files.read(name.text, name, f"named by {name.source.name}")
+        )
+        marked = {name: value for name in self.catalog.variables if (value := variable(name))}
+        overrides.apply_env_markers(merger, marked)
+        for edit in edits:
+            overrides.apply(merger, edit)
+        overrides.apply_env_markers(merger, marked)  # for the sections that the flags created
+
+
+def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
+    """A function whose one parameter is a schema stands for that schema. Returns how to call it, and the schema."""
+    if isinstance(wanted, type) or typing.get_origin(wanted) or not callable(wanted):
+        return None, wanted
+    import inspect
+
+    from setpoint.schema.annotations import Scope
+
+    parameters = list(inspect.signature(wanted).parameters.values())
+    if len(parameters) == 1:
+        [parameter] = parameters
+        schema = Scope(inspect.unwrap(getattr(wanted, "func", wanted))).evaluate(parameter.annotation)
+        origin = typing.get_origin(schema) or schema
+        if origin is Resolved or is_section_class(origin):
+            by_name = parameter.kind is parameter.KEYWORD_ONLY
+            return (lambda config: wanted(**{parameter.name: config})) if by_name else wanted, schema
+    return None, wanted
+
+
+def _tolerated(codes: Collection[str]) -> frozenset[str]:
+    chosen = frozenset([codes] if isinstance(codes, str) else codes)
+    if unknown := chosen - set(TOLERABLE):
+        raise ValueError(f"only {listed(TOLERABLE)} can be tolerated, not {listed(sorted(unknown))}")
+    return chosen

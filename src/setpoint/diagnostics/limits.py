@@ -1,0 +1,23 @@
+"""How large an input may be. Each limit is checked before the work that it bounds."""
+
+from __future__ import annotations
+
+from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.source import Place
+
+MAX_FILE_BYTES = 16 << 20
+MAX_NESTING = 100
+MAX_CHAIN = 50
+MAX_VALUES = 1_000_000
+MAX_TEXT = 64 << 20
+
+
+def too_deep(report: Report, at: Place | None) -> Abandon:
+    return report.abandon("limit", f"the nesting is deeper than the limit of {MAX_NESTING} levels", at)
+
+
+def check_size(values: int, text: int, report: Report, at: Place | None) -> None:
+    if values > MAX_VALUES:
+        raise report.abandon("limit", f"the config expands to more than the limit of {MAX_VALUES:,} values", at)
+    if text > MAX_TEXT:
+        raise report.abandon("limit", f"the config expands to more than the limit of {MAX_TEXT >> 20} MiB of text", at)

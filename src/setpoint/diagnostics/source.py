@@ -1,0 +1,56 @@
+"""Sources of settings, and places in them."""
+
+from __future__ import annotations
+
+import re
+
+from setpoint.diagnostics.model import Origin
+
+# The order in which sources override each other.
+DEFAULTS, TUNED, FILES, ENVIRONMENT, FLAGS = range(5)
+
+
+class Source:
+    """A file, a flag, a variable or a Python object that sets values."""
+
+    __slots__ = ("_lines", "name", "rank", "text", "via")
+
+    def __init__(self, name: str, rank: int = FILES, text: str = "", via: str = "") -> None:
+        self.name = name
+        self.rank = rank
+        self.text = text
+        self.via = via  # how a file came to be read: "a base of big.yaml:1"
+        self._lines: list[str] | None = None
+
+    def line(self, number: int) -> str | None:
+        if self._lines is None:
+            self._lines = re.split(r"\r\n|[\r\n]", self.text) if self.text else []
+        return self._lines[number - 1] if 0 < number <= len(self._lines) else None
+
+
+class Place:
+    """A position in a source. Line and column count from 1, and are 0 where the source has none."""
+
+    __slots__ = ("column", "line", "source")
+
+    def __init__(self, source: Source, line: int = 0, column: int = 0) -> None:
+        self.source = source
+        self.line = line
+        self.column = column
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.source.name, self.line or None, self.column or None, _via=self.source.via)
+
+    def width(self, rest: str) -> int:
+        """How much of `rest`, the line from this column on, to underline."""
+        return 1
+
+
+def place_at(source: Source, offset: int) -> Place:
+    """The place of a character, given its index in the source's text."""
+    before = source.text[:offset]
+    return Place(source, before.count("\n") + 1, offset - before.rfind("\n"))
+
+
+DEFAULT = Source("default", DEFAULTS)

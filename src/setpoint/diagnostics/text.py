@@ -1,0 +1,79 @@
+"""Diagnostics as plain text, coloured only on a terminal."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from typing import TextIO
+
+from setpoint.diagnostics.model import Diagnostic, Origin
+
+_COLOURS = {"error": "1;31", "warning": "1;33", "frame": "34", "help": "1;36"}
+_WINDOW = 120
+
+
+def render(diagnostics: Iterable[Diagnostic], *, colour: bool = False) -> str:
+    return "\n\n".join(_render(diagnostic, colour) for diagnostic in diagnostics)
+
+
+def show(diagnostics: Iterable[Diagnostic], stream: TextIO) -> None:
+    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if text := render(diagnostics, colour=colour):
+        write(text + "\n", stream)
+
+
+def write(text: str, stream: TextIO) -> None:
+    """Write text, escaping what the stream's encoding lacks."""
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()
+
+
+def located(origin: Origin) -> str:
+    return f"{origin} ({origin._via})" if origin._via else str(origin)
+
+
+def _render(diagnostic: Diagnostic, colour: bool) -> str:
+    def paint(text: str, role: str) -> str:
+        return f"\x1b[{_COLOURS[role]}m{text}\x1b[0m" if colour else text
+
+    origin, detail = diagnostic.origin, diagnostic._detail
+    headline = paint(f"{diagnostic.severity}[{diagnostic.code}]", diagnostic.severity)
+    lines = [f"{headline}: {_printable(diagnostic.message)}"]
+    gutter = " " * (len(str(origin.line)) if origin and detail.excerpt else 1)
+    if origin and not (diagnostic.code == "invalid" and detail.notes):
+        lines.append(f"{gutter}{paint('-->', 'frame')} {_printable(located(origin))}")
+    if origin and detail.excerpt:
+        before, span, after = map(_printable, _clipped(*detail.excerpt))
+        underline = " " * _cells(before) + paint("^" * max(1, _cells(span)), diagnostic.severity)
+        lines.append(f"{paint(f'{origin.line} |', 'frame')} {before}{span}{after}".rstrip())
+        lines.append(f"{gutter} {paint('|', 'frame')} {underline}")
+    lines += [f"  {_printable(note)}".rstrip() for note in detail.notes]
+    if detail.help:
+        lines.append(f"{paint('help', 'help')}: {_printable(detail.help)}")
+    return "\n".join(lines)
+
+
+def _clipped(line: str, start: int, width: int) -> tuple[str, str, str]:
+    before, span, after = line[:start], line[start : start + width], line[start + width :]
+    if len(line) <= _WINDOW:
+        return before, span, after
+    side = _WINDOW // 3
+    if len(span) > side:
+        span, after = span[:side], "..."
+    return (
+        before if len(before) <= side else "..." + before[-side:],
+        span,
+        after if len(after) <= side else after[:side] + "...",
+    )
+
+
+def _printable(text: str) -> str:
+    """A file's control characters must not reach the terminal, and its invisible ones should show."""
+    text = text.replace("\t", "    ")
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _cells(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,0 +1,39 @@
+"""A key's value, and the values that it overrode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.model import Origin
+from setpoint.diagnostics.text import located
+from setpoint.render.yaml_text import inline
+from setpoint.schema.encoding import Opaque
+from setpoint.schema.leaves import spell
+from setpoint.tree.nodes import Path, dotted
+
+
+def leaves(value: Any, path: Path) -> Iterator[Path]:
+    """The keys to explain for a value: its own, or for a section those of its fields."""
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from leaves(item, (*path, spell(key)))
+    else:
+        yield path
+
+
+def explanation(path: Path, steps: Sequence[tuple[Any, Origin]]) -> str:
+    """`steps` run from the oldest value to the one in effect."""
+    if not steps:
+        return f"{dotted(path)} is not set\n"
+    values = [shortened(shown(value)) for value, _ in reversed(steps)]
+    width = max(map(len, values))
+    lines = [f"{dotted(path)} = {shown(steps[-1][0])}"]
+    for index, (value, (_, origin)) in enumerate(zip(values, reversed(steps), strict=True)):
+        lines.append(f"  {'overrides' if index else 'set to   '} {value:{width}}   {located(origin)}")
+    return "\n".join(lines) + "\n"
+
+
+def shown(value: Any) -> str:
+    return str(value) if isinstance(value, Opaque) else inline(value)

@@ -1,0 +1,91 @@
+"""Writes plain data as YAML, with comments. Text is quoted wherever YAML 1.1 or 1.2 could take it for more."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from setpoint.schema.leaves import spell
+from setpoint.tree.nodes import Path
+
+_SAFE = re.compile(r"(?:[^\W\d]|/|\.\.?/)[\w./=+@-]*(?: [\w./=+@()-]+)*")
+_WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", "none"}
+_MAX_SIMPLE_KEY = 1000  # YAML looks no further than 1,024 characters for a key's colon
+_MAX_INLINE = 100
+
+Comment = Callable[[Path], str | None]
+
+
+def scalar(value: Any) -> str:
+    if isinstance(value, str):
+        return value if _SAFE.fullmatch(value) and value.lower() not in _WORDS else quoted(value)
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return repr(value).replace("inf", ".inf").replace("nan", ".nan")
+        text = repr(value)
+        return text if "." in text else text.replace("e", ".0e")  # YAML 1.1 needs the point
+    return spell(value)
+
+
+def quoted(text: str) -> str:
+    escaped = json.dumps(text, ensure_ascii=False)
+    return escaped if escaped.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in escaped)
+
+
+def inline(value: Any) -> str:
+    """A value on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_key(key)}: {inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    return scalar(value)
+
+
+def document(value: Any, comment: Comment | None = None) -> str:
+    """A value in block style. `comment` gives the remark that ends a value's line."""
+    rows = list(_rows(value, ())) if _is_block(value) else [(inline(value), None)]
+    notes = [comment(path) if comment and path is not None else None for _, path in rows]
+    column = min(48, max((len(text) for (text, _), note in zip(rows, notes, strict=True) if note), default=0))
+    lines = (
+        f"{text:{column}}  # {one_line(note)}" if note else text for (text, _), note in zip(rows, notes, strict=True)
+    )
+    return "\n".join(lines) + "\n"
+
+
+def one_line(text: str) -> str:
+    """Text that cannot break out of a comment."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def _key(key: Any) -> str:
+    text = scalar(key)
+    return f"? {text} " if len(text.encode(errors="replace")) > _MAX_SIMPLE_KEY else text
+
+
+def _is_block(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and item for item in value) or len(inline(value)) > _MAX_INLINE
+    return isinstance(value, dict) and bool(value)
+
+
+def _rows(value: Any, path: Path) -> Iterator[tuple[str, Path | None]]:
+    """Each line, with the path of the value that it completes."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        inner = (*path, spell(key))
+        head = f"{_key(key)}:" if isinstance(value, dict) else "-"
+        if head.startswith("? "):
+            yield head[:-2], None
+            head = ":"
+        if not _is_block(item):
+            yield f"{head} {inline(item)}", inner
+            continue
+        rows = _rows(item, inner)
+        if head == "-":
+            text, first = next(rows)
+            yield f"- {text}", first
+        else:
+            yield head, None
+        yield from ((f"  {text}", at) for text, at in rows)

@@ -1,0 +1,1 @@
+"""From layers of undecoded nodes to the program's own object."""

@@ -1,0 +1,274 @@
+"""Decodes the merged tree by its shapes. Sections come out as drafts: no class of the program's runs here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from setpoint.diagnostics.limits import MAX_NESTING, too_deep
+from setpoint.resolve.complaints import Complaints
+from setpoint.resolve.merge import Merger
+from setpoint.resolve.navigation import member_named
+from setpoint.schema.leaves import BASIC, Unfit, format_choice, spell
+from setpoint.schema.sections import is_section_class
+from setpoint.schema.shapes import (
+    FAILED,
+    OMITTED,
+    REQUIRED,
+    UNTYPED,
+    Draft,
+    Either,
+    Items,
+    Keyed,
+    Leaf,
+    Marked,
+    Nullable,
+    Section,
+    Shape,
+    Unreadable,
+    Untyped,
+    Variants,
+    is_secret,
+    sections_of,
+)
+from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
+from setpoint.tree.untyped import NULLS, is_null, is_quoted, read_untyped
+
+_ANY_LIST = Items("list", list)
+_ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
+_AMBIGUOUS = frozenset(
+    spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper())
+) | {"None"}
+
+
+class Decoder:
+    def __init__(self, merger: Merger) -> None:
+        self.merger = merger
+        self.report = merger.report
+        self.complain = Complaints(merger)
+        self.secret_paths = self.complain.secret_paths
+        self._by_kind: dict[type, Callable[[Node, Any, Path], Any]] = {
+            Leaf: self._leaf,
+            Untyped: self._untyped,
+            Unreadable: self._unreadable,
+            Nullable: self._nullable,
+            Marked: self._marked,
+            Either: self._either,
+            Items: self._items,
+            Keyed: self._keyed,
+            Section: self._section,
+            Variants: self._variants,
+        }
+
+    def decode(self, node: Node, shape: Shape, path: Path) -> Any:
+        """The node's value, or FAILED once its mistake is reported. A container may hold FAILED items."""
+        if type(node) is Value and node.trusted and type(shape) is not Marked and type(shape) is not Nullable:
+            return node.value
+        return self._by_kind[type(shape)](node, shape, path)
+
+    def _opened(self, node: Node, shape: Shape, path: Path) -> Node | None:
+        if len(path) > MAX_NESTING:
+            raise too_deep(self.report, node)
+        try:
+            return self.merger.opened(node, shape)
+        except ValueError as error:
+            self.complain.unfit(node, shape, path, str(error))
+            return None
+
+    def _leaf(self, node: Node, leaf: Leaf, path: Path) -> Any:
+        if type(node) is Scalar:
+            text = node.text
+            if node.style == PLAIN and text in NULLS and not (text and leaf.choices):
+                return self.complain.unfit(node, leaf, path)
+            if node.style == WORD and leaf.cls in (int, float, bool) and is_quoted(text):
+                text = text[1:-1]
+        elif type(node) is Value and (leaf.holds(node.value) or not (leaf.choices or isinstance(leaf.cls, type))):
+            if leaf.holds(node.value) or not isinstance(node.value, str):
+                return node.value
+            text = node.value
+        elif type(node) is Value and (plain := self.complain.encoded(node.value)) is not None:
+            text = spell(plain)
+        else:
+            return self.complain.unfit(node, leaf, path)
+        try:
+            return leaf.parse(text)
+        except Unfit as error:
+            return self.complain.unfit(node, leaf, path, str(error))
+        except Exception as error:  # a parser of the program's own
+            return self.complain.unfit(node, leaf, path, self.report.scrub(f"{type(error).__name__}: {error}"))
+
+    def _untyped(self, node: Node, shape: Shape, path: Path) -> Any:
+        if type(node) is Scalar and node.style != WORD:
+            if node.style == PLAIN and node.text in _AMBIGUOUS:
+                self.complain.ambiguous(node, path)
+            return read_untyped(node)
+        if type(node) is Value and type(node.value) not in (dict, list, Draft):
+            return node.value
+        opened = self._opened(node, shape, path)
+        if isinstance(opened, Mapping):
+            return self._section(opened, opened.form, path) if opened.form else self._keyed(opened, _ANY_DICT, path)
+        if isinstance(opened, Sequence):
+            return self._items(opened, _ANY_LIST, path)
+        if isinstance(opened, TaggedNode):
+            return self.complain.unfit(node, shape, path)
+        return read_untyped(opened) if isinstance(opened, Scalar) else FAILED
+
+    def _unreadable(self, node: Node, shape: Unreadable, path: Path) -> Any:
+        return node.value if isinstance(node, Value) else self.complain.unreadable(node, shape, path)
+
+    def _nullable(self, node: Node, shape: Nullable, path: Path) -> Any:
+        if is_null(node):
+            return None
+        if type(node) is Scalar and node.style == WORD and is_quoted(node.text):
+            word = Scalar(node.text[1:-1], WORD, node.source)
+            if is_null(word):  # the quotes are there to keep it a word
+                node = Scalar(word.text, QUOTED, node.source)
+        return self.decode(node, shape.inner, path)
+
+    def _marked(self, node: Node, shape: Marked, path: Path) -> Any:
+        if shape.secret:
+            self.complain.hide(node, path)
+        value = self.decode(node, shape.inner, path)
+        if shape.bounds and value is not FAILED and value is not None and node.source.name != "default":
+            from setpoint.schema.bounds import holds
+
+            for bound in shape.bounds:
+                if not holds(bound, value):
+                    return self.complain.out_of_range(node, bound, path)
+        return value
+
+    def _either(self, node: Node, shape: Either, path: Path) -> Any:
+        if is_secret(shape):
+            self.complain.hide(node, path)
+        opened = self.merger.peeked(node, shape) if type(node) is Scalar else node
+        if isinstance(opened, Scalar) and opened.style == WORD and is_quoted(opened.text):
+            opened = Scalar(opened.text[1:-1], QUOTED, opened.source)
+        findings = self.report.findings
+        start, best = len(findings), None
+        for member in sorted(shape.members, key=lambda member: -_affinity(opened, member)):
+            # The first reading of a word as a container may not be this member's: `[%(asctime)s]`.
+            tried = node if isinstance(member, Leaf) and type(opened) is not Scalar else opened
+            value = self.decode(tried, member, path)
+            if not self.report.failed(start):
+                return value
+            # A member of the node's own kind has the precise complaint; the fewest mistakes tell which.
+            own = _affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
+            if own and (best is None or len(findings) - start < len(best)):
+                best = findings[start:]
+            del findings[start:]
+        if best is None:
+            return self.complain.unfit(node, shape, path)
+        findings += best
+        return FAILED
+
+    def _items(self, node: Node, shape: Items, path: Path) -> Any:
+        opened = node if type(node) is Sequence and len(path) < MAX_NESTING else self._opened(node, shape, path)
+        if isinstance(opened, TaggedNode) and opened.tag == "!!python/tuple":
+            opened = opened.node
+        if not isinstance(opened, Sequence):
+            return self.complain.unfit(node, shape, path) if opened else FAILED
+        if shape.fixed is not None and len(opened.items) != len(shape.fixed):
+            return self.complain.wrong_length(opened, len(shape.fixed), path)
+        items = [self.decode(item, shape.at(index), (*path, str(index))) for index, item in enumerate(opened.items)]
+        try:
+            return shape.build(items)
+        except TypeError:
+            return self.complain.unfit(node, shape, path, "the items of a set cannot be lists or mappings")
+
+    def _keyed(self, node: Node, shape: Keyed, path: Path) -> Any:
+        opened = self._opened(node, shape, path)
+        if not isinstance(opened, Mapping):
+            return self.complain.unfit(node, shape, path) if opened else FAILED
+        result: dict[Any, Any] = {}
+        spellings: dict[Any, str] = {}
+        for text, item in opened.entries.items():
+            key = self._key(opened.keys.get(text) or Scalar(text, WORD, item.source), shape.key, path)
+            if spellings.setdefault(key, text) != text and key is not FAILED:
+                self.complain.same_key(opened, spellings[key], text)
+            result[key] = self.decode(item, shape.value, (*path, text))
+        return FAILED if FAILED in result else shape.build(result)
+
+    def _key(self, node: Node, shape: Shape, path: Path) -> Any:
+        if shape is UNTYPED:
+            return read_untyped(node) if isinstance(node, Scalar) else getattr(node, "value", FAILED)
+        if isinstance(node, Scalar) and node.style == PLAIN and isinstance(shape, Leaf):
+            node = Scalar(node.text, QUOTED, node.source, node.line, node.column)  # `null:` is a fine key
+        start = len(self.report.findings)
+        key = self.decode(node, shape, path)
+        for finding in self.report.findings[start:]:
+            finding.message = f"a key of {finding.message}"
+        return tuple(key) if isinstance(key, list) else key
+
+    def _variants(self, node: Node, shape: Variants, path: Path) -> Any:
+        if isinstance(node, Value) and any(section.holds(node.value) for section in shape.sections):
+            return node.value
+        opened = self._opened(node, shape, path)
+        if not isinstance(opened, Mapping):
+            return self.complain.unfit(node, shape, path) if opened else FAILED
+        member = self.merger.form(shape, opened)
+        if (tag := opened.entries.get(shape.tag)) is not None:
+            value = self.decode(tag, shape.selector, (*path, shape.tag))
+            if value is FAILED:
+                return FAILED
+            named = member_named(shape, value)
+            if named and not (isinstance(member, Section) and issubclass(member.owner, named.owner)):
+                member, opened = named, Mapping(opened.entries, opened.keys, node.source, node.line, node.column)
+        if not isinstance(member, Section):
+            return self.complain.missing(opened, (*path, shape.tag), shape.selector)
+        return self._section(opened, member, path)
+
+    def _section(self, node: Node, section: Section, path: Path) -> Any:
+        if isinstance(node, Value) and section.holds(node.value):
+            return node.value
+        opened = self._opened(node, section, path)
+        if not isinstance(opened, Mapping):
+            return self.complain.unfit(node, section, path) if opened else FAILED
+        if opened.form is None:  # which section it is was not known when it was merged
+            opened = self.merger.merge(None, opened, section, path)
+            assert isinstance(opened, Mapping)
+        elif isinstance(section.owner, type) and section.owner in opened.form.owner.__mro__:
+            section = opened.form  # a default of a subclass
+        entries = opened.entries
+        values: dict[str, Any] = {}
+        for name, field in section.fields.items():
+            shape, child = field.shape, entries.get(name)
+            if child is None:
+                if type(shape) is Leaf and field.default is not REQUIRED and field.default is not OMITTED:
+                    values[name] = field.default
+                    continue
+                child = self.merger.default(field, (*path, name))
+            if child is not None:
+                values[name] = self.decode(child, shape, (*path, name))
+            elif field.default is REQUIRED:
+                values[name] = self.complain.missing(opened, (*path, name), shape)
+        for key in () if entries.keys() <= section.fields.keys() else entries:
+            if key in section.fields:
+                continue
+            if section.extra is not None:
+                values[key] = self.decode(entries[key], section.extra, (*path, key))
+            else:
+                self.complain.unknown(opened, section, path, key)
+        return Draft(section, values, opened, path)
+
+
+def _affinity(node: Node, member: Shape) -> int:
+    """How naturally the node is a value of this member of a union. 0: only if no other takes it."""
+    if isinstance(node, Scalar):
+        value = read_untyped(node)
+    elif isinstance(node, Value):
+        value = node.value
+    else:
+        value = {} if isinstance(node, Mapping) else []
+        if isinstance(node, Mapping) and node.form in sections_of(member):
+            return 3
+    best = 0
+    for option in member.alternatives():
+        if isinstance(option, Leaf):
+            named = [format_choice(choice) for choice in option.choices]
+            if option.holds(value) or any(type(name) is type(value) and name == value for name in named):
+                return 2
+            best = max(best, option.cls is float and type(value) is int)
+        elif isinstance(option, Items | Keyed | Section | Variants) and type(value) not in BASIC:
+            mapping = isinstance(value, dict | Draft) or is_section_class(type(value))
+            best = max(best, 2 * (mapping != isinstance(option, Items)))
+    return best

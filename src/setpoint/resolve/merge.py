@@ -1,0 +1,167 @@
+"""Merges layers. Keys take their fields' spelling on the way, and whatever loses is kept."""
+
+from __future__ import annotations
+
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
+from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.source import DEFAULT, DEFAULTS, ENVIRONMENT
+from setpoint.resolve.navigation import Navigator, chosen, is_section, takes_mapping
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.sections import is_section_class
+from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Variants, wrappers
+from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, Value, dotted
+from setpoint.tree.repeats import report_repeat
+from setpoint.tree.untyped import is_blank
+
+
+class Merger(Navigator):
+    """Holds the tree of the layers so far. No node is changed in place, so a layer can serve many runs."""
+
+    def __init__(self, catalog: Catalog, report: Report) -> None:
+        super().__init__(catalog, report)
+        self.root: Node = Mapping({}, {}, DEFAULT)
+        self.defaults: Node = self.root  # the tree as it stood before the first file
+        self.lost: list[tuple[Path, Node]] = []  # in the order in which they lost
+        self._values = 0
+
+    def add(self, layer: Node) -> None:
+        self._values = 0
+        self.root = self.merge(self.root, layer, self.catalog.root, ())
+        if layer.source.rank == DEFAULTS:
+            self.defaults = self.root
+
+    def merge(self, old: Node | None, new: Node, shape: Shape, path: Path) -> Node:
+        if len(path) > MAX_NESTING:
+            raise too_deep(self.report, new)
+        if type(new) is not Mapping and type(new) is not Sequence and not _is_complete(new):
+            new = self.peeked(new, shape)
+        if type(new) is Mapping:
+            return self._merge_mapping(old, new, shape, path)
+        if old is not None:
+            self.lost.append((path, old))
+        if type(new) is not Sequence:
+            return new
+        self._count(len(new.items), new)
+        if all(type(item) is Scalar and item.style != WORD for item in new.items):
+            return new
+        form = self.form(shape, new)
+        items = [
+            self.merge(None, item, form.at(index) if isinstance(form, Items) else UNTYPED, (*path, str(index)))
+            for index, item in enumerate(new.items)
+        ]
+        return Sequence(items, new.source, new.line, new.column)
+
+    def _count(self, values: int, at: Node) -> None:
+        # The readers weigh aliases and bases apart; only here does an alias of a mapping with bases multiply out.
+        self._values += values
+        if self._values > MAX_VALUES:
+            check_size(self._values, 0, self.report, at)
+
+    def _merge_mapping(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+        if new.replaces and old is not None:
+            self.lost.append((path, old))
+            old = self.default_at(path) if is_section(shape) else None
+        for base in new.bases:
+            old = self.merge(old, base, shape, path)
+        merged = self._start(old, new, shape, path)
+        form: Shape = merged.form or self.form(shape, merged)
+        fields = form.fields if isinstance(form, Section) else {}
+        entries, lost = merged.entries, self.lost
+        self._count(len(new.entries) + 1, new)
+        for key, node in self._respelt(new, form, merged.keys).items():
+            field = fields.get(key)
+            inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
+            previous = entries.get(key)
+            if type(node) is Scalar and (type(inner) is Leaf or (node.text and node.style != WORD)):
+                if previous is not None:
+                    lost.append(((*path, key), previous))
+                entries[key] = node
+            elif not _sets_nothing(node, inner):
+                if previous is None and field and takes_mapping(inner):
+                    previous = self.default(field, (*path, key))
+                entries[key] = self.merge(previous, node, inner, (*path, key))
+        return merged
+
+    def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+        """A copy of the mapping that `new` merges into, placed at `new`."""
+        below = self.peeked(old, shape) if old else None
+        if not isinstance(below, Mapping):
+            if old is not None:
+                self.lost.append((path, old))
+            below = Mapping({}, {}, DEFAULT)
+        form = self.form(shape, below)
+        variants = next((option for option in shape.alternatives() if isinstance(option, Variants)), None)
+        member = chosen(variants, new) if variants else None
+        if variants and member and member is not form:
+            below, form = self._switched(below, new, variants, member, path), member
+        form = new.form or form
+        section = form if isinstance(form, Section) else None
+        return Mapping(dict(below.entries), dict(below.keys), new.source, new.line, new.column, section)
+
+    def _switched(self, old: Mapping, new: Mapping, variants: Variants, member: Section, path: Path) -> Mapping:
+        """What stays of a union's settings when `new` picks another member."""
+        kept: Node | None = old
+        if isinstance(previous := self.form(variants, old), Section):
+            # All flags are one layer, so their order is free. So are all variables.
+            rank = new.source.rank
+            kept = _from_rank(old, rank) if rank >= ENVIRONMENT else None
+            self.lost.append((path, old))
+            set_earlier = [key for key, node in old.entries.items() if node.source.rank > DEFAULTS]
+            if dropped := [k for k in set_earlier if k != variants.tag and k not in getattr(kept, "entries", ())]:
+                message = f"`{dotted(path) or 'the config'}` changes from `{previous.name}` to `{member.name}`"
+                notes = [f"`{key}` was set at {old.entries[key].origin}" for key in dropped[:5]]
+                at = next(
+                    node for key, node in new.entries.items() if variants.child(key) == variants.child(variants.tag)
+                )
+                self.report.warn("dropped-settings", f"{message}, which drops {listed(dropped)}", at, None, notes)
+        default = self.default_at(path)
+        start = self.peeked(default, variants) if default else None
+        if not isinstance(start, Mapping) or self.form(variants, start) is not member:
+            start = Mapping({}, {}, DEFAULT, form=member)
+        if not isinstance(kept, Mapping):
+            return start
+        entries = {key: node for key, node in kept.entries.items() if key != variants.tag}
+        return self._merge_mapping(start, Mapping(entries, kept.keys, kept.source), member, path)
+
+    def _respelt(self, new: Mapping, form: Shape, keys: dict[str, Node]) -> dict[str, Node]:
+        """The entries under their fields' spelling. Their key nodes go into `keys`."""
+        if form is UNTYPED or (isinstance(form, Section) and new.entries.keys() <= form.fields.keys()):
+            keys.update(new.keys)
+            return new.entries
+        entries: dict[str, Node] = {}
+        for key, node in new.entries.items():
+            name = (form.child(key) or (key,))[0]
+            at = new.keys.get(key, node)
+            if name in entries:
+                report_repeat(self.report, name, (keys.get(name, at), entries[name]), (at, node))
+            entries[name] = node
+            if key in new.keys:
+                keys[name] = at
+        return entries
+
+    def default_at(self, path: Path) -> Node | None:
+        found = self.locate(self.defaults, self.catalog.root, path)
+        return found[1] if found else None
+
+
+def _is_complete(node: Node) -> bool:
+    """An instance of the schema, or a part of one, has every value, so it replaces instead of merging."""
+    return isinstance(node, Value) and (node.trusted or is_section_class(type(node.value)))
+
+
+def _sets_nothing(node: Node, shape: Shape) -> bool:
+    if not is_blank(node):
+        return False
+    optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape))
+    return is_section(shape) or (not optional and any(isinstance(option, Keyed) for option in shape.alternatives()))
+
+
+def _from_rank(node: Node, rank: int) -> Node | None:
+    """The part of a merged node that sources of at least this rank set."""
+    if node.source.rank < rank:
+        return None
+    if not isinstance(node, Mapping):
+        return node
+    entries = {key: kept for key, child in node.entries.items() if (kept := _from_rank(child, rank))}
+    return Mapping(entries, node.keys, node.source, node.line, node.column)

@@ -1,0 +1,44 @@
+"""Hints for a key that is misspelt, or right but under the wrong section."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from setpoint.diagnostics.hints import closest, fold, listed, suggest
+from setpoint.schema.shapes import Section, Shape, Variants, all_fields, declared
+from setpoint.tree.nodes import Mapping, Node, Path, dotted
+
+
+def keys_named(node: Node, name: str, path: Path = ()) -> Iterator[str]:
+    """The keys of a tree that have this name, wherever they are."""
+    if isinstance(node, Mapping):
+        for key, child in node.entries.items():
+            if fold(key) == fold(name):
+                yield dotted((*path, key))
+            yield from keys_named(child, name, (*path, key))
+
+
+def unknown_field(root: Shape, section: Section, path: Path, key: str) -> tuple[str | None, Path | None]:
+    """The help for a key that the section lacks, and the field that was probably meant."""
+    if fitting := section.matches(key):
+        return f"it could be {listed((field.name for field in fitting), 'or')}; write it exactly", None
+    if key in section.computed:
+        return f"`{section.name}` computes `{key}` itself (`init=False`)", None
+    if "." in key and (found := declared(section, tuple(key.split(".")))):
+        nested = ": {".join(found[0]) + ": ..." + "}" * (len(found[0]) - 1)
+        return f"a key in a file is not split on dots; nest it: `{nested}`", (*path, *found[0])
+    if near := closest(key, section.fields, 0.85):
+        return f"did you mean `{near}`?", (*path, near)
+    for variants in (declared(root, path) or ((), section))[1].alternatives():
+        for value, member in variants.members if isinstance(variants, Variants) else ():
+            if isinstance(variants, Variants) and member.matches(key):
+                choice = variants.selector.format(value)
+                return f"it is a field of `{member.name}`; choose that with `{variants.tag}: {choice}`", None
+    if homes := list(dict.fromkeys(home for home, field in all_fields(root) if fold(field.name) == fold(key))):
+        return f"it belongs in another section: {listed(map(dotted, homes), 'or', 5)}", homes[0]
+    if near := closest(key, section.fields):
+        return f"did you mean `{near}`?", (*path, near)
+    everywhere = {"_".join(home): home for home, _ in all_fields(root)} | {f.name: h for h, f in all_fields(root)}
+    if near := closest(key, everywhere, 0.85):
+        return f"did you mean `{dotted(everywhere[near])}`?", everywhere[near]
+    return suggest(key, section.fields, "fields"), None

@@ -1,0 +1,1 @@
+"""What a program's types say about its settings."""

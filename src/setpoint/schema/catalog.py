@@ -1,0 +1,211 @@
+"""Turns annotations into shapes, once for each schema."""
+
+from __future__ import annotations
+
+import collections
+import sys
+import types
+import typing
+from collections import abc
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+from setpoint.schema.annotations import Scope, Unresolved
+from setpoint.schema.leaves import BASIC, STR, choice_leaf
+from setpoint.schema.markers import Env, Secret
+from setpoint.schema.sections import fill, is_section_class
+from setpoint.schema.shapes import (
+    UNTYPED,
+    Either,
+    Items,
+    Keyed,
+    Leaf,
+    Marked,
+    Nullable,
+    Section,
+    Shape,
+    Unreadable,
+    Variants,
+    wrappers,
+)
+
+Codecs = abc.Mapping[Any, tuple[abc.Callable[[str], Any], abc.Callable[[Any], Any]]]
+
+_ITEMS: dict[Any, type] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
+    **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
+    **{cls: cls for cls in (frozenset, tuple, collections.deque)},
+}
+_KEYED: dict[Any, type] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    collections.OrderedDict: collections.OrderedDict,
+}
+_QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
+
+
+def catalog_of(schema: Any, codecs: Codecs | None = None) -> Catalog:
+    pairs = []
+    for cls, pair in (codecs or {}).items():
+        if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))):
+            raise TypeError(f"types= maps each type to a (parse, format) pair, but has {pair!r} for {cls!r}")
+        pairs.append((cls, *pair))
+    return _cached_catalog(schema, tuple(pairs))
+
+
+class Catalog:
+    """The shapes of one schema, and what is true of it as a whole."""
+
+    def __init__(self, schema: Any, codecs: tuple[tuple[Any, ...], ...] = ()) -> None:
+        self.leaves = BASIC | {cls: Leaf(type_name(cls), cls, parse, format) for cls, parse, format in codecs}
+        self.has_secret = False
+        self.variables: set[str] = set()  # those that `Env` markers name
+        self._sections: dict[Any, Section] = {}
+        self._aliases: dict[Any, Marked] = {}
+        self.root = self._root(schema)
+
+    def _root(self, schema: Any) -> Shape:
+        if schema is dict:
+            return UNTYPED
+        shape = self.shape(schema, Scope(schema))
+        if all(isinstance(alternative, Section | Variants | Keyed) for alternative in shape.alternatives()):
+            return shape
+        if isinstance(shape, Unreadable) and callable(schema):
+            return self.section(schema)
+        raise TypeError(
+            f"expected a dataclass, an attrs class, a pydantic model, a TypedDict, dict or a function, not {schema!r}"
+        )
+
+    def section(self, owner: Any, arguments: tuple[Shape, ...] = ()) -> Section:
+        key = (owner, arguments)
+        if key not in self._sections:
+            self._sections[key] = Section(type_name(owner), owner)  # known before it is filled: it may hold itself
+            fill(self._sections[key], arguments, self)
+        return self._sections[key]
+
+    def shape(self, annotation: Any, scope: Scope) -> Shape:
+        if type(annotation) is type and annotation in self.leaves:
+            return self.leaves[annotation]
+        annotation = scope.evaluate(annotation)
+        if isinstance(annotation, Unresolved):
+            return Unreadable(annotation.__name__, "its name is not defined when the program runs")
+        if isinstance(annotation, typing.TypeVar):
+            return scope.variables.get(annotation) or self.shape(annotation.__bound__ or Any, scope)
+        origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+        if origin is typing.Annotated:
+            return self.marked(self.shape(arguments[0], scope), arguments[1:])
+        if origin is typing.Union or origin is types.UnionType:
+            members = [scope.evaluate(argument) for argument in arguments]
+            shape = union([self.shape(member, scope) for member in members if member not in (None, types.NoneType)])
+            return nullable(shape) if None in members or types.NoneType in members else shape
+        if getattr(origin, "_name", None) == "Literal":
+            leaf = choice_leaf(argument for argument in arguments if argument is not None)
+            return nullable(leaf) if None in arguments else leaf
+        if getattr(origin, "_name", None) in _QUALIFIERS:
+            return self.shape(arguments[0] if arguments else Any, scope)
+        return self._named(annotation, origin, arguments, scope)
+
+    def _named(self, annotation: Any, origin: Any, arguments: tuple[Any, ...], scope: Scope) -> Shape:
+        def given() -> tuple[Shape, ...]:
+            return tuple(self.shape(argument, scope) for argument in arguments if argument is not ...)
+
+        for known, leaf in self.leaves.items():
+            if known is origin or known == annotation:
+                return leaf
+        if origin is Any or origin is object:
+            return UNTYPED
+        if getattr(origin, "_name", None) == "LiteralString":
+            return STR
+        if isinstance(origin, typing.NewType):
+            return self.shape(origin.__supertype__, scope)
+        if type(origin).__name__ == "TypeAliasType":
+            return self._alias(origin, given())
+        if not isinstance(origin, type):
+            return Unreadable(type_name(annotation))
+        if issubclass(origin, Enum):
+            return choice_leaf(origin, origin)
+        if is_section_class(origin):
+            return self.section(origin, given())
+        if origin in _ITEMS or origin in _KEYED:
+            return _container(origin, arguments, given())
+        if issubclass(origin, tuple) and hasattr(origin, "_fields"):
+            cls: Any = origin
+            fixed = [self.shape(cls.__annotations__.get(name, Any), Scope(cls)) for name in cls._fields]
+            return Items(cls.__name__, cls._make, fixed=fixed)
+        from setpoint.schema.standard import standard_leaf
+
+        return standard_leaf(origin) or Unreadable(type_name(annotation))
+
+    def _alias(self, alias: Any, arguments: tuple[Shape, ...]) -> Shape:
+        key = (alias, arguments)
+        if key not in self._aliases:
+            shape = self._aliases[key] = Marked(Unreadable(alias.__name__), (), (), False)  # it may hold itself
+            scope = Scope(alias, dict(zip(alias.__type_params__, arguments, strict=False)))
+            scope[alias.__name__] = alias
+            shape.inner = self.shape(alias.__value__, scope)
+            shape.name = shape.inner.name
+        return self._aliases[key]
+
+    def marked(self, inner: Shape, markers: abc.Sequence[Any]) -> Shape:
+        secret = any(marker is Secret or isinstance(marker, Secret) for marker in markers)
+        self.has_secret |= secret
+        self.variables.update(marker.name for marker in markers if isinstance(marker, Env))
+        bounds: tuple[Any, ...] = ()
+        if "annotated_types" in sys.modules:
+            from setpoint.schema.bounds import bounds_among
+
+            bounds = tuple(bounds_among(markers))
+        return Marked(inner, tuple(markers), bounds, secret) if markers else inner
+
+
+_cached_catalog = lru_cache(maxsize=64)(Catalog)
+
+
+def type_name(annotation: Any) -> str:
+    if typing.get_args(annotation):
+        return repr(annotation).replace("typing.", "").replace("collections.abc.", "")
+    named = getattr(annotation, "func", annotation)  # a partial has no name of its own
+    return str(getattr(named, "__name__", None) or type(named).__name__)
+
+
+def nullable(shape: Shape) -> Shape:
+    if shape is UNTYPED or any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape)):
+        return shape
+    return Nullable(shape)
+
+
+def union(members: list[Shape]) -> Shape:
+    optional = any(isinstance(member, Nullable) for member in members)
+    members = [member.inner if isinstance(member, Nullable) else member for member in members]
+    sections = [member for member in members if isinstance(member, Section)]
+    if len(sections) > 1 and (variants := _variants(sections)):
+        members = [variants, *(member for member in members if not isinstance(member, Section))]
+    shape = members[0] if len(members) == 1 else Either(members)
+    return nullable(shape) if optional else shape
+
+
+def _variants(sections: list[Section]) -> Variants | None:
+    """Find the `Literal` field whose value tells the sections apart."""
+    for tag in sections[0].fields:
+        members = [(choice, section) for section in sections for choice in _choices(section, tag)]
+        choices = [choice for choice, _ in members]
+        if len(set(choices)) == len(choices) and len({section for _, section in members}) == len(sections):
+            return Variants(tag, choice_leaf(choices), members)
+    return None
+
+
+def _choices(section: Section, name: str) -> list[Any]:
+    shapes = section.fields[name].shape.alternatives() if name in section.fields else ()
+    return [choice for shape in shapes if isinstance(shape, Leaf) for choice in shape.choices]
+
+
+def _container(origin: type, arguments: tuple[Any, ...], shapes: tuple[Shape, ...]) -> Shape:
+    build = _ITEMS.get(origin) or _KEYED[origin]
+    names = [shape.name for shape in shapes] + ["..."] * (... in arguments)
+    name = f"{build.__name__}[{', '.join(names)}]" if names else build.__name__
+    if origin in _KEYED:
+        key, value = shapes if len(shapes) == 2 else (UNTYPED, UNTYPED)
+        return Keyed(name, build, key, value)
+    if origin is tuple and arguments and ... not in arguments:
+        return Items(name, tuple, fixed=list(shapes))
+    return Items(name, build, shapes[0] if shapes else UNTYPED)

@@ -1,0 +1,97 @@
+"""Writes values back as plain data, with the codecs that read them."""
+
+from __future__ import annotations
+
+from collections import abc, deque
+from enum import Enum
+from typing import Any
+
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.leaves import BASIC, format_choice
+from setpoint.schema.sections import is_section_class
+from setpoint.schema.shapes import UNTYPED, Draft, Items, Keyed, Leaf, Section, Shape, is_secret, sections_of
+from setpoint.tree.nodes import Path
+
+COLLECTIONS = (list, tuple, set, frozenset, deque)
+
+
+class Opaque(str):
+    """The description of a value that cannot be written so that it reads back."""
+
+
+HIDDEN = Opaque("***")
+
+
+def stored_values(instance: Any, section: Section) -> dict[str, Any]:
+    """The fields of an instance of a section's class."""
+    fields = section.fields.values()
+    values = {f.name: getattr(instance, f.stored) for f in fields if f.stored and hasattr(instance, f.stored)}
+    return values | (getattr(instance, "__pydantic_extra__", None) or {})
+
+
+def section_for(cls: object, shape: Shape, catalog: Catalog) -> Section | None:
+    """The section that a class stands for, where a value of `shape` is due. It may be a subclass's."""
+    if not is_section_class(cls):
+        return None
+    return next((section for section in sections_of(shape) if section.owner is cls), None) or catalog.section(cls)
+
+
+class Encoder:
+    """Turns decoded values into dicts, lists and scalars, with secrets masked."""
+
+    def __init__(self, catalog: Catalog, secret_paths: abc.Collection[Path] = ()) -> None:
+        self.catalog = catalog
+        self.secret_paths = secret_paths
+
+    def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
+        if value is None:
+            return None
+        if is_secret(shape) or any(path[:end] in self.secret_paths for end in range(len(path) + 1)):
+            return HIDDEN
+        options = list(shape.alternatives())
+        for option in options:
+            if isinstance(option, Leaf) and (option.holds(value) or _is_custom(option, options)):
+                return value if type(value) in BASIC and option.cls in BASIC else option.format(value)
+        if isinstance(value, Draft):
+            return self._section(value.values, value.section, path)
+        if section := section_for(type(value), shape, self.catalog):
+            return self._section(stored_values(value, section), section, path)
+        if isinstance(value, abc.Mapping):
+            return self._mapping(value, options, path)
+        if isinstance(value, COLLECTIONS):
+            form = next((option for option in options if isinstance(option, Items)), None)
+            items = [self.encode(v, form.at(i) if form else UNTYPED, (*path, str(i))) for i, v in enumerate(value)]
+            return sorted(items, key=_sort_key) if isinstance(value, set | frozenset) else items
+        return self._scalar(value)
+
+    def _section(self, values: abc.Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
+        return {k: self.encode(v, (section.child(k) or (k, UNTYPED))[1], (*path, k)) for k, v in values.items()}
+
+    def _mapping(self, value: abc.Mapping[Any, Any], options: list[Shape], path: Path) -> dict[Any, Any]:
+        form = next((option for option in options if isinstance(option, Keyed | Section)), None)
+        if isinstance(form, Section):
+            return self._section(value, form, path)
+        key_shape, item_shape = (form.key, form.value) if form else (UNTYPED, UNTYPED)
+        keys = [self.encode(key, key_shape) for key in value]
+        keys = [str(key) if isinstance(key, list | dict) else key for key in keys]
+        return {k: self.encode(v, item_shape, (*path, str(k))) for k, v in zip(keys, value.values(), strict=True)}
+
+    def _scalar(self, value: Any) -> Any:
+        if type(value) in BASIC:
+            return value
+        if isinstance(value, Enum):
+            return format_choice(value)
+        from setpoint.schema.standard import standard_leaf
+
+        known = (leaf for leaf in self.catalog.leaves.values() if leaf.holds(value))
+        leaf = next(known, None) or standard_leaf(type(value))
+        return leaf.format(value) if leaf else Opaque(f"<{getattr(value, '__name__', type(value).__name__)}>")
+
+
+def _is_custom(leaf: Leaf, options: list[Shape]) -> bool:
+    """A `NewType` or an alias that has a codec cannot recognise its values; alone, it need not."""
+    return len(options) == 1 and not leaf.choices and not isinstance(leaf.cls, type)
+
+
+def _sort_key(item: Any) -> tuple[bool, Any]:
+    return (False, item) if isinstance(item, int | float) else (True, str(item))

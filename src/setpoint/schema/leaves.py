@@ -1,0 +1,131 @@
+"""The codecs of numbers, text, booleans and choices: a parse and a format for each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any
+
+from setpoint.diagnostics.hints import closest, fold, listed
+from setpoint.schema.shapes import Leaf
+
+BOOL_WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+_MAX_DIGITS = 3000  # Python refuses to print a much longer int
+
+
+class Unfit(ValueError):
+    """The text is not a value of the type. The message, if any, is the remedy."""
+
+
+def parse_int(text: str) -> int:
+    if len(text) > _MAX_DIGITS:
+        raise Unfit
+    try:
+        return int(text)
+    except ValueError:
+        pass
+    if text.strip().lstrip("+-")[:2].lower() in ("0x", "0o", "0b"):
+        try:
+            return int(text, 0)
+        except ValueError:
+            raise Unfit from None
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+", text):
+        raise Unfit(f"if the point separates thousands, write `{text.replace('.', '_')}`")
+    from decimal import Decimal, InvalidOperation
+
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        raise Unfit(_number_remedy(text, whole=True)) from None
+    if not number.is_finite() or abs(number.adjusted()) > _MAX_DIGITS or number != int(number):
+        raise Unfit("write a whole number")
+    return int(number)
+
+
+def parse_float(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        if text.lower().lstrip("+-") in (".inf", ".nan"):
+            return parse_float(text.replace(".", ""))
+        try:
+            return float(parse_int(text))
+        except (Unfit, OverflowError):
+            raise Unfit(_number_remedy(text, whole=False)) from None
+    if number - number != 0 and "n" not in text.lower():
+        raise Unfit("it is too large for a float; for infinity, write `inf`")
+    return number
+
+
+def _number_remedy(text: str, *, whole: bool) -> str:
+    grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+(\.\d+)?", text)
+    thousands = "`{}`".format(re.sub(r"[^\d.+-]", "_", text)) if grouped else ""
+    if not whole and re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text):
+        point = f"write a decimal point, not a comma: `{text.replace(',', '.')}`"
+        return f"{point}; or for thousands, {thousands}" if grouped else point
+    if grouped:
+        return f"separate thousands with `_`, not a comma or a space: {thousands}"
+    if re.search("[\u2010-\u2015\u2212]", text):
+        return "it has a typographic dash; type the minus sign again as `-`"
+    return "a number has no comma" if "," in text else ""
+
+
+def parse_bool(text: str) -> bool:
+    try:
+        return BOOL_WORDS[text.lower()]
+    except KeyError:
+        raise Unfit("write `true` or `false`") from None
+
+
+INT = Leaf("int", int, parse_int, int, "an int")
+FLOAT = Leaf("float", float, parse_float, float, "a float")
+BOOL = Leaf("bool", bool, parse_bool, bool, "a bool")
+STR = Leaf("str", str, str, str, "text")
+BASIC: dict[Any, Leaf] = {int: INT, float: FLOAT, bool: BOOL, str: STR}
+
+
+def format_choice(choice: Any) -> Any:
+    if isinstance(choice, Enum):
+        return choice.value if type(choice.value) in BASIC else choice.name
+    return choice
+
+
+def choice_leaf(choices: Iterable[Any], cls: type[Enum] | None = None) -> Leaf:
+    """The codec of an `Enum`, or of a `Literal`'s values."""
+    options = tuple(choices)
+    shown = [spell(format_choice(choice)) for choice in options]
+
+    def parse(text: str) -> Any:
+        # From the strictest reading to the loosest; the first that fits just one choice decides.
+        names = list(zip(shown, options, strict=True))
+        members = {choice.name: choice for choice in options if isinstance(choice, Enum)}
+        names += (cls.__members__ if cls else members).items()
+        for name, choice in names:
+            if name == text:
+                return choice
+        fits = [choice for name, choice in names if fold(name) == fold(text)]
+        fits = fits or [choice for choice in options if _reads_as(text, format_choice(choice))]
+        if fits and all(choice is fits[0] for choice in fits):
+            return fits[0]
+        if fits:
+            raise Unfit("more than one choice fits; write it in the exact case")
+        raise Unfit(f"did you mean `{match}`?" if (match := closest(text, shown)) else "")
+
+    expects = listed(shown, "or", 20)
+    return Leaf("{" + ",".join(shown) + "}", cls, parse, format_choice, expects, options)
+
+
+def _reads_as(text: str, value: object) -> bool:
+    try:
+        return type(value) in BASIC and bool(BASIC[type(value)].parse(text) == value)
+    except Unfit:
+        return False
+
+
+def spell(value: object) -> str:
+    """A plain value as the text that reads back to it."""
+    if value is None:
+        return "null"
+    return str(value).lower() if isinstance(value, bool) else str(value)

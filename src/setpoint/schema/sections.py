@@ -1,0 +1,151 @@
+"""Reads the fields of dataclasses, attrs classes, TypedDicts and functions."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from setpoint.schema.annotations import Scope
+from setpoint.schema.leaves import BASIC
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Field, Nullable, Section, Shape, wrappers
+
+if TYPE_CHECKING:
+    from setpoint.schema.catalog import Catalog
+
+Scopes = dict[type, Scope]
+
+
+def is_section_class(cls: object) -> bool:
+    return isinstance(cls, type) and (
+        hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__attrs_attrs__") or _is_model(cls) or _is_typed_dict(cls)
+    )
+
+
+def _is_model(cls: type) -> bool:
+    return hasattr(cls, "__pydantic_fields__") and hasattr(cls, "__pydantic_validator__")
+
+
+def _is_typed_dict(cls: type) -> bool:
+    return issubclass(cls, dict) and hasattr(cls, "__required_keys__")
+
+
+def fill(section: Section, arguments: tuple[Shape, ...], catalog: Catalog) -> None:
+    """Give a section its fields. `arguments` are those of a generic class."""
+    owner = section.owner
+    if not is_section_class(owner):
+        _fill_callable(section, catalog)
+        return
+    scopes: Scopes = {}
+    _bind(owner, arguments, scopes, catalog)
+    if _is_model(owner):
+        from setpoint.schema.pydantic_models import fill_model
+
+        fill_model(section, scopes[owner], catalog)
+    elif hasattr(owner, "__dataclass_fields__"):
+        _fill_dataclass(section, scopes, catalog)
+    elif hasattr(owner, "__attrs_attrs__"):
+        _fill_attrs(section, scopes, catalog)
+    else:
+        _fill_typed_dict(section, scopes, catalog)
+
+
+def add_field(
+    section: Section, name: str, shape: Shape, default: Any = REQUIRED, factory: Callable[[], Any] | None = None
+) -> Field:
+    if default is None and shape is not UNTYPED and not any(isinstance(w, Nullable) for w in wrappers(shape)):
+        shape = Nullable(shape)
+    field = section.fields[name] = Field(name, shape, OMITTED if factory else default, factory)
+    return field
+
+
+def _bind(cls: type, arguments: tuple[Shape, ...], scopes: Scopes, catalog: Catalog) -> None:
+    """Give the class and each of its bases a scope, in which type variables have their values."""
+    scope = scopes[cls] = Scope(cls, dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False)))
+    for base in (*vars(cls).get("__orig_bases__", ()), *cls.__bases__):
+        origin = typing.get_origin(base) or base
+        if isinstance(origin, type) and origin not in scopes and origin not in (object, typing.Generic):
+            _bind(origin, tuple(catalog.shape(given, scope) for given in typing.get_args(base)), scopes, catalog)
+
+
+def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
+    missing = dataclasses.MISSING
+    declared_in: dict[object, Scope] = {}
+    for cls in section.owner.__mro__:
+        if cls in scopes:
+            declared_in |= dict.fromkeys(vars(cls).get("__dataclass_fields__", {}).values(), scopes[cls])
+    for name, spec in section.owner.__dataclass_fields__.items():
+        kind = spec._field_type.name  # the one record of which entries are ClassVar or InitVar
+        if kind == "_FIELD_CLASSVAR":
+            continue
+        if not spec.init:
+            section.computed.add(name)
+            continue
+        default = REQUIRED if spec.default is missing else spec.default
+        factory = None if spec.default_factory is missing else spec.default_factory
+        scope, annotation = declared_in[spec], spec.type
+        scope.fallback = factory or default
+        if kind == "_FIELD_INITVAR":
+            annotation = getattr(scope.evaluate(annotation), "type", Any)
+        field = add_field(section, name, catalog.shape(annotation, scope), default, factory)
+        if spec.metadata:
+            field.help = spec.metadata.get("help")
+        if kind == "_FIELD_INITVAR":
+            field.stored = None
+
+
+def _fill_attrs(section: Section, scopes: Scopes, catalog: Catalog) -> None:
+    import attr
+
+    declared_in = {
+        spec.name: scopes[cls]
+        for cls in reversed(section.owner.__mro__)
+        for spec in vars(cls).get("__attrs_attrs__", ())
+        if not spec.inherited
+    }
+    for spec in section.owner.__attrs_attrs__:
+        if not spec.init:
+            section.computed.add(spec.name)
+            continue
+        default, factory = REQUIRED if spec.default is attr.NOTHING else spec.default, None
+        if hasattr(spec.default, "takes_self"):
+            default, factory = OMITTED, None if spec.default.takes_self else spec.default.factory
+        scope = declared_in[spec.name]
+        scope.fallback = factory or default
+        field = add_field(section, spec.alias, catalog.shape(spec.type or Any, scope), default, factory)
+        field.stored = spec.name
+        field.help = spec.metadata.get("help")
+
+
+def _fill_typed_dict(section: Section, scopes: Scopes, catalog: Catalog) -> None:
+    cls = section.owner
+    for name, annotation in cls.__annotations__.items():
+        scope = next(s for base, s in reversed(scopes.items()) if name in getattr(base, "__annotations__", ()))
+        annotation = scope.evaluate(annotation)
+        # With postponed annotations, `__required_keys__` does not see these two words.
+        qualifier = getattr(typing.get_origin(annotation), "_name", None)
+        required = qualifier == "Required" or (qualifier != "NotRequired" and name in cls.__required_keys__)
+        add_field(section, name, catalog.shape(annotation, scope), REQUIRED if required else OMITTED)
+
+
+def _fill_callable(section: Section, catalog: Catalog) -> None:
+    owner = section.owner
+    function = inspect.unwrap(getattr(owner, "func", owner))
+    scope = Scope(getattr(function, "__init__", function) if isinstance(function, type) else function)
+    positional = []
+    for name, parameter in inspect.signature(owner).parameters.items():
+        default = REQUIRED if parameter.default is parameter.empty else parameter.default
+        scope.fallback = default
+        if parameter.annotation is not parameter.empty:
+            shape = catalog.shape(parameter.annotation, scope)
+        else:
+            shape = BASIC.get(type(default), UNTYPED)
+        if parameter.kind is parameter.VAR_KEYWORD:
+            section.extra = shape
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            add_field(section, name, shape, default)
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            positional.append(name)
+    section.build = lambda values: owner(*[values.pop(name) for name in positional], **values)

@@ -1,0 +1,283 @@
+"""Shapes: a type, reduced to what reading and writing its values needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from setpoint.diagnostics.hints import fold
+from setpoint.tree.nodes import Mapping, Path
+
+
+class Sentinel:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+REQUIRED = Sentinel("required")
+OMITTED = Sentinel("omitted")  # no default that we can name: the class computes one, or does without
+FAILED = Sentinel("failed")  # stands for a value whose mistake is already reported
+
+
+class Shape:
+    name = "Any"
+
+    def alternatives(self) -> Iterator[Shape]:
+        """The bare shapes that a value may have, without the optional and annotated wrapping."""
+        yield self
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        """The proper spelling and the shape of what `key` names inside this shape."""
+        return None
+
+
+class Untyped(Shape):
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        return key, self
+
+
+UNTYPED = Untyped()
+
+
+class Unreadable(Shape):
+    """A type that no text can give. Its field keeps its default, and setting it is the error."""
+
+    def __init__(self, name: str, reason: str = "") -> None:
+        self.name = name
+        self.reason = reason
+
+
+class Leaf(Shape):
+    """A type that is read from one piece of text, and written back as one."""
+
+    def __init__(
+        self,
+        name: str,
+        cls: Any,
+        parse: Callable[[str], Any],
+        format: Callable[[Any], Any],
+        expects: str = "",
+        choices: tuple[Any, ...] = (),
+    ) -> None:
+        self.name = name
+        self.cls = cls
+        self.parse = parse
+        self.format = format
+        self.expects = expects or f"a `{name}`"
+        self.choices = choices
+
+    def holds(self, value: object) -> bool:
+        """Whether a Python object already is a value of this type."""
+        if self.choices:
+            return any(type(choice) is type(value) and choice == value for choice in self.choices)
+        return (
+            isinstance(self.cls, type) and isinstance(value, self.cls) and (type(value) is bool) == (self.cls is bool)
+        )
+
+
+class Wrapper(Shape):
+    def __init__(self, inner: Shape, name: str) -> None:
+        self.inner = inner
+        self.name = name
+
+    def alternatives(self) -> Iterator[Shape]:
+        return self.inner.alternatives()
+
+
+class Nullable(Wrapper):
+    def __init__(self, inner: Shape) -> None:
+        super().__init__(inner, f"{inner.name} | None")
+
+
+class Marked(Wrapper):
+    """A shape with `Annotated` markers, or `annotated-types` bounds."""
+
+    def __init__(self, inner: Shape, markers: tuple[Any, ...], bounds: tuple[Any, ...], secret: bool) -> None:
+        super().__init__(inner, inner.name)
+        self.markers = markers
+        self.bounds = bounds
+        self.secret = secret
+
+
+class Either(Shape):
+    def __init__(self, members: list[Shape], name: str = "") -> None:
+        self.members = members
+        self.name = name or " | ".join(member.name for member in members)
+
+    def alternatives(self) -> Iterator[Shape]:
+        for member in self.members:
+            yield from member.alternatives()
+
+
+class Items(Shape):
+    """A list, set or tuple. `fixed` gives each position of a tuple its own shape."""
+
+    def __init__(
+        self, name: str, build: Callable[[Any], Any], item: Shape = UNTYPED, fixed: list[Shape] | None = None
+    ) -> None:
+        self.name = name
+        self.build = build
+        self.item = item
+        self.fixed = fixed
+
+    def at(self, index: int) -> Shape:
+        return self.fixed[index] if self.fixed and -len(self.fixed) <= index < len(self.fixed) else self.item
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        index = as_index(key)
+        return None if index is None else (key, self.at(index))
+
+
+class Keyed(Shape):
+    """A dict."""
+
+    def __init__(self, name: str, build: Callable[[Any], Any], key: Shape, value: Shape) -> None:
+        self.name = name
+        self.build = build
+        self.key = key
+        self.value = value
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        if isinstance(self.key, Leaf) and self.key.cls is not str:
+            try:
+                return str(self.key.format(self.key.parse(key))), self.value
+            except Exception:  # the decoder reports a key that does not fit
+                return key, self.value
+        return key, self.value
+
+
+class Field:
+    __slots__ = ("aliases", "default", "factory", "help", "name", "shape", "stored")
+
+    def __init__(
+        self, name: str, shape: Shape, default: Any = REQUIRED, factory: Callable[[], Any] | None = None
+    ) -> None:
+        self.name = name
+        self.shape = shape
+        self.default = default  # OMITTED when there is a factory
+        self.factory = factory
+        self.help: str | None = None
+        self.aliases: tuple[str, ...] = ()
+        self.stored: str | None = name  # the attribute of an instance that holds it
+
+
+class Section(Shape):
+    """A class or function with named fields."""
+
+    def __init__(self, name: str, owner: Any) -> None:
+        self.name = name
+        self.owner = owner
+        self.fields: dict[str, Field] = {}
+        self.computed: set[str] = set()  # declared, but never set from outside
+        self.extra: Shape | None = None  # the shape of any other key, where others are allowed
+        self.build: Callable[[dict[str, Any]], Any] = lambda values: owner(**values)
+        self.validates = False  # its class checks every field itself, and fills in the defaults
+        self._folded: dict[str, list[Field]] | None = None
+
+    def matches(self, key: str) -> list[Field]:
+        if field := self.fields.get(key):
+            return [field]
+        if self._folded is None:
+            folded: dict[str, list[Field]] = {}
+            for field in self.fields.values():
+                for spelling in {fold(name) for name in (field.name, *field.aliases)}:
+                    folded.setdefault(spelling, []).append(field)
+            self._folded = folded
+        return self._folded.get(fold(key), [])
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        fields = self.matches(key)
+        if len(fields) == 1:
+            return fields[0].name, fields[0].shape
+        return (key, self.extra) if self.extra and not fields else None
+
+    def holds(self, value: object) -> bool:
+        """Whether a Python object is an instance of the class. A TypedDict has none to tell apart."""
+        owner = self.owner
+        return isinstance(owner, type) and not issubclass(owner, dict) and isinstance(value, owner)
+
+
+class Variants(Shape):
+    """A union of sections, told apart by the `Literal` field `tag`."""
+
+    def __init__(self, tag: str, selector: Leaf, members: list[tuple[Any, Section]]) -> None:
+        self.tag = tag
+        self.selector = selector
+        self.members = members
+        self.sections = list(dict.fromkeys(section for _, section in members))
+        self.name = " | ".join(section.name for section in self.sections)
+
+    def member(self, value: object) -> Section | None:
+        return next((section for choice, section in self.members if choice == value), None)
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        if fold(key) == fold(self.tag):
+            return self.tag, self.selector
+        return next(filter(None, (section.child(key) for section in self.sections)), None)
+
+
+class Draft:
+    """A section's decoded values, before its class has seen them."""
+
+    __slots__ = ("node", "path", "section", "values")
+
+    def __init__(self, section: Section, values: dict[str, Any], node: Mapping, path: Path) -> None:
+        self.section = section
+        self.values = values
+        self.node = node
+        self.path = path
+
+
+def as_index(key: str) -> int | None:
+    return int(key) if key.removeprefix("-").isdecimal() and len(key) < 19 else None
+
+
+def wrappers(shape: Shape) -> Iterator[Wrapper]:
+    while isinstance(shape, Wrapper):
+        yield shape
+        shape = shape.inner
+
+
+def is_secret(shape: Shape) -> bool:
+    if isinstance(shape, Wrapper):
+        return (isinstance(shape, Marked) and shape.secret) or is_secret(shape.inner)
+    return isinstance(shape, Either) and any(map(is_secret, shape.members))
+
+
+def markers_of(shape: Shape, kind: type) -> list[Any]:
+    return [m for w in wrappers(shape) if isinstance(w, Marked) for m in w.markers if isinstance(m, kind)]
+
+
+def sections_of(shape: Shape) -> list[Section]:
+    """The sections that a value of this shape may be."""
+    found: list[Section] = []
+    for alternative in shape.alternatives():
+        if isinstance(alternative, Section):
+            found.append(alternative)
+        elif isinstance(alternative, Variants):
+            found += alternative.sections
+    return found
+
+
+def declared(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
+    """Follow a path through the types alone; a union offers the keys of all its members."""
+    spelt: list[str] = []
+    for key in path:
+        found = next(filter(None, (alternative.child(key) for alternative in shape.alternatives())), None)
+        if found is None:
+            return None
+        spelt.append(found[0])
+        shape = found[1]
+    return tuple(spelt), shape
+
+
+def all_fields(shape: Shape, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[tuple[Path, Field]]:
+    """Every field that a dotted key can name, through nested sections."""
+    for section in sections_of(shape):
+        if section not in within:
+            for field in section.fields.values():
+                yield (*path, field.name), field
+                yield from all_fields(field.shape, (*path, field.name), (*within, section))

@@ -1,0 +1,94 @@
+"""Codecs of the standard library's value types. They load only when a schema names one."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from setpoint.schema.leaves import Unfit
+from setpoint.schema.shapes import Leaf
+
+_AMOUNT = r"(?:(?P<{}>\d+(?:\.\d+)?){})?"
+_DURATION = "(?P<minus>-)?P(?=.*\\d){}{}(?:T{}{}{})?".format(
+    *(_AMOUNT.format(unit, unit[0]) for unit in ("weeks", "days", "hours", "minutes", "seconds"))
+)
+_ISO_EXAMPLES = {
+    datetime.datetime: ("a date and time", "2025-03-31T14:30:00"),
+    datetime.date: ("a date", "2025-03-31"),
+    datetime.time: ("a time", "14:30:00"),
+}
+_READ_BY_CONSTRUCTOR = ("decimal.Decimal", "fractions.Fraction", "uuid.UUID", "builtins.complex")
+
+
+def standard_leaf(cls: type) -> Leaf | None:
+    if issubclass(cls, os.PathLike):
+        from pathlib import Path, PurePath
+
+        concrete = cls if issubclass(cls, PurePath) else Path
+        return Leaf("Path", concrete, concrete, os.fspath, "a path")
+    if cls in _ISO_EXAMPLES:
+        expects, example = _ISO_EXAMPLES[cls]
+        return Leaf(cls.__name__, cls, _iso_parser(cls, example), lambda value: value.isoformat(), expects)
+    if cls is datetime.timedelta:
+        return Leaf("timedelta", cls, _parse_duration, _format_duration, "a duration")
+    if cls is re.Pattern:
+        return Leaf("Pattern", cls, re.compile, lambda pattern: pattern.pattern, "a regular expression")
+    if f"{cls.__module__}.{cls.__name__}" in _READ_BY_CONSTRUCTOR:
+        return Leaf(cls.__name__, cls, _constructor(cls), str)
+    return None
+
+
+def _constructor(cls: type) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            return cls(text)
+        except (ValueError, ArithmeticError):
+            raise Unfit from None
+
+    return parse
+
+
+def _iso_parser(cls: Any, example: str) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            return cls.fromisoformat(text)
+        except ValueError:
+            raise Unfit(f"write it in ISO 8601, {_respelt(cls, text) or f'such as `{example}`'}") from None
+
+    return parse
+
+
+def _respelt(cls: Any, text: str) -> str | None:
+    """The ISO spelling of each date that the text could mean."""
+    match = re.fullmatch(r"(\d{1,4})[-./](\d{1,2})[-./](\d{1,4})([ T].*)?", text)
+    if match is None:
+        return None
+    a, b, c = (int(part) for part in match.groups()[:3])
+    readings = [(a, b, c)] if len(match[1]) == 4 else [(c, b, a), (c, a, b)] if len(match[3]) == 4 else []
+    found = []
+    for year, month, day in dict.fromkeys(readings):
+        try:
+            found.append(f"`{cls.fromisoformat(f'{year:04}-{month:02}-{day:02}' + (match[4] or '')).isoformat()}`")
+        except ValueError:
+            continue
+    return f"as {' or '.join(found)}" if found else None
+
+
+def _parse_duration(text: str) -> datetime.timedelta:
+    match = re.fullmatch(_DURATION, text, re.IGNORECASE)
+    if match is None:
+        raise Unfit("write it in ISO 8601, such as `PT1H30M` for an hour and a half")
+    amounts = {unit: float(amount) for unit, amount in match.groupdict().items() if amount and unit != "minus"}
+    return datetime.timedelta(**amounts) * (-1 if match["minus"] else 1)
+
+
+def _format_duration(value: datetime.timedelta) -> str:
+    size = abs(value)
+    seconds = f"{size.seconds % 60}.{size.microseconds:06}".rstrip("0").rstrip(".")
+    parts = {"H": str(size.seconds // 3600), "M": str(size.seconds // 60 % 60), "S": seconds}
+    time = "".join(amount + unit for unit, amount in parts.items() if amount != "0")
+    days = f"{size.days}D" if size.days else ""
+    return ("-" if size != value else "") + "P" + days + (f"T{time or '0S'}" if time or not days else "")

@@ -1,0 +1,1 @@
+"""Files, flags and the environment, each read into undecoded nodes."""

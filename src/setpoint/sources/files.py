@@ -1,0 +1,145 @@
+"""Reads config files, and the files that they inherit from."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+
+from setpoint.diagnostics.hints import closest, listed
+from setpoint.diagnostics.limits import MAX_CHAIN, MAX_FILE_BYTES, check_size
+from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.source import FILES, Place, Source, place_at
+from setpoint.sources.composer import Composer
+from setpoint.sources.yaml_files import read_yaml
+from setpoint.tree.edits import CONFIG_SUFFIXES, has_config_suffix
+from setpoint.tree.nodes import Mapping, Node, Scalar
+from setpoint.tree.untyped import is_null
+
+
+class _Document:
+    """A file with its bases. The weights count a base each time that it is reached."""
+
+    __slots__ = ("levels", "root", "text", "values")
+
+    def __init__(self, root: Mapping | None = None, values: int = 0, text: int = 0) -> None:
+        self.root = root
+        self.values = values
+        self.text = text
+        self.levels = 0
+
+    def add(self, other: _Document, report: Report, at: Place | None) -> None:
+        self.values += other.values + 1
+        self.text += other.text
+        self.levels = max(self.levels, other.levels + 1)
+        check_size(self.values, self.text, report, at)
+
+
+class FileReader:
+    """Reads the files of one run. Nothing is kept from one run to the next."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._documents: dict[str, _Document] = {}
+        self._open: dict[str, str] = {}  # the chain of files being read: the real path and the name of each
+        self._total = _Document()
+
+    def read(self, path: str, at: Place | None = None, via: str = "") -> Mapping | None:
+        """The file's mapping with its bases attached, or None once the reason is reported."""
+        document = self._document(path, at, via)
+        self._total.add(document, self.report, at)
+        return document.root
+
+    def _document(self, path: str, at: Place | None, via: str) -> _Document:
+        real = os.path.realpath(path) if "\0" not in path else path
+        if real in self._open:
+            names = list(self._open.values())[list(self._open).index(real) :]
+            notes = [" -> ".join([*names, path])]
+            self.report.abandon("cycle", "these files inherit from each other", at, "remove one of the links", notes)
+            return _Document()
+        if real not in self._documents and len(self._open) <= MAX_CHAIN:
+            self._open[real] = path
+            try:
+                self._documents[real] = self._parse(path, at, via)
+            except Abandon:
+                self._documents[real] = _Document()
+            finally:
+                del self._open[real]
+        if real not in self._documents or len(self._open) + self._documents[real].levels > MAX_CHAIN:
+            raise self.report.abandon("limit", f"the inheritance is deeper than the limit of {MAX_CHAIN} levels", at)
+        return self._documents[real]
+
+    def _parse(self, path: str, at: Place | None, via: str) -> _Document:
+        source = read_source(path, self.report, at, via)
+        root, composer = _parser(path, self.report, at)(source, self.report)
+        if root is None or is_null(root):
+            root = Mapping({}, {}, source)
+        if not isinstance(root, Mapping):
+            remedy = "write each setting as `key: value`, with a space after the colon"
+            at = Place(source, root.line, root.column)
+            raise self.report.abandon("syntax", "a config file must hold keys with values", at, remedy)
+        document = _Document(root, composer.values, len(source.text) + composer.aliased_text)
+        for mapping, names in composer.base_names:
+            for name in names:
+                base = self._document(_beside(path, name), name, f"a base of {path}:{name.line}")
+                document.add(base, self.report, name)
+                mapping.bases += (base.root,) if base.root else ()
+        return document
+
+
+def read_source(path: str, report: Report, at: Place | None = None, via: str = "") -> Source:
+    """A file's text, in whichever Unicode encoding it was saved."""
+    whole = at or Place(Source(path))
+    try:
+        with open(path, "rb") as file:
+            data = file.read(min(os.fstat(file.fileno()).st_size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        raise report.abandon("missing-file", f"there is no file `{path}`", whole, _near_file(path)) from None
+    except (OSError, ValueError) as error:
+        reason = (getattr(error, "strerror", None) or str(error)).lower()
+        raise report.abandon("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise report.abandon("limit", f"`{path}` is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", whole)
+    try:
+        return Source(path, FILES, data.decode(json.detect_encoding(data)), via)
+    except UnicodeError as error:
+        source = Source(path, FILES, data.decode(errors="replace"), via)
+        where = place_at(source, len(data[: getattr(error, "start", 0)].decode(errors="replace")))
+        raise report.abandon("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
+
+
+def _parser(path: str, report: Report, at: Place | None) -> Callable[[Source, Report], tuple[Node | None, Composer]]:
+    if not has_config_suffix(path):
+        remedy = f"a config file's name ends in {listed(CONFIG_SUFFIXES, 'or')}"
+        raise report.abandon("unreadable-file", f"the format of `{path}` is unknown", at or Place(Source(path)), remedy)
+    if path.lower().endswith(".json"):
+        from setpoint.sources.json_files import read_json
+
+        return read_json
+    if path.lower().endswith(".toml"):
+        from setpoint.sources.toml_files import read_toml
+
+        return read_toml
+    return read_yaml
+
+
+def _beside(path: str, name: Scalar) -> str:
+    """The path of a base. A file that is a link has its bases beside its real self."""
+    folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+    joined = os.path.join(folder, os.path.expanduser(name.text.replace("\\", "/")))
+    tidy = os.path.normpath(joined)
+    # `link/..` is not the folder that holds the link.
+    return (
+        tidy if ".." not in joined or "\0" in joined or os.path.realpath(tidy) == os.path.realpath(joined) else joined
+    )
+
+
+def _near_file(path: str) -> str | None:
+    folder, name = os.path.split(path)
+    try:
+        names = sorted(filter(has_config_suffix, os.listdir(folder or ".")))
+    except OSError:
+        return f"there is no folder `{folder}` either"
+    stems = {os.path.splitext(other)[0]: other for other in names}
+    match = closest(os.path.splitext(name)[0], stems)
+    return f"did you mean `{os.path.join(folder, stems[match])}`?" if match else None

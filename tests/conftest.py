@@ -1,0 +1,49 @@
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write a file into a fresh working folder, and return its relative name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, content=""):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        return name
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Other projects' real files, with the results that their own tools give."""
+    if not os.environ.get("SETPOINT_CORPUS"):
+        pytest.skip("SETPOINT_CORPUS is not set")
+    return Path(os.environ["SETPOINT_CORPUS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def peer_sources():
+    """The folder of other projects' unpacked wheels, which `make peers` fills."""
+    folder = Path(__file__).parent.parent / ".cache" / "sources"
+    if not folder.is_dir():
+        pytest.skip("run `make peers` first")
+    return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything, so there a missing package must not pass for a skipped test."""
+    report = yield
+    if report.skipped and os.environ.get("SETPOINT_NO_SKIPS") and "optional:" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"skipped, but SETPOINT_NO_SKIPS is set: {report.longrepr}"
+    return report
