@@ -12,12 +12,21 @@ MAX_VALUES = 1_000_000
 MAX_TEXT = 64 << 20
 
 
+class PastLimit(Abandon):
+    """Ends the whole run: reading on would cost the time that the limit is there to save."""
+
+
+def past_limit(report: Report, message: str, at: Place | None) -> PastLimit:
+    report.abandon("limit", message, at)
+    return PastLimit()
+
+
 def too_deep(report: Report, at: Place | None) -> Abandon:
-    return report.abandon("limit", f"the nesting is deeper than the limit of {MAX_NESTING} levels", at)
+    return past_limit(report, f"the nesting is deeper than the limit of {MAX_NESTING} levels", at)
 
 
 def check_size(values: int, text: int, report: Report, at: Place | None) -> None:
     if values > MAX_VALUES:
-        raise report.abandon("limit", f"the config expands to more than the limit of {MAX_VALUES:,} values", at)
+        raise past_limit(report, f"the config expands to more than the limit of {MAX_VALUES:,} values", at)
     if text > MAX_TEXT:
-        raise report.abandon("limit", f"the config expands to more than the limit of {MAX_TEXT >> 20} MiB of text", at)
+        raise past_limit(report, f"the config expands to more than the limit of {MAX_TEXT >> 20} MiB of text", at)

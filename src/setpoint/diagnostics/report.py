@@ -12,12 +12,19 @@ MASK = "***"
 TOLERABLE = ("unknown-key", "duplicate-key")
 MAX_FINDINGS = 1000
 
-_LEADING_KEY = r"""[\s-]*(["']?[\w.-]+["']?\s*(:\s|=)\s*)?"""
+_LEADING_KEY = r"""[\s-]*(["']?[\w.-]+["']?\s*(:\s|=(?=\s*[^\s=]))\s*)?"""  # not the padding of base64
 _DISTINCTIVE = 6  # a shorter secret would also match ordinary words of our own messages
 
 
 class Abandon(Exception):
     """Work on this input cannot go on. The cause is already in the report."""
+
+
+def refusal(code: str, message: str, help: str | None = None, at: Place | None = None) -> ConfigError:
+    """The exception for a single mistake that is found outside a run."""
+    report = Report()
+    report.error(code, message, at, help)
+    return ConfigError(report.diagnostics())
 
 
 class Finding:
@@ -113,12 +120,12 @@ class Report:
 
         at = finding.at
         # A rejected combination lists its fields in the notes; no single line is at fault.
-        excerpt = self._excerpt(at) if at and finding.code != "invalid" else None
+        excerpt = self._excerpt(at, understood=finding.code != "syntax") if at and finding.code != "invalid" else None
         detail = Detail(excerpt, map(clean, finding.notes), finding.help and clean(finding.help))
         origin = at.origin if at else None
         return Diagnostic(finding.code, finding.severity, clean(finding.message), origin, _detail=detail)
 
-    def _excerpt(self, at: Place) -> tuple[str, int, int] | None:
+    def _excerpt(self, at: Place, *, understood: bool) -> tuple[str, int, int] | None:
         line = at.source.line(at.line)
         if line is None:
             return None
@@ -130,7 +137,7 @@ class Report:
         leading = re.match(_LEADING_KEY, line)
         head = line[: min(start, leading.end() if leading else 0)]
         span = line[start : start + width]
-        if type(at) is Place or at in self.secret_places or self.scrub(span, _DISTINCTIVE) != span:
+        if not understood or type(at) is Place or at in self.secret_places or self.scrub(span, _DISTINCTIVE) != span:
             return head + MASK, len(head), len(MASK)
         if len(head) < start:
             head += f"{MASK} "

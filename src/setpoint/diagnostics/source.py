@@ -50,7 +50,8 @@ class Place:
 def place_at(source: Source, offset: int) -> Place:
     """The place of a character, given its index in the source's text."""
     before = source.text[:offset]
-    return Place(source, before.count("\n") + 1, offset - before.rfind("\n"))
+    breaks = before.count("\n") + before.count("\r") - before.count("\r\n")
+    return Place(source, breaks + 1, offset - max(before.rfind("\n"), before.rfind("\r")))
 
 
 DEFAULT = Source("default", DEFAULTS)

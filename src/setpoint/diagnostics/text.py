@@ -17,9 +17,12 @@ def render(diagnostics: Iterable[Diagnostic], *, colour: bool = False) -> str:
     return "\n\n".join(_render(diagnostic, colour) for diagnostic in diagnostics)
 
 
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def show(diagnostics: Iterable[Diagnostic], stream: TextIO) -> None:
-    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    if text := render(diagnostics, colour=colour):
+    if text := render(diagnostics, colour=wants_colour(stream)):
         write(text + "\n", stream)
 
 

@@ -10,11 +10,12 @@ from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.source import DEFAULT, ENVIRONMENT
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import takes_mapping
+from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.markers import Env
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Section, Shape, as_index, declared, markers_of
-from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, Edit, has_config_suffix
+from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
-from setpoint.tree.untyped import is_null
+from setpoint.tree.untyped import is_null, read_untyped
 
 _ANY_LIST = Items("list", list)
 
@@ -124,6 +125,8 @@ class _Editor:
         assert value is not None
         listing = _ANY_LIST if shape is UNTYPED else shape
         current = merger.peeked(node, shape) if node and not is_null(node) else None
+        if shape is UNTYPED and current is not None:
+            self._check_switch(current, value, path)
         if self.edit.action != APPEND:
             replaces_list = isinstance(current, Sequence) and not is_null(value)
             return merger.merge(node, merger.peeked(value, listing) if replaces_list else value, shape, path)
@@ -137,6 +140,17 @@ class _Editor:
         for item in spread.items if isinstance(spread, Sequence) else [value]:
             items.append(merger.merge(None, item, form.item, (*path, str(len(items)))))
         return self._changed(node, items, path)
+
+    def _check_switch(self, current: Node, value: Node, path: Path) -> None:
+        """Without a type, only the value in place tells whether the flag should have taken the next word."""
+        held = read_untyped(current) if isinstance(current, Scalar) else getattr(current, "value", None)
+        is_bool = isinstance(held, bool) or (isinstance(held, str) and held.lower() in BOOL_WORDS)
+        key = dotted(path)
+        if self.edit.action == SWITCH and not is_bool:
+            raise self.refuse("bad-argument", f"`{key}` is not a bool, so it needs a value", f"write `--{key}=VALUE`")
+        if isinstance(held, bool) and isinstance(value, Scalar) and has_config_suffix(value.text):
+            message = f"`{key}` is a bool, but is given the file `{value.text}`"
+            raise self.refuse("bad-argument", message, f"write `--{key}=true {value.text}`")
 
     def _changed(self, old: Node | None, items: list[Node], path: Path) -> Sequence:
         if old is not None:

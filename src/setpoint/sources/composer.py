@@ -41,7 +41,7 @@ class Composer:
         self.report = report
         self.values = 0
         self.aliased_text = 0
-        self.base_names: list[tuple[Mapping, list[Scalar]]] = []
+        self.base_names: dict[Mapping, list[Scalar]] = {}
         self._anchors: dict[str, tuple[Node, int, int, int] | None] = {}  # the node, its values, text and height
         self._deepest = 0
         self._ascii = source.text.isascii()
@@ -124,7 +124,7 @@ class Composer:
                 if text in entries:
                     report_repeat(self.report, text, (keys[text], entries[text]), (key, value))
                 entries[text], keys[text] = value, key
-        self._close(mapping, len(entries), event)
+        self._close(mapping, len(entries) + len(special), event)
         if special:
             self._apply_special(mapping, special)
         return mapping
@@ -166,38 +166,41 @@ class Composer:
     def _apply_special(self, mapping: Mapping, special: list[tuple[Scalar, Node]]) -> None:
         directives: dict[str, tuple[Scalar, Node]] = {}
         for key, value in special:
-            if key.text == "<<":
-                self._merge_keys(mapping, value)
-                continue
             name = "_BASE" if key.text.lower() == "_base_" else key.text
             if name in directives:
                 report_repeat(self.report, key.text, directives[name], (key, value))
             directives[name] = key, value
-        for name in _REPLACE_WHEN.keys() & directives.keys():
+        if "<<" in directives:
+            self._merge_keys(mapping, directives["<<"][1])
+        replaces = []
+        for name in filter(directives.__contains__, _REPLACE_WHEN):
             value = directives[name][1]
             switch = read_untyped(value) if isinstance(value, Scalar) else None
             if not isinstance(switch, bool):
                 self.report.error("invalid-value", f"`{name}` expects `true` or `false`", value)
-            mapping.replaces |= switch is _REPLACE_WHEN[name]
+            replaces.append(switch is _REPLACE_WHEN[name])
+        mapping.replaces = any(replaces) if replaces else mapping.replaces  # its own word overrides that of `<<`
         given = [directives[name] for name in _BASE_KEYS if name in directives]
         if len(given) > 1 and "_BASE" in directives:
             message = f"`{given[-1][0].text}` cannot stand beside `{given[0][0].text}`"
             self.report.error("bad-base", message, given[-1][0], "list all the files under one key, in order")
         if names := [name for key, value in given for name in self._file_names(key, value)]:
-            self.base_names.append((mapping, names))
+            self.base_names.setdefault(mapping, []).extend(names)
 
     def _merge_keys(self, mapping: Mapping, value: Node) -> None:
         """YAML's `<<`: the mapping's own keys win, then those of the earlier alias."""
-        inherited: dict[str, Node] = {}
-        for other in value.items if isinstance(value, Sequence) else [value]:
+        entries: dict[str, Node] = {}
+        keys: dict[str, Node] = {}
+        for other in reversed(value.items) if isinstance(value, Sequence) else [value]:
             if not isinstance(other, Mapping):
                 self.report.error("syntax", "`<<` takes a mapping, or a list of mappings", other)
                 continue
-            inherited |= {key: node for key, node in other.entries.items() if key not in inherited}
-            mapping.keys = other.keys | mapping.keys
+            entries |= other.entries
+            keys |= other.keys
             mapping.replaces |= other.replaces
-            self.base_names += [(mapping, names) for owner, names in self.base_names if owner is other]
-        mapping.entries = inherited | mapping.entries
+            if other in self.base_names:
+                self.base_names.setdefault(mapping, []).extend(self.base_names[other])
+        mapping.entries, mapping.keys = entries | mapping.entries, keys | mapping.keys
 
     def _file_names(self, key: Scalar, value: Node) -> list[Scalar]:
         names = []

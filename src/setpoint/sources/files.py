@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 
 from setpoint.diagnostics.hints import closest, listed
-from setpoint.diagnostics.limits import MAX_CHAIN, MAX_FILE_BYTES, check_size
+from setpoint.diagnostics.limits import MAX_CHAIN, MAX_FILE_BYTES, PastLimit, check_size, past_limit
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import FILES, Place, Source, place_at
 from setpoint.sources.composer import Composer
@@ -29,7 +29,7 @@ class _Document:
         self.levels = 0
 
     def add(self, other: _Document, report: Report, at: Place | None) -> None:
-        self.values += other.values + 1
+        self.values += other.values
         self.text += other.text
         self.levels = max(self.levels, other.levels + 1)
         check_size(self.values, self.text, report, at)
@@ -51,7 +51,7 @@ class FileReader:
         return document.root
 
     def _document(self, path: str, at: Place | None, via: str) -> _Document:
-        real = os.path.realpath(path) if "\0" not in path else path
+        real = _real(path)
         if real in self._open:
             names = list(self._open.values())[list(self._open).index(real) :]
             notes = [" -> ".join([*names, path])]
@@ -61,12 +61,14 @@ class FileReader:
             self._open[real] = path
             try:
                 self._documents[real] = self._parse(path, at, via)
+            except PastLimit:
+                raise
             except Abandon:
                 self._documents[real] = _Document()
             finally:
                 del self._open[real]
         if real not in self._documents or len(self._open) + self._documents[real].levels > MAX_CHAIN:
-            raise self.report.abandon("limit", f"the inheritance is deeper than the limit of {MAX_CHAIN} levels", at)
+            raise past_limit(self.report, f"the inheritance is deeper than the limit of {MAX_CHAIN} levels", at)
         return self._documents[real]
 
     def _parse(self, path: str, at: Place | None, via: str) -> _Document:
@@ -79,11 +81,14 @@ class FileReader:
             at = Place(source, root.line, root.column)
             raise self.report.abandon("syntax", "a config file must hold keys with values", at, remedy)
         document = _Document(root, composer.values, len(source.text) + composer.aliased_text)
-        for mapping, names in composer.base_names:
+        for mapping, names in composer.base_names.items():
+            bases = []
             for name in names:
                 base = self._document(_beside(path, name), name, f"a base of {path}:{name.line}")
+                document.values += 1  # even an empty base takes time to merge
                 document.add(base, self.report, name)
-                mapping.bases += (base.root,) if base.root else ()
+                bases += [base.root] if base.root else []
+            mapping.bases = tuple(bases)
         return document
 
 
@@ -102,9 +107,9 @@ def read_source(path: str, report: Report, at: Place | None = None, via: str = "
         raise report.abandon("limit", f"`{path}` is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", whole)
     try:
         return Source(path, FILES, data.decode(json.detect_encoding(data)), via)
-    except UnicodeError as error:
-        source = Source(path, FILES, data.decode(errors="replace"), via)
-        where = place_at(source, len(data[: getattr(error, "start", 0)].decode(errors="replace")))
+    except UnicodeError:
+        source = Source(path, FILES, data.decode(json.detect_encoding(data), "replace"), via)
+        where = place_at(source, source.text.find("\ufffd"))
         raise report.abandon("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
 
 
@@ -126,19 +131,25 @@ def _parser(path: str, report: Report, at: Place | None) -> Callable[[Source, Re
 def _beside(path: str, name: Scalar) -> str:
     """The path of a base. A file that is a link has its bases beside its real self."""
     folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
-    joined = os.path.join(folder, os.path.expanduser(name.text.replace("\\", "/")))
+    written = name.text.replace("\\", "/")
+    joined = os.path.join(folder, os.path.expanduser(written) if written.isprintable() else written)
     tidy = os.path.normpath(joined)
     # `link/..` is not the folder that holds the link.
-    return (
-        tidy if ".." not in joined or "\0" in joined or os.path.realpath(tidy) == os.path.realpath(joined) else joined
-    )
+    return tidy if ".." not in joined or _real(tidy) == _real(joined) else joined
+
+
+def _real(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:  # no file can have this name, which opening it will report
+        return path
 
 
 def _near_file(path: str) -> str | None:
     folder, name = os.path.split(path)
     try:
         names = sorted(filter(has_config_suffix, os.listdir(folder or ".")))
-    except OSError:
+    except (OSError, ValueError):
         return f"there is no folder `{folder}` either"
     stems = {os.path.splitext(other)[0]: other for other in names}
     match = closest(os.path.splitext(name)[0], stems)

@@ -10,9 +10,10 @@ from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.diagnostics.report import MASK, Report
 from setpoint.diagnostics.source import FLAGS, Place, Source
 from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.shapes import UNTYPED, Items, Leaf, Shape, declared
-from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, Edit, has_config_suffix, split_key
+from setpoint.schema.shapes import UNTYPED, Items, Leaf, Nullable, Shape, declared, wrappers
+from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix, split_key
 from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence
+from setpoint.tree.untyped import is_null
 
 _FILE_FLAGS = ("config", "cfg")
 _ACTIONS = ("help", "print_config", "explain")
@@ -45,13 +46,13 @@ class CommandLine:
 
     def _bare(self, word: str) -> None:
         key, equals, text = word.partition("=")
-        if (os.path.isfile(word) and (has_config_suffix(word) or word not in self._presets)) or word in self._presets:
+        if (has_config_suffix(word) and os.path.isfile(word)) or word in self._presets:
             self.layers.append(word)
         elif word.startswith("~") and not word.startswith("~/") and (path := split_key(key[1:])):
             self.edits.append(Edit(REMOVE, path, None, _place(key)))
         elif equals and not word.startswith("-") and ("/" not in key or not has_config_suffix(word)):
             self._assign(key, key, text)
-        elif has_config_suffix(word) or (os.sep in word and not self._report.discreet):
+        elif has_config_suffix(word) or os.path.isfile(word) or (os.sep in word and not self._report.discreet):
             self.layers.append(word)  # the reader explains what is wrong with it
         else:
             self._stray(key)
@@ -59,7 +60,13 @@ class CommandLine:
     def _stray(self, word: str) -> None:
         name = word.lstrip("-\u2013\u2014\u2212")
         path = split_key(name)
-        if name != word and path and not name[0].isdigit():
+        # Beside a secret, only a field's name is safe to repeat: a token may well start with a dash.
+        if (
+            name != word
+            and path
+            and not name[0].isdigit()
+            and (not self._report.discreet or declared(self._root, path))
+        ):
             remedy = f"a flag starts with two plain dashes: `--{name}`"
             self._take_value()
         elif path and self._root is not UNTYPED and declared(self._root, path):
@@ -93,6 +100,8 @@ class CommandLine:
     def _built_in_flag(self, flag: str, name: str, text: str | None) -> None:
         if name == "print_config":
             self.print_config = True
+            if text is not None:
+                self._report.error("bad-argument", f"`{flag}` takes no value", _place(flag), f"write `{flag}` alone")
             return
         if name == "help":
             self.help = (
@@ -113,14 +122,14 @@ class CommandLine:
         at = _place(flag)
         action = APPEND if key.endswith("+") else ADD if key.startswith("+") else SET
         path = split_key(key.strip("+"))
-        if path is None:
-            shown = flag.split()[0] if self._report.discreet and flag.strip() else flag
-            self._report.error(
-                "bad-argument", f"`{shown}` is not a key", _place(shown), "write `--section.field=value`"
-            )
+        found = declared(self._root, path) if path else None
+        if path is None or (found is None and ":" in key):  # `--token:abc` has the wrong separator
+            shown = MASK if self._report.discreet else flag
+            at = Place(Source("command line", FLAGS))
+            self._report.error("bad-argument", f"`{shown}` is not a key", at, "write `--section.field=value`")
             return
-        found = declared(self._root, path)
         negated = self._negated(path) if found is None or (found[1] is UNTYPED and self._at_flag_end(text)) else None
+        waiting = len(self._words)
         if negated is None:
             value = self._value(flag, found and found[1], at) if text is None else Scalar(text, WORD, at.source)
         elif text is None:
@@ -129,7 +138,8 @@ class CommandLine:
             self._report.error("bad-argument", f"`{flag}` takes no value", at, f"write `{flag}` alone")
             return
         if value is not None:
-            self.edits.append(Edit(action, path, value, at))
+            alone = action == SET and text is None and len(self._words) == waiting
+            self.edits.append(Edit(SWITCH if alone else action, path, value, at))
 
     def _at_flag_end(self, text: str | None) -> bool:
         return text is None and (not self._has_value() or self._next_is_override() or self._next_is_layer())
@@ -149,7 +159,9 @@ class CommandLine:
         options = list((shape or UNTYPED).alternatives())
         source = at.source
         if all(map(_is_bool, options)):
-            takes_word = self._words and self._words[0].lower() in (*BOOL_WORDS, "none", "null")
+            word = self._words[0] if self._words else ""
+            optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape or UNTYPED))
+            takes_word = word.lower() in BOOL_WORDS or (optional and is_null(Scalar(word, WORD, source)))
             return Scalar(self._words.popleft() if takes_word else "true", WORD, source)
         open_ended = UNTYPED in options
         if (open_ended or any(map(_is_bool, options))) and (not self._has_value() or self._next_is_override()):

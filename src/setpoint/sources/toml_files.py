@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from yaml import events
@@ -19,8 +18,11 @@ from setpoint.tree.nodes import Node
 
 _STRING = r'''"""(?:[^"\\]++|\\[\s\S]|""?(?!"))*+"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+\''''
 _TOKEN = re.compile(rf"""{_STRING}|#[^\n]*|[\[\]{{}},=\n]|[^\s\[\]{{}},=#"']+""")
-_SEPARATOR = re.compile(rf"""(?:[^"'#,=]++|{_STRING}|#[^\n]*+|["']|,(?=\s*+(?:\]|[\w.-]++\s*+=)))*+(?:[,=]|\Z)""")
-_LONG_KEY = re.compile(rf"^[ \t\[]*+(?:[\w-]++\.){{{MAX_NESTING + 1}}}", re.MULTILINE)
+_TEXT = re.compile(rf"{_STRING}|#[^\n]*+")
+# These read a document in which `_` stands for each string and comment.
+_NO_VALUE = re.compile(r"[,\[](?:\s|_(?=\n))*+\]|,[\w. \t-]++=|\n[ \t]*+\[\[")
+_KEY_LINE = re.compile(r"\n[ \t]*+(?:\[++([A-Za-z_][\w.-]*+)\]|\[|([\w-]++\.[\w.-]++)[ \t]*+=)")
+_LONG_KEY = re.compile(rf"\.(?:[\w \t-]++\.){{{MAX_NESTING}}}")
 _NOWHERE = Mark("", 0, -1, -1, None, 0)
 
 _Path = tuple[str | int, ...]
@@ -32,17 +34,18 @@ class _Float(str):
 
 def read_toml(source: Source, report: Report) -> tuple[Node | None, Composer]:
     text = source.text
-    if len(text) > 2 * MAX_VALUES:  # tomllib would take far longer than a refusal may
-        check_size(sum(1 for _ in islice(_SEPARATOR.finditer(text), MAX_VALUES + 3)) - 2, 0, report, Place(source))
-    if long_key := _LONG_KEY.search(text):
-        raise too_deep(report, place_at(source, long_key.start()))
+    _check_limits(source, report)
     try:
         data = tomllib.loads(text, parse_float=_Float)
     except ValueError as error:
         problem, _, position = str(error).partition(" (at ")
         numbers = [int(number) for number in re.findall(r"\d+", position)]
         at = Place(source, *numbers) if numbers else place_at(source, len(text.rstrip()))
-        raise report.abandon("syntax", f"not valid TOML: {problem[0].lower()}{problem[1:]}", at, _remedy(at)) from None
+        message = f"not valid TOML: {problem[0].lower()}{problem[1:]}"
+        notes = []
+        if problem == "Cannot overwrite a value" and (repeat := _repeat(at)):
+            at, notes = repeat[1], [f"first set at {repeat[0].origin}"]
+        raise report.abandon("syntax", message, at, _remedy(problem, at), notes) from None
     except RecursionError:
         raise too_deep(report, Place(source)) from None
     stream = _Positions(text).events(data, ())
@@ -50,8 +53,52 @@ def read_toml(source: Source, report: Report) -> tuple[Node | None, Composer]:
     return composer.node(next(stream)), composer
 
 
-def _remedy(at: Place) -> str | None:
+def _check_limits(source: Source, report: Report) -> None:
+    """Judge by the punctuation alone, since tomllib would take far longer than a refusal may."""
+    bare = _TEXT.sub("_", f"\n{source.text}")
+    if _LONG_KEY.search(bare):
+        raise too_deep(report, Place(source))
+    marks = sum(map(bare.count, "=,["))
+    if marks + bare.count(".") > MAX_VALUES:
+        values = marks - _NO_VALUE.subn("", bare)[1]
+        check_size(values + _implied_tables(bare, MAX_VALUES - values), 0, report, Place(source))
+
+
+def _implied_tables(bare: str, enough: int) -> int:
+    """At least how many tables exist only because a dotted key or header passes through them."""
+    count = 0
+    headers: set[str] = set()
+    in_table: set[str] = set()
+    for match in _KEY_LINE.finditer(bare):
+        if count > enough:
+            break
+        header, key = match.groups("")
+        name, seen = (key, in_table) if key else (header, headers)
+        if not key:
+            in_table.clear()
+            headers.add(header)
+        while (name := name.rpartition(".")[0]) and name not in seen:
+            seen.add(name)
+            count += 1
+    return count
+
+
+def _repeat(end: Place) -> list[Place]:
+    """Both places of the key whose second value ends on this line."""
+    text = "\n".join(end.source.text.split("\n")[: end.line])
+    try:
+        marks = _Positions(text).repeat
+    except (StopIteration, ValueError, RecursionError):  # the rest of the line has a mistake of its own
+        return []
+    return [Place(end.source, mark.line + 1, mark.column + 1) for mark in marks]
+
+
+def _remedy(problem: str, at: Place) -> str | None:
     line = at.source.line(at.line) or ""
+    if re.search("overwrite|twice|Duplicate", problem):
+        return "TOML allows a key or a table only once; remove the one that is not meant"
+    if re.search("\r(?!\n)", at.source.text):
+        return "TOML needs LF or CRLF line endings, and this file has bare CR"
     if re.search("[“”‘’]", line):
         return 'TOML needs straight quotes (")'
     if "\u00a0" in line:
@@ -67,6 +114,7 @@ class _Positions:
     def __init__(self, text: str) -> None:
         self.keys: dict[_Path, Mark] = {}
         self.values: dict[_Path, Mark] = {}
+        self.repeat: tuple[Mark, ...] = ()
         self._tokens = self._scan(text)
         lengths: dict[_Path, int] = {}  # of the arrays of tables, so far
         table: _Path = ()
@@ -116,7 +164,10 @@ class _Positions:
         return path
 
     def _pair(self, table: _Path, token: str, mark: Mark) -> None:
-        self._value(self._enter(table, self._key(token, mark, "=")), *next(self._tokens))
+        path = self._enter(table, self._key(token, mark, "="))
+        if path in self.values:
+            self.repeat = self.repeat or (self.keys[path], mark)
+        self._value(path, *next(self._tokens))
 
     def _value(self, path: _Path, opener: str, mark: Mark) -> None:
         self.values[path] = mark

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import yaml
 from yaml import events
 from yaml.reader import ReaderError
 
-from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size
+from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source, place_at
 from setpoint.sources.composer import Composer
@@ -26,9 +28,9 @@ _REMEDIES = {
     "alphabetic or numeric": "text that starts with `*` or `&` needs quotes",
 }
 _LOOK_ALIKES = {
-    "\u00a0": "this line has a no-break space; type it again as a plain space",
-    "\u3000": "this line has a full-width space; type it again as a plain space",
-    "：": "this line has a full-width colon; type it again as `: `",
+    "\u00a0": "line {} has a no-break space; type it again as a plain space",
+    "\u3000": "line {} has a full-width space; type it again as a plain space",
+    "：": "line {} has a full-width colon; type it again as `: `",
 }
 
 
@@ -37,7 +39,7 @@ def read_yaml(source: Source, report: Report) -> tuple[Node | None, Composer]:
     composer = Composer(parser.get_event, source, report)
     root = None
     try:
-        if len(source.text) > 2 * MAX_VALUES:
+        if len(source.text) > MAX_VALUES // 10:
             _count_values(source, report)
         while event := parser.get_event():
             if isinstance(event, events.NodeEvent) and not is_blank(node := composer.node(event)):
@@ -54,21 +56,30 @@ def read_yaml(source: Source, report: Report) -> tuple[Node | None, Composer]:
 
 def _count_values(source: Source, report: Report) -> None:
     """Refuse an oversized file without building its nodes, which takes several times as long."""
-    if sum(map(source.text.count, ",\n\r[{")) <= MAX_VALUES:
+    text = source.text
+    marks = sum(map(text.count, ",:-?[{"))  # each value takes at least one
+    if marks <= (MAX_VALUES // 10 if "*" in text else MAX_VALUES):
         return
-    weights: list[float] = []  # in a mapping, two nodes make one value
-    weight, values = 0.0, 0.0
-    for kind in map(type, iter(yaml.CSafeLoader(source.text).get_event, None)):
-        if kind is events.ScalarEvent or kind is events.AliasEvent:
+    anchors: dict[str, float] = {}  # the values inside each
+    outer: list[tuple[float, str | None, float]] = []  # of each open container: the weight around it, anchor, start
+    weight, values = 0.0, 0.0  # in a mapping, two nodes make one value
+    event: Any
+    for event in iter(yaml.CSafeLoader(text).get_event, None):
+        kind = type(event)
+        if kind is events.ScalarEvent:
             values += weight
+        elif kind is events.AliasEvent:
+            values += weight + anchors.get(event.anchor, 0)
         elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
             values += weight
-            weights.append(weight)
+            outer.append((weight, event.anchor, values))
             weight = 0.5 if kind is events.MappingStartEvent else 1.0
-            if len(weights) > MAX_NESTING:
-                return  # the composer reports it, with its line
-        elif weights:
-            weight = weights.pop()
+            if len(outer) > MAX_NESTING:
+                raise too_deep(report, Place(source, event.start_mark.line + 1, event.start_mark.column + 1))
+        elif outer:
+            weight, anchor, start = outer.pop()
+            if anchor:
+                anchors[anchor] = values - start
         if values > MAX_VALUES:
             check_size(int(values) + 1, 0, report, Place(source))
 
@@ -79,12 +90,21 @@ def _syntax_error(error: yaml.MarkedYAMLError, source: Source, report: Report) -
         Place(source, mark.line + 1, mark.column + 1) if mark else Place(source)
         for mark in (error.problem_mark, error.context_mark or error.problem_mark)
     )
+    if "nesting depth" in problem:  # libyaml looks ahead, so it can meet its own limit before the composer meets ours
+        return too_deep(report, start)
     if "expected ':'" in problem or not source.line(at.line):  # noticed only at the next line, or at the end
         at = start
     line = source.line(at.line) or ""
     if "tab" in problem or line[at.column - 1 : at.column] == "\t":
         return report.abandon("syntax", "a tab is used for indentation", at, "YAML indents with spaces only")
-    remedies = [remedy for char, remedy in _LOOK_ALIKES.items() if char in line + (source.line(start.line) or "")]
+    # A line that has lost its colon runs on into the next, which is where the parser notices.
+    suspects = (at.line, start.line, at.line - 1) if "mapping values" in problem else (at.line, start.line)
+    remedies = [
+        remedy.format(number)
+        for number in suspects
+        for char, remedy in _LOOK_ALIKES.items()
+        if char in (source.line(number) or "")
+    ]
     remedies += [remedy for symptom, remedy in _REMEDIES.items() if symptom in problem]
     notes = [f"{error.context} that starts on line {start.line}"] if error.context and start.line != at.line else []
     return report.abandon("syntax", f"not valid YAML: {problem}", at, next(iter(remedies), None), notes)

@@ -8,6 +8,7 @@ from setpoint.diagnostics.source import Place
 from setpoint.tree.nodes import Node, Path
 
 SET, ADD, APPEND, REMOVE = "set", "add", "append", "remove"
+SWITCH = "switch"  # set a bool by the flag alone: `--amp`, `--no-amp`
 OFFER = "offer"  # set the key if the config has it, and otherwise do nothing
 
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".toml")

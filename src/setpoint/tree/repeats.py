@@ -13,7 +13,10 @@ def report_repeat(report: Report, name: str, first: tuple[Node, Node], second: t
     if _same(first[1], second[1]):
         report.warn("duplicate-key", f"`{name}` is set twice, to the same value", second[0], "remove one", notes)
     else:
-        report.error("duplicate-key", f"`{name}` is set twice", second[0], "remove the one that is not meant", notes)
+        remedy = (
+            "merge several with `<<: [*a, *b]`; the first wins" if name == "<<" else "remove the one that is not meant"
+        )
+        report.error("duplicate-key", f"`{name}` is set twice", second[0], remedy, notes)
 
 
 def _same(a: Node, b: Node) -> bool:
