@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -47,3 +49,14 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SETPOINT_NO_SKIPS") and "optional:" not in str(report.longrepr):
         report.outcome, report.longrepr = "failed", f"skipped, but SETPOINT_NO_SKIPS is set: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run the `setpoint` program as a process of its own, by default in the test's folder."""
+
+    def run(*words, cwd=tmp_path, env=None, **options):
+        command = [sys.executable, "-m", "setpoint", *map(str, words)]
+        return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, **options)
+
+    return run

@@ -13,8 +13,10 @@ from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.render import yaml_text
 from setpoint.render.explanation import explanation, leaves
+from setpoint.resolve.history import Step
 from setpoint.schema.shapes import OMITTED
 from setpoint.sources.flags import CommandLine
+from setpoint.tree.nodes import Path
 
 
 def answer(pipeline: Pipeline, line: CommandLine, resolved: Resolved[Any] | None) -> None:
@@ -37,10 +39,16 @@ def config_text(resolved: Resolved[Any], *, origins: bool = True) -> str:
     return yaml_text.document(history.plain(), (lambda path: str(history.origin(path) or "")) if origins else None)
 
 
-def explain_text(resolved: Resolved[Any], keys: Iterable[str]) -> str:
+def explained(resolved: Resolved[Any], keys: Iterable[str]) -> list[tuple[Path, list[Step]]]:
     history = resolved._history
     paths = [leaf for path in map(history.find, keys) for leaf in leaves(history.plain(path), path)]
-    return "".join(explanation(path, [(step.value, step.origin) for step in history.steps(path)]) for path in paths)
+    return [(path, history.steps(path)) for path in paths]
+
+
+def explain_text(resolved: Resolved[Any], keys: Iterable[str]) -> str:
+    return "".join(
+        explanation(path, [(step.value, step.origin) for step in steps]) for path, steps in explained(resolved, keys)
+    )
 
 
 def say(result: str) -> None:

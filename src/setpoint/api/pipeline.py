@@ -43,14 +43,21 @@ class Pipeline:
             raise TypeError(
                 f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(Options.__annotations__)}"
             )
+        self.wanted = wanted
         self.options = options
         self.presets = options.get("presets") or {}
         self.function, schema = _unwrap_function(wanted)
         self.wants_resolved = (typing.get_origin(schema) or schema) is Resolved
         if self.wants_resolved:
             schema = next(iter(typing.get_args(schema)), dict)
+        if not (callable(schema) or typing.get_origin(schema) or hasattr(schema, "__value__")):
+            raise TypeError(f"expected a dataclass or another schema, not a `{type(schema).__name__}` object")
         self.catalog = catalog_of(schema, options.get("types"))
         self.report = Report(_tolerated(options.get("tolerate") or ()), discreet=self.catalog.has_secret)
+
+    def fresh(self) -> Pipeline:
+        """The same schema and options, for another run."""
+        return Pipeline(self.wanted, self.options)
 
     def parse(self, words: Iterable[str], *, actions: bool = False) -> CommandLine:
         return CommandLine(words, self.catalog.root, self.presets, self.report, actions=actions)

@@ -7,6 +7,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.model import Origin
+from setpoint.diagnostics.report import MASK
 from setpoint.diagnostics.text import located
 from setpoint.render.yaml_text import inline
 from setpoint.schema.encoding import Opaque
@@ -36,4 +37,4 @@ def explanation(path: Path, steps: Sequence[tuple[Any, Origin]]) -> str:
 
 
 def shown(value: Any) -> str:
-    return str(value) if isinstance(value, Opaque) else inline(value)
+    return str(value) if isinstance(value, Opaque) or value == MASK else inline(value)

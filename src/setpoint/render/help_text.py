@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from setpoint.diagnostics.hints import fold, shortened, suggest
-from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.report import refusal
 from setpoint.render.descriptions import Describer, Entry, Group
 from setpoint.render.explanation import shown
 from setpoint.schema.catalog import Catalog
@@ -56,13 +56,9 @@ def _topic(groups: list[Group], topic: str, width: int) -> list[str]:
     chosen = [(group, [entry for entry in group.entries if inside(entry.path)]) for group in groups]
     blocks = [_group(group, entries, width, full=True) for group, entries in chosen if entries]
     if not any(blocks):
-        report = Report()
         names = [".".join(entry.path) for group in groups for entry in group.entries]
         same = [name for name in names if fold(name).endswith("." + wanted[-1])]
-        report.error(
-            "unknown-key", f"there is no section or field `{topic}`", None, suggest(topic, same or names, "keys")
-        )
-        report.check()
+        raise refusal("unknown-key", f"there is no section or field `{topic}`", suggest(topic, same or names, "keys"))
     return list(filter(None, blocks))
 
 
@@ -94,6 +90,10 @@ def _entry(entry: Entry, width: int, full: bool) -> list[str]:
         )
     facts += entry.demands()
     head = f"  {usage}  ({'; '.join(facts)})" if facts else f"  {usage}"
+    if len(head) > width:  # a long list of choices may break after any comma
+        head = textwrap.fill(
+            head.replace(kind, kind.replace(",", ", ")), width, subsequent_indent=" " * 8, break_on_hyphens=False
+        )
     return [head, *_wrapped(entry.description, width, _INDENT, full)]
 
 

@@ -1,0 +1,2 @@
+_base_: base.yaml
+batch_sise: 64

@@ -1,0 +1,3 @@
+from setpoint.commands.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `setpoint` program. Each command is a module with `configure(parser)` and `run(args)`."""

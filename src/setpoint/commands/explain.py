@@ -1,0 +1,47 @@
+"""Print where a value came from, and what it overrode. For a section, each of its values."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from setpoint.api.console import explain_text, explained, say
+from setpoint.commands import resolving
+from setpoint.render.json_text import json_text, origin_data
+from setpoint.tree.edits import has_config_suffix
+from setpoint.tree.nodes import dotted
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    resolving.add_flags(parser, "FILE ... KEY ... [KEY=VALUE ...]")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    keys, words = _split(args)
+    if not keys:
+        args.usage_error("name the key to explain, before any `--flag value`")
+    resolved = resolving.resolve(args, words)
+    if args.format == "text":
+        say(explain_text(resolved, keys))
+        return 0
+    histories = {
+        dotted(path): [{"value": step.value, "origin": origin_data(step.origin)} for step in steps]
+        for path, steps in explained(resolved, keys)
+    }
+    say(json_text({"history": histories}))
+    return 0
+
+
+def _split(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    """A key is a bare word that is no file, preset or override, and that no flag before it could take."""
+    presets = resolving.pipeline_for(args).presets
+    keys, words, after_flag = [], [], False
+    for word in args.words:
+        is_layer = has_config_suffix(word) or os.sep in word or word in presets
+        if "=" in word or word.startswith(("--", "~")) or is_layer or after_flag:
+            words.append(word)
+            after_flag = "=" not in word and (word.startswith("--") or (after_flag and not is_layer))
+        else:
+            keys.append(word)
+    return keys, words

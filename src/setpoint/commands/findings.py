@@ -1,0 +1,37 @@
+"""What the checking commands share: finding their files, and printing what they found."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from setpoint.api.console import say
+from setpoint.diagnostics import text
+from setpoint.diagnostics.model import Diagnostic
+from setpoint.render.json_text import diagnostic_data, json_text
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def files_below(folder: str) -> Iterator[str]:
+    """In a stable order, without hidden files and folders."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (os.path.normpath(os.path.join(parent, name)) for name in sorted(names) if not name.startswith("."))
+
+
+def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:
+    """Print the findings, and return the exit status."""
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+    if format == "json":
+        say(json_text({"diagnostics": [diagnostic_data(diagnostic) for diagnostic in diagnostics]}))
+    else:
+        if diagnostics:
+            say(text.render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n")
+        counts = {"file": files, "error": errors, "warning": len(diagnostics) - errors}
+        print(", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()), file=sys.stderr)
+    return 1 if errors else 0

@@ -1,0 +1,63 @@
+"""Picks the command, and turns its outcome into an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from setpoint.api.console import complain
+from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.model import ConfigError
+
+COMMANDS = {
+    "show": "print the config that files and overrides resolve to",
+    "check": "report the mistakes in config files",
+    "explain": "print where a value came from, and what it overrode",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 if all is well, 1 for findings, and 2 for bad usage or an unusable input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        return _without_command(words)
+    name = words[0]
+    command = importlib.import_module(f"setpoint.commands.{name}")
+    parser = argparse.ArgumentParser(f"setpoint {name}", description=command.__doc__, allow_abbrev=False)
+    command.configure(parser)
+    if parser.get_default("words") is None:
+        args = parser.parse_args(words[1:])
+    else:  # files and overrides keep their order, and the config's own reader judges them
+        args, rest = parser.parse_known_args(words[1:])
+        args.words = rest
+    args.usage_error = parser.error
+    try:
+        return int(command.run(args))
+    except ConfigError as error:
+        complain(error.diagnostics)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _without_command(words: list[str]) -> int:
+    listing = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "setpoint",
+        usage="setpoint COMMAND ...",
+        description=f"commands:\n{listing}",
+        epilog="`setpoint COMMAND --help` describes one command.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    if words and not words[0].startswith("-"):
+        parser.error(f"there is no command `{words[0]}`; {suggest(words[0], COMMANDS, 'commands')}")
+    if parser.parse_args(words).version:
+        from importlib.metadata import version
+
+        print(f"setpoint {version('setpoint')}")
+        return 0
+    parser.print_help(sys.stderr)
+    return 2

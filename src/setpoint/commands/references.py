@@ -1,0 +1,69 @@
+"""Finds the object that `package.module:Name` or `path.py:Name` names."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from contextlib import redirect_stdout
+from types import ModuleType
+from typing import Any
+
+from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.report import refusal
+
+
+def find_object(reference: str) -> Any:
+    """Raises ConfigError."""
+    where, colon, name = reference.rpartition(":")
+    if not (where and colon and name):
+        remedy = "write `package.module:Name` or `path.py:Name`"
+        raise refusal("bad-schema", f"`{reference}` does not name an object", remedy)
+    found: Any = import_module(where)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            names = [known for known in dir(found) if not known.startswith("_")]
+            raise refusal("bad-schema", f"`{where}` has no `{name}`", suggest(part, names, "names"))
+        found = getattr(found, part)
+    return found
+
+
+def import_module(where: str) -> ModuleType:
+    if where.endswith(".py") and not os.path.isfile(where):
+        raise refusal("missing-file", f"there is no file `{where}`")
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            if where.endswith(".py"):
+                return _from_path(os.path.abspath(where))
+            _search_first(os.getcwd())
+            return importlib.import_module(where)
+    except SystemExit:
+        remedy = 'put the code that runs it under `if __name__ == "__main__":`'
+        raise refusal("bad-schema", f"`{where}` exits when it is imported", remedy) from None
+    except Exception as error:
+        hint = "name it as `package.module:Name`" if "relative import" in str(error) else None
+        raise refusal("bad-schema", f"importing `{where}` failed with {type(error).__name__}: {error}", hint) from None
+
+
+def _from_path(path: str) -> ModuleType:
+    name = os.path.splitext(os.path.basename(path))[0]
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == path:
+            return sys.modules[name]
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    _search_first(os.path.dirname(path))  # as when Python runs the file
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _search_first(folder: str) -> None:
+    if folder not in sys.path:
+        sys.path.insert(0, folder)

@@ -1,0 +1,21 @@
+"""Print the config that files and overrides resolve to. Later files override earlier ones."""
+
+from __future__ import annotations
+
+import argparse
+
+from setpoint.api.console import config_text, say
+from setpoint.commands import resolving
+from setpoint.render.json_text import json_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    resolving.add_flags(parser, "FILE ... [KEY=VALUE ...]")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="text is YAML")
+    parser.add_argument("--origins", action="store_true", help="end each line of text with its value's origin")
+
+
+def run(args: argparse.Namespace) -> int:
+    resolved = resolving.resolve(args, args.words)
+    say(json_text(resolved._history.plain()) if args.format == "json" else config_text(resolved, origins=args.origins))
+    return 0
