@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
@@ -36,11 +37,24 @@ class Complaints:
         self.report = merger.report
         self.secret_paths: set[Path] = set()
         self._missing: dict[Path, Finding] = {}
-        self._meant: set[Path] = set()  # the fields that unknown keys were probably meant for
+        self.meant: set[Path] = set()  # the fields that unknown keys were probably meant for
+
+    def tentatively(self, decode: Callable[[Node, Shape, Path], Any], node: Node, shape: Shape, path: Path) -> Any:
+        """Decode where the findings may be thrown away, so that they must not excuse other mistakes."""
+        outer = self._missing, self.meant
+        self._missing, self.meant = {}, set()
+        try:
+            return decode(node, shape, path)
+        finally:
+            self._missing, self.meant = outer
 
     def hide(self, node: Node, path: Path) -> None:
         """Note that a node is secret, with all that it holds."""
         self.secret_paths.add(path)
+        self.conceal(node)
+
+    def conceal(self, node: Node) -> None:
+        """Keep a node's text out of every report."""
         pending = [node]
         while pending:
             node = pending.pop()
@@ -122,7 +136,7 @@ class Complaints:
         report_repeat(self.report, first, *pairs)
 
     def missing(self, section: Mapping, path: Path, shape: Shape) -> Any:
-        if self.report.incomplete or path in self._meant:
+        if self.report.incomplete or path in self.meant:
             return FAILED
         ways = [f"pass `--{dotted(path)}=...`", *(f"set `{marker.name}`" for marker in markers_of(shape, Env))]
         at = None
@@ -149,7 +163,7 @@ class Complaints:
         self.report.error("unknown-key", f"`{section.name}` has no field `{shortened(key)}`", at, remedy)
         if meant is not None and "unknown-key" not in self.report.tolerate:
             # The misspelling is the mistake; that the field then lacks a value follows from it.
-            self._meant.add(meant)
+            self.meant.add(meant)
             if (finding := self._missing.pop(meant, None)) in self.report.findings:
                 self.report.findings.remove(finding)
 

@@ -11,9 +11,10 @@ from setpoint.diagnostics.model import Invalid
 from setpoint.diagnostics.report import MASK
 from setpoint.diagnostics.source import DEFAULTS
 from setpoint.resolve.decode import Decoder
+from setpoint.resolve.navigation import AT_DEFAULT
 from setpoint.schema.encoding import Encoder, section_for
-from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft
-from setpoint.tree.nodes import Node, Path, dotted
+from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft, is_secret
+from setpoint.tree.nodes import Node, Path, Value, dotted
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
@@ -42,7 +43,10 @@ class Constructor:
 
             value = copy.copy(value)
             for field in section.fields.values():
-                if field.stored and type(item := getattr(value, field.stored, None)) not in _ATOMS:
+                item = getattr(value, field.stored, None) if field.stored else None
+                if is_secret(field.shape):  # the decoder never looks inside an instance
+                    self.decoder.complain.conceal(Value(item, AT_DEFAULT))
+                if field.stored and type(item) not in _ATOMS:
                     object.__setattr__(value, field.stored, self.make(item))
         return value
 
@@ -81,10 +85,14 @@ class Constructor:
             words = dict.fromkeys(re.findall(r"\w+", message) + re.findall(r"self\.(\w+)", code))
             names = [word for word in words if word in draft.values][:5]
             notes = [f"{type(error).__name__} raised by `{draft.section.name}` at {raised}"]
-        if failed and (not names or any(name.split(".")[0] in failed for name in names)):
+        depth = len(draft.path)
+        doubtful: list[Path] = [(name,) for name in failed]
+        doubtful += [path[depth:] for path in self.decoder.complain.meant if path[:depth] == draft.path]
+        named = [tuple(name.split(".")) for name in names]
+        if any(not named or any(a[: len(b)] == b[: len(a)] for a in named) for b in doubtful):
             return  # it may follow from the mistake that is already reported
         headline, *more = self.report.scrub(message).splitlines() or [""]
-        self._invalid(headline, draft, [tuple(name.split(".")) for name in names], more, notes)
+        self._invalid(headline, draft, named, more, notes)
 
     def _pydantic_problem(self, problem: dict[str, Any], draft: Draft, failed: set[str]) -> None:
         cause = problem.get("ctx", {}).get("error")

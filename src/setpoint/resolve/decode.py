@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
+from setpoint.diagnostics.report import Finding
 from setpoint.resolve.complaints import Complaints
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import member_named
-from setpoint.schema.leaves import BASIC, Unfit, format_choice, spell
-from setpoint.schema.sections import is_section_class
+from setpoint.resolve.unions import affinity, offered
+from setpoint.schema.leaves import BOOL, STR, Unfit, spell
 from setpoint.schema.shapes import (
     FAILED,
     OMITTED,
@@ -29,16 +30,16 @@ from setpoint.schema.shapes import (
     Untyped,
     Variants,
     is_secret,
-    sections_of,
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
 from setpoint.tree.untyped import NULLS, is_null, is_quoted, read_untyped
 
 _ANY_LIST = Items("list", list)
 _ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
-_AMBIGUOUS = frozenset(
+_SWITCHES = frozenset(
     spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper())
-) | {"None"}
+)
+_AMBIGUOUS = _SWITCHES | {"None"}
 
 
 class Decoder:
@@ -128,8 +129,10 @@ class Decoder:
     def _marked(self, node: Node, shape: Marked, path: Path) -> Any:
         if shape.secret:
             self.complain.hide(node, path)
+        start = len(self.report.findings)
         value = self.decode(node, shape.inner, path)
-        if shape.bounds and value is not FAILED and value is not None and node.source.name != "default":
+        whole = shape.bounds and value is not FAILED and not self.report.failed(start)
+        if whole and value is not None and node.source.name != "default":
             from setpoint.schema.bounds import holds
 
             for bound in shape.bounds:
@@ -144,22 +147,31 @@ class Decoder:
         if isinstance(opened, Scalar) and opened.style == WORD and is_quoted(opened.text):
             opened = Scalar(opened.text[1:-1], QUOTED, opened.source)
         findings = self.report.findings
-        start, best = len(findings), None
-        for member in sorted(shape.members, key=lambda member: -_affinity(opened, member)):
-            # The first reading of a word as a container may not be this member's: `[%(asctime)s]`.
-            tried = node if isinstance(member, Leaf) and type(opened) is not Scalar else opened
-            value = self.decode(tried, member, path)
+        start = len(findings)
+        best: list[Finding] | None = None
+        tolerated: tuple[Any, list[Finding]] | None = None
+        for member in sorted(shape.members, key=lambda member: -affinity(opened, member)):
+            if member is UNTYPED and any(finding.code == "unknown-key" for finding in best or ()):
+                break  # as plain data, the misspelt key would pass unseen
+            value = self.complain.tentatively(self.decode, offered(node, opened, member), member, path)
             if not self.report.failed(start):
-                return value
+                doubtful = member is STR and BOOL in shape.members and value in _SWITCHES
+                if doubtful and type(node) is Scalar and node.style == PLAIN:
+                    self.complain.ambiguous(node, path)
+                if all(finding.code != "unknown-key" for finding in findings[start:]):
+                    return value
+                if tolerated is None or len(findings) - start < len(tolerated[1]):  # a later member may know more keys
+                    tolerated = value, findings[start:]
             # A member of the node's own kind has the precise complaint; the fewest mistakes tell which.
-            own = _affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
+            own = affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
             if own and (best is None or len(findings) - start < len(best)):
                 best = findings[start:]
             del findings[start:]
+        value, best = tolerated or (FAILED, best)
         if best is None:
             return self.complain.unfit(node, shape, path)
         findings += best
-        return FAILED
+        return value
 
     def _items(self, node: Node, shape: Items, path: Path) -> Any:
         opened = node if type(node) is Sequence and len(path) < MAX_NESTING else self._opened(node, shape, path)
@@ -197,7 +209,7 @@ class Decoder:
         key = self.decode(node, shape, path)
         for finding in self.report.findings[start:]:
             finding.message = f"a key of {finding.message}"
-        return tuple(key) if isinstance(key, list) else key
+        return _hashable(key)
 
     def _variants(self, node: Node, shape: Variants, path: Path) -> Any:
         if isinstance(node, Value) and any(section.holds(node.value) for section in shape.sections):
@@ -251,24 +263,5 @@ class Decoder:
         return Draft(section, values, opened, path)
 
 
-def _affinity(node: Node, member: Shape) -> int:
-    """How naturally the node is a value of this member of a union. 0: only if no other takes it."""
-    if isinstance(node, Scalar):
-        value = read_untyped(node)
-    elif isinstance(node, Value):
-        value = node.value
-    else:
-        value = {} if isinstance(node, Mapping) else []
-        if isinstance(node, Mapping) and node.form in sections_of(member):
-            return 3
-    best = 0
-    for option in member.alternatives():
-        if isinstance(option, Leaf):
-            named = [format_choice(choice) for choice in option.choices]
-            if option.holds(value) or any(type(name) is type(value) and name == value for name in named):
-                return 2
-            best = max(best, option.cls is float and type(value) is int)
-        elif isinstance(option, Items | Keyed | Section | Variants) and type(value) not in BASIC:
-            mapping = isinstance(value, dict | Draft) or is_section_class(type(value))
-            best = max(best, 2 * (mapping != isinstance(option, Items)))
-    return best
+def _hashable(key: Any) -> Any:
+    return tuple(map(_hashable, key)) if isinstance(key, list) else key

@@ -132,7 +132,7 @@ class History:
         start = len(report.findings)
         for reading in (shape, UNTYPED):
             try:
-                value = self.decoder.decode(node, reading, path)
+                value = self.decoder.complain.tentatively(self.decoder.decode, node, reading, path)
             except Abandon:
                 value = None
             failed = report.failed(start)

@@ -78,7 +78,7 @@ class Merger(Navigator):
                     lost.append(((*path, key), previous))
                 entries[key] = node
             elif not _sets_nothing(node, inner):
-                if previous is None and field and takes_mapping(inner):
+                if previous is None and field and (type(node) is Mapping or takes_mapping(inner)):
                     previous = self.default(field, (*path, key))
                 entries[key] = self.merge(previous, node, inner, (*path, key))
         return merged

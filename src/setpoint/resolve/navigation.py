@@ -19,6 +19,7 @@ from setpoint.schema.shapes import (
     Field,
     Items,
     Keyed,
+    Marked,
     Section,
     Shape,
     Variants,
@@ -47,7 +48,10 @@ class Navigator:
                 reason = self.report.scrub(f"{type(error).__name__}: {error}")
                 raise self.report.abandon("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
         if field.default is REQUIRED:
-            return Mapping({}, {}, DEFAULT, form=field.shape) if isinstance(field.shape, Section) else None
+            shape = field.shape
+            while isinstance(shape, Marked):
+                shape = shape.inner
+            return Mapping({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
         return None if field.default is OMITTED else Value(field.default, AT_DEFAULT, trusted=True)
 
     def opened(self, node: Node, shape: Shape) -> Node:
@@ -82,8 +86,11 @@ class Navigator:
         elif not isinstance(value, abc.Mapping):
             return node
         mapping = Mapping({}, {}, *at, form)
+        keyed = self.form(shape, mapping)
         for key, item in value.items():
             text = spell(format_choice(key))
+            if node.trusted and isinstance(keyed, Keyed):  # merging respells only the upper layer's keys
+                text = (keyed.child(text) or (text,))[0]
             mapping.entries[text] = Value(item, node, trusted=trusted)
             mapping.keys[text] = Value(key, node, trusted=trusted)
         return mapping

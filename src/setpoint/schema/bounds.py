@@ -42,7 +42,7 @@ def wording(bound: object) -> str | None:
 def holds(bound: Any, value: Any) -> bool:
     try:
         return bool(_test(bound, value))
-    except (TypeError, ValueError, ArithmeticError):
+    except Exception:
         # A bound on a union says nothing about a member that cannot be compared: `int | Literal["auto"]`.
         return isinstance(value, str) and not isinstance(bound, at.Predicate)
 

@@ -27,6 +27,7 @@ from setpoint.schema.shapes import (
     Shape,
     Unreadable,
     Variants,
+    sections_of,
     wrappers,
 )
 
@@ -86,7 +87,8 @@ class Catalog:
     def shape(self, annotation: Any, scope: Scope) -> Shape:
         if type(annotation) is type and annotation in self.leaves:
             return self.leaves[annotation]
-        annotation = scope.evaluate(annotation)
+        if isinstance(annotation, str | typing.ForwardRef):
+            return self._quoted(annotation, scope)
         if isinstance(annotation, Unresolved):
             return Unreadable(annotation.__name__, "its name is not defined when the program runs")
         if isinstance(annotation, typing.TypeVar):
@@ -95,15 +97,28 @@ class Catalog:
         if origin is typing.Annotated:
             return self.marked(self.shape(arguments[0], scope), arguments[1:])
         if origin is typing.Union or origin is types.UnionType:
-            members = [scope.evaluate(argument) for argument in arguments]
-            shape = union([self.shape(member, scope) for member in members if member not in (None, types.NoneType)])
-            return nullable(shape) if None in members or types.NoneType in members else shape
+            members = [member for member in arguments if scope.evaluate(member) not in (None, types.NoneType)]
+            shape = union([self.shape(member, scope) for member in members])
+            return nullable(shape) if len(members) < len(arguments) else shape
         if getattr(origin, "_name", None) == "Literal":
             leaf = choice_leaf(argument for argument in arguments if argument is not None)
             return nullable(leaf) if None in arguments else leaf
         if getattr(origin, "_name", None) in _QUALIFIERS:
             return self.shape(arguments[0] if arguments else Any, scope)
         return self._named(annotation, origin, arguments, scope)
+
+    def _quoted(self, annotation: str | typing.ForwardRef, scope: Scope) -> Shape:
+        """A name in quotes may lead back to itself: `Json = int | list["Json"]`."""
+        text = getattr(annotation, "__forward_arg__", annotation)
+        key = (text, id(scope))
+        if key in self._aliases:
+            return self._aliases[key]
+        loop = self._aliases[key] = Marked(Unreadable(str(text)), (), (), False)
+        try:
+            loop.inner = self.shape(scope.evaluate(annotation), scope)
+        finally:
+            del self._aliases[key]
+        return loop.inner
 
     def _named(self, annotation: Any, origin: Any, arguments: tuple[Any, ...], scope: Scope) -> Shape:
         def given() -> tuple[Shape, ...]:
@@ -177,11 +192,19 @@ def nullable(shape: Shape) -> Shape:
 def union(members: list[Shape]) -> Shape:
     optional = any(isinstance(member, Nullable) for member in members)
     members = [member.inner if isinstance(member, Nullable) else member for member in members]
-    sections = [member for member in members if isinstance(member, Section)]
+    grouped = [member for member in members if _only_sections(member)]
+    sections = list(dict.fromkeys(section for member in grouped for section in sections_of(member)))
     if len(sections) > 1 and (variants := _variants(sections)):
-        members = [variants, *(member for member in members if not isinstance(member, Section))]
+        members = [variants, *(member for member in members if member not in grouped)]
     shape = members[0] if len(members) == 1 else Either(members)
     return nullable(shape) if optional else shape
+
+
+def _only_sections(shape: Shape) -> bool:
+    """Whether this is a section or a union of them, perhaps behind an alias."""
+    if isinstance(shape, Marked):
+        return not (shape.secret or shape.bounds) and _only_sections(shape.inner)
+    return isinstance(shape, Section | Variants)
 
 
 def _variants(sections: list[Section]) -> Variants | None:

@@ -56,6 +56,8 @@ def parse_float(text: str) -> float:
             raise Unfit(_number_remedy(text, whole=False)) from None
     if number - number != 0 and "n" not in text.lower():
         raise Unfit("it is too large for a float; for infinity, write `inf`")
+    if number == 0 and any(digit in text.lower().partition("e")[0] for digit in "123456789"):
+        raise Unfit("it is too small for a float, which would make it 0")
     return number
 
 

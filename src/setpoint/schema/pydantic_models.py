@@ -11,7 +11,18 @@ from setpoint.schema.annotations import Scope
 from setpoint.schema.leaves import STR
 from setpoint.schema.markers import Secret
 from setpoint.schema.sections import add_field
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Either, Section, Shape, Unreadable
+from setpoint.schema.shapes import (
+    OMITTED,
+    REQUIRED,
+    UNTYPED,
+    Either,
+    Items,
+    Keyed,
+    Nullable,
+    Section,
+    Shape,
+    Unreadable,
+)
 
 if TYPE_CHECKING:
     from setpoint.schema.catalog import Catalog
@@ -28,7 +39,7 @@ def fill_model(section: Section, scope: Scope, catalog: Catalog) -> None:
     config = getattr(cls, "model_config", None) or getattr(cls, "__pydantic_config__", {})
     validators = cls.__pydantic_decorators__.field_validators.values()
     read_raw = {name for v in validators if v.info.mode in _RAW_MODES for name in v.info.fields}
-    keywords: dict[str, str] = {}
+    routes: dict[str, list[Any]] = {}
     for name, info in cls.__pydantic_fields__.items():
         if info.init is False:
             section.computed.add(name)
@@ -40,19 +51,32 @@ def fill_model(section: Section, scope: Scope, catalog: Catalog) -> None:
         field = add_field(section, name, _shape(info, raw, scope, catalog), default, factory)
         field.help = info.description
         alias = info.validation_alias
-        field.aliases = tuple(a for a in getattr(alias, "choices", [alias]) if isinstance(a, str))
-        if field.aliases and config.get("validate_by_alias", True):
-            keywords[name] = field.aliases[0]
+        choices = getattr(alias, "choices", [alias])
+        field.aliases = tuple(choice for choice in choices if isinstance(choice, str))
+        if alias and config.get("validate_by_alias", True):
+            routes[name] = [field.aliases[0]] if field.aliases else choices[0].path
     section.extra = UNTYPED if config.get("extra") == "allow" else None
     section.validates = True
-    section.build = lambda values: cls(**{keywords.get(name, name): value for name, value in values.items()})
+    section.build = lambda values: cls(**_by_alias(values, routes))
+
+
+def _by_alias(values: dict[str, Any], routes: dict[str, list[Any]]) -> dict[str, Any]:
+    """Put each value where the model looks for it: under any other key, the model would ignore it."""
+    keywords: dict[str, Any] = {}
+    for name, value in values.items():
+        *above, last = routes.get(name, [name])
+        level = keywords
+        for key in above:
+            level = level.setdefault(key, {})
+        level[last] = value
+    return keywords
 
 
 def _shape(info: Any, raw: bool, scope: Scope, catalog: Catalog) -> Shape:
     shape, markers = catalog.shape(info.annotation, scope), list(info.metadata)
     if _mentions_secret(info.annotation):
         markers.append(Secret)
-        shape = STR if isinstance(shape, Unreadable) else shape
+        shape = _secrets_as_text(shape)
     if isinstance(shape, Unreadable):
         return catalog.marked(Either([UNTYPED], shape.name), markers)
     if raw or _has_unreadable(shape):
@@ -62,13 +86,25 @@ def _shape(info: Any, raw: bool, scope: Scope, catalog: Catalog) -> Shape:
     return catalog.marked(shape, markers)
 
 
+def _secrets_as_text(shape: Shape) -> Shape:
+    """Read as plain data, the secret `0123` would become a number."""
+    if isinstance(shape, Unreadable) and shape.name in [cls.__name__ for cls in _SECRETS]:
+        return STR
+    for kind, part in ((Nullable, "inner"), (Items, "item"), (Keyed, "value")):
+        if isinstance(shape, kind):
+            setattr(shape, part, _secrets_as_text(getattr(shape, part)))
+    return shape
+
+
 def _mentions_secret(annotation: Any) -> bool:
     return annotation in _SECRETS or any(map(_mentions_secret, typing.get_args(annotation)))
 
 
-def _has_unreadable(shape: Shape) -> bool:
+def _has_unreadable(shape: Shape, within: tuple[Shape, ...] = ()) -> bool:
+    if shape in within:  # an alias that holds itself
+        return False
     for option in shape.alternatives():
         inner = [getattr(option, part) for part in ("item", "key", "value") if hasattr(option, part)]
-        if isinstance(option, Unreadable) or any(map(_has_unreadable, inner)):
+        if isinstance(option, Unreadable) or any(_has_unreadable(part, (*within, shape)) for part in inner):
             return True
     return False

@@ -143,7 +143,8 @@ class Keyed(Shape):
     def child(self, key: str) -> tuple[str, Shape] | None:
         if isinstance(self.key, Leaf) and self.key.cls is not str:
             try:
-                return str(self.key.format(self.key.parse(key))), self.value
+                plain = self.key.format(self.key.parse(key))
+                return str(plain).lower() if isinstance(plain, bool) else str(plain), self.value
             except Exception:  # the decoder reports a key that does not fit
                 return key, self.value
         return key, self.value

@@ -1,0 +1,36 @@
+from dataclasses import dataclass, make_dataclass
+from pathlib import Path
+
+import pytest
+
+import setpoint
+
+
+@dataclass(frozen=True)
+class Linear:
+    slope: int = 1
+    start: int = 0
+
+
+@dataclass(frozen=True)
+class Cosine:
+    cycles: int = 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "default", "text", "value", "warnings"),
+    [
+        (Linear | Cosine, Linear(5), "{start: 3}", Linear(5, 3), []),
+        (Linear | Cosine, Linear(5), "{Cycles: 3}", Cosine(3), []),
+        (Linear | Cosine, None, "{cycles: 3}", Cosine(3), []),
+        (Linear | Cosine, None, "{slope: 3, typo: 1}", Linear(3), ["unknown-key"]),
+        (Linear | Cosine, None, "{cycles: 3, typo: 1}", Cosine(3), ["unknown-key"]),
+        (int | Path, 0, '"100"', Path("100"), []),
+        (bool | str, "", "no", "no", ["ambiguous-word"]),
+        (bool | str, "", '"no"', "no", []),
+    ],
+)
+def test_the_member_that_is_chosen(write, kind, default, text, value, warnings):
+    schema = make_dataclass("Holder", [("x", kind, default)])
+    run = setpoint.load(setpoint.Resolved[schema], write("a.yaml", f"x: {text}"), tolerate=["unknown-key"])
+    assert (run.value.x, [warning.code for warning in run.warnings]) == (value, warnings)
