@@ -10,7 +10,6 @@ from setpoint.diagnostics.report import Finding
 from setpoint.resolve.complaints import Complaints
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import member_named
-from setpoint.resolve.unions import affinity, offered
 from setpoint.schema.leaves import BOOL, STR, Unfit, spell
 from setpoint.schema.shapes import (
     FAILED,
@@ -141,6 +140,8 @@ class Decoder:
         return value
 
     def _either(self, node: Node, shape: Either, path: Path) -> Any:
+        from setpoint.resolve.unions import affinity, offered
+
         if is_secret(shape):
             self.complain.hide(node, path)
         opened = self.merger.peeked(node, shape) if type(node) is Scalar else node
