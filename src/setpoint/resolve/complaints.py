@@ -131,6 +131,12 @@ class Complaints:
         message = f"`{dotted(path)}` is read as the text `{word}`"
         self.report.warn("ambiguous-word", message, node, f'write `{other}` if that is meant, and otherwise `"{word}"`')
 
+    def commented_out(self, node: Node, path: Path) -> None:
+        rest = (node.source.line(node.line) or "")[node.column - 1 :].split()
+        if len(rest) == 1 and len(rest[0]) > 1 and rest[0].startswith("#"):
+            message = f"`{dotted(path)}` is read as null, because `#` starts a comment"
+            self.report.warn("ambiguous-word", message, Place(*_position(node)), "put it in quotes, or write `null`")
+
     def same_key(self, node: Mapping, first: str, second: str) -> None:
         pairs = [(node.keys.get(key, node), node.entries[key]) for key in (first, second)]
         report_repeat(self.report, first, *pairs)
@@ -157,8 +163,10 @@ class Complaints:
         many = len(self.report.findings) > MAX_FINDINGS
         remedy, meant = (None, None) if many else unknown_field(self.merger.catalog.root, section, path, key)
         at: Place = node.keys.get(key) or node.entries[key]
-        if self.report.discreet and not key.replace("-", "").replace("_", "").replace(".", "").isalnum():
-            self.report.secret_places.add(at)  # `token:abc`, with the space left out, is one key
+        wordlike = key.replace("-", "").replace("_", "").replace(".", "").isalnum()
+        if self.report.discreet and (not wordlike or (is_blank(node.entries[key]) and meant is None)):
+            # `token:abc`, with the space left out, is one key, and so is the end of `{token: ab,cd}`.
+            self.report.secret_places.add(at)
             key = MASK
         self.report.error("unknown-key", f"`{section.name}` has no field `{shortened(key)}`", at, remedy)
         if meant is not None and "unknown-key" not in self.report.tolerate:

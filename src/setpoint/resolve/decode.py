@@ -31,7 +31,7 @@ from setpoint.schema.shapes import (
     is_secret,
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
-from setpoint.tree.untyped import NULLS, is_null, is_quoted, read_untyped
+from setpoint.tree.untyped import NULLS, is_blank, is_null, is_quoted, read_untyped
 
 _ANY_LIST = Items("list", list)
 _ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
@@ -118,6 +118,8 @@ class Decoder:
 
     def _nullable(self, node: Node, shape: Nullable, path: Path) -> Any:
         if is_null(node):
+            if is_blank(node):
+                self.complain.commented_out(node, path)
             return None
         if type(node) is Scalar and node.style == WORD and is_quoted(node.text):
             word = Scalar(node.text[1:-1], WORD, node.source)

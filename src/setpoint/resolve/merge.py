@@ -68,7 +68,7 @@ class Merger(Navigator):
         form: Shape = merged.form or self.form(shape, merged)
         fields = form.fields if isinstance(form, Section) else {}
         entries, lost = merged.entries, self.lost
-        self._count(len(new.entries) + 1, new)
+        self._count(len(new.entries) + len(new.bases), new)
         for key, node in self._respelt(new, form, merged.keys).items():
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]

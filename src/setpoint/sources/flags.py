@@ -168,7 +168,9 @@ class CommandLine:
             return Scalar("true", WORD, source)
         listing = any(isinstance(option, Items) for option in options)
         words: list[Node] = []
-        while self._has_value() and (not words or ((listing or open_ended) and not self._next_is_override())):
+        while self._has_value() and (
+            not words or ((listing or open_ended) and not self._next_is_override(any_key=not listing))
+        ):
             if self._next_is_file() and listing and (words or len(options) == 1):
                 self._file_after_list(flag, words)
                 break
@@ -202,11 +204,11 @@ class CommandLine:
     def _next_is_layer(self) -> bool:
         return self._next_is_file() or (bool(self._words) and self._words[0] in self._presets)
 
-    def _next_is_override(self) -> bool:
+    def _next_is_override(self, *, any_key: bool = False) -> bool:
         word = self._words[0] if self._words else ""
         key, equals, _ = word.partition("=")
         path = split_key(key.strip("+~")) if (equals or word.startswith("~")) and "/" not in key else None
-        return path is not None and declared(self._root, path) is not None
+        return path is not None and (any_key or declared(self._root, path) is not None)
 
 
 def _place(flag: str) -> Place:
