@@ -1,0 +1,290 @@
+"""`add_arguments` and `from_namespace`, for programs that keep their own argparse parser."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Literal, TypeVar, Unpack, overload
+
+from setpoint.api.argparse_hooks import ExactFlag, Finale, Listener, Telling, watch
+from setpoint.api.flat_fields import Setting, excluded, report_shared_names, settings_of
+from setpoint.api.namespaces import (
+    RECORD_PREFIX,
+    NamespacePipeline,
+    ParseRecord,
+    is_unset,
+    read,
+    schema_key,
+    schema_name,
+)
+from setpoint.api.pipeline import Options
+from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.source import DEFAULTS, FLAGS, Place, Source
+from setpoint.render.explanation import shown
+from setpoint.schema.shapes import OMITTED, REQUIRED, Items
+from setpoint.tree.edits import SET, Edit
+from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence, dotted
+
+T = TypeVar("T")
+
+
+def add_arguments(
+    parser: argparse._ActionsContainer,
+    schema: Callable[..., Any],
+    /,
+    *,
+    flat: bool = False,
+    exclude: Iterable[str] = (),
+    config: bool = False,
+    **options: Unpack[Options],
+) -> None:
+    """Give a parser a flag for each field of a schema. `parse_args` then gives decoded values and defaults.
+
+    Args:
+        parser: A parser, or one of its groups. A flag that it already has is left alone, and sets its field.
+        schema: A dataclass, an attrs class, a pydantic model or a TypedDict.
+        flat: Leave the sections' names out: `--lr` and `args.lr` in place of `--optimizer.lr`.
+        exclude: Fields or sections that get no flag, by name or by dotted path.
+        config: Also add `--config FILE` and `--cfg FILE`. The files lie below the flags.
+        **options: As for `load`. `from_namespace` uses them too.
+
+    Raises:
+        ConfigError: If two fields would have one flat name.
+    """
+    bridge = _Bridge(parser, schema, options, flat, exclude)
+    if config:
+        bridge.add_config_flags()
+    if isinstance(parser, argparse.ArgumentParser):  # its own pattern takes `-1e-3` for a flag
+        parser._negative_number_matcher = re.compile(r"-\.?(\d|inf$)")
+
+
+@overload
+def from_namespace(
+    schema: Callable[..., T],
+    args: argparse.Namespace,
+    /,
+    *,
+    leftovers: Literal[False] = ...,
+    **options: Unpack[Options],
+) -> T: ...
+@overload
+def from_namespace(
+    schema: Callable[..., T], args: argparse.Namespace, /, *, leftovers: Literal[True], **options: Unpack[Options]
+) -> tuple[T, argparse.Namespace]: ...
+def from_namespace(
+    schema: Callable[..., Any], args: argparse.Namespace, /, *, leftovers: bool = False, **options: Unpack[Options]
+) -> Any:
+    """Resolve a config from a Namespace. What the program changed after parsing overrides the flags.
+
+    Args:
+        schema: The type wanted back, or `Resolved[...]` of it.
+        args: The result of `parse_args`, or any Namespace whose attributes are named after the fields.
+        leftovers: Return a pair: the config, and a Namespace of the attributes that are not its fields.
+        **options: As for `load`.
+
+    Raises:
+        ConfigError: With every mistake that was found.
+    """
+    if not hasattr(args, "__dict__"):
+        raise TypeError(f"expected a Namespace, such as `parse_args` returns, not a `{type(args).__name__}`")
+    pipeline, record, rest = read(schema, args, options)
+    resolved = pipeline.resolve(record.files, list(record.above))
+    for warning in () if pipeline.wants_resolved else resolved.warnings:
+        warnings.warn(str(warning), stacklevel=2)
+    result = pipeline.deliver(resolved)
+    return (result, rest) if leftovers else result
+
+
+class _Bridge:
+    """One schema on one parser. Flags only collect their words; all are decoded together when the parse ends."""
+
+    def __init__(
+        self, parser: argparse._ActionsContainer, schema: Any, options: Options, flat: bool, exclude: Iterable[str]
+    ) -> None:
+        self.parser = parser
+        self.pipeline = partial(NamespacePipeline, schema, options)
+        pipeline = self.pipeline()
+        self.settings = settings_of(pipeline.catalog, pipeline.default)
+        self.keys = {path: path[-1] if flat else ".".join(path) for path in self.settings}
+        left_out = excluded(self.settings, exclude)
+        wanted = [path for path in self.settings if path not in left_out]
+        if flat:
+            report_shared_names(wanted, pipeline.report, "rename one, name one in `exclude=`, or leave out `flat=`")
+            pipeline.report.check()
+        # An excluded field still takes the attribute of its name, unless that is another field's as well.
+        uses = Counter(self.keys.values())
+        self.names = {path: key for path, key in self.keys.items() if path not in left_out or uses[key] == 1}
+        self.theirs = self._adopt_flags()
+        self.ours = [path for path in wanted if path not in self.theirs]
+        self.initial = self._initial_record(pipeline, options)
+        values, _ = pipeline.preview(self.initial)
+        self.initial.seen.update((self.names[path], repr(values[path])) for path in self.ours)
+        name = RECORD_PREFIX + schema_name(pipeline)
+        while any(action.dest == name for action in parser._actions):
+            name += "_"
+        self.finale = Finale(parser, name, self.initial)
+        self._add_flags(values)
+
+    def _adopt_flags(self) -> dict[Path, Any]:
+        """Find the settings that the parser already has an argument for. Returns their defaults."""
+        flags = self.parser._option_string_actions
+        defaults: dict[Path, Any] = {}
+        for path, key in self.names.items():
+            self.names[path] = next((flags[flag].dest for flag in _spellings(key) if flag in flags), key)
+            for action in self.parser._actions:
+                if action.dest == self.names[path]:
+                    defaults.setdefault(path, action.default)
+                    watch(action, partial(self._used, action.dest))
+        return defaults
+
+    def _initial_record(self, pipeline: NamespacePipeline, options: Options) -> ParseRecord:
+        unusual = [path for path in self.settings if self.names.get(path) != self.keys[path]]
+        record = ParseRecord(" ".join(f"{dotted(path)}={self.names.get(path, '')}" for path in unusual))
+        record.schema, record.options, record.names = schema_key(pipeline), options, self.names
+        record.seen = {self.names[path]: repr(default) for path, default in self.theirs.items()}
+        record.below = tuple(
+            pipeline.edit(path, default, Source("the parser's default", DEFAULTS))
+            for path, default in self.theirs.items()
+            if default is not argparse.SUPPRESS and self._is_default(path, default)
+        )
+        return record
+
+    def _is_default(self, path: Path, value: object) -> bool:
+        setting = self.settings[path]
+        return not (is_unset(setting, value) or (value is None and setting.may_be_absent))
+
+    def _add_flags(self, values: dict[Path, Any]) -> None:
+        groups: dict[Path, argparse._ActionsContainer] = {(): self.parser}
+        claimed = {flag for path in self.ours for flag in _spellings(self.keys[path])}
+        for path in self.ours:
+            setting, key = self.settings[path], self.keys[path]
+            if path[:-1] not in groups and isinstance(self.parser, argparse.ArgumentParser):  # groups do not nest
+                about = _first_paragraph(setting.group.description)
+                about = about.replace("%", "%%") if "%(prog)" in about else about  # only then is it formatted
+                groups[path[:-1]] = self.parser.add_argument_group(dotted(path[:-1]), about or None)
+            add = partial(self._add, groups.get(path[:-1], self.parser), dest=key, default=values[path])
+            listing = any(isinstance(option, Items) for option in setting.shape.alternatives())
+            shows_negation = setting.is_bool and values[path] is True and _negations(key)[0] not in claimed
+            add(
+                _spellings(key),
+                partial(self._set, path),
+                None if shows_negation else _help(setting),
+                nargs="?" if setting.is_bool else "+" if listing else None,
+                const="true" if setting.is_bool else None,
+                metavar=_metavar(setting),
+            )
+            if setting.is_bool:  # a field named `no_x` has the better claim to `--no-x`
+                flags = [flag for flag in _negations(key) if flag not in claimed]
+                self._adopt_negations(path, flags)
+                add(flags, partial(self._switch_off, path), _help(setting) if shows_negation else None, nargs=0)
+
+    def _adopt_negations(self, path: Path, flags: list[str]) -> None:
+        """The parser's own `--no-x` switches `x` off, even where it is stored as `no_x`."""
+        for action in {self.parser._option_string_actions.get(flag) for flag in flags}:
+            if action and action.nargs == 0 and action.dest not in self.names.values():
+                watch(action, partial(self._switch_off, path))
+
+    def add_config_flags(self) -> None:
+        if {"--config", "--cfg"} <= self.parser._option_string_actions.keys():
+            raise ValueError("config=True adds `--config` or `--cfg`, but the parser has both already")
+        text = "A YAML, JSON or TOML file. Later files override earlier ones, and flags override files."
+        self._add(self.parser, ["--config", "--cfg"], self._file, text, dest=argparse.SUPPRESS, metavar="FILE")
+
+    def _add(
+        self, group: argparse._ActionsContainer, flags: list[str], listener: Listener, text: str | None, **options: Any
+    ) -> None:
+        """Add the flags that are still free. Only the first shows in the help."""
+        for flag in dict.fromkeys(flags):
+            if flag not in self.parser._option_string_actions:
+                about = argparse.SUPPRESS if text is None else text.replace("%", "%%")
+                group.add_argument(ExactFlag(flag), action=Telling, listener=listener, help=about, **options)
+                text = None
+
+    def _record(self, parser: argparse.ArgumentParser, args: argparse.Namespace) -> ParseRecord:
+        """The record of the parse in progress."""
+        record = getattr(args, self.finale.name, None)
+        if not isinstance(record, ParseRecord) or record.given is None:
+            record = (record if isinstance(record, ParseRecord) else self.initial).changed(given={})
+        self.finale.schedule(args, record, partial(self._finish, parser, args))
+        return record
+
+    def _set(self, path: Path, parser: Any, args: Any, flag: str, words: str | list[str]) -> None:
+        source = Source(f"flag {flag}", FLAGS)
+        items: list[Node] = [Scalar(word, WORD, source) for word in ([words] if isinstance(words, str) else words)]
+        value = items[0] if len(items) == 1 else Sequence(items, source)
+        self._record(parser, args).above += (Edit(SET, path, value, Place(source)),)
+
+    def _switch_off(self, path: Path, parser: Any, args: Any, flag: str, _: object) -> None:
+        self._set(path, parser, args, flag, "false")
+
+    def _file(self, parser: Any, args: Any, flag: str, name: str) -> None:
+        self._record(parser, args).files += (name,)
+
+    def _used(self, name: str, parser: Any, args: Any, flag: str, _: object) -> None:
+        record = self._record(parser, args)
+        record.given = {**(record.given or {}), name: flag}
+
+    def _finish(self, parser: argparse.ArgumentParser, args: argparse.Namespace, record: ParseRecord) -> ParseRecord:
+        pipeline, given = self.pipeline(), record.given or {}
+        for path, name in self.names.items():
+            value = getattr(args, name, OMITTED)
+            if value is OMITTED or (name not in given and repr(value) == record.seen.get(name)):
+                continue
+            if name in given:
+                record.above += (pipeline.edit(path, value, Source(f"flag {given[name]}", FLAGS)),)
+            elif path not in self.theirs and value is not parser.get_default(name):  # a flag added later, or by hand
+                record.above = (pipeline.edit(path, value, Source(f"args.{name}", FLAGS)), *record.above)
+            elif self._is_default(path, value):
+                record.below += (pipeline.edit(path, value, Source("the parser's default", DEFAULTS)),)
+        values, overridden = pipeline.preview(record)
+        # The program may yet supply a missing value, so that is left for `from_namespace` to judge.
+        errors = [d for d in pipeline.report.diagnostics() if d.severity == "error" and d.code != "missing-value"]
+        if errors:
+            from setpoint.api.console import complain
+
+            if not parser.exit_on_error:
+                raise argparse.ArgumentError(None, "\n\n".join(map(str, errors)))
+            complain(errors)
+            parser.exit(2)
+        ours = set(self.ours)
+        for path, name in self.names.items():
+            if path in ours or (path in overridden and name not in given):
+                setattr(args, name, values[path])
+        seen = {name: repr(getattr(args, name)) for name in self.names.values() if hasattr(args, name)}
+        return record.changed(seen=seen, given=None)
+
+
+def _spellings(key: str) -> list[str]:
+    return [f"--{key.replace('_', '-')}", f"--{key}"]
+
+
+def _negations(key: str) -> list[str]:
+    sections, dot, name = key.rpartition(".")
+    return _spellings(f"{sections}{dot}no_{name}") + _spellings(f"no_{key}")
+
+
+def _metavar(setting: Setting) -> str:
+    """The type, unless argparse would trip over its spaces and brackets when it wraps the usage."""
+    options = list(setting.shape.alternatives())
+    shape = options[0].item if len(options) == 1 and isinstance(options[0], Items) else options[0]
+    if len(options) > 1 or not re.fullmatch(r"[\w{},.+-]+", shape.name) or shape.name == "Any":
+        return "VALUE"
+    return shape.name if shape.name.startswith("{") else shape.name.upper()
+
+
+def _help(setting: Setting) -> str:
+    entry = setting.entry
+    if entry.default is REQUIRED:
+        facts = ["required"]
+    else:
+        facts = [] if entry.default is OMITTED else [f"default: {shortened(shown(entry.default))}"]
+    facts += entry.demands()
+    return " ".join(filter(None, [_first_paragraph(entry.description), f"({'; '.join(facts)})" if facts else ""]))
+
+
+def _first_paragraph(text: str) -> str:
+    return " ".join(text.split("\n\n")[0].split())
