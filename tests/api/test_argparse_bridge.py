@@ -13,7 +13,7 @@ from typing import Annotated, Optional
 
 import pytest
 
-from setpoint import ConfigError, Resolved, Secret
+from setpoint import ConfigError, Inline, Resolved, Secret
 from setpoint.api.argparse_bridge import add_arguments, from_namespace
 
 ROOT = Path(__file__).parents[2]
@@ -202,3 +202,19 @@ def test_the_manual_page_runs():
     script = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/argparse.md").read_text(), re.DOTALL))
     assert "assert" in script
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_keywords_of_load_hold_for_both_calls():
+    args = parser_for(resolvers={"site": lambda: "north"}).parse_args(["--name", "${site:}"])
+    assert args.name == from_namespace(Train, args).name == "north"
+
+
+@dataclass
+class Clipped:
+    optimizer: Annotated[Optimizer, Inline]
+    clip: float = 1.0
+
+
+def test_an_inline_section_has_no_prefix():
+    args = parser_for(Clipped, flat=False).parse_args(["--lr=2"])
+    assert (args.lr, args.betas, from_namespace(Clipped, args)) == (2.0, [0.9], Clipped(Optimizer(2.0)))

@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from setpoint import ConfigError, Resolved, Secret, load
+from setpoint import Config, ConfigError, Inline, Resolved, Secret, Target, load
 from setpoint.api.flattening import flatten, to_env
 
 
@@ -52,7 +52,9 @@ def test_flatten_refuses_only_the_collisions_that_matter():
     assert flatten(tree, Adam) == Adam(eps=0.5)
 
 
-@pytest.mark.parametrize("text", ["", "null", "1", "[a]", "a,b", "${x}", "???", "\\${x}", "é\n\\", "it's", "a.yaml"])
+@pytest.mark.parametrize(
+    "text", ["", "null", "1", "a\\", "[a]", "a,b", "${x}", "???", "\\${x}", "é\n\\", "it's", "a.yaml"]
+)
 def test_text_reaches_the_child_as_it_is(text):
     config = Train(name=text, note=text, anything=text, tags=[text], token=text)
     assert in_child(config) == config
@@ -71,3 +73,28 @@ def test_what_would_not_read_back_is_refused(change):
 
 def test_a_tree_without_a_schema():
     assert to_env({"ENV": {"SEED": 7, "TAG": "7"}}, "JOB_") == {"JOB_ENV__SEED": "7", "JOB_ENV__TAG": '"7"'}
+
+
+def test_a_config_tree(write):
+    tree = load(Config, write("a.yaml", "ENV: {SEED: 7}"))
+    assert (flatten(tree), to_env(tree, "JOB_")) == ({"SEED": 7}, {"JOB_ENV__SEED": "7"})
+
+
+@dataclass
+class Wrapper:
+    inner: Annotated[Sgd, Inline]
+    clip: float = 1.0
+
+
+@dataclass
+class Built:
+    wrapper: Wrapper
+    ratio: Target[Any] | None = None
+
+
+def test_a_target_and_an_inline_section_reach_the_child():
+    words = ["wrapper.decay=2", "ratio={_target_: fractions.Fraction, numerator: 3}"]
+    config = load(Built, overrides=words, allow_targets=["fractions"])
+    with mock.patch.dict(os.environ, to_env(config, "JOB_")):
+        child = load(Built, env_prefix="JOB_", allow_targets=["fractions"])
+    assert (child.wrapper, child.ratio.build()) == (Wrapper(Sgd(decay=2.0)), 3)

@@ -44,7 +44,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /) -> Any:
     """
     catalog = _catalog(config)
     value = config.value if isinstance(config, Resolved) else config
-    values = {path: leaf for path, leaf, _ in _leaves(value, catalog.root, catalog, computed=True)}
+    values = {path: leaf for path, leaf, _ in _leaves(value, catalog.root, catalog, flat=True)}
     if onto is not None:
         names = {path[-1] for path in settings_of(catalog_of(onto))}
         values = {path: leaf for path, leaf in values.items() if path[-1] in names}
@@ -75,14 +75,16 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     encoder = _Unmasked(catalog)
     variables: dict[str, str] = {}
     expected: dict[Path, Any] = {}
+    packages: list[str] = []
     for path, leaf, shape in _leaves(value, catalog.root, catalog):
         plain = encoder.encode(leaf, shape)
         expected[path] = _comparable(leaf, plain)
+        packages += _target_packages(plain)
         if not _is_opaque(plain):  # otherwise only the child's own default can supply it
             variables["__".join(path).upper()] = _word(plain, shape)
     found = {
         path: _comparable(leaf, encoder.encode(leaf, shape))
-        for path, leaf, shape in _leaves(_read_back(variables, value, catalog), catalog.root, catalog)
+        for path, leaf, shape in _leaves(_read_back(variables, value, catalog, packages), catalog.root, catalog)
     }
     report = Report()
     for path, wanted in expected.items():
@@ -109,25 +111,27 @@ def _is_tree(value: object) -> bool:
 
 
 def _leaves(
-    value: Any, shape: Shape, catalog: Catalog, path: Path = (), *, computed: bool = False
+    value: Any, shape: Shape, catalog: Catalog, path: Path = (), *, flat: bool = False
 ) -> Iterator[tuple[Path, Any, Shape]]:
     """Each value that is not a section. Where there is a schema, a dict that it declares is one value."""
     section = value.section if isinstance(value, Draft) else section_for(type(value), shape, catalog)
     fields: dict[Any, Any] = {}
     if any(isinstance(option, Leaf) and option.holds(value) for option in shape.alternatives()):
         pass  # a class with a codec of the program's own
+    elif section is not None and section.inline and path and not flat:
+        pass  # the inline field has no key of its own, so the section is written as a whole
     elif isinstance(value, Draft):
         fields = value.values
     elif section is not None:
         fields = stored_values(value, section)
-        fields |= {name: getattr(value, name) for name in sorted(section.computed) if computed and hasattr(value, name)}
+        fields |= {name: getattr(value, name) for name in sorted(section.computed) if flat and hasattr(value, name)}
     elif _is_tree(value) and (not path or catalog.root is UNTYPED or sections_of(shape)):
         fields, section = dict(value.items()), next(iter(sections_of(shape)), None)
     if path and not fields:
         yield path, value, shape
     for key, item in fields.items():
         inner = ((section or shape).child(str(key)) or (key, UNTYPED))[1]
-        yield from _leaves(item, inner, catalog, (*path, str(key)), computed=computed)
+        yield from _leaves(item, inner, catalog, (*path, str(key)), flat=flat)
 
 
 class _Unmasked(Encoder):
@@ -139,6 +143,15 @@ def _is_opaque(plain: Any) -> bool:
     if isinstance(plain, dict | list):
         return any(map(_is_opaque, [*plain, *plain.values()] if isinstance(plain, dict) else plain))
     return isinstance(plain, Opaque)
+
+
+def _target_packages(plain: Any) -> Iterator[str]:
+    """The packages of the targets in a value. They are imported already, and the child makes its own checks."""
+    if isinstance(plain, dict):
+        yield from (str(plain[key]).partition(".")[0] for key in ("_target_", "_component_") if key in plain)
+        plain = list(plain.values())
+    for item in plain if isinstance(plain, list) else ():
+        yield from _target_packages(item)
 
 
 def _comparable(value: Any, plain: Any) -> Any:
@@ -172,9 +185,11 @@ def _key(plain: Any) -> str:
     return json.dumps(plain, ensure_ascii=False) if isinstance(plain, str) else scalar(plain)
 
 
-def _read_back(variables: dict[str, str], value: Any, catalog: Catalog) -> Any:
+def _read_back(variables: dict[str, str], value: Any, catalog: Catalog, packages: list[str]) -> Any:
     """What a child would decode. Without a schema it learns the keys from its files, for which `value` stands in."""
-    decoder = Decoder(merger := Merger(catalog, Report(discreet=True)))
+    decoder = Decoder(
+        merger := Merger(catalog, Report(discreet=True), tuple(packages if catalog.root is not UNTYPED else ()))
+    )
     try:
         if catalog.root is UNTYPED:
             merger.add(Value(value, Place(DEFAULT)))

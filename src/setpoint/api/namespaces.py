@@ -62,21 +62,19 @@ class NamespacePipeline(Pipeline):
         super().__init__(wanted, without_default)
         self.below: Iterable[Edit] = ()
 
-    def _merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
+    def merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
         if self.default is not None:
             merger.add(Value(self.default, Place(Source("default=", DEFAULTS))))
         for edit in self.below:
             overrides.apply(merger, edit)
-        super()._merge(merger, layers, flags)
+        super().merge(merger, layers, flags)
 
     def edit(self, path: Path, value: Any, source: Source) -> Edit:
         """Set a Python value. It is the whole value, so a dict does not merge with the one below it."""
         at = Place(source)
         node: nodes.Node = Value(value, at)
         if isinstance(value, Mapping):
-            node = Merger(self.catalog, self.report).peeked(
-                node, (declared(self.catalog.root, path) or ((), UNTYPED))[1]
-            )
+            node = self.merger().peeked(node, (declared(self.catalog.root, path) or ((), UNTYPED))[1])
         if isinstance(node, nodes.Mapping):
             node.replaces = True
         return Edit(SET, path, node, at)
@@ -86,12 +84,12 @@ class NamespacePipeline(Pipeline):
 
         No section is built: its class may insist on values that the program has yet to put on the Namespace.
         """
-        decoder = Decoder(merger := Merger(self.catalog, self.report))
+        decoder = Decoder(merger := self.merger(), self.options.get("resolvers"))
         values: dict[Path, Any] = dict.fromkeys(record.names)
         overridden = set()
         self.below = record.below
         try:
-            self._merge(merger, record.files, list(record.above))
+            self.merge(merger, record.files, list(record.above))
             draft = decoder.decode(merger.root, self.catalog.root, ())
             constructor = Constructor(decoder)
             for path in values:
@@ -107,13 +105,14 @@ class NamespacePipeline(Pipeline):
         return values, overridden
 
     def _at(self, value: Any, path: Path) -> Any:
-        for key in path:
-            if isinstance(value, Draft):
-                value = value.values
-            elif section := section_for(type(value), UNTYPED, self.catalog):
-                value = stored_values(value, section)
-            value = value.get(key) if isinstance(value, Mapping) else None
-        return value
+        if not path:
+            return value
+        section = value.section if isinstance(value, Draft) else section_for(type(value), UNTYPED, self.catalog)
+        if section is not None:
+            value = value.values if isinstance(value, Draft) else stored_values(value, section)
+            if section.inline and not section.matches(path[0]):
+                return self._at(value.get(section.inline.name), path)
+        return self._at(value.get(path[0]), path[1:]) if isinstance(value, Mapping) else None
 
 
 def is_unset(setting: Setting, value: object) -> bool:
