@@ -4,19 +4,14 @@ import sys
 import setpoint
 from setpoint.commands.main import COMMANDS
 
+NAMES = """
+    cli load Resolved Config Tagged ConfigError Diagnostic Origin Invalid Secret Env Inline Target Registry build
+    add_arguments from_namespace flatten to_env
+"""
+
 
 def test_public_names():
-    assert setpoint.__all__ == [
-        "ConfigError",
-        "Diagnostic",
-        "Env",
-        "Invalid",
-        "Origin",
-        "Resolved",
-        "Secret",
-        "cli",
-        "load",
-    ]
+    assert sorted(setpoint.__all__) == sorted(NAMES.split())
     assert all(hasattr(setpoint, name) for name in setpoint.__all__)
 
 

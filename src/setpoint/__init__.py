@@ -3,9 +3,61 @@
 The names in `__all__` are the public surface. Every module below this one is private.
 """
 
+import typing as _typing
+
 from setpoint.api.entry import cli, load
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.model import ConfigError, Diagnostic, Invalid, Origin
-from setpoint.schema.markers import Env, Secret
+from setpoint.schema.markers import Env, Inline, Secret
 
-__all__ = ["ConfigError", "Diagnostic", "Env", "Invalid", "Origin", "Resolved", "Secret", "cli", "load"]
+__all__ = [
+    "Config",
+    "ConfigError",
+    "Diagnostic",
+    "Env",
+    "Inline",
+    "Invalid",
+    "Origin",
+    "Registry",
+    "Resolved",
+    "Secret",
+    "Tagged",
+    "Target",
+    "add_arguments",
+    "build",
+    "cli",
+    "flatten",
+    "from_namespace",
+    "load",
+    "to_env",
+]
+
+# What a plain launch does not need is imported on first use.
+_LAZY = {
+    "api.argparse_bridge": ("add_arguments", "from_namespace"),
+    "api.building": ("Registry", "build"),
+    "api.flattening": ("flatten", "to_env"),
+    "schema.targets": ("Target",),
+    "tree.config": ("Config",),
+    "tree.tagged": ("Tagged",),
+}
+
+if _typing.TYPE_CHECKING:
+    from setpoint.api.argparse_bridge import add_arguments, from_namespace
+    from setpoint.api.building import Registry, build
+    from setpoint.api.flattening import flatten, to_env
+    from setpoint.schema.targets import Target
+    from setpoint.tree.config import Config
+    from setpoint.tree.tagged import Tagged
+else:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"setpoint.{module}"), name)
+        raise AttributeError(f"module 'setpoint' has no attribute {name!r}")
+
+    def __dir__():
+        return list(__all__)

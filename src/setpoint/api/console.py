@@ -4,34 +4,57 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from setpoint.api.pipeline import Pipeline
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.report import Abandon
 from setpoint.render import yaml_text
-from setpoint.render.explanation import explanation, leaves
+from setpoint.render.explanation import derivation, explanation, leaves
 from setpoint.resolve.history import Step
-from setpoint.schema.shapes import OMITTED
+from setpoint.schema.shapes import OMITTED, UNTYPED, Call, Section
 from setpoint.sources.flags import CommandLine
-from setpoint.tree.nodes import Path
+from setpoint.tree.nodes import Mapping, Path
 
 
 def answer(pipeline: Pipeline, line: CommandLine, resolved: Resolved[Any] | None) -> None:
     """Print the warnings. If a built-in flag asks for something, print that too, and exit."""
     if resolved is None:
+        from setpoint.render.descriptions import Describer
         from setpoint.render.help_text import help_text
 
         default = pipeline.options.get("default")
         program = os.path.basename(sys.argv[0])
-        say(help_text(pipeline.catalog, program, line.help or "", pipeline.presets, default or OMITTED))
+        describer = Describer(pipeline.catalog, _callables(pipeline, line) if pipeline.catalog.target_keys else None)
+        groups = list(describer.groups(OMITTED if default is None else default))
+        say(help_text(groups, program, line.help or "", pipeline.presets))
         raise SystemExit(0)
     complain(resolved.warnings)
     if line.print_config or line.explain:
         say((config_text(resolved) if line.print_config else "") + explain_text(resolved, line.explain))
         raise SystemExit(0)
+
+
+def _callables(pipeline: Pipeline, line: CommandLine) -> Callable[[Path], Call | None]:
+    """Which callable the files and flags choose for the target at each path."""
+    merger = pipeline.merger()
+    with suppress(Abandon):
+        pipeline.merge(merger, line.layers, line.edits)
+
+    def chosen(path: Path) -> Call | None:
+        _, node, shape = merger.locate(merger.root, pipeline.catalog.root, path) or (path, None, UNTYPED)
+        node = merger.peeked(node, shape) if node else None
+        form = merger.form(shape, node) if node else None
+        if isinstance(form, Section) and form.inline and isinstance(node, Mapping):
+            shape, node = form.inline.shape, merger.inlined(node, form, path)
+            form = merger.form(shape, merger.peeked(node, shape)) if node else None
+        return form if isinstance(form, Call) else None
+
+    return chosen
 
 
 def config_text(resolved: Resolved[Any], *, origins: bool = True) -> str:
@@ -46,9 +69,12 @@ def explained(resolved: Resolved[Any], keys: Iterable[str]) -> list[tuple[Path, 
 
 
 def explain_text(resolved: Resolved[Any], keys: Iterable[str]) -> str:
-    return "".join(
-        explanation(path, [(step.value, step.origin) for step in steps]) for path, steps in explained(resolved, keys)
-    )
+    blocks = []
+    for path, steps in explained(resolved, keys):
+        blocks.append(explanation(path, [(step.value, step.origin) for step in steps]))
+        for written, inputs in resolved._history.inputs(path):
+            blocks.append(derivation(written, [(key, step.value, step.origin) for key, step in inputs]))
+    return "".join(blocks)
 
 
 def say(result: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypedDict
 
 from setpoint.api.resolved import Resolved
@@ -15,7 +15,7 @@ from setpoint.resolve import overrides
 from setpoint.resolve.construct import Constructor
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
-from setpoint.schema.catalog import Codecs, catalog_of
+from setpoint.schema.catalog import Codecs, catalog_of, is_own
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import Draft
 from setpoint.sources.environment import prefixed_edits, variable
@@ -32,7 +32,9 @@ class Options(TypedDict, total=False):
     presets: Mapping[str, object] | None
     env_prefix: str | None
     types: Codecs | None
+    resolvers: Mapping[str, Callable[..., Any]] | None
     tolerate: Collection[str]
+    allow_targets: Collection[str]
 
 
 class Pipeline:
@@ -52,6 +54,7 @@ class Pipeline:
             schema = next(iter(typing.get_args(schema)), dict)
         if not (callable(schema) or typing.get_origin(schema) or hasattr(schema, "__value__")):
             raise TypeError(f"expected a dataclass or another schema, not a `{type(schema).__name__}` object")
+        self.wants_config = is_own(schema, "Config")
         self.catalog = catalog_of(schema, options.get("types"))
         self.report = Report(_tolerated(options.get("tolerate") or ()), discreet=self.catalog.has_secret)
 
@@ -62,20 +65,36 @@ class Pipeline:
     def parse(self, words: Iterable[str], *, actions: bool = False) -> CommandLine:
         return CommandLine(words, self.catalog.root, self.presets, self.report, actions=actions)
 
-    def resolve(self, layers: Iterable[str], edits: list[Edit]) -> Resolved[Any]:
-        """Raises ConfigError. For a function with several parameters, the value holds its arguments."""
-        decoder = Decoder(Merger(self.catalog, self.report))
+    def merger(self) -> Merger:
+        allowed = self.options.get("allow_targets") or ()
+        return Merger(self.catalog, self.report, (allowed,) if isinstance(allowed, str) else tuple(allowed))
+
+    def resolve(self, layers: Iterable[str], edits: list[Edit], *, raw: bool = False) -> Resolved[Any]:
+        """Raises ConfigError. For a function with several parameters, the value holds its arguments.
+
+        With `raw`, nothing is interpolated or constructed.
+        """
+        decoder = Decoder(self.merger(), self.options.get("resolvers"))
+        decoder.raw = raw
         value = draft = None
         try:
-            self._merge(decoder.merger, layers, edits)
+            self.merge(decoder.merger, layers, edits)
             draft = decoder.decode(decoder.merger.root, self.catalog.root, ())
-            constructor = Constructor(decoder)
-            value = constructor.make_values(draft.values) if self._is_call(draft) else constructor.make(draft)
+            value = None if raw else self._construct(decoder, draft)
         except Abandon:
             pass
         except RecursionError:  # a Python default that holds itself, or several limits nearly reached at once
             too_deep(self.report, None)
         return Resolved(value, self.report.check(), decoder, draft)
+
+    def _construct(self, decoder: Decoder, draft: Any) -> Any:
+        constructor = Constructor(decoder)
+        value = constructor.make_values(draft.values) if self._is_call(draft) else constructor.make(draft)
+        if not self.wants_config:
+            return value
+        from setpoint.tree.config import placed
+
+        return placed(value, decoder.merger.root, (), decoder.merger.allow_targets)
 
     def deliver(self, resolved: Resolved[Any]) -> Any:
         """What the caller asked for. A function is called only here, so its exceptions stay its own."""
@@ -88,7 +107,7 @@ class Pipeline:
     def _is_call(draft: object) -> bool:
         return isinstance(draft, Draft) and not is_section_class(draft.section.owner)
 
-    def _merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
+    def merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
         if (default := self.options.get("default")) is not None:
             merger.add(Value(default, Place(Source("default=", DEFAULTS))))
         files = FileReader(self.report)
@@ -122,7 +141,7 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         [parameter] = parameters
         schema = Scope(inspect.unwrap(getattr(wanted, "func", wanted))).evaluate(parameter.annotation)
         origin = typing.get_origin(schema) or schema
-        if origin is Resolved or is_section_class(origin):
+        if origin is Resolved or is_section_class(origin) or is_own(origin, "Config"):
             by_name = parameter.kind is parameter.KEYWORD_ONLY
             return (lambda config: wanted(**{parameter.name: config})) if by_name else wanted, schema
     return None, wanted

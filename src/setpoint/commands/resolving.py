@@ -15,6 +15,7 @@ _OBJECTS = {
     "default": "an instance or a mapping that lies below all files",
     "presets": "a dict of named Python configs",
     "types": "a dict of (parse, format) pairs for the program's own types",
+    "resolvers": "a dict of the program's own ${name:...} functions",
 }
 
 
@@ -25,13 +26,21 @@ def add_flags(parser: argparse.ArgumentParser, operands: str) -> None:
     group.add_argument("--schema", metavar="OBJECT", help="the class or function that declares the settings")
     group.add_argument("--tolerate", action="append", choices=TOLERABLE, default=[], help="report this as a warning")
     group.add_argument("--env-prefix", metavar="PREFIX", help="with TRAIN_, TRAIN_OPTIMIZER__LR sets optimizer.lr")
+    group.add_argument(
+        "--allow-targets",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="let `_target_` import from this package",
+    )
     for name, text in _OBJECTS.items():
         group.add_argument(f"--{name}", metavar="OBJECT", help=text)
 
 
 def pipeline_for(args: argparse.Namespace) -> Pipeline:
     objects: Any = {name: find_object(getattr(args, name)) for name in _OBJECTS if getattr(args, name)}
-    options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix)
+    allowed = [package for given in args.allow_targets for package in given.split(",")]
+    options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=allowed)
     options.update(objects)
     try:
         return Pipeline(find_object(args.schema) if args.schema else dict, options)
@@ -39,12 +48,12 @@ def pipeline_for(args: argparse.Namespace) -> Pipeline:
         raise refusal("bad-schema", str(error)) from None
 
 
-def resolve(args: argparse.Namespace, words: list[str]) -> Resolved[Any]:
+def resolve(args: argparse.Namespace, words: list[str], *, raw: bool = False) -> Resolved[Any]:
     """Resolve the files and overrides among `words`, and print the warnings."""
     pipeline = pipeline_for(args)
     line = pipeline.parse(words)
     if not (line.layers or args.schema or args.default or pipeline.report.failed()):
         args.usage_error("name a config file, or a schema")
-    resolved = pipeline.resolve(line.layers, line.edits)
+    resolved = pipeline.resolve(line.layers, line.edits, raw=raw)
     complain(resolved.warnings)
     return resolved

@@ -73,6 +73,10 @@ class Report:
         self.incomplete = True
         return Abandon()
 
+    @property
+    def past_limit(self) -> bool:
+        return any(finding.code == "limit" for finding in self.findings)
+
     def failed(self, since: int = 0) -> bool:
         return any(finding.severity == "error" for finding in self.findings[since:])
 

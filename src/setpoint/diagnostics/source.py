@@ -13,14 +13,21 @@ DEFAULTS, TUNED, FILES, ENVIRONMENT, FLAGS = range(5)
 class Source:
     """A file, a flag, a variable or a Python object that sets values."""
 
-    __slots__ = ("_lines", "name", "rank", "text", "via")
+    __slots__ = ("_lines", "interpolates", "name", "rank", "text", "via")
 
     def __init__(self, name: str, rank: int = FILES, text: str = "", via: str = "") -> None:
         self.name = name
         self.rank = rank
         self.text = text
         self.via = via  # how a file came to be read: "a base of big.yaml:1"
+        self.interpolates = True
         self._lines: list[str] | None = None
+
+    def verbatim(self) -> Source:
+        """The same source, for text in which `${` and `???` mean nothing more."""
+        twin = Source(self.name, self.rank, self.text, self.via)
+        twin.interpolates, twin._lines = False, self._lines
+        return twin
 
     def line(self, number: int) -> str | None:
         if self._lines is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from setpoint.docstrings.live import describe
@@ -13,6 +13,7 @@ from setpoint.schema.markers import Env
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
+    Call,
     Field,
     Items,
     Keyed,
@@ -20,6 +21,7 @@ from setpoint.schema.shapes import (
     Section,
     Sentinel,
     Shape,
+    Targeted,
     Variants,
     is_secret,
     markers_of,
@@ -37,6 +39,7 @@ class Entry:
         self.field = field
         self.description = description
         self.default = default  # plain data, REQUIRED or OMITTED
+        self.inline = path[-1:] != (field.name,)  # its keys stand beside those of its siblings
 
     def demands(self) -> list[str]:
         """The bounds and the variables that the field declares."""
@@ -61,7 +64,10 @@ class Group:
 
 
 class Describer:
-    def __init__(self, catalog: Catalog) -> None:
+    """`chosen` gives the callable of the target at a path, whose arguments then count as a section."""
+
+    def __init__(self, catalog: Catalog, chosen: Callable[[Path], Call | None] | None = None) -> None:
+        self.chosen = chosen
         self.catalog = catalog
         self.encoder = Encoder(catalog)
 
@@ -78,7 +84,8 @@ class Describer:
                 yield from self._groups(option.item, (*path, "N"), about, (), within, secret)
             elif isinstance(option, Keyed):
                 yield from self._groups(option.value, (*path, "NAME"), about, (), within, secret)
-            for section in sections_of(option):
+            call = self.chosen(path) if self.chosen and isinstance(option, Targeted) else None
+            for section in [call] if call else sections_of(option):
                 if section in within:
                     continue
                 docs = describe(section.owner)
@@ -88,7 +95,7 @@ class Describer:
                 for name, field in section.fields.items():
                     stack = (*(values[name] for values in given if name in values), own_default(field, self.catalog))
                     text = (field.help or "").replace("%%", "%") or docs.fields.get(field.stored or name, "")
-                    at = (*path, name)
+                    at = path if field is section.inline else (*path, name)
                     group.entries.append(
                         Entry(at, field, text or docs.fields.get(name, ""), self._plain(stack, field, secret))
                     )
@@ -98,6 +105,8 @@ class Describer:
                     yield from inner
 
     def _values(self, default: Any, section: Section) -> dict[str, Any]:
+        if isinstance(section, Call):
+            return dict(default._arguments) if getattr(default, "_callable", None) is section.owner else {}
         if section.holds(default):
             return stored_values(default, section)
         items = default.items() if hasattr(default, "items") else ()
@@ -123,6 +132,8 @@ def own_default(field: Field, catalog: Catalog) -> Any:
 
 
 def _condition(option: Shape, section: Section) -> str:
+    if isinstance(section, Call):
+        return f"arguments of {section.name}"
     if not isinstance(option, Variants):
         return ""
     choices = (spell(option.selector.format(value)) for value, member in option.members if member is section)

@@ -9,7 +9,7 @@ from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.model import Origin
 from setpoint.diagnostics.report import MASK
 from setpoint.diagnostics.text import located
-from setpoint.render.yaml_text import inline
+from setpoint.render.yaml_text import inline, one_line
 from setpoint.schema.encoding import Opaque
 from setpoint.schema.leaves import spell
 from setpoint.tree.nodes import Path, dotted
@@ -34,6 +34,14 @@ def explanation(path: Path, steps: Sequence[tuple[Any, Origin]]) -> str:
     for index, (value, (_, origin)) in enumerate(zip(values, reversed(steps), strict=True)):
         lines.append(f"  {'overrides' if index else 'set to   '} {value:{width}}   {located(origin)}")
     return "\n".join(lines) + "\n"
+
+
+def derivation(written: str, inputs: Sequence[tuple[Path, Any, Origin]]) -> str:
+    """How a computed value was written, and the values that went into it."""
+    rows = [(f"{dotted(path)} = {shortened(shown(value))}", origin) for path, value, origin in inputs]
+    width = max((len(row) for row, _ in rows), default=0)
+    lines = [f"  computed from {one_line(shortened(written, 100))}"]
+    return "\n".join([*lines, *(f"    {row:{width}}   {located(origin)}" for row, origin in rows)]) + "\n"
 
 
 def shown(value: Any) -> str:

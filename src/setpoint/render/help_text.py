@@ -5,13 +5,11 @@ from __future__ import annotations
 import shutil
 import textwrap
 from collections.abc import Collection
-from typing import Any
 
 from setpoint.diagnostics.hints import fold, shortened, suggest
 from setpoint.diagnostics.report import refusal
-from setpoint.render.descriptions import Describer, Entry, Group
+from setpoint.render.descriptions import Entry, Group
 from setpoint.render.explanation import shown
-from setpoint.schema.catalog import Catalog
 from setpoint.schema.shapes import OMITTED, REQUIRED, Section, Variants, sections_of
 from setpoint.tree.nodes import Path
 
@@ -24,9 +22,8 @@ _OPTIONS = {
 _INDENT = " " * 6
 
 
-def help_text(catalog: Catalog, program: str, topic: str, presets: Collection[str], default: Any = OMITTED) -> str:
+def help_text(groups: list[Group], program: str, topic: str, presets: Collection[str]) -> str:
     """The whole help, or that of the section or field named by `topic`. Raises ConfigError for an unknown one."""
-    groups = list(Describer(catalog).groups(default))
     width = max(60, min(shutil.get_terminal_size().columns, 110))
     if topic:
         return "\n\n".join(_topic(groups, topic, width)) + "\n"
@@ -74,12 +71,14 @@ def _group(group: Group, entries: list[Entry], width: int, *, full: bool) -> str
 def _has_own_line(entry: Entry) -> bool:
     """A plain section has a heading of its own instead; an optional one also shows that it is off."""
     shape = entry.field.shape
+    if entry.inline:
+        return not sections_of(shape)
     plain = all(isinstance(option, Section | Variants) for option in shape.alternatives())
     return not (plain and sections_of(shape) and entry.default is not None and entry.default is not REQUIRED)
 
 
 def _entry(entry: Entry, width: int, full: bool) -> list[str]:
-    key = ".".join(entry.path)
+    key = ".".join(entry.path) + ("._target_" if entry.inline else "")
     kind = entry.field.shape.name
     usage = f"--{key}, --no-{key}" if kind == "bool" else f"--{key} {kind}"
     if entry.default is REQUIRED:

@@ -9,7 +9,7 @@ from setpoint.diagnostics.model import Diagnostic, Origin
 
 
 def json_text(data: Any) -> str:
-    return json.dumps(data, indent=2) + "\n"
+    return json.dumps(data, indent=2, default=lambda tagged: {"__tag__": tagged.tag, "__value__": tagged.value}) + "\n"
 
 
 def origin_data(origin: Origin | None) -> dict[str, Any] | None:

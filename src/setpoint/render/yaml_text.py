@@ -7,9 +7,11 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from setpoint.schema.leaves import spell
 from setpoint.tree.nodes import Path
+from setpoint.tree.tagged import Tagged
 
 _SAFE = re.compile(r"(?:[^\W\d]|/|\.\.?/)[\w./=+@-]*(?: [\w./=+@()-]+)*")
 _WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", "none"}
@@ -37,6 +39,8 @@ def quoted(text: str) -> str:
 
 def inline(value: Any) -> str:
     """A value on one line."""
+    if isinstance(value, Tagged):
+        return f"{_tag(value)} {inline(value.value)}"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_key(key)}: {inline(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -65,9 +69,18 @@ def _key(key: Any) -> str:
     return f"? {text} " if len(text.encode(errors="replace")) > _MAX_SIMPLE_KEY else text
 
 
+def _tag(value: Tagged) -> str:
+    if not value.tag.startswith("!"):
+        return f"!<{quote(value.tag, ':/,;=@')}>"
+    bangs = "!!" if value.tag.startswith("!!") else "!"
+    return bangs + quote(value.tag[len(bangs) :], ":/;=@")
+
+
 def _is_block(value: Any) -> bool:
+    if isinstance(value, Tagged):
+        return _is_block(value.value)
     if isinstance(value, list):
-        return any(isinstance(item, dict) and item for item in value) or len(inline(value)) > _MAX_INLINE
+        return any(not isinstance(item, list) and _is_block(item) for item in value) or len(inline(value)) > _MAX_INLINE
     return isinstance(value, dict) and bool(value)
 
 
@@ -82,6 +95,8 @@ def _rows(value: Any, path: Path) -> Iterator[tuple[str, Path | None]]:
         if not _is_block(item):
             yield f"{head} {inline(item)}", inner
             continue
+        if isinstance(item, Tagged):
+            head, item = f"{head} {_tag(item)}", item.value
         rows = _rows(item, inner)
         if head == "-":
             text, first = next(rows)

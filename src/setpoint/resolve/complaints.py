@@ -15,6 +15,7 @@ from setpoint.schema.markers import Env
 from setpoint.schema.shapes import (
     FAILED,
     UNTYPED,
+    Call,
     Draft,
     Either,
     Items,
@@ -22,12 +23,12 @@ from setpoint.schema.shapes import (
     Leaf,
     Section,
     Shape,
+    Targeted,
     Unreadable,
     Variants,
     markers_of,
 )
 from setpoint.tree.nodes import PLAIN, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
-from setpoint.tree.repeats import report_repeat
 from setpoint.tree.untyped import NULLS, is_blank
 
 
@@ -60,7 +61,9 @@ class Complaints:
             node = pending.pop()
             self.report.secret_places.add(node)
             node = self.merger.peeked(node, UNTYPED) if isinstance(node, Value) else node
-            if isinstance(node, Mapping | Sequence):
+            if isinstance(node, TaggedNode):
+                pending.append(node.node)
+            elif isinstance(node, Mapping | Sequence):
                 pending += node.entries.values() if isinstance(node, Mapping) else node.items
             elif isinstance(node, Scalar):
                 self.report.secret_texts.add(node.text)
@@ -117,9 +120,10 @@ class Complaints:
         self.report.error("out-of-range", message, node)
         return FAILED
 
-    def unreadable(self, node: Node, shape: Unreadable, path: Path) -> Any:
+    def unreadable(self, node: Node, shape: Unreadable, path: Path, *, in_target: bool) -> Any:
         message = f"`{dotted(path)}` cannot be set from text: its type is `{shape.name}`"
         remedy = f"give the program a parser for it: `types={{{shape.name}: (parse, format)}}`"
+        remedy = f"describe it with a `_target_` of its own, or {remedy}" if in_target else remedy
         self.report.error("unreadable-type", message, node, shape.reason or remedy)
         return FAILED
 
@@ -138,6 +142,8 @@ class Complaints:
             self.report.warn("ambiguous-word", message, Place(*_position(node)), "put it in quotes, or write `null`")
 
     def same_key(self, node: Mapping, first: str, second: str) -> None:
+        from setpoint.tree.repeats import report_repeat
+
         pairs = [(node.keys.get(key, node), node.entries[key]) for key in (first, second)]
         report_repeat(self.report, first, *pairs)
 
@@ -157,6 +163,11 @@ class Complaints:
         self._missing[path] = self.report.findings[-1]
         return FAILED
 
+    def unanswered(self, node: Node, shape: Shape, path: Path) -> None:
+        if not self.report.incomplete:
+            remedy = f"set it in a later file, or pass `--{dotted(path)}=...`"
+            self.report.error("missing-value", f"`{dotted(path)}` is marked `???`, and nothing sets it", node, remedy)
+
     def unknown(self, node: Mapping, section: Section, path: Path, key: str) -> None:
         from setpoint.resolve.misplaced import unknown_field
 
@@ -168,7 +179,8 @@ class Complaints:
             # `token:abc`, with the space left out, is one key, and so is the end of `{token: ab,cd}`.
             self.report.secret_places.add(at)
             key = MASK
-        self.report.error("unknown-key", f"`{section.name}` has no field `{shortened(key)}`", at, remedy)
+        noun = "argument" if isinstance(section, Call) else "field"
+        self.report.error("unknown-key", f"`{section.name}` has no {noun} `{shortened(key)}`", at, remedy)
         if meant is not None and "unknown-key" not in self.report.tolerate:
             # The misspelling is the mistake; that the field then lacks a value follows from it.
             self.meant.add(meant)
@@ -185,6 +197,8 @@ def expectation(shape: Shape) -> str:
         return shape.expects
     if isinstance(shape, Items):
         return "a list"
+    if isinstance(shape, Targeted):
+        return f"a mapping with `{shape.key}`"
     if isinstance(shape, Keyed | Section | Variants):
         return "a mapping" if isinstance(shape, Keyed) else f"the fields of `{shape.name}`"
     options = list(shape.alternatives())

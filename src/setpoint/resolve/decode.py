@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping as Lookup
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.report import Finding
 from setpoint.resolve.complaints import Complaints
 from setpoint.resolve.merge import Merger
-from setpoint.resolve.navigation import member_named
-from setpoint.schema.leaves import BOOL, STR, Unfit, spell
+from setpoint.resolve.navigation import is_computed, member_named
+from setpoint.schema.leaves import BASIC, BOOL, STR, Unfit, spell
 from setpoint.schema.shapes import (
     FAILED,
     OMITTED,
@@ -25,6 +27,7 @@ from setpoint.schema.shapes import (
     Nullable,
     Section,
     Shape,
+    Targeted,
     Unreadable,
     Untyped,
     Variants,
@@ -32,6 +35,10 @@ from setpoint.schema.shapes import (
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
 from setpoint.tree.untyped import NULLS, is_blank, is_null, is_quoted, read_untyped
+
+if TYPE_CHECKING:
+    from setpoint.resolve.interpolation import Interpolator
+    from setpoint.resolve.resolvers import Resolver
 
 _ANY_LIST = Items("list", list)
 _ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
@@ -42,7 +49,11 @@ _AMBIGUOUS = _SWITCHES | {"None"}
 
 
 class Decoder:
-    def __init__(self, merger: Merger) -> None:
+    def __init__(self, merger: Merger, resolvers: Lookup[str, Callable[..., Any]] | None = None) -> None:
+        self.resolvers = resolvers or {}
+        self.dialect_resolvers: dict[str, Resolver] = {}
+        self.raw = False  # leave computed values as they were written
+        self.in_target = False
         self.merger = merger
         self.report = merger.report
         self.complain = Complaints(merger)
@@ -58,13 +69,58 @@ class Decoder:
             Keyed: self._keyed,
             Section: self._section,
             Variants: self._variants,
+            Targeted: self._target,
         }
+
+    @cached_property
+    def interpolator(self) -> Interpolator:
+        from setpoint.resolve.interpolation import Interpolator
+
+        return Interpolator(self)
 
     def decode(self, node: Node, shape: Shape, path: Path) -> Any:
         """The node's value, or FAILED once its mistake is reported. A container may hold FAILED items."""
-        if type(node) is Value and node.trusted and type(shape) is not Marked and type(shape) is not Nullable:
+        if type(node) is Scalar:
+            if ("${" in node.text or "???" in node.text) and is_computed(node):
+                return self._computed(node, shape, path)
+        elif type(node) is Value and node.trusted and type(shape) not in (Marked, Nullable, Targeted):
             return node.value
+        elif type(node) is TaggedNode and is_computed(node):
+            return self._computed(node, shape, path)
+        elif self.in_target:
+            from setpoint.resolve.calls import nested_shape
+
+            shape = nested_shape(self.merger.peeked(node, UNTYPED), shape) or shape
         return self._by_kind[type(shape)](node, shape, path)
+
+    def aside(self, node: Node, shape: Shape, path: Path) -> Any:
+        """Decode a node for a look at its value. Its mistakes are reported where it is decoded in its own right."""
+        start, outer = len(self.report.findings), self.in_target
+        self.in_target = False
+        value = self.complain.tentatively(self.decode, node, shape, path)
+        self.in_target = outer
+        del self.report.findings[start:]
+        return value
+
+    def _computed(self, node: Node, shape: Shape, path: Path) -> Any:
+        if is_secret(shape):
+            self.complain.hide(node, path)
+        if self.raw:
+            return node.text if isinstance(node, Scalar) else self._untyped(node, UNTYPED, path)
+        if isinstance(node, Scalar) and self.merger.peeked(node, shape) is not node:
+            return self._by_kind[type(shape)](node, shape, path)  # its items are computed one by one
+        expanded = self.interpolator.expand(node, shape, path)
+        return FAILED if expanded is None else self.decode(expanded, shape, path)
+
+    def _target(self, node: Node, shape: Targeted, path: Path) -> Any:
+        from setpoint.resolve.calls import decode_target
+
+        opened = self._opened(node, shape, path)
+        if not isinstance(opened, Mapping):
+            return self.complain.unfit(node, shape, path) if opened else FAILED
+        if self.raw:
+            return self._keyed(opened, _ANY_DICT, path)
+        return decode_target(self, opened, shape, path)
 
     def _opened(self, node: Node, shape: Shape, path: Path) -> Node | None:
         if len(path) > MAX_NESTING:
@@ -102,7 +158,7 @@ class Decoder:
             if node.style == PLAIN and node.text in _AMBIGUOUS:
                 self.complain.ambiguous(node, path)
             return read_untyped(node)
-        if type(node) is Value and type(node.value) not in (dict, list, Draft):
+        if type(node) is Value and not isinstance(node.value, dict | list | Draft):
             return node.value
         opened = self._opened(node, shape, path)
         if isinstance(opened, Mapping):
@@ -110,11 +166,17 @@ class Decoder:
         if isinstance(opened, Sequence):
             return self._items(opened, _ANY_LIST, path)
         if isinstance(opened, TaggedNode):
-            return self.complain.unfit(node, shape, path)
+            from setpoint.tree.tagged import Tagged
+
+            return Tagged(opened.tag, self.decode(opened.node, shape, path))
         return read_untyped(opened) if isinstance(opened, Scalar) else FAILED
 
     def _unreadable(self, node: Node, shape: Unreadable, path: Path) -> Any:
-        return node.value if isinstance(node, Value) else self.complain.unreadable(node, shape, path)
+        if self.in_target and shape.cls is None:  # the callable is the only judge of a type that we cannot see
+            return self._untyped(node, UNTYPED, path)
+        if isinstance(node, Value) and (type(node.value) not in BASIC or (shape.cls is None and not node.line)):
+            return node.value
+        return self.complain.unreadable(node, shape, path, in_target=self.in_target)
 
     def _nullable(self, node: Node, shape: Nullable, path: Path) -> Any:
         if is_null(node):
@@ -201,6 +263,10 @@ class Decoder:
             if spellings.setdefault(key, text) != text and key is not FAILED:
                 self.complain.same_key(opened, spellings[key], text)
             result[key] = self.decode(item, shape.value, (*path, text))
+        if shape.name == "Config" and FAILED not in result:
+            from setpoint.tree.config import placed
+
+            return placed(result, opened, path, self.merger.allow_targets)
         return FAILED if FAILED in result else shape.build(result)
 
     def _key(self, node: Node, shape: Shape, path: Path) -> Any:
@@ -208,6 +274,8 @@ class Decoder:
             return read_untyped(node) if isinstance(node, Scalar) else getattr(node, "value", FAILED)
         if isinstance(node, Scalar) and node.style == PLAIN and isinstance(shape, Leaf):
             node = Scalar(node.text, QUOTED, node.source, node.line, node.column)  # `null:` is a fine key
+        if isinstance(node, Scalar) and is_computed(node):
+            node = Scalar(node.text, node.style, node.source.verbatim(), node.line, node.column)
         start = len(self.report.findings)
         key = self.decode(node, shape, path)
         for finding in self.report.findings[start:]:
@@ -247,6 +315,8 @@ class Decoder:
         values: dict[str, Any] = {}
         for name, field in section.fields.items():
             shape, child = field.shape, entries.get(name)
+            if field is section.inline:
+                continue
             if child is None:
                 if type(shape) is Leaf and field.default is not REQUIRED and field.default is not OMITTED:
                     values[name] = field.default
@@ -256,7 +326,9 @@ class Decoder:
                 values[name] = self.decode(child, shape, (*path, name))
             elif field.default is REQUIRED:
                 values[name] = self.complain.missing(opened, (*path, name), shape)
-        for key in () if entries.keys() <= section.fields.keys() else entries:
+        if section.inline and (inlined := self.merger.inlined(opened, section, path)):
+            values[section.inline.name] = self.decode(inlined, section.inline.shape, path)
+        for key in () if section.inline or entries.keys() <= section.fields.keys() else entries:
             if key in section.fields:
                 continue
             if section.extra is not None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.model import Origin, Record
-from setpoint.diagnostics.report import MASK, Abandon, Report
+from setpoint.diagnostics.report import MASK, Abandon, refusal
 from setpoint.diagnostics.source import DEFAULT
 from setpoint.resolve.decode import Decoder
+from setpoint.resolve.navigation import is_computed
 from setpoint.schema.encoding import Encoder
 from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import UNTYPED, Section, Shape
 from setpoint.tree.edits import split_key
-from setpoint.tree.nodes import Mapping, Node, Path, Sequence, dotted
+from setpoint.tree.nodes import Holder, Node, Path, Value
 
 
 class Step(Record):
@@ -48,6 +48,7 @@ class History:
             self._plain = self.encoder.encode(self.draft, self.merger.catalog.root)
         value = self._plain
         for key in path:
+            value = value._contents() if isinstance(value, Holder) else value
             if isinstance(value, list):
                 value = value[int(key)]
             elif isinstance(value, dict):
@@ -56,12 +57,13 @@ class History:
 
     def find(self, key: str) -> Path:
         """The path that a key names. Raises ConfigError, with a hint, if there is none."""
-        report, merger = Report(), self.merger
+        merger = self.merger
         path: Path = ()
         rest = split_key(key) or (key,)
         node: Node | None = merger.root
         shape = merger.catalog.root
         while rest and node:
+            node = self._settled(node, path)
             # A key of a mapping may itself have dots in it.
             ends = (end for end in range(1, len(rest) + 1) if merger.child(node, shape, ".".join(rest[:end]), path))
             end = next(ends, 1)
@@ -70,36 +72,51 @@ class History:
                 break
             path, rest, node, shape = (*path, found[0]), rest[end:], found[1], found[2]
         if rest:
-            report.error("unknown-key", f"the config has no key `{key}`", None, self._hint(node, shape, path, rest[0]))
-            report.check()
+            from setpoint.resolve.misplaced import missing_key_hint
+
+            hint = missing_key_hint(merger, node, shape, path, rest[0])
+            raise refusal("unknown-key", f"the config has no key `{key}`", hint)
         return path
 
-    def _hint(self, node: Node | None, shape: Shape, path: Path, key: str) -> str | None:
-        from setpoint.resolve.misplaced import unknown_field
-
-        opened = self.merger.peeked(node, shape) if node else None
-        if opened and isinstance(form := self.merger.form(shape, opened), Section):
-            return unknown_field(self.merger.catalog.root, form, path, key)[0]
-        if isinstance(opened, Mapping):
-            return suggest(key, opened.entries, "keys")
-        return f"`{dotted(path)}` has {len(opened.items)} items" if isinstance(opened, Sequence) else None
-
     def origin(self, path: Path) -> Origin | None:
-        found = self.merger.locate(self.merger.root, self.merger.catalog.root, path)
-        return found[1].origin if found and found[1] else None
+        node, _ = self._current(path)
+        return node.origin if node else None
+
+    def _settled(self, node: Node, path: Path) -> Node:
+        """A computed node as its value, whose parts can be named."""
+        work = self.decoder.interpolator.computations.get(path) if is_computed(node) else None
+        return Value(work.value, node) if work else node
+
+    def _current(self, path: Path) -> tuple[Node | None, Shape]:
+        node: Node | None = self.merger.root
+        shape = self.merger.catalog.root
+        for end, key in enumerate(path):
+            found = self.merger.child(self._settled(node, path[:end]), shape, key, path[:end]) if node else None
+            node, shape = found[1:] if found else (None, UNTYPED)
+        return node, shape
+
+    def inputs(self, path: Path) -> list[tuple[str, list[tuple[Path, Step]]]]:
+        """How each computed part of a value was written, and the values that went into it."""
+        found = []
+        for at, work in self.decoder.interpolator.computations.items():
+            if at[: len(path)] == path[: len(at)]:
+                keys = dict.fromkeys(work.inputs)
+                inputs = [(key, step) for key in keys for step in self.steps(key)[-1:]]
+                found.append((MASK if self.decoder.complain.is_hidden(at) else work.node.text, inputs))
+        return found
 
     def steps(self, path: Path) -> list[Step]:
         """Oldest first; the last is the one in effect."""
-        merger = self.merger
-        found = merger.locate(merger.root, merger.catalog.root, path)
-        if found is None or found[1] is None:
+        current, shape = self._current(path)
+        if current is None:
             return []
-        current, shape = found[1], found[2]
         earlier = [node for node in self._losers(path) if node is not current]
         if all(node.source is not DEFAULT for node in (*earlier, current)) and (default := self._default(path)):
             earlier.insert(0, default)
         steps = [Step(self._shown(node, shape, path), node.origin) for node in earlier]
-        steps.append(Step(self.plain(path), current.origin))
+        # A callable's own defaults are not part of the config.
+        value = self._shown(current, shape, path) if self.plain(path) is None else self.plain(path)
+        steps.append(Step(value if current.source is DEFAULT else self.plain(path), current.origin))
         # A default is opened afresh each time that it is needed, and a shared base is met more than once.
         return [step for step, after in zip(steps, [*steps[1:], None], strict=True) if step != after]
 
@@ -131,14 +148,16 @@ class History:
         report = self.decoder.report
         start = len(report.findings)
         for reading in (shape, UNTYPED):
+            raw, self.decoder.raw = self.decoder.raw, True
             try:
                 value = self.decoder.complain.tentatively(self.decoder.decode, node, reading, path)
             except Abandon:
                 value = None
+            self.decoder.raw = raw
             failed = report.failed(start)
             del report.findings[start:]
             if not failed:
-                return self.encoder.encode(value, shape, path)
+                return self.encoder.encode(value, UNTYPED if is_computed(node) else shape, path)
             if report.discreet:
                 break  # what is not understood may hold a secret
         return MASK if report.discreet else getattr(node, "text", "...")

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import DEFAULT, DEFAULTS, ENVIRONMENT
-from setpoint.resolve.navigation import Navigator, chosen, is_section, takes_mapping
+from setpoint.resolve.navigation import Navigator, chosen, is_section, takes_mapping, targeted_of
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Variants, wrappers
-from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, Value, dotted
-from setpoint.tree.repeats import report_repeat
+from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_blank
 
 
 class Merger(Navigator):
     """Holds the tree of the layers so far. No node is changed in place, so a layer can serve many runs."""
 
-    def __init__(self, catalog: Catalog, report: Report) -> None:
-        super().__init__(catalog, report)
+    def __init__(self, catalog: Catalog, report: Report, allow_targets: Collection[str] = ()) -> None:
+        super().__init__(catalog, report, allow_targets)
+        self.outdated: set[tuple[Path, Node]] = set()  # arguments that were set for a target since replaced
         self.root: Node = Mapping({}, {}, DEFAULT)
         self.defaults: Node = self.root  # the tree as it stood before the first file
         self.lost: list[tuple[Path, Node]] = []  # in the order in which they lost
@@ -40,10 +42,12 @@ class Merger(Navigator):
             return self._merge_mapping(old, new, shape, path)
         if old is not None:
             self.lost.append((path, old))
+        if type(new) is TaggedNode:
+            return TaggedNode(new.tag, self.merge(None, new.node, UNTYPED, path))
         if type(new) is not Sequence:
             return new
         self._count(len(new.items), new)
-        if all(type(item) is Scalar and item.style != WORD for item in new.items):
+        if not self.catalog.target_keys and all(type(item) is Scalar and item.style != WORD for item in new.items):
             return new
         form = self.form(shape, new)
         items = [
@@ -65,7 +69,8 @@ class Merger(Navigator):
         for base in new.bases:
             old = self.merge(old, base, shape, path)
         merged = self._start(old, new, shape, path)
-        form: Shape = merged.form or self.form(shape, merged)
+        form: Shape = merged.form or self.declared_form(shape, merged)
+        before = dict(merged.entries) if self.catalog.target_keys else None
         fields = form.fields if isinstance(form, Section) else {}
         entries, lost = merged.entries, self.lost
         self._count(len(new.entries) + len(new.bases), new)
@@ -73,7 +78,7 @@ class Merger(Navigator):
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
             previous = entries.get(key)
-            if type(node) is Scalar and (type(inner) is Leaf or (node.text and node.style != WORD)):
+            if type(node) is Scalar and (type(inner) is Leaf or (inner is UNTYPED and node.style != WORD)):
                 if previous is not None:
                     lost.append(((*path, key), previous))
                 entries[key] = node
@@ -81,7 +86,17 @@ class Merger(Navigator):
                 if previous is None and field and (type(node) is Mapping or takes_mapping(inner)):
                     previous = self.default(field, (*path, key))
                 entries[key] = self.merge(previous, node, inner, (*path, key))
+        if before:
+            self._note_outdated(before, merged, path)
         return merged
+
+    def _note_outdated(self, before: dict[str, Node], merged: Mapping, path: Path) -> None:
+        for key in self.catalog.target_keys & before.keys():
+            old, new = before[key], merged.entries[key]
+            if old is not new and getattr(old, "text", old) != getattr(new, "text", new):
+                # All flags are one layer, so their order is free. So are all variables.
+                rank = new.source.rank if new.source.rank >= ENVIRONMENT else None
+                self.outdated |= {(path, node) for node in before.values() if node.source.rank != rank}
 
     def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
         """A copy of the mapping that `new` merges into, placed at `new`."""
@@ -90,7 +105,7 @@ class Merger(Navigator):
             if old is not None:
                 self.lost.append((path, old))
             below = Mapping({}, {}, DEFAULT)
-        form = self.form(shape, below)
+        form = self.declared_form(shape, below)
         variants = next((option for option in shape.alternatives() if isinstance(option, Variants)), None)
         member = chosen(variants, new) if variants else None
         if variants and member and member is not form:
@@ -134,6 +149,8 @@ class Merger(Navigator):
             name = (form.child(key) or (key,))[0]
             at = new.keys.get(key, node)
             if name in entries:
+                from setpoint.tree.repeats import report_repeat
+
                 report_repeat(self.report, name, (keys.get(name, at), entries[name]), (at, node))
             entries[name] = node
             if key in new.keys:
@@ -154,7 +171,11 @@ def _sets_nothing(node: Node, shape: Shape) -> bool:
     if not is_blank(node):
         return False
     optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape))
-    return is_section(shape) or (not optional and any(isinstance(option, Keyed) for option in shape.alternatives()))
+    return (
+        is_section(shape)
+        or targeted_of(shape) is not None
+        or (not optional and any(isinstance(option, Keyed) for option in shape.alternatives()))
+    )
 
 
 def _from_rank(node: Node, rank: int) -> Node | None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from setpoint.diagnostics.hints import closest, fold, listed, suggest
-from setpoint.schema.shapes import Section, Shape, Variants, all_fields, declared
-from setpoint.tree.nodes import Mapping, Node, Path, dotted
+from setpoint.resolve.merge import Merger
+from setpoint.schema.shapes import Call, Section, Shape, Variants, all_fields, declared
+from setpoint.tree.nodes import Mapping, Node, Path, Sequence, dotted
 
 
 def keys_named(node: Node, name: str, path: Path = ()) -> Iterator[str]:
@@ -16,6 +17,17 @@ def keys_named(node: Node, name: str, path: Path = ()) -> Iterator[str]:
             if fold(key) == fold(name):
                 yield dotted((*path, key))
             yield from keys_named(child, name, (*path, key))
+
+
+def missing_key_hint(merger: Merger, node: Node | None, shape: Shape, path: Path, key: str) -> str | None:
+    """The help for a key that was asked of a node which lacks it."""
+    opened = merger.peeked(node, shape) if node else None
+    if opened and isinstance(form := merger.form(shape, opened), Section):
+        return unknown_field(merger.catalog.root, form, path, key)[0]
+    if isinstance(opened, Mapping):
+        elsewhere = None if closest(key, opened.entries, 0.85) else next(keys_named(merger.root, key), None)
+        return f"did you mean `{elsewhere}`?" if elsewhere else suggest(key, opened.entries, "keys")
+    return f"`{dotted(path)}` has {len(opened.items)} items" if isinstance(opened, Sequence) else None
 
 
 def unknown_field(root: Shape, section: Section, path: Path, key: str) -> tuple[str | None, Path | None]:
@@ -41,4 +53,4 @@ def unknown_field(root: Shape, section: Section, path: Path, key: str) -> tuple[
     everywhere = {"_".join(home): home for home, _ in all_fields(root)} | {f.name: h for h, f in all_fields(root)}
     if near := closest(key, everywhere, 0.85):
         return f"did you mean `{dotted(everywhere[near])}`?", everywhere[near]
-    return suggest(key, section.fields, "fields"), None
+    return suggest(key, section.fields, "arguments" if isinstance(section, Call) else "fields"), None

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import abc
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import DEFAULT, Place
-from setpoint.schema.catalog import Catalog
+from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.encoding import COLLECTIONS, section_for, stored_values
 from setpoint.schema.leaves import format_choice, spell
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
     UNTYPED,
+    Call,
     Draft,
     Field,
     Items,
@@ -22,20 +24,32 @@ from setpoint.schema.shapes import (
     Marked,
     Section,
     Shape,
+    Targeted,
     Variants,
     as_index,
     sections_of,
 )
-from setpoint.tree.nodes import ITEM, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, Value, dotted
+from setpoint.tree.nodes import ITEM, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_null
+
+if TYPE_CHECKING:
+    from setpoint.resolve.admission import Admission
 
 AT_DEFAULT = Place(DEFAULT)
 
 
 class Navigator:
-    def __init__(self, catalog: Catalog, report: Report) -> None:
+    def __init__(self, catalog: Catalog, report: Report, allow_targets: abc.Collection[str] = ()) -> None:
         self.catalog = catalog
         self.report = report
+        self.allow_targets = allow_targets
+        self._made: dict[tuple[Field, Path], Node] = {}  # a factory runs once, so all who ask see one value
+
+    @cached_property
+    def admission(self) -> Admission:
+        from setpoint.resolve.admission import Admission
+
+        return Admission(self.allow_targets, self.catalog.module)
 
     def default(self, field: Field, path: Path) -> Node | None:
         """A field's default. A factory that is the section's own class is not called: its fields speak for it."""
@@ -43,7 +57,9 @@ class Navigator:
             if section := section_for(field.factory, field.shape, self.catalog):
                 return Mapping({}, {}, DEFAULT, form=section)
             try:
-                return Value(field.factory(), AT_DEFAULT, trusted=True)
+                if (field, path) not in self._made:
+                    self._made[field, path] = Value(field.factory(), AT_DEFAULT, trusted=True)
+                return self._made[field, path]
             except Exception as error:
                 reason = self.report.scrub(f"{type(error).__name__}: {error}")
                 raise self.report.abandon("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
@@ -60,11 +76,16 @@ class Navigator:
         Raises InlineError, a ValueError, for a word that is not well formed.
         """
         if type(node) is Value:
-            return self._opened_value(node, shape)
-        if type(node) is Scalar and _spells_container(node, shape):
+            node = self._opened_value(node, shape)
+        elif type(node) is Scalar and _spells_container(node, shape):
             from setpoint.tree.inline import parse_inline
 
-            return parse_inline(node)
+            opened = parse_inline(node)
+            first = opened.items[0] if isinstance(opened, Sequence) and opened.items else None
+            # `${names}` may stand for the whole list, which only its value can tell.
+            return node if isinstance(first, Scalar) and first.text == node.text and is_computed(node) else opened
+        if type(node) is not Mapping and (targeted := targeted_of(shape)):
+            return _named_target(node, targeted, shape)
         return node
 
     def peeked(self, node: Node, shape: Shape) -> Node:
@@ -78,28 +99,61 @@ class Navigator:
         value, at = node.value, (node.source, node.line, node.column)
         if isinstance(value, COLLECTIONS):
             return Sequence([Value(item, node, trusted=node.trusted) for item in value], *at)
+        if is_own(type(value), "Tagged"):
+            return TaggedNode(value.tag, Value(value.value, node, trusted=node.trusted))
         form, trusted = section_for(type(value), shape, self.catalog), node.trusted
-        if form is not None:
+        places = value._places if is_own(type(value), "Config") else {}
+        if is_own(type(value), "Target"):
+            value, trusted = {(targeted_of(shape) or Targeted(None)).key: value._callable} | value._arguments, True
+        elif form is not None:
             value, trusted = stored_values(value, form), True
         elif isinstance(value, Draft):
-            value = value.values
+            value = value.section.spliced(value.values)
         elif not isinstance(value, abc.Mapping):
             return node
         mapping = Mapping({}, {}, *at, form)
-        keyed = self.form(shape, mapping)
+        keyed = self.declared_form(shape, mapping)
         for key, item in value.items():
             text = spell(format_choice(key))
             if node.trusted and isinstance(keyed, Keyed):  # merging respells only the upper layer's keys
                 text = (keyed.child(text) or (text,))[0]
-            mapping.entries[text] = Value(item, node, trusted=trusted)
-            mapping.keys[text] = Value(key, node, trusted=trusted)
+            key_at, item_at = places.get(key, (node, node))
+            mapping.entries[text] = Value(item, item_at, trusted=trusted)
+            mapping.keys[text] = Value(key, key_at, trusted=trusted)
         return mapping
 
     def form(self, shape: Shape, node: Node) -> Shape:
+        """`declared_form`, and for a target the parameters of its callable, if that can be imported."""
+        form = self.declared_form(shape, node)
+        head = node.entries.get(form.key) if isinstance(form, Targeted) and isinstance(node, Mapping) else None
+        if head is None or not isinstance(form, Targeted) or (form.roster and form.roster._whole_node):
+            return form
+        from setpoint.resolve.admission import Inadmissible
+
+        named = head.text if isinstance(head, Scalar) else getattr(head, "value", None)
+        try:
+            return self.catalog.call(named if callable(named) else self.admission.find(str(named), form))
+        except Inadmissible:
+            return form
+
+    def inlined(self, node: Mapping, section: Section, path: Path) -> Node | None:
+        """The keys that belong to a section's inline field, over that field's default."""
+        field = section.inline
+        assert field is not None
+        entries = {key: child for key, child in node.entries.items() if not section.matches(key)}
+        held = entries.pop(field.name) if isinstance(entries.get(field.name), Value) else self.default(field, path)
+        if not entries and held is not None:
+            return held
+        below = self.peeked(held, field.shape) if held else None
+        if isinstance(below, Mapping):
+            return Mapping(below.entries | entries, node.keys, node.source, node.line, node.column, below.form)
+        return Mapping(entries, node.keys, node.source, node.line, node.column)
+
+    def declared_form(self, shape: Shape, node: Node) -> Shape:
         """The one bare shape that a mapping or a sequence stands for, or UNTYPED if that is not yet clear."""
         if isinstance(node, Mapping) and node.form is not None:
             return node.form  # type: ignore[no-any-return]
-        kinds = (Section, Variants, Keyed) if isinstance(node, Mapping) else Items
+        kinds = (Section, Variants, Keyed, Targeted) if isinstance(node, Mapping) else Items
         fitting = [option for option in shape.alternatives() if isinstance(option, kinds)]
         if len(fitting) != 1:
             return UNTYPED
@@ -110,8 +164,13 @@ class Navigator:
     def child(self, node: Node, shape: Shape, key: str, path: Path) -> tuple[str, Node | None, Shape] | None:
         """The spelling, node and shape of what `key` names in `node`. A field that nothing set gives its default."""
         node = self.peeked(node, shape)
+        if isinstance(node, TaggedNode):
+            return self.child(node.node, shape, key, path)
         form = self.form(shape, node)
-        found = form.child(key)
+        if isinstance(form, Section) and form.inline and isinstance(node, Mapping) and not form.matches(key):
+            inlined = self.inlined(node, form, path)
+            return self.child(inlined, form.inline.shape, key, path) if inlined else None
+        found = self.spelling(shape, form, key)
         if found is None:
             return None
         key, inner = found
@@ -127,6 +186,12 @@ class Navigator:
         if isinstance(form, Section) and key in form.fields:
             return key, self.default(form.fields[key], (*path, key)), inner
         return None
+
+    def spelling(self, shape: Shape, form: Shape, key: str) -> tuple[str, Shape] | None:
+        """`form.child`, where a callable's parameters leave room for the keys that describe the target."""
+        if isinstance(form, Call) and not form.matches(key) and (targeted := targeted_of(shape)):
+            return targeted.child(key)
+        return form.child(key)
 
     def locate(self, node: Node | None, shape: Shape, path: Path) -> tuple[Path, Node | None, Shape] | None:
         spelt: Path = ()
@@ -152,7 +217,40 @@ def member_named(variants: Variants, tag: Any) -> Section | None:
 
 
 def takes_mapping(shape: Shape) -> bool:
-    return any(isinstance(option, Section | Variants | Keyed) for option in shape.alternatives())
+    return any(isinstance(option, Section | Variants | Keyed | Targeted) for option in shape.alternatives())
+
+
+def targeted_of(shape: Shape) -> Targeted | None:
+    return next((option for option in shape.alternatives() if isinstance(option, Targeted)), None)
+
+
+def is_computed(node: Node) -> bool:
+    """Whether a node may be an interpolation, `???`, an escape of one of these, or an expression."""
+    if isinstance(node, Scalar):
+        return ("${" in node.text or node.text.lstrip("\\") == "???") and node.source.interpolates
+    return isinstance(node, TaggedNode) and node.tag == "!!python/object/apply:eval"
+
+
+def _named_target(node: Node, targeted: Targeted, shape: Shape) -> Node:
+    """The short ways to pick a callable: its name alone, and a registry member's tag."""
+    at = (node.source, node.line, node.column)
+    if isinstance(node, TaggedNode) and targeted.roster and not is_computed(node):
+        inner = node.node
+        given = inner.value if isinstance(inner, Value) else None
+        if isinstance(given, dict):
+            places = getattr(given, "_places", {})
+            entries: dict[str, Node] = {str(k): Value(v, places.get(k, (node, node))[1]) for k, v in given.items()}
+            inner = Mapping(entries, {str(k): Value(k, places.get(k, (node,))[0]) for k in given}, *at)
+        elif is_null(inner):
+            inner = Mapping({}, {}, *at)
+        if isinstance(inner, Mapping):
+            mapping = Mapping({targeted.key: Scalar(node.tag[1:], QUOTED, *at)} | inner.entries, inner.keys, *at)
+            mapping.bases, mapping.replaces = inner.bases, True  # like any tagged value
+            return mapping
+    is_name = isinstance(node, Scalar) or (isinstance(node, Value) and isinstance(node.value, str))
+    if is_name and not is_null(node) and not is_computed(node) and len(list(shape.alternatives())) == 1:
+        return Mapping({targeted.key: node}, {}, *at)
+    return node
 
 
 def is_section(shape: Shape) -> bool:

@@ -9,7 +9,7 @@ from setpoint.diagnostics.hints import closest, fold, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.source import DEFAULT, ENVIRONMENT
 from setpoint.resolve.merge import Merger
-from setpoint.resolve.navigation import takes_mapping
+from setpoint.resolve.navigation import is_computed, takes_mapping
 from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.markers import Env
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Section, Shape, as_index, declared, markers_of
@@ -111,6 +111,9 @@ class _Editor:
             return self._in_sequence(container, shape, path, rest)
         if isinstance(container, Mapping):
             return self._in_mapping(container, shape, path, rest, new=False)
+        if container is not None and is_computed(container):
+            message = f"`{dotted(path)}` is computed, so its parts cannot be set"
+            raise self.refuse("bad-argument", message, f"set the key that it refers to, or `{dotted(path)}` as a whole")
         if not takes_mapping(shape) and (container is not None or UNTYPED not in shape.alternatives()):
             holds = "no list yet" if any(isinstance(o, Items) for o in shape.alternatives()) else "a single value"
             message = f"`{dotted(path)}` holds {holds}, so it has no `{rest[0]}`"
@@ -179,14 +182,16 @@ class _Editor:
         found = merger.child(node, shape, key, path)
         if found is None and edit.action == OFFER:
             raise _Refused
-        if found is None and (edit.action == REMOVE or (edit.action != ADD and not new and shape is UNTYPED)):
+        is_open = new or shape is not UNTYPED or merger.catalog.target_keys & node.entries.keys()
+        if found is None and (edit.action == REMOVE or (edit.action != ADD and not is_open)):
             # Without a type, only the files can say which keys exist.
             raise self._unknown(node, form, path, key)
-        child, inner = found[1:] if found else (None, (form.child(key) or (key, UNTYPED))[1])
+        child, inner = found[1:] if found else (None, (merger.spelling(shape, form, key) or (key, UNTYPED))[1])
+        key = found[0] if found else key
         changed = Mapping(dict(node.entries), dict(node.keys), edit.at.source, form=node.form)
         if edit.action == REMOVE and not rest:
             self._remove(changed, form, (*path, key))
-        elif rest or edit.action == APPEND or inner is UNTYPED:
+        elif rest or edit.action == APPEND or (inner is UNTYPED and key not in merger.catalog.target_keys):
             changed.entries[key] = self.descend(child, inner, (*path, key), rest)
             if found is None:
                 changed.keys[key] = Scalar(key, WORD, edit.at.source)

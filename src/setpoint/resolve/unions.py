@@ -5,7 +5,7 @@ from __future__ import annotations
 from setpoint.diagnostics.source import DEFAULT
 from setpoint.schema.leaves import BASIC, format_choice
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import Draft, Items, Keyed, Leaf, Section, Shape, Variants, sections_of
+from setpoint.schema.shapes import Draft, Items, Keyed, Leaf, Section, Shape, Targeted, Variants, sections_of
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Scalar, Value
 from setpoint.tree.untyped import read_untyped
 
@@ -28,6 +28,8 @@ def affinity(node: Node, member: Shape) -> int:
                 return 2
             quoted_path = option.name == "Path" and isinstance(node, Scalar) and node.style == QUOTED
             best = max(best, quoted_path or (option.cls is float and type(value) is int))
+        elif isinstance(option, Targeted):
+            best = max(best, 3 * (isinstance(node, Mapping) and option.key in node.entries), isinstance(value, dict))
         elif isinstance(option, Items | Keyed | Section | Variants) and type(value) not in BASIC:
             mapping = isinstance(value, dict | Draft) or is_section_class(type(value))
             best = max(best, 2 * (mapping != isinstance(option, Items)))

@@ -17,14 +17,17 @@ from setpoint.schema.markers import Env, Secret
 from setpoint.schema.sections import fill, is_section_class
 from setpoint.schema.shapes import (
     UNTYPED,
+    Call,
     Either,
     Items,
     Keyed,
     Leaf,
     Marked,
     Nullable,
+    Roster,
     Section,
     Shape,
+    Targeted,
     Unreadable,
     Variants,
     sections_of,
@@ -61,15 +64,18 @@ class Catalog:
         self.leaves = BASIC | {cls: Leaf(type_name(cls), cls, parse, format) for cls, parse, format in codecs}
         self.has_secret = False
         self.variables: set[str] = set()  # those that `Env` markers name
+        self.target_keys: set[str] = set()  # the keys that pick a callable, if the schema has targets
+        self.module: str | None = getattr(getattr(schema, "func", schema), "__module__", None)
         self._sections: dict[Any, Section] = {}
+        self._calls: dict[Any, Call] = {}
         self._aliases: dict[Any, Marked] = {}
         self.root = self._root(schema)
 
     def _root(self, schema: Any) -> Shape:
-        if schema is dict:
+        if schema is dict or is_own(schema, "Config"):
             return UNTYPED
         shape = self.shape(schema, Scope(schema))
-        if all(isinstance(alternative, Section | Variants | Keyed) for alternative in shape.alternatives()):
+        if all(isinstance(alternative, Section | Variants | Keyed | Targeted) for alternative in shape.alternatives()):
             return shape
         if isinstance(shape, Unreadable) and callable(schema):
             return self.section(schema)
@@ -83,6 +89,15 @@ class Catalog:
             self._sections[key] = Section(type_name(owner), owner)  # known before it is filled: it may hold itself
             fill(self._sections[key], arguments, self)
         return self._sections[key]
+
+    def call(self, function: Any) -> Call:
+        if function not in self._calls:
+            from setpoint.schema.targets import fill_call
+
+            call = Call(type_name(function), function)
+            fill_call(call, self)
+            self._calls[function] = call
+        return self._calls[function]
 
     def shape(self, annotation: Any, scope: Scope) -> Shape:
         if type(annotation) is type and annotation in self.leaves:
@@ -137,6 +152,14 @@ class Catalog:
             return self._alias(origin, given())
         if not isinstance(origin, type):
             return Unreadable(type_name(annotation))
+        if is_own(origin, "Config"):
+            return Keyed("Config", origin, UNTYPED, UNTYPED)
+        if is_own(origin, "Target"):
+            base = scope.evaluate(arguments[0]) if arguments else None
+            base = typing.get_origin(base) or base
+            self.target_keys |= {"_target_", "_component_"}
+            is_class = isinstance(base, type) and base not in (Any, object, types.UnionType)
+            return Targeted(base if is_class and not isinstance(base, Unresolved) else None)
         if issubclass(origin, Enum):
             return choice_leaf(origin, origin)
         if is_section_class(origin):
@@ -149,7 +172,7 @@ class Catalog:
             return Items(cls.__name__, cls._make, fixed=fixed)
         from setpoint.schema.standard import standard_leaf
 
-        return standard_leaf(origin) or Unreadable(type_name(annotation))
+        return standard_leaf(origin) or Unreadable(type_name(annotation), cls=origin)
 
     def _alias(self, alias: Any, arguments: tuple[Shape, ...]) -> Shape:
         key = (alias, arguments)
@@ -165,6 +188,9 @@ class Catalog:
         secret = any(marker is Secret or isinstance(marker, Secret) for marker in markers)
         self.has_secret |= secret
         self.variables.update(marker.name for marker in markers if isinstance(marker, Env))
+        for roster in (marker for marker in markers if isinstance(marker, Roster)):
+            self.target_keys.add(roster._key)
+            inner = _from_roster(inner, roster)
         bounds: tuple[Any, ...] = ()
         if "annotated_types" in sys.modules:
             from setpoint.schema.bounds import bounds_among
@@ -174,6 +200,21 @@ class Catalog:
 
 
 _cached_catalog = lru_cache(maxsize=64)(Catalog)
+
+
+def is_own(cls: object, name: str) -> bool:
+    """Recognise one of our public classes without importing it."""
+    return getattr(cls, "__name__", None) == name and cls.__module__.startswith("setpoint.")
+
+
+def _from_roster(shape: Shape, roster: Roster) -> Shape:
+    if isinstance(shape, Nullable):
+        return Nullable(_from_roster(shape.inner, roster))
+    if not isinstance(shape, Targeted):
+        raise TypeError(
+            f"a Registry goes with a Target, as in `Annotated[Target[Model], registry]`, not `{shape.name}`"
+        )
+    return Targeted(shape.base, roster)
 
 
 def type_name(annotation: Any) -> str:

@@ -6,11 +6,11 @@ from collections import abc, deque
 from enum import Enum
 from typing import Any
 
-from setpoint.schema.catalog import Catalog
+from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.leaves import BASIC, format_choice
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Draft, Items, Keyed, Leaf, Section, Shape, is_secret, sections_of
-from setpoint.tree.nodes import Path
+from setpoint.schema.shapes import UNTYPED, Draft, Items, Keyed, Leaf, Section, Shape, Targeted, is_secret, sections_of
+from setpoint.tree.nodes import Holder, Path
 
 COLLECTIONS = (list, tuple, set, frozenset, deque)
 
@@ -52,6 +52,8 @@ class Encoder:
         for option in options:
             if isinstance(option, Leaf) and (option.holds(value) or _is_custom(option, options)):
                 return value if type(value) in BASIC and option.cls in BASIC else option.format(value)
+        if isinstance(value, Holder) and not isinstance(value, dict):
+            return self._held(value, options, path)
         if isinstance(value, Draft):
             return self._section(value.values, value.section, path)
         if section := section_for(type(value), shape, self.catalog):
@@ -65,7 +67,21 @@ class Encoder:
         return self._scalar(value)
 
     def _section(self, values: abc.Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
-        return {k: self.encode(v, (section.child(k) or (k, UNTYPED))[1], (*path, k)) for k, v in values.items()}
+        encoded = {}
+        for name, value in values.items():
+            if section.inline and name == section.inline.name:
+                encoded[name] = self.encode(value, section.inline.shape, path)
+            else:
+                encoded[name] = self.encode(value, (section.child(name) or (name, UNTYPED))[1], (*path, name))
+        return section.spliced(encoded)
+
+    def _held(self, value: Any, options: list[Shape], path: Path) -> Any:
+        if not is_own(type(value), "Target"):
+            return value._with(self.encode(value._contents(), UNTYPED, path))
+        targeted = next((option for option in options if isinstance(option, Targeted) and option.roster), None)
+        name = targeted.name_of(value._callable) if targeted else None
+        head = {targeted.key: name} if targeted and name else dict([value._head])
+        return head | self._section(value._arguments, self.catalog.call(value._callable), path)
 
     def _mapping(self, value: abc.Mapping[Any, Any], options: list[Shape], path: Path) -> dict[Any, Any]:
         form = next((option for option in options if isinstance(option, Keyed | Section)), None)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.schema.annotations import Scope
 from setpoint.schema.leaves import BASIC
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Field, Nullable, Section, Shape, wrappers
+from setpoint.schema.markers import Inline
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Field, Leaf, Marked, Nullable, Section, Shape, wrappers
 
 if TYPE_CHECKING:
     from setpoint.schema.catalog import Catalog
@@ -36,7 +37,7 @@ def fill(section: Section, arguments: tuple[Shape, ...], catalog: Catalog) -> No
     """Give a section its fields. `arguments` are those of a generic class."""
     owner = section.owner
     if not is_section_class(owner):
-        _fill_callable(section, catalog)
+        fill_parameters(section, catalog, infer=True)
         return
     scopes: Scopes = {}
     _bind(owner, arguments, scopes, catalog)
@@ -58,6 +59,10 @@ def add_field(
     if default is None and shape is not UNTYPED and not any(isinstance(w, Nullable) for w in wrappers(shape)):
         shape = Nullable(shape)
     field = section.fields[name] = Field(name, shape, OMITTED if factory else default, factory)
+    if type(shape) is not Leaf and any(isinstance(w, Marked) and Inline in w.markers for w in wrappers(shape)):
+        if section.inline not in (None, field):
+            raise TypeError(f"`{section.name}` has two Inline fields; a key could belong to either")
+        section.inline = field
     return field
 
 
@@ -130,7 +135,9 @@ def _fill_typed_dict(section: Section, scopes: Scopes, catalog: Catalog) -> None
         add_field(section, name, catalog.shape(annotation, scope), REQUIRED if required else OMITTED)
 
 
-def _fill_callable(section: Section, catalog: Catalog) -> None:
+def fill_parameters(section: Section, catalog: Catalog, *, infer: bool) -> Shape | None:
+    """Returns the shape of `*args`, if any. With `infer`, a default gives the type where no annotation does."""
+    variadic = None
     owner = section.owner
     function = inspect.unwrap(getattr(owner, "func", owner))
     scope = Scope(getattr(function, "__init__", function) if isinstance(function, type) else function)
@@ -141,11 +148,14 @@ def _fill_callable(section: Section, catalog: Catalog) -> None:
         if parameter.annotation is not parameter.empty:
             shape = catalog.shape(parameter.annotation, scope)
         else:
-            shape = BASIC.get(type(default), UNTYPED)
+            shape = BASIC.get(type(default), UNTYPED) if infer else UNTYPED
         if parameter.kind is parameter.VAR_KEYWORD:
             section.extra = shape
-        elif parameter.kind is not parameter.VAR_POSITIONAL:
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            variadic = shape
+        else:
             add_field(section, name, shape, default)
         if parameter.kind is parameter.POSITIONAL_ONLY:
             positional.append(name)
     section.build = lambda values: owner(*[values.pop(name) for name in positional], **values)
+    return variadic

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from setpoint.diagnostics.hints import fold
-from setpoint.tree.nodes import Mapping, Path
+from setpoint.tree.nodes import Holder, Mapping, Path
 
 
 class Sentinel:
@@ -45,8 +45,9 @@ UNTYPED = Untyped()
 class Unreadable(Shape):
     """A type that no text can give. Its field keeps its default, and setting it is the error."""
 
-    def __init__(self, name: str, reason: str = "") -> None:
+    def __init__(self, name: str, reason: str = "", cls: type | None = None) -> None:
         self.name = name
+        self.cls = cls
         self.reason = reason
 
 
@@ -175,11 +176,12 @@ class Section(Shape):
         self.computed: set[str] = set()  # declared, but never set from outside
         self.extra: Shape | None = None  # the shape of any other key, where others are allowed
         self.build: Callable[[dict[str, Any]], Any] = lambda values: owner(**values)
+        self.inline: Field | None = None  # the field that takes the keys which no other does
         self.validates = False  # its class checks every field itself, and fills in the defaults
         self._folded: dict[str, list[Field]] | None = None
 
     def matches(self, key: str) -> list[Field]:
-        if field := self.fields.get(key):
+        if (field := self.fields.get(key)) and field is not self.inline:
             return [field]
         if self._folded is None:
             folded: dict[str, list[Field]] = {}
@@ -187,13 +189,25 @@ class Section(Shape):
                 for spelling in {fold(name) for name in (field.name, *field.aliases)}:
                     folded.setdefault(spelling, []).append(field)
             self._folded = folded
-        return self._folded.get(fold(key), [])
+        return [field for field in self._folded.get(fold(key), []) if field is not self.inline]
 
     def child(self, key: str) -> tuple[str, Shape] | None:
         fields = self.matches(key)
         if len(fields) == 1:
             return fields[0].name, fields[0].shape
+        if self.inline and not fields:
+            return next(filter(None, (option.child(key) for option in self.inline.shape.alternatives())), None)
         return (key, self.extra) if self.extra and not fields else None
+
+    def spliced(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values as a file has them: those of the inline field stand beside the others."""
+        if self.inline is None or self.inline.name not in values:
+            return values
+        inner = values[self.inline.name]
+        inner = inner.section.spliced(inner.values) if isinstance(inner, Draft) else inner
+        inner = inner._contents() if isinstance(inner, Holder) else inner
+        rest = {name: value for name, value in values.items() if name != self.inline.name}
+        return rest | inner if isinstance(inner, dict) else rest if inner is None else values
 
     def holds(self, value: object) -> bool:
         """Whether a Python object is an instance of the class. A TypedDict has none to tell apart."""
@@ -218,6 +232,55 @@ class Variants(Shape):
         if fold(key) == fold(self.tag):
             return self.tag, self.selector
         return next(filter(None, (section.child(key) for section in self.sections)), None)
+
+
+class Call(Section):
+    """The parameters of a target's callable."""
+
+    def __init__(self, name: str, owner: Any) -> None:
+        super().__init__(name, owner)
+        self.required: list[str] = []
+        self.positional: list[str] = []
+        self.positional_only: list[str] = []
+        self.variadic: Shape | None = None  # of `*args`
+
+
+class Roster:
+    """What a shape needs to know of a `Registry`."""
+
+    _name: str
+    _key: str
+    _whole_node: bool
+    _members: dict[str, Callable[..., Any]]
+
+
+class Targeted(Shape):
+    """A `Target`. Its keys are known only once its callable is.
+
+    The callable gives a `base`. Unless that is `binding`, it only says which subclasses need no permission.
+    """
+
+    def __init__(self, base: type | None, roster: Roster | None = None, *, binding: bool = True) -> None:
+        self.base = base
+        self.roster = roster
+        self.binding = binding
+        self.key = roster._key if roster else "_target_"
+        self.name = f"Target[{base.__name__}]" if base else "Target"
+        self.name += "{" + ",".join(roster._members) + "}" if roster and roster._members else ""
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        is_head = fold(key) == fold(self.key) if self.roster else key in ("_target_", "_component_")
+        return (self.key, NAME) if is_head else (key, UNTYPED)
+
+    def name_of(self, member: object) -> str | None:
+        return (
+            next((name for name, known in self.roster._members.items() if known is member), None)
+            if self.roster
+            else None
+        )
+
+
+NAME = Leaf("str", str, str, str, "a name")
 
 
 class Draft:
@@ -280,5 +343,7 @@ def all_fields(shape: Shape, path: Path = (), within: tuple[Section, ...] = ()) 
     for section in sections_of(shape):
         if section not in within:
             for field in section.fields.values():
-                yield (*path, field.name), field
-                yield from all_fields(field.shape, (*path, field.name), (*within, section))
+                inner = path if field is section.inline else (*path, field.name)
+                if field is not section.inline:
+                    yield inner, field
+                yield from all_fields(field.shape, inner, (*within, section))

@@ -87,12 +87,29 @@ class TaggedNode(Node):
 class Value(Node):
     """A Python object: a default, a preset, or part of one."""
 
-    __slots__ = ("trusted", "value")
+    __slots__ = ("_written", "trusted", "value")
 
     def __init__(self, value: Any, at: Place, *, trusted: bool = False) -> None:
         super().__init__(at.source, at.line, at.column)
         self.value = value
         self.trusted = trusted  # it stood in an instance of the schema, so it is used as it is
+        self._written = at.text if isinstance(at, Scalar) else ""  # what it was computed or loaded from
+
+    def width(self, rest: str) -> int:
+        return Scalar(self._written, PLAIN, self.source).width(rest)
+
+
+class Holder:
+    """A public object that holds config values: a `Config`, a `Tagged` or a `Target`."""
+
+    __slots__ = ()
+
+    def _contents(self) -> Any:
+        raise NotImplementedError
+
+    def _with(self, contents: Any) -> Any:
+        """A copy that holds other contents."""
+        raise NotImplementedError
 
 
 def dotted(path: Path) -> str:

@@ -1,0 +1,104 @@
+"""Builds the objects that schema-less nodes describe: `build`, and `Registry`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar, overload
+
+from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.limits import too_deep
+from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.source import Place, Source
+from setpoint.resolve.construct import Constructor
+from setpoint.resolve.decode import Decoder
+from setpoint.resolve.merge import Merger
+from setpoint.schema.catalog import catalog_of
+from setpoint.schema.shapes import Roster, Targeted
+from setpoint.schema.targets import Target
+from setpoint.tree.config import Config
+from setpoint.tree.nodes import Value
+from setpoint.tree.tagged import Tagged
+
+C = TypeVar("C", bound=Callable[..., Any])
+
+
+def build(node: Any, /, *args: Any, allow_targets: Collection[str] = (), **runtime: Any) -> Any:
+    """Check a mapping with a `_target_` against its callable, and call it, as `Target.build` does.
+
+    Args:
+        node: A dict, or a `Config`, whose errors then have their lines.
+        *args: Positional arguments, in place of `_args_`.
+        allow_targets: The packages that may be imported, besides those that a `Config` was loaded with.
+        **runtime: Arguments that win over the node's. Any that the callable does not take are dropped.
+    """
+    return _checked(node, Targeted(None), allow_targets).build(*args, **runtime)
+
+
+class Registry(Roster):
+    """Classes that a config picks by name. For a field, write `Annotated[Target[Model], registry]`.
+
+    Args:
+        name: What it holds, for messages.
+        key: The key that names a member. A YAML tag, `!Name`, does so too.
+        whole_node: Pass the whole node as one `Config`, instead of checked keyword arguments.
+    """
+
+    def __init__(self, name: str, *, key: str = "type", whole_node: bool = False) -> None:
+        self._name = name
+        self._key = key
+        self._whole_node = whole_node
+        self._members = {}
+
+    @overload
+    def register(self, member: C, /, *, name: str | None = None) -> C: ...
+    @overload
+    def register(self, member: str | None = None, /, *, name: str | None = None) -> Callable[[C], C]: ...
+    def register(self, member: Any = None, /, *, name: str | None = None) -> Any:
+        """Add a class or a function, under its own name unless another is given. It also serves as a decorator."""
+        if not callable(member):
+            return lambda decorated: self.register(decorated, name=member or name)
+        name = name or member.__name__
+        if name in self._members and Target(self._members[name])._head != Target(member)._head:  # not a reload
+            raise ValueError(
+                f"the {self._name} registry already has a `{name}`: {Target(self._members[name])._head[1]}"
+            )
+        self._members[name] = member
+        return member
+
+    def build(self, node: Any, /, *args: Any, **runtime: Any) -> Any:
+        """Check a node against the member that it names, and call that, as `Target.build` does."""
+        return _checked(node, Targeted(None, self), ()).build(*args, **runtime)
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name not in self._members:
+            raise KeyError(f"the {self._name} registry has no `{name}`; {suggest(name, self._members, 'names')}")
+        return self._members[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __repr__(self) -> str:
+        return f"Registry({self._name!r})"
+
+
+def _checked(node: Any, shape: Targeted, allowed: Collection[str]) -> Target[Any]:
+    if isinstance(node, Target):
+        return node
+    known = node.value if isinstance(node, Tagged) else node
+    known = known if isinstance(known, Config) else Config()
+    report = Report()
+    merger = Merger(catalog_of(dict), report, (*known._allowed, *([allowed] if isinstance(allowed, str) else allowed)))
+    decoder = Decoder(merger)
+    target: Any = None
+    try:
+        merged = merger.merge(None, Value(node, known._place or Place(Source("the given node"))), shape, known._path)
+        target = Constructor(decoder).make(decoder.decode(merged, shape, known._path))
+    except Abandon:
+        pass
+    except RecursionError:
+        too_deep(report, None)
+    for warning in report.check():
+        warnings.warn(str(warning), stacklevel=3)
+    checked: Target[Any] = target
+    return checked
