@@ -59,7 +59,8 @@ def _callables(pipeline: Pipeline, line: CommandLine) -> Callable[[Path], Call |
 
 def config_text(resolved: Resolved[Any], *, origins: bool = True) -> str:
     history = resolved._history
-    return yaml_text.document(history.plain(), (lambda path: str(history.origin(path) or "")) if origins else None)
+    data = history.plain() if history.decoder.raw else yaml_text.literal(history.plain())
+    return yaml_text.document(data, (lambda path: str(history.origin(path) or "")) if origins else None)
 
 
 def explained(resolved: Resolved[Any], keys: Iterable[str]) -> list[tuple[Path, list[Step]]]:

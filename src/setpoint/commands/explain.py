@@ -8,6 +8,7 @@ import os
 from setpoint.api.console import explain_text, explained, say
 from setpoint.commands import resolving
 from setpoint.render.json_text import json_text, origin_data
+from setpoint.resolve.history import Step
 from setpoint.tree.edits import has_config_suffix
 from setpoint.tree.nodes import dotted
 
@@ -25,12 +26,21 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "text":
         say(explain_text(resolved, keys))
         return 0
-    histories = {
-        dotted(path): [{"value": step.value, "origin": origin_data(step.origin)} for step in steps]
-        for path, steps in explained(resolved, keys)
+    found = explained(resolved, keys)
+    histories = {dotted(path): [_step_data(step) for step in steps] for path, steps in found}
+    computed = {
+        dotted(path): [
+            {"text": text, "inputs": {dotted(key): _step_data(step) for key, step in inputs}} for text, inputs in parts
+        ]
+        for path, _ in found
+        if (parts := resolved._history.inputs(path))
     }
-    say(json_text({"history": histories}))
+    say(json_text({"history": histories} | ({"computed": computed} if computed else {})))
     return 0
+
+
+def _step_data(step: Step) -> dict[str, object]:
+    return {"value": step.value, "origin": origin_data(step.origin)}
 
 
 def _split(args: argparse.Namespace) -> tuple[list[str], list[str]]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from setpoint.schema.leaves import spell
 from setpoint.tree.nodes import Path
 from setpoint.tree.tagged import Tagged
+from setpoint.tree.templates import escaped
 
 _SAFE = re.compile(r"(?:[^\W\d]|/|\.\.?/)[\w./=+@-]*(?: [\w./=+@()-]+)*")
 _WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", "none"}
@@ -57,6 +58,17 @@ def document(value: Any, comment: Comment | None = None) -> str:
         f"{text:{column}}  # {one_line(note)}" if note else text for (text, _), note in zip(rows, notes, strict=True)
     )
     return "\n".join(lines) + "\n"
+
+
+def literal(value: Any) -> Any:
+    """Resolved data in which no text will be taken for an interpolation when it is loaded again."""
+    if isinstance(value, Tagged):
+        return Tagged(value.tag, literal(value.value))
+    if isinstance(value, dict):
+        return {key: literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [literal(item) for item in value]
+    return escaped(value) if isinstance(value, str) else value
 
 
 def one_line(text: str) -> str:

@@ -70,6 +70,11 @@ class Complaints:
             elif isinstance(node, Value) and node.value is not None:
                 self.report.secret_texts.add(str(node.value))
 
+    def hide_as_one(self, path: Path) -> None:
+        """Mask a whole container if it holds a secret, where output does not name its items as the input did."""
+        if any(secret[: len(path)] == path for secret in self.secret_paths):
+            self.secret_paths.add(path)
+
     def is_hidden(self, path: Path) -> bool:
         return any(path[:end] in self.secret_paths for end in range(len(path) + 1))
 

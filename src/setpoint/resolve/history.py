@@ -100,9 +100,10 @@ class History:
         found = []
         for at, work in self.decoder.interpolator.computations.items():
             if at[: len(path)] == path[: len(at)]:
-                keys = dict.fromkeys(work.inputs)
+                hidden = self.decoder.complain.is_hidden(at)
+                keys = dict.fromkeys(() if hidden else work.inputs)  # a secret's inputs, even by name, give it away
                 inputs = [(key, step) for key in keys for step in self.steps(key)[-1:]]
-                found.append((MASK if self.decoder.complain.is_hidden(at) else work.node.text, inputs))
+                found.append((MASK if hidden else work.node.text, inputs))
         return found
 
     def steps(self, path: Path) -> list[Step]:

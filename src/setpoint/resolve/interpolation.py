@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics.hints import shortened, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, check_size, past_limit, too_deep
 from setpoint.diagnostics.report import MASK, Finding
-from setpoint.resolve.expansion import Expanded, Weigher
+from setpoint.resolve.expansion import Expanded, Weigher, atoms
 from setpoint.resolve.navigation import is_computed
 from setpoint.resolve.resolvers import STANDARD, Unresolvable
-from setpoint.schema.encoding import Encoder
+from setpoint.schema.encoding import HIDDEN, Encoder, Opaque
 from setpoint.schema.shapes import FAILED, REQUIRED, UNTYPED, Section, Shape, is_secret
 from setpoint.tree.edits import split_key
-from setpoint.tree.nodes import ITEM, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.tree.nodes import ITEM, WORD, Holder, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.templates import MISSING, Reference, Resolution, TemplateError, TemplateLimit, Text, parse_template
 from setpoint.tree.untyped import read_untyped
 
@@ -49,6 +49,8 @@ class Interpolator:
         self.state: dict[str, Any] = {}  # what the resolvers keep for the length of a run
         self._stack: list[Computation] = []
         self._referenced: dict[Path, tuple[Expanded, int]] = {}
+        self._sensitive: set[Path] = set()  # the referenced keys that are secret, or hold a secret
+        self._spans: dict[tuple[object, ...], Scalar] = {}  # one place for all the uses of an alias
         self._weigher = Weigher()
         self._values = self._text = 0
 
@@ -122,8 +124,10 @@ class Interpolator:
             self.report.secret_places.add(at)
             text, problem, help = MASK, "cannot be computed" if part else problem, None if part else help
         elif (column := (at.source.line(at.line) or "").find(text, max(0, at.column - 1))) >= 0:
-            at = Scalar(text, ITEM, at.source, at.line, column + 1)
-        message = f"`{shortened(text)}` in `{dotted(work.path)}` {problem}"
+            span = (text, ITEM, at.source, at.line, column + 1)
+            at = self._spans.setdefault(span, Scalar(*span))
+        subject = f"`{shortened(text)}`" if text else "the `eval` tag"
+        message = f"{subject} in `{dotted(work.path)}` {problem}"
         work.errors.append(Finding("bad-reference", "error", message, at, help, ()))
         return Spoilt()
 
@@ -141,7 +145,7 @@ class Interpolator:
         if len(parts) == 1 and not item.quoted:
             bare = typed and isinstance(item.parts[0], str)
             return read_untyped(Scalar(parts[0], ITEM, self._stack[-1].node.source)) if bare else parts[0]
-        texts = [part if isinstance(part, str) else self._as_text(part) for part in parts]
+        texts = [self.text_of(part) for part in parts]
         self._spend(0, sum(len(part) for part in item.parts if isinstance(part, str)))
         return "".join(texts)
 
@@ -157,8 +161,11 @@ class Interpolator:
             raise Spoilt
         return values
 
-    def _as_text(self, value: Any) -> str:
-        return str(Encoder(self.merger.catalog).encode(value, UNTYPED))
+    def text_of(self, value: Any) -> str:
+        plain = value if type(value) is str else Encoder(self.merger.catalog).encode(value, UNTYPED)
+        if any(isinstance(atom, Opaque | Holder) for atom in atoms(plain)):
+            raise self.fail(None, "puts into text a value that has no spelling", "refer to one of its parts")
+        return str(plain)
 
     def _spend(self, values: int, text: int) -> None:
         self._values += values
@@ -203,17 +210,26 @@ class Interpolator:
             return REQUIRED
         path, node, shape = found
         work.inputs.append(path)
-        if path not in self._referenced or self._referenced[path][0].failed:
+        complain = self.decoder.complain
+        if path not in self._referenced:
             height, work.height = work.height, 1
             value = self.decoder.aside(node, shape, path)
             self._referenced[path] = self._weigher.weigh(value), work.height - 1
             work.height = max(height, work.height)
+            if self._holds_secret(value, shape, path):
+                self._sensitive.add(path)
         result, height = self._referenced[path]
         self._rest_on(height)
-        complain = self.decoder.complain
-        if complain.is_hidden(path) or any(secret[: len(path)] == path for secret in complain.secret_paths):
+        if complain.is_hidden(path) or path in self._sensitive:
             complain.secret_paths.add(work.path)
         return self._used(result)
+
+    def _holds_secret(self, value: Any, shape: Shape, path: Path) -> bool:
+        """Whether output would mask a part of it. The fields of a default instance are never decoded."""
+        if not (self.report.discreet or self.decoder.secret_paths) or self._weigher.weigh(value).failed:
+            return False
+        plain = Encoder(self.merger.catalog, self.decoder.secret_paths).encode(value, shape, path)
+        return any(atom is HIDDEN for atom in atoms(plain, into_tags=True))
 
     def _locate(self, wanted: Path, part: Reference | Resolution | None) -> tuple[Path, Node, Shape] | None:
         merger = self.merger

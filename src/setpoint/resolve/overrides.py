@@ -111,6 +111,8 @@ class _Editor:
             return self._in_sequence(container, shape, path, rest)
         if isinstance(container, Mapping):
             return self._in_mapping(container, shape, path, rest, new=False)
+        if isinstance(container, Scalar) and container.text == "???" and is_computed(container):
+            container = None  # it only keeps the place, as null does
         if container is not None and is_computed(container):
             message = f"`{dotted(path)}` is computed, so its parts cannot be set"
             raise self.refuse("bad-argument", message, f"set the key that it refers to, or `{dotted(path)}` as a whole")

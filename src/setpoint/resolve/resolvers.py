@@ -32,7 +32,8 @@ def arguments(call: Resolution, least: int, most: int, usage: str) -> list[Any]:
 
 def as_text(interpolator: Interpolator, argument: Any) -> str:
     """An argument as it was typed: `3.10` stays `3.10`."""
-    return str(interpolator.evaluate(Text(argument.parts, quoted=True) if isinstance(argument, Text) else argument))
+    quoted = Text(argument.parts, quoted=True) if isinstance(argument, Text) else argument
+    return interpolator.text_of(interpolator.evaluate(quoted))
 
 
 def _env(interpolator: Interpolator, call: Resolution) -> str | None:
@@ -43,7 +44,12 @@ def _env(interpolator: Interpolator, call: Resolution) -> str | None:
     if not default:
         remedy = f"set it, or give a default: `${{{call.name}:{name},VALUE}}`"
         raise Unresolvable(f"needs the variable `{name}`, which is not set", remedy)
-    return None if interpolator.evaluate(default[0]) is None else as_text(interpolator, default[0])
+    [fallback] = default
+    if (value := interpolator.evaluate(fallback)) is None:
+        return None
+    # Only plain text is read a second time: for nested defaults that would double the work at each level.
+    is_plain = isinstance(fallback, Text) and all(isinstance(part, str) for part in fallback.parts)
+    return as_text(interpolator, fallback) if is_plain else interpolator.text_of(value)
 
 
 def _eval(interpolator: Interpolator, call: Resolution) -> Any:

@@ -1,0 +1,5 @@
+_BASE: base.yaml
+SOLVER:
+  MODEL:
+    RANK: 16
+    LEARNING_RATE: 10e-4
