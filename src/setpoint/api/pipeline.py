@@ -123,7 +123,7 @@ class Pipeline:
         )
         marked = {name: value for name in self.catalog.variables if (value := variable(name))}
         overrides.apply_env_markers(merger, marked)
-        for edit in edits:
+        for edit in overrides.ordered(merger, edits):
             overrides.apply(merger, edit)
         overrides.apply_env_markers(merger, marked)  # for the sections that the flags created
 

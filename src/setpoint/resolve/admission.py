@@ -26,6 +26,8 @@ class Admission:
     def __init__(self, allowed: Collection[str], own: str | None) -> None:
         self.given = tuple(allowed)
         self._script: dict[str, ModuleType] = {}  # a script goes by `__main__` or by its file's name, however it is run
+        if own and (_is_standard(own) or _within(own, ["setpoint"])):  # `dict` or `Target[T]` is nobody's schema
+            own = None
         packages = [own.partition(".")[0]] if own else []
         if own and (module := sys.modules.get(own)) and "." not in own and not hasattr(module, "__path__"):
             stem = os.path.splitext(os.path.basename(getattr(module, "__file__", None) or own))[0]
@@ -57,7 +59,7 @@ class Admission:
         name = ".".join(parts)
         if len(parts) < 2 or not all(part.isidentifier() for part in parts):
             raise Inadmissible("unknown-target", f"`{name}` is not a dotted name", "write `package.module.Class`")
-        if any(part.startswith("__") for part in parts[parts[0] in self._script :]):
+        if any(part.startswith("__") for part in parts[parts[0] == "__main__" :]):
             raise Inadmissible("forbidden-target", f"`{name}` is not allowed: a part of it starts with `__`")
         kin = base.__module__.partition(".")[0] if base else ""
         trusted = _within(name, self.allowed)
@@ -101,7 +103,8 @@ class Admission:
             if not isinstance(found, ModuleType | type):
                 raise self._forbidden(name, name, f"`{here}` is neither a module nor a class")
             home = found.__name__ if isinstance(found, ModuleType) else found.__module__
-            if not _within(home, packages) and not any(_within(package, [home]) for package in packages):
+            on_the_way = home == here and any(_within(package, [home]) for package in packages)
+            if not _within(home, packages) and not on_the_way:
                 raise self._forbidden(name, name, f"`{here}` comes from `{home}`")
         return found
 
@@ -131,4 +134,4 @@ def _within(name: str, packages: Collection[str]) -> bool:
 
 
 def _is_standard(module: str) -> bool:
-    return module.partition(".")[0] in sys.stdlib_module_names
+    return module.partition(".")[0] in sys.stdlib_module_names and module != "__main__"

@@ -10,6 +10,7 @@ from setpoint.resolve.admission import Inadmissible
 from setpoint.schema.leaves import BOOL, STR
 from setpoint.schema.shapes import FAILED, UNTYPED, Call, Items, Section, Shape, Targeted, Unreadable
 from setpoint.schema.targets import Target
+from setpoint.tree.config import placed
 from setpoint.tree.nodes import Mapping, Node, Path, Sequence, Value, dotted
 from setpoint.tree.repeats import report_repeat
 
@@ -19,15 +20,18 @@ if TYPE_CHECKING:
 _SWITCHES = ("_partial_", "_recursive_")
 
 
-def nested_shape(node: Node, shape: Shape) -> Targeted | None:
-    """Among a target's arguments, any mapping with a `_target_` is a target too, whatever type is declared."""
+def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Targeted | None:
+    """Among a target's arguments, any mapping with a `_target_` is a target too, whatever type is declared.
+
+    Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are admitted.
+    """
     options = list(shape.alternatives())
     if not isinstance(node, Mapping) or any(isinstance(option, Targeted) for option in options):
         return None
     if "_target_" not in node.entries and "_component_" not in node.entries:
         return None
     classes = [o.cls if isinstance(o, Unreadable) else o.owner for o in options if isinstance(o, Unreadable | Section)]
-    return Targeted(next((cls for cls in classes if isinstance(cls, type)), None), binding=False)
+    return Targeted(next((cls for cls in classes if isinstance(cls, type)), enclosing.base), binding=False)
 
 
 def decode_target(decoder: Decoder, node: Mapping, shape: Targeted, path: Path) -> Any:
@@ -40,15 +44,20 @@ def decode_target(decoder: Decoder, node: Mapping, shape: Targeted, path: Path) 
         return FAILED
     report, outer = decoder.report, decoder.in_target
     start = len(report.findings)
-    switches = {key: decoder.decode(entries.pop(key), BOOL, (*path, key)) for key in _SWITCHES if key in entries}
+    whole = bool(shape.roster and shape.roster._whole_node)
+    named = [key for key in _SWITCHES if key in entries and not whole]
+    switches = {key: decoder.decode(entries.pop(key), BOOL, (*path, key)) for key in named}
     entries.pop("_convert_", None)  # Hydra's choice of containers; ours are always plain
-    decoder.in_target = not target._whole and switches.get("_recursive_", True) is True
+    decoder.in_target = shape if not whole and switches.get("_recursive_", True) is True else None
     try:
-        if target._whole:
-            arguments = {key: decoder.decode(child, UNTYPED, (*path, key)) for key, child in entries.items()}
+        if whole:
+            values = {key: decoder.decode(child, UNTYPED, (*path, key)) for key, child in entries.items()}
+            written = Mapping({shape.key: head} | entries, node.keys, node.source, node.line, node.column)
+            target._whole = placed(dict([target._head]) | values, written, path, decoder.merger.allow_targets)
+            arguments = {key: target._whole[key] for key in values}
         else:
             call = decoder.merger.catalog.call(target._callable)
-            report.discreet |= decoder.merger.catalog.has_secret
+            report.discreet |= call.has_secret
             _drop_outdated(decoder, entries, call, head, path)
             arguments = _arguments(decoder, node, entries, call, path)
     finally:
@@ -74,7 +83,6 @@ def _chosen(decoder: Decoder, head: Node, shape: Targeted, path: Path) -> Target
             decoder.report.error(refusal.code, str(refusal), head, refusal.help)
             return None
     target._head = (shape.key, name)
-    target._whole = bool(shape.roster and shape.roster._whole_node)
     return target
 
 

@@ -53,7 +53,7 @@ class Decoder:
         self.resolvers = resolvers or {}
         self.dialect_resolvers: dict[str, Resolver] = {}
         self.raw = False  # leave computed values as they were written
-        self.in_target = False
+        self.in_target: Targeted | None = None  # the one whose arguments are being decoded
         self.merger = merger
         self.report = merger.report
         self.complain = Complaints(merger)
@@ -90,13 +90,13 @@ class Decoder:
         elif self.in_target:
             from setpoint.resolve.calls import nested_shape
 
-            shape = nested_shape(self.merger.peeked(node, UNTYPED), shape) or shape
+            shape = nested_shape(self.merger.peeked(node, UNTYPED), shape, self.in_target) or shape
         return self._by_kind[type(shape)](node, shape, path)
 
     def aside(self, node: Node, shape: Shape, path: Path) -> Any:
         """Decode a node for a look at its value. Its mistakes are reported where it is decoded in its own right."""
         start, outer = len(self.report.findings), self.in_target
-        self.in_target = False
+        self.in_target = None
         value = self.complain.tentatively(self.decode, node, shape, path)
         self.in_target = outer
         del self.report.findings[start:]
@@ -176,7 +176,7 @@ class Decoder:
             return self._untyped(node, UNTYPED, path)
         if isinstance(node, Value) and (type(node.value) not in BASIC or (shape.cls is None and not node.line)):
             return node.value
-        return self.complain.unreadable(node, shape, path, in_target=self.in_target)
+        return self.complain.unreadable(node, shape, path, in_target=bool(self.in_target))
 
     def _nullable(self, node: Node, shape: Nullable, path: Path) -> Any:
         if is_null(node):
@@ -248,9 +248,12 @@ class Decoder:
             return self.complain.wrong_length(opened, len(shape.fixed), path)
         items = [self.decode(item, shape.at(index), (*path, str(index))) for index, item in enumerate(opened.items)]
         try:
-            return shape.build(items)
+            built = shape.build(items)
         except TypeError:
             return self.complain.unfit(node, shape, path, "the items of a set cannot be lists or mappings")
+        if self.secret_paths and isinstance(built, set | frozenset):
+            self.complain.hide_as_one(path)
+        return built
 
     def _keyed(self, node: Node, shape: Keyed, path: Path) -> Any:
         opened = self._opened(node, shape, path)
@@ -263,6 +266,8 @@ class Decoder:
             if spellings.setdefault(key, text) != text and key is not FAILED:
                 self.complain.same_key(opened, spellings[key], text)
             result[key] = self.decode(item, shape.value, (*path, text))
+            if self.secret_paths and str(self.complain.encoded(key)) != text:
+                self.complain.hide_as_one(path)
         if shape.name == "Config" and FAILED not in result:
             from setpoint.tree.config import placed
 

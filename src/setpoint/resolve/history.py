@@ -141,6 +141,8 @@ class History:
         if not path or not parent or not parent[1]:
             return None
         form = self.merger.form(parent[2], self.merger.peeked(parent[1], parent[2]))
+        if isinstance(form, Section) and form.inline and not form.matches(path[-1]):
+            return self.merger.default_at(path)
         field = form.fields.get(path[-1]) if isinstance(form, Section) else None
         return self.merger.default(field, path) if field else None
 

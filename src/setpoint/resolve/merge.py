@@ -9,9 +9,9 @@ from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import DEFAULT, DEFAULTS, ENVIRONMENT
 from setpoint.resolve.navigation import Navigator, chosen, is_section, takes_mapping, targeted_of
-from setpoint.schema.catalog import Catalog
+from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Variants, wrappers
+from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Targeted, Variants, wrappers
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_blank
 
@@ -70,11 +70,17 @@ class Merger(Navigator):
             old = self.merge(old, base, shape, path)
         merged = self._start(old, new, shape, path)
         form: Shape = merged.form or self.declared_form(shape, merged)
+        earlier = arguments = None
+        if isinstance(form, Targeted) or (isinstance(form, Section) and form.inline):
+            from setpoint.resolve.target_spelling import arguments_of
+
+            earlier, arguments = arguments_of(self, form, path, merged), arguments_of(self, form, path, merged, new)
+            merged.entries = self._respelt(merged, arguments or form, merged.keys)
         before = dict(merged.entries) if self.catalog.target_keys else None
         fields = form.fields if isinstance(form, Section) else {}
         entries, lost = merged.entries, self.lost
         self._count(len(new.entries) + len(new.bases), new)
-        for key, node in self._respelt(new, form, merged.keys).items():
+        for key, node in self._respelt(new, arguments or form, merged.keys).items():
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
             previous = entries.get(key)
@@ -86,17 +92,16 @@ class Merger(Navigator):
                 if previous is None and field and (type(node) is Mapping or takes_mapping(inner)):
                     previous = self.default(field, (*path, key))
                 entries[key] = self.merge(previous, node, inner, (*path, key))
-        if before:
-            self._note_outdated(before, merged, path)
+        if before and (earlier.call is not arguments.call if earlier and arguments else self._renamed(before, entries)):
+            # All flags are one layer, so their order is free. So are all variables.
+            rank = new.source.rank if new.source.rank >= ENVIRONMENT else None
+            self.outdated |= {(path, node) for node in before.values() if node.source.rank != rank}
         return merged
 
-    def _note_outdated(self, before: dict[str, Node], merged: Mapping, path: Path) -> None:
-        for key in self.catalog.target_keys & before.keys():
-            old, new = before[key], merged.entries[key]
-            if old is not new and getattr(old, "text", old) != getattr(new, "text", new):
-                # All flags are one layer, so their order is free. So are all variables.
-                rank = new.source.rank if new.source.rank >= ENVIRONMENT else None
-                self.outdated |= {(path, node) for node in before.values() if node.source.rank != rank}
+    def _renamed(self, before: dict[str, Node], after: dict[str, Node]) -> bool:
+        """Whether the target changed, as far as its name tells."""
+        pairs = ((before[key], after.get(key)) for key in self.catalog.target_keys & before.keys())
+        return any(getattr(old, "text", old) != getattr(new, "text", new) for old, new in pairs)
 
     def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
         """A copy of the mapping that `new` merges into, placed at `new`."""
@@ -163,8 +168,10 @@ class Merger(Navigator):
 
 
 def _is_complete(node: Node) -> bool:
-    """An instance of the schema, or a part of one, has every value, so it replaces instead of merging."""
-    return isinstance(node, Value) and (node.trusted or is_section_class(type(node.value)))
+    """A `Target`, an instance of the schema, or a part of one, has every value, so it replaces instead of merging."""
+    return isinstance(node, Value) and (
+        node.trusted or is_section_class(type(node.value)) or is_own(type(node.value), "Target")
+    )
 
 
 def _sets_nothing(node: Node, shape: Shape) -> bool:

@@ -30,7 +30,7 @@ from setpoint.schema.shapes import (
     sections_of,
 )
 from setpoint.tree.nodes import ITEM, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
-from setpoint.tree.untyped import is_null
+from setpoint.tree.untyped import is_null, read_untyped
 
 if TYPE_CHECKING:
     from setpoint.resolve.admission import Admission
@@ -84,8 +84,10 @@ class Navigator:
             first = opened.items[0] if isinstance(opened, Sequence) and opened.items else None
             # `${names}` may stand for the whole list, which only its value can tell.
             return node if isinstance(first, Scalar) and first.text == node.text and is_computed(node) else opened
-        if type(node) is not Mapping and (targeted := targeted_of(shape)):
-            return _named_target(node, targeted, shape)
+        if type(node) is not Mapping and (targeted := targeted_of(shape, inline=True)):
+            from setpoint.resolve.target_spelling import named_target
+
+            return named_target(self, node, targeted, shape)
         return node
 
     def peeked(self, node: Node, shape: Shape) -> Node:
@@ -118,7 +120,8 @@ class Navigator:
             if node.trusted and isinstance(keyed, Keyed):  # merging respells only the upper layer's keys
                 text = (keyed.child(text) or (text,))[0]
             key_at, item_at = places.get(key, (node, node))
-            mapping.entries[text] = Value(item, item_at, trusted=trusted)
+            as_typed = item_at is not node and _spells(item_at, item)  # `3.10` may be due as text
+            mapping.entries[text] = item_at if as_typed else Value(item, item_at, trusted=trusted)
             mapping.keys[text] = Value(key, key_at, trusted=trusted)
         return mapping
 
@@ -220,8 +223,14 @@ def takes_mapping(shape: Shape) -> bool:
     return any(isinstance(option, Section | Variants | Keyed | Targeted) for option in shape.alternatives())
 
 
-def targeted_of(shape: Shape) -> Targeted | None:
-    return next((option for option in shape.alternatives() if isinstance(option, Targeted)), None)
+def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
+    """With `inline`, a wrapper stands for the target that shares its mapping."""
+    for option in shape.alternatives():
+        if inline and isinstance(option, Section) and option.inline:
+            return targeted_of(option.inline.shape)
+        if isinstance(option, Targeted):
+            return option
+    return None
 
 
 def is_computed(node: Node) -> bool:
@@ -231,30 +240,12 @@ def is_computed(node: Node) -> bool:
     return isinstance(node, TaggedNode) and node.tag == "!!python/object/apply:eval"
 
 
-def _named_target(node: Node, targeted: Targeted, shape: Shape) -> Node:
-    """The short ways to pick a callable: its name alone, and a registry member's tag."""
-    at = (node.source, node.line, node.column)
-    if isinstance(node, TaggedNode) and targeted.roster and not is_computed(node):
-        inner = node.node
-        given = inner.value if isinstance(inner, Value) else None
-        if isinstance(given, dict):
-            places = getattr(given, "_places", {})
-            entries: dict[str, Node] = {str(k): Value(v, places.get(k, (node, node))[1]) for k, v in given.items()}
-            inner = Mapping(entries, {str(k): Value(k, places.get(k, (node,))[0]) for k in given}, *at)
-        elif is_null(inner):
-            inner = Mapping({}, {}, *at)
-        if isinstance(inner, Mapping):
-            mapping = Mapping({targeted.key: Scalar(node.tag[1:], QUOTED, *at)} | inner.entries, inner.keys, *at)
-            mapping.bases, mapping.replaces = inner.bases, True  # like any tagged value
-            return mapping
-    is_name = isinstance(node, Scalar) or (isinstance(node, Value) and isinstance(node.value, str))
-    if is_name and not is_null(node) and not is_computed(node) and len(list(shape.alternatives())) == 1:
-        return Mapping({targeted.key: node}, {}, *at)
-    return node
-
-
 def is_section(shape: Shape) -> bool:
     return bool(sections_of(shape))
+
+
+def _spells(node: Node, value: object) -> bool:
+    return type(value) in (int, float, bool) and type(node) is Scalar and repr(read_untyped(node)) == repr(value)
 
 
 def _spells_container(node: Scalar, shape: Shape) -> bool:

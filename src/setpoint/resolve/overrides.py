@@ -81,6 +81,14 @@ def apply_env_markers(merger: Merger, variables: Lookup[str, Scalar]) -> None:
         visit(merger.root, merger.catalog.root, ())
 
 
+def ordered(merger: Merger, edits: list[Edit]) -> list[Edit]:
+    if not merger.catalog.target_keys:
+        return edits
+    from setpoint.resolve.target_spelling import choices_first
+
+    return choices_first(merger.catalog, edits)
+
+
 def apply(merger: Merger, edit: Edit) -> None:
     if len(edit.path) > MAX_NESTING:
         raise too_deep(merger.report, edit.at)

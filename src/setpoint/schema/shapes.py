@@ -242,6 +242,7 @@ class Call(Section):
         self.required: list[str] = []
         self.positional: list[str] = []
         self.positional_only: list[str] = []
+        self.has_secret = False
         self.variadic: Shape | None = None  # of `*args`
 
 

@@ -13,7 +13,19 @@ from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place
 from setpoint.schema.catalog import Catalog, type_name
 from setpoint.schema.sections import fill, fill_parameters, is_section_class
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Call, Items, Keyed, Shape, Targeted
+from setpoint.schema.shapes import (
+    OMITTED,
+    REQUIRED,
+    UNTYPED,
+    Call,
+    Items,
+    Keyed,
+    Shape,
+    Targeted,
+    all_fields,
+    is_secret,
+)
+from setpoint.tree.config import Config
 from setpoint.tree.nodes import Holder, Path, dotted
 
 T = TypeVar("T", covariant=True)
@@ -35,7 +47,7 @@ class Target(Holder, Generic[T]):
         if isinstance(owner := getattr(callable, "__self__", None), type):  # a classmethod, perhaps inherited
             module, name = owner.__module__, f"{owner.__qualname__}.{callable.__name__}"
         self._head = ("_target_", f"{module}.{name}")  # the key and the name that pick the callable
-        self._whole = False  # the callable takes all the arguments as one `Config`
+        self._whole: Config | None = None  # as it was loaded, if the callable takes the node as one argument
         self._path: Path = ()
         self._place: Place | None = None
         self._secrets: frozenset[str] = frozenset()
@@ -49,9 +61,7 @@ class Target(Holder, Generic[T]):
         call = _call_of(self._callable)
         given = dict(self._arguments)
         if self._whole:
-            from setpoint.tree.config import Config
-
-            args, given = (Config(Config(self._contents()).to_dict()), *args), {}
+            args, given = (self._whole._with(_mapped(self._contents(), lambda target: target)), *args), {}
         partial, _ = given.pop("_partial_", False), given.pop("_recursive_", True)
         positional = [*args] if args else [_built(item) for item in given.get("_args_", ())]
         passed = {name: value for name, value in runtime.items() if name in call.fields or call.extra}
@@ -93,7 +103,7 @@ class Target(Holder, Generic[T]):
     def to_dict(self) -> dict[str, Any]:
         """The mapping that describes it, with nested targets as mappings too."""
         described: dict[str, Any] = _mapped(self._contents(), Target.to_dict)
-        return described
+        return Config(described).to_dict() if self._whole else described
 
     def __getattr__(self, name: str) -> Any:
         if name in Target.__slots__ or name.startswith("__"):
@@ -151,12 +161,16 @@ def fill_call(call: Call, catalog: Catalog) -> None:
     except (TypeError, ValueError):  # written in C, with no signature to check against
         call.extra = call.variadic = UNTYPED
         return
+    # The catalog outlives the run, and a secret of this callable says nothing about runs that pick another.
+    outer, catalog.has_secret = catalog.has_secret, False
     if is_section_class(call.owner) and not hasattr(call.owner, "__pydantic_fields__"):
         fill(call, (), catalog)
     if call.fields.keys() != {parameter.name for parameter in parameters}:  # its `__init__` is its own
         call.fields.clear()
     if not call.fields:
         call.variadic = fill_parameters(call, catalog, infer=False)
+    call.has_secret = catalog.has_secret or any(is_secret(field.shape) for _, field in all_fields(call))
+    catalog.has_secret = outer
     call.positional = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     call.positional_only = [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]
     call.required = [name for name, field in call.fields.items() if field.default is REQUIRED]
@@ -181,6 +195,8 @@ def _mapped(value: Any, function: Callable[[Target[Any]], Any]) -> Any:
     """Fresh containers, with a function applied to each target in them."""
     if isinstance(value, Target):
         return function(value)
+    if isinstance(value, Holder):
+        return value._with(_mapped(value._contents(), function))
     if type(value) is dict:
         return {key: _mapped(item, function) for key, item in value.items()}
     return type(value)(_mapped(item, function) for item in value) if type(value) in (list, tuple) else value
