@@ -1,6 +1,6 @@
 """A HyperParallel-style program: typed sections, and targets that are checked at load and built later.
 
-python examples/from_hyperparallel.py examples/conf/hyperparallel.yaml --accelerator.tp_size=4 --optimizer.lr=3e-4
+python examples/from_hyperparallel.py examples/from_hyperparallel.yaml --accelerator.tp_size=4 --optimizer.lr=3e-4
 """
 
 from dataclasses import dataclass

@@ -129,7 +129,7 @@ def test_its_own_files(corpus, monkeypatch, name):
 
 
 def test_the_example_runs():
-    command = [sys.executable, EXAMPLES / "from_hyperparallel.py", EXAMPLES / "conf/hyperparallel.yaml"]
+    command = [sys.executable, EXAMPLES / "from_hyperparallel.py", EXAMPLES / "from_hyperparallel.yaml"]
     out = subprocess.check_output([*command, "--accelerator.tp_size=4", "--optimizer.lr=3e-4"], text=True)
     assert out == "AdamW(model=Model(name='tiny', shards=4), lr=0.0003)\nclip at 0.5\n"
     assert "The peak learning rate." in subprocess.check_output([*command, "--help", "optimizer"], text=True)
