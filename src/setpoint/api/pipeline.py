@@ -18,7 +18,6 @@ from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import Codecs, catalog_of, is_own
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import Draft
-from setpoint.sources.environment import prefixed_edits, variable
 from setpoint.sources.files import FileReader
 from setpoint.sources.flags import CommandLine
 from setpoint.tree.edits import Edit
@@ -117,11 +116,15 @@ class Pipeline:
             elif layer := files.read(name):
                 merger.add(layer)
         prefix = self.options.get("env_prefix")
-        edits = prefixed_edits(prefix, self.catalog.variables) + flags if prefix else flags
+        edits, marked = flags, {}
+        if prefix or self.catalog.variables:
+            from setpoint.sources.environment import prefixed_edits, variable
+
+            edits = prefixed_edits(prefix, self.catalog.variables) + flags if prefix else flags
+            marked = {name: value for name in self.catalog.variables if (value := variable(name))}
         edits = overrides.apply_section_files(
             merger, edits, lambda name: files.read(name.text, name, f"named by {name.source.name}")
         )
-        marked = {name: value for name in self.catalog.variables if (value := variable(name))}
         overrides.apply_env_markers(merger, marked)
         for edit in overrides.ordered(merger, edits):
             overrides.apply(merger, edit)

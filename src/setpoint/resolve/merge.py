@@ -84,7 +84,8 @@ class Merger(Navigator):
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
             previous = entries.get(key)
-            if type(node) is Scalar and (type(inner) is Leaf or (inner is UNTYPED and node.style != WORD)):
+            bare = inner.inner if type(inner) is Nullable else inner
+            if type(node) is Scalar and (type(bare) is Leaf or (bare is UNTYPED and node.style != WORD)):
                 if previous is not None:
                     lost.append(((*path, key), previous))
                 entries[key] = node
@@ -109,6 +110,10 @@ class Merger(Navigator):
         if not isinstance(below, Mapping):
             if old is not None:
                 self.lost.append((path, old))
+            if isinstance(old, Scalar) and old.text.startswith("${") and new.entries:
+                message = f"this mapping replaces the reference that `{dotted(path)}` was, instead of merging with it"
+                remedy = "share settings with `_base_` or an anchor; if replacing is meant, add `_delete_: true`"
+                self.report.warn("dropped-settings", message, new, remedy, [f"the reference is at {old.origin}"])
             below = Mapping({}, {}, DEFAULT)
         form = self.declared_form(shape, below)
         variants = next((option for option in shape.alternatives() if isinstance(option, Variants)), None)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from setpoint.resolve.admission import Admission
 
 AT_DEFAULT = Place(DEFAULT)
+_MAPPINGS = (Section, Variants, Keyed, Targeted)
 
 
 class Navigator:
@@ -156,7 +157,7 @@ class Navigator:
         """The one bare shape that a mapping or a sequence stands for, or UNTYPED if that is not yet clear."""
         if isinstance(node, Mapping) and node.form is not None:
             return node.form  # type: ignore[no-any-return]
-        kinds = (Section, Variants, Keyed, Targeted) if isinstance(node, Mapping) else Items
+        kinds = _MAPPINGS if isinstance(node, Mapping) else Items
         fitting = [option for option in shape.alternatives() if isinstance(option, kinds)]
         if len(fitting) != 1:
             return UNTYPED
@@ -220,7 +221,7 @@ def member_named(variants: Variants, tag: Any) -> Section | None:
 
 
 def takes_mapping(shape: Shape) -> bool:
-    return any(isinstance(option, Section | Variants | Keyed | Targeted) for option in shape.alternatives())
+    return any(isinstance(option, _MAPPINGS) for option in shape.alternatives())
 
 
 def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:

@@ -18,7 +18,6 @@ from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source
 from setpoint.tree.nodes import PLAIN, QUOTED, Mapping, Node, Scalar, Sequence, TaggedNode
-from setpoint.tree.repeats import report_repeat
 from setpoint.tree.untyped import read_plain, read_untyped
 
 STANDARD_TAG = "tag:yaml.org,2002:"
@@ -122,12 +121,17 @@ class Composer:
                 special.append((key, value))
             else:
                 if text in entries:
-                    report_repeat(self.report, text, (keys[text], entries[text]), (key, value))
+                    self._repeated(text, (keys[text], entries[text]), (key, value))
                 entries[text], keys[text] = value, key
         self._close(mapping, len(entries) + len(special), event)
         if special:
             self._apply_special(mapping, special)
         return mapping
+
+    def _repeated(self, name: str, first: tuple[Node, Node], second: tuple[Node, Node]) -> None:
+        from setpoint.tree.repeats import report_repeat
+
+        report_repeat(self.report, name, first, second)
 
     def _close(self, node: Node, values: int, event: Any) -> None:
         self._end = event
@@ -168,7 +172,7 @@ class Composer:
         for key, value in special:
             name = "_BASE" if key.text.lower() == "_base_" else key.text
             if name in directives:
-                report_repeat(self.report, key.text, directives[name], (key, value))
+                self._repeated(key.text, directives[name], (key, value))
             directives[name] = key, value
         if "<<" in directives:
             self._merge_keys(mapping, directives["<<"][1])
