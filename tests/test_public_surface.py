@@ -6,7 +6,7 @@ from setpoint.commands.main import COMMANDS
 
 NAMES = """
     cli load Resolved Config Tagged ConfigError Diagnostic Origin Invalid Secret Env Inline Target Registry build
-    add_arguments from_namespace flatten to_env
+    add_arguments from_namespace flatten to_env dump save diff template Renamed removed check_docs
 """
 
 
@@ -16,7 +16,9 @@ def test_public_names():
 
 
 def test_commands():
-    assert set(COMMANDS) == {"show", "check", "explain"}
+    assert set(COMMANDS) == set(
+        ["show", "check", "explain", "diff", "template", "schema", "reference", "completion", "migrate", "lint"]
+    )
 
 
 def test_a_launch_imports_only_pyyaml_and_the_standard_library(write):

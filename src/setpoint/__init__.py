@@ -19,16 +19,23 @@ __all__ = [
     "Invalid",
     "Origin",
     "Registry",
+    "Renamed",
     "Resolved",
     "Secret",
     "Tagged",
     "Target",
     "add_arguments",
     "build",
+    "check_docs",
     "cli",
+    "diff",
+    "dump",
     "flatten",
     "from_namespace",
     "load",
+    "removed",
+    "save",
+    "template",
     "to_env",
 ]
 
@@ -37,6 +44,11 @@ _LAZY = {
     "api.argparse_bridge": ("add_arguments", "from_namespace"),
     "api.building": ("Registry", "build"),
     "api.flattening": ("flatten", "to_env"),
+    "api.comparing": ("diff",),
+    "api.saving": ("dump", "save"),
+    "api.templating": ("template",),
+    "lint.live": ("check_docs",),
+    "schema.renames": ("Renamed", "removed"),
     "schema.targets": ("Target",),
     "tree.config": ("Config",),
     "tree.tagged": ("Tagged",),
@@ -45,7 +57,12 @@ _LAZY = {
 if _typing.TYPE_CHECKING:
     from setpoint.api.argparse_bridge import add_arguments, from_namespace
     from setpoint.api.building import Registry, build
+    from setpoint.api.comparing import diff
     from setpoint.api.flattening import flatten, to_env
+    from setpoint.api.saving import dump, save
+    from setpoint.api.templating import template
+    from setpoint.lint.live import check_docs
+    from setpoint.schema.renames import Renamed, removed
     from setpoint.schema.targets import Target
     from setpoint.tree.config import Config
     from setpoint.tree.tagged import Tagged

@@ -21,7 +21,7 @@ from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import FAILED, UNTYPED, Draft, declared
 from setpoint.tree import nodes
 from setpoint.tree.edits import SET, Edit
-from setpoint.tree.nodes import Path, Value, dotted
+from setpoint.tree.nodes import Node, Path, Value, dotted
 
 RECORD_PREFIX = "_setpoint_"
 
@@ -62,7 +62,7 @@ class NamespacePipeline(Pipeline):
         super().__init__(wanted, without_default)
         self.below: Iterable[Edit] = ()
 
-    def merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
+    def merge(self, merger: Merger, layers: Iterable[str | Node], flags: list[Edit]) -> None:
         if self.default is not None:
             merger.add(Value(self.default, Place(Source("default=", DEFAULTS))))
         for edit in self.below:

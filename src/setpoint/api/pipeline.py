@@ -21,7 +21,7 @@ from setpoint.schema.shapes import Draft
 from setpoint.sources.files import FileReader
 from setpoint.sources.flags import CommandLine
 from setpoint.tree.edits import Edit
-from setpoint.tree.nodes import Value
+from setpoint.tree.nodes import Node, Value
 
 
 class Options(TypedDict, total=False):
@@ -68,7 +68,7 @@ class Pipeline:
         allowed = self.options.get("allow_targets") or ()
         return Merger(self.catalog, self.report, (allowed,) if isinstance(allowed, str) else tuple(allowed))
 
-    def resolve(self, layers: Iterable[str], edits: list[Edit], *, raw: bool = False) -> Resolved[Any]:
+    def resolve(self, layers: Iterable[str | Node], edits: list[Edit], *, raw: bool = False) -> Resolved[Any]:
         """Raises ConfigError. For a function with several parameters, the value holds its arguments.
 
         With `raw`, nothing is interpolated or constructed.
@@ -106,12 +106,14 @@ class Pipeline:
     def _is_call(draft: object) -> bool:
         return isinstance(draft, Draft) and not is_section_class(draft.section.owner)
 
-    def merge(self, merger: Merger, layers: Iterable[str], flags: list[Edit]) -> None:
+    def merge(self, merger: Merger, layers: Iterable[str | Node], flags: list[Edit]) -> None:
         if (default := self.options.get("default")) is not None:
             merger.add(Value(default, Place(Source("default=", DEFAULTS))))
         files = FileReader(self.report)
         for name in layers:
-            if name in self.presets:
+            if not isinstance(name, str):  # already read
+                merger.add(name)
+            elif name in self.presets:
                 merger.add(Value(self.presets[name], Place(Source(f"preset {name}", FILES))))
             elif layer := files.read(name):
                 merger.add(layer)

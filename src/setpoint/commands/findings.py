@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from setpoint.api.console import say
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
+from setpoint.render.github import annotation
 from setpoint.render.json_text import diagnostic_data, json_text
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
 
 
 def files_below(folder: str) -> Iterator[str]:
@@ -29,6 +30,8 @@ def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:
     errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
     if format == "json":
         say(json_text({"diagnostics": [diagnostic_data(diagnostic) for diagnostic in diagnostics]}))
+    elif format == "github":
+        say("".join(map(annotation, diagnostics)))
     else:
         if diagnostics:
             say(text.render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n")

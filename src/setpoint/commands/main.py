@@ -15,6 +15,13 @@ COMMANDS = {
     "show": "print the config that files and overrides resolve to",
     "check": "report the mistakes in config files",
     "explain": "print where a value came from, and what it overrode",
+    "diff": "print what differs between two configs",
+    "template": "print a config file with every key and its description",
+    "schema": "print a JSON Schema, for editors",
+    "reference": "print Markdown tables of the settings",
+    "completion": "print a shell's completion script",
+    "migrate": "rewrite the renamed and removed keys in config files",
+    "lint": "check config classes against their docstrings",
 }
 
 

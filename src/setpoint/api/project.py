@@ -1,0 +1,42 @@
+"""Reads setpoint's own settings from `pyproject.toml`, with setpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from setpoint.api.pipeline import Options, Pipeline
+from setpoint.api.resolved import Resolved
+from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.report import Report
+from setpoint.sources.files import FileReader
+from setpoint.tree.nodes import Mapping, Node
+
+T = TypeVar("T")
+
+TABLES = ("lint", "examples")
+
+
+def project_settings(schema: Callable[..., T], table: str) -> Resolved[T]:
+    """`[tool.setpoint.<table>]` of the nearest `pyproject.toml`, in the working folder or above. Raises ConfigError."""
+    pipeline = Pipeline(schema, Options())
+    layer = _table(table, pipeline.report)
+    resolved: Resolved[Any] = pipeline.resolve([layer] if layer else [], [])
+    return resolved
+
+
+def _table(name: str, report: Report) -> Node | None:
+    here = Path.cwd()
+    levels = next((n for n, folder in enumerate([here, *here.parents]) if (folder / "pyproject.toml").is_file()), None)
+    if levels is None:
+        return None
+    node: Node | None = FileReader(report).read(str(Path(*[".."] * levels, "pyproject.toml")))
+    for key in ("tool", "setpoint"):
+        node = node.entries.get(key) if isinstance(node, Mapping) else None
+    if not isinstance(node, Mapping):
+        return node
+    for key in node.entries.keys() - TABLES:
+        message = f"`[tool.setpoint]` has no table `{key}`"
+        report.error("unknown-key", message, node.keys[key], suggest(key, TABLES, "tables"))
+    return node.entries.get(name)
