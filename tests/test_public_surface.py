@@ -16,9 +16,8 @@ def test_public_names():
 
 
 def test_commands():
-    assert set(COMMANDS) == set(
-        ["show", "check", "explain", "diff", "template", "schema", "reference", "completion", "migrate", "lint"]
-    )
+    names = "show check explain diff template schema reference completion migrate lint"
+    assert list(COMMANDS) == names.split()
 
 
 def test_a_launch_imports_only_pyyaml_and_the_standard_library(write):

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import pytest
@@ -21,6 +21,14 @@ def test_a_value_that_yaml_takes_for_a_comment(write, line, warnings):
 
 def test_an_unknown_flag_does_not_swallow_the_next_mistake():
     assert codes(Run, overrides=["--color", "3", "lr=3"]) == ["unknown-key", "unknown-key"]
+
+
+def test_removing_from_a_default_dict_as_the_only_override():
+    @dataclass
+    class Weights:
+        by_name: dict[str, int] = field(default_factory=lambda: {"a": 1, "b": 2})
+
+    assert setpoint.load(Weights, overrides=["~by_name.a"]).by_name == {"b": 2}
 
 
 def test_a_secret_that_a_comma_splits(write):

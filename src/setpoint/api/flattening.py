@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 from setpoint.api.flat_fields import report_shared_names, settings_of
 from setpoint.api.namespaces import read
 from setpoint.api.resolved import Resolved
+from setpoint.api.snapshots import history_of
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import DEFAULT, ENVIRONMENT, Place, Source
 from setpoint.render.yaml_text import scalar
@@ -18,8 +19,7 @@ from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.encoding import Encoder, Opaque, section_for, stored_values
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Draft, Either, Leaf, Nullable, Shape, is_secret, sections_of, wrappers
+from setpoint.schema.shapes import UNTYPED, Draft, Leaf, Nullable, Shape, sections_of, wrappers
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import WORD, Path, Scalar, Value, dotted
 from setpoint.tree.templates import escaped
@@ -72,7 +72,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
         raise ValueError(f"the prefix must be the start of a variable's name, such as `TRAIN_`, not {prefix!r}")
     catalog = _catalog(config)
     value = config._draft if isinstance(config, Resolved) else config
-    encoder = _Unmasked(catalog)
+    encoder = Encoder(catalog, masks=False)
     variables: dict[str, str] = {}
     expected: dict[Path, Any] = {}
     packages: list[str] = []
@@ -97,13 +97,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
 
 
 def _catalog(config: object) -> Catalog:
-    if isinstance(config, Resolved):
-        return config._decoder.merger.catalog
-    if is_section_class(type(config)):
-        return catalog_of(type(config))
-    if _is_tree(config):
-        return catalog_of(dict)
-    raise TypeError(f"expected an instance of a schema, a mapping or a `Resolved`, not a `{type(config).__name__}`")
+    return history_of(config).merger.catalog
 
 
 def _is_tree(value: object) -> bool:
@@ -132,11 +126,6 @@ def _leaves(
     for key, item in fields.items():
         inner = ((section or shape).child(str(key)) or (key, UNTYPED))[1]
         yield from _leaves(item, inner, catalog, (*path, str(key)), flat=flat)
-
-
-class _Unmasked(Encoder):
-    def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
-        return super().encode(value, Either(list(shape.alternatives())) if is_secret(shape) else shape, path)
 
 
 def _is_opaque(plain: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from setpoint.schema.leaves import spell
-from setpoint.tree.nodes import Path
+from setpoint.tree.nodes import Path, is_directive
 from setpoint.tree.tagged import Tagged
 from setpoint.tree.templates import escaped
 
@@ -65,10 +65,23 @@ def literal(value: Any) -> Any:
     if isinstance(value, Tagged):
         return Tagged(value.tag, literal(value.value))
     if isinstance(value, dict):
-        return {key: literal(item) for key, item in value.items()}
+        return {literal_key(key): literal(item) for key, item in value.items()}
     if isinstance(value, list):
         return [literal(item) for item in value]
     return escaped(value) if isinstance(value, str) else value
+
+
+class _OrdinaryKey(str):
+    """A key that is spelt like `_base_`, but is only data."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is _OrdinaryKey and str(self) == str(other)  # it may stand beside the real one
+
+    __hash__ = str.__hash__
+
+
+def literal_key(key: Any) -> Any:
+    return _OrdinaryKey(key) if isinstance(key, str) and is_directive(key) else key
 
 
 def one_line(text: str) -> str:
@@ -77,7 +90,7 @@ def one_line(text: str) -> str:
 
 
 def _key(key: Any) -> str:
-    text = scalar(key)
+    text = f"!!str {key}" if isinstance(key, _OrdinaryKey) else scalar(key)
     return f"? {text} " if len(text.encode(errors="replace")) > _MAX_SIMPLE_KEY else text
 
 

@@ -79,7 +79,7 @@ class History:
         return path
 
     def origin(self, path: Path) -> Origin | None:
-        node, _ = self._current(path)
+        node, _ = self.current(path)
         return node.origin if node else None
 
     def _settled(self, node: Node, path: Path) -> Node:
@@ -87,7 +87,7 @@ class History:
         work = self.decoder.interpolator.computations.get(path) if is_computed(node) else None
         return Value(work.value, node) if work else node
 
-    def _current(self, path: Path) -> tuple[Node | None, Shape]:
+    def current(self, path: Path) -> tuple[Node | None, Shape]:
         node: Node | None = self.merger.root
         shape = self.merger.catalog.root
         for end, key in enumerate(path):
@@ -108,7 +108,7 @@ class History:
 
     def steps(self, path: Path) -> list[Step]:
         """Oldest first; the last is the one in effect."""
-        current, shape = self._current(path)
+        current, shape = self.current(path)
         if current is None:
             return []
         earlier = [node for node in self._losers(path) if node is not current]

@@ -198,7 +198,9 @@ class _Editor:
             raise self._unknown(node, form, path, key)
         child, inner = found[1:] if found else (None, (merger.spelling(shape, form, key) or (key, UNTYPED))[1])
         key = found[0] if found else key
-        changed = Mapping(dict(node.entries), dict(node.keys), edit.at.source, form=node.form)
+        changed = Mapping(
+            dict(node.entries), dict(node.keys), edit.at.source, form=form if type(form) is Section else None
+        )
         if edit.action == REMOVE and not rest:
             self._remove(changed, form, (*path, key))
         elif rest or edit.action == APPEND or (inner is UNTYPED and key not in merger.catalog.target_keys):

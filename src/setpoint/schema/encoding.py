@@ -39,14 +39,15 @@ def section_for(cls: object, shape: Shape, catalog: Catalog) -> Section | None:
 class Encoder:
     """Turns decoded values into dicts, lists and scalars, with secrets masked."""
 
-    def __init__(self, catalog: Catalog, secret_paths: abc.Collection[Path] = ()) -> None:
+    def __init__(self, catalog: Catalog, secret_paths: abc.Collection[Path] = (), *, masks: bool = True) -> None:
+        self.masks = masks
         self.catalog = catalog
         self.secret_paths = secret_paths
 
     def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
         if value is None:
             return None
-        if is_secret(shape) or any(path[:end] in self.secret_paths for end in range(len(path) + 1)):
+        if self.masks and (is_secret(shape) or any(path[:end] in self.secret_paths for end in range(len(path) + 1))):
             return HIDDEN
         options = list(shape.alternatives())
         for option in options:

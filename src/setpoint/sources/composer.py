@@ -17,18 +17,23 @@ from yaml.events import (
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source
-from setpoint.tree.nodes import PLAIN, QUOTED, Mapping, Node, Scalar, Sequence, TaggedNode
+from setpoint.tree.nodes import (
+    BASE_KEYS,
+    PLAIN,
+    QUOTED,
+    REPLACE_WHEN,
+    Mapping,
+    Node,
+    Scalar,
+    Sequence,
+    TaggedNode,
+    is_directive,
+)
 from setpoint.tree.untyped import read_plain, read_untyped
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 
-_BASE_KEYS = ("_BASE_MODEL", "_BASE_RUN", "_BASE")  # in the order in which they apply
-_REPLACE_WHEN = {"_inherited_": False, "_delete_": True}
 _CORE_TAGS = {STANDARD_TAG + name for name in ("int", "float", "bool", "null", "map", "seq", "timestamp")}
-
-
-def is_directive(key: str) -> bool:
-    return key in _BASE_KEYS or key in _REPLACE_WHEN or key.lower() == "_base_"
 
 
 class Composer:
@@ -177,14 +182,14 @@ class Composer:
         if "<<" in directives:
             self._merge_keys(mapping, directives["<<"][1])
         replaces = []
-        for name in filter(directives.__contains__, _REPLACE_WHEN):
+        for name in filter(directives.__contains__, REPLACE_WHEN):
             value = directives[name][1]
             switch = read_untyped(value) if isinstance(value, Scalar) else None
             if not isinstance(switch, bool):
                 self.report.error("invalid-value", f"`{name}` expects `true` or `false`", value)
-            replaces.append(switch is _REPLACE_WHEN[name])
+            replaces.append(switch is REPLACE_WHEN[name])
         mapping.replaces = any(replaces) if replaces else mapping.replaces  # its own word overrides that of `<<`
-        given = [directives[name] for name in _BASE_KEYS if name in directives]
+        given = [directives[name] for name in BASE_KEYS if name in directives]
         if len(given) > 1 and "_BASE" in directives:
             message = f"`{given[-1][0].text}` cannot stand beside `{given[0][0].text}`"
             self.report.error("bad-base", message, given[-1][0], "list all the files under one key, in order")

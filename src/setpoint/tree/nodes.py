@@ -12,6 +12,10 @@ QUOTED = 1
 WORD = 2  # a whole flag or variable, which may yet turn out to spell a list or a mapping
 ITEM = 3  # unquoted, inside such a word
 
+# The keys of a file that steer the merge, instead of setting a value.
+BASE_KEYS = ("_BASE_MODEL", "_BASE_RUN", "_BASE")  # in the order in which they apply
+REPLACE_WHEN = {"_inherited_": False, "_delete_": True}
+
 Path = tuple[str, ...]
 
 
@@ -110,6 +114,10 @@ class Holder:
     def _with(self, contents: Any) -> Any:
         """A copy that holds other contents."""
         raise NotImplementedError
+
+
+def is_directive(key: str) -> bool:
+    return key in BASE_KEYS or key in REPLACE_WHEN or key.lower() == "_base_"
 
 
 def dotted(path: Path) -> str:

@@ -1,0 +1,227 @@
+import collections
+import enum
+import itertools
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import setpoint
+from setpoint import Resolved, Target
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+class Mode(enum.Enum):
+    OFF = "off"
+    ON = 1
+
+
+@dataclass
+class Adam:
+    kind: Literal["adam"] = "adam"
+    lr: float = 0.1
+    extra: dict[str, int] = field(default_factory=lambda: {"a": 1})
+
+
+@dataclass
+class Sgd:
+    kind: Literal["sgd"] = "sgd"
+    lr: float = 0.5
+    extra: dict[str, int] = field(default_factory=lambda: {"b": 2})
+
+
+@dataclass
+class Everything:
+    text: str = ""
+    maybe: str | None = "x"
+    either: int | str = 0
+    path: Path = Path("out")
+    day: date = date(2024, 1, 1)
+    mode: Mode = Mode.OFF
+    pair: tuple[float, str] = (0.0, "")
+    tags: set[str] = field(default_factory=lambda: {"t"})
+    weights: dict[str, dict[int, str]] = field(default_factory=lambda: {"a": {1: "x"}, "b": {}})
+    optimizer: Adam | Sgd | None = field(default_factory=lambda: Adam(lr=0.2))
+    groups: list[Adam | Sgd] = field(default_factory=list)
+    anything: Any = None
+
+
+AWKWARD = ["no", "${x}", "\\${x}", "\\\\${", "???", "\\???", "a\nb\n", "null", "None", "", " ", "1e3", "010", "<<"]
+TEXT = st.text() | st.sampled_from(
+    [*AWKWARD, "_base_", "_inherited_", "“a”", "\u00a0", "(1, 2)", "#a", "\x85", "\ufeff"]
+)
+FLOATS = st.floats(allow_nan=False)
+OPTIMIZERS = st.one_of(
+    st.builds(cls, lr=st.sampled_from([0.1, 0.2, 0.5]), extra=st.dictionaries(st.sampled_from("ab"), st.integers(1, 2)))
+    for cls in (Adam, Sgd)
+)
+DATA = st.recursive(
+    st.none() | st.booleans() | st.integers() | FLOATS | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=5,
+)
+CONFIGS = st.builds(
+    Everything,
+    text=TEXT,
+    maybe=st.none() | TEXT,
+    either=st.integers() | TEXT,
+    path=TEXT.map(Path),
+    day=st.dates(),
+    mode=st.sampled_from(Mode),
+    pair=st.tuples(FLOATS, TEXT),
+    tags=st.sets(TEXT, max_size=2),
+    weights=st.dictionaries(st.sampled_from("ab") | TEXT, st.dictionaries(st.integers(0, 2), TEXT), max_size=2),
+    optimizer=st.none() | OPTIMIZERS,
+    groups=st.lists(OPTIMIZERS, max_size=2),
+    anything=DATA,
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
+@given(CONFIGS, st.booleans())
+def test_a_saved_config_loads_back_equal(write, config, changed_only):
+    text = setpoint.dump(config, changed_only=changed_only)
+    assert isinstance(yaml.safe_load(text), dict)
+    run = setpoint.load(Resolved[Everything], write("saved.yaml", text.encode()))
+    assert (run.value, run.warnings) == (config, [])
+    setpoint.save(run, "again.yaml", origins=True, changed_only=not changed_only)
+    assert setpoint.load(Everything, "again.yaml") == config
+
+
+def rerun(schema, run, *overrides, name="saved.yaml", **options):
+    setpoint.save(run, name)
+    return setpoint.load(schema, name, overrides=overrides, **options)
+
+
+def test_changed_only():
+    run = setpoint.load(Resolved[Everything], overrides=["text=", "optimizer.lr=0.1", "~weights.b"])
+    assert (
+        setpoint.dump(run, changed_only=True)
+        == "weights:\n  _inherited_: false\n  a:\n    1: x\noptimizer:\n  lr: 0.1\n"
+    )
+    assert setpoint.dump(Everything(), changed_only=True) == "{}\n"
+
+
+def test_a_key_removed_from_the_programs_default_stays_removed(write):
+    default = {"a": 1, "b": 2}
+    assert rerun(dict, setpoint.load(Resolved[dict], overrides=["~a"], default=default), default=default) == {"b": 2}
+
+
+def test_a_default_that_changes_each_time_is_kept():
+    @dataclass
+    class Run:
+        seed: int = field(default_factory=itertools.count().__next__)
+
+    assert setpoint.dump(setpoint.load(Resolved[Run]), changed_only=True) == "seed: 0\n"
+
+
+@dataclass
+class Scaled:
+    lr: float = 1.0
+    tags: list[str] = field(default_factory=list)
+
+    def __post_init__(self):
+        self.lr *= 2
+        self.tags.append("seen")
+
+
+@dataclass
+class Outer:
+    own: Scaled = field(default_factory=Scaled)
+    made: Scaled = field(default_factory=lambda: Scaled(lr=5))
+
+
+@pytest.mark.parametrize("overrides", [[], ["own.lr=3"], ["made.lr=3"]])
+def test_post_init_is_not_applied_twice(write, overrides):
+    run = setpoint.load(Resolved[Outer], overrides=overrides)
+    assert rerun(Outer, run) == run.value
+
+
+def test_an_instance_preset_that_post_init_would_change_again_warns():
+    run = setpoint.load(Resolved[Scaled], "big", presets={"big": Scaled(lr=9)})
+    with pytest.warns(UserWarning) as caught:
+        setpoint.dump(run)
+    assert str(caught[0].message) == (
+        "warning[unsaved-value]: the config comes from an instance, so a rerun applies `__post_init__` to it twice\n"
+        "help: give the preset as a mapping"
+    )
+
+
+@dataclass
+class Hub:
+    token: Annotated[str, setpoint.Secret]
+    url: str = ""
+    keys: list[Annotated[str, setpoint.Secret]] = field(default_factory=list)
+
+
+def test_secrets_are_left_out(write):
+    run = setpoint.load(Resolved[Hub], overrides=["token=hunter2", "url=https://${token}@hub", "keys=k1,k2"])
+    assert setpoint.dump(run) == '# Secrets left out: `token`, `keys.0` and `keys.1`\nurl: "https://${token}@hub"\n'
+    assert rerun(Hub, run, "token=other").url == "https://other@hub"
+
+
+@dataclass
+class Odd:
+    hook: Callable = print
+    count: int = "auto"
+    name: str = ""
+
+
+def test_what_cannot_be_written_is_left_out(write):
+    assert setpoint.dump(Odd()) == 'name: ""\n'
+    with pytest.warns(UserWarning, match="is left out, because it would not load back") as caught:
+        assert setpoint.dump(Odd(len, "many", "\udc80")) == "{}\n"
+    assert len(caught) == 3
+
+
+def test_targets_and_tags(write):
+    @dataclass
+    class Run:
+        queue: Target[Any] = Target(collections.Counter, a=1)
+
+    allowed = {"allow_targets": ["collections"]}
+    run = setpoint.load(Resolved[Run], overrides=["queue.b=2", "~queue.a"], **allowed)
+    assert rerun(Run, run, **allowed).queue.build() == {"b": 2}
+    tree = setpoint.load(setpoint.Config, write("a.yaml", "a: !Decay {steps: [1, !X 2]}"))
+    assert rerun(setpoint.Config, tree) == tree
+
+
+def test_json(write):
+    assert rerun(Everything, Everything(text="${x}"), name="runs/saved.json") == Everything(text="${x}")
+    assert json.loads(Path("runs/saved.json").read_text())["mode"] == "off"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "writes"),
+    [({"RANK": "1"}, False), ({"SLURM_PROCID": "3"}, False), ({"RANK": "0", "SLURM_PROCID": "3"}, True)],
+)
+def test_only_rank_0_writes(write, monkeypatch, ranks, writes):
+    for name, rank in ranks.items():
+        monkeypatch.setenv(name, rank)
+    setpoint.save({"a": 1}, "saved.yaml")
+    assert os.path.exists("saved.yaml") == writes
+
+
+def test_a_failed_write_loses_nothing(write, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(setpoint.ConfigError) as caught:
+        setpoint.save({"a": 2}, write("saved.yaml", "a: 1"))
+    assert str(caught.value) == "error[unwritable-file]: `saved.yaml` cannot be written: no space left on device"
+    assert [path.read_text() for path in Path().iterdir()] == ["a: 1"]
+
+
+def test_a_name_that_would_not_load(write):
+    with pytest.raises(setpoint.ConfigError, match=r"`saved\.toml` would not load back"):
+        setpoint.save({}, "saved.toml")

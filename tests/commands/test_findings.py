@@ -1,0 +1,25 @@
+import shlex
+from pathlib import Path
+
+import yaml
+
+
+def test_github_annotations_keep_text_as_text(run, write, monkeypatch):
+    monkeypatch.delenv("GITHUB_WORKSPACE", raising=False)
+    done = run("check", write("a,b.yaml", '"5%\\n::x": 1\n"5%\\n::x": 2'), "--format=github")
+    assert (done.returncode, done.stdout) == (
+        1,
+        "::error file=a%2Cb.yaml,line=2,col=1,title=duplicate-key::`5%25%0A::x` is set twice"
+        "%0Afirst set at a,b.yaml:1:1%0Ahelp: remove the one that is not meant\n",
+    )
+
+
+def test_the_pre_commit_hooks_fail_on_findings(run, write):
+    files = {
+        "setpoint-check": write("conf/a.yaml", "a: ${b}"),
+        "setpoint-lint": write("a.py", "class A(:"),
+    }
+    hooks = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
+    assert {
+        hook["id"]: run(*shlex.split(hook["entry"])[1:], files[hook["id"]]).returncode for hook in hooks
+    } == dict.fromkeys(files, 1)
