@@ -1,0 +1,40 @@
+"""Print a config file with every key, and its description, type and default. It loads back to the defaults."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+
+from setpoint.api.console import say
+from setpoint.api.templating import described, template_of
+from setpoint.commands.references import find_object
+from setpoint.diagnostics.report import refusal
+from setpoint.schema.catalog import Catalog
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "SCHEMA and OBJECT are written `package.module:Name` or `path.py:Name`."
+    parser.add_argument("schema", metavar="SCHEMA", help="a class, a function, a Registry or a para_dict")
+    parser.add_argument("member", metavar="MEMBER", nargs="?", help="with a Registry, the name of a member")
+    parser.add_argument("--types", metavar="OBJECT", help="a dict of (parse, format) pairs for the program's own types")
+
+
+def run(args: argparse.Namespace) -> int:
+    return print_described(args, template_of)
+
+
+def print_described(args: argparse.Namespace, render: Callable[[Catalog], str]) -> int:
+    schema, types = find_object(args.schema), find_object(args.types) if args.types else None
+    if not isinstance(types, dict | None):
+        raise refusal("bad-schema", f"`{args.types}` is not a dict of (parse, format) pairs")
+    try:
+        with redirect_stdout(sys.stderr):  # the program's factories run, and may print
+            text = render(described(schema, args.member, types))
+    except (TypeError, ValueError) as error:
+        raise refusal("bad-schema", str(error)) from None
+    except RecursionError:
+        raise refusal("bad-schema", f"a default of `{args.schema}` holds itself") from None
+    say(text)
+    return 0

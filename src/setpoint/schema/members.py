@@ -1,0 +1,28 @@
+"""A registry's member as a section of its own."""
+
+from __future__ import annotations
+
+import copy
+
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.para_dicts import read_para_dict
+from setpoint.schema.shapes import NAME, REQUIRED, Field, Roster, Section
+
+
+def member_section(roster: Roster, name: str, catalog: Catalog) -> Section:
+    """The key that picks the member, then its parameters; or, if it takes the whole node, its `para_dict`."""
+    member = roster._members[name]
+    head = Field(roster._key, NAME, name)
+    head.help = f"Its name in the {roster._name} registry."
+    section: Section
+    if roster._whole_node:
+        section = read_para_dict(getattr(member, "para_dict", {}), name)
+    else:
+        call, section = catalog.call(member), Section(name, member)
+        section.fields = {key: copy.copy(field) for key, field in call.fields.items()}
+        section.inline = section.fields[call.inline.name] if call.inline else None
+        for key in call.required:
+            section.fields[key].default = REQUIRED
+    section.owner = member
+    section.fields = {head.name: head} | {key: field for key, field in section.fields.items() if key != head.name}
+    return section
