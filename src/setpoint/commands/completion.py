@@ -1,0 +1,48 @@
+"""Print a shell's completion script: for `setpoint` itself, or for the program that has this schema."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+
+from setpoint.api.console import say
+from setpoint.commands.main import COMMANDS
+from setpoint.commands.template import print_described
+from setpoint.render.completion import program_offers, script_offers
+from setpoint.render.descriptions import Describer
+from setpoint.render.shell_scripts import SHELLS, shell_script
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=tuple(SHELLS))
+    parser.add_argument("schema", metavar="SCHEMA", nargs="?", help="`package.module:Name` or `path.py:Name`")
+    parser.add_argument("--program", metavar="NAME", help="the name that you type; by default, SCHEMA's file")
+    parser.set_defaults(member=None, types=None)
+
+
+def run(args: argparse.Namespace) -> int:
+    name = _program_name(args)
+    if args.schema is not None:
+        return print_described(
+            args, lambda catalog: shell_script(args.shell, name, script_offers(Describer(catalog).groups()))
+        )
+    say(shell_script(args.shell, name, program_offers(COMMANDS, {command: _parser(command) for command in COMMANDS})))
+    return 0
+
+
+def _program_name(args: argparse.Namespace) -> str:
+    program = "setpoint" if args.schema is None else args.schema.rpartition(":")[0] or args.schema
+    if args.schema is not None and args.program is None and not program.endswith(".py"):
+        args.usage_error("name the program that reads this schema, as in `--program train.py`")
+    name: str = os.path.basename(program if args.program is None else args.program)
+    # Even in quotes, zsh takes a dash for an option and `=` for an alias, and fish expands wildcards.
+    if not name or not name.isprintable() or name.startswith("-") or set(name) & set("=*?"):
+        args.usage_error(f"a shell cannot complete a program named {name!r}; give another name with `--program`")
+    return name
+
+
+def _parser(command: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser()
+    importlib.import_module(f"setpoint.commands.{command}").configure(parser)
+    return parser
