@@ -131,8 +131,10 @@ def test_tab(terminal, typed, given):
 
 
 def test_python_keeps_its_own_completion(terminal):
-    typed, given = ("--vers", "--version") if terminal.process.args[0] == "zsh" else ("--its", "--its-own")
-    assert terminal.enter(f"python {typed}\t") == [given]
+    if terminal.process.args[0] == "zsh":
+        assert terminal.enter("python -W ig\t") == ["-W", "ignore"]
+    else:
+        assert terminal.enter("python --its\t") == ["--its-own"]
 
 
 @pytest.mark.parametrize(

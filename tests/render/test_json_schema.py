@@ -120,6 +120,13 @@ schedule: Linear ; schedule: {type: Cosine, stesp: 1} ; wrapped: {_target_: MODU
 """
 
 
+def loads(schema, file):
+    try:
+        return bool(setpoint.load(schema, file))
+    except setpoint.ConfigError:
+        return False
+
+
 def cases(text, valid):
     return [(case, valid) for line in text.strip().splitlines() for case in line.split(" ; ")]
 
@@ -128,11 +135,7 @@ def cases(text, valid):
 def test_it_agrees_with_load(validator, write, text, valid):
     text = text.replace("MODULE", __name__)
     write("empty.yaml")
-    try:
-        loads = bool(setpoint.load(Train, write("a.yaml", text)))
-    except setpoint.ConfigError:
-        loads = False
-    assert (validator.is_valid(yaml.safe_load(text)), loads) == (valid, valid)
+    assert (validator.is_valid(yaml.safe_load(text)), loads(Train, write("a.yaml", text))) == (valid, valid)
 
 
 @pytest.mark.parametrize("value", ["???", "${a.b}"])
@@ -183,3 +186,35 @@ def test_torchtitans_files(peer_sources, corpus):
         data = tomllib.loads(file.read_text(encoding="utf-8"))
         assert check.is_valid(data) == ("llama3_ft" not in file.parts), file  # that one extends the schema
         assert not check.is_valid(data | {"training": {"stesp": 1}})
+
+
+@dataclass
+class Solver:
+    lr: Annotated[float, setpoint.Renamed("learning_rate")] = 0.1
+    decay: Annotated[float, setpoint.Renamed("regular.l2")] = 0.0
+
+
+@setpoint.removed(fp16="use amp")
+@dataclass
+class Later:
+    solver: Annotated[Solver, setpoint.Renamed("optim")] = field(default_factory=Solver)
+    clip: Annotated[float, setpoint.Renamed("solver.clip")] = 1.0
+
+
+OLD_GOOD = """
+fp16: true ; solver: {learning-rate: 1e-4} ; optim: {learning_rate: 1, clip: 2} ; regular: {l2: 1} ; solver: {clip: 2}
+"""
+OLD_BAD = "solver: {learning_rate: x} ; optim: {lrr: 1} ; regular: {l1: 1} ; solver: {clip: x}"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("text", "valid"), cases(OLD_GOOD, True) + cases(OLD_BAD, False))
+def test_old_keys_agree_with_load(write, text, valid):
+    assert (validator_of(Later).is_valid(yaml.safe_load(text)), loads(Later, write("a.yaml", text))) == (valid, valid)
+
+
+def test_old_keys_are_deprecated():
+    fields = validator_of(Later).schema["$defs"]["Later"]["properties"]
+    notes = {name: about["deprecationMessage"] for name, about in fields.items() if about.get("deprecated")}
+    assert notes.items() >= {"optim": "Renamed to `solver`.", "fp16": "Removed: use amp"}.items()
+    assert "solver" not in notes

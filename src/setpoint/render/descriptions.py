@@ -75,6 +75,10 @@ class Describer:
         """Every section, parents first. `default` is the program's own, an instance or a mapping."""
         return self._groups(self.catalog.root, (), "", (default,), (), secret=False)
 
+    def group(self, section: Section) -> Group:
+        """One section as its class declares it, apart from any place in the config."""
+        return next(self._groups(section, (), "", (), (), secret=False))
+
     def _groups(
         self, shape: Shape, path: Path, about: str, defaults: tuple[Any, ...], within: tuple[Section, ...], secret: bool
     ) -> Iterator[Group]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -13,7 +13,9 @@ from setpoint.render.descriptions import Describer, Entry
 from setpoint.render.json_scalars import Schema, any_spelling, escaped, is_json, leaf_schema, length_limits, typed
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.leaves import choice_leaf, spell
+from setpoint.schema.renames import is_live, rules_of, starts_with
 from setpoint.schema.shapes import (
+    UNTYPED,
     Either,
     Items,
     Keyed,
@@ -24,8 +26,10 @@ from setpoint.schema.shapes import (
     Shape,
     Targeted,
     Variants,
+    declared,
     sections_of,
 )
+from setpoint.tree.nodes import Path, dotted
 
 _DIRECTIVES: dict[str, Schema] = {
     "_base_": {
@@ -49,6 +53,15 @@ class _Key(NamedTuple):
     aliases: tuple[str, ...] = ()
 
 
+class _Old(NamedTuple):
+    """A key that was renamed or removed. `below` holds the old keys inside it."""
+
+    path: Path
+    note: str
+    shape: Shape
+    below: tuple[_Old, ...] = ()
+
+
 class _Use(NamedTuple):
     """What the field around a shape adds to it."""
 
@@ -56,6 +69,7 @@ class _Use(NamedTuple):
     bounds: tuple[Any, ...] = ()
     default: Any = None  # plain data; it overrides the defaults that a section's class declares
     beside: dict[str, _Key] | None = None  # the siblings of an `Inline` field, which share its mapping
+    old: tuple[_Old, ...] = ()  # old keys of this mapping that an enclosing section knows of
 
     def within(self) -> _Use:
         return _Use(self.secret)
@@ -112,7 +126,8 @@ class _Writer:
     def _marked(self, shape: Marked, use: _Use) -> Schema:
         use = use._replace(secret=use.secret or shape.secret, bounds=use.bounds + shape.bounds)
         if shape in self._open and not sections_of(shape):  # a type alias that holds itself
-            return self._define(shape.name, (shape, use.secret), lambda _: self.schema(shape.inner, use.within()))
+            own = _Use(use.secret, shape.bounds)
+            return self._define(shape.name, (shape, use.secret), lambda _: self.schema(shape.inner, own))
         self._open.add(shape)
         schema = self.schema(shape.inner, use)
         self._open.discard(shape)
@@ -157,31 +172,72 @@ class _Writer:
 
         def write(name: str) -> Schema:
             group = self.describer.group(section)
-            keys = {
-                entry.field.name: self._field(entry, given.get(entry.field.name, entry.default), use)
-                for entry in group.entries
-                if not entry.inline
-            } | (use.beside or {})
+            old = _old_keys(section, use.old)
+            gone = [key for key in old if not is_live(section, key.path[:1])]
+            keys = (
+                self._deprecated(gone)
+                | {
+                    entry.field.name: self._field(entry, given.get(entry.field.name, entry.default), use.secret, old)
+                    for entry in group.entries
+                    if not entry.inline
+                }
+                | (use.beside or {})
+            )
             if inline := next((entry for entry in group.entries if entry.inline), None):
-                body = self.schema(inline.field.shape, _Use(use.secret, (), given or inline.default, keys))
+                theirs = tuple(key for key in old if is_live(inline.field.shape, key.path[:1]))
+                body = self.schema(inline.field.shape, _Use(use.secret, (), given or inline.default, keys, theirs))
             else:
                 body = _object(name, keys, self.schema(section.extra, use.within()) if section.extra else False)
             return ({"description": group.description} if group.description else {}) | body
 
-        return self._define(section.name, (section, use.secret, repr(given), repr(use.beside)), write)
+        return self._define(section.name, (section, use.secret, repr(given), repr(use.beside), use.old), write)
 
-    def _field(self, entry: Entry, default: Any, use: _Use) -> _Key:
+    def _deprecated(self, old: Collection[_Old]) -> dict[str, _Key]:
+        keys = {}
+        for name in dict.fromkeys(key.path[0] for key in old):
+            if whole := next((key for key in old if key.path == (name,)), None):
+                # As for a secret, no default is shown: the old key may have moved into a secret section.
+                note, schema = whole.note, self.schema(whole.shape, _Use(secret=True, old=whole.below))
+            else:
+                note, schema = (
+                    "This section is gone.",
+                    self._mapping(name, self._deprecated(_below(old, (name,))), False),
+                )
+            keys[name] = _Key(schema | {"deprecated": True, "deprecationMessage": note, "doNotSuggest": True})
+        return keys
+
+    def _field(self, entry: Entry, default: Any, secret: bool, old: Collection[_Old]) -> _Key:
         shape = entry.field.shape
         notes: Schema = {"description": entry.description} if entry.description else {}
         # A section's defaults stand at its fields, and only the class of a default can claim them.
         sections = sections_of(shape)
-        if is_json(default) and not use.secret and not (sections and isinstance(default, dict)):
+        if is_json(default) and not secret and not (sections and isinstance(default, dict)):
             notes["default"] = default
-        inner = _Use(use.secret, default=default if len(sections) == 1 else None)
+        inner = _Use(secret, default=default if len(sections) == 1 else None, old=_below(old, entry.path))
         return _Key(notes | self.schema(shape, inner), entry.field.aliases)
 
     def _mapping(self, title: str, keys: dict[str, _Key], others: Schema | bool) -> Schema:
         return self._define(title, repr((keys, others)), lambda name: _object(name, keys, others))
+
+
+def _old_keys(section: Section, handed: tuple[_Old, ...]) -> list[_Old]:
+    """The section's own, and those handed down to it. A renamed section's old key takes the old keys inside it."""
+    rules = rules_of(section)
+    own = [
+        _Old(rule.old, f"Renamed to `{dotted(rule.new)}`.", (declared(section, rule.new) or ((), UNTYPED))[1])
+        if rule.new
+        else _Old(rule.old, f"Removed: {rule.reason}", UNTYPED)
+        for rule in rules
+    ]
+    return [
+        key._replace(below=_below([*own, *handed], rule.new)) if rule.new else key
+        for key, rule in zip(own, rules, strict=True)
+    ] + list(handed)
+
+
+def _below(old: Collection[_Old], path: Path) -> tuple[_Old, ...]:
+    inside = (key for key in old if len(key.path) > len(path) and starts_with(key.path, path))
+    return tuple(key._replace(path=key.path[len(path) :]) for key in inside)
 
 
 def _object(name: str, keys: dict[str, _Key], others: Schema | bool) -> Schema:
