@@ -124,6 +124,8 @@ class Pipeline:
 
             edits = prefixed_edits(prefix, self.catalog.variables) + flags if prefix else flags
             marked = {name: value for name in self.catalog.variables if (value := variable(name))}
+        if self.catalog.has_renames:
+            edits = merger.renamer.edits(edits)
         edits = overrides.apply_section_files(
             merger, edits, lambda name: files.read(name.text, name, f"named by {name.source.name}")
         )

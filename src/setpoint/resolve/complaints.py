@@ -178,6 +178,10 @@ class Complaints:
 
         many = len(self.report.findings) > MAX_FINDINGS
         remedy, meant = (None, None) if many else unknown_field(self.merger.catalog.root, section, path, key)
+        if self.merger.catalog.has_renames and not many and (meant is None or meant[:-1] != path):
+            from setpoint.schema.renames import old_name_hint
+
+            remedy, meant = old_name_hint(self.merger.catalog.root, path, key) or (remedy, meant)
         at: Place = node.keys.get(key) or node.entries[key]
         wordlike = key.replace("-", "").replace("_", "").replace(".", "").isalnum()
         if self.report.discreet and (not wordlike or (is_blank(node.entries[key]) and meant is None)):

@@ -236,6 +236,8 @@ class Interpolator:
         path: Path = ()
         node: Node | None = merger.root
         shape = merger.catalog.root
+        if merger.catalog.has_renames:
+            wanted = merger.renamer.reference(wanted, self._stack[-1].node)
         for key in wanted:
             if node and is_secret(shape):
                 self.decoder.complain.hide(node, path)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
@@ -15,6 +17,9 @@ from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Sectio
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_blank
 
+if TYPE_CHECKING:
+    from setpoint.resolve.renaming import Renamer
+
 
 class Merger(Navigator):
     """Holds the tree of the layers so far. No node is changed in place, so a layer can serve many runs."""
@@ -26,6 +31,12 @@ class Merger(Navigator):
         self.defaults: Node = self.root  # the tree as it stood before the first file
         self.lost: list[tuple[Path, Node]] = []  # in the order in which they lost
         self._values = 0
+
+    @cached_property
+    def renamer(self) -> Renamer:
+        from setpoint.resolve.renaming import Renamer
+
+        return Renamer(self)
 
     def add(self, layer: Node) -> None:
         self._values = 0
@@ -63,6 +74,8 @@ class Merger(Navigator):
             check_size(self._values, 0, self.report, at)
 
     def _merge_mapping(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+        if self.catalog.has_renames:  # first, since an old key may be the one that picks a union's member
+            new = self.renamer.mapping(new, shape, path)
         if new.replaces and old is not None:
             self.lost.append((path, old))
             old = self.default_at(path) if is_section(shape) else None
@@ -70,6 +83,10 @@ class Merger(Navigator):
             old = self.merge(old, base, shape, path)
         merged = self._start(old, new, shape, path)
         form: Shape = merged.form or self.declared_form(shape, merged)
+        if self.catalog.has_renames and form is not shape:
+            known, new = len(new.bases), self.renamer.mapping(new, form, path)
+            for base in new.bases[known:]:
+                merged = self._merge_mapping(merged, base, shape, path)
         earlier = arguments = None
         if isinstance(form, Targeted) or (isinstance(form, Section) and form.inline):
             from setpoint.resolve.target_spelling import arguments_of

@@ -63,6 +63,7 @@ class Catalog:
     def __init__(self, schema: Any, codecs: tuple[tuple[Any, ...], ...] = ()) -> None:
         self.leaves = BASIC | {cls: Leaf(type_name(cls), cls, parse, format) for cls, parse, format in codecs}
         self.has_secret = False
+        self.has_renames = False
         self.variables: set[str] = set()  # those that `Env` markers name
         self.target_keys: set[str] = set()  # the keys that pick a callable, if the schema has targets
         self.module: str | None = getattr(getattr(schema, "func", schema), "__module__", None)
@@ -70,6 +71,10 @@ class Catalog:
         self._calls: dict[Any, Call] = {}
         self._aliases: dict[Any, Marked] = {}
         self.root = self._root(schema)
+        if self.has_renames:
+            from setpoint.schema.renames import check_renames
+
+            check_renames(self._sections.values())
 
     def _root(self, schema: Any) -> Shape:
         if schema is dict or is_own(schema, "Config"):
@@ -88,6 +93,7 @@ class Catalog:
         if key not in self._sections:
             self._sections[key] = Section(type_name(owner), owner)  # known before it is filled: it may hold itself
             fill(self._sections[key], arguments, self)
+            self.has_renames |= hasattr(owner, "__setpoint_removed__")
         return self._sections[key]
 
     def call(self, function: Any) -> Call:
@@ -187,6 +193,7 @@ class Catalog:
     def marked(self, inner: Shape, markers: abc.Sequence[Any]) -> Shape:
         secret = any(marker is Secret or isinstance(marker, Secret) for marker in markers)
         self.has_secret |= secret
+        self.has_renames |= any(is_own(type(marker), "Renamed") for marker in markers)
         self.variables.update(marker.name for marker in markers if isinstance(marker, Env))
         for roster in (marker for marker in markers if isinstance(marker, Roster)):
             self.target_keys.add(roster._key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -86,6 +87,9 @@ class Wrapper(Shape):
 
     def alternatives(self) -> Iterator[Shape]:
         return self.inner.alternatives()
+
+
+REMOVED = Wrapper(UNTYPED, "removed")  # of a key that is ignored
 
 
 class Nullable(Wrapper):
@@ -178,6 +182,7 @@ class Section(Shape):
         self.build: Callable[[dict[str, Any]], Any] = lambda values: owner(**values)
         self.inline: Field | None = None  # the field that takes the keys which no other does
         self.validates = False  # its class checks every field itself, and fills in the defaults
+        self.rules: list[Any] | None = None  # for its old keys, once `renames` has worked them out
         self._folded: dict[str, list[Field]] | None = None
 
     def matches(self, key: str) -> list[Field]:
@@ -328,7 +333,13 @@ def sections_of(shape: Shape) -> list[Section]:
 
 
 def declared(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
-    """Follow a path through the types alone; a union offers the keys of all its members."""
+    """Follow a path through the types alone; a union offers the keys of all its members. Old names count too."""
+    if "setpoint.schema.renames" in sys.modules:
+        from setpoint.schema.renames import route
+
+        now, reached, taken = route(shape, path)
+        if taken:
+            return (now, reached) if reached else None
     spelt: list[str] = []
     for key in path:
         found = next(filter(None, (alternative.child(key) for alternative in shape.alternatives())), None)

@@ -73,7 +73,7 @@ class FileReader:
 
     def _parse(self, path: str, at: Place | None, via: str) -> _Document:
         source = read_source(path, self.report, at, via)
-        root, composer = _parser(path, self.report, at)(source, self.report)
+        root, composer = parser_for(path, self.report, at)(source, self.report)
         if root is None or is_null(root):
             root = Mapping({}, {}, source)
         if not isinstance(root, Mapping):
@@ -113,7 +113,7 @@ def read_source(path: str, report: Report, at: Place | None = None, via: str = "
         raise report.abandon("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
 
 
-def _parser(path: str, report: Report, at: Place | None) -> Callable[[Source, Report], tuple[Node | None, Composer]]:
+def parser_for(path: str, report: Report, at: Place | None) -> Callable[[Source, Report], tuple[Node | None, Composer]]:
     if not has_config_suffix(path):
         remedy = f"a config file's name ends in {listed(CONFIG_SUFFIXES, 'or')}"
         raise report.abandon("unreadable-file", f"the format of `{path}` is unknown", at or Place(Source(path)), remedy)

@@ -10,7 +10,7 @@ from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.diagnostics.report import MASK, Report
 from setpoint.diagnostics.source import FLAGS, Place, Source
 from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.shapes import UNTYPED, Items, Leaf, Nullable, Shape, declared, wrappers
+from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Leaf, Nullable, Shape, declared, wrappers
 from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix, split_key
 from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence
 from setpoint.tree.untyped import is_null
@@ -150,7 +150,7 @@ class CommandLine:
             if fold(path[index]).startswith("no_"):
                 plain = (*path[:index], path[index][3:], *path[index + 1 :])
                 found = declared(self._root, plain)
-                if found and (found[1] is UNTYPED or any(map(_is_bool, found[1].alternatives()))):
+                if found and (found[1] in (UNTYPED, REMOVED) or any(map(_is_bool, found[1].alternatives()))):
                     return plain
         return None
 
@@ -163,6 +163,10 @@ class CommandLine:
             optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape or UNTYPED))
             takes_word = word.lower() in BOOL_WORDS or (optional and is_null(Scalar(word, WORD, source)))
             return Scalar(self._words.popleft() if takes_word else "true", WORD, source)
+        if shape is REMOVED and self._next_is_layer():
+            message = f"`{flag}` was removed, so `{self._words[0]}` could be its value or a config"
+            self._report.error("bad-argument", message, at, f"leave `{flag}` out, with its value if it has one")
+            return None
         open_ended = UNTYPED in options
         if (open_ended or any(map(_is_bool, options))) and (not self._has_value() or self._next_is_override()):
             return Scalar("true", WORD, source)

@@ -17,7 +17,7 @@ from setpoint.sources.composer import Composer
 from setpoint.tree.nodes import Node
 
 _STRING = r'''"""(?:[^"\\]++|\\[\s\S]|""?(?!"))*+"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+\''''
-_TOKEN = re.compile(rf"""{_STRING}|#[^\n]*|[\[\]{{}},=\n]|[^\s\[\]{{}},=#"']+""")
+TOKEN = re.compile(rf"""{_STRING}|#[^\n]*|[\[\]{{}},=\n]|[^\s\[\]{{}},=#"']+""")
 _TEXT = re.compile(rf"{_STRING}|#[^\n]*+")
 # These read a document in which `_` stands for each string and comment.
 _NO_VALUE = re.compile(r"[,\[](?:\s|_(?=\n))*+\]|,[\w. \t-]++=|\n[ \t]*+\[\[")
@@ -137,7 +137,7 @@ class _Positions:
     def _scan(text: str) -> Iterator[tuple[str, Mark]]:
         line = line_start = 0
         previous = ""
-        for match in _TOKEN.finditer(text):
+        for match in TOKEN.finditer(text):
             token, start = match[0], match.start()
             is_time = token[2:3] == ":" and previous[4:5] == "-" and text[start - 1] == " "  # after a date
             if token[0] not in "#\n" and not is_time:

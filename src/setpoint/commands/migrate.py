@@ -1,0 +1,114 @@
+"""Rewrite the renamed and removed keys in config files. Without --write, only print the changes."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+import difflib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+from setpoint.api.console import complain, say
+from setpoint.api.pipeline import Pipeline
+from setpoint.commands import findings
+from setpoint.commands.references import find_object
+from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.report import Abandon, Report, refusal
+from setpoint.diagnostics.source import Source
+from setpoint.migration import rewriting
+from setpoint.migration.placing import Placement
+from setpoint.sources.files import read_source
+from setpoint.storage import write_atomically
+from setpoint.tree.edits import has_config_suffix
+from setpoint.tree.nodes import dotted
+
+_FINDINGS = {"cannot-migrate", "conflicting-keys", "bad-reference"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="FILE_OR_FOLDER")
+    parser.add_argument("--schema", required=True, metavar="OBJECT", help="`package.module:Name` or `path.py:Name`")
+    parser.add_argument("--write", action="store_true", help="change the files")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        catalog = Pipeline(find_object(args.schema), {}).catalog
+    except (TypeError, ValueError) as error:
+        raise refusal("bad-schema", str(error)) from None
+    files = list({os.path.realpath(file): file for file in _files(args.paths)}.values())
+    placement = Placement(files, catalog)
+    status = changed = failed = 0
+    for file in files:
+        try:
+            changed += _migrate(file, placement, write=args.write)
+        except ConfigError as error:
+            complain(error.diagnostics)
+            failed += 1
+            status = max(status, *(1 if diagnostic.code in _FINDINGS else 2 for diagnostic in error.diagnostics))
+    counts = f"{len(files):,} file{'s' * (len(files) != 1)}, {changed:,} {'changed' if args.write else 'to change'}"
+    print(counts + f", {failed:,} left alone" * bool(failed), file=sys.stderr)
+    return status or int(bool(changed) and not args.write)
+
+
+def _files(paths: list[str]) -> Iterator[str]:
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path
+        elif files := list(filter(has_config_suffix, findings.files_below(path))):
+            yield from files
+        else:
+            raise refusal("missing-file", f"the folder `{path}` holds no config file")
+
+
+def _migrate(file: str, placement: Placement, *, write: bool) -> bool:
+    """Returns whether the file has old keys. Raises ConfigError."""
+    catalog, shapes = placement.catalog, placement.shapes(file)
+    report = Report(discreet=catalog.has_secret)
+    try:
+        source = read_source(file, report)
+    except Abandon:
+        raise ConfigError(report.diagnostics()) from None
+    readings = [rewriting.read(source, catalog, shape) for shape in shapes]
+    moves = [move for reading in readings for move in reading.moves]
+    own = set(map(rewriting.position, moves))
+    for move in placement.moves(file):
+        if rewriting.position(move) not in own:
+            raise rewriting.cannot_migrate(move, "its new place depends on another file", catalog)
+    if not moves:
+        return False
+    if section := placement.likely_section(file, readings[0].tree):
+        reason = f"the file seems to hold only `{dotted(section)}`; name a file that inherits from it too"
+        raise rewriting.cannot_migrate(moves[0], reason, catalog)
+    text, *others = {rewriting.rewritten(source, catalog, shape) for shape in shapes}
+    if others:
+        raise rewriting.cannot_migrate(moves[0], "the file is a base of sections that differ in it", catalog)
+    old, new = (rewriting.masked(file, version, catalog, shapes) for version in (source.text, text))
+    if write:
+        write_atomically(file, _encoded(text, source))
+    say(_diff(file, old, new))
+    return True
+
+
+def _encoded(text: str, source: Source) -> bytes:
+    """In the encoding and byte order that the file has."""
+    try:
+        with open(source.name, "rb") as file:
+            data = file.read()
+    except OSError:
+        data = b""
+    encoding = json.detect_encoding(data)
+    if data.decode(encoding, "replace") != source.text:
+        raise refusal("unwritable-file", f"`{source.name}` changed while it was being migrated")
+    if encoding in ("utf-16", "utf-32"):
+        return f"\ufeff{text}".encode(encoding + ("-le" if data.startswith(codecs.BOM_LE) else "-be"))
+    return text.encode(encoding)
+
+
+def _diff(file: str, old: str, new: str) -> str:
+    old_lines, new_lines = (re.findall(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+", text) for text in (old, new))
+    lines = difflib.unified_diff(old_lines, new_lines, file, file)
+    return "".join(line if line[-1] in "\r\n" else f"{line}\n\\ No newline at end of file\n" for line in lines)

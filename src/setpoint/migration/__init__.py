@@ -1,0 +1,1 @@
+"""Rewrites the old keys of config files, in place in their text."""

@@ -1,0 +1,231 @@
+"""Keys that a schema used to have, and what became of each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.model import Record
+from setpoint.schema.shapes import REMOVED, Field, Section, Shape, Variants, markers_of, sections_of
+from setpoint.tree.edits import split_key
+from setpoint.tree.nodes import Path, dotted
+
+Owner = TypeVar("Owner", bound=Callable[..., object])
+
+
+class Renamed(Record):
+    """Accepts a field's old key, with a warning: `Annotated[float, Renamed("learning_rate")]`.
+
+    Args:
+        old: The old key, dotted for a nested one, seen from the field's section or from one that encloses it.
+    """
+
+    __slots__ = ("old",)
+
+    def __init__(self, old: str) -> None:
+        _path(old)
+        self.old = old
+
+
+def removed(**reasons: str) -> Callable[[Owner], Owner]:
+    """Declare the keys that a class no longer has. Each is ignored, with a warning that gives its reason."""
+    for key, reason in reasons.items():
+        _path(key)
+        if not isinstance(reason, str):
+            raise TypeError(f'removed takes a reason for each key, as in `removed({key}="why")`, not {reason!r}')
+
+    def declare(owner: Owner) -> Owner:
+        owner.__setpoint_removed__ = vars(owner).get("__setpoint_removed__", {}) | reasons  # type: ignore[attr-defined]
+        return owner
+
+    return declare
+
+
+def _path(key: object) -> Path:
+    path = split_key(key) if isinstance(key, str) else None
+    if path is None:
+        raise TypeError(f'an old key is written like "name" or "section.name", not {key!r}')
+    return path
+
+
+class Rule(NamedTuple):
+    """Both paths start at the section that has the rule. A removed key has no `new`."""
+
+    old: Path
+    new: Path | None
+    reason: str = ""
+
+
+class _Claim(NamedTuple):
+    rule: Rule
+    home: Section
+    field: Field
+    written: str
+
+
+def folded(path: Path) -> Path:
+    return tuple(map(fold, path))
+
+
+def starts_with(path: Path, prefix: Path) -> bool:
+    return folded(path[: len(prefix)]) == folded(prefix)
+
+
+def is_live(shape: Shape, path: Path) -> bool:
+    """Whether the path names something today. A section that takes any key does not count for that."""
+    if not path:
+        return True
+    for section in sections_of(shape):
+        if any(is_live(field.shape, path[1:]) for field in section.matches(path[0])):
+            return True
+        if section.inline and any(is_live(inner, path) for inner in sections_of(section.inline.shape)):
+            return True
+    others = (option.child(path[0]) for option in shape.alternatives() if not isinstance(option, Section | Variants))
+    return any(found and is_live(found[1], path[1:]) for found in others)
+
+
+def _claims(section: Section, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[_Claim]:
+    """The old names of this section's fields, and of those in the sections below it."""
+    for field in section.fields.values() if section not in within else ():
+        inner = path if field is section.inline else (*path, field.name)
+        for marker in markers_of(field.shape, Renamed) if field is not section.inline else ():
+            yield _Claim(Rule(_path(marker.old), inner), section, field, marker.old)
+        for below in sections_of(field.shape):
+            yield from _claims(below, inner, (*within, section))
+
+
+def _removals(section: Section) -> Iterator[Rule]:
+    """A subclass may bring a key back."""
+    reasons: dict[str, str] = {}
+    for owner in reversed(getattr(section.owner, "__mro__", [section.owner])):
+        reasons |= getattr(owner, "__dict__", {}).get("__setpoint_removed__", {})
+    yield from (Rule(_path(key), None, why) for key, why in reasons.items() if not is_live(section, _path(key)))
+    for inner in sections_of(section.inline.shape) if section.inline else ():
+        yield from (rule for rule in _removals(inner) if not is_live(section, rule.old))
+
+
+def _own_rules(section: Section) -> list[Rule]:
+    """In the order in which they apply: sections first, so that other keys find them under their new names."""
+    if section.rules is None:
+        rivals: dict[Path, list[_Claim]] = {}
+        for claim in _claims(section):
+            if not is_live(section, claim.rule.old):
+                rivals.setdefault(folded(claim.rule.old), []).append(claim)
+        removals = list(_removals(section))
+        for rule in removals:
+            rivals.pop(folded(rule.old), None)
+        claims = list(filter(None, map(_nearest, rivals.values())))
+        claims.sort(key=lambda claim: (not sections_of(claim.field.shape), len(claim.rule.new or ())))
+        rules: list[Rule] = []
+        for rule in [*(claim.rule for claim in claims), *removals]:
+            for earlier in rules:
+                if earlier.new and len(rule.old) > len(earlier.old) and starts_with(rule.old, earlier.old):
+                    rule = rule._replace(old=earlier.new + rule.old[len(earlier.old) :])
+            if not is_live(section, rule.old):
+                rules.append(rule)
+        section.rules = rules
+    return section.rules
+
+
+def _nearest(claims: list[_Claim]) -> _Claim | None:
+    """Of the fields that claim one key, the least deep has it, if there is only one."""
+    depth = min(len(claim.rule.new or ()) for claim in claims)
+    nearest = {claim.rule.new: claim for claim in claims if len(claim.rule.new or ()) == depth}
+    return next(iter(nearest.values())) if len(nearest) == 1 else None
+
+
+def rules_of(shape: Shape) -> list[Rule]:
+    """For a union, the rules that hold whichever member is chosen."""
+    if isinstance(shape, Section):
+        return _own_rules(shape)
+    rules = list(dict.fromkeys(rule for section in sections_of(shape) for rule in _own_rules(section)))
+    return [
+        rule
+        for rule in rules
+        if not is_live(shape, rule.old)
+        and all(other.new == rule.new for other in rules if folded(other.old) == folded(rule.old))
+    ]
+
+
+def route(shape: Shape, path: Path) -> tuple[Path, Shape | None, list[Rule]]:
+    """Today's path for a key, its shape if it has one, and the rules on the way, with paths from the root."""
+    taken: list[Rule] = []
+    done: Path = ()
+    while path:
+        for rule in rules_of(shape):
+            if starts_with(path, rule.old):
+                taken.append(Rule(done + rule.old, rule.new and done + rule.new, rule.reason))
+                if rule.new is None:
+                    return done + path, REMOVED, taken
+                path = rule.new + path[len(rule.old) :]
+        found = next(filter(None, (option.child(path[0]) for option in shape.alternatives())), None)
+        if found is None:
+            return done + path, None, taken
+        done, shape, path = (*done, found[0]), found[1], path[1:]
+    return done, shape, taken
+
+
+def check_renames(sections: Iterable[Section]) -> None:
+    """Raise TypeError for an old name that could never be used, or that would hide a field."""
+    sections = list(sections)
+    views: dict[tuple[Field, str], list[tuple[Section, _Claim]]] = {}
+    for section in sections:
+        for claim in _claims(section):
+            views.setdefault((claim.field, claim.written), []).append((section, claim))
+        for key in getattr(section.owner, "__dict__", {}).get("__setpoint_removed__", {}):
+            if is_live(section, _path(key)):
+                raise TypeError(f"`{section.name}` declares `{key}` as removed, but still has it")
+    for seen in views.values():
+        seen.sort(key=lambda view: len(view[1].rule.new or ()))
+        if problem := _problem(seen):
+            claim = seen[0][1]
+            raise TypeError(f'`{claim.home.name}.{claim.field.name}` has Renamed("{claim.written}"), but {problem}')
+
+
+def _problem(seen: list[tuple[Section, _Claim]]) -> str | None:
+    """`seen` is one old name from each section that encloses its field, innermost first."""
+    old = seen[0][1].rule.old
+    # A path that starts with a live name can only be meant from there, unless that name is the field's own.
+    pinned = [
+        (section, claim)
+        for section, claim in seen
+        if (len(old) > 1 or section is claim.home)
+        and is_live(section, old[:1])
+        and folded(old) != folded(claim.rule.new or ())
+    ]
+    problem = None
+    for section, claim in pinned[:1] or seen:
+        if is_live(section, old):
+            problem = f"`{section.name}` still has `{dotted(old)}`"
+        elif any(folded(rule.old) == folded(old) for rule in _removals(section)):
+            problem = f"`{section.name}` declares `{dotted(old)}` as removed"
+        else:
+            rivals = [other for other in _claims(section) if folded(other.rule.old) == folded(old)]
+            if (winner := _nearest(rivals)) and winner.rule.new == claim.rule.new:
+                return None
+            names = " or ".join(dict.fromkeys(f"`{dotted(other.rule.new or ())}`" for other in rivals))
+            problem = f"in `{section.name}` that could mean {names}"
+    return problem
+
+
+def old_name_hint(root: Shape, path: Path, key: str) -> tuple[str, Path | None] | None:
+    """The help for an unknown key that is nearly an old one, and the field that was probably meant."""
+    from setpoint.diagnostics.hints import closest, listed
+
+    near: dict[str, Rule] = {}
+    below: list[str] = []
+    for end in range(len(path) + 1):
+        shape, rest = route(root, path[:end])[1], path[end:]
+        for rule in rules_of(shape) if shape else ():
+            if starts_with(rule.old, rest) and len(rule.old) == len(rest) + 1:
+                near[rule.old[-1]] = rule._replace(new=rule.new and path[:end] + rule.new)
+            elif starts_with(rule.old, (*rest, key)):
+                below.append(dotted(rule.old[len(rest) :]))
+    if below:
+        return f"that section is gone; of its keys, only {listed(below)} can still be given", None
+    if not (name := closest(key, near, 0.8)):
+        return None
+    if (new := near[name].new) is None:
+        return f"`{name}` was removed: {near[name].reason}", None
+    return f"did you mean `{dotted(new)}`, which was `{name}`?", new
