@@ -15,6 +15,7 @@ check: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m setpoint lint src examples
 
 # Large packages that some tests run against. Without them, those tests are skipped.
 peers: .venv/peers

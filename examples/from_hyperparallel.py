@@ -23,6 +23,7 @@ class Model:
 @dataclass
 class AdamW:
     model: Model
+    """The model to train."""
     lr: float = 1e-3
     """The peak learning rate."""
 

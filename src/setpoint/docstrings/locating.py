@@ -25,6 +25,7 @@ class Source:
     definition: Definition
     neighbours: Definitions
     namespace: Namespace
+    path: str
 
     def bases(self) -> Iterator["type | Source"]:
         """The bases that the statement names. One that was local to a function can only be had as source."""
@@ -38,7 +39,7 @@ class Source:
         while scope := scope.rpartition(".")[0]:
             for other in reversed(self.neighbours.get(f"{scope}.{name}", [])):
                 if other.lines.stop <= self.definition.lines.start:
-                    return Source(other, self.neighbours, self.namespace)
+                    return Source(other, self.neighbours, self.namespace, self.path)
         return None
 
 
@@ -57,7 +58,8 @@ def find_source(cls: type) -> Source | None:
             # `max` keeps the first of equals, and a class that still has its name was most likely defined last.
             if _look_up(namespace, cls.__qualname__) is cls:
                 candidates.reverse()
-            return Source(max(candidates, key=lambda candidate: _likeness(cls, candidate)), definitions, namespace)
+            likeliest = max(candidates, key=lambda candidate: _likeness(cls, candidate))
+            return Source(likeliest, definitions, namespace, str(path))
     return None
 
 

@@ -1,0 +1,1 @@
+"""Holds config classes to their docstrings."""

@@ -1,0 +1,33 @@
+"""What `[tool.setpoint.lint]` may say."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+Code = Literal[
+    "undocumented-field",
+    "unknown-documented-field",
+    "duplicate-documented-field",
+    "wrong-documented-default",
+    "wrong-documented-type",
+]
+CODES: tuple[Code, ...] = get_args(Code)
+
+
+@dataclass
+class LintSettings:
+    """Which rules run, and on what.
+
+    Attributes:
+        select: The codes to report.
+        ignore: The codes to leave out.
+        exclude: Glob patterns of the files and folders to pass over.
+        strict: Demand that the documented names equal the fields. Defaults to False.
+    """
+
+    select: list[Code] = field(default_factory=lambda: list(CODES))
+    ignore: list[Code] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    strict: bool = False
+
+    def reports(self, code: str) -> bool:
+        return code in self.select and code not in self.ignore
