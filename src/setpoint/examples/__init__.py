@@ -1,0 +1,1 @@
+"""Runs the examples in docstrings and pages, each block in a process of its own."""

@@ -1,0 +1,115 @@
+"""The nouns of a run: a passage of documentation holds blocks, a block holds statements, and running it gives a result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["passed", "failed", "skipped", "timeout", "crashed", "nocode", "bad"]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A docstring or a page.
+
+    Attributes:
+        name: The dotted name of the documented object, or the page's path.
+        text: The text as Python or the file gives it, not dedented, with line feeds only.
+        path: The file that holds the text.
+        lines: For each line of the text, its line in that file. All 0 where the text cannot be found in a file.
+        markup: What the text is written in. A docstring may hold both fences and directives.
+        module: The module whose globals the examples may start from.
+        definition: The file of the documented object, and its first and last line there, decorators included.
+    """
+
+    name: str
+    text: str
+    path: str
+    lines: tuple[int, ...]
+    markup: Literal["docstring", "markdown", "rst"] = "docstring"
+    module: str | None = None
+    definition: tuple[str, int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One prompt's code, or a whole script.
+
+    Attributes:
+        source: The code, without prompts, dedented.
+        lines: The file's line for each line of the source.
+        want: The expected output, dedented and ending in a line feed, or None if none is written.
+        want_lines: The file's line for each line of the expected output.
+        flags: The directives in force that have no argument, such as `SKIP`, `IGNORE_WANT` and `ELLIPSIS`.
+        requires: What must hold for it to run: `env:GPU`, `module:torch`, `platform:linux`.
+        is_script: It had no prompt, so the values of its expressions are not printed.
+    """
+
+    source: str
+    lines: tuple[int, ...]
+    want: str | None = None
+    want_lines: tuple[int, ...] = ()
+    flags: frozenset[str] = frozenset()
+    requires: tuple[str, ...] = ()
+    is_script: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong with a block.
+
+    Attributes:
+        code: The diagnostic's code.
+        message: A headline that makes sense alone.
+        line: Its line in the block's file.
+        notes: Further lines: a traceback, or the expected and the actual output.
+        help: The remedy.
+    """
+
+    code: str
+    message: str
+    line: int
+    notes: tuple[str, ...] = ()
+    help: str | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """The unit that runs in one process.
+
+    Attributes:
+        passage: Where it stands.
+        label: Its `:name:`, or else its number in the passage, from 1.
+        line: Its first line in the file.
+        statements: Empty for a code block that has nothing to run.
+        timeout: Its own limit in seconds, from a `TIMEOUT` directive.
+        solo: It runs alone, in a fresh interpreter.
+        problems: Mistyped directives and banned patterns. With any, the block is `bad` and does not run.
+    """
+
+    passage: Passage
+    label: str | int
+    line: int
+    statements: tuple[Statement, ...]
+    timeout: float | None = None
+    solo: bool = False
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass
+class Result:
+    """What became of a block. A module that cannot be imported gives one, with an empty block.
+
+    Attributes:
+        block: The block.
+        status: The verdict.
+        seconds: The time from its start to its end.
+        problems: Why, for any status but `passed` and `skipped`.
+        outputs: By a statement's index, what it printed where that differs from what is written.
+    """
+
+    block: Block
+    status: Status
+    seconds: float = 0.0
+    problems: list[Problem] = field(default_factory=list)
+    outputs: dict[int, str] = field(default_factory=dict)

@@ -1,0 +1,95 @@
+"""The settings of `[tool.setpoint.examples]`, and the presets, which are only values for them."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass, field, replace
+from re import Pattern
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt
+
+Flag = Literal[
+    "ELLIPSIS", "NORMALIZE_WHITESPACE", "IGNORE_EXCEPTION_DETAIL", "DONT_ACCEPT_BLANKLINE", "DONT_ACCEPT_TRUE_FOR_1"
+]
+
+
+@dataclass(frozen=True)
+class ExampleSettings:
+    """How examples are found, run and judged.
+
+    Attributes:
+        preset: Values for the other settings, below those that are given.
+        preamble: Code that runs before each block. Its imports are done once, ahead of all blocks.
+        exclude: Globs over the dotted names, or the paths of pages, to leave out.
+        timeout: The seconds that one block may take.
+        unit: What runs in one process: a whole docstring or page, or each code block in it.
+        scripts: Run Python code that has no prompts. Otherwise a code block of it is `nocode`.
+        module_globals: Start a docstring's namespace from its module's globals.
+        compare: Compare output token by token, or as exactly as doctest does.
+        unwritten_output: Whether a statement may print when no output is written under it.
+        flags: Directives that are on unless an example turns them off.
+        rtol: The relative tolerance for floats.
+        atol: The absolute tolerance for floats.
+        ints_match_floats: Let `7` match `7.`.
+        capacities: What this machine has, such as `gpu`. Each is exported as an upper-case variable.
+        rewrites: Patterns to replace in both the expected and the actual output, and their replacements.
+        banned: Patterns that make a block `bad`, and the reason for each.
+        start: How a block's process starts: as a fork of one that has done the imports, or afresh.
+    """
+
+    preset: Literal["doctest", "paddle", "torch", "numpy"] | None = None
+    preamble: str = ""
+    exclude: list[str] = field(default_factory=list)
+    timeout: Annotated[float, Gt(0)] = 60.0
+    unit: Literal["passage", "code-block"] = "passage"
+    scripts: bool = True
+    module_globals: bool = True
+    compare: Literal["tokens", "exact"] = "tokens"
+    unwritten_output: Literal["allow", "fail"] = "allow"
+    flags: list[Flag] = field(default_factory=list)
+    rtol: Annotated[float, Ge(0)] = 1e-5
+    atol: Annotated[float, Ge(0)] = 1e-8
+    ints_match_floats: bool = False
+    capacities: list[str] = field(default_factory=list)
+    rewrites: dict[Pattern[str], str] = field(default_factory=dict)
+    banned: dict[Pattern[str], str] = field(default_factory=dict)
+    start: Literal["fork", "spawn"] = "fork" if sys.platform == "linux" else "spawn"
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "doctest": {"scripts": False, "compare": "exact", "unwritten_output": "fail"},
+    "paddle": {
+        "preamble": (
+            "import paddle\n"
+            "paddle.device.set_device('cpu')\n"
+            "paddle.set_default_dtype('float32')\n"
+            "paddle.disable_static()"
+        ),
+        "timeout": 15,
+        "unit": "code-block",
+        "scripts": False,
+        "module_globals": False,
+        "atol": 1e-6,
+        "ints_match_floats": True,
+        "capacities": ["cpu"],
+        "rewrites": {r"place=\w+(\([^()]*\))?": "place=..."},
+        "banned": {
+            r"^\s*(>>>|\.\.\.).*\b(import|from)\b[^#]*\bfluid\b": "`fluid` is no longer part of Paddle",
+            r"#\s*x?doctest:.*\+SKIP(?!\s*\(\s*['\"]?[^\s'\")])": "a SKIP needs a reason: `+SKIP('why')`",
+            r"#\s*required?\s*:": "write `# doctest: +REQUIRES(env:GPU)` instead",
+        },
+    },
+    "torch": {"preamble": "import torch\nfrom torch import nn\nimport torch.nn.functional as F", "atol": 1e-4},
+    "numpy": {"preamble": "import numpy as np", "atol": 1e-8},
+}
+
+
+def with_preset(given: ExampleSettings, preset: ExampleSettings) -> ExampleSettings:
+    """`given` already lies over the preset, but its preamble and lists add to the preset's instead of replacing them."""
+    changes: dict[str, Any] = {}
+    if preset.preamble and given.preamble != preset.preamble:
+        changes["preamble"] = f"{preset.preamble}\n{given.preamble}"
+    for name in ("exclude", "flags", "capacities"):
+        changes[name] = list(dict.fromkeys([*getattr(preset, name), *getattr(given, name)]))
+    return replace(given, **changes)
