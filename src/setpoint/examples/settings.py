@@ -73,7 +73,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "atol": 1e-6,
         "ints_match_floats": True,
         "capacities": ["cpu"],
-        "rewrites": {r"place=\w+(\([^()]*\))?": "place=..."},
+        "rewrites": {r"\bplace=\w+(\([^()]*\))?": "place=any"},
         "banned": {
             r"^\s*(>>>|\.\.\.).*\b(import|from)\b[^#]*\bfluid\b": "`fluid` is no longer part of Paddle",
             r"#\s*x?doctest:.*\+SKIP(?!\s*\(\s*['\"]?[^\s'\")])": "a SKIP needs a reason: `+SKIP('why')`",
