@@ -93,19 +93,20 @@ def _statement(lines: list[str], start: int, stop: int, leading_ellipsis: bool) 
         code = _outdent(code, shift)
         empty = not in_string and code.lstrip()[:1] in ("", "#")
         compound = bool(_COMPOUND.match(head))
+        nested = code.startswith((" ", "\t")) or bool(_CLAUSE.match(code))
+        extends = nested or head.startswith("@") or prompt == "..."
         dotted = prompt == "..." and sure == len(taken) and indent_of(line) == margin
         if was_open:
-            if len(taken) - sure > _REACH:
+            shows_error = not prompt and not in_string and code.startswith("Traceback (")
+            if shows_error or len(taken) - sure > _REACH:
                 break
         elif dotted:
             if leading_ellipsis and len(taken) == 1 and head and not compound and not code.strip():
                 break
-        elif not compound or (not prompt and line.strip()):
-            break
-        elif not (empty or code[0] in " \t" or _CLAUSE.match(code) or head[0] == "@" or prompt == "..."):
+        elif not (compound and (prompt or not line.strip()) and (empty or extends)):
             break
         taken.append(CodeLine(index, prompt, code, lexer.feed(code)))
-        if not was_open and not empty and code[0] not in " \t" and not _CLAUSE.match(code):
+        if not was_open and not empty and not nested:
             head = code
         if dotted or (not lexer.is_open and (was_open or not empty)):
             sure = len(taken)
