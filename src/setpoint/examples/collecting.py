@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import gc
-import importlib
-import importlib.util
 import os
 import pkgutil
 import re
-import sys
-import traceback
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Literal
 
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import Abandon, Report, refusal
-from setpoint.examples.inspecting import home_of, is_a, member, namespace, text_of
+from setpoint.examples.importing import (
+    failure,
+    import_failure,
+    is_from,
+    is_module,
+    load,
+    module_exists,
+    module_name,
+    search_first,
+    submodules,
+)
+from setpoint.examples.inspecting import is_a, member, namespace, text_of
 from setpoint.examples.literals import may_hold_code
-from setpoint.examples.model import Block, Passage, Problem, Result
+from setpoint.examples.model import Passage, Problem, Result
 from setpoint.examples.passages import Docstrings, shown_path
 from setpoint.sources.files import read_source
 
@@ -45,12 +51,13 @@ class _Collection:
         self._imported: dict[str, object | None] = {}
         self._modules: dict[str, object] = {}
         self._objects: list[tuple[str, str, object]] = []
+        self._claimed: dict[str, str] = {}
         self._walked: set[str] = set()
         self._pages: dict[str, str] = {}
         self._failures: list[Result] = []
 
     def run(self, targets: list[str]) -> Iterator[Passage | Result]:
-        _search_first(os.getcwd())
+        search_first(os.getcwd())
         for target in targets:
             self._target(target)
         yield from self._failures
@@ -67,7 +74,7 @@ class _Collection:
             for name in self._modules:
                 docstrings.add_module(name)
             for name, module, value in self._objects:
-                docstrings.add_object(name, module, value)
+                docstrings.add_named(name, module, value)
             return docstrings.passages()
         finally:
             if was_enabled:
@@ -91,7 +98,7 @@ class _Collection:
         elif os.path.isfile(target) and _suffix(target) in (".py", *_PAGES):
             self._file(target)
         elif colon and where.endswith(".py") and os.path.isfile(where):
-            name = _module_name(where)
+            name = module_name(where, self._claimed)
             if self._import(name, where) is not None:
                 self._object(target, name, inner.split("."))
         elif _suffix(target) not in (".py", *_PAGES) and re.fullmatch(r"[\w.-]+(:[\w.]+)?", target):
@@ -107,14 +114,14 @@ class _Collection:
     def _dotted(self, target: str) -> None:
         path, _, inner = target.partition(":")
         name, *rest = path.split(".")
-        if not _exists(name):
+        if not module_exists(name):
             known = sorted({module.name for module in pkgutil.iter_modules()} | set(os.listdir()))
             hint = suggest(name, known, "names")
             hint = hint if hint and hint.startswith("did you") else _FORMS
             raise refusal("missing-target", f"there is no module, file or folder `{name}`", hint)
         if self._is_excluded(target.replace(":", ".")):
             return
-        while (module := self._import(name)) is not None and rest and _exists(f"{name}.{rest[0]}", module):
+        while (module := self._import(name)) is not None and rest and module_exists(f"{name}.{rest[0]}", module):
             name = f"{name}.{rest.pop(0)}"
         if module is not None:
             self._object(target, name, rest + (inner.split(".") if inner else []))
@@ -127,7 +134,7 @@ class _Collection:
                 try:
                     value = getattr(owner, part)  # a lazy attribute, which the user has asked for by name
                 except Exception:
-                    names = {*namespace(owner), *(each for each, _ in _children(owner))}
+                    names = {*namespace(owner), *(each for each, _ in submodules(owner))}
                     hint = suggest(part, sorted(each for each in names if not each.startswith("_")), "names")
                     raise refusal("missing-target", f"`{name}` has no `{part}`", hint or _FORMS) from None
             name = f"{name}.{part}"
@@ -135,8 +142,6 @@ class _Collection:
             self._walk(name)
         elif is_a(value, ModuleType):
             self._walk(text_of(value, "__name__"))
-        elif home := home_of(value):
-            self._objects.append((".".join(home), home[0], value))
         else:
             self._objects.append((name, module, value))
 
@@ -144,15 +149,16 @@ class _Collection:
         if self._is_excluded_path(folder) or not self._is_new(folder):
             return
         is_package = os.path.isfile(start := os.path.join(folder, "__init__.py"))
-        if is_package and not self._file(start):
-            return
+        has_modules = not is_package or self._file(start)
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.name.startswith(".") or entry.name in _NOT_SOURCES:
                 continue
             if entry.is_dir():
                 if not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
                     self._folder(entry.path)
-            elif _suffix(entry.name) in _PAGES or (_is_module(entry.name) and (is_package or _has_examples(entry))):
+            elif _suffix(entry.name) in _PAGES or (
+                has_modules and entry.path != start and is_module(entry.name) and (is_package or _has_examples(entry))
+            ):
                 self._file(entry.path)
 
     def _is_new(self, folder: str) -> bool:
@@ -167,7 +173,14 @@ class _Collection:
         if _suffix(path) in _PAGES:
             self._pages.setdefault(os.path.realpath(path), shown_path(path))
             return True
-        return self._take(_module_name(path), path) is not None
+        name = module_name(path, self._claimed)
+        module = self._take(name, path)
+        if text_of(module, "__file__") and not is_from(module, path):
+            message = f"the name `{name}` already belongs to {shown_path(text_of(module, '__file__'))}"
+            problem = Problem("import-failed", message, 1, help="run the two apart, or rename one")
+            self._failures.append(failure(name, shown_path(path), problem))
+            return False
+        return module is not None
 
     def _take(self, name: str, path: str | None = None) -> object | None:
         module = None if self._is_excluded(name) else self._import(name, path)
@@ -178,7 +191,7 @@ class _Collection:
     def _walk(self, name: str, path: str = "") -> None:
         if name not in self._walked and not (path and self._is_excluded_path(path)):
             self._walked.add(name)
-            for child, file in _children(self._take(name)):
+            for child, file in submodules(self._take(name)):
                 self._walk(f"{name}.{child}", file)
 
     def _import(self, name: str, path: str | None = None) -> object | None:
@@ -188,20 +201,16 @@ class _Collection:
             # Importing the parents first charges a failure to the module that has it, once.
             if (not parent or self._import(parent) is not None) and self._importing(name):
                 try:
-                    self._imported[name] = _load(name, path)
+                    self._imported[name] = load(name, path)
                 except KeyboardInterrupt:
                     raise
                 except BaseException as error:
-                    self._failures.append(_import_failure(name, path, error))
+                    self._failures.append(import_failure(name, path, error))
         return self._imported[name]
 
 
 def _suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
-
-
-def _is_module(file_name: str) -> bool:
-    return file_name.endswith(".py") and file_name != "__main__.py"
 
 
 def _has_examples(entry: os.DirEntry[str]) -> bool:
@@ -215,116 +224,15 @@ def _has_examples(entry: os.DirEntry[str]) -> bool:
         return True  # importing it reports the reason
 
 
-def _children(package: object) -> list[tuple[str, str]]:
-    """The name and the path of each module in a package, folders without an `__init__.py` included."""
-    folders = list(namespace(package).get("__path__") or ())
-    found: dict[str, str] = {}
-    for folder in folders:
-        for module in pkgutil.iter_modules([folder]):
-            found.setdefault(module.name, os.path.join(folder, module.name + ("" if module.ispkg else ".py")))
-        for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-            if entry.name.isidentifier() and entry.name not in found and entry.is_dir(follow_symlinks=False):
-                files = (name for _, _, names in os.walk(entry.path) for name in names)
-                if any(map(_is_module, files)):
-                    found[entry.name] = entry.path
-    # A shared library beside the modules is seldom one itself, and a real extension is imported by its package.
-    prefix = text_of(package, "__name__")
-    return [
-        (name, path)
-        for name, path in sorted(found.items())
-        if name != "__main__" and not (_is_library(path) and f"{prefix}.{name}" not in sys.modules)
-    ]
-
-
-def _is_library(path: str) -> bool:
-    return not os.path.exists(path) and os.path.exists(path.removesuffix(".py") + ".so")
-
-
-def _exists(name: str, parent: object = None) -> bool:
-    if name in sys.modules:
-        return True
-    if not name.rpartition(".")[2] or (parent is not None and "__path__" not in namespace(parent)):
-        return False
-    return importlib.util.find_spec(name) is not None
-
-
-def _search_first(folder: str) -> None:
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-
-
-def _module_name(path: str) -> str:
-    """The file's dotted name, which can be imported from now on. A lone file gives way to a module of its name."""
-    path = os.path.abspath(path)
-    folder, stem = os.path.split(path.removesuffix(".py"))
-    parts = [] if stem == "__init__" else [stem.replace(".", "_")]
-    is_lone = True
-    while os.path.isfile(os.path.join(folder, "__init__.py")) and os.path.basename(folder):
-        folder, package = os.path.split(folder)
-        parts.insert(0, package)
-        is_lone = False
-    # A package can hold folders without an `__init__.py`.
-    above, between = folder, list[str]()
-    while (step := os.path.basename(above)).isidentifier() and above not in sys.path:
-        above, between = os.path.dirname(above), [step, *between]
-        if os.path.isfile(start := os.path.join(above, "__init__.py")):
-            return ".".join([_module_name(start), *between, *parts])
-    _search_first(folder)
-    name = ".".join(parts)
-    while is_lone and name in sys.modules and not _is_from(sys.modules[name], path):
-        name += "_"
-    return name
-
-
-def _is_from(module: object, path: str) -> bool:
-    return os.path.realpath(text_of(module, "__file__")) == os.path.realpath(path)
-
-
-def _load(name: str, path: str | None) -> object:
-    if path is None or name in sys.modules or "." in name:
-        module = importlib.import_module(name)
-        if path and text_of(module, "__file__") and not _is_from(module, path):
-            raise ImportError(f"the name `{name}` already belongs to {text_of(module, '__file__')}")
-        return module
-    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        sys.modules.pop(name, None)
-        raise
-    return sys.modules[name]
-
-
-def _import_failure(name: str, path: str | None, error: BaseException) -> Result:
-    if path is None:
-        parent = name.rpartition(".")[0]
-        spec = PathFinder.find_spec(name, namespace(sys.modules.get(parent)).get("__path__"))
-        path = (spec.origin if spec else None) or ""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [index for index, frame in enumerate(frames) if frame.filename == os.path.abspath(path)]
-    line = frames[own[-1]].lineno if own else error.lineno if isinstance(error, SyntaxError) else 1
-    shown = [frame for frame in frames[own[0] :] if not frame.filename.startswith("<frozen")] if own else []
-    notes = "".join([*traceback.format_list(shown), *traceback.format_exception_only(error)]).splitlines()
-    remedy = "fix the module, or leave it out with `exclude`"
-    if isinstance(error, SystemExit):
-        remedy = 'put the code that runs it under `if __name__ == "__main__":`'
-    message = f"importing `{name}` failed with {type(error).__name__}"
-    return _failure(name, shown_path(path), Problem("import-failed", message, line or 1, tuple(notes), remedy))
-
-
-def _failure(name: str, path: str, problem: Problem) -> Result:
-    return Result(Block(Passage(name, "", path, ()), 1, problem.line, ()), "failed", problems=[problem])
-
-
 def _page(path: str) -> Iterator[Passage | Result]:
     report = Report()
     try:
         text = re.sub(r"\r\n?", "\n", read_source(path, report).text)
     except Abandon:
         for each in report.diagnostics():
-            yield _failure(path, path, Problem(each.code, each.message, 1, help=each.help))
+            yield failure(
+                path, path, Problem(each.code, each.message, 1, help="fix the page, or leave it out with `exclude`")
+            )
         return
     if may_hold_code(text):
         yield Passage(path, text, path, tuple(range(1, text.count("\n") + 2)), _PAGES[_suffix(path)])

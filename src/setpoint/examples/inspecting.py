@@ -27,7 +27,7 @@ def namespace(owner: object) -> Mapping[str, Any]:
         found = _CLASS_DICT(owner)
     else:
         found = _MODULE_DICT(owner) if is_a(owner, ModuleType) else _slot(owner, "__dict__")
-    return found if is_a(found, (dict, type(vars(type)))) else {}  # type: ignore[no-any-return]
+    return found if is_a(found, (dict, type(vars(type)))) else {}
 
 
 def peek(owner: object, name: str) -> Any:

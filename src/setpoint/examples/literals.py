@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from setpoint.examples.inspecting import namespace
+from setpoint.examples.inspecting import text_of
 
 _CODE = re.compile(r"```|~~~|\.\. +(?:code|sourcecode|doctest|testcode)")
 _PIECE = re.compile(r"""#.*|(\w*)(\"\"\"|'''|"|')((?:[^\\]|\\[\s\S])*?)\2""")
@@ -155,7 +155,7 @@ class Sources:
         if package not in self._packages:
             # Only a module that has been imported can have attached a docstring.
             loaded = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
-            files = {path for module in loaded if isinstance(path := namespace(module).get("__file__"), str)}
+            files = {text_of(module, "__file__") for module in loaded}
             ordered = sorted(files, key=lambda path: ("doc" not in path[-30:], path))
             self._packages[package] = list(_read(ordered))
         yield from (path for path, data in self._packages[package] if any(probe in data for probe in probes))

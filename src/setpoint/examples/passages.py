@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import CodeType, ModuleType
 
-from setpoint.examples.inspecting import docstring_of, home_of, is_a, layers, namespace, peek, text_of
+from setpoint.examples.inspecting import docstring_of, home_of, is_a, layers, member, namespace, peek, text_of
 from setpoint.examples.literals import Definition, SourceFile, Sources, may_hold_code
 from setpoint.examples.model import Passage
 
@@ -44,14 +44,21 @@ class Docstrings:
     def add_module(self, name: str) -> None:
         module = self._modules[name]
         members = dict(namespace(module))
-        self._note(_Found(name, name, module, docstring_of(module), False))
+        # A package may put a stand-in, such as a callable, in a module's place, and then patch names onto that.
+        parent, _, last = name.rpartition(".")
+        stand_in = namespace(sys.modules.get(parent)).get(last)
+        patched = {} if stand_in is module or is_a(stand_in, type) else dict(namespace(stand_in))
+        self._note(_Found(f"{name}.__doc__", name, module, docstring_of(module), False))
         listed = members.get("__all__")
         exported = {each for each in listed if type(each) is str} if is_a(listed, (list, tuple)) else set()  # type: ignore[union-attr]
         if not exported and "__path__" in members:
-            exported = {each for each in members if type(each) is str and not each.startswith("_")}
+            exported = {each for each in members | patched if type(each) is str and not each.startswith("_")}
         for key, value in members.items():
             if type(key) is str and not is_a(value, ModuleType):
                 self._visit(f"{name}.{key}", name, value, key in exported)
+        for key, value in patched.items():
+            if key in exported and value is not members.get(key):
+                self._visit(f"{name}.{key}", name, value, True)
         if is_a(tests := members.get("__test__", ()), dict):
             for key, value in tests.items():
                 if is_a(value, str):
@@ -85,8 +92,16 @@ class Docstrings:
         elif docstring_of(value) not in ("", docstring_of(_at(home))):
             self.add_object(name, module, value, True)  # a wrapper with a docstring of its own
         elif is_exported and home[0] not in self._modules and _package(home[0]) == _package(module):
-            if not self._is_excluded(name):
-                self.add_object(".".join(home), home[0], value)
+            self.add_named(name, module, value)
+
+    def add_named(self, name: str, module: str, value: object) -> None:
+        """An object that may be defined elsewhere. It is named after its home, unless it has been renamed."""
+        home = home_of(value)
+        if self._is_excluded(name) or (home and self._is_excluded(".".join(home))):
+            return
+        if home and home[1].rpartition(".")[2] == name.rpartition(".")[2]:
+            name, module = ".".join(home), home[0]
+        self.add_object(name, home[0] if home else module, value)
 
     def _note(self, found: _Found) -> None:
         if self._is_excluded(found.name):
@@ -110,7 +125,7 @@ class Docstrings:
     def _recovered(self) -> Iterator[_Found]:
         """The docstrings that a decorator has dropped, which only the source still has."""
         for found in self._hidden:
-            if callable(found.value) or hasattr(type(found.value), "__get__"):
+            if callable(found.value) or member(type(found.value), "__get__"):
                 file = self._sources.file(self._file_of(found.module))
                 for definition in file.definitions.get(found.name.removeprefix(f"{found.module}."), [])[-1:]:
                     text = str(definition.docstring.value) if definition.docstring else ""
