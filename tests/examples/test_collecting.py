@@ -95,6 +95,11 @@ def test_a_docstring_attached_at_run_time_points_at_its_literal(write):
     assert found.definition == (str(Path("pkg/ops.py")), 1, 1)
 
 
+def test_an_f_string_is_one_literal(write):
+    write("filled.py", 'def f(): pass\nf.__doc__ = f"""Sum.\n\n{f.__name__}\n>>> f()\n"""')
+    assert passages("filled")["filled.f"].lines == (2, 3, 4, 5, 6)
+
+
 def test_inspection_runs_no_code(write):
     write(
         "hostile.py",

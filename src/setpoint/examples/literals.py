@@ -58,8 +58,8 @@ class SourceFile:
     def _literals(self) -> list[tuple[ast.Constant, str, set[str]]]:
         return [
             (node, node.value, _filled(node.value))
-            for node in ast.walk(self._tree)
-            if isinstance(node, ast.Constant) and isinstance(node.value, str) and may_hold_code(node.value)
+            for node in _constants(self._tree)
+            if isinstance(node.value, str) and may_hold_code(node.value)
         ]
 
     def likeliest(self, text: str, name: str) -> ast.Constant | None:
@@ -104,6 +104,19 @@ class SourceFile:
             elif is_blank:
                 lines[-1], is_blank = line, not piece.strip()
         return (lines + lines[-1:] * count)[:count]
+
+
+def _constants(tree: ast.AST) -> Iterator[ast.Constant]:
+    """An f-string counts as one literal with empty slots, since before Python 3.12 its parts have no positions."""
+    pending = [tree]
+    for node in pending:
+        if isinstance(node, ast.JoinedStr):
+            text = "".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in node.values)
+            yield ast.copy_location(ast.Constant(text), node)
+        elif isinstance(node, ast.Constant):
+            yield node
+        else:
+            pending.extend(ast.iter_child_nodes(node))
 
 
 def _pieces(source: str, first: int) -> Iterator[tuple[int, str]]:
