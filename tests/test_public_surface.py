@@ -16,7 +16,7 @@ def test_public_names():
 
 
 def test_commands():
-    names = "show check explain diff template schema reference completion migrate lint"
+    names = "show check explain diff template schema reference completion migrate lint examples"
     assert list(COMMANDS) == names.split()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import Report
 from setpoint.sources.files import FileReader
+from setpoint.tree.edits import Edit
 from setpoint.tree.nodes import Mapping, Node
 
 T = TypeVar("T")
@@ -18,11 +19,13 @@ T = TypeVar("T")
 TABLES = ("lint", "examples")
 
 
-def project_settings(schema: Callable[..., T], table: str) -> Resolved[T]:
+def project_settings(
+    schema: Callable[..., T], table: str, flags: Sequence[Edit] = (), default: object = None
+) -> Resolved[T]:
     """`[tool.setpoint.<table>]` of the nearest `pyproject.toml`, in the working folder or above. Raises ConfigError."""
-    pipeline = Pipeline(schema, Options())
+    pipeline = Pipeline(schema, Options(default=default))
     layer = _table(table, pipeline.report)
-    resolved: Resolved[Any] = pipeline.resolve([layer] if layer else [], [])
+    resolved: Resolved[Any] = pipeline.resolve([layer] if layer else [], list(flags))
     return resolved
 
 

@@ -22,6 +22,7 @@ COMMANDS = {
     "completion": "print a shell's completion script",
     "migrate": "rewrite the renamed and removed keys in config files",
     "lint": "check config classes against their docstrings",
+    "examples": "run the examples in docstrings and pages",
 }
 
 

@@ -43,18 +43,18 @@ def _render(diagnostic: Diagnostic, colour: bool) -> str:
 
     origin, detail = diagnostic.origin, diagnostic._detail
     headline = paint(f"{diagnostic.severity}[{diagnostic.code}]", diagnostic.severity)
-    lines = [f"{headline}: {_printable(diagnostic.message)}"]
+    lines = [f"{headline}: {printable(diagnostic.message)}"]
     gutter = " " * (len(str(origin.line)) if origin and detail.excerpt else 1)
     if origin and not (diagnostic.code == "invalid" and detail.notes):
-        lines.append(f"{gutter}{paint('-->', 'frame')} {_printable(located(origin))}")
+        lines.append(f"{gutter}{paint('-->', 'frame')} {printable(located(origin))}")
     if origin and detail.excerpt:
-        before, span, after = map(_printable, _clipped(*detail.excerpt))
-        underline = " " * _cells(before) + paint("^" * max(1, _cells(span)), diagnostic.severity)
+        before, span, after = map(printable, _clipped(*detail.excerpt))
+        underline = " " * cells(before) + paint("^" * max(1, cells(span)), diagnostic.severity)
         lines.append(f"{paint(f'{origin.line} |', 'frame')} {before}{span}{after}".rstrip())
         lines.append(f"{gutter} {paint('|', 'frame')} {underline}")
-    lines += [f"  {_printable(note)}".rstrip() for note in detail.notes]
+    lines += [f"  {printable(note)}".rstrip() for note in detail.notes]
     if detail.help:
-        lines.append(f"{paint('help', 'help')}: {_printable(detail.help)}")
+        lines.append(f"{paint('help', 'help')}: {printable(detail.help)}")
     return "\n".join(lines)
 
 
@@ -72,11 +72,11 @@ def _clipped(line: str, start: int, width: int) -> tuple[str, str, str]:
     )
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's control characters must not reach the terminal, and its invisible ones should show."""
     text = text.replace("\t", "    ")
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _cells(text: str) -> int:
+def cells(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import NamedTuple
 
-from setpoint.diagnostics.text import _cells, _printable
+from setpoint.diagnostics.text import cells, printable
 from setpoint.examples.settings import ExampleSettings
 
 BLANKLINE = "<BLANKLINE>"
@@ -228,10 +228,10 @@ def _shown(title: str, text: str, mark: _Token | None) -> list[str]:
             before = "[...]" + before[-_CONTEXT_COLUMNS:]
         if len(rest) > 2 * _CONTEXT_COLUMNS:
             rest = rest[: 2 * _CONTEXT_COLUMNS] + "[...]"
-        shown.append(_printable(before + rest) or BLANKLINE)
+        shown.append(printable(before + rest) or BLANKLINE)
         if mark and index == row:
-            span = _printable(rest[: mark.end - mark.start])
-            shown.append(" " * _cells(_printable(before)) + "^" * max(1, _cells(span)))
+            span = printable(rest[: mark.end - mark.start])
+            shown.append(" " * cells(printable(before)) + "^" * max(1, cells(span)))
     if last < len(lines):
         shown.append(f"({len(lines) - last:,} more below)")
     return [f"{title}:", *(f"  {line}" for line in shown)]

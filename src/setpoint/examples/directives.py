@@ -74,7 +74,7 @@ class Directives:
             return replace(state, requires=tuple(dict.fromkeys([*kept, *named] if on else kept)))
         if name == "TIMEOUT":
             self.timeout = _seconds(argument or "") if on else self.timeout
-        elif argument is not None and name not in ("SKIP", "SOLO"):
+        elif argument is not None and name not in ("SKIP", "SOLO", "IGNORE_WANT"):  # these may give a reason
             raise _Mistake(f"the directive `{name}` takes no argument", f"write `{'+' if on else '-'}{name}`")
         elif name == "SOLO":
             self.solo = self.solo or on

@@ -80,8 +80,16 @@ PRESETS: dict[str, dict[str, Any]] = {
             r"#\s*required?\s*:": "write `# doctest: +REQUIRES(env:GPU)` instead",
         },
     },
-    "torch": {"preamble": "import torch\nfrom torch import nn\nimport torch.nn.functional as F", "atol": 1e-4},
-    "numpy": {"preamble": "import numpy as np", "atol": 1e-8},
+    "torch": {
+        "preamble": "import torch\nfrom torch import nn\nimport torch.nn.functional as F",
+        "scripts": False,
+        "atol": 1e-4,
+    },
+    "numpy": {
+        "preamble": "import numpy as np",
+        "scripts": False,
+        "rewrites": {r"\bnp\.(?:u?int|float|complex)\d+\(([^()]*)\)": r"\1", r"\bnp\.(True|False)_": r"\1"},
+    },
 }
 
 

@@ -1,0 +1,167 @@
+"""Run the examples in docstrings and pages, each block in a process of its own.
+
+Flags override `[tool.setpoint.examples]`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import signal
+import sys
+import zlib
+
+from setpoint.api.console import complain, say
+from setpoint.api.entry import load
+from setpoint.api.project import project_settings
+from setpoint.commands.progress import progress
+from setpoint.diagnostics import text
+from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.source import FLAGS, Source
+from setpoint.docstrings.live import describe
+from setpoint.examples import reporting
+from setpoint.examples.model import Block, Result
+from setpoint.examples.parsing import parse
+from setpoint.examples.running import Runner
+from setpoint.examples.settings import PRESETS, ExampleSettings, with_preset
+from setpoint.processes import cores
+from setpoint.render.github import annotation
+from setpoint.storage import write_atomically
+from setpoint.tree.edits import SET, Edit
+from setpoint.tree.nodes import QUOTED, WORD, Mapping, Node, Scalar, Sequence
+
+_LISTS = ("exclude", "flags", "capacities")
+_PAIRS = {"rewrites": ("PATTERN", "REPLACEMENT"), "banned": ("PATTERN", "REASON")}
+_SWITCHES = ("scripts", "module_globals", "ints_match_floats")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="+", metavar="TARGET", help="a module, package, object, file or folder")
+    parser.add_argument("--changed", metavar="REF", help="run only what git shows as changed since this commit")
+    parser.add_argument("--shard", type=_shard, metavar="I/N", help="run the I-th of N parts, from 1")
+    parser.add_argument("--list", action="store_true", help="print the blocks instead of running them")
+    parser.add_argument("--update", action="store_true", help="rewrite the expected output that differs")
+    parser.add_argument(
+        "--jobs", type=positive, default=cores(), metavar="N", help="blocks at a time (default: the cores)"
+    )
+    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
+    parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML to this file")
+    group = parser.add_argument_group("settings")
+    for name, about in describe(ExampleSettings).fields.items():
+        flag, about = f"--{name.replace('_', '-')}", " ".join(about.split())
+        if name in _SWITCHES:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
+        elif name in _PAIRS:
+            group.add_argument(flag, action="append", nargs=2, metavar=_PAIRS[name], help=about)
+        else:
+            choices = PRESETS if name == "preset" else None
+            group.add_argument(flag, action="append" if name in _LISTS else "store", choices=choices, help=about)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = _settings(args)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Runner(args.targets, settings, args.jobs) as runner:
+        passages, results = runner.collect()
+        blocks = [block for passage in passages for block in parse(passage, settings)]
+        if not blocks and not results:
+            raise refusal("no-examples", "no example was found", "check the targets, and `exclude`")
+        blocks = _selected(blocks, args)
+        if args.list:
+            complain(found for result in results for found in reporting.diagnostics(result))
+            say("".join(f"{block.passage.name}:{block.label}\t{block.passage.path}:{block.line}\n" for block in blocks))
+            return 1 if results else 0
+        live = args.format == "text" and not args.update
+        _tell(results if live else [])
+        with progress("examples", len(blocks)) as advance:
+            for result in runner.run(blocks):
+                results.append(result)
+                report = _report(result) if live else ""
+                advance(report if sys.stdout.isatty() else "")  # on a terminal it has to go above the bar
+                say("" if sys.stdout.isatty() else report)
+    order = {id(block): index for index, block in enumerate(blocks)}
+    results.sort(key=lambda result: order.get(id(result.block), -1))
+    if args.update:
+        _update(results)
+    _publish(results, args, told=live)
+    return 0 if all(result.status in ("passed", "skipped") for result in results) else 1
+
+
+def _settings(args: argparse.Namespace) -> ExampleSettings:
+    edits = []
+    for name in ExampleSettings.__dataclass_fields__:
+        if (given := getattr(args, name)) is not None:
+            value = _node(name, given, Source(f"flag --{name.replace('_', '-')}", FLAGS).verbatim())
+            edits.append(Edit(SET, (name,), value, value))
+    values = PRESETS.get(project_settings(ExampleSettings, "examples", edits).value.preset or "", {})
+    resolved = project_settings(ExampleSettings, "examples", edits, default=values)
+    complain(resolved.warnings)
+    return with_preset(resolved.value, load(ExampleSettings, default=values))
+
+
+def _node(name: str, given: object, source: Source) -> Node:
+    if not isinstance(given, list):
+        return Scalar(str(given), WORD, source)
+    if name in _PAIRS:
+        return Mapping({key: Scalar(value, QUOTED, source) for key, value in given}, {}, source)
+    return Sequence([Scalar(item.strip(), QUOTED, source) for word in given for item in word.split(",")], source)
+
+
+def _selected(blocks: list[Block], args: argparse.Namespace) -> list[Block]:
+    if args.changed:
+        from setpoint.examples.changes import changed
+
+        kept = set(changed(list(dict.fromkeys(block.passage for block in blocks)), args.changed))
+        blocks = [block for block in blocks if block.passage in kept]
+    if args.shard:
+        # By name, so that the parts agree even where machines find different blocks.
+        index, count = args.shard
+        keys = (zlib.crc32(f"{block.passage.name}:{block.label}".encode(errors="replace")) for block in blocks)
+        blocks = [block for block, key in zip(blocks, keys, strict=True) if key % count == index - 1]
+    return blocks
+
+
+def _update(results: list[Result]) -> None:
+    from setpoint.examples.updating import update
+
+    rewritten, _ = update([result for result in results if result.outputs])
+    for result in rewritten:
+        text.write(
+            f"updated {result.block.passage.name} at {result.block.passage.path}:{result.block.line}\n", sys.stderr
+        )
+        result.problems = [problem for problem in result.problems if problem.code != "wrong-output"]
+        result.status = "failed" if result.problems else "passed"
+
+
+def _report(result: Result) -> str:
+    rendered = text.render(reporting.diagnostics(result), colour=text.wants_colour(sys.stdout))
+    return rendered and rendered + "\n\n"
+
+
+def _tell(results: list[Result]) -> None:
+    say("".join(map(_report, results)))
+
+
+def _publish(results: list[Result], args: argparse.Namespace, *, told: bool) -> None:
+    if args.format == "text":
+        _tell([] if told else results)
+    elif args.format == "github":
+        say("".join(annotation(found) for result in results for found in reporting.diagnostics(result)))
+    else:
+        say(reporting.json_report(results))
+    if args.junit:
+        write_atomically(args.junit, reporting.junit(results))
+    text.write(reporting.summary(results).rstrip("\n") + "\n", sys.stderr)
+
+
+def positive(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, but got `{word}`")
+    return int(word)
+
+
+def _shard(word: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", word)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, but got `{word}`")
+    return int(match[1]), int(match[2])

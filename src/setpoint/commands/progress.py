@@ -1,0 +1,35 @@
+"""A progress bar on standard error, if that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call as each item ends, with any text to print above the bar."""
+    if not sys.stderr.isatty():
+        from setpoint.diagnostics.text import write
+
+        yield lambda text: write(text, sys.stderr)
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    # It draws only when told to: a thread of its own would not mix with forks.
+    bar = Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True, auto_refresh=False
+    )
+    with bar:
+        task = bar.add_task(label, total=total)
+
+        def advance(text: str) -> None:
+            if text:
+                console.print(Text.from_ansi(text), soft_wrap=True)
+            bar.update(task, advance=1, refresh=True)
+
+        yield advance
