@@ -16,7 +16,7 @@ def test_public_names():
 
 
 def test_commands():
-    names = "show check explain diff template schema reference completion migrate lint examples"
+    names = "show check explain diff template schema reference completion migrate lint examples tuned"
     assert list(COMMANDS) == names.split()
 
 

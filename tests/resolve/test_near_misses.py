@@ -36,7 +36,7 @@ def test_a_secret_that_a_comma_splits(write):
 
 
 def test_exactly_as_many_values_as_the_limit(write, monkeypatch):
-    for module in ("diagnostics.limits", "resolve.merge", "sources.composer"):
+    for module in ("diagnostics.limits", "resolve.merge", "reading.composer"):
         monkeypatch.setattr(f"setpoint.{module}.MAX_VALUES", 4)
     assert setpoint.load(dict, write("a.yaml", "a: {b: [1, 2]}")) == {"a": {"b": [1, 2]}}
     assert codes(dict, write("a.yaml", "a: {b: [1, 2, 3]}")) == ["limit"]

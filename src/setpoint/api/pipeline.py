@@ -11,6 +11,7 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import too_deep
 from setpoint.diagnostics.report import TOLERABLE, Abandon, Report
 from setpoint.diagnostics.source import DEFAULTS, FILES, Place, Source
+from setpoint.reading.files import FileReader
 from setpoint.resolve import overrides
 from setpoint.resolve.construct import Constructor
 from setpoint.resolve.decode import Decoder
@@ -18,7 +19,6 @@ from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import Codecs, catalog_of, is_own
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import Draft
-from setpoint.sources.files import FileReader
 from setpoint.sources.flags import CommandLine
 from setpoint.tree.edits import Edit
 from setpoint.tree.nodes import Node, Value

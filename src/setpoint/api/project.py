@@ -10,7 +10,7 @@ from setpoint.api.pipeline import Options, Pipeline
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import Report
-from setpoint.sources.files import FileReader
+from setpoint.reading.files import FileReader
 from setpoint.tree.edits import Edit
 from setpoint.tree.nodes import Mapping, Node
 

@@ -13,6 +13,8 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import Detail, Diagnostic
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import DEFAULT, Source
+from setpoint.reading.json_files import read_json
+from setpoint.reading.yaml_files import read_yaml
 from setpoint.render import yaml_text
 from setpoint.render.json_text import json_text
 from setpoint.resolve.construct import Constructor
@@ -23,8 +25,6 @@ from setpoint.schema.catalog import Codecs
 from setpoint.schema.encoding import HIDDEN, Encoder, Opaque, section_for, stored_values
 from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import Call, Section, Sentinel, Shape, is_secret
-from setpoint.sources.json_files import read_json
-from setpoint.sources.yaml_files import read_yaml
 from setpoint.storage import write_atomically
 from setpoint.tree import nodes
 from setpoint.tree.nodes import Path, dotted

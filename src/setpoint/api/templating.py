@@ -10,6 +10,7 @@ from setpoint.api.pipeline import Pipeline
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Source
+from setpoint.reading.yaml_files import read_yaml
 from setpoint.render.template_text import template_text
 from setpoint.resolve import read_back
 from setpoint.schema.catalog import Catalog, Codecs, catalog_of, type_name
@@ -17,7 +18,6 @@ from setpoint.schema.members import member_section
 from setpoint.schema.para_dicts import read_para_dict
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import UNTYPED, Field, Roster
-from setpoint.sources.yaml_files import read_yaml
 from setpoint.tree.nodes import is_directive
 
 

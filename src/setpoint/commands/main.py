@@ -23,6 +23,7 @@ COMMANDS = {
     "migrate": "rewrite the renamed and removed keys in config files",
     "lint": "check config classes against their docstrings",
     "examples": "run the examples in docstrings and pages",
+    "tuned": "look into tables of hardware-tuned settings",
 }
 
 

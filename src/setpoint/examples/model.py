@@ -1,4 +1,4 @@
-"""The nouns of a run: a passage of documentation holds blocks, a block holds statements, and running it gives a result."""
+"""The nouns of a run: a passage of documentation holds blocks, which hold statements and give results."""
 
 from __future__ import annotations
 

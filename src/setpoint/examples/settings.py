@@ -94,7 +94,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def with_preset(given: ExampleSettings, preset: ExampleSettings) -> ExampleSettings:
-    """`given` already lies over the preset, but its preamble and lists add to the preset's instead of replacing them."""
+    """`given` already lies over the preset, but its preamble and lists are to add to the preset's."""
     changes: dict[str, Any] = {}
     if preset.preamble and given.preamble != preset.preamble:
         changes["preamble"] = f"{preset.preamble}\n{given.preamble}"

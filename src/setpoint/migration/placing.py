@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from setpoint.diagnostics.report import Abandon, Report
+from setpoint.reading.files import FileReader
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.renaming import Move
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.renames import route, rules_of, starts_with
 from setpoint.schema.shapes import UNTYPED, Shape, all_fields, sections_of
-from setpoint.sources.files import FileReader
 from setpoint.tree.nodes import Mapping, Node, Path, Sequence
 
 

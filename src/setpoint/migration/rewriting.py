@@ -15,12 +15,12 @@ from setpoint.diagnostics.source import Place, Source
 from setpoint.migration.splicing import Document, Position, Unmovable, newline_of, spliced
 from setpoint.migration.toml_document import TomlDocument
 from setpoint.migration.yaml_document import YamlDocument
+from setpoint.reading.files import parser_for
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.renaming import Move
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.renames import folded, route
 from setpoint.schema.shapes import Leaf, Marked, Section, Shape, is_secret, sections_of
-from setpoint.sources.files import parser_for
 from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, dotted
 from setpoint.tree.untyped import read_untyped
 

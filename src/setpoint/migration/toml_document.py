@@ -22,8 +22,8 @@ from setpoint.migration.splicing import (
     spliced,
     with_heading,
 )
+from setpoint.reading.toml_files import TOKEN
 from setpoint.schema.renames import starts_with
-from setpoint.sources.toml_files import TOKEN
 from setpoint.tree.nodes import Path
 
 

@@ -1,1 +1,1 @@
-"""Files, flags and the environment, each read into undecoded nodes."""
+"""Flags and the environment, read into overrides."""

@@ -13,7 +13,7 @@ from yaml.error import Mark
 from setpoint.diagnostics.limits import MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source, place_at
-from setpoint.sources.composer import Composer
+from setpoint.reading.composer import Composer
 from setpoint.tree.nodes import Node
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'

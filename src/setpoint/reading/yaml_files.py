@@ -11,7 +11,7 @@ from yaml.reader import ReaderError
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source, place_at
-from setpoint.sources.composer import Composer
+from setpoint.reading.composer import Composer
 from setpoint.tree.nodes import Node
 from setpoint.tree.untyped import is_blank
 

@@ -10,8 +10,8 @@ from setpoint.diagnostics.hints import closest, listed
 from setpoint.diagnostics.limits import MAX_CHAIN, MAX_FILE_BYTES, PastLimit, check_size, past_limit
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import FILES, Place, Source, place_at
-from setpoint.sources.composer import Composer
-from setpoint.sources.yaml_files import read_yaml
+from setpoint.reading.composer import Composer
+from setpoint.reading.yaml_files import read_yaml
 from setpoint.tree.edits import CONFIG_SUFFIXES, has_config_suffix
 from setpoint.tree.nodes import Mapping, Node, Scalar
 from setpoint.tree.untyped import is_null
@@ -118,11 +118,11 @@ def parser_for(path: str, report: Report, at: Place | None) -> Callable[[Source,
         remedy = f"a config file's name ends in {listed(CONFIG_SUFFIXES, 'or')}"
         raise report.abandon("unreadable-file", f"the format of `{path}` is unknown", at or Place(Source(path)), remedy)
     if path.lower().endswith(".json"):
-        from setpoint.sources.json_files import read_json
+        from setpoint.reading.json_files import read_json
 
         return read_json
     if path.lower().endswith(".toml"):
-        from setpoint.sources.toml_files import read_toml
+        from setpoint.reading.toml_files import read_toml
 
         return read_toml
     return read_yaml

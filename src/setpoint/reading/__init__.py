@@ -1,0 +1,1 @@
+"""YAML, JSON and TOML files, read into undecoded nodes."""

@@ -1,0 +1,217 @@
+"""The one model behind every format: ordered entries, each for an architecture and some conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from setpoint.diagnostics.hints import closest, fold, listed, suggest
+from setpoint.diagnostics.model import Diagnostic, Origin
+from setpoint.diagnostics.report import refusal
+
+UNKNOWN = "unknown"  # the architecture whose entries serve those that a table does not know
+
+_MAX_REMEMBERED = 10_000
+
+
+class Condition(Protocol):
+    """What an entry demands of one selector."""
+
+    def holds(self, value: Any) -> bool: ...
+
+    def data(self) -> Any:
+        """As a plain table spells it."""
+
+
+@dataclass(frozen=True)
+class Equals:
+    value: Any
+
+    def holds(self, value: Any) -> bool:
+        return bool(value == self.value)
+
+    def data(self) -> Any:
+        return list(self.value) if isinstance(self.value, tuple) else self.value
+
+
+class Required:
+    """The default of a selector that has none."""
+
+
+@dataclass(frozen=True)
+class Selector:
+    """One thing besides the architecture that picks an entry.
+
+    Attributes:
+        kind: How a plain table declares it. A `nearest` one picks the entry whose number is closest.
+        read: From a caller's value, or its text, to the one that conditions test. It raises ValueError with a remedy.
+        default: What a caller who leaves it out means, before `read`.
+    """
+
+    kind: Literal["type", "value", "nearest"]
+    read: Callable[[Any], Hashable]
+    default: Any = Required
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a table.
+
+    Attributes:
+        arch: The architecture or device that it is for.
+        params: The settings, as a nested dict. Empty for a row that only says that nothing is tuned here.
+        origin: Where it starts.
+        text: Its source text.
+    """
+
+    arch: str
+    params: dict[str, Any]
+    origin: Origin
+    text: str
+    _when: Mapping[str, Condition] = field(default_factory=dict, repr=False)
+
+    @property
+    def selectors(self) -> dict[str, Any]:
+        """What it demands of each selector, as plain data."""
+        return {name: condition.data() for name, condition in self._when.items()}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The result of a look-up.
+
+    Attributes:
+        kind: `exact`; `fallback`, for another architecture's row; or `untuned`, if no row applies.
+        params: The settings, as a nested dict of the caller's own. Empty if untuned.
+        origin: Where the row starts, or None if untuned.
+        text: The row's source text.
+        arch: The architecture of the row, or None if untuned.
+    """
+
+    kind: Literal["exact", "fallback", "untuned"]
+    params: dict[str, Any]
+    origin: Origin | None = None
+    text: str = ""
+    arch: str | None = None
+
+
+class Table:
+    """Iterating gives the entries. Of those that fit a look-up, the first wins.
+
+    `known` architectures are untuned where they have no row; any other takes the rows of `unknown`. `stand_ins` names, for
+    an architecture without rows of its own, another whose rows it takes.
+
+    Attributes:
+        path: The file or folder.
+        diagnostics: Entries that could not be understood, and what else the reader could not know.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        entries: Iterable[Entry],
+        selectors: Mapping[str, Selector],
+        *,
+        known: Iterable[str] = (),
+        stand_ins: Mapping[str, str] | None = None,
+        diagnostics: Iterable[Diagnostic] = (),
+    ) -> None:
+        self.path = path
+        self.diagnostics = list(diagnostics)
+        self._entries = list(entries)
+        self._selectors = dict(selectors)
+        self._stand_ins = dict(stand_ins or {})
+        self._known = list(dict.fromkeys([*known, *(entry.arch for entry in self._entries)]))
+        self._rows: dict[str, list[Entry]] = {arch_key(arch): [] for arch in self._known}
+        for entry in self._entries:
+            self._rows[arch_key(entry.arch)].append(entry)
+        self._remembered: dict[Hashable, tuple[Entry | None, bool]] = {}
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return f"Table({self.path!r}, {len(self)} entries)"
+
+    def lookup(self, arch: str, /, *, fallback: bool = False, **selectors: Any) -> Answer:
+        """The row that the table's own library would take.
+
+        Args:
+            arch: Such as `gfx90a`, with or without its features, or a device's name.
+            fallback: Where no row applies, try those of `unknown`: a starting point for a tuner.
+            **selectors: What else the table selects by, such as `key_type="float16"`.
+
+        Raises:
+            ConfigError: For a selector that is unknown, missing or not understood.
+        """
+        question = (arch, fallback, repr(selectors))
+        if question not in self._remembered:
+            if len(self._remembered) >= _MAX_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[question] = self._find(arch, self._read(selectors), fallback)
+        entry, is_own = self._remembered[question]
+        if entry is None:
+            return Answer("untuned", {})
+        return Answer("exact" if is_own else "fallback", _copied(entry.params), entry.origin, entry.text, entry.arch)
+
+    def _knows(self, arch: str) -> bool:
+        return arch_key(arch) in self._rows or any(arch_key(arch) == arch_key(name) for name in self._stand_ins)
+
+    def _find(self, arch: str, values: dict[str, Any], fallback: bool) -> tuple[Entry | None, bool]:
+        own = arch_key(arch)
+        stand_in = next((arch_key(other) for name, other in self._stand_ins.items() if arch_key(name) == own), None)
+        taken = stand_in or (own if own in self._rows else UNKNOWN)
+        for name in (taken, UNKNOWN) if fallback else (taken,):
+            if (entry := self._best(self._rows.get(name, []), values)) and entry.params:
+                return entry, name == own
+        return None, False
+
+    def _best(self, rows: list[Entry], values: dict[str, Any]) -> Entry | None:
+        near = [name for name, selector in self._selectors.items() if selector.kind == "nearest"]
+        fitting = (row for row in rows if all(name in near or c.holds(values[name]) for name, c in row._when.items()))
+
+        def distance(row: Entry) -> list[float]:
+            return [abs(row._when[name].data() - values[name]) if name in row._when else float("inf") for name in near]
+
+        return min(fitting, key=distance, default=None) if near else next(fitting, None)
+
+    def _read(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = {}
+        spelt = {}
+        for name, value in given.items():
+            fits = [own for own in self._selectors if own == name] or [
+                o for o in self._selectors if fold(o) == fold(name)
+            ]
+            if len(fits) != 1:
+                hint = suggest(name, self._selectors, "selectors") or "it selects by architecture alone"
+                raise refusal("bad-selector", f"`{self.path}` has no selector `{name}`", hint)
+            spelt[fits[0]] = value
+        for name, selector in self._selectors.items():
+            value = selector.default if spelt.get(name) is None else spelt[name]
+            if value is Required:
+                remedy = f"the selectors are {listed(self._selectors)}"
+                raise refusal("bad-selector", f"a look-up in `{self.path}` needs `{name}`", remedy)
+            try:
+                values[name] = selector.read(value)
+            except ValueError as error:
+                raise refusal("bad-selector", f"`{name}` cannot be `{value}`", str(error) or None) from None
+        return values
+
+    def _near_architecture(self, arch: str) -> str | None:
+        """A known architecture that this one may be a misspelling of."""
+        return None if self._knows(arch) else closest(arch, self._known, 0.9)
+
+
+def arch_key(arch: str) -> str:
+    """`gfx90a:sramecc+:xnack-` is `gfx90a`, and a device's name may have spaces or underscores."""
+    return "_".join(fold(arch.partition(":")[0]).split())
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,44 @@
+"""Picks the reader for a path. Each is imported only when it is needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from setpoint.diagnostics.report import refusal
+from setpoint.tuned.model import Table
+
+HEADER_SUFFIXES = (".hpp", ".h")
+
+
+def read(path: str | os.PathLike[str], /, *, names: Sequence[str] = ()) -> Table:
+    """Read a table: a rocPRIM header, a vLLM or SGLang folder or file, a Kernel Tuner cache, or plain YAML.
+
+    Args:
+        path: The file or folder.
+        names: For a header without its neighbours, the names of the config's parameters, in order.
+
+    Raises:
+        ConfigError: If it cannot be read at all. Single entries that cannot are in the table's `diagnostics`.
+    """
+    name = os.fspath(path)
+    if name.lower().endswith(HEADER_SUFFIXES):
+        from setpoint.tuned.rocprim.tables import read_header
+
+        return read_header(name, names)
+    if os.path.isdir(name) or (name.lower().endswith(".json") and "device_name=" in os.path.basename(name)):
+        from setpoint.tuned.vllm import read_vllm
+
+        return read_vllm(name)
+    if name.lower().endswith(".json"):
+        from setpoint.tuned.kernel_tuner import read_cache
+
+        return read_cache(name)
+    if name.lower().endswith((".yaml", ".yml")):
+        from setpoint.tuned.plain import read_plain
+
+        return read_plain(name)
+    if not os.path.exists(name):
+        raise refusal("missing-file", f"there is no file or folder `{name}`")
+    remedy = "a table is a `.hpp` header, a folder of JSON files, a `.json` cache or a `.yaml` file"
+    raise refusal("unreadable-file", f"the format of `{name}` is unknown", remedy)
