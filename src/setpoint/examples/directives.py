@@ -89,10 +89,10 @@ def _options(comment: str) -> Iterator[tuple[bool, str, str | None]]:
     if not marker and (near := _NEAR_MARKER.search(comment)) and closest(near[1], ["doctest", "xdoctest"], 0.8):
         raise _Mistake(f"`{shortened(comment)}` is not read as a directive", "start it with `# doctest:`")
     while marker:
-        at, count = marker.end(), 0
+        at = marker.end()
         while True:
             at = gap.end() if (gap := _SEPARATOR.match(comment, at)) else at
-            if count and comment[at : at + 1] in ("", "#"):
+            if comment[at : at + 1] in ("", "#"):
                 break
             option = _OPTION.match(comment, at)
             if not option:
@@ -101,7 +101,6 @@ def _options(comment: str) -> Iterator[tuple[bool, str, str | None]]:
                     "write it like `# doctest: +ELLIPSIS, +SKIP('why')`",
                 )
             argument, at = _argument(comment, option.end())
-            count += 1
             yield option[1] != "-", option[2].upper(), argument
         marker = _MARKER.search(comment, at)
 

@@ -88,7 +88,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "numpy": {
         "preamble": "import numpy as np",
         "scripts": False,
-        "rewrites": {r"\bnp\.(?:u?int|float|complex)\d+\(([^()]*)\)": r"\1", r"\bnp\.(True|False)_": r"\1"},
+        "rewrites": {
+            r"\bnp\.(?:u?int|float)\d+\(([^()]*)\)": r"\1",
+            r"\bnp\.complex\d+": "",
+            r"\bnp\.(True|False)_": r"\1",
+        },
     },
 }
 

@@ -99,8 +99,8 @@ class Answer:
 class Table:
     """Iterating gives the entries. Of those that fit a look-up, the first wins.
 
-    `known` architectures are untuned where they have no row; any other takes the rows of `unknown`. `stand_ins` names, for
-    an architecture without rows of its own, another whose rows it takes.
+    `known` architectures are untuned where they have no row; any other takes the rows of `unknown`.
+    `stand_ins` names, for an architecture without rows of its own, another whose rows it takes.
 
     Attributes:
         path: The file or folder.
