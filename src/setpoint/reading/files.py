@@ -92,19 +92,21 @@ class FileReader:
         return document
 
 
-def read_source(path: str, report: Report, at: Place | None = None, via: str = "") -> Source:
+def read_source(
+    path: str, report: Report, at: Place | None = None, via: str = "", most: int = MAX_FILE_BYTES
+) -> Source:
     """A file's text, in whichever Unicode encoding it was saved."""
     whole = at or Place(Source(path))
     try:
         with open(path, "rb") as file:
-            data = file.read(min(os.fstat(file.fileno()).st_size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1)
+            data = file.read(min(os.fstat(file.fileno()).st_size or most, most) + 1)
     except (FileNotFoundError, NotADirectoryError):
         raise report.abandon("missing-file", f"there is no file `{path}`", whole, _near_file(path)) from None
     except (OSError, ValueError) as error:
         reason = (getattr(error, "strerror", None) or str(error)).lower()
         raise report.abandon("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise report.abandon("limit", f"`{path}` is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", whole)
+    if len(data) > most:
+        raise report.abandon("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", whole)
     try:
         return Source(path, FILES, data.decode(json.detect_encoding(data)), via)
     except UnicodeError:

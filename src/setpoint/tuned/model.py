@@ -207,8 +207,8 @@ class Table:
 
 
 def arch_key(arch: str) -> str:
-    """`gfx90a:sramecc+:xnack-` is `gfx90a`, and a device's name may have spaces or underscores."""
-    return "_".join(fold(arch.partition(":")[0]).split())
+    """`gfx90a:sramecc+:xnack-` is `gfx90a`, and a device's name may have spaces, slashes or underscores."""
+    return "_".join(fold(arch.partition(":")[0]).replace("/", " ").split())
 
 
 def _copied(value: Any) -> Any:

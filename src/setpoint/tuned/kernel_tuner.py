@@ -1,0 +1,116 @@
+"""Kernel Tuner's caches: every run of one kernel on one device, of which the fastest wins."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from setpoint.diagnostics.hints import listed, shortened
+from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.source import Place, Source, place_at
+from setpoint.reading.files import read_source
+from setpoint.tuned.json_members import Cursor
+from setpoint.tuned.model import Entry, Equals, Table
+from setpoint.tuned.values import read_value, value_selector
+
+MAX_CACHE_BYTES = 512 << 20  # a search of a whole space writes far more than any config holds
+
+_FAILURES = ("InvalidConfig", "CompilationFailedConfig", "RuntimeFailedConfig", "ErrorConfig")
+_FAILED_TIME = 1e20  # what older versions write for a run that failed
+_RUN_START = re.compile(r'(?!"cache")"[^"]*(?:"(?::(?: (?:\{.*)?)?)?)?')
+
+
+@dataclass
+class _Run:
+    results: Any
+    at: Place
+    text: str
+
+
+def read_cache(path: str) -> Table:
+    """The runs that succeeded, the fastest first."""
+    report = Report()
+    try:
+        source = _without_torn_run(read_source(path, report, most=MAX_CACHE_BYTES), report)
+        head, places, runs = _members(source, report)
+    except Abandon:
+        raise ConfigError(report.diagnostics()) from None
+    if head.get("objective") not in (None, "time"):
+        message = f"this search was for the best `{shortened(str(head['objective']))}`, but the best time wins here"
+        report.warn("doubtful-table", message, places["objective"])
+    own = {}
+    for name in ("kernel_name", "problem_size"):
+        try:
+            if head.get(name) is not None:
+                own[name] = read_value(head[name])
+        except ValueError:
+            report.error("bad-entry", f"`{name}` is not understood, so a look-up cannot name it", places[name])
+    when = {name: Equals(value) for name, value in own.items()}
+    names = head["tune_params_keys"]
+    timed = sorted((run for run in runs if _succeeded(run, names, report)), key=lambda run: run.results["time"])
+    if not timed:
+        report.warn("doubtful-table", "this cache holds no run that succeeded", places["cache"])
+    device = head["device_name"]
+    entries = (
+        Entry(device, {name: run.results[name] for name in names}, run.at.origin, run.text, when) for run in timed
+    )
+    selectors = {name: value_selector(value) for name, value in own.items()}
+    return Table(path, entries, selectors, known=[device], diagnostics=report.diagnostics())
+
+
+def _without_torn_run(source: Source, report: Report) -> Source:
+    """Each run is appended as one line, so a process that is killed as it writes can tear only the last."""
+    start = source.text.rfind("\n") + 1
+    last = source.text[start:]
+    if (
+        not start
+        or not _RUN_START.fullmatch(last)
+        or not source.text[max(0, start - 9) : start].rstrip().endswith((",", "{"))
+    ):
+        return source
+    try:
+        json.JSONDecoder().raw_decode("{" + last.rstrip().removesuffix(",") + "}")
+    except (ValueError, RecursionError):
+        report.warn("doubtful-table", "the last run is cut off, and is left out", place_at(source, start))
+        return Source(source.name, source.rank, source.text[:start])
+    return source
+
+
+def _members(source: Source, report: Report) -> tuple[dict[str, Any], dict[str, Place], list[_Run]]:
+    cursor = Cursor(source, report, may_end_open=True)
+    head, places, runs = {}, {}, {}
+    for key, at in cursor.members():
+        places[key] = at
+        if key == "cache":
+            runs = {name: _Run(cursor.value(), start, cursor.member_text()) for name, start in cursor.members()}
+        else:
+            head[key] = cursor.value()
+    cursor.end()
+    if missing := [key for key in ("device_name", "tune_params_keys", "cache") if key not in places]:
+        message = f"`{source.name}` is not a Kernel Tuner cache: it lacks {listed(missing)}"
+        remedy = "a vLLM or SGLang file must keep its name, which holds `device_name=`"
+        raise report.abandon("not-a-table", message, Place(source), remedy)
+    if not isinstance(head["device_name"], str) or not head["device_name"].strip():
+        raise report.abandon("not-a-table", "`device_name` must be a name", places["device_name"])
+    names = head["tune_params_keys"]
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise report.abandon("not-a-table", "`tune_params_keys` must be a list of names", places["tune_params_keys"])
+    return head, places, list(runs.values())
+
+
+def _succeeded(run: _Run, names: list[str], report: Report) -> bool:
+    results = run.results if isinstance(run.results, dict) else {}
+    # A failure is written under the objective's name, which need not be `time`.
+    if results.get("__error__") or any(value in _FAILURES for value in results.values()):
+        return False
+    time = results.get("time")
+    if missing := [name for name in (*names, "time") if name not in results]:
+        report.error("bad-entry", f"this run lacks {listed(missing)}, and is left out", run.at)
+    elif isinstance(time, bool) or not isinstance(time, int | float) or time < 0:
+        report.error("bad-entry", f"`{shortened(json.dumps(time))}` is not a time, so this run is left out", run.at)
+    else:
+        return time < _FAILED_TIME
+    return False

@@ -1,0 +1,203 @@
+"""vLLM's and SGLang's folders: a JSON file for each device and shape, and in it a row for each batch size."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.report import Abandon, Report, refusal
+from setpoint.diagnostics.source import Place, Source
+from setpoint.reading.files import read_source
+from setpoint.tuned.json_members import Cursor
+from setpoint.tuned.model import Entry, Equals, Required, Selector, Table, arch_key
+from setpoint.tuned.reading import HEADER_SUFFIXES
+from setpoint.tuned.values import nearest_selector, read_value, value_selector
+
+BATCH_SIZE, VARIANT, TRITON = "batch_size", "variant", "triton"
+
+_PART_BREAK = re.compile(r",(?=\w+=)")
+# Values hold underscores too, so a suffix is certain only after a bracket, or as the one that both libraries write.
+_SUFFIX = re.compile(r"(?<=\])_(\w+)$|_(down)$")
+_TRITON_FOLDER = re.compile(r"triton_([0-9]{1,9})_([0-9]{1,9})_([0-9]{1,9})")
+_EXAMPLE = "E=8,N=7168,device_name=NVIDIA_H200.json"
+
+# vLLM's mixture-of-experts kernel reads one set of files on every H200. Its other kernels and SGLang do not.
+_EXPERT_SHAPE = {"E", "N"}
+_FAMILIES = {"NVIDIA_H200_NVL": "NVIDIA_H200"}
+
+
+@dataclass
+class _File:
+    path: str
+    device: str
+    parts: dict[str, Hashable]
+    shape: list[str]  # the parts before the device, which a library never leaves out
+    triton: tuple[int, ...]  # empty outside SGLang's folders
+    rows: list[Entry] = field(default_factory=list)
+
+
+def read_vllm(path: str) -> Table:
+    """A folder, or one file of it. A file's own name answers for the selectors that a look-up leaves out."""
+    report = Report()
+    is_folder = os.path.isdir(path)
+    files = []
+    for name in _json_files(path) if is_folder else [path]:
+        with suppress(Abandon):
+            file = _named(name, report)
+            file.rows = _rows(file, report)
+            files.append(file)
+    if not files:
+        raise ConfigError(report.diagnostics())
+    selectors = _selectors(files) if is_folder else {n: value_selector(v) for n, v in files[0].parts.items()}
+    versions = sorted({file.triton for file in files if file.triton}, reverse=True)
+    entries = []
+    for rivals in _grouped(files, report):
+        when = {name: Equals(rivals[0].parts.get(name, _absent(one))) for name, one in selectors.items()}
+        for file, version in _by_version(rivals, versions):
+            entries += [replace(row, _when={**when, **version, **row._when}) for row in file.rows]
+    if versions:
+        selectors[TRITON] = _triton_selector([_dotted(version) for version in versions])
+    selectors[BATCH_SIZE] = nearest_selector()
+    stand_ins = _families(files) if not versions and selectors.keys() >= _EXPERT_SHAPE else {}
+    return Table(path, entries, selectors, stand_ins=stand_ins, diagnostics=report.diagnostics())
+
+
+def _json_files(folder: str) -> list[str]:
+    paths = _listed(folder)
+    versioned = [path for path in paths if _TRITON_FOLDER.fullmatch(os.path.basename(path)) and os.path.isdir(path)]
+    found = [path for path in paths + [p for v in versioned for p in _listed(v)] if path.lower().endswith(".json")]
+    if any("device_name=" in os.path.basename(path) for path in found):
+        return found
+    remedy = f"a vLLM or SGLang folder holds files with names like `{_EXAMPLE}`"
+    if header := next((path for path in paths if path.lower().endswith(HEADER_SUFFIXES)), None):
+        remedy = f"each header is a table of its own; name one, such as `{header}`"
+    elif inner := _table_below(folder):
+        remedy = f"each kernel's folder is a table of its own; name one, such as `{inner}`"
+    raise refusal("not-a-table", f"the folder `{folder}` is not a table", remedy)
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
+    return [os.path.join(folder, name) for name in names if not name.startswith(".")]
+
+
+def _table_below(folder: str) -> str | None:
+    # The count is bounded because this is only a hint, and the folder may be a whole disk.
+    for _, (inner, folders, names) in zip(range(2000), os.walk(folder), strict=False):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if any("device_name=" in name and name.endswith(".json") for name in names):
+            return inner
+    return None
+
+
+def _named(path: str, report: Report) -> _File:
+    def mistake(reason: str) -> Abandon:
+        message = f"this file's name is not understood: {reason}"
+        return report.abandon("bad-entry", message, Place(Source(path)), f"a name is like `{_EXAMPLE}`")
+
+    stem = os.path.splitext(os.path.basename(path))[0]
+    suffix = _SUFFIX.search(stem)
+    written: dict[str, str] = {}
+    for part in _PART_BREAK.split(stem[: suffix.start()] if suffix else stem):
+        name, _, value = part.partition("=")
+        if not name.isidentifier() or not value or "=" in value:
+            raise mistake(f"`{part}` is not `name=value`")
+        if name in written or name in (BATCH_SIZE, VARIANT, TRITON, "fallback"):
+            raise mistake(f"`{name}` already has a meaning")
+        written[name] = value
+    if "device_name" not in written:
+        raise mistake("it has no `device_name`")
+    shape = list(written)[: list(written).index("device_name")]
+    device = written.pop("device_name")
+    if suffix:
+        written[VARIANT] = suffix[1] or suffix[2]
+    try:
+        parts = {name: read_value(value) for name, value in written.items()}
+    except ValueError:
+        raise mistake("a list in it is nested or not closed") from None
+    folder = _TRITON_FOLDER.fullmatch(os.path.basename(os.path.dirname(os.path.abspath(path))))
+    return _File(path, device, parts, shape, tuple(map(int, folder.groups())) if folder else ())
+
+
+def _rows(file: _File, report: Report) -> list[Entry]:
+    """All of the file's rows or none: without one of them, its neighbour would pass for the nearest."""
+    cursor = Cursor(read_source(file.path, report), report)
+    rows: dict[int, Entry] = {}
+    for key, at in cursor.members():
+        params = cursor.value()
+        if key == "triton_version":
+            continue
+        if not re.fullmatch(r"[0-9]{1,18}", key):
+            raise report.abandon("bad-entry", f"`{shortened(key)}` is not a batch size, so its file is left out", at)
+        if not isinstance(params, dict) or not params:
+            raise report.abandon("bad-entry", f"batch size {key} has no settings, so its file is left out", at)
+        if int(key) in rows:
+            report.warn("duplicate-key", f"batch size {key} is set twice, and this later row wins", at)
+        rows[int(key)] = Entry(file.device, params, at.origin, cursor.member_text(), {BATCH_SIZE: Equals(int(key))})
+    cursor.end()
+    if not rows:
+        raise report.abandon("bad-entry", "this file has no batch size", Place(cursor.source, 1))
+    return list(rows.values())
+
+
+def _selectors(files: list[_File]) -> dict[str, Selector]:
+    selectors = {}
+    for name in dict.fromkeys(name for file in files for name in file.parts):
+        if all(name in file.shape for file in files):
+            selectors[name] = value_selector()
+        else:
+            # A flag such as `per_channel_quant` is written only when it is on.
+            is_flag = all(file.parts.get(name, True) is True for file in files)
+            selectors[name] = value_selector(False if is_flag else None)
+    return selectors
+
+
+def _absent(selector: Selector) -> Any:
+    return None if selector.default is Required else selector.default
+
+
+def _grouped(files: list[_File], report: Report) -> Iterable[list[_File]]:
+    """The files for each device and shape: one for each version of Triton, the newest first."""
+    groups: dict[Hashable, dict[tuple[int, ...], _File]] = {}
+    # SGLang spells a list `[128, 128]` and vLLM `[128,128]`; neither opens a file with the other's spelling.
+    for file in sorted(files, key=lambda file: (", " in os.path.basename(file.path)) != bool(file.triton)):
+        group = groups.setdefault((arch_key(file.device), frozenset(file.parts.items())), {})
+        if (first := group.setdefault(file.triton, file)) is not file:
+            message = f"this file is left out: `{os.path.basename(first.path)}` is for the same device and shape"
+            report.warn("duplicate-key", message, Place(Source(file.path)))
+    return ([group[version] for version in sorted(group, reverse=True)] for group in groups.values())
+
+
+def _by_version(rivals: list[_File], versions: list[tuple[int, ...]]) -> list[tuple[_File, dict[str, Equals]]]:
+    """SGLang takes the file of the running Triton, or else the newest. Rows of two files must never both fit."""
+    if len(rivals) == 1:
+        return [(rivals[0], {})]
+    own = {file.triton: file for file in rivals}
+    return [(own.get(version, rivals[0]), {TRITON: Equals(_dotted(version))}) for version in versions]
+
+
+def _triton_selector(versions: list[str]) -> Selector:
+    def read(value: Any) -> str:
+        if not re.match(r"[0-9]+\.[0-9]+\.[0-9]+", str(value)):
+            raise ValueError(f"give a whole version, such as `{versions[0]}`")
+        return str(value) if str(value) in versions else versions[0]
+
+    return Selector("value", read, versions[0])
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def _families(files: list[_File]) -> dict[str, str]:
+    devices = {file.device for file in files}
+    return {member: head for member, head in _FAMILIES.items() if head in devices and member not in devices}
