@@ -1,0 +1,1 @@
+"""Reads the tuned defaults in rocPRIM's C++ headers."""

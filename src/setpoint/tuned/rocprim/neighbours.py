@@ -1,0 +1,150 @@
+"""Finds what a name means in a header and in those that it includes."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.source import Source
+from setpoint.tuned.rocprim.syntax import Unreadable, declarations, field, parse, parts, read_text, text_of
+from setpoint.tuned.rocprim.terms import Parameter, Term, parameters, term
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_MAX_FILES = 500
+_INCLUDE = re.compile(r'#[ \t]*include[ \t]*"([^"\r\n]+)"')
+_INTRODUCER = re.compile(r"\b(struct|class|enum|using|define|constexpr[\w: \t]*)\s+$")
+
+
+class Struct(NamedTuple):
+    """`parameters` is None if it is no template."""
+
+    parameters: tuple[Parameter, ...] | None
+
+
+class Enum(NamedTuple):
+    """Each enumerator, with the text of its value or an empty one."""
+
+    members: dict[str, str]
+
+
+class Alias(NamedTuple):
+    """A macro, a constant or a `using`, which alone may have parameters."""
+
+    value: Term
+    parameters: tuple[Parameter, ...] | None = None
+
+
+Definition = Struct | Enum | Alias
+
+
+class Neighbours:
+    """Files are read and parsed only as far as a name needs: all of them would take longer than the table."""
+
+    def __init__(self, header: Source) -> None:
+        self._sources = [header]
+        self._searched = 0  # how many of the sources have had their includes followed
+        self._seen = {os.path.realpath(header.name)}
+        self._found: dict[str, Definition | None] = {}
+
+    def find(self, word: str) -> Definition | None:
+        """The nearest definition. Raises Unreadable if there is one that is not understood."""
+        if word not in self._found:
+            found = (_definition(source.text, word) for source in self._nearest_first() if word in source.text)
+            self._found[word] = next((one for one in found if one is not None), None)
+        return self._found[word]
+
+    def _nearest_first(self) -> Iterator[Source]:
+        index = 0
+        while True:
+            while index == len(self._sources) and self._searched < len(self._sources):
+                self._follow(self._sources[self._searched])
+                self._searched += 1
+            if index == len(self._sources):
+                return
+            yield self._sources[index]
+            index += 1
+
+    def _follow(self, source: Source) -> None:
+        folder = os.path.dirname(os.path.realpath(source.name))
+        for written in _INCLUDE.findall(source.text):
+            # Headers that were copied out of their tree lie in one folder.
+            paths = (os.path.join(folder, written), os.path.join(folder, os.path.basename(written)))
+            path = next(map(os.path.realpath, filter(os.path.isfile, paths)), None)
+            if path and path not in self._seen and len(self._seen) < _MAX_FILES:
+                self._seen.add(path)
+                with suppress(ConfigError):  # what it would have defined is then reported as not found
+                    self._sources.append(read_text(path))
+
+
+@lru_cache(maxsize=256)  # the headers of one version share their neighbours
+def _definition(text: str, word: str) -> Definition | None:
+    uses = re.finditer(rf"{re.escape(word)}\b", text)
+    if not any(_INTRODUCER.search(text, max(0, use.start() - 60), use.start()) for use in uses):
+        return None
+    found = [_understood(node) for node in _index(text).get(word, [])]
+    if any(other != found[0] for other in found):
+        raise Unreadable(f"`{word}` has several definitions")
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=16)
+def _index(text: str) -> dict[str, list[Node]]:
+    index: dict[str, list[Node]] = {}
+    for node, _ in declarations(parse(text)):
+        inner = _declared(node)
+        if inner.type == "declaration" and "constexpr" in map(text_of, inner.children):
+            declarator = inner.child_by_field_name("declarator")
+            named = declarator and declarator.child_by_field_name("declarator")
+        elif inner.type in ("preproc_def", "alias_declaration") or (
+            inner.type.endswith("_specifier") and inner.child_by_field_name("body")
+        ):
+            named = inner.child_by_field_name("name")
+        else:
+            continue
+        if named:
+            index.setdefault(text_of(named), []).append(node)
+    return index
+
+
+def _declared(node: Node) -> Node:
+    return parts(node)[-1] if node.type == "template_declaration" else node
+
+
+def _understood(node: Node) -> Definition:
+    inner = _declared(node)
+    is_template = node.type == "template_declaration"
+    # What a struct holds does not matter, and macros in there often defeat the grammar.
+    is_struct = inner.type in ("struct_specifier", "class_specifier")
+    if field(node, "parameters").has_error if is_struct and is_template else node.has_error and not is_struct:
+        raise Unreadable("a definition that it needs has a syntax error")
+    own = parameters(node) if is_template else None
+    if is_struct:
+        return Struct(own)
+    if inner.type == "enum_specifier":
+        members = {}
+        for member in parts(field(inner, "body")):
+            value = member.child_by_field_name("value")
+            if member.type != "enumerator":
+                raise Unreadable(f"the members of `{text_of(field(inner, 'name'))}` depend on an `#if`")
+            members[text_of(field(member, "name"))] = text_of(value) if value else ""
+        return Enum(members)
+    if inner.type == "preproc_def":
+        return Alias(_macro(inner))
+    value = field(inner, "type") if inner.type == "alias_declaration" else field(field(inner, "declarator"), "value")
+    return Alias(term(value), own)
+
+
+def _macro(node: Node) -> Term:
+    root = parse(f"int _ = {text_of(field(node, 'value'))}\n;")
+    value = None if root.has_error else field(field(root.children[0], "declarator"), "value")
+    # A macro is pasted in as text, so a bare `1 + 2` has no value of its own.
+    if value is None or value.type in ("binary_expression", "conditional_expression"):
+        raise Unreadable(f"the macro `{text_of(field(node, 'name'))}` is not a single value")
+    return term(value)

@@ -1,0 +1,136 @@
+"""C++ expressions and types in one small form.
+
+Without a symbol table the grammar cannot tell `a<b>(c)` the call from `a<b>(c)` the type, so both become one term.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, quoted, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_MAX_DEPTH = 60
+_WORDS = {"identifier", "type_identifier", "namespace_identifier", "primitive_type", "sized_type_specifier"}
+_WRAPPERS = {"parenthesized_expression", "dependent_type", "type_descriptor", "parameter_declaration"}
+_INTEGER = re.compile(r"(0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})(u?l{0,2}|l{1,2}u)")
+
+
+class Name(NamedTuple):
+    """`scope::word<arguments>`."""
+
+    word: str
+    arguments: tuple[Term, ...] | None = None
+    scope: Name | None = None
+
+    def __str__(self) -> str:
+        arguments = "" if self.arguments is None else f"<{', '.join(map(str, self.arguments))}>"
+        return f"{f'{self.scope}::' if self.scope else ''}{self.word}{arguments}"
+
+
+class Call(NamedTuple):
+    """A call, a cast, or `sizeof`."""
+
+    function: Name
+    arguments: tuple[Term, ...]
+
+    def __str__(self) -> str:
+        return f"{self.function}({', '.join(map(str, self.arguments))})"
+
+
+class Operation(NamedTuple):
+    """An operator with one operand or two, or `?` with three."""
+
+    operator: str
+    operands: tuple[Term, ...]
+
+    def __str__(self) -> str:
+        if len(self.operands) == 1:
+            return f"{self.operator}{self.operands[0]}"
+        return f"({self.operands[0]} {self.operator} {' : '.join(map(str, self.operands[1:]))})"
+
+
+Term = int | Name | Call | Operation
+
+
+class Parameter(NamedTuple):
+    """Of a template. `type` is None for a `class` or `typename` parameter."""
+
+    name: str
+    type: Name | None
+    default: Term | None
+
+
+def term(node: Node, depth: int = 0) -> Term:
+    """Raises Unreadable."""
+    kind, depth = node.type, depth + 1
+    if depth > _MAX_DEPTH:
+        raise Unreadable(f"an expression is nested deeper than the limit of {_MAX_DEPTH} levels")
+    if kind == "number_literal":
+        return _integer(node)
+    if kind in _WORDS:
+        word = " ".join(text_of(node).split())
+        return {"true": True, "false": False}.get(word, Name(word))
+    if kind in ("true", "false"):
+        return kind == "true"
+    if kind in ("template_type", "template_function"):
+        return Name(text_of(field(node, "name")), _terms(field(node, "arguments"), depth))
+    if kind == "qualified_identifier":
+        scope, inner = node.child_by_field_name("scope"), name(field(node, "name"), depth)
+        return _within(name(scope, depth), inner) if scope else inner
+    if kind == "call_expression":
+        return Call(name(field(node, "function"), depth), _terms(field(node, "arguments"), depth))
+    if kind == "sizeof_expression":
+        return Call(Name("sizeof"), _terms(node, depth))
+    if kind == "cast_expression":
+        return Call(name(field(node, "type"), depth), (term(field(node, "value"), depth),))
+    if kind in ("binary_expression", "unary_expression"):
+        return Operation(field(node, "operator").type, _terms(node, depth))
+    if kind == "conditional_expression":
+        return Operation("?", _terms(node, depth))
+    if kind in _WRAPPERS:
+        first, *rest = parts(node) or [node]
+        if not rest:
+            return term(first, depth)
+        if len(rest) == 1 and rest[0].type == "abstract_function_declarator" and len(parts(rest[0])) == 1:
+            return Call(name(first, depth), _terms(field(rest[0], "parameters"), depth))
+    raise Unreadable(f"{quoted(node)} is not understood")
+
+
+def name(node: Node, depth: int = 0) -> Name:
+    if not isinstance(found := term(node, depth), Name):
+        raise Unreadable(f"{quoted(node)} is not a name")
+    return found
+
+
+def parameters(template: Node) -> tuple[Parameter, ...]:
+    """Those of a `template_declaration`."""
+    return tuple(map(_parameter, parts(field(template, "parameters"))))
+
+
+def _parameter(node: Node) -> Parameter:
+    default = node.child_by_field_name("default_type") or node.child_by_field_name("default_value")
+    value = term(default) if default else None
+    if node.type in ("type_parameter_declaration", "optional_type_parameter_declaration"):
+        return Parameter("".join(text_of(part) for part in parts(node) if part != default), None, value)
+    if node.type in ("parameter_declaration", "optional_parameter_declaration"):
+        return Parameter(name(field(node, "declarator")).word, name(field(node, "type")), value)
+    raise Unreadable(f"the template parameter {quoted(node)} is not understood")
+
+
+def _terms(node: Node, depth: int) -> tuple[Term, ...]:
+    return tuple(term(part, depth) for part in parts(node))
+
+
+def _within(scope: Name, inner: Name) -> Name:
+    return Name(inner.word, inner.arguments, _within(scope, inner.scope) if inner.scope else scope)
+
+
+def _integer(node: Node) -> int:
+    if not (match := _INTEGER.fullmatch(text_of(node).lower().replace("'", ""))):
+        raise Unreadable(f"{quoted(node)} is not an unsigned integer")
+    digits = match[1]
+    return int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
