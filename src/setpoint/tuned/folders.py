@@ -1,0 +1,46 @@
+"""All the tables that a path holds: one for a file, and one for each algorithm in a folder of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from setpoint.diagnostics.model import ConfigError, Diagnostic
+from setpoint.diagnostics.report import refusal
+from setpoint.tuned.model import Table
+from setpoint.tuned.reading import HEADER_SUFFIXES, read
+
+_ROCPRIM_CONFIGS = ("device", "detail", "config")
+_SUFFIXES = (*HEADER_SUFFIXES, ".json", ".yaml", ".yml")
+
+
+def read_all(path: str, names: Sequence[str] = ()) -> dict[str, Table]:
+    """Each table under its algorithm's name. One that cannot be read refuses all, lest it pass for an absent one."""
+    files = _files(path)
+    stems = [os.path.splitext(os.path.basename(os.path.abspath(file)))[0].removeprefix("device_") for file in files]
+    tables = {}
+    problems: list[Diagnostic] = []
+    for file, stem in zip(files, stems, strict=True):
+        try:
+            tables[stem if stems.count(stem) == 1 else os.path.basename(file)] = read(file, names=names)
+        except ConfigError as error:
+            problems += error.diagnostics
+    if problems:
+        raise ConfigError(dict.fromkeys(problems))
+    return tables
+
+
+def _files(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    configs = os.path.join(path, *_ROCPRIM_CONFIGS)
+    folder = configs if os.path.isdir(configs) else path
+    try:
+        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+    except OSError as error:
+        raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
+    if any("device_name=" in name for name in names):  # vLLM spreads one table over the folder
+        return [path]
+    if not names:
+        raise refusal("missing-file", f"the folder `{path}` holds no table", "name the folder that holds the files")
+    return [os.path.join(folder, name) for name in names]
