@@ -95,7 +95,7 @@ def test_kernel_tuner_gets_lists_under_the_users_names(command, write):
         ("list none.yaml", "there is no file"),
         ("list t.yaml extra", "unrecognized arguments: extra"),
         ("list t.yaml --device b", "no table here knows `b`"),
-        ("list empty", "holds no table"),
+        ("list empty", "is not a table"),
         ("get t.yaml --devise a", "unrecognized arguments: --devise"),
         ("get t.yaml --device a n", "not of the form"),
         ("get t.yaml --device a n=1 n=2", "given twice"),
@@ -210,6 +210,21 @@ def test_exported_vllm_folders_and_caches_give_the_same_answers(exported, corpus
                 a, b = (table.lookup(entry.arch, **asked) for table in (original, copy))
                 assert (a.kind, a.params) == (b.kind, b.params)
                 assert b.kind == "exact"
+
+
+def test_an_sglang_folder_exports_each_version_of_triton(exported, write):
+    write("configs/triton_3_1_0/E=8,N=64,device_name=A.json", '{"1": {"x": 1}}')
+    write("configs/triton_3_2_0/E=8,N=64,device_name=A.json", '{"4": {"x": 2}}')
+    copy = exported("configs")
+    assert [copy.lookup("A", **entry.selectors).params for entry in tuned.read("configs")] == [{"x": 2}, {"x": 1}]
+
+
+def test_an_entry_that_is_not_understood_exits_1(command, write):
+    write("configs/E=8,N=64,device_name=A.json", '{"1": {"x": 1}}')
+    write("configs/E=8,N=32,device_name=A.json", "{}")
+    status, out, err = command("list", "configs")
+    assert (status, len(out.splitlines())) == (1, 1)
+    assert "error[bad-entry]" in err
 
 
 def test_csv_keeps_text_from_being_a_formula(command, write):

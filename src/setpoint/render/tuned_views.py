@@ -13,7 +13,7 @@ from setpoint.tuned.model import Answer, Entry, Table, arch_key
 
 def flat(params: Mapping[str, Any]) -> dict[str, Any]:
     """Nested settings under dotted names."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in params.items():
         name = f'"{key}"' if "." in key else key
         inner = flat(value) if isinstance(value, dict) else {}

@@ -39,8 +39,7 @@ def _files(path: str) -> list[str]:
         names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
     except OSError as error:
         raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
-    if any("device_name=" in name for name in names):  # vLLM spreads one table over the folder
+    # vLLM spreads one table over the folder, and SGLang over the folders in it.
+    if not names or any("device_name=" in name for name in names):
         return [path]
-    if not names:
-        raise refusal("missing-file", f"the folder `{path}` holds no table", "name the folder that holds the files")
     return [os.path.join(folder, name) for name in names]
