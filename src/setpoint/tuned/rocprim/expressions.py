@@ -146,7 +146,7 @@ class Evaluator:
             return self._operation(Operation("?", chooser.arguments), scope)
         if owner and owner.arguments is not None:
             raise not_understood(what)
-        if owner and owner.word not in ("rocprim", "detail") and arguments is None:
+        if owner and arguments is None and not _is_plain(what):
             return self._member(owner, word)
         found = self.neighbours.find(word)
         if isinstance(found, Enum) or (found and (found.parameters is None) != (arguments is None)):
@@ -193,11 +193,17 @@ class Evaluator:
                 return value
             number = _fitted(_as_number(value, argument), most, str(kind))
             return bool(number) if most == 1 else number
-        if kind and isinstance(argument, Name) and argument.scope is None and argument.word not in scope:
+        if kind and isinstance(argument, Name) and _is_plain(argument) and argument.word not in scope:
             found = self.neighbours.find(kind.word)
-            if isinstance(found, Enum) and argument.word in found.members:
+            is_member = isinstance(found, Enum) and argument.word in found.members
+            if is_member or (found is None and self.neighbours.find(argument.word) is None):
                 return self._member(kind, argument.word)
         return self._value(argument, scope)
+
+
+def _is_plain(name: Name) -> bool:
+    """Whether it is one word, in the library's own namespaces at most."""
+    return name.arguments is None and (name.scope is None or name.scope.word in ("rocprim", "detail"))
 
 
 def _as_number(value: Value, what: Term) -> int:

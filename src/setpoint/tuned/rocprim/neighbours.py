@@ -60,6 +60,10 @@ class Neighbours:
             self._found[word] = next((one for one in found if one is not None), None)
         return self._found[word]
 
+    def texts(self, word: str) -> Iterator[str]:
+        """Of the headers that mention the word, the nearest first."""
+        return (source.text for source in self._nearest_first() if word in source.text)
+
     def _nearest_first(self) -> Iterator[Source]:
         index = 0
         while True:
@@ -75,7 +79,9 @@ class Neighbours:
         folder = os.path.dirname(os.path.realpath(source.name))
         for written in _INCLUDE.findall(source.text):
             # Headers that were copied out of their tree lie in one folder.
-            paths = (os.path.join(folder, written), os.path.join(folder, os.path.basename(written)))
+            paths = [os.path.join(folder, written), os.path.join(folder, os.path.basename(written))]
+            if root := folder.rpartition(os.sep + written.partition("/")[0] + os.sep)[0]:
+                paths.insert(1, os.path.join(root, written))  # `rocprim/block/...` starts at the include folder
             path = next(map(os.path.realpath, filter(os.path.isfile, paths)), None)
             if path and path not in self._seen and len(self._seen) < _MAX_FILES:
                 self._seen.add(path)
@@ -86,7 +92,7 @@ class Neighbours:
 @lru_cache(maxsize=256)  # the headers of one version share their neighbours
 def _definition(text: str, word: str) -> Definition | None:
     uses = re.finditer(rf"{re.escape(word)}\b", text)
-    if not any(_INTRODUCER.search(text, max(0, use.start() - 60), use.start()) for use in uses):
+    if not any(map(_INTRODUCER.search, {text[max(0, use.start() - 40) : use.start()] for use in uses})):
         return None
     found = [_understood(node) for node in _index(text).get(word, [])]
     if any(other != found[0] for other in found):

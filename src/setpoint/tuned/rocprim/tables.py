@@ -88,11 +88,8 @@ class _Header:
                     if kind and (kind.word == "target_arch" or (largest(kind) and "arch" in own[0].name.lower())):
                         found[text_of(name)] = (text_of(name), own, node.start_byte)
         path = self.source.name
-        code = (
-            "" if len(found) == 1 and len(structs) > 1 and "select_arch" not in self.source.text else self.source.text
-        )
-        code = without_comments(code)
-        if re.search(r"\bselect_arch\s*<", code) and not re.search(r"target_arch::", code):
+        code = without_comments(self.source.text) if "select_arch" in self.source.text else ""
+        if re.search(r"\bselect_arch\s*<", code) and "target_arch::" not in code:
             message = f"`{path}` is in the `select_arch` format, which holds formulas and no tuned entries"
             raise refusal("unreadable-file", message, "tables are in `device/detail/config`, in versions that have it")
         if len(found) != 1:
