@@ -12,6 +12,7 @@ READ = """
 import sys, time, timeit
 start = time.perf_counter()
 from setpoint import tuned
+imported = time.perf_counter() - start
 tables = [tuned.read(path) for path in sys.argv[1:]]
 assert all(len(table) and not table.diagnostics for table in tables)
 """
@@ -22,7 +23,7 @@ ONE = (
 def ask():
     return tables[0].lookup("gfx90a", key_type="float32", value_type="int64")
 assert ask().kind == "exact"
-print(time.perf_counter() - start, min(timeit.repeat(ask, number=2000, repeat=5)) / 2000)
+print(time.perf_counter() - start, imported, min(timeit.repeat(ask, number=2000, repeat=5)) / 2000)
 """
 )
 
@@ -39,8 +40,9 @@ if __name__ == "__main__":
     if not (headers := sorted(folder.glob("*.hpp"))):
         raise SystemExit(f"there are no headers in {folder}")
     largest = max(headers, key=lambda path: path.stat().st_size)
-    seconds, repeated, _ = medians(ONE, [largest])
+    seconds, imported, repeated, _ = medians(ONE, [largest])
     print(f"the largest header ({largest.name}), read and answered: {seconds * 1e3:.0f} ms (target 150)")
+    print(f"  of which importing setpoint: {imported * 1e3:.0f} ms")
     seconds, entries, megabytes = medians(ALL, headers)
     print(f"{len(headers)} headers, {entries:,.0f} entries: {seconds:.2f} s, {megabytes:.0f} MB (targets 2 and 200)")
     print(f"a repeated look-up: {repeated * 1e6:.1f} microseconds (target 50)")

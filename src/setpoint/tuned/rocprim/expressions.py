@@ -165,7 +165,7 @@ class Evaluator:
     def _member(self, owner: Name, word: str) -> str:
         """An enumerator under its first name: `default_algorithm` says nothing to a tuner."""
         found = self.neighbours.find(owner.word)
-        if found is None:
+        if found is None and _is_plain(owner):
             return word
         if not isinstance(found, Enum) or word not in found.members:
             raise Unreadable(f"`{word}` is no enumerator of `{owner.word}`")

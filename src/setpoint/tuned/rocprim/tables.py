@@ -145,7 +145,7 @@ class _Header:
             harmless = node.start_byte < self.start
         else:
             harmless = node.type in _HARMLESS or text_of(node) == ";" or "constexpr" in map(text_of, node.children)
-        if not harmless:
+        if not harmless or re.search(rf"\b(struct|class)\s+{re.escape(self.template)}\s*<", text_of(node)):
             raise Unreadable(f"{quoted(node)} is not a specialization of `{self.template}`")
 
     def _named(self, params: dict[str, Any]) -> dict[str, Any]:
