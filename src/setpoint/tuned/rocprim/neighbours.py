@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _MAX_FILES = 500
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*"([^"\r\n]+)"')
-_INTRODUCER = re.compile(r"\b(struct|class|enum|using|define|constexpr[\w: \t]*)\s+$")
+_INTRODUCER = re.compile(r"(?:struct|class|enum|using|define|constexpr[\w: \t]*)\s+$")
 
 
 class Struct(NamedTuple):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from setpoint.tuned.datatypes import OneOf
 from setpoint.tuned.model import Equals
@@ -20,8 +19,7 @@ if TYPE_CHECKING:
 VOID = Name("void")
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(NamedTuple):
     """What a specialization applies to, apart from the architecture.
 
     Attributes:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_HEADER = 2 << 20  # characters; recovery from syntax errors is slow, and real headers have a seventh of this
 
-_NAMESPACE_MACRO = re.compile(r"BEGIN_ROCPRIM_NAMESPACE|END_ROCPRIM_NAMESPACE")
+_NAMESPACE_MACROS = ("BEGIN_ROCPRIM_NAMESPACE", "END_ROCPRIM_NAMESPACE")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SCOPES = {"translation_unit", "namespace_definition", "declaration_list"}
 _BRANCHES = {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef", "preproc_else"}
@@ -54,7 +54,9 @@ def _parser() -> Parser:
 def parse(text: str) -> Node:
     """The root of the tree. Lines and columns are those of the text."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _parser().parse(_NAMESPACE_MACRO.sub(lambda macro: " " * len(macro[0]), text).encode()).root_node
+    for macro in _NAMESPACE_MACROS:
+        text = text.replace(macro, " " * len(macro))
+    return _parser().parse(text.encode()).root_node
 
 
 def without_comments(text: str) -> str:
