@@ -6,12 +6,13 @@ from setpoint.commands.main import COMMANDS
 
 NAMES = """
     cli load Resolved Config Tagged ConfigError Diagnostic Origin Invalid Secret Env Inline Target Registry build
-    add_arguments from_namespace flatten to_env dump save diff template Renamed removed check_docs
+    add_arguments from_namespace flatten to_env dump save diff template Renamed removed check_docs Tuned
 """
 
 
 def test_public_names():
     assert sorted(setpoint.__all__) == sorted(NAMES.split())
+    assert setpoint.tuned.__all__ == ["read"]
     assert all(hasattr(setpoint, name) for name in setpoint.__all__)
 
 
@@ -34,7 +35,7 @@ print(*set(sys.modules) - before)
     packages = {name.partition(".")[0] for name in loaded if "cython" not in name}
     assert packages - sys.stdlib_module_names == {"setpoint", "yaml"}
     layers = {name.split(".")[1] for name in loaded if name.startswith("setpoint.")}
-    assert layers == {"api", "diagnostics", "resolve", "schema", "sources", "tree"}
+    assert layers == {"api", "diagnostics", "reading", "resolve", "schema", "sources", "tree"}
 
 
 def test_type_checkers_infer_the_result(write):

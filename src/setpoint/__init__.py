@@ -24,6 +24,7 @@ __all__ = [
     "Secret",
     "Tagged",
     "Target",
+    "Tuned",
     "add_arguments",
     "build",
     "check_docs",
@@ -50,11 +51,13 @@ _LAZY = {
     "lint.live": ("check_docs",),
     "schema.renames": ("Renamed", "removed"),
     "schema.targets": ("Target",),
+    "tuned.marker": ("Tuned",),
     "tree.config": ("Config",),
     "tree.tagged": ("Tagged",),
 }
 
 if _typing.TYPE_CHECKING:
+    from setpoint import tuned as tuned
     from setpoint.api.argparse_bridge import add_arguments, from_namespace
     from setpoint.api.building import Registry, build
     from setpoint.api.comparing import diff
@@ -66,11 +69,14 @@ if _typing.TYPE_CHECKING:
     from setpoint.schema.targets import Target
     from setpoint.tree.config import Config
     from setpoint.tree.tagged import Tagged
+    from setpoint.tuned.marker import Tuned
 else:
 
     def __getattr__(name):
         from importlib import import_module
 
+        if name == "tuned":
+            return import_module("setpoint.tuned")
         for module, names in _LAZY.items():
             if name in names:
                 return getattr(import_module(f"setpoint.{module}"), name)

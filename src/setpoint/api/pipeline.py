@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     resolvers: Mapping[str, Callable[..., Any]] | None
     tolerate: Collection[str]
     allow_targets: Collection[str]
+    device: str | None
 
 
 class Pipeline:
@@ -78,6 +79,10 @@ class Pipeline:
         value = draft = None
         try:
             self.merge(decoder.merger, layers, edits)
+            if self.catalog.has_tables:
+                from setpoint.resolve.tuning import Tuner
+
+                Tuner(Decoder(decoder.merger, decoder.resolvers), self.options.get("device")).apply()
             draft = decoder.decode(decoder.merger.root, self.catalog.root, ())
             value = None if raw else self._construct(decoder, draft)
         except Abandon:

@@ -33,6 +33,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str) -> None:
         metavar="PACKAGE",
         help="let `_target_` import from this package",
     )
+    group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
     for name, text in _OBJECTS.items():
         group.add_argument(f"--{name}", metavar="OBJECT", help=text)
 
@@ -40,7 +41,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str) -> None:
 def pipeline_for(args: argparse.Namespace) -> Pipeline:
     objects: Any = {name: find_object(getattr(args, name)) for name in _OBJECTS if getattr(args, name)}
     allowed = [package for given in args.allow_targets for package in given.split(",")]
-    options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=allowed)
+    options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=allowed, device=args.device)
     options.update(objects)
     try:
         return Pipeline(find_object(args.schema) if args.schema else dict, options)

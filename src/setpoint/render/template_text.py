@@ -32,6 +32,7 @@ from setpoint.schema.shapes import (
     Targeted,
     Variants,
     is_secret,
+    markers_of,
     sections_of,
 )
 from setpoint.tree.tagged import Tagged
@@ -117,12 +118,14 @@ class _Writer:
         else:
             hidden = contents is None and _has(plain, Opaque)
             live = not (hidden or is_rewritten(section, field)) and self._keeps(lines, field.name, field.shape, default)
+        tuned = any(is_own(type(marker), "Tuned") for marker in markers_of(field.shape, object))
+        left_out |= tuned  # a value in a file would beat the table's
         facts = [shown.name if shown and field.shape is UNTYPED else field.shape.name]
         if fresh:
             facts.append("default: computed at each launch")
         elif contents is None and default is not OMITTED:
             facts.append("required" if default is REQUIRED else "secret" if secret else f"default: {_brief(plain)}")
-        facts += Entry((), field, "", default).demands()
+        facts += ["tuned for the device"] * tuned + Entry((), field, "", default).demands()
         about = about or (describe(shown.owner).summary if shown else "")
         examples = self._examples(field.shape, shown, secret, lambda example: [f"{key}:", *_indented(example)])
         return [

@@ -6,7 +6,7 @@ from typing import Any
 
 from setpoint.diagnostics.model import Origin, Record
 from setpoint.diagnostics.report import MASK, Abandon, refusal
-from setpoint.diagnostics.source import DEFAULT
+from setpoint.diagnostics.source import DEFAULT, FILES
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.navigation import is_computed
 from setpoint.schema.encoding import Encoder
@@ -29,6 +29,11 @@ class Step(Record):
     def __init__(self, value: Any, origin: Origin) -> None:
         self.value = value
         self.origin = origin
+
+
+def _tier(node: Node) -> int:
+    """A tuned row is applied last, but lies below the files."""
+    return min(node.source.rank, FILES)
 
 
 class History:
@@ -134,7 +139,9 @@ class History:
                 inside = merger.locate(node, above[2] if above else UNTYPED, path[end:])
                 if inside and inside[1] and (end == len(path) or inside[1].source is not DEFAULT or not found):
                     found.append((order, inside[1]))
-        return [node for _, node in sorted(found, key=lambda pair: (pair[1].source is not DEFAULT, pair[0]))]
+        return [
+            node for _, node in sorted(found, key=lambda pair: (pair[1].source is not DEFAULT, _tier(pair[1]), pair[0]))
+        ]
 
     def _default(self, path: Path) -> Node | None:
         parent = self.merger.locate(self.merger.root, self.merger.catalog.root, path[:-1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from collections.abc import Mapping as Lookup
 
 from setpoint.diagnostics.hints import closest, fold, suggest
@@ -58,8 +58,16 @@ def _takes_file(merger: Merger, edit: Edit) -> bool:
 
 def apply_env_markers(merger: Merger, variables: Lookup[str, Scalar]) -> None:
     """Set the `Env` fields of the sections that exist. A launcher's variable does not create an optional one."""
+    for path, node, shape in fields_below(merger) if variables else ():
+        value = next((variables[m.name] for m in markers_of(shape, Env) if m.name in variables), None)
+        if value is not None and (node is None or node.source.rank < ENVIRONMENT):
+            apply(merger, Edit(SET, path, value, value))
 
-    def visit(node: Node, shape: Shape, path: Path) -> None:
+
+def fields_below(merger: Merger) -> Iterator[tuple[Path, Node | None, Shape]]:
+    """Each typed place in the tree that could carry a marker, with the node that is there, if any."""
+
+    def visit(node: Node, shape: Shape, path: Path) -> Iterator[tuple[Path, Node | None, Shape]]:
         node = merger.peeked(node, shape)
         form = merger.form(shape, node)
         if isinstance(node, Mapping):
@@ -68,17 +76,12 @@ def apply_env_markers(merger: Merger, variables: Lookup[str, Scalar]) -> None:
             keys = [str(index) for index in range(len(node.items))] if isinstance(node, Sequence) else []
         for key in keys if form is not UNTYPED else ():
             inner = (form.child(key) or (key, UNTYPED))[1]
-            value = next((variables[m.name] for m in markers_of(inner, Env) if m.name in variables), None)
-            if value is None and all(isinstance(option, Leaf) for option in inner.alternatives()):
-                continue
-            child = (merger.child(node, shape, key, path) or (key, None))[1]
-            if value is not None and (child is None or child.source.rank < ENVIRONMENT):
-                apply(merger, Edit(SET, (*path, key), value, value))
-            elif child is not None:
-                visit(child, inner, (*path, key))
+            if not isinstance(inner, Leaf):
+                child = (merger.child(node, shape, key, path) or (key, None))[1]
+                yield (*path, key), child, inner
+                yield from visit(child, inner, (*path, key)) if child else ()
 
-    if variables:
-        visit(merger.root, merger.catalog.root, ())
+    return visit(merger.root, merger.catalog.root, ())
 
 
 def ordered(merger: Merger, edits: list[Edit]) -> list[Edit]:

@@ -63,6 +63,7 @@ class Catalog:
     def __init__(self, schema: Any, codecs: tuple[tuple[Any, ...], ...] = ()) -> None:
         self.leaves = BASIC | {cls: Leaf(type_name(cls), cls, parse, format) for cls, parse, format in codecs}
         self.has_secret = False
+        self.has_tables = False
         self.has_renames = False
         self.variables: set[str] = set()  # those that `Env` markers name
         self.target_keys: set[str] = set()  # the keys that pick a callable, if the schema has targets
@@ -194,6 +195,7 @@ class Catalog:
         secret = any(marker is Secret or isinstance(marker, Secret) for marker in markers)
         self.has_secret |= secret
         self.has_renames |= any(is_own(type(marker), "Renamed") for marker in markers)
+        self.has_tables |= any(is_own(type(marker), "Tuned") for marker in markers)
         self.variables.update(marker.name for marker in markers if isinstance(marker, Env))
         for roster in (marker for marker in markers if isinstance(marker, Roster)):
             self.target_keys.add(roster._key)

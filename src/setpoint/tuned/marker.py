@@ -1,0 +1,27 @@
+"""The marker that fills a section from a table."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from setpoint.tuned.model import Table
+
+
+class Tuned:
+    """Fills a section from a table, above its defaults and below all files: `Annotated[Kernel, Tuned(path, ...)]`.
+
+    Args:
+        table: A path for `setpoint.tuned.read`, or the table that it gave. A path is read when it is first needed.
+        fallback: Where no row applies, take that of the `unknown` architecture.
+        **selectors: The table's selectors. Text may refer to the config, as in `key_type="${dtype}"`.
+    """
+
+    def __init__(self, table: str | os.PathLike[str] | Table, /, *, fallback: bool = False, **selectors: Any) -> None:
+        self._table = table
+        self._fallback = fallback
+        self._selectors = selectors
+        self._last_read: tuple[object, Table] | None = None  # a sweep resolves thousands of configs
+
+    def __repr__(self) -> str:
+        return f"Tuned({self._table!r})"
