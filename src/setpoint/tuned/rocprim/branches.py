@@ -1,0 +1,125 @@
+"""One picker function: its target, and the `if constexpr` branches in its body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from setpoint.diagnostics.source import Place, Source
+from setpoint.tuned.rocprim.aggregates import BRACED, Aggregates
+from setpoint.tuned.rocprim.choosing import Gap
+from setpoint.tuned.rocprim.conditions import Conditions
+from setpoint.tuned.rocprim.expressions import Evaluator, not_understood
+from setpoint.tuned.rocprim.specializations import Pattern
+from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, place_of, quoted, text_of
+from setpoint.tuned.rocprim.targets import Target, target
+from setpoint.tuned.rocprim.terms import Call, Name, parameters, term
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+SUFFIX = "_config_picker"
+
+
+@dataclass
+class Branch:
+    """`values` is a flat list while they lack names, and empty for a branch that returns the formula."""
+
+    at: Place
+    text: str
+    comment: str
+    pattern: Pattern
+    values: dict[str, Any] | list[Any]
+
+
+def function_name(declaration: Node) -> str:
+    """That of a function template's definition, or an empty one for anything else."""
+    inner = parts(declaration)[-1] if declaration.type == "template_declaration" else None
+    declarator = inner.child_by_field_name("declarator") if inner and inner.type == "function_definition" else None
+    named = declarator and declarator.child_by_field_name("declarator")
+    return text_of(named) if named else ""
+
+
+class Picker:
+    """Raises Unreadable if its head is not understood.
+
+    Attributes:
+        steps: In the order in which they are tried.
+        delegate: The target whose picker it calls, if that is all that it does.
+    """
+
+    def __init__(self, declaration: Node, source: Source, evaluator: Evaluator, aggregates: Aggregates) -> None:
+        self.at = place_of(declaration, source)
+        self.name = function_name(declaration)
+        self.parameters = parameters(declaration)
+        function = parts(declaration)[-1]
+        self.target, self.struct = self._head(function)
+        self.steps: list[Branch | Gap] = []
+        self.delegate: Target | None = None
+        self._aggregates = aggregates
+        types = {one.name: one.name for one in self.parameters[1:] if not one.type}
+        numbers = {one.name: one.name for one in self.parameters[1:] if one.type}
+        self._conditions = Conditions(evaluator, types, numbers)
+        self._walk(parts(field(function, "body")))
+
+    def _head(self, function: Node) -> tuple[Target, str]:
+        trailing = [part for part in parts(field(function, "declarator")) if part.type == "trailing_return_type"]
+        result = term(parts(trailing[0])[0] if trailing else field(function, "type"))
+        match result:
+            case Name("enable_if_t", (guard, Name(struct))) | Name(
+                "type", None, Name("enable_if", (guard, Name(struct)))
+            ):
+                match guard:
+                    case Name("value", None, Name("is_same", (own, other))) | Name("is_same_v", (own, other)):
+                        if self.parameters and str(own) == self.parameters[0].name:
+                            return target(other), struct
+        raise not_understood(result)
+
+    def _walk(self, statements: Sequence[Node]) -> None:
+        pending = list(reversed(statements))
+        while pending:
+            node = pending.pop()
+            if node.type == "compound_statement":
+                pending += reversed(parts(node))
+                continue
+            self._step(node)
+            if node.type == "return_statement":
+                return
+            # A branch that is understood returns, so its `else` is merely what comes next.
+            if node.type == "if_statement" and (otherwise := node.child_by_field_name("alternative")):
+                pending += reversed(parts(otherwise))
+
+    def _step(self, node: Node) -> None:
+        at, pattern = place_of(node, self.at.source), None
+        try:
+            if node.type == "if_statement":
+                condition = field(node, "condition")
+                if len(parts(condition)) != 1:
+                    raise Unreadable(f"{quoted(condition)} is not understood")
+                pattern = Pattern(self._conditions.alternatives(term(parts(condition)[0])))
+                last = field(node, "consequence")
+                body = parts(last) if last.type == "compound_statement" else [last]
+            else:
+                last, body = node, [node]
+            if len(body) != 1 or body[0].type != "return_statement" or len(parts(body[0])) != 1:
+                raise Unreadable(f"{quoted(last)} is not a plain `return`")
+            values = self._returned(parts(body[0])[0], is_alone=pattern is None and not self.steps)
+        except Unreadable as error:
+            self.steps.append(Gap(at, str(error), pattern=pattern))
+            return
+        text = (node.text or b"")[: last.end_byte - node.start_byte].decode(errors="replace")
+        comment = text_of(before) if (before := node.prev_sibling) and before.type == "comment" else ""
+        self.steps.append(Branch(at, text, comment, pattern or Pattern([{}]), values))
+
+    def _returned(self, value: Node, *, is_alone: bool) -> dict[str, Any] | list[Any]:
+        if value.type in BRACED:
+            return self._aggregates.read(self.struct, value)
+        match result := term(value):
+            case Call(Name(word), ()) if word.endswith("_base"):
+                return {}
+            case Call(Name(self.name, (other, *rest)), ()) if is_alone:
+                if list(map(str, rest)) == [one.name for one in self.parameters[1:]]:
+                    self.delegate = target(other)
+                    return {}
+        raise not_understood(result)

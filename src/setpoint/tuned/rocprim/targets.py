@@ -1,0 +1,114 @@
+"""The targets of picker functions, and which of them serves a GPU, an architecture or a generation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from setpoint.tuned.model import UNKNOWN
+from setpoint.tuned.rocprim.expressions import not_understood
+from setpoint.tuned.rocprim.neighbours import Enum, Neighbours
+from setpoint.tuned.rocprim.syntax import Unreadable, without_comments
+from setpoint.tuned.rocprim.terms import Name, Term
+
+# rocPRIM asks the driver for a GPU's architecture, so its headers tell it only for the GPUs that they are tuned on.
+_ARCHITECTURES = {
+    "mi50": "gfx906",
+    "mi100": "gfx908",
+    "mi210": "gfx90a",
+    "mi300a": "gfx942",
+    "mi300x": "gfx942",
+    "mi308x": "gfx942",
+    "mi325x": "gfx942",
+    "mi350x": "gfx950",
+    "v620": "gfx1030",
+    "rx6900": "gfx1030",
+    "rx7900": "gfx1100",
+    "rx9060": "gfx1200",
+    "rx9070": "gfx1201",
+}
+_UNSET = (UNKNOWN, "generic", "invalid")
+
+
+class Target(NamedTuple):
+    """Each part is empty where it is unknown or generic."""
+
+    gpu: str = ""
+    arch: str = ""
+    gen: str = ""
+    rep: str = "amdgcn"
+
+    def __str__(self) -> str:
+        return self.gpu or self.arch or self.gen or UNKNOWN
+
+
+def target(what: Term) -> Target:
+    """From `comp_target<...>`. Raises Unreadable."""
+    if not isinstance(what, Name) or what.word != "comp_target" or not 1 <= len(what.arguments or ()) <= 4:
+        raise not_understood(what)
+    found = {}
+    slots = (("gen", "gen"), ("arch", "target_arch"), ("gpu", "gpu"), ("rep", "rep"))
+    for (part, enum), argument in zip(slots, what.arguments or (), strict=False):
+        if not isinstance(argument, Name) or argument.scope is None or argument.scope.word != enum:
+            raise not_understood(argument)
+        found[part] = "" if argument.word in _UNSET else argument.word
+    return Target(**found)
+
+
+def best(device: Target, listed: Sequence[Target]) -> Target:
+    """The same GPU, else architecture, else generation, else `unknown`. Among equals the later wins."""
+    for part in range(3):
+        for candidate in reversed(listed):
+            if device[part] and candidate[part] == device[part]:
+                return candidate
+    return Target()
+
+
+class Hardware:
+    """What the headers know of devices.
+
+    Attributes:
+        devices: What each name that a look-up may use stands for.
+        gpus: The names of GPUs. Those that are not among the devices have no known architecture.
+        has_generations: Whether the generation of an architecture without a target is known.
+    """
+
+    def __init__(self, listed: Sequence[Target], neighbours: Neighbours) -> None:
+        generations = _generations(neighbours)
+        self.has_generations = bool(generations)
+        generations = {one.arch: one.gen for one in listed if one.arch} | generations
+        architectures = _ARCHITECTURES | {one.gpu: one.arch for one in listed if one.gpu}
+        self.gpus = list(dict.fromkeys([*architectures, *_members(neighbours, "gpu")]))
+        self.devices = {UNKNOWN: Target()}
+        for gen in filter(None, [*generations.values(), *(one.gen for one in listed)]):
+            self.devices[gen] = Target(gen=gen)
+        for arch in [*generations, *_members(neighbours, "target_arch")]:
+            self.devices[arch] = Target("", arch, generations.get(arch, ""))
+        for gpu, arch in architectures.items():
+            # To a version that lacks the name, the GPU is a generic one of its architecture, which has the same best.
+            self.devices[gpu] = Target(gpu, arch, generations.get(arch, ""))
+
+
+def _members(neighbours: Neighbours, enum: str) -> list[str]:
+    with suppress(Unreadable):
+        if isinstance(found := neighbours.find(enum), Enum):
+            return [name for name in found.members if name not in _UNSET]
+    return []
+
+
+def _generations(neighbours: Neighbours) -> dict[str, str]:
+    """From the `switch` in `gen_from_target_arch`, or nothing if that has another form."""
+    head = r"\bgen\s+gen_from_target_arch\s*\([^()]*\)\s*\{\s*switch\s*\(\s*\w+\s*\)\s*\{([^{}]*)\}"
+    for text in neighbours.texts("gen_from_target_arch"):
+        if body := re.search(head, without_comments(text)):
+            found = {}
+            for statement in filter(str.strip, body[1].split(";")):
+                labels, _, result = statement.partition("return")
+                if not (gen := re.fullmatch(r"\s*gen::(\w+)\s*", result)):
+                    return {}
+                for arch in re.findall(r"case\s+target_arch::(\w+)\s*:", labels):
+                    found[arch] = "" if gen[1] in _UNSET else gen[1]
+            return {arch: gen for arch, gen in found.items() if arch not in _UNSET}
+    return {}
