@@ -5,11 +5,6 @@ The names in `__all__` are the public surface. Every module below this one is pr
 
 import typing as _typing
 
-from setpoint.api.entry import cli, load
-from setpoint.api.resolved import Resolved
-from setpoint.diagnostics.model import ConfigError, Diagnostic, Invalid, Origin
-from setpoint.schema.markers import Env, Inline, Secret
-
 __all__ = [
     "Config",
     "ConfigError",
@@ -40,10 +35,14 @@ __all__ = [
     "to_env",
 ]
 
-# What a plain launch does not need is imported on first use.
+# Each name is imported on first use, so that a program pays only for what it calls.
 _LAZY = {
     "api.argparse_bridge": ("add_arguments", "from_namespace"),
     "api.building": ("Registry", "build"),
+    "api.entry": ("cli", "load"),
+    "api.resolved": ("Resolved",),
+    "diagnostics.model": ("ConfigError", "Diagnostic", "Invalid", "Origin"),
+    "schema.markers": ("Env", "Inline", "Secret"),
     "api.flattening": ("flatten", "to_env"),
     "api.comparing": ("diff",),
     "api.saving": ("dump", "save"),
@@ -61,10 +60,14 @@ if _typing.TYPE_CHECKING:
     from setpoint.api.argparse_bridge import add_arguments, from_namespace
     from setpoint.api.building import Registry, build
     from setpoint.api.comparing import diff
+    from setpoint.api.entry import cli, load
     from setpoint.api.flattening import flatten, to_env
+    from setpoint.api.resolved import Resolved
     from setpoint.api.saving import dump, save
     from setpoint.api.templating import template
+    from setpoint.diagnostics.model import ConfigError, Diagnostic, Invalid, Origin
     from setpoint.lint.live import check_docs
+    from setpoint.schema.markers import Env, Inline, Secret
     from setpoint.schema.renames import Renamed, removed
     from setpoint.schema.targets import Target
     from setpoint.tree.config import Config
@@ -79,7 +82,7 @@ else:
             return import_module("setpoint.tuned")
         for module, names in _LAZY.items():
             if name in names:
-                return getattr(import_module(f"setpoint.{module}"), name)
+                return globals().setdefault(name, getattr(import_module(f"setpoint.{module}"), name))
         raise AttributeError(f"module 'setpoint' has no attribute {name!r}")
 
     def __dir__():

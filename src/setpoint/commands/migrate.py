@@ -20,7 +20,7 @@ from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import Source
 from setpoint.migration import rewriting
 from setpoint.migration.placing import Placement
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 from setpoint.storage import write_atomically
 from setpoint.tree.edits import has_config_suffix
 from setpoint.tree.nodes import dotted

@@ -28,7 +28,7 @@ from setpoint.examples.inspecting import is_a, member, namespace, text_of
 from setpoint.examples.literals import may_hold_code
 from setpoint.examples.model import Passage, Problem, Result
 from setpoint.examples.passages import Docstrings, shown_path
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 
 _PAGES: dict[str, Literal["markdown", "rst"]] = {".md": "markdown", ".markdown": "markdown", ".rst": "rst"}
 _NOT_SOURCES = {"__pycache__", "node_modules", "site-packages"}

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
 
-from setpoint.diagnostics.hints import closest, listed
-from setpoint.diagnostics.limits import MAX_CHAIN, MAX_FILE_BYTES, PastLimit, check_size, past_limit
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit, check_size, past_limit
 from setpoint.diagnostics.report import Abandon, Report
-from setpoint.diagnostics.source import FILES, Place, Source, place_at
+from setpoint.diagnostics.source import Place, Source
 from setpoint.reading.composer import Composer
+from setpoint.reading.text import read_source
 from setpoint.reading.yaml_files import read_yaml
 from setpoint.tree.edits import CONFIG_SUFFIXES, has_config_suffix
 from setpoint.tree.nodes import Mapping, Node, Scalar
@@ -92,29 +92,6 @@ class FileReader:
         return document
 
 
-def read_source(
-    path: str, report: Report, at: Place | None = None, via: str = "", most: int = MAX_FILE_BYTES
-) -> Source:
-    """A file's text, in whichever Unicode encoding it was saved."""
-    whole = at or Place(Source(path))
-    try:
-        with open(path, "rb") as file:
-            data = file.read(min(os.fstat(file.fileno()).st_size or most, most) + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        raise report.abandon("missing-file", f"there is no file `{path}`", whole, _near_file(path)) from None
-    except (OSError, ValueError) as error:
-        reason = (getattr(error, "strerror", None) or str(error)).lower()
-        raise report.abandon("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
-    if len(data) > most:
-        raise report.abandon("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", whole)
-    try:
-        return Source(path, FILES, data.decode(json.detect_encoding(data)), via)
-    except UnicodeError:
-        source = Source(path, FILES, data.decode(json.detect_encoding(data), "replace"), via)
-        where = place_at(source, source.text.find("\ufffd"))
-        raise report.abandon("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
-
-
 def parser_for(path: str, report: Report, at: Place | None) -> Callable[[Source, Report], tuple[Node | None, Composer]]:
     if not has_config_suffix(path):
         remedy = f"a config file's name ends in {listed(CONFIG_SUFFIXES, 'or')}"
@@ -145,14 +122,3 @@ def _real(path: str) -> str:
         return os.path.realpath(path)
     except ValueError:  # no file can have this name, which opening it will report
         return path
-
-
-def _near_file(path: str) -> str | None:
-    folder, name = os.path.split(path)
-    try:
-        names = sorted(filter(has_config_suffix, os.listdir(folder or ".")))
-    except (OSError, ValueError):
-        return f"there is no folder `{folder}` either"
-    stems = {os.path.splitext(other)[0]: other for other in names}
-    match = closest(os.path.splitext(name)[0], stems)
-    return f"did you mean `{os.path.join(folder, stems[match])}`?" if match else None

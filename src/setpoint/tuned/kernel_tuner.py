@@ -11,7 +11,7 @@ from setpoint.diagnostics.hints import listed, shortened
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source, place_at
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 from setpoint.tuned.json_members import Cursor
 from setpoint.tuned.model import Entry, Equals, Table
 from setpoint.tuned.values import read_value, value_selector

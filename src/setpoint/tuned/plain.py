@@ -11,7 +11,7 @@ from setpoint.diagnostics.hints import listed, shortened, suggest
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 from setpoint.reading.yaml_files import read_yaml
 from setpoint.tree.nodes import PLAIN, Mapping, Node, Scalar, Sequence
 from setpoint.tree.untyped import is_blank, read_untyped

@@ -13,7 +13,7 @@ from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import Place, Source
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 from setpoint.tuned.json_members import Cursor
 from setpoint.tuned.model import Entry, Equals, Required, Selector, Table, arch_key
 from setpoint.tuned.reading import HEADER_SUFFIXES

@@ -19,7 +19,7 @@ from setpoint.tuned.rocprim.choosing import Gap
 from setpoint.tuned.rocprim.expressions import Evaluator
 from setpoint.tuned.rocprim.neighbours import Neighbours
 from setpoint.tuned.rocprim.syntax import Unreadable, declarations, field, parse, place_of, read_text, text_of
-from setpoint.tuned.rocprim.tables import _WHOLE_TREE, _selectors
+from setpoint.tuned.rocprim.tables import WHOLE_TREE, selectors_of
 from setpoint.tuned.rocprim.targets import Hardware, Target, best, target
 from setpoint.tuned.rocprim.terms import Name, term
 
@@ -40,10 +40,10 @@ def read_pickers(path: str, names: Sequence[str] = ()) -> Table:
     steps, stand_ins = _allotted(header, hardware)
     if not hardware.has_generations:
         message = "`gen_from_target_arch` was not found, so an architecture without a target takes those of `unknown`"
-        report.warn("incomplete-header", message, Place(source), _WHOLE_TREE)
+        report.warn("incomplete-header", message, Place(source), WHOLE_TREE)
     if words := sorted(header.evaluator.unknown_names):
         message = f"no definition of {listed(words)} was found, so the name stands for the value"
-        report.warn("incomplete-header", message, Place(source), _WHOLE_TREE)
+        report.warn("incomplete-header", message, Place(source), WHOLE_TREE)
     for gap in header.gaps():
         report.error("unreadable-entry", f"an entry cannot be read: {gap.reason}", gap.at)
     return _PickerTable(path, steps, header.selectors(), stand_ins, hardware.gpus, report)
@@ -118,7 +118,7 @@ class _Header:
             name: replace(one, default="empty_type" if one.kind == "type" else 0)
             if one.default is Required and name not in tested
             else one
-            for name, one in _selectors(next(iter(self.pickers.values())).parameters).items()
+            for name, one in selectors_of(next(iter(self.pickers.values())).parameters).items()
         }
 
     def _declaration(self, node: Node, conditional: bool) -> None:
@@ -149,7 +149,7 @@ def _name_values(steps: Steps, names: Sequence[str], report: Report, source: Sou
         if names:
             report.warn("bad-argument", "`names` is not used, since the headers name the parameters")
         return
-    remedy = _WHOLE_TREE if names else f"give `names`, or {_WHOLE_TREE}"
+    remedy = WHOLE_TREE if names else f"give `names`, or {WHOLE_TREE}"
     report.warn("incomplete-header", "the names and defaults of the config's fields are unknown", Place(source), remedy)
     most = max(len(branch.values) for branch in bare)
     if names and len(names) != most:

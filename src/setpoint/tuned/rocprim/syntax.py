@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import Place, Source
-from setpoint.reading.files import read_source
+from setpoint.reading.text import read_source
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

@@ -38,7 +38,7 @@ _HARMLESS = {
     *("preproc_def", "preproc_function_def", "preproc_call", "alias_declaration", "using_declaration"),
     *("type_definition", "static_assert_declaration", "enum_specifier", "struct_specifier", "class_specifier"),
 }
-_WHOLE_TREE = "read the header where it lies in rocPRIM's include folder"
+WHOLE_TREE = "read the header where it lies in rocPRIM's include folder"
 
 
 def read_header(path: str, names: Sequence[str] = ()) -> Table:
@@ -73,7 +73,7 @@ class _Header:
         for gap in self.gaps:
             self.report.error("unreadable-entry", f"an entry cannot be read: {gap.reason}", gap.at)
         self._warn()
-        selectors = _selectors(self.primary)
+        selectors = selectors_of(self.primary)
         return HeaderTable(self.source.name, self.rows, selectors, self.known, self.gaps, self.report.diagnostics())
 
     def _primary(self) -> tuple[str, tuple[Parameter, ...], int]:
@@ -155,13 +155,13 @@ class _Header:
         return dict(zip([*self.names, *list(params)[len(self.names) :]], params.values(), strict=False))
 
     def _warn(self) -> None:
-        def warn(message: str, remedy: str = _WHOLE_TREE) -> None:
+        def warn(message: str, remedy: str = WHOLE_TREE) -> None:
             self.report.warn("incomplete-header", message, Place(self.source), remedy)
 
         if not self.known:
             warn("`target_arch` was not found, so every architecture without entries takes those of `unknown`")
         if templates := sorted(self.evaluator.unknown_templates):
-            remedy = _WHOLE_TREE if self.names else f"give `names`, or {_WHOLE_TREE}"
+            remedy = WHOLE_TREE if self.names else f"give `names`, or {WHOLE_TREE}"
             warn(f"the parameter names and trailing defaults of {listed(templates)} are unknown", remedy)
         if words := sorted(self.evaluator.unknown_names):
             warn(f"no definition of {listed(words)} was found, so the name stands for the value")
@@ -171,7 +171,7 @@ class _Header:
             self.report.warn("bad-argument", "`names` is not used, since the headers name the parameters")
 
 
-def _selectors(primary: Sequence[Parameter]) -> dict[str, Selector]:
+def selectors_of(primary: Sequence[Parameter]) -> dict[str, Selector]:
     selectors: dict[str, Selector] = {}
     for name, kind, default in primary[1:]:
         if kind:
