@@ -31,7 +31,13 @@ def answer(pipeline: Pipeline, line: CommandLine, resolved: Resolved[Any] | None
         program = os.path.basename(sys.argv[0])
         describer = Describer(pipeline.catalog, _callables(pipeline, line) if pipeline.catalog.target_keys else None)
         groups = list(describer.groups(OMITTED if default is None else default))
+        further = pipeline.fresh().further_help(line)
+        if line.help in further:
+            say(further[line.help] + "\n")
+            if all(group.path[:1] != (line.help,) for group in groups):
+                raise SystemExit(0)
         say(help_text(groups, program, line.help or "", pipeline.presets))
+        say("\n" + "\n".join(further.values()) + "\n" if further and not line.help else "")
         raise SystemExit(0)
     complain(resolved.warnings)
     if line.print_config or line.explain:

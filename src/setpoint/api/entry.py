@@ -30,7 +30,8 @@ def load(
             or `Resolved[...]` of one. A function is called with the config.
         *files: YAML, JSON or TOML files, or the names of presets. Later ones override earlier ones.
         overrides: Words as on a command line, such as `optimizer.lr=3e-4`.
-        **options: `default`, `presets`, `env_prefix`, `types`, `resolvers`, `tolerate`, `allow_targets` and `device`.
+        **options: `default`, `presets`, `env_prefix`, `types`, `resolvers`, `tolerate`, `allow_targets`,
+            `device` and `hydra`.
 
     Raises:
         ConfigError: With every mistake that was found.

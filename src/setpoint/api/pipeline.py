@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from os import PathLike
 from typing import Any, TypedDict
 
 from setpoint.api.resolved import Resolved
@@ -35,10 +36,23 @@ class Options(TypedDict, total=False):
     tolerate: Collection[str]
     allow_targets: Collection[str]
     device: str | None
+    hydra: bool | str | PathLike[str] | None
 
 
 class Pipeline:
     """Resolves one config. `wanted` is a schema, `Resolved[...]` of one, or a function."""
+
+    line_type = CommandLine
+    merger_type = Merger
+
+    def __new__(cls, wanted: Any, options: Options, *more: Any) -> Pipeline:
+        if not options.get("hydra"):
+            return super().__new__(cls)
+        from setpoint.api.hydra_pipeline import HydraPipeline
+
+        if cls not in (Pipeline, HydraPipeline):
+            raise TypeError("`hydra=` works with `cli` and `load`")
+        return super().__new__(HydraPipeline)
 
     def __init__(self, wanted: Any, options: Options) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
@@ -63,18 +77,32 @@ class Pipeline:
         return Pipeline(self.wanted, self.options)
 
     def parse(self, words: Iterable[str], *, actions: bool = False) -> CommandLine:
-        return CommandLine(words, self.catalog.root, self.presets, self.report, actions=actions)
+        return self.line_type(words, self.catalog.root, self.presets, self.report, actions=actions)
 
     def merger(self) -> Merger:
         allowed = self.options.get("allow_targets") or ()
-        return Merger(self.catalog, self.report, (allowed,) if isinstance(allowed, str) else tuple(allowed))
+        return self.merger_type(self.catalog, self.report, (allowed,) if isinstance(allowed, str) else tuple(allowed))
+
+    def decoder(self, merger: Merger) -> Decoder:
+        return Decoder(merger, self.options.get("resolvers"))
+
+    def decode(self, decoder: Decoder) -> Any:
+        return decoder.decode(decoder.merger.root, self.catalog.root, ())
+
+    def further_help(self, line: CommandLine) -> dict[str, str]:
+        """Paragraphs of `--help` that do not come from the schema, by their topics."""
+        return {}
+
+    def variations(self, file: str, edits: list[Edit]) -> Iterator[list[str]]:
+        """The overrides that between them reach everything which the file can choose."""
+        yield []
 
     def resolve(self, layers: Iterable[str | Node], edits: list[Edit], *, raw: bool = False) -> Resolved[Any]:
         """Raises ConfigError. For a function with several parameters, the value holds its arguments.
 
         With `raw`, nothing is interpolated or constructed.
         """
-        decoder = Decoder(self.merger(), self.options.get("resolvers"))
+        decoder = self.decoder(self.merger())
         decoder.raw = raw
         value = draft = None
         try:
@@ -82,8 +110,8 @@ class Pipeline:
             if self.catalog.has_tables:
                 from setpoint.resolve.tuning import Tuner
 
-                Tuner(Decoder(decoder.merger, decoder.resolvers), self.options.get("device")).apply()
-            draft = decoder.decode(decoder.merger.root, self.catalog.root, ())
+                Tuner(self.decoder(decoder.merger), self.options.get("device")).apply()
+            draft = self.decode(decoder)
             value = None if raw else self._construct(decoder, draft)
         except Abandon:
             pass

@@ -16,23 +16,29 @@ _UNUSABLE = {"missing-file", "unreadable-file", "bad-encoding", "syntax", "cycle
 
 def configure(parser: argparse.ArgumentParser) -> None:
     resolving.add_flags(parser, "FILE_OR_FOLDER ... [KEY=VALUE ...]")
+    parser.add_argument("--all-options", action="store_true", help="in a Hydra tree, try every option of every group")
     findings.add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     pipeline = resolving.pipeline_for(args)
-    line = pipeline.parse(_with_folders_opened(args.words))
+    line = pipeline.parse(_with_folders_opened(args.words, deep=not (args.hydra or args.hydra_dir)))
     pipeline.report.check()
     if not line.layers:
         args.usage_error("name the files to check")
     found: dict[Diagnostic, None] = {}  # a mistake in a base that many files share is one mistake
+    checked = 0
     for file in line.layers:
-        try:
-            diagnostics = pipeline.fresh().resolve([file], line.edits).warnings
-        except ConfigError as error:
-            diagnostics = error.diagnostics
-        found |= dict.fromkeys(_placed(diagnostic, file) for diagnostic in diagnostics)
-    status = findings.publish(list(found), args.format, len(line.layers))
+        for words in pipeline.variations(file, line.edits) if args.all_options else [[]]:
+            attempt, checked = pipeline.fresh(), checked + 1
+            try:
+                diagnostics = attempt.resolve([file], line.edits + attempt.parse(words).edits).warnings
+            except ConfigError as error:
+                diagnostics = error.diagnostics
+            for diagnostic in diagnostics:
+                diagnostic._detail.notes += (f"with `{' '.join(words)}`",) if words else ()
+                found.setdefault(_placed(diagnostic, file))
+    status = findings.publish(list(found), args.format, checked)
     return 2 if any(diagnostic.code in _UNUSABLE for diagnostic in found) else status
 
 
@@ -43,11 +49,20 @@ def _placed(diagnostic: Diagnostic, file: str) -> Diagnostic:
     return diagnostic
 
 
-def _with_folders_opened(words: list[str]) -> Iterator[str]:
+def _with_folders_opened(words: list[str], *, deep: bool) -> Iterator[str]:
+    """In a Hydra tree, only the files at the top are roots."""
     for before, word in zip(["", *words], words, strict=False):
         if not os.path.isdir(word) or (before.startswith("--") and "=" not in before):
             yield word
-        elif files := list(filter(has_config_suffix, findings.files_below(word))):
+        elif files := [
+            file
+            for file in findings.files_below(word)
+            if (
+                has_config_suffix(file)
+                if deep
+                else file.endswith(".yaml") and os.sep not in os.path.relpath(file, word)
+            )
+        ]:
             yield from files
         else:
             raise refusal("missing-file", f"the folder `{word}` holds no config file")

@@ -34,6 +34,8 @@ def add_flags(parser: argparse.ArgumentParser, operands: str) -> None:
         help="let `_target_` import from this package",
     )
     group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
+    group.add_argument("--hydra", action="store_true", help="read the file as the root of a Hydra tree")
+    group.add_argument("--hydra-dir", metavar="FOLDER", help="the same, where the tree's folder is not the file's")
     for name, text in _OBJECTS.items():
         group.add_argument(f"--{name}", metavar="OBJECT", help=text)
 
@@ -42,7 +44,7 @@ def pipeline_for(args: argparse.Namespace) -> Pipeline:
     objects: Any = {name: find_object(getattr(args, name)) for name in _OBJECTS if getattr(args, name)}
     allowed = [package for given in args.allow_targets for package in given.split(",")]
     options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=allowed, device=args.device)
-    options.update(objects)
+    options.update(objects | {"hydra": args.hydra_dir or args.hydra})
     try:
         return Pipeline(find_object(args.schema) if args.schema else dict, options)
     except (TypeError, ValueError) as error:
@@ -53,7 +55,7 @@ def resolve(args: argparse.Namespace, words: list[str], *, raw: bool = False) ->
     """Resolve the files and overrides among `words`, and print the warnings."""
     pipeline = pipeline_for(args)
     line = pipeline.parse(words)
-    if not (line.layers or args.schema or args.default or pipeline.report.failed()):
+    if not (line.layers or args.schema or args.default or args.hydra_dir or pipeline.report.failed()):
         args.usage_error("name a config file, or a schema")
     resolved = pipeline.resolve(line.layers, line.edits, raw=raw)
     complain(resolved.warnings)

@@ -9,7 +9,7 @@ from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic, Severity
 from setpoint.diagnostics.source import Place
 
 MASK = "***"
-TOLERABLE = ("unknown-key", "duplicate-key")
+TOLERABLE = ("unknown-key", "duplicate-key", "missing-option")
 MAX_FINDINGS = 1000
 
 _LEADING_KEY = r"""[\s-]*(["']?[\w.-]+["']?\s*(:\s|=(?=\s*[^\s=]))\s*)?"""  # not the padding of base64

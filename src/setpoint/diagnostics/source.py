@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 from setpoint.diagnostics.model import Origin
 
@@ -13,7 +15,7 @@ DEFAULTS, TUNED, FILES, ENVIRONMENT, FLAGS = range(5)
 class Source:
     """A file, a flag, a variable or a Python object that sets values."""
 
-    __slots__ = ("_lines", "interpolates", "name", "rank", "text", "via")
+    __slots__ = ("_lines", "dialect", "interpolates", "name", "rank", "text", "via")
 
     def __init__(self, name: str, rank: int = FILES, text: str = "", via: str = "") -> None:
         self.name = name
@@ -21,12 +23,14 @@ class Source:
         self.text = text
         self.via = via  # how a file came to be read: "a base of big.yaml:1"
         self.interpolates = True
+        # Another tool's file has that tool's reader of untyped scalars, and none of our special keys.
+        self.dialect: Callable[[Any], object] | None = None
         self._lines: list[str] | None = None
 
     def verbatim(self) -> Source:
         """The same source, for text in which `${` and `???` mean nothing more."""
         twin = Source(self.name, self.rank, self.text, self.via)
-        twin.interpolates, twin._lines = False, self._lines
+        twin.interpolates, twin.dialect, twin._lines = False, self.dialect, self._lines
         return twin
 
     def line(self, number: int) -> str | None:

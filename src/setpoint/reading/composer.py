@@ -235,4 +235,4 @@ class Composer:
 
 
 def _is_special(key: Scalar) -> bool:
-    return (key.text == "<<" and key.style == PLAIN) or is_directive(key.text)
+    return (key.text == "<<" and key.style == PLAIN) or (is_directive(key.text) and not key.source.dialect)

@@ -155,7 +155,7 @@ class Decoder:
 
     def _untyped(self, node: Node, shape: Shape, path: Path) -> Any:
         if type(node) is Scalar and node.style != WORD:
-            if node.style == PLAIN and node.text in _AMBIGUOUS:
+            if node.style == PLAIN and node.text in _AMBIGUOUS and not node.source.dialect:
                 self.complain.ambiguous(node, path)
             return read_untyped(node)
         if type(node) is Value and not isinstance(node.value, dict | list | Draft):

@@ -1,0 +1,19 @@
+import json
+
+from oracle import FAILS, by_hydra, by_setpoint
+
+
+def test_real_projects_compose_as_in_hydra(corpus, monkeypatch):
+    monkeypatch.setenv("PROJECT_ROOT", "/project")
+    cases = json.loads((corpus / "hydra" / "cases.json").read_text())
+    wrong, composed, resolved = [], 0, 0
+    for case in cases:
+        asked = (corpus / "hydra" / case["project"], case["name"], case["overrides"])
+        theirs, ours = by_hydra(*asked), by_setpoint(*asked)
+        composed, resolved = composed + (theirs[0] != FAILS), resolved + (theirs[1] != FAILS)
+        if theirs[0] == FAILS and any("hparams_search" in word for word in case["overrides"]):
+            assert ours[0] != FAILS  # Hydra lacks a plug-in here; the files are right
+        elif ours[0] != theirs[0] or theirs[1] not in (FAILS, ours[1]):
+            wrong.append(case)
+    assert (wrong, composed) == ([], 123)
+    assert resolved > 50

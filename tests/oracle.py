@@ -1,0 +1,48 @@
+"""What Hydra itself makes of a tree."""
+
+import json
+import warnings
+
+import pytest
+
+import setpoint
+from setpoint.api.pipeline import Options, Pipeline
+
+FAILS = "fails"
+
+
+def canonical(tree):
+    """Types count: 1, 1.0 and true differ."""
+    return json.dumps(json.loads(json.dumps(tree)), sort_keys=True, indent=0)
+
+
+def by_hydra(folder, name, overrides):
+    """The raw tree and the resolved one, each of which may be FAILS."""
+    hydra = pytest.importorskip("hydra")
+    from omegaconf import OmegaConf
+
+    OmegaConf.register_new_resolver("eval", eval, replace=True)
+    with warnings.catch_warnings(), hydra.initialize_config_dir(str(folder), version_base="1.3"):
+        warnings.simplefilter("ignore")
+        try:
+            config = hydra.compose(name, overrides)
+        except Exception:
+            return FAILS, FAILS
+        raw = canonical(OmegaConf.to_container(config))
+        try:
+            OmegaConf.register_new_resolver("now", lambda pattern: "NOW", replace=True)
+            return raw, canonical(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+        except Exception:
+            return raw, FAILS
+
+
+def by_setpoint(folder, name, overrides):
+    trees = []
+    for raw in (True, False):
+        pipeline = Pipeline(dict, Options(hydra=True, resolvers={"now": lambda pattern: "NOW"}))
+        try:
+            run = pipeline.resolve([f"{folder}/{name}.yaml"], pipeline.parse(overrides).edits, raw=raw)
+            trees.append(canonical(run._history.plain() if raw else run.value))
+        except setpoint.ConfigError:
+            trees.append(FAILS)
+    return tuple(trees)
