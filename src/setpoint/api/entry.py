@@ -58,8 +58,9 @@ def cli(schema: Callable[..., T], /, argv: Iterable[str] | None = None, **option
     """
     pipeline = Pipeline(schema, options)
     line = pipeline.parse(sys.argv[1:] if argv is None else _words(argv, "argv"), actions=True)
+    partial = bool(line.explain) and not line.print_config
     try:
-        resolved = pipeline.resolve(line.layers, line.edits) if line.help is None else None
+        resolved = pipeline.resolve(line.layers, line.edits, partial=partial) if line.help is None else None
         if resolved is None or resolved.warnings or line.print_config or line.explain:
             from setpoint.api.console import answer
 

@@ -97,10 +97,13 @@ class Pipeline:
         """The overrides that between them reach everything which the file can choose."""
         yield []
 
-    def resolve(self, layers: Iterable[str | Node], edits: list[Edit], *, raw: bool = False) -> Resolved[Any]:
+    def resolve(
+        self, layers: Iterable[str | Node], edits: list[Edit], *, raw: bool = False, partial: bool = False
+    ) -> Resolved[Any]:
         """Raises ConfigError. For a function with several parameters, the value holds its arguments.
 
-        With `raw`, nothing is interpolated or constructed.
+        With `raw`, nothing is interpolated or constructed. With `partial`, a value that is missing or cannot be
+        computed is only a warning, so that the others can be explained.
         """
         decoder = self.decoder(self.merger())
         decoder.raw = raw
@@ -117,6 +120,9 @@ class Pipeline:
             pass
         except RecursionError:  # a Python default that holds itself, or several limits nearly reached at once
             too_deep(self.report, None)
+        for finding in self.report.findings if partial and draft is not None and not self.report.incomplete else ():
+            if finding.code in ("bad-reference", "missing-value"):
+                finding.severity = "warning"
         return Resolved(value, self.report.check(), decoder, draft)
 
     def _construct(self, decoder: Decoder, draft: Any) -> Any:

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     keys, words = _split(args)
     if not keys:
         args.usage_error("name the key to explain, before any `--flag value`")
-    resolved = resolving.resolve(args, words)
+    resolved = resolving.resolve(args, words, partial=True)
     if args.format == "text":
         say(explain_text(resolved, keys))
         return 0

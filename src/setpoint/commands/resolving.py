@@ -51,12 +51,12 @@ def pipeline_for(args: argparse.Namespace) -> Pipeline:
         raise refusal("bad-schema", str(error)) from None
 
 
-def resolve(args: argparse.Namespace, words: list[str], *, raw: bool = False) -> Resolved[Any]:
+def resolve(args: argparse.Namespace, words: list[str], **manner: bool) -> Resolved[Any]:
     """Resolve the files and overrides among `words`, and print the warnings."""
     pipeline = pipeline_for(args)
     line = pipeline.parse(words)
     if not (line.layers or args.schema or args.default or args.hydra_dir or pipeline.report.failed()):
         args.usage_error("name a config file, or a schema")
-    resolved = pipeline.resolve(line.layers, line.edits, raw=raw)
+    resolved = pipeline.resolve(line.layers, line.edits, **manner)
     complain(resolved.warnings)
     return resolved

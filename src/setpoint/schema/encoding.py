@@ -9,7 +9,19 @@ from typing import Any
 from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.leaves import BASIC, format_choice
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Draft, Items, Keyed, Leaf, Section, Shape, Targeted, is_secret, sections_of
+from setpoint.schema.shapes import (
+    FAILED,
+    UNTYPED,
+    Draft,
+    Items,
+    Keyed,
+    Leaf,
+    Section,
+    Shape,
+    Targeted,
+    is_secret,
+    sections_of,
+)
 from setpoint.tree.nodes import Holder, Path
 
 COLLECTIONS = (list, tuple, set, frozenset, deque)
@@ -20,6 +32,7 @@ class Opaque(str):
 
 
 HIDDEN = Opaque("***")
+UNRESOLVED = Opaque("<unresolved>")
 
 
 def stored_values(instance: Any, section: Section) -> dict[str, Any]:
@@ -96,6 +109,8 @@ class Encoder:
     def _scalar(self, value: Any) -> Any:
         if type(value) in BASIC:
             return value
+        if value is FAILED:
+            return UNRESOLVED
         if isinstance(value, Enum):
             return format_choice(value)
         from setpoint.schema.standard import standard_leaf
