@@ -9,7 +9,9 @@ import time
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
-def measure(command, cwd=None, statuses=(0,)):
+def measure(
+    command: list[str], cwd: str | os.PathLike[str] | None = None, statuses: tuple[int, ...] = (0,)
+) -> tuple[float, float, str]:
     """Return the seconds, the peak resident megabytes and the standard output."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -85,6 +84,8 @@ class HydraPipeline(Pipeline):
         return draft
 
     def further_help(self, line: CommandLine) -> dict[str, str]:
+        import textwrap
+
         with suppress(Abandon):
             self.compose(line.layers, line.edits)
         if self.composition is None:

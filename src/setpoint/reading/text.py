@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from setpoint.diagnostics.hints import closest
@@ -27,12 +26,21 @@ def read_source(
         raise report.abandon("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
     if len(data) > most:
         raise report.abandon("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", whole)
+    encoding = _encoding(data)
     try:
-        return Source(path, FILES, data.decode(json.detect_encoding(data)), via)
+        return Source(path, FILES, data.decode(encoding), via)
     except UnicodeError:
-        source = Source(path, FILES, data.decode(json.detect_encoding(data), "replace"), via)
+        source = Source(path, FILES, data.decode(encoding, "replace"), via)
         where = place_at(source, source.text.find("\ufffd"))
         raise report.abandon("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
+
+
+def _encoding(data: bytes) -> str:
+    if data[:4].isascii() and 0 not in data[:4]:  # nearly every file, which then need not wait for `json` to load
+        return "utf-8"
+    from json import detect_encoding
+
+    return detect_encoding(data)
 
 
 def _near_file(path: str) -> str | None:

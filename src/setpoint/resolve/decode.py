@@ -83,6 +83,8 @@ class Decoder:
         if type(node) is Scalar:
             if ("${" in node.text or "???" in node.text) and is_computed(node):
                 return self._computed(node, shape, path)
+            if shape is UNTYPED and node.style != WORD and node.source.dialect:  # most of a Hydra tree
+                return read_untyped(node)
         elif type(node) is Value and node.trusted and type(shape) not in (Marked, Nullable, Targeted):
             return node.value
         elif type(node) is TaggedNode and is_computed(node):
@@ -261,8 +263,10 @@ class Decoder:
             return self.complain.unfit(node, shape, path) if opened else FAILED
         result: dict[Any, Any] = {}
         spellings: dict[Any, str] = {}
+        untyped = shape.key is UNTYPED
         for text, item in opened.entries.items():
-            key = self._key(opened.keys.get(text) or Scalar(text, WORD, item.source), shape.key, path)
+            name = opened.keys.get(text) or Scalar(text, WORD, item.source)
+            key = read_untyped(name) if untyped and type(name) is Scalar else self._key(name, shape.key, path)
             if spellings.setdefault(key, text) != text and key is not FAILED:
                 self.complain.same_key(opened, spellings[key], text)
             result[key] = self.decode(item, shape.value, (*path, text))

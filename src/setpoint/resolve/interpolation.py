@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -141,10 +140,14 @@ class Interpolator:
             return dict(zip(item, self._each(list(item.values())), strict=True))
         if not isinstance(item, Text):
             return item if isinstance(item, str) else self._each(item)
+        if len(item.parts) == 1 and type(text := item.parts[0]) is str:  # most keys and arguments
+            if not item.quoted:
+                return read_untyped(Scalar(text, ITEM, self._stack[-1].node.source)) if typed else text
+            self._spend(0, len(text))
+            return text
         parts = self._each(item.parts)
         if len(parts) == 1 and not item.quoted:
-            bare = typed and isinstance(item.parts[0], str)
-            return read_untyped(Scalar(parts[0], ITEM, self._stack[-1].node.source)) if bare else parts[0]
+            return parts[0]
         texts = [self.text_of(part) for part in parts]
         self._spend(0, sum(len(part) for part in item.parts if isinstance(part, str)))
         return "".join(texts)
@@ -202,7 +205,7 @@ class Interpolator:
         """The value of a key. With `optional`, REQUIRED stands for one that is absent."""
         work = self._stack[-1]
         dots = len(key) - len(key.lstrip("."))
-        keys = split_key(re.sub(r"\.\[", "[", key[dots:])) if key[dots:] else ()
+        keys = split_key(key[dots:].replace(".[", "[")) if key[dots:] else ()
         if keys is None or dots > len(work.path):
             raise self.fail(part, "does not name a key")
         found = self._locate(work.path[: len(work.path) - dots] + keys if dots else keys, None if optional else part)

@@ -123,6 +123,8 @@ class Merger(Navigator):
 
     def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
         """A copy of the mapping that `new` merges into, placed at `new`."""
+        if old is None and shape is UNTYPED and new.form is None:
+            return Mapping({}, {}, new.source, new.line, new.column)
         below = self.peeked(old, shape) if old else None
         if not isinstance(below, Mapping):
             if old is not None:

@@ -76,6 +76,8 @@ class Navigator:
 
         Raises InlineError, a ValueError, for a word that is not well formed.
         """
+        if type(node) is Mapping:
+            return node
         if type(node) is Value:
             node = self._opened_value(node, shape)
         elif type(node) is Scalar and _spells_container(node, shape):
@@ -157,6 +159,8 @@ class Navigator:
         """The one bare shape that a mapping or a sequence stands for, or UNTYPED if that is not yet clear."""
         if isinstance(node, Mapping) and node.form is not None:
             return node.form  # type: ignore[no-any-return]
+        if shape is UNTYPED:
+            return shape
         kinds = _MAPPINGS if isinstance(node, Mapping) else Items
         fitting = [option for option in shape.alternatives() if isinstance(option, kinds)]
         if len(fitting) != 1:

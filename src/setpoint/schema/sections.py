@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
 import typing
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -76,6 +74,8 @@ def _bind(cls: type, arguments: tuple[Shape, ...], scopes: Scopes, catalog: Cata
 
 
 def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
+    import dataclasses  # it and `inspect` are slow to load, and a run without a schema needs neither
+
     missing = dataclasses.MISSING
     declared_in: dict[object, Scope] = {}
     for cls in section.owner.__mro__:
@@ -137,6 +137,8 @@ def _fill_typed_dict(section: Section, scopes: Scopes, catalog: Catalog) -> None
 
 def fill_parameters(section: Section, catalog: Catalog, *, infer: bool) -> Shape | None:
     """Returns the shape of `*args`, if any. With `infer`, a default gives the type where no annotation does."""
+    import inspect
+
     variadic = None
     owner = section.owner
     function = inspect.unwrap(getattr(owner, "func", owner))

@@ -10,9 +10,12 @@ from setpoint.diagnostics.limits import MAX_CHAIN, MAX_VALUES
 MISSING = "???"
 
 _ESCAPED_MISSING = re.compile(r"\\*+\?\?\?")
+_OPENING = re.compile(r"(?<!\\)(\\*+)(\$\{)")
+_LONE_REFERENCE = re.compile(r"\$\{([\w.]++)\}")  # the commonest template by far
 _RESOLVER = re.compile(r"\s*+([A-Za-z_][\w.-]*+)\s*+:")
 _KEY = re.compile(r"(?:[^\s${}()\\:'\"]|\$(?!\{))++")
 _SPACE = re.compile(r"\s*+")
+_ORDINARY = re.compile(r"[\w.-]++")  # nothing in it ends, escapes or nests an argument
 _ESCAPABLE = "\\()[]{}:=, \t"
 
 
@@ -54,6 +57,8 @@ def escaped(text: str) -> str:
 
 
 def parse_template(text: str) -> Text:
+    if lone := _LONE_REFERENCE.fullmatch(text):
+        return Text([Reference(Text([lone[1]], quoted=True), 0, len(text))])
     if _ESCAPED_MISSING.fullmatch(text):
         return Text([text[: (len(text) - 3) // 2] + MISSING])
     return _Parser(text).running("", 0)
@@ -75,6 +80,8 @@ class _Parser:
         self.count = 0
 
     def peek(self) -> str:
+        if not (char := self.text[self.index : self.index + 1]).isspace():
+            return char
         if space := _SPACE.match(self.text, self.index):
             self.index = space.end()
         return self.text[self.index : self.index + 1]
@@ -86,7 +93,7 @@ class _Parser:
 
     def running(self, quote: str, depth: int) -> Text:
         """Text up to the closing quote, or to the end. Backslashes matter only before `${` and that quote."""
-        stop = re.compile(rf"(?<!\\)(\\*+)(\$\{{|{quote or '(?!)'})")
+        stop = re.compile(rf"(?<!\\)(\\*+)(\$\{{|{quote})") if quote else _OPENING
         parts: list[Any] = []
         while match := stop.search(self.text, self.index):
             literal = len(match[1]) % 2
@@ -157,6 +164,12 @@ class _Parser:
         chars: list[str] = []
         text, brackets, kept = self.text, 0, 0
         while self.index < len(text) and (brackets > 0 or text[self.index] not in stops):
+            if run := _ORDINARY.match(text, self.index):
+                self.count += len(run[0]) - 1
+                self.check(depth)
+                chars.append(run[0])
+                self.index, kept = run.end(), len(chars)
+                continue
             self.check(depth)
             char, after = text[self.index], text[self.index + 1 : self.index + 2]
             escape = char == "\\" and after != "" and after in _ESCAPABLE
