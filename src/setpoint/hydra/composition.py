@@ -74,7 +74,7 @@ class Composition:
 
     def _unmatched(self, key: str, choice: Choice, verb: str, at: Place) -> None:
         twins = [known for known in self.chosen if known.partition("@")[0] == key.partition("@")[0] and known != key]
-        near = twins or list(filter(None, [closest(key, self.chosen, 0.8)]))
+        near = twins or list(filter(None, [closest(key, self.chosen.keys() - {key}, 0.8)]))
         adding = "drop `override` to add it" if at.line else f"to add it, write `+{key}={choice}`"
         remedy = f"did you mean {listed(near, 'or')}?" if near else adding if verb == "override" else None
         subject = f"{key}={choice}" if verb == "remove" and choice else key
@@ -164,7 +164,8 @@ class Composition:
         entries = [entry for entry in entries if not entry.overrides]
         entries += [] if selves else [Entry.of_path("_self_", None, owner.at, owner)]
         for edit in self._additions if owner.parent is None else ():
-            entries.append(Entry(edit.key, choice_of(edit.value) or None, edit.package, edit.at, owner))
+            choice = choice_of(edit.value)
+            entries.append(Entry(edit.key, None if choice is False else choice, edit.package, edit.at, owner))
         parts: list[list[Node]] = [[] for _ in entries]
         waiting = []
         for index, entry in reversed(list(enumerate(entries))):

@@ -114,7 +114,7 @@ class _Reader:
         while self.peek() != closer:
             if sequence.items:
                 self.expect(",", closer)
-            key = self.bare(":,}") if first == "{" else None
+            key = self.key() if first == "{" else None
             if key:
                 self.expect(":", ":")
             sequence.items.append(self.value("," + closer, depth + 1))
@@ -122,6 +122,10 @@ class _Reader:
                 mapping.keys[key.text], mapping.entries[key.text] = key, sequence.items[-1]
         self.index += 1
         return sequence if first == "[" else mapping
+
+    def key(self) -> Scalar:
+        first = self.peek()
+        return self.quoted(first) if first in ("'", '"') else self.bare(":,}")
 
     def expect(self, char: str, missing: str) -> None:
         if self.peek() != char:

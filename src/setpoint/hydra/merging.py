@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 
 from setpoint.diagnostics.hints import closest, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN
@@ -11,7 +12,7 @@ from setpoint.hydra.grammar import Override
 from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
-from setpoint.schema.shapes import UNTYPED, Shape
+from setpoint.schema.shapes import UNTYPED, Shape, declared
 from setpoint.tree.edits import ADD, REMOVE, Edit, split_key
 from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, dotted
 from setpoint.tree.untyped import read_untyped
@@ -19,44 +20,99 @@ from setpoint.tree.untyped import read_untyped
 _REFERENCE = re.compile(r"\$\{\s*+(\.*+)([^\s${}:]++)\s*+\}")
 
 
-class HydraMerger(Merger):
-    def _merge_mapping(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
-        if type(old) is not Mapping:
-            return super()._merge_mapping(
-                None if isinstance(old, Scalar) and "${" in old.text else old, new, shape, path
-            )
-        for key in old.entries.keys() & new.entries.keys():
-            below, above = old.entries[key], new.entries[key]
-            is_missing = type(above) is Scalar and above.text == "???"
-            if type(below) is Scalar and (is_missing or type(above) is not Scalar):
-                below = self._container_behind(
-                    below, (*path, key)
-                )  # a mapping merges into a copy of what is referred to
-                old = _with(old, key, below)
-            if is_missing:
-                new = _with(new, key, below)
-            elif {type(below), type(above)} == {Mapping, Sequence}:
-                kinds = ["a list", "a mapping"][:: 1 if type(above) is Sequence else -1]
-                message = f"`{dotted((*path, key))}` is {kinds[0]} here, which Hydra cannot merge into {kinds[1]}"
-                self.report.error("invalid-value", message, above, None, [f"the earlier one is at {below.origin}"])
-        return super()._merge_mapping(old, new, shape, path)
+class _Kept(Mapping):
+    """Stands for a `???` above a reference, whose outcome is known only when its turn comes."""
 
-    def _container_behind(self, node: Scalar, path: Path) -> Node:
+    __slots__ = ()
+
+
+class HydraMerger(Merger):
+    """Keys merge in the order of their file, and a reference sees what has been merged up to its own key."""
+
+    _edited: Path | None = None  # an override replaces a reference at its own key, instead of merging with it
+
+    @cached_property
+    def _under_way(self) -> dict[Path, Mapping]:
+        return {}
+
+    def merge(self, old: Node | None, new: Node, shape: Shape, path: Path) -> Node:
+        if type(old) is Scalar and isinstance(new, Mapping | Sequence) and path != self._edited:
+            behind = self._followed(old, path)[1]  # a container merges into a copy of what is referred to
+            old = behind if isinstance(behind, Mapping | Sequence) else old
+        if old is not None and type(new) is _Kept:
+            return old
+        if old is not None and type(old) is not type(new) and {type(old), type(new)} == {Mapping, Sequence}:
+            kinds = ["a list", "a mapping"][:: 1 if type(new) is Sequence else -1]
+            message = f"`{dotted(path)}` is {kinds[0]} here, which Hydra cannot merge into {kinds[1]}"
+            self.report.error("invalid-value", message, new, None, [f"the earlier one is at {old.origin}"])
+        return super().merge(old, new, shape, path)
+
+    def _merge_mapping(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+        if type(old) is Mapping:
+            for key in old.entries.keys() & new.entries.keys():
+                below, above = old.entries[key], new.entries[key]
+                if type(above) is Scalar and above.text == "???":
+                    new = _with(new, key, _Kept({}, {}, above.source) if type(below) is Scalar else below)
+        elif isinstance(old, Scalar) and "${" in old.text:
+            old = None
+        try:
+            return super()._merge_mapping(old, new, shape, path)
+        finally:
+            self._under_way.pop(path, None)
+
+    def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+        self._under_way[path] = merged = super()._start(old, new, shape, path)
+        return merged
+
+    def _node_at(self, path: Path) -> Node | None:
+        for end in range(len(path), -1, -1):
+            if live := self._under_way.get(path[:end]):
+                copied = Mapping(dict(live.entries), dict(live.keys), live.source, live.line, live.column, live.form)
+                shape = (declared(self.catalog.root, path[:end]) or ((), UNTYPED))[1]
+                return (self.locate(copied, shape, path[end:]) or (path, None))[1]
+        return (self.locate(self.root, self.catalog.root, path) or (path, None))[1]
+
+    def _followed(self, node: Scalar, path: Path) -> tuple[Path, Node | None]:
         current: Node | None = node
         for _ in range(MAX_CHAIN):
             match = _REFERENCE.fullmatch(current.text) if isinstance(current, Scalar) else None
             if match is None:
                 break
             path = (path[: -len(match[1])] if match[1] else ()) + (split_key(match[2]) or ("",))
-            current = (self.locate(self.root, self.catalog.root, path) or (path, None))[1]
-        return current if isinstance(current, Mapping | Sequence) else node
+            current = self._node_at(path)
+        return path, current
+
+    def _through_references(self, path: Path) -> Path:
+        done = path[:1]
+        for key in path[1:]:
+            if isinstance(node := self._node_at(done), Scalar):
+                target, behind = self._followed(node, done)
+                done = target if isinstance(behind, Mapping | Sequence) else done
+            done = (*done, key)
+        return done
+
+    def _open_way(self, edit: Override) -> None:
+        """Adding below a single value, or below a reference, puts a new mapping in its place."""
+        for end in range(1, len(edit.path)) if self.catalog.root is UNTYPED else ():
+            if isinstance(self._node_at(edit.path[:end]), Scalar):
+                self._apply(Edit(ADD, edit.path[:end], Mapping({}, {}, edit.at.source), edit.at))
+
+    def _apply(self, edit: Edit) -> None:
+        self._edited = edit.path
+        overrides.apply(self, edit)
+        self._edited = None
 
     def edit(self, edit: Edit, groups: Callable[[], list[str]]) -> None:
-        current = (self.locate(self.root, self.catalog.root, edit.path) or ((), None))[1]
         start = len(self.report.findings)
-        if isinstance(edit, Override) and not self._admits(edit, current):
-            return
-        overrides.apply(self, edit)
+        if isinstance(edit, Override):
+            path = self._through_references(edit.path)
+            if not self._admits(edit, self._node_at(path)):
+                return
+            if edit.action == ADD:
+                self._open_way(edit)
+            elif edit.action == REMOVE:  # from the mapping that is referred to
+                edit = Edit(REMOVE, path, edit.value, edit.at)
+        self._apply(edit)
         for finding in self.report.findings[start:] if len(edit.path) == 1 else ():
             if finding.code == "unknown-key" and (group := closest(edit.path[0], groups(), 0.75)):
                 finding.help = f"did you mean the group `{group}`?"

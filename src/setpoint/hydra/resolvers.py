@@ -6,9 +6,9 @@ import datetime
 import os
 from typing import TYPE_CHECKING, Any
 
-from setpoint.resolve.resolvers import Resolver, Unresolvable, arguments, as_text
+from setpoint.resolve.resolvers import STANDARD, Resolver, Unresolvable, arguments, as_text
 from setpoint.schema.shapes import REQUIRED
-from setpoint.tree.templates import Resolution, parse_argument
+from setpoint.tree.templates import Resolution, Text, parse_argument
 
 if TYPE_CHECKING:
     from setpoint.resolve.interpolation import Interpolator
@@ -16,13 +16,32 @@ if TYPE_CHECKING:
 
 def _select(interpolator: Interpolator, call: Resolution) -> Any:
     key, *default = arguments(call, 1, 2, "KEY,default")
+    fallback = interpolator.evaluate(default[0]) if default else None  # a broken default fails even when unused
     value = interpolator.reference(as_text(interpolator, key), call, optional=True)
-    return value if value is not REQUIRED else interpolator.evaluate(default[0]) if default else None
+    return fallback if value is REQUIRED else value
+
+
+def _env(interpolator: Interpolator, call: Resolution) -> Any:
+    """The default is read as a value and then written as text, so `1e3` gives `1000.0`."""
+    name, *default = arguments(call, 1, 2, "NAME,default")
+    if default and (value := interpolator.evaluate(default[0])) is not None:
+        default = [Text([interpolator.text_of(value)], quoted=True)]
+    elif default:
+        default = [Text(["null"])]
+    return STANDARD["oc.env"](interpolator, call._replace(arguments=[name, *default]))
 
 
 def _decode(interpolator: Interpolator, call: Resolution) -> Any:
     text = interpolator.evaluate(*arguments(call, 1, 1, "TEXT"))
-    return interpolator.evaluate(parse_argument(text)) if isinstance(text, str) else text
+    if text is None:
+        return None
+    if not isinstance(text, str):
+        raise Unresolvable("is given a value that is not text", "use the value as it is, or put it in quotes")
+    argument = parse_argument(text)
+    if isinstance(argument, Text) and not argument.quoted and text != text.strip():  # outer spaces count as text
+        before, after = text[: len(text) - len(text.lstrip())], text.lstrip()[len(text.strip()) :]
+        argument = Text([before, *argument.parts, after], quoted=True)
+    return interpolator.evaluate(argument)
 
 
 def _now(interpolator: Interpolator, call: Resolution) -> str:
@@ -53,6 +72,7 @@ def _of_mapping(part: str) -> Resolver:
 
 
 RESOLVERS: dict[str, Resolver] = {
+    "oc.env": _env,
     "oc.select": _select,
     "oc.decode": _decode,
     "oc.dict.keys": _of_mapping("keys"),
