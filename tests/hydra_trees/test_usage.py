@@ -137,3 +137,9 @@ def test_cycles_and_bombs_are_refused(write):
     for level in range(40):
         write(f"conf/l{level}.yaml", f"defaults: [l{level + 1}@a, l{level + 1}@b]" if level < 39 else "x: 1")
     assert codes(dict, "conf/l0.yaml", hydra=True) == ["limit"]
+
+
+def test_a_mapping_over_a_computed_reference_warns(write):
+    write("conf/config.yaml", "defaults: [base, _self_]\nb: {y: 2}")
+    write("conf/base.yaml", "a: {x: 1}\nb: ${oc.select:a}")
+    assert [warning.code for warning in load(schema=setpoint.Resolved[dict]).warnings] == ["dropped-settings"]

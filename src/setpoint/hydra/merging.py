@@ -53,7 +53,7 @@ class HydraMerger(Merger):
                 below, above = old.entries[key], new.entries[key]
                 if type(above) is Scalar and above.text == "???":
                     new = _with(new, key, _Kept({}, {}, above.source) if type(below) is Scalar else below)
-        elif isinstance(old, Scalar) and "${" in old.text:
+        elif isinstance(old, Scalar) and _REFERENCE.fullmatch(old.text):
             old = None
         try:
             return super()._merge_mapping(old, new, shape, path)

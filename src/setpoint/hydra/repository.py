@@ -16,7 +16,7 @@ from setpoint.tree.nodes import PLAIN, Mapping, Node, Scalar, Sequence
 from setpoint.tree.untyped import is_null
 
 _HEADER = re.compile(r"\s*+#[ \t]*+@(\S++)[ \t]*+([^\r\n]*+)")
-_FILE_WEIGHT = 200  # in values: even an empty file takes time to read, so a tree is refused at 5,000 of them
+_FILE_WEIGHT = 500  # in values: even an empty file takes time to read, so a tree is refused past 2,000 of them
 _WORTH_KEEPING = 200  # values. A smaller file is read again for each use, so that its origins name that use
 
 
