@@ -13,8 +13,8 @@ from collections.abc import Iterator
 
 from setpoint.api.console import complain, say
 from setpoint.api.pipeline import Pipeline
+from setpoint.api.references import find_object
 from setpoint.commands import findings
-from setpoint.commands.references import find_object
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import Source

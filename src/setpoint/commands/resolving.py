@@ -7,8 +7,8 @@ from typing import Any
 
 from setpoint.api.console import complain
 from setpoint.api.pipeline import Options, Pipeline
+from setpoint.api.references import find_object
 from setpoint.api.resolved import Resolved
-from setpoint.commands.references import find_object
 from setpoint.diagnostics.report import TOLERABLE, refusal
 
 _OBJECTS = {

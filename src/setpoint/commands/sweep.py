@@ -1,0 +1,147 @@
+"""Run a function for many configs. Every point is checked first, and the same command again runs what is not done."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import inspect
+import json
+import os
+import signal
+import sys
+from typing import Any
+
+from setpoint.api.console import complain, say
+from setpoint.api.saving import dump
+from setpoint.commands import resolving
+from setpoint.commands.examples import positive
+from setpoint.commands.progress import progress
+from setpoint.diagnostics import text
+from setpoint.diagnostics.report import refusal
+from setpoint.storage import write_atomically
+from setpoint.sweep import folders, results
+from setpoint.sweep.axes import Axes
+from setpoint.sweep.model import Backend, Job, Resources, Run
+from setpoint.sweep.planning import Plan, secrets_of
+
+_BACKENDS = {"local": "local", "ray": "ray_cluster", "slurm": "slurm_cluster"}
+_ONLY_WITH = {
+    "devices": ["local"],
+    "cpus": ["ray", "slurm"],
+    "gpus": ["ray", "slurm"],
+    "address": ["ray"],
+    "slurm": ["slurm"],
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    resolving.add_flags(parser, "FUNCTION [FILE ...] [KEY=VALUE ...] --out FOLDER", schema=False)
+    parser.epilog = "FUNCTION is an OBJECT whose one parameter is annotated with a schema."
+    parser.add_argument("--out", metavar="FOLDER", help="where the runs go")
+    parser.add_argument("--dry-run", action="store_true", help="check and list the points, and write nothing")
+    axes = parser.add_argument_group("axes")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    axes.add_argument("--grid", metavar="KEY=A,B", help="an axis that multiplies with the others", **many)
+    axes.add_argument("--zip", metavar="KEY=A,B", help="axes that advance together", **many)
+    axes.add_argument("--sample", type=positive, metavar="N", help="how many draws from the ranges make one more axis")
+    axes.add_argument("--uniform", metavar="KEY=LOW,HIGH", help="a range to draw from", **many)
+    axes.add_argument("--log-uniform", metavar="KEY=LOW,HIGH", help="the same, evenly in the logarithm", **many)
+    axes.add_argument("--sample-seed", type=int, default=0, metavar="N", help="seeds the draws (default: 0)")
+    running = parser.add_argument_group("running")
+    running.add_argument("--backend", choices=_BACKENDS, default="local")
+    running.add_argument(
+        "--jobs", type=positive, metavar="N", help="runs at a time (local default: 1, or one for each device)"
+    )
+    running.add_argument("--timeout", type=_amount, metavar="SECONDS", help="the limit of each run")
+    running.add_argument("--devices", metavar="0,1", help="local: the GPUs, of which each run gets one")
+    running.add_argument("--cpus", type=positive, metavar="N", help="ray, slurm: cores for each run")
+    running.add_argument("--gpus", type=_amount, metavar="N", help="ray, slurm: GPUs for each run")
+    running.add_argument("--address", help="ray: the cluster's address")
+    running.add_argument(
+        "--slurm", metavar="OPTION=VALUE", help="slurm: an option of sbatch, such as partition=gpu", **many
+    )
+    output = parser.add_argument_group("results")
+    output.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
+    output.add_argument("--maximize", action="store_true", help="highest first")
+    output.add_argument("--format", choices=("text", "json", "csv"), default="text")
+    output.add_argument("--plot", metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.words or args.words[0].startswith("-") or not (args.out or args.dry_run):
+        args.usage_error("name the function first, and the folder with `--out`")
+    args.schema = args.words[0]
+    resources = _resources(args)
+    pipeline = resolving.pipeline_for(args)
+    if not inspect.isroutine(getattr(pipeline.wanted, "func", pipeline.wanted)):
+        raise refusal("bad-schema", f"`{args.schema}` is not a function", "name the function that takes the config")
+    backend: Backend = importlib.import_module(f"setpoint.sweep.{_BACKENDS[args.backend]}")
+    if args.plot:
+        results.check_plot(args.plot)
+    axes = Axes(args.grid, args.zip, args.uniform, args.log_uniform, args.sample, args.sample_seed)
+    points = axes.points(pipeline.catalog.root)
+    plan = Plan(pipeline, pipeline.parse(args.words[1:]), args.out or "")
+    plan.check(points)
+    complain(plan.warnings)
+    if args.dry_run:
+        folders.check_manifest(args.out, args.schema) if args.out else None
+        say(results.render([folders.refresh(run) for run in plan.runs] if args.out else plan.runs, args.format))
+        return 0
+    backend.prepare(resources)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with folders.opened(args.out, args.schema):
+        _carry_out(plan, backend, resources, args)
+    return _publish(plan.runs, args)
+
+
+def _resources(args: argparse.Namespace) -> Resources:
+    for name, backends in _ONLY_WITH.items():
+        if getattr(args, name) and args.backend not in backends:
+            args.usage_error(f"`--{name}` goes with `--backend {' or '.join(backends)}`")
+    devices = tuple(filter(None, map(str.strip, (args.devices or "").split(","))))
+    options = {option.lstrip("-"): value for option, _, value in (word.partition("=") for word in args.slurm)}
+    return Resources(os.path.abspath(args.out or "."), args.jobs, devices, args.cpus, args.gpus, args.address, options)
+
+
+def _carry_out(plan: Plan, backend: Backend, resources: Resources, args: argparse.Namespace) -> None:
+    waiting = {os.path.abspath(run.folder): run for run in plan.runs if folders.refresh(run).status != "done"}
+    names = {os.path.basename(run.folder) for run in plan.runs}
+    others = sum(
+        os.path.exists(os.path.join(args.out, name, folders.STATUS)) for name in set(os.listdir(args.out)) - names
+    )
+    unmatched = f"; {others:,} earlier runs have other configs" if others else ""
+    text.write(f"{len(waiting):,} to run, {len(plan.runs) - len(waiting):,} done before{unmatched}\n", sys.stderr)
+    objects = {name: getattr(args, name) for name in ("default", "types", "resolvers") if getattr(args, name)}
+    allowed = tuple(plan.pipeline.options["allow_targets"])
+    bundles: dict[str, int] = {}  # most runs share their secrets
+    jobs = []
+    for folder, run in waiting.items():
+        resolved = plan.resolve(plan.points[run.folder])
+        write_atomically(os.path.join(folder, folders.CONFIG), dump(resolved))
+        folders.record(folder, "pending", overrides=run.overrides)
+        bundle = bundles.setdefault(json.dumps(secrets_of(resolved)), len(bundles))
+        jobs.append(Job(args.schema, objects, allowed, args.device, folder, os.getcwd(), args.timeout, bundle))
+    with progress("sweep", len(jobs)) as advance:
+        for job, loss in backend.carry_out(jobs, f"[{','.join(bundles)}]", resources) if jobs else ():
+            if (run := folders.refresh(waiting[job.folder])).status == "pending":
+                folders.record(job.folder, "crashed", loss or "it ended without a record")
+                folders.refresh(run)
+            log = os.path.join(run.folder, folders.LOG)
+            advance("" if run.status == "done" else f"{run.status}: {text.printable(run.error)} ({log})\n")
+
+
+def _publish(runs: list[Run], args: argparse.Namespace) -> int:
+    say(results.render(runs, args.format, args.metric, maximize=args.maximize))
+    if args.plot:
+        results.plot(runs, args.metric, args.plot)
+    return 0 if all(run.status == "done" for run in runs) else 1
+
+
+def _amount(word: str) -> float:
+    try:
+        number = float(word)
+    except ValueError:
+        number = 0
+    if not 0 < number < float("inf"):
+        raise argparse.ArgumentTypeError(f"expected a number above 0, but got `{word}`")
+    return number

@@ -1,0 +1,1 @@
+"""Runs one function for many configs."""

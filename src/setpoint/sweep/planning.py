@@ -1,0 +1,101 @@
+"""Resolves every point, and works out which run each one is."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from setpoint.api.pipeline import Pipeline
+from setpoint.api.resolved import Resolved
+from setpoint.diagnostics.model import ConfigError, Diagnostic
+from setpoint.diagnostics.report import MAX_FINDINGS, Abandon, refusal
+from setpoint.reading.files import FileReader
+from setpoint.schema.encoding import HIDDEN, Encoder
+from setpoint.schema.leaves import spell
+from setpoint.sources.flags import CommandLine
+from setpoint.sweep.axes import Point
+from setpoint.sweep.model import Run
+from setpoint.tree.nodes import Node, Path
+
+
+class Plan:
+    """`line` holds the files and overrides that all points share. The files are read once."""
+
+    def __init__(self, pipeline: Pipeline, line: CommandLine, folder: str) -> None:
+        self.pipeline = pipeline
+        self.edits = line.edits
+        self.folder = folder
+        self.layers: list[str | Node] = list(line.layers)
+        if not pipeline.options.get("hydra"):  # there, a point's overrides choose the files
+            reader = FileReader(pipeline.report)
+            with suppress(Abandon):
+                self.layers = [name if name in pipeline.presets else reader.read(name) or "" for name in line.layers]
+        self.warnings = dict.fromkeys(pipeline.report.check())
+        self.runs: list[Run] = []
+        self.points: dict[str, Point] = {}  # by the run's folder
+
+    def resolve(self, point: Point) -> Resolved[Any]:
+        pipeline = self.pipeline.fresh()
+        line = pipeline.parse(f"{key}={text}" if key[0] == "+" else f"--{key}={text}" for key, text in point.items())
+        return pipeline.resolve(self.layers, self.edits + line.edits)
+
+    def check(self, points: Iterable[Point]) -> None:
+        """Raises ConfigError with each cause once. Points that resolve to the same config are one run."""
+        errors: dict[Diagnostic, None] = {}
+        for point in points:
+            try:
+                resolved = self.resolve(point)
+            except ConfigError as error:
+                errors |= dict.fromkeys(error.diagnostics)
+                if len(errors) >= MAX_FINDINGS:
+                    break
+                continue
+            self.warnings |= dict.fromkeys(resolved.warnings)
+            folder = os.path.join(self.folder, fingerprint(resolved._history.plain()))
+            if self.points.setdefault(folder, point) is point:
+                self.runs.append(
+                    Run({key.lstrip("+"): self._value(resolved, key, point[key]) for key in point}, folder)
+                )
+        if errors:
+            raise ConfigError(errors)
+
+    def _value(self, resolved: Resolved[Any], key: str, text: str) -> Any:
+        """A varied setting as its field reads it. A file or a group's option stands for its section."""
+        history = resolved._history
+        try:
+            value = history.plain(history.find(key.lstrip("+")))
+        except ConfigError:  # a group's name need not be a key
+            return text
+        if value is HIDDEN:
+            raise refusal("bad-argument", f"`{key}` is a secret, so it cannot be an axis")
+        return text if isinstance(value, dict) and not text.startswith("{") else value
+
+
+def secrets_of(resolved: Resolved[Any]) -> list[tuple[Path, Any]]:
+    """What a saved config leaves out: each secret, or the whole of a list that holds one."""
+    history = resolved._history
+    catalog = history.merger.catalog
+    if not history.decoder.secret_paths and not catalog.has_secret:
+        return []
+
+    def visit(shown: Any, real: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+        if isinstance(shown, dict):
+            for key, item in shown.items():
+                yield from visit(item, real[key], (*path, spell(key)))
+        elif shown != real or shown is HIDDEN:
+            yield path, real
+
+    return list(visit(history.plain(), Encoder(catalog, masks=False).encode(history.draft, catalog.root), ()))
+
+
+def fingerprint(plain: Any) -> str:
+    """Names a run's folder, so it is part of the stored format. Secrets are masked, and so play no part."""
+    try:
+        text = json.dumps(plain, sort_keys=True, default=repr)
+    except TypeError:  # keys of several types cannot be sorted until they are text
+        text = json.dumps(json.loads(json.dumps(plain, default=repr)), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

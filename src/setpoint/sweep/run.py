@@ -1,0 +1,76 @@
+"""The process of one run: load its saved config, call the function, record the result."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import Any
+
+from setpoint.api.pipeline import Options, Pipeline
+from setpoint.api.references import find_object
+from setpoint.diagnostics.report import MASK
+from setpoint.diagnostics.source import ENVIRONMENT, Place, Source
+from setpoint.storage import write_atomically
+from setpoint.sweep import folders
+from setpoint.sweep.jobs import SECRETS, secret_texts
+from setpoint.sweep.model import Job, Run
+from setpoint.tree.edits import ADD, Edit
+from setpoint.tree.nodes import Value
+
+
+def main(lifeline: int, job: Job) -> None:
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    secrets = json.loads(os.environ.pop(SECRETS))
+    texts = secret_texts([value for _, value in secrets])
+    with open(os.path.join(job.folder, folders.LOCK), "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # a cluster may still be at it, for a sweep that was killed
+        if folders.refresh(Run({}, job.folder)).status == "done":
+            return
+        start = time.monotonic()
+        try:
+            result = json.loads(json.dumps(_call(job, secrets), default=folders.plain_result))
+            write_atomically(
+                os.path.join(job.folder, folders.RESULT), json.dumps(_masked(result, texts), indent=2) + "\n"
+            )
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            reason = _masked(f"{type(error).__name__}: {error}", texts).partition("\n")[0][:300]
+            folders.record(job.folder, "failed", reason, seconds=round(time.monotonic() - start, 3))
+        else:
+            folders.record(job.folder, "done", seconds=round(time.monotonic() - start, 3))
+
+
+def _call(job: Job, secrets: list[Any]) -> Any:
+    objects: Any = {name: find_object(reference) for name, reference in job.objects.items()}
+    options = Options(allow_targets=job.allow_targets, device=job.device)
+    options.update(objects)
+    pipeline = Pipeline(find_object(job.function), options)
+    at = Place(Source("the sweep", ENVIRONMENT))
+    edits = [Edit(ADD, tuple(path), Value(value, at), at) for path, value in secrets]
+    return pipeline.deliver(pipeline.resolve([os.path.join(job.folder, folders.CONFIG)], edits))
+
+
+def _masked(value: Any, texts: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {_masked(key, texts): _masked(item, texts) for key, item in value.items()}
+    for text in texts if isinstance(value, str) else ():
+        value = value.replace(text, MASK)
+    return [_masked(item, texts) for item in value] if isinstance(value, list) else value
+
+
+def _end_with(lifeline: int) -> None:
+    """Nothing is ever written to it, so the read returns only when the supervisor is gone."""
+    os.set_inheritable(lifeline, False)
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    arguments, sys.argv[1:] = sys.argv[1:], []
+    main(int(arguments[0]), Job(**json.loads(arguments[1])))
