@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
-from setpoint.render.tuned_views import flat
+from setpoint.render.tables import csv_text, flat
 from setpoint.render.yaml_text import document, inline, literal_key
 from setpoint.tuned.comparing import declarations
 from setpoint.tuned.model import Table
@@ -42,13 +40,4 @@ def tables_csv(tables: Mapping[str, Table]) -> str:
     keys = dict.fromkeys(key for row in rows for key in row)
     inner = [key for prefix in ("when.", "params.") for key in keys if key.startswith(prefix)]
     columns = ["table", "arch", *inner, "source", "line"]
-    out = io.StringIO()
-    csv.writer(out).writerows([columns, *([_cell(row.get(column, "")) for column in columns] for row in rows)])
-    return out.getvalue().encode(errors="backslashreplace").decode()  # JSON and file names can hold lone surrogates
-
-
-def _cell(value: Any) -> str:
-    if not isinstance(value, str):
-        return inline(value)
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if value.lstrip().startswith(tuple("=+-@")) or value.startswith(tuple("\t\r\n")) else value
+    return csv_text([columns, *([row.get(column, "") for column in columns] for row in rows)])

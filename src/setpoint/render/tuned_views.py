@@ -6,19 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from setpoint.render.json_text import origin_data
+from setpoint.render.tables import aligned, flat
 from setpoint.render.yaml_text import document, inline, one_line
 from setpoint.tuned.comparing import Difference, Side, rows_taken
 from setpoint.tuned.model import Answer, Entry, Table, arch_key
-
-
-def flat(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested settings under dotted names."""
-    found: dict[str, Any] = {}
-    for key, value in params.items():
-        name = f'"{key}"' if "." in key else key
-        inner = flat(value) if isinstance(value, dict) else {}
-        found |= {f"{name}.{rest}": item for rest, item in inner.items()} or {name: value}
-    return found
 
 
 def entry_data(table: str, entry: Entry) -> dict[str, Any]:
@@ -28,7 +19,7 @@ def entry_data(table: str, entry: Entry) -> dict[str, Any]:
 
 def entries_text(entries: Iterable[Entry]) -> str:
     rows = [[row.arch, _words(row.selectors) or "(any)", _settings(row.params), str(row.origin)] for row in entries]
-    return _columns(rows)
+    return aligned(rows)
 
 
 def answer_data(device: str, answer: Answer) -> dict[str, Any]:
@@ -71,7 +62,7 @@ def coverage_text(grid: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> str:
         for cell in cells.values():
             rows[-1].append({"exact": str(cell["entries"]), "fallback": f"({cell['arch']})"}.get(cell["kind"], "-"))
     tuned = [sum(cells[arch]["kind"] == "exact" for cells in grid.values()) for arch in archs]
-    return _columns([*rows, ["tuned in", *(f"{count}/{len(grid)}" for count in tuned)]])
+    return aligned([*rows, ["tuned in", *(f"{count}/{len(grid)}" for count in tuned)]])
 
 
 def difference_data(table: str, difference: Difference) -> dict[str, Any]:
@@ -90,7 +81,7 @@ def difference_text(table: str, difference: Difference) -> str:
         for sign, side in (("-", difference.left), ("+", difference.right))
         if side
     ]
-    return one_line("  ".join(filter(None, [table, difference.arch, subject]))) + "\n" + _columns(rows)
+    return one_line("  ".join(filter(None, [table, difference.arch, subject]))) + "\n" + aligned(rows)
 
 
 def _words(values: Mapping[str, Any]) -> str:
@@ -99,8 +90,3 @@ def _words(values: Mapping[str, Any]) -> str:
 
 def _settings(params: Mapping[str, Any]) -> str:
     return _words(flat(params)) or "(untuned)"
-
-
-def _columns(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "".join(one_line("  ".join(map(str.ljust, row, widths))).rstrip() + "\n" for row in rows)
