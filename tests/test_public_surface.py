@@ -17,7 +17,7 @@ def test_public_names():
 
 
 def test_commands():
-    names = "show check explain diff template schema reference completion migrate lint examples tuned"
+    names = "show check explain diff template schema reference completion migrate lint examples tuned sweep"
     assert list(COMMANDS) == names.split()
 
 

@@ -36,7 +36,10 @@ class Ending(NamedTuple):
 class Child:
     """Forks, and calls `work` in the new process. To run another program there, `work` is `becoming(...)`."""
 
-    def __init__(self, work: Callable[[], object], limit: float | None) -> None:
+    def __init__(
+        self, work: Callable[[], object], limit: float | None, sink: Callable[[bytes], None] | None = None
+    ) -> None:
+        self.sink = sink  # it gets all of the output
         self.started = time.monotonic()
         self.deadline = self.started + (limit or float("inf"))
         self.tail = b""
@@ -54,6 +57,8 @@ class Child:
         with suppress(BlockingIOError):
             if self.output is not None and (data := os.read(self.output, 1 << 16)):
                 self.tail = (self.tail + data)[-_TAIL:]
+                if self.sink:
+                    self.sink(data)
             else:
                 self._close()
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "lint": "check config classes against their docstrings",
     "examples": "run the examples in docstrings and pages",
     "tuned": "look into tables of hardware-tuned settings",
+    "sweep": "check and run a function for many configs",
 }
 
 

@@ -19,11 +19,12 @@ _OBJECTS = {
 }
 
 
-def add_flags(parser: argparse.ArgumentParser, operands: str) -> None:
+def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = True) -> None:
     parser.usage = f"%(prog)s [options] {operands}"
     parser.set_defaults(words=[])
     group = parser.add_argument_group("resolving", "An OBJECT is written `package.module:Name` or `path.py:Name`.")
-    group.add_argument("--schema", metavar="OBJECT", help="the class or function that declares the settings")
+    if schema:
+        group.add_argument("--schema", metavar="OBJECT", help="the class or function that declares the settings")
     group.add_argument("--tolerate", action="append", choices=TOLERABLE, default=[], help="report this as a warning")
     group.add_argument("--env-prefix", metavar="PREFIX", help="with TRAIN_, TRAIN_OPTIMIZER__LR sets optimizer.lr")
     group.add_argument(

@@ -84,7 +84,8 @@ def run(args: argparse.Namespace) -> int:
     plan.check(points)
     complain(plan.warnings)
     if args.dry_run:
-        folders.check_manifest(args.out, args.schema) if args.out else None
+        if args.out:
+            folders.check_manifest(args.out, args.schema)
         say(results.render([folders.refresh(run) for run in plan.runs] if args.out else plan.runs, args.format))
         return 0
     backend.prepare(resources)
@@ -132,8 +133,10 @@ def _carry_out(plan: Plan, backend: Backend, resources: Resources, args: argpars
 
 def _publish(runs: list[Run], args: argparse.Namespace) -> int:
     say(results.render(runs, args.format, args.metric, maximize=args.maximize))
-    if args.plot:
-        results.plot(runs, args.metric, args.plot)
+    if (args.metric or args.plot) and any(run.status == "done" for run in runs):
+        metric = results.check_metric(runs, args.metric)
+        if args.plot:
+            results.plot(runs, metric, args.plot, maximize=args.maximize)
     return 0 if all(run.status == "done" for run in runs) else 1
 
 

@@ -13,6 +13,7 @@ from setpoint.diagnostics.hints import listed, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.render import tuned_views as views
 from setpoint.render.json_text import json_text
+from setpoint.render.tables import flat
 from setpoint.render.tuned_exports import table_yaml, tables_csv
 from setpoint.storage import write_atomically
 from setpoint.tuned import devices
@@ -127,7 +128,7 @@ def _get(args: argparse.Namespace, tables: _Tables) -> int:
     device = next(filter(table._knows, names), names[0])
     answer = table.lookup(device, fallback=args.fallback, **selectors)
     if picks and answer.params:
-        params = views.flat(answer.params)
+        params = flat(answer.params)
         answer = replace(answer, params={name: _picked(params, wanted) for name, wanted in picks.items()})
     if near := table._near_architecture(device):
         print(f"the table does not know `{device}`; did you mean `{near}`?", file=sys.stderr)
@@ -138,7 +139,7 @@ def _get(args: argparse.Namespace, tables: _Tables) -> int:
     else:
         if answer.kind != "exact":  # Kernel Tuner's shape has no room to say so
             print(views.verdict(device, answer), file=sys.stderr)
-        params = answer.params if picks else views.flat(answer.params)
+        params = answer.params if picks else flat(answer.params)
         say(json_text({name: [value] for name, value in params.items()}))
     return int(answer.kind == "untuned")
 

@@ -83,7 +83,10 @@ class Encoder:
     def _section(self, values: abc.Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
         encoded = {}
         for name, value in values.items():
-            if section.inline and name == section.inline.name:
+            field = section.fields.get(name)
+            if field and type(value) in BASIC and field.shape is BASIC[type(value)] and not self.secret_paths:
+                encoded[name] = value  # most fields, and a sweep encodes them all for every point
+            elif section.inline and name == section.inline.name:
                 encoded[name] = self.encode(value, section.inline.shape, path)
             else:
                 encoded[name] = self.encode(value, (section.child(name) or (name, UNTYPED))[1], (*path, name))

@@ -46,7 +46,9 @@ class Axes:
         ranges = [
             (*_axis(word), words is self.log_uniform) for words in (self.uniform, self.log_uniform) for word in words
         ]
-        keys = Counter(fold(axis[0]).lstrip("+") for axis in (*grid, *zipped, *ranges))
+        keys = Counter(
+            fold(key).lstrip("+") for key in [key for key, _ in grid + zipped] + [axis[0] for axis in ranges]
+        )
         if repeated := [key for key, count in keys.items() if count > 1]:
             raise refusal("bad-argument", f"more than one axis sets {listed(repeated)}")
         if len({len(values) for _, values in zipped}) > 1:

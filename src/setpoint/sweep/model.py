@@ -77,7 +77,7 @@ class Resources:
 
 
 class Backend(Protocol):
-    """A module that carries out jobs. Each is `jobs.execute(job, secrets)` somewhere, which records the outcome itself."""
+    """A module that has `jobs.execute` called for each job. That call records the outcome itself."""
 
     def prepare(self, resources: Resources) -> None:
         """Raise ConfigError if this back end cannot work here. It is called before anything is written."""
