@@ -14,6 +14,7 @@ import zlib
 from setpoint.api.console import complain, say
 from setpoint.api.entry import load
 from setpoint.api.project import project_settings
+from setpoint.commands.numbers import positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -152,12 +153,6 @@ def _publish(results: list[Result], args: argparse.Namespace, *, told: bool) -> 
     if args.junit:
         write_atomically(args.junit, reporting.junit(results))
     text.write(reporting.summary(results).rstrip("\n") + "\n", sys.stderr)
-
-
-def positive(word: str) -> int:
-    if not word.isdecimal() or int(word) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, but got `{word}`")
-    return int(word)
 
 
 def _shard(word: str) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from typing import Any
 from setpoint.api.console import complain, say
 from setpoint.api.saving import dump
 from setpoint.commands import resolving
-from setpoint.commands.examples import positive
+from setpoint.commands.numbers import amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -52,10 +52,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--jobs", type=positive, metavar="N", help="runs at a time (local default: 1, or one for each device)"
     )
-    running.add_argument("--timeout", type=_amount, metavar="SECONDS", help="the limit of each run")
+    running.add_argument("--timeout", type=amount, metavar="SECONDS", help="the limit of each run")
     running.add_argument("--devices", metavar="0,1", help="local: the GPUs, of which each run gets one")
     running.add_argument("--cpus", type=positive, metavar="N", help="ray, slurm: cores for each run")
-    running.add_argument("--gpus", type=_amount, metavar="N", help="ray, slurm: GPUs for each run")
+    running.add_argument("--gpus", type=amount, metavar="N", help="ray, slurm: GPUs for each run")
     running.add_argument("--address", help="ray: the cluster's address")
     running.add_argument(
         "--slurm", metavar="OPTION=VALUE", help="slurm: an option of sbatch, such as partition=gpu", **many
@@ -138,13 +138,3 @@ def _publish(runs: list[Run], args: argparse.Namespace) -> int:
         if args.plot:
             results.plot(runs, metric, args.plot, maximize=args.maximize)
     return 0 if all(run.status == "done" for run in runs) else 1
-
-
-def _amount(word: str) -> float:
-    try:
-        number = float(word)
-    except ValueError:
-        number = 0
-    if not 0 < number < float("inf"):
-        raise argparse.ArgumentTypeError(f"expected a number above 0, but got `{word}`")
-    return number

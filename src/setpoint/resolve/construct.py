@@ -25,6 +25,8 @@ class Constructor:
 
     def make(self, value: Any) -> Any:
         kind = type(value)
+        if kind is list and _ATOMS.issuperset(map(type, value)):
+            return list(value)
         if kind is Draft:
             return self._section(value)
         if kind is dict or kind is OrderedDict:

@@ -326,7 +326,14 @@ class Decoder:
             shape, child = field.shape, entries.get(name)
             if field is section.inline:
                 continue
-            if child is None:
+            if type(child) is Scalar and type(shape) is Leaf and (text := child.text) not in NULLS:
+                if "${" not in text and "???" not in text and shape.cls in BASIC:  # most fields: skip the dispatch
+                    try:
+                        values[name] = shape.parse(text)
+                        continue
+                    except Unfit:
+                        pass  # the full route words the mistake
+            elif child is None:
                 if type(shape) is Leaf and field.default is not REQUIRED and field.default is not OMITTED:
                     values[name] = field.default
                     continue

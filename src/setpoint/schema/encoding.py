@@ -16,6 +16,7 @@ from setpoint.schema.shapes import (
     Items,
     Keyed,
     Leaf,
+    Nullable,
     Section,
     Shape,
     Targeted,
@@ -60,6 +61,12 @@ class Encoder:
     def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
         if value is None:
             return None
+        if not self.secret_paths:  # the common cases first, since a sweep encodes every field of every point
+            bare = shape.inner if type(shape) is Nullable else shape
+            if bare is BASIC.get(type(value)):
+                return value
+            if type(value) is list and type(bare) is Items and all(bare.item is BASIC.get(type(v)) for v in value):
+                return list(value)
         if self.masks and (is_secret(shape) or any(path[:end] in self.secret_paths for end in range(len(path) + 1))):
             return HIDDEN
         options = list(shape.alternatives())
@@ -85,7 +92,7 @@ class Encoder:
         for name, value in values.items():
             field = section.fields.get(name)
             if field and type(value) in BASIC and field.shape is BASIC[type(value)] and not self.secret_paths:
-                encoded[name] = value  # most fields, and a sweep encodes them all for every point
+                encoded[name] = value
             elif section.inline and name == section.inline.name:
                 encoded[name] = self.encode(value, section.inline.shape, path)
             else:
