@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import sys
+from contextlib import closing
 from typing import Any
 
 from setpoint.api.console import complain, say
@@ -122,8 +123,11 @@ def _carry_out(plan: Plan, backend: Backend, resources: Resources, args: argpars
         folders.record(folder, "pending", overrides=run.overrides)
         bundle = bundles.setdefault(json.dumps(secrets_of(resolved)), len(bundles))
         jobs.append(Job(args.schema, objects, allowed, args.device, folder, os.getcwd(), args.timeout, bundle))
-    with progress("sweep", len(jobs)) as advance:
-        for job, loss in backend.carry_out(jobs, f"[{','.join(bundles)}]", resources) if jobs else ():
+    if not jobs:
+        return
+    ended = backend.carry_out(jobs, f"[{','.join(bundles)}]", resources)
+    with progress("sweep", len(jobs)) as advance, closing(ended):
+        for job, loss in ended:
             if (run := folders.refresh(waiting[job.folder])).status == "pending":
                 folders.record(job.folder, "crashed", loss or "it ended without a record")
                 folders.refresh(run)

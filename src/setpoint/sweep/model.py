@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -82,7 +82,7 @@ class Backend(Protocol):
     def prepare(self, resources: Resources) -> None:
         """Raise ConfigError if this back end cannot work here. It is called before anything is written."""
 
-    def carry_out(self, jobs: list[Job], secrets: str, resources: Resources) -> Iterator[tuple[Job, str]]:
+    def carry_out(self, jobs: list[Job], secrets: str, resources: Resources) -> Generator[tuple[Job, str]]:
         """Yield each job as it ends, with the reason if the back end lost it, else "". `secrets` must reach no disk.
 
         Closing the iterator cancels what has not ended.
