@@ -16,6 +16,8 @@ import pytest
 SECRET = "hunter2-of-the-sweep"
 ADDRESS = "127.0.0.1:6379"
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ADDRESS": ""}
+# Without a route out, Ray takes the address of the host's name, even when it is given 127.0.0.1.
+AS_LOCALHOST = ["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@"', "sh"]
 TRAIN = """
 import os, time
 from dataclasses import dataclass
@@ -49,10 +51,11 @@ def offline(tmp_path, write):
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short:  # for Ray's socket paths
 
         def offline(*command):
+            command = [*OFFLINE, *AS_LOCALHOST, *command]
             with open("stdout", "w") as out, open("stderr", "w") as err:
                 environment = os.environ | QUIET | {"RAY_TMPDIR": short, "HOME": short}
                 environment |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": os.urandom(32).hex()}
-                code = subprocess.call([*OFFLINE, *command], env=environment, stdout=out, stderr=err, timeout=240)
+                code = subprocess.call(command, env=environment, stdout=out, stderr=err, timeout=240)
             return subprocess.CompletedProcess(command, code, Path("stdout").read_text(), Path("stderr").read_text())
 
         yield offline
@@ -93,7 +96,7 @@ def test_an_interrupted_sweep_ends_its_runs_and_its_own_ray(offline):
 def test_a_port_that_is_not_rays_is_refused(offline):
     ended = offline(sys.executable, __file__, "join_a_stranger")
     assert (ended.returncode, ended.stdout) == (2, ""), ended.stderr
-    assert "cannot be joined" in ended.stderr
+    assert "another program has that port" in ended.stderr
 
 
 @pytest.mark.parametrize(
@@ -123,8 +126,11 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 
 
 def join_a_stranger():
-    with socket.create_server(("127.0.0.1", 6379)):
-        return subprocess.call([*SWEEP, "--address", ADDRESS], timeout=120)
+    with socket.create_server(("127.0.0.1", 6379)) as server:
+        sweep = subprocess.Popen([*SWEEP, "--address", ADDRESS])
+        with server.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            return sweep.wait(timeout=60)
 
 
 def interrupt():

@@ -24,6 +24,8 @@ from setpoint.sweep.model import Job, Resources
 RETRIES = 3  # of a task whose worker or node died
 PATIENCE = 300  # seconds without a node that fits a run: a cluster may be replacing one, or scaling up
 _IN_FLIGHT = 1000  # without `--jobs`; each wait looks at all of them
+# Ray speaks gRPC, so it answers the preface of HTTP/2 with a frame of settings, whose type is 4.
+_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\x04\0\0\0\0\0"
 _CHECK_ADDRESS = "check `ray status`; without `--address` and RAY_ADDRESS, the sweep starts its own Ray"
 
 
@@ -82,12 +84,16 @@ def _address(resources: Resources) -> str:
 
 
 def _knock(address: str) -> None:
-    """Ray itself retries a dead address for minutes."""
+    """Ray itself retries for minutes where nothing listens, or something else does, such as its dashboard."""
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
         if not parts.hostname or not parts.port:
             raise ValueError
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+        with socket.create_connection((parts.hostname, parts.port), timeout=10) as connection:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                connection.sendall(_GREETING)
+                if connection.recv(4, socket.MSG_WAITALL)[3:] != b"\x04":
+                    raise OSError("another program has that port")
     except ValueError:
         message = f"`{address}` is not the address of a Ray cluster"
         raise refusal("bad-argument", message, "write `HOST:PORT` or `auto`") from None
@@ -119,8 +125,6 @@ def _connected(address: str) -> Iterator[Any]:
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too, this makes its address the loopback
         options["include_dashboard"] = False
-    else:
-        os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "3")  # for a port that is open, but not Ray's
     import ray
 
     on_terminate = signal.getsignal(signal.SIGTERM)
