@@ -224,7 +224,7 @@ def test_an_entry_that_is_not_understood_exits_1(command, write):
     write("configs/E=8,N=32,device_name=A.json", "{}")
     status, out, err = command("list", "configs")
     assert (status, len(out.splitlines())) == (1, 1)
-    assert "error[bad-entry]" in err
+    assert "error[unreadable-entry]" in err
 
 
 def test_csv_keeps_text_from_being_a_formula(command, write):

@@ -66,7 +66,7 @@ def test_another_objective_warns(cache):
 @pytest.mark.parametrize("bad", [run(2, "fast"), run(2, True), run(2, -1), '\n"2": {"time": 0}', '\n"2": 5'])
 def test_a_run_that_is_not_understood_is_reported(cache, bad):
     table = cache(HEAD + bad + "," + run(1, 3))
-    assert [(found.code, found.origin.line) for found in table.diagnostics] == [("bad-entry", 3)]
+    assert [(found.code, found.origin.line) for found in table.diagnostics] == [("unreadable-entry", 3)]
     assert len(table) == 1
 
 

@@ -36,7 +36,7 @@ def import_module(where: str) -> ModuleType:
         with redirect_stdout(sys.stderr):  # standard output is for results
             if where.endswith(".py"):
                 return _from_path(os.path.abspath(where))
-            _search_first(os.getcwd())
+            search_first(os.getcwd())
             return importlib.import_module(where)
     except SystemExit:
         remedy = 'put the code that runs it under `if __name__ == "__main__":`'
@@ -52,18 +52,22 @@ def _from_path(path: str) -> ModuleType:
         if getattr(sys.modules[name], "__file__", None) == path:
             return sys.modules[name]
         name += "_"
-    spec = importlib.util.spec_from_file_location(name, path)
+    search_first(os.path.dirname(path))  # as when Python runs the file
+    return load_file(name, path)
+
+
+def load_file(name: str, path: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
     assert spec and spec.loader
-    _search_first(os.path.dirname(path))  # as when Python runs the file
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except BaseException:
-        del sys.modules[name]
+        sys.modules.pop(name, None)
         raise
-    return module
+    return sys.modules[name]  # a module may put another object in its place
 
 
-def _search_first(folder: str) -> None:
+def search_first(folder: str) -> None:
     if folder not in sys.path:
         sys.path.insert(0, folder)

@@ -11,7 +11,8 @@ from setpoint.render.json_text import json_text
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("schema", metavar="SCHEMA", help="`package.module:Name` or `path.py:Name`")
-    parser.set_defaults(member=None, types=None)
+    parser.add_argument("--types", metavar="OBJECT", help="a dict of (parse, format) pairs for the program's own types")
+    parser.set_defaults(member=None)
 
 
 def run(args: argparse.Namespace) -> int:

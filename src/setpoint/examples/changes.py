@@ -68,14 +68,14 @@ class _Changes:
             command = ["git", "--literal-pathspecs", *arguments]
             done = subprocess.run(command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         except OSError:
-            raise refusal("bad-ref", "`--changed` needs git, which cannot be run", "install git") from None
+            raise refusal("bad-argument", "`--changed` needs git, which cannot be run", "install git") from None
         if done.returncode:
             remedies = {
                 "--show-toplevel": "run it in a checkout, or leave out `--changed`",
                 "--verify": "name a branch, a tag or a commit, and fetch it first if this is a shallow clone",
             }
             remedy = remedies.get(arguments[1], "in a shallow clone, fetch more history: `git fetch --unshallow`")
-            raise refusal("bad-ref", failure, remedy)
+            raise refusal("bad-argument", failure, remedy)
         return done.stdout.decode(errors="surrogateescape")
 
 

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from types import ModuleType
 from typing import Literal
 
+from setpoint.api.references import search_first
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.examples.importing import (
@@ -21,7 +22,6 @@ from setpoint.examples.importing import (
     load,
     module_exists,
     module_name,
-    search_first,
     submodules,
 )
 from setpoint.examples.inspecting import is_a, member, namespace, text_of

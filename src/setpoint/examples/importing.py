@@ -10,6 +10,7 @@ import sys
 import traceback
 from importlib.machinery import PathFinder
 
+from setpoint.api.references import load_file, search_first
 from setpoint.examples.inspecting import namespace, text_of
 from setpoint.examples.model import Block, Passage, Problem, Result
 from setpoint.examples.passages import shown_path
@@ -52,11 +53,6 @@ def module_exists(name: str, parent: object = None) -> bool:
     return importlib.util.find_spec(name) is not None
 
 
-def search_first(folder: str) -> None:
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-
-
 def module_name(path: str, claimed: dict[str, str]) -> str:
     """The file's dotted name, which can be imported from now on.
 
@@ -92,15 +88,7 @@ def is_from(module: object, path: str) -> bool:
 def load(name: str, path: str | None) -> object:
     if path is None or name in sys.modules or "." in name:
         return importlib.import_module(name)
-    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        sys.modules.pop(name, None)
-        raise
-    return sys.modules[name]
+    return load_file(name, path)
 
 
 def import_failure(name: str, path: str | None, error: BaseException) -> Result:

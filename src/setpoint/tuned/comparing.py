@@ -10,7 +10,7 @@ from typing import Any
 
 from setpoint.diagnostics.model import Origin
 from setpoint.tuned.datatypes import OneOf, Traits
-from setpoint.tuned.model import UNKNOWN, Condition, Entry, Equals, Required, Table, arch_key
+from setpoint.tuned.model import Condition, Entry, Equals, Required, Table, arch_key
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Difference:
 
     Attributes:
         subject: `entry`, `order` for two rows that swapped places, or a top-level key of the plain format.
+        arch: The architecture of the rows, if it concerns rows.
+        when: Their conditions.
+        left: What the first table has.
+        right: What the second has.
     """
 
     subject: str
@@ -35,10 +39,7 @@ class Difference:
 
 
 def rows_taken(table: Table, arch: str) -> list[Entry]:
-    """The rows among which a look-up for this architecture chooses: its own, its stand-in's or those of `unknown`."""
-    stand_ins = {arch_key(name): arch_key(other) for name, other in table._stand_ins.items()}
-    own = arch_key(arch)
-    return table._rows.get(stand_ins.get(own) or (own if own in table._rows else UNKNOWN), [])
+    return table._rows.get(table._taken_by(arch), [])
 
 
 def declarations(table: Table) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def read_cache(path: str) -> Table:
             if head.get(name) is not None:
                 own[name] = read_value(head[name])
         except ValueError:
-            report.error("bad-entry", f"`{name}` is not understood, so a look-up cannot name it", places[name])
+            report.error("unreadable-entry", f"`{name}` is not understood, so a look-up cannot name it", places[name])
     when = {name: Equals(value) for name, value in own.items()}
     names = head["tune_params_keys"]
     timed = sorted((run for run in runs if _succeeded(run, names, report)), key=lambda run: run.results["time"])
@@ -108,9 +108,9 @@ def _succeeded(run: _Run, names: list[str], report: Report) -> bool:
         return False
     time = results.get("time")
     if missing := [name for name in (*names, "time") if name not in results]:
-        report.error("bad-entry", f"this run lacks {listed(missing)}, and is left out", run.at)
+        report.error("unreadable-entry", f"this run lacks {listed(missing)}, and is left out", run.at)
     elif isinstance(time, bool) or not isinstance(time, int | float) or time < 0:
-        report.error("bad-entry", f"`{shortened(json.dumps(time))}` is not a time, so this run is left out", run.at)
+        report.error("unreadable-entry", f"`{shortened(json.dumps(time))}` is not a time, so this run is left out", run.at)
     else:
         return time < _FAILED_TIME
     return False

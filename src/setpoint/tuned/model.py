@@ -161,10 +161,14 @@ class Table:
     def _knows(self, arch: str) -> bool:
         return arch_key(arch) in self._rows or any(arch_key(arch) == arch_key(name) for name in self._stand_ins)
 
-    def _find(self, arch: str, values: dict[str, Any], fallback: bool) -> tuple[Entry | None, bool]:
+    def _taken_by(self, arch: str) -> str:
+        """Whose rows a look-up chooses among: the architecture's own, its stand-in's or those of `unknown`."""
         own = arch_key(arch)
         stand_in = next((arch_key(other) for name, other in self._stand_ins.items() if arch_key(name) == own), None)
-        taken = stand_in or (own if own in self._rows else UNKNOWN)
+        return stand_in or (own if own in self._rows else UNKNOWN)
+
+    def _find(self, arch: str, values: dict[str, Any], fallback: bool) -> tuple[Entry | None, bool]:
+        own, taken = arch_key(arch), self._taken_by(arch)
         for name in (taken, UNKNOWN) if fallback else (taken,):
             if (entry := self._best(self._rows.get(name, []), values)) and entry.params:
                 return entry, name == own

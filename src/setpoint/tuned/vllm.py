@@ -102,7 +102,7 @@ def _table_below(folder: str) -> str | None:
 def _named(path: str, report: Report) -> _File:
     def mistake(reason: str) -> Abandon:
         message = f"this file's name is not understood: {reason}"
-        return report.abandon("bad-entry", message, Place(Source(path)), f"a name is like `{_EXAMPLE}`")
+        return report.abandon("unreadable-entry", message, Place(Source(path)), f"a name is like `{_EXAMPLE}`")
 
     stem = os.path.splitext(os.path.basename(path))[0]
     suffix = _SUFFIX.search(stem)
@@ -137,15 +137,15 @@ def _rows(file: _File, report: Report) -> list[Entry]:
         if key == "triton_version":
             continue
         if not re.fullmatch(r"[0-9]{1,18}", key):
-            raise report.abandon("bad-entry", f"`{shortened(key)}` is not a batch size, so its file is left out", at)
+            raise report.abandon("unreadable-entry", f"`{shortened(key)}` is not a batch size, so its file is left out", at)
         if not isinstance(params, dict) or not params:
-            raise report.abandon("bad-entry", f"batch size {key} has no settings, so its file is left out", at)
+            raise report.abandon("unreadable-entry", f"batch size {key} has no settings, so its file is left out", at)
         if int(key) in rows:
             report.warn("duplicate-key", f"batch size {key} is set twice, and this later row wins", at)
         rows[int(key)] = Entry(file.device, params, at.origin, cursor.member_text(), {BATCH_SIZE: Equals(int(key))})
     cursor.end()
     if not rows:
-        raise report.abandon("bad-entry", "this file has no batch size", Place(cursor.source, 1))
+        raise report.abandon("unreadable-entry", "this file has no batch size", Place(cursor.source, 1))
     return list(rows.values())
 
 

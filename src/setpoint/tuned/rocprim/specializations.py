@@ -23,6 +23,7 @@ class Pattern(NamedTuple):
     """What a specialization applies to, apart from the architecture.
 
     Attributes:
+        alternatives: The sets of conditions, of which one must hold.
         fixed: The selectors for which it names one type or number.
         is_full: It has no template parameters.
         is_guarded: It has an `enable_if`.

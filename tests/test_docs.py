@@ -1,0 +1,62 @@
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from setpoint.lint.settings import CODES
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def shell(command):
+    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    done = subprocess.run(command, shell=True, cwd=ROOT, env={"PATH": path}, capture_output=True, text=True)
+    return done.stdout + re.sub(r"\d+ to run, .*", "", done.stderr)  # that depends on the runs before
+
+
+def test_the_demo_learns():
+    output = shell("python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4")
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < 0.1 < 1 < losses[0]
+
+
+TRANSCRIPTS = [
+    pytest.param(command, output, id=command[:60])
+    for page in PAGES
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+]
+
+
+@pytest.mark.parametrize(("command", "output"), TRANSCRIPTS)
+def test_the_transcripts_in_the_docs_are_true(command, output):
+    """`...` stands for any text, and the spaces after it for any spaces."""
+    pattern = ".*".join(re.escape(part.lstrip(" ")) for part in output.strip().split("..."))
+    assert re.fullmatch(pattern, printed := shell(command).strip(), re.DOTALL), printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_samples_parse(page):
+    text = page.read_text(encoding="utf-8")
+    for language, sample in re.findall(r"```(yaml|toml)\n(.*?)```", text, re.DOTALL):
+        (yaml.compose if language == "yaml" else tomllib.loads)(sample)
+    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"```.*?```", "", text, flags=re.DOTALL)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
+
+
+def test_the_index_has_exactly_the_codes_of_the_source():
+    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "src").rglob("*.py"))
+    index = (ROOT / "docs/diagnostics.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"^\| `([a-z-]+)` \|", index, re.MULTILINE))
+    calls = r"(?:report\.(?:error|warn|abandon)|refusal|refuse|Problem|Finding|Diagnostic|Inadmissible)"
+    assert set(re.findall(calls + r'\(\s*"([a-z-]+)",', source)) - set(CODES) <= listed
+    assert {code for code in listed if f'"{code}"' not in source} == set()
