@@ -160,6 +160,12 @@ def test_runs_get_their_options_and_secrets_and_resume(cluster):
     assert not [path for path in Path("runs").rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
 
 
+def test_the_tasks_of_one_node_print_a_mistake_once(cluster, tmp_path):
+    tasks = ["srun", "--ntasks=3", "--overcommit", f"--export=ALL,TMPDIR={tmp_path}"]
+    ended = cluster.run(*tasks, sys.executable, "-c", "import setpoint; setpoint.cli(dict)", "absent.yaml")
+    assert (ended.returncode, ended.stderr.count("error[missing-file]")) == (2, 1), ended.stderr
+
+
 def test_arrays_are_split_and_limited_in_time(cluster):
     program = "from setpoint.sweep import slurm_cluster as s; s.ARRAY_SIZE = 2; import runpy"
     program += "; runpy.run_module('setpoint', run_name='__main__')"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from setpoint.api.pipeline import Pipeline
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.ranks import unsaid
 from setpoint.diagnostics.report import Abandon
 from setpoint.render import yaml_text
 from setpoint.render.explanation import derivation, explanation, leaves
@@ -33,15 +35,15 @@ def answer(pipeline: Pipeline, line: CommandLine, resolved: Resolved[Any] | None
         groups = list(describer.groups(OMITTED if default is None else default))
         further = pipeline.fresh().further_help(line)
         if line.help in further:
-            say(further[line.help] + "\n")
+            _say_once(further[line.help] + "\n")
             if all(group.path[:1] != (line.help,) for group in groups):
                 raise SystemExit(0)
-        say(help_text(groups, program, line.help or "", pipeline.presets))
-        say("\n" + "\n".join(further.values()) + "\n" if further and not line.help else "")
+        _say_once(help_text(groups, program, line.help or "", pipeline.presets))
+        _say_once("\n" + "\n".join(further.values()) + "\n" if further and not line.help else "")
         raise SystemExit(0)
     complain(resolved.warnings)
     if line.print_config or line.explain:
-        say((config_text(resolved) if line.print_config else "") + explain_text(resolved, line.explain))
+        _say_once((config_text(resolved) if line.print_config else "") + explain_text(resolved, line.explain))
         raise SystemExit(0)
 
 
@@ -86,14 +88,29 @@ def explain_text(resolved: Resolved[Any], keys: Iterable[str]) -> str:
 
 def say(result: str) -> None:
     """Print a result. A reader that stops early, as `head` does, is no error."""
-    try:
-        text.write(result, sys.stdout)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
-        if not isinstance(error, BrokenPipeError):
-            complain([Diagnostic("unwritable-file", "error", f"the output cannot be written: {error.strerror}")])
-            raise SystemExit(2) from None
+    # What is redirected will be read as UTF-8, in which the escapes of an ASCII locale would pass for the values.
+    is_exposed = not result.isascii() and not os.environ.get("PYTHONIOENCODING")
+    if is_exposed and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        with suppress(OSError):  # it flushes, and the write below reports a stream that fails
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    error = text.write(result, sys.stdout)
+    if error and not isinstance(error, BrokenPipeError):
+        complain([Diagnostic("unwritable-file", "error", f"the output cannot be written: {error.strerror}")])
+        raise SystemExit(2)
+
+
+def _say_once(result: str) -> None:
+    with unsaid([result], sys.stdout) as fresh:
+        say("".join(fresh))
+
+
+def remark(line: str) -> None:
+    """Print a line that is not a result. If it cannot be written, the work goes on."""
+    text.write(line + "\n", sys.stderr)
 
 
 def complain(diagnostics: Iterable[Diagnostic]) -> None:
-    text.show(diagnostics, sys.stderr)
+    colour = text.wants_colour(sys.stderr)
+    with unsaid([text.render([found], colour=colour) for found in diagnostics], sys.stderr) as fresh:
+        if fresh:
+            remark("\n\n".join(fresh))

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from setpoint.api.console import say
+from setpoint.api.console import remark, say
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.render.github import annotation
@@ -36,5 +36,5 @@ def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:
         if diagnostics:
             say(text.render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n")
         counts = {"file": files, "error": errors, "warning": len(diagnostics) - errors}
-        print(", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()), file=sys.stderr)
+        remark(", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
     return 1 if errors else 0

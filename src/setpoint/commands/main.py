@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
-from setpoint.api.console import complain
+from setpoint.api.console import complain, say
+from setpoint.diagnostics import text
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.model import ConfigError
 
@@ -28,14 +31,33 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    """argparse's own printing leaves a failed write to surface as Python exits, or hides it."""
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        if file is sys.stdout:
+            say(message)
+        else:
+            text.write(message, sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 if all is well, 1 for findings, and 2 for bad usage or an unusable input."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    for name in ("stdin", "stdout", "stderr"):  # in this order, each gets its own descriptor, and no later file does
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    finally:
+        text.write("", sys.stderr)  # what the user's code or a library printed may still be in the buffer
+
+
+def _dispatch(words: list[str]) -> int:
     if not words or words[0] not in COMMANDS:
         return _without_command(words)
     name = words[0]
     command = importlib.import_module(f"setpoint.commands.{name}")
-    parser = argparse.ArgumentParser(f"setpoint {name}", description=command.__doc__, allow_abbrev=False)
+    parser = _Parser(f"setpoint {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
     if parser.get_default("words") is None:
         args = parser.parse_args(words[1:])
@@ -54,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _without_command(words: list[str]) -> int:
     listing = "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items())
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "setpoint",
         usage="setpoint COMMAND ...",
         description=f"commands:\n{listing}",
@@ -67,7 +89,7 @@ def _without_command(words: list[str]) -> int:
     if parser.parse_args(words).version:
         from importlib.metadata import version
 
-        print(f"setpoint {version('setpoint')}")
+        say(f"setpoint {version('setpoint')}\n")
         return 0
     parser.print_help(sys.stderr)
     return 2

@@ -8,10 +8,9 @@ import difflib
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator
 
-from setpoint.api.console import complain, say
+from setpoint.api.console import complain, remark, say
 from setpoint.api.pipeline import Pipeline
 from setpoint.api.references import find_object
 from setpoint.commands import findings
@@ -50,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
             failed += 1
             status = max(status, *(1 if diagnostic.code in _FINDINGS else 2 for diagnostic in error.diagnostics))
     counts = f"{len(files):,} file{'s' * (len(files) != 1)}, {changed:,} {'changed' if args.write else 'to change'}"
-    print(counts + f", {failed:,} left alone" * bool(failed), file=sys.stderr)
+    remark(counts + f", {failed:,} left alone" * bool(failed))
     return status or int(bool(changed) and not args.write)
 
 

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from setpoint.diagnostics.text import write
+
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[str], None]]:
+def progress(label: str, total: int) -> Iterator[Callable[[str], object]]:
     """Gives a function to call as each item ends, with any text to print above the bar."""
     if not sys.stderr.isatty():
-        from setpoint.diagnostics.text import write
-
         yield lambda text: write(text, sys.stderr)
         return
     from rich.console import Console

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from setpoint.api.console import complain, say
+from setpoint.api.console import complain, remark, say
 from setpoint.diagnostics.hints import listed, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.render import tuned_views as views
@@ -131,14 +130,14 @@ def _get(args: argparse.Namespace, tables: _Tables) -> int:
         params = flat(answer.params)
         answer = replace(answer, params={name: _picked(params, wanted) for name, wanted in picks.items()})
     if near := table._near_architecture(device):
-        print(f"the table does not know `{device}`; did you mean `{near}`?", file=sys.stderr)
+        remark(f"the table does not know `{device}`; did you mean `{near}`?")
     if args.format == "json":
         say(json_text(views.answer_data(device, answer)))
     elif args.format == "text":
         say(views.answer_text(device, answer))
     else:
         if answer.kind != "exact":  # Kernel Tuner's shape has no room to say so
-            print(views.verdict(device, answer), file=sys.stderr)
+            remark(views.verdict(device, answer))
         params = answer.params if picks else flat(answer.params)
         say(json_text({name: [value] for name, value in params.items()}))
     return int(answer.kind == "untuned")

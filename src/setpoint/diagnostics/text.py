@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TextIO
 
 from setpoint.diagnostics.model import Diagnostic, Origin
@@ -17,20 +18,27 @@ def render(diagnostics: Iterable[Diagnostic], *, colour: bool = False) -> str:
     return "\n\n".join(_render(diagnostic, colour) for diagnostic in diagnostics)
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def wants_colour(stream: TextIO | None) -> bool:
+    return bool(stream and stream.isatty()) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def show(diagnostics: Iterable[Diagnostic], stream: TextIO) -> None:
-    if text := render(diagnostics, colour=wants_colour(stream)):
-        write(text + "\n", stream)
+def write(text: str, stream: TextIO | None) -> OSError | None:
+    """Write text, escaping what the stream's encoding lacks. A stream that fails is silenced, and its error returned.
 
-
-def write(text: str, stream: TextIO) -> None:
-    """Write text, escaping what the stream's encoding lacks."""
+    A program that is started with a standard stream closed has None for it.
+    """
+    if stream is None:
+        return None
     encoding = stream.encoding or "utf-8"
-    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    stream.flush()
+    try:
+        if text:  # a full device refuses even an empty write
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        with suppress(OSError), open(os.devnull, "wb") as null:
+            os.dup2(null.fileno(), stream.fileno())  # Python flushes once more at exit
+        return error
+    return None
 
 
 def located(origin: Origin) -> str:

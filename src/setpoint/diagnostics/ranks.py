@@ -1,0 +1,81 @@
+"""Keeps the ranks of one machine from all printing the same thing.
+
+No rank is chosen to print: a launcher kills the rest as soon as one fails, and a mistake may be one rank's alone.
+Instead, whichever comes first prints, under a lock that keeps the others from exiting until it has. In any doubt, a
+rank prints.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TextIO
+
+
+@contextmanager
+def unsaid(texts: list[str], stream: TextIO | None) -> Iterator[list[str]]:
+    """Gives the texts that no other rank has written to this stream, for the block to write."""
+    with ExitStack() as stack:
+        fresh, ledger, entries = texts, None, ""
+        with suppress(OSError, ValueError):
+            if texts and stream and (found := _audience(stream)):
+                audience, rank = found
+                ledger = stack.enter_context(_ledger(audience))
+                said = Counter(os.pread(ledger, os.fstat(ledger).st_size, 0).decode().splitlines())
+                ranks = {entry.partition(" ")[2] for entry in said}
+                fresh = []
+                for text in texts:  # counted, so that what each rank says twice is printed twice
+                    digest = _digest(text)
+                    own = f"{digest} {rank}"
+                    if all(said[f"{digest} {other}"] <= said[own] for other in ranks):
+                        fresh.append(text)
+                    said[own] += 1
+                    entries += own + "\n"
+        yield fresh
+        if ledger is not None:
+            with suppress(OSError):
+                os.write(ledger, entries.encode())
+
+
+def _audience(stream: TextIO) -> tuple[str, int] | None:
+    """A name that is the same for the ranks whose output ends up in one place, and this rank's number."""
+    by_torchrun = "TORCHELASTIC_RUN_ID" in os.environ  # under srun, all the workers of a task share Slurm's variables
+    rank = os.environ.get("LOCAL_RANK" if by_torchrun else "SLURM_LOCALID")
+    if rank is None:
+        return None
+    # The parent identifies the launch: a run id is "none" by default, and a step's id outlasts many commands.
+    with open(f"/proc/{os.getppid()}/stat", errors="replace") as file, open("/proc/sys/kernel/random/boot_id") as boot:
+        parent, _, fields = file.read().rpartition(")")
+        launch = (boot.read(), parent, fields.split()[19], os.environ.get("TORCHELASTIC_RESTART_COUNT"))
+    by_srun = parent.endswith("(slurmstepd")
+    if not by_torchrun and not by_srun:
+        return None
+    target = os.fstat(stream.fileno())
+    joined = by_srun and stat.S_ISFIFO(target.st_mode)  # Slurm gives each task its own pipes, and merges them
+    return repr((launch, None if joined else (target.st_dev, target.st_ino))), int(rank)
+
+
+@contextmanager
+def _ledger(audience: str) -> Iterator[int]:
+    """A locked file with a line for each text and rank. It has to outlast its writer, so it is never removed."""
+    import fcntl
+    import tempfile
+
+    path = os.path.join(tempfile.gettempdir(), f"setpoint-{_digest(audience)}")
+    ledger = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600)
+    try:
+        if os.fstat(ledger).st_uid != os.geteuid():
+            raise PermissionError(path)
+        fcntl.flock(ledger, fcntl.LOCK_EX)
+        yield ledger
+    finally:
+        os.close(ledger)
+
+
+def _digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
