@@ -180,9 +180,9 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         return None, wanted
     import inspect
 
-    from setpoint.schema.annotations import Scope
+    from setpoint.schema.annotations import Scope, signature_of
 
-    parameters = list(inspect.signature(wanted).parameters.values())
+    parameters = list(signature_of(wanted).parameters.values())
     if len(parameters) == 1:
         [parameter] = parameters
         schema = Scope(inspect.unwrap(getattr(wanted, "func", wanted))).evaluate(parameter.annotation)

@@ -24,6 +24,7 @@ from setpoint.lint.modules import Module
 from setpoint.lint.project import FRAMEWORKS, Lineage, Project
 from setpoint.lint.rules import Review, in_reading_order
 from setpoint.lint.settings import LintSettings
+from setpoint.schema.annotations import annotations_of, signature_of
 from setpoint.schema.sections import is_section_class
 
 
@@ -94,7 +95,7 @@ def _reconstructed(cls: type) -> Class:
     docstring = members.get("__doc__")
     statements = [repr(docstring if isinstance(docstring, str) else "")]
     specs = getattr(cls, "__dataclass_fields__", {})
-    for name, annotation in inspect.get_annotations(cls).items():
+    for name, annotation in annotations_of(cls).items():
         text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
         help = specs[name].metadata.get("help") if name in specs else None
         value = f"field(help={str(help)!r})" if help else "..."
@@ -102,7 +103,7 @@ def _reconstructed(cls: type) -> Class:
             statements.append(f"{name}: {text if parsed_expression(text) else 'object'} = {value}")
     if "__init__" in members and not is_section_class(cls):
         with suppress(TypeError, ValueError):
-            parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
+            parameters = signature_of(cls.__init__).parameters.values()  # type: ignore[misc]
             bare = inspect.Signature([each.replace(default=each.empty, annotation=each.empty) for each in parameters])
             statements.append(f"def __init__{bare}: {members['__init__'].__doc__!r}")
     tree = ast.parse("class _:\n    " + "\n    ".join(statements))
@@ -127,7 +128,7 @@ def _sections(cls: type) -> Iterator[tuple[str, type]]:
     for owner in _written_classes(cls):
         source = find_source(owner)
         namespace = source.namespace if source else getattr(sys.modules.get(owner.__module__), "__dict__", {})
-        for name, annotation in inspect.get_annotations(owner).items():
+        for name, annotation in annotations_of(owner).items():
             holder = type("Holder", (), {"__annotations__": {name: annotation}})
             # One by one, as a name that is imported for type checkers alone must not hide the other sections.
             with suppress(Exception):

@@ -5,8 +5,11 @@ from __future__ import annotations
 import builtins
 import sys
 import typing
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inspect import Signature
 
 
 class Unresolved(type):
@@ -26,6 +29,39 @@ class Unresolved(type):
 
 def unresolved(name: str) -> Unresolved:
     return Unresolved(name, (), {})
+
+
+def annotations_of(cls: type) -> dict[str, Any]:
+    """A class's own annotations. Python 3.14 evaluates them when asked, and by default fails on an unknown name."""
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    own = vars(cls).get("__annotations__")
+    return own if isinstance(own, dict) else {}
+
+
+def signature_of(function: Callable[..., Any]) -> Signature:
+    """`inspect.signature`, with an unknown name left as a forward reference."""
+    import inspect
+
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def lazy_part(holder: Any, part: str) -> Any:
+    """The `value` of a `type` statement, or a type parameter's `bound` or `default`. Each is evaluated when read."""
+    try:
+        return getattr(holder, f"__{part}__")
+    except NameError as error:
+        if sys.version_info >= (3, 14) and (evaluate := getattr(holder, f"evaluate_{part}", None)):
+            import annotationlib
+
+            return annotationlib.call_evaluate_function(evaluate, annotationlib.Format.FORWARDREF, owner=holder)
+        return unresolved(error.name or holder.__name__)
 
 
 class Scope(dict[str, Any]):
@@ -52,6 +88,8 @@ class Scope(dict[str, Any]):
 
     def evaluate(self, annotation: Any) -> Any:
         for _ in range(3):  # postponing a quoted annotation quotes it twice
+            if isinstance(annotation, typing.ForwardRef) and getattr(annotation, "__globals__", None) is not None:
+                annotation = self._resume(annotation)
             if isinstance(annotation, typing.ForwardRef):
                 if module := sys.modules.get(annotation.__forward_module__ or ""):
                     self.update(vars(module))
@@ -63,3 +101,18 @@ class Scope(dict[str, Any]):
             except Exception:
                 break
         return unresolved(annotation) if isinstance(annotation, str) else annotation
+
+    def settled(self, values: tuple[Any, ...]) -> list[Any]:
+        """Markers or choices. A string among them is only a string, but Python 3.14 defers a name defined later."""
+        return [self.evaluate(value) if isinstance(value, typing.ForwardRef) else value for value in values]
+
+    def _resume(self, reference: Any) -> Any:
+        """Finish what Python 3.14 deferred. Its text lacks its closure and the parts already evaluated."""
+        names: dict[str, Any] = {}
+        while True:
+            try:
+                return reference.evaluate(locals=names)
+            except Exception as error:
+                if not isinstance(error, NameError) or not error.name or error.name in names:
+                    return unresolved(reference.__forward_arg__)
+                names[error.name] = self[error.name]

@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from setpoint.schema.annotations import Scope, Unresolved
+from setpoint.schema.annotations import Scope, Unresolved, annotations_of, lazy_part
 from setpoint.schema.leaves import BASIC, STR, choice_leaf
 from setpoint.schema.markers import Env, Secret
 from setpoint.schema.sections import fill, is_section_class
@@ -114,16 +114,16 @@ class Catalog:
         if isinstance(annotation, Unresolved):
             return Unreadable(annotation.__name__, "its name is not defined when the program runs")
         if isinstance(annotation, typing.TypeVar):
-            return scope.variables.get(annotation) or self.shape(annotation.__bound__ or Any, scope)
+            return scope.variables.get(annotation) or self.shape(_when_not_given(annotation), scope)
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
         if origin is typing.Annotated:
-            return self.marked(self.shape(arguments[0], scope), arguments[1:])
+            return self.marked(self.shape(arguments[0], scope), scope.settled(arguments[1:]))
         if origin is typing.Union or origin is types.UnionType:
             members = [member for member in arguments if scope.evaluate(member) not in (None, types.NoneType)]
             shape = union([self.shape(member, scope) for member in members])
             return nullable(shape) if len(members) < len(arguments) else shape
         if getattr(origin, "_name", None) == "Literal":
-            leaf = choice_leaf(argument for argument in arguments if argument is not None)
+            leaf = choice_leaf(argument for argument in scope.settled(arguments) if argument is not None)
             return nullable(leaf) if None in arguments else leaf
         if getattr(origin, "_name", None) in _QUALIFIERS:
             return self.shape(arguments[0] if arguments else Any, scope)
@@ -170,12 +170,13 @@ class Catalog:
         if issubclass(origin, Enum):
             return choice_leaf(origin, origin)
         if is_section_class(origin):
-            return self.section(origin, given())
+            return self.section(origin, given()[: _written_count(origin, arguments)])
         if origin in _ITEMS or origin in _KEYED:
             return _container(origin, arguments, given())
         if issubclass(origin, tuple) and hasattr(origin, "_fields"):
             cls: Any = origin
-            fixed = [self.shape(cls.__annotations__.get(name, Any), Scope(cls)) for name in cls._fields]
+            annotations = next(filter(None, map(annotations_of, cls.__mro__)), {})
+            fixed = [self.shape(annotations.get(name, Any), Scope(cls)) for name in cls._fields]
             return Items(cls.__name__, cls._make, fixed=fixed)
         from setpoint.schema.standard import standard_leaf
 
@@ -187,7 +188,7 @@ class Catalog:
             shape = self._aliases[key] = Marked(Unreadable(alias.__name__), (), (), False)  # it may hold itself
             scope = Scope(alias, dict(zip(alias.__type_params__, arguments, strict=False)))
             scope[alias.__name__] = alias
-            shape.inner = self.shape(alias.__value__, scope)
+            shape.inner = self.shape(lazy_part(alias, "value"), scope)
             shape.name = shape.inner.name
         return self._aliases[key]
 
@@ -214,6 +215,20 @@ _cached_catalog = lru_cache(maxsize=64)(Catalog)
 def is_own(cls: object, name: str) -> bool:
     """Recognise one of our public classes without importing it."""
     return getattr(cls, "__name__", None) == name and cls.__module__.startswith("setpoint.")
+
+
+def _written_count(cls: type, arguments: tuple[Any, ...]) -> int:
+    """`Box[int]` gains the defaults of its other parameters, whose type variables are those of `Box`."""
+    for index, (parameter, argument) in enumerate(zip(getattr(cls, "__parameters__", ()), arguments, strict=False)):
+        if getattr(argument, "__parameters__", None) and argument is getattr(parameter, "__default__", None):
+            return index
+    return len(arguments)
+
+
+def _when_not_given(variable: Any) -> Any:
+    if hasattr(variable, "has_default") and variable.has_default():
+        return lazy_part(variable, "default")
+    return lazy_part(variable, "bound") or Any
 
 
 def _from_roster(shape: Shape, roster: Roster) -> Shape:

@@ -6,7 +6,7 @@ import typing
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from setpoint.schema.annotations import Scope
+from setpoint.schema.annotations import Scope, annotations_of, signature_of
 from setpoint.schema.leaves import BASIC
 from setpoint.schema.markers import Inline
 from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Field, Leaf, Marked, Nullable, Section, Shape, wrappers
@@ -126,8 +126,9 @@ def _fill_attrs(section: Section, scopes: Scopes, catalog: Catalog) -> None:
 
 def _fill_typed_dict(section: Section, scopes: Scopes, catalog: Catalog) -> None:
     cls = section.owner
-    for name, annotation in cls.__annotations__.items():
-        scope = next(s for base, s in reversed(scopes.items()) if name in getattr(base, "__annotations__", ()))
+    declared_in = {name: scope for base, scope in scopes.items() for name in annotations_of(base)}
+    for name, annotation in annotations_of(cls).items():
+        scope = declared_in[name]
         annotation = scope.evaluate(annotation)
         # With postponed annotations, `__required_keys__` does not see these two words.
         qualifier = getattr(typing.get_origin(annotation), "_name", None)
@@ -144,7 +145,7 @@ def fill_parameters(section: Section, catalog: Catalog, *, infer: bool) -> Shape
     function = inspect.unwrap(getattr(owner, "func", owner))
     scope = Scope(getattr(function, "__init__", function) if isinstance(function, type) else function)
     positional = []
-    for name, parameter in inspect.signature(owner).parameters.items():
+    for name, parameter in signature_of(owner).parameters.items():
         default = REQUIRED if parameter.default is parameter.empty else parameter.default
         scope.fallback = default
         if parameter.annotation is not parameter.empty:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +10,7 @@ from setpoint.diagnostics.hints import listed, suggest
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place
+from setpoint.schema.annotations import signature_of
 from setpoint.schema.catalog import Catalog, type_name
 from setpoint.schema.sections import fill, fill_parameters, is_section_class
 from setpoint.schema.shapes import (
@@ -157,7 +157,7 @@ def _call_of(function: Callable[..., Any]) -> Call:
 def fill_call(call: Call, catalog: Catalog) -> None:
     """Read a callable's signature. Arguments that it requires may still come when it is built."""
     try:
-        parameters = inspect.signature(call.owner).parameters.values()
+        parameters = signature_of(call.owner).parameters.values()
     except (TypeError, ValueError):  # written in C, with no signature to check against
         call.extra = call.variadic = UNTYPED
         return
