@@ -31,7 +31,7 @@ _CHECK_ADDRESS = "check `ray status`; without `--address` and RAY_ADDRESS, the s
 
 def prepare(resources: Resources) -> None:
     if importlib.util.find_spec("ray") is None:
-        raise refusal("missing-extra", "`--backend ray` needs Ray", 'install it with `pip install ".[ray]"`')
+        raise refusal("missing-extra", "`--backend ray` needs Ray", 'in the clone, run `pip install ".[ray]"`')
     if resources.gpus and (resources.gpus < 1e-4 or (resources.gpus > 1 and resources.gpus % 1)):
         message = f"Ray cannot reserve {resources.gpus:g} GPUs"
         raise refusal("bad-argument", message, "give a whole number, or a fraction from 0.0001 to 1")

@@ -97,7 +97,8 @@ def _submitit() -> Any:
     try:
         return importlib.import_module("submitit")
     except ImportError:
-        raise refusal("missing-extra", "`--backend slurm` needs submitit", 'run `pip install ".[slurm]"`') from None
+        remedy = 'in the clone, run `pip install ".[slurm]"`'
+        raise refusal("missing-extra", "`--backend slurm` needs submitit", remedy) from None
 
 
 def _submit(jobs: list[Job], secrets: str, resources: Resources) -> list[str]:
