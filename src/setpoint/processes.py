@@ -150,6 +150,8 @@ def _run(work: Callable[[], object], output: int) -> None:
         os.close(output)
         work()
         status = 0
+    except OSError as error:  # the machine's trouble, such as a full disk: the frames would add nothing
+        os.write(2, f"{error}\n".encode(errors="replace"))
     except BaseException as error:
         sys.__excepthook__(type(error), error, error.__traceback__)
     finally:

@@ -31,7 +31,11 @@ class Runner:
         self.targets = targets
         self.settings = settings
         self.workers = workers
-        self._folder = tempfile.TemporaryDirectory(prefix="setpoint-", ignore_cleanup_errors=True)
+        try:
+            self._folder = tempfile.TemporaryDirectory(prefix="setpoint-", ignore_cleanup_errors=True)
+        except OSError as error:
+            message = f"a temporary folder cannot be made: {error.strerror}"
+            raise refusal("unwritable-file", message, "set `TMPDIR` to a folder with room") from None
         self._log = os.path.join(self._folder.name, "worker.log")
         self._worker: subprocess.Popen[bytes] | None = None
         self._children: set[int] = set()

@@ -18,13 +18,17 @@ def read_source(
     whole = at or Place(Source(path))
     try:
         with open(path, "rb") as file:
-            data = file.read(min(os.fstat(file.fileno()).st_size or most, most) + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = file.read((size or most) + 1) if size <= most else b""
     except (FileNotFoundError, NotADirectoryError):
         raise report.abandon("missing-file", f"there is no file `{path}`", whole, _near_file(path)) from None
     except (OSError, ValueError) as error:
+        if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+            message = f"`{path}` cannot be read: the locale's encoding, {error.encoding}, cannot spell its name"
+            raise report.abandon("unreadable-file", message, whole, "set PYTHONUTF8=1") from None
         reason = (getattr(error, "strerror", None) or str(error)).lower()
         raise report.abandon("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
-    if len(data) > most:
+    if max(size, len(data)) > most:
         raise report.abandon("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", whole)
     encoding = _encoding(data)
     try:
