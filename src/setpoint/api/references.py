@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from types import ModuleType
 from typing import Any
 
-from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.hints import NOT_UTF_16, suggest
 from setpoint.diagnostics.report import refusal
 
 
@@ -43,6 +43,7 @@ def import_module(where: str) -> ModuleType:
         raise refusal("bad-schema", f"`{where}` exits when it is imported", remedy) from None
     except Exception as error:
         hint = "name it as `package.module:Name`" if "relative import" in str(error) else None
+        hint = NOT_UTF_16 if "null bytes" in str(error) else hint
         raise refusal("bad-schema", f"importing `{where}` failed with {type(error).__name__}: {error}", hint) from None
 
 

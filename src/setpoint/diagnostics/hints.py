@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 
+NOT_UTF_16 = "Python cannot read a source that is saved as UTF-16; save it as UTF-8"
 _MAX_CANDIDATES = 5000  # keeps a hint cheap in a mapping of a million keys
 
 

@@ -6,6 +6,7 @@ the blank lines around its header are just so. The text is therefore cut up here
 
 import re
 import textwrap
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +25,8 @@ _GOOGLE_HEADER = re.compile(rf"{_ENTRY_TITLE} ?::?")
 _OTHER_HEADER = re.compile(rf"{_OTHER_TITLE} ?::?")
 _REMARK = re.compile(rf"(?:{_OTHER_TITLE}|Defaults?|NOTE|TODO|WARNING) ?:")
 _GOOGLE_HEAD = re.compile(rf"{_NAMES}\s*(?::(?!//)|(?P<typed>\())")
+# As a Chinese or Japanese keyboard types it. With a name in those scripts it would be a remark.
+_FULL_WIDTH_HEAD = re.compile(r"^\w++ ?(?:[(\uff08][^\uff09:]*[)\uff09] ?)?\uff1a", re.ASCII)
 _AFTER_TYPE = re.compile(r"[\s)]*(?::|$)")
 _HUGGING_FACE_HEAD = re.compile(rf"{_NAME} ?\(\[?`.*\):")
 _NUMPY_HEAD = re.compile(rf"{_NAMES}\s*(?::(?!//).*)?")
@@ -57,6 +60,8 @@ class Layout:
 
 def dedent(docstring: str) -> list[str]:
     """Remove the source's indentation. Unlike `inspect.cleandoc` this drops no lines, so offsets stay true."""
+    # Python composes the accents of a field's name, and a no-break space would hide indentation and entries.
+    docstring = unicodedata.normalize("NFC", docstring).replace("\u00a0", " ")
     first, *rest = (line.rstrip() for line in docstring.expandtabs().split("\n"))
     return [first.lstrip(), *textwrap.dedent("\n".join(rest)).split("\n")][: len(rest) + 1]
 
@@ -155,7 +160,7 @@ class _Scanner:
 
     def _google_head(self, at: int) -> tuple[str, int] | None:
         """The line that names an entry, with a wrapped type joined to it, and the line where the body starts."""
-        head = self.text[at]
+        head = _FULL_WIDTH_HEAD.sub(lambda found: unicodedata.normalize("NFKC", found[0]) + " ", self.text[at])
         match = _GOOGLE_HEAD.match(head)
         if not match or _REMARK.match(head):
             return None

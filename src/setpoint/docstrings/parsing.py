@@ -98,7 +98,8 @@ def _read_head(block: Block) -> Iterator[tuple[str, str, str]]:
         if isinstance(section, griffe.DocstringSectionParameters):
             for parameter in section.value:
                 annotation = str(parameter.annotation or "").translate(_UNMASK)
-                for name in re.findall(r"\*{0,2}\w+", parameter.name.replace("\\", "")):
+                names = block.head.partition(":")[0] if block.style == "numpy" else parameter.name
+                for name in re.findall(r"\*{0,2}\w+", names.replace("\\", "")):
                     yield name, annotation, parameter.description
 
 
@@ -111,9 +112,8 @@ def _mask_google(head: str) -> str:
 
 
 def _mask_numpy(head: str) -> str:
-    names, _, annotation = head.partition(":")
-    spaced = ", ".join(re.findall(r"\*{0,2}\w+", names.replace("\\", "")))
-    return f"{spaced} : {annotation.strip().translate(_MASK)}"
+    """griffe's NumPy names are ASCII only, so it is given a stand-in for them."""
+    return f"name : {head.partition(':')[2].strip().translate(_MASK)}"
 
 
 def _mask_sphinx(head: str) -> str:

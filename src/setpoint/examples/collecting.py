@@ -219,7 +219,7 @@ def _has_examples(entry: os.DirEntry[str]) -> bool:
         return False
     try:
         with open(entry.path, encoding="latin-1") as file:
-            return may_hold_code(file.read())
+            return may_hold_code(file.read().replace("\0", ""))  # UTF-16 must get as far as the import's message
     except OSError:
         return True  # importing it reports the reason
 

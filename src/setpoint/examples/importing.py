@@ -11,6 +11,7 @@ import traceback
 from importlib.machinery import PathFinder
 
 from setpoint.api.references import load_file, search_first
+from setpoint.diagnostics.hints import NOT_UTF_16
 from setpoint.examples.inspecting import namespace, text_of
 from setpoint.examples.model import Block, Passage, Problem, Result
 from setpoint.examples.passages import shown_path
@@ -104,6 +105,8 @@ def import_failure(name: str, path: str | None, error: BaseException) -> Result:
     remedy = "fix the module, or leave it out with `exclude`"
     if isinstance(error, SystemExit):
         remedy = 'put the code that runs it under `if __name__ == "__main__":`'
+    elif "null bytes" in notes[-1]:
+        remedy = NOT_UTF_16
     message = f"importing `{name}` failed with {type(error).__name__}"
     return failure(name, shown_path(path), Problem("import-failed", message, line or 1, tuple(notes), remedy))
 

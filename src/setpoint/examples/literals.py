@@ -14,7 +14,7 @@ from functools import cached_property
 
 from setpoint.examples.inspecting import text_of
 
-_CODE = re.compile(r"```|~~~|\.\. +(?:code|sourcecode|doctest|testcode)")
+_CODE = re.compile(r"```|~~~|\.\.[ \xa0]+(?:code|sourcecode|doctest|testcode)")
 _PIECE = re.compile(r"""#.*|(\w*)(\"\"\"|'''|"|')((?:[^\\]|\\[\s\S])*?)\2""")
 _BREAK = re.compile(r"\n|\\(?:x0[aA]|012|12(?![0-7])|u000[aA]|U0000000[aA]|[\s\S])")
 _LINE_FEED = re.compile(r"\n|\\(?:n|x0a|0?12|u000a|U0000000a)", re.IGNORECASE)

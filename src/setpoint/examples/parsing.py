@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from setpoint.diagnostics.hints import shortened
@@ -11,6 +12,9 @@ from setpoint.examples.markup import Region, indent_of, is_prompt, regions
 from setpoint.examples.model import Block, Passage, Problem, Statement
 from setpoint.examples.prompts import CodeLine, Entry, entries
 from setpoint.examples.settings import ExampleSettings
+
+# A page's no-break spaces in the indentation, a prompt or a directive would hide an example.
+_LEAD = re.compile(r"^[ \t\xa0]*+(?:(?:>>>|\.\.\.)[ \xa0]*+|\.\.[ \xa0].*)?", re.MULTILINE)
 
 
 def parse(passage: Passage, settings: ExampleSettings) -> list[Block]:
@@ -31,7 +35,7 @@ def parse(passage: Passage, settings: ExampleSettings) -> list[Block]:
 
 
 def _lines(passage: Passage, settings: ExampleSettings) -> list[str]:
-    lines = passage.text.split("\n")
+    lines = _LEAD.sub(lambda lead: lead[0].replace("\u00a0", " "), passage.text).split("\n")
     if "\t" in passage.text:
         # doctest expands every tab, even one inside a string. Otherwise only indentation is touched.
         for index, line in enumerate(lines):

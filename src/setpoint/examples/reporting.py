@@ -10,10 +10,11 @@ from typing import get_args
 from xml.etree import ElementTree
 
 from setpoint.diagnostics.model import Diagnostic
-from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source
 from setpoint.diagnostics.text import render
 from setpoint.examples.model import Block, Result, Status
+from setpoint.reading.text import read_source
 from setpoint.render.json_text import json_text
 
 _SLOWEST = 5
@@ -118,7 +119,9 @@ def _xml_safe(text: str) -> str:
 
 def _text_of(path: str) -> str:
     try:
+        if not path.endswith(".py"):
+            return read_source(path, Report()).text
         with tokenize.open(path) as file:
             return file.read()
-    except (OSError, SyntaxError, ValueError):  # the diagnostic stands without its quoted line
+    except (Abandon, OSError, SyntaxError, ValueError):  # the diagnostic stands without its quoted line
         return ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import io
+import json
 import os
 import re
 import tokenize
@@ -75,7 +76,7 @@ class _File:
         self.is_python = is_python
         with open(path, "rb") as stream:
             data = stream.read()
-        self.encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
+        self.encoding: str = json.detect_encoding(data)
         if is_python:
             self.encoding = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)[0]
         self.text = data.decode(self.encoding)

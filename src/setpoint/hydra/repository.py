@@ -8,14 +8,15 @@ from collections.abc import Iterator
 
 from setpoint.diagnostics.limits import PastLimit, check_size
 from setpoint.diagnostics.report import Abandon, Report
-from setpoint.diagnostics.source import Place
+from setpoint.diagnostics.source import Place, place_at
 from setpoint.hydra.scalars import read_scalar
 from setpoint.reading.text import read_source
 from setpoint.reading.yaml_files import read_yaml
 from setpoint.tree.nodes import PLAIN, Mapping, Node, Scalar, Sequence
 from setpoint.tree.untyped import is_null
 
-_HEADER = re.compile(r"\s*+#[ \t]*+@(\S++)[ \t]*+([^\r\n]*+)")
+_HEADER = re.compile(r"\s*+#[^\S\r\n]*+@(\S++)[^\S\r\n]*+([^\r\n]*+)")
+_LATE_HEADER = re.compile(r"^# ?@package \S++[ \t\r]*+$", re.MULTILINE)
 _FILE_WEIGHT = 500  # in values: even an empty file takes time to read, so a tree is refused past 2,000 of them
 _WORTH_KEEPING = 200  # values. A smaller file is read again for each use, so that its origins name that use
 
@@ -51,24 +52,24 @@ class Repository:
         return any(os.path.isdir(os.path.join(folder, name)) for folder in self.folders)
 
     def options(self, group: str) -> list[str]:
-        return sorted({name[:-5] for _, names in self._listings(group) for name in names if name.endswith(".yaml")})
+        listings = (next(os.walk(folder), ("", [], []))[2] for folder in self._folders_of(group))
+        return sorted({name[:-5] for names in listings for name in names if name.endswith(".yaml")})
 
     def subgroups(self, group: str) -> list[str]:
         """The groups at any depth below one."""
         found: set[str] = set()
-        for root in (os.path.join(folder, group) for folder in self.folders):
-            for parent, folders, _ in os.walk(root or "."):
+        for root in self._folders_of(group):
+            for parent, folders, _ in os.walk(root):
                 folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-                inner = os.path.relpath(parent, root or ".")
+                inner = os.path.relpath(parent, root)
                 found.update(
                     os.path.normpath(os.path.join(group, inner, name)).replace(os.sep, "/") for name in folders
                 )
         return sorted(found)
 
-    def _listings(self, group: str) -> Iterator[tuple[str, list[str]]]:
-        for folder in (os.path.join(folder, group) or "." for folder in self.folders):
-            if os.path.isdir(folder):
-                yield folder, next(os.walk(folder), ("", [], []))[2]
+    def _folders_of(self, group: str) -> Iterator[str]:
+        """Only those that exist: `os.walk` raises for a name that no file can have, such as one with a NUL."""
+        return filter(os.path.isdir, (os.path.join(folder, group) or "." for folder in self.folders))
 
     def read(self, path: str, at: Place | None, via: str) -> Document | None:
         """None once the reason is reported."""
@@ -105,5 +106,8 @@ class Repository:
                 line = Scalar("#", PLAIN, source, source.text.count("\n", 0, header.end()) + 1, 1)
                 raise self.report.abandon("bad-defaults", "a header takes one word", line, "write `# @package name`")
             package, index = header[2].strip() if header[1] == "package" else package, header.end()
+        if package is None and "@package" in source.text and (late := _LATE_HEADER.search(source.text)):
+            message = "Hydra reads a package header only at the top of a file, so this one has no effect"
+            self.report.warn("bad-defaults", message, place_at(source, late.start()), "move it to the first line")
         text = len(source.text) + composer.aliased_text
         return Document(body, defaults.items if defaults else [], package, composer.values, text)

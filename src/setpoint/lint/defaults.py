@@ -6,6 +6,7 @@ import ast
 import math
 import operator
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +32,8 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)
 _STATEMENT = re.compile(
     r"(?:^|[.;!]\s+|\n\s*(?=[DT])|[(\[])\s*"
     r"(?i:(?:(?:it|this)\s+)?defaults?\s+to|(?:(?:the|its)\s+)?default(?:\s+(?:value|setting))?(?:\s+is\b|\s*[:=])?)\s*"
-    rf"""(?P<value>`+[^`]+`+|"[^"]*"|'[^']*'|\[[^\]]*\]|\([^)]*\)|{_NUMBER}|(?i:true|false|none)\b)"""
+    r"""(?P<value>`+[^`]+`+|"[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’|"""
+    rf"""\[[^\]]*\]|\([^)]*\)|{_NUMBER}|(?i:true|false|none)\b)"""
     # It must also end at the value, or go on only to explain it.
     r"(?=\s*(?:$|[)\]]|[.;](?:\s|$))|[ \t]*\n\s*[A-Z]"
     r"|,?\s+(?:which|meaning|so|i\.e\.)\s|,\s+the\s|\s+to\s+[a-z]|\s+\((?!(?:if|when|unless|for|on|with)\b)[a-z]{2})"
@@ -46,8 +48,13 @@ class Member(str):
 
 def stated_defaults(mention: Mention) -> list[str]:
     if mention.default:
-        return [mention.default]
-    return [match["value"].strip("`") for match in _STATEMENT.finditer(mention.text.strip())]
+        return [_straightened(mention.default)]
+    return [_straightened(match["value"].strip("`")) for match in _STATEMENT.finditer(mention.text.strip())]
+
+
+def _straightened(value: str) -> str:
+    """Curly quotes around a value quote it, as straight ones do."""
+    return f'"{value[1:-1]}"' if value[:1] + value[-1:] in ("“”", "‘’") else value
 
 
 def evaluate(node: ast.expr, module: Module | None, project: Project, depth: int = 0) -> Any:
@@ -112,6 +119,8 @@ def _agree(stated: Any, actual: Any, text: str) -> bool:
     if isinstance(stated, str) != isinstance(actual, str):
         # Writers quote numbers and booleans, as they would type them.
         return str(stated).lower() == str(actual).lower()
+    if isinstance(stated, str):  # as a description is read
+        stated, actual = (unicodedata.normalize("NFC", each).replace("\u00a0", " ") for each in (stated, actual))
     if _is_number(stated) and isinstance(actual, float) and abs(stated) < 1e300:
         # A long fraction may be rounded: 0.333 for 1 / 3.
         digits = re.fullmatch(r"-?\d*\.(\d{2,})", text)

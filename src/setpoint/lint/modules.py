@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from setpoint.diagnostics.hints import NOT_UTF_16
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.source import Place, Source
 from setpoint.lint.classes import Class
@@ -119,4 +120,5 @@ def read_module(path: str) -> Module:
         reason, place = str(error), Place(source, 1)
     except (RecursionError, MemoryError):
         reason, place = "it is nested too deeply", Place(source, 1)
-    raise refusal("syntax", f"`{path}` is not valid Python: {reason}", at=place)
+    remedy = NOT_UTF_16 if b"\0" in content else None
+    raise refusal("syntax", f"`{path}` is not valid Python: {reason}", remedy, at=place)

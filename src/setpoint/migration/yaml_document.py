@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
 from yaml import events
 
 from setpoint.migration.splicing import (
@@ -26,6 +25,7 @@ from setpoint.migration.splicing import (
     spliced,
     with_heading,
 )
+from setpoint.reading.yaml_files import event_reader
 from setpoint.schema.renames import folded
 from setpoint.tree.nodes import Path
 
@@ -56,10 +56,10 @@ class YamlDocument:
         self.newline = newline_of(text)
         # Some valid JSON is not valid YAML. Only positions are needed, so those characters are blanked out.
         plain = re.sub(r"\\.|[^\s -~]|[^\x00-\x7f]", lambda m: "_" * len(m[0]), text) if is_json else text
-        self._parser = yaml.CSafeLoader(re.sub(r"[\t\r]", " ", plain) if is_json else text)
+        self._next_event = event_reader(re.sub(r"[\t\r]", " ", plain) if is_json else text)
         self._values: list[_Value] = []
         self._keys: list[_Value] = []
-        while event := self._parser.get_event():
+        while event := self._next_event():
             if isinstance(event, events.NodeEvent):
                 self._read(event, (), self._values)
 
@@ -70,12 +70,12 @@ class YamlDocument:
         if not isinstance(event, events.CollectionStartEvent):
             return value
         inner: Any
-        while not isinstance(inner := self._parser.get_event(), events.CollectionEndEvent):
+        while not isinstance(inner := self._next_event(), events.CollectionEndEvent):
             key, name = None, str(len(value.children))
             if isinstance(event, events.MappingStartEvent):
                 key = self._read(inner, path, self._keys)
                 name = json.loads(self.text[key.start : key.end]) if self.is_json else getattr(inner, "value", "*")
-                inner = self._parser.get_event()
+                inner = self._next_event()
             child = self._read(inner, (*path, name), into)
             child.key, child.parent = key, value
             value.children.append(child)

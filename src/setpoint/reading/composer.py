@@ -223,15 +223,24 @@ class Composer:
     def _check_pasted(self, node: Scalar) -> None:
         """Word processors and web pages swap in characters that YAML takes for ordinary text."""
         text = node.text
-        if text != text.strip() or ":\u00a0" in text or text.startswith("-\u00a0"):
+        if text != text.strip() or ":\u00a0" in text or "\u00a0#" in text or text.startswith("-\u00a0"):
             message = "a no-break or other unusual space stands where YAML needs a plain one"
             self.report.error("syntax", message, node, "type the space again, or quote the text to keep it")
             self.report.incomplete = True
             node.text = text.strip()
-        elif len(text) > 1 and text[0] in "“”‘’„" and text[-1] in "“”‘’":
+        elif text != (visible := text.strip("\ufeff\u200b")):
+            message = "an invisible character, a zero-width space or a byte-order mark, is attached to this text"
+            self.report.error("syntax", message, node, "type the text again, or quote it to keep the character")
+            node.text = visible
+        elif len(text) > 1 and text[0] in "“”‘’„" and (text[-1] in "“”‘’" or _is_cut_quotation(text)):
             message = "curly quotes do not quote in YAML; they would become part of the value"
             self.report.error("syntax", message, node, 'use straight quotes (") instead, or around them to keep them')
-            node.text = text[1:-1]
+            node.text = text[1:].rstrip("“”‘’")
+
+
+def _is_cut_quotation(text: str) -> bool:
+    """Curly quotes do not protect a comma or a `#`, so the text can end before they close."""
+    return text[0] == "“" and "”" not in text
 
 
 def _is_special(key: Scalar) -> bool:

@@ -33,7 +33,7 @@ def read_json(source: Source, report: Report) -> tuple[Node | None, Composer]:
     try:
         json.loads(source.text, parse_int=str)
     except json.JSONDecodeError as error:
-        remedy = _remedy(source.text[error.pos : error.pos + 1])
+        remedy = remedy_for(source.text[error.pos : error.pos + 1])
         message = f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
         raise report.abandon("syntax", message, place_at(source, error.pos), remedy) from None
     except RecursionError:
@@ -41,7 +41,8 @@ def read_json(source: Source, report: Report) -> tuple[Node | None, Composer]:
     return composer.node(next(stream)), composer
 
 
-def _remedy(char: str) -> str | None:
+def remedy_for(char: str) -> str | None:
+    """What to do about the character at which JSON stops making sense."""
     for chars, remedy in (
         ("]},", "JSON allows no comma after the last item"),
         ("/#", "JSON has no comments; YAML does"),

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 from yaml import events
+from yaml.error import Mark
 from yaml.reader import ReaderError
 
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
@@ -32,16 +35,17 @@ _LOOK_ALIKES = {
     "\u3000": "line {} has a full-width space; type it again as a plain space",
     "：": "line {} has a full-width colon; type it again as `: `",
 }
+_OTHER_BREAKS = "\x85\u2028\u2029"
 
 
 def read_yaml(source: Source, report: Report) -> tuple[Node | None, Composer]:
-    parser = yaml.CSafeLoader(source.text)
-    composer = Composer(parser.get_event, source, report)
+    next_event = event_reader(source.text)
+    composer = Composer(next_event, source, report)
     root = None
     try:
         if len(source.text) > MAX_VALUES // 10:
             _count_values(source, report)
-        while event := parser.get_event():
+        while event := next_event():
             if isinstance(event, events.NodeEvent) and not is_blank(node := composer.node(event)):
                 if root is not None:
                     raise report.abandon("syntax", "a config file holds one document", node, "remove the `---` above")
@@ -52,6 +56,36 @@ def read_yaml(source: Source, report: Report) -> tuple[Node | None, Composer]:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, source, report) from None
     return root, composer
+
+
+def event_reader(text: str) -> Callable[[], Any]:
+    """Gives the next event, with an editor's line numbers: libyaml's also go up at each of `_OTHER_BREAKS`."""
+    next_event: Callable[[], Any] = yaml.CSafeLoader(text).get_event
+    if text.isascii() or not any(char in text for char in _OTHER_BREAKS):
+        return next_event
+    starts: list[tuple[int, int]] = [(0, 0)]  # of each of libyaml's lines: our line and column
+    line = line_start = 0
+    for found in re.finditer(rf"\r\n|[\r\n{_OTHER_BREAKS}]", text):
+        if found[0] not in _OTHER_BREAKS:
+            line, line_start = line + 1, found.end()
+        starts.append((line, found.end() - line_start))
+
+    def moved(mark: Any) -> Mark:
+        line, column = starts[min(mark.line, len(starts) - 1)]
+        return Mark("", mark.index, line, column + mark.column, None, 0)
+
+    def corrected() -> Any:
+        try:
+            event = next_event()
+        except yaml.MarkedYAMLError as error:
+            error.problem_mark = error.problem_mark and moved(error.problem_mark)
+            error.context_mark = error.context_mark and moved(error.context_mark)
+            raise
+        if event:
+            event.start_mark = moved(event.start_mark)
+        return event
+
+    return corrected
 
 
 def _count_values(source: Source, report: Report) -> None:

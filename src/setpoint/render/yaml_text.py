@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -86,6 +87,9 @@ def literal_key(key: Any) -> Any:
 
 def one_line(text: str) -> str:
     """Text that cannot break out of a comment."""
+    # In an ASCII locale, a file's name holds its UTF-8 bytes as surrogates.
+    with suppress(UnicodeError):
+        text = text.encode(errors="surrogateescape").decode()
     return "".join(c if c.isprintable() else " " for c in text)
 
 

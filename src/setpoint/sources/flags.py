@@ -35,6 +35,10 @@ class CommandLine:
         self._presets = presets
         self._report = report
         self._built_in = _FILE_FLAGS + (_ACTIONS if actions else ())
+        if not all(map(str.isascii, self._words)):
+            from setpoint.sources.pasted import check_words
+
+            check_words(self._words, report)
         while self._words:
             word = self._words.popleft()
             if word == "-h" and actions:

@@ -13,6 +13,7 @@ from typing import Any
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, Source, place_at
+from setpoint.reading.json_files import remedy_for
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
@@ -96,7 +97,8 @@ class Cursor:
         return Place(self.source, self._line, self.offset - self._line_start + 1)
 
     def _mistake(self, what: str, offset: int) -> Abandon:
-        return self._report.abandon("syntax", f"not valid JSON: {what}", place_at(self.source, offset))
+        remedy = remedy_for(self.source.text[offset : offset + 1])
+        return self._report.abandon("syntax", f"not valid JSON: {what}", place_at(self.source, offset), remedy)
 
 
 def _is_too_deep(value: Any) -> bool:

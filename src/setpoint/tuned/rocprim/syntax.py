@@ -37,6 +37,7 @@ def read_text(path: str) -> Source:
         raise
     if len(source.text) > MAX_HEADER:
         raise refusal("limit", f"`{path}` is larger than the limit of {MAX_HEADER >> 20} MiB for a header")
+    source.text = source.text.replace("\u00a0", " ")  # clang takes it for a space too
     return source
 
 
@@ -54,6 +55,7 @@ def _parser() -> Parser:
 def parse(text: str) -> Node:
     """The root of the tree. Lines and columns are those of the text."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r"\\([ \t]++)\n", r"\1\\\n", text)  # compilers join lines in spite of trailing blanks
     for macro in _NAMESPACE_MACROS:
         text = text.replace(macro, " " * len(macro))
     return _parser().parse(text.encode()).root_node
@@ -72,7 +74,9 @@ def quoted(node: Node) -> str:
 
 
 def place_of(node: Node, source: Source) -> Place:
-    row, column = node.start_point
+    row, offset = node.start_point
+    line = source.line(row + 1) or ""
+    column = offset if line.isascii() else len(line.encode()[:offset].decode(errors="ignore"))  # it counts bytes
     return Place(source, row + 1, column + 1)
 
 
