@@ -231,13 +231,15 @@ class Composition:
             node = node.entries.get(key) if isinstance(node, Mapping) else None
         for item in node.items if isinstance(node, Sequence) else ():
             scheme, _, where = getattr(item, "text", "").rpartition("://")
-            if scheme != "pkg":
-                self.repository.folders.append(where)
-                continue
-            from importlib.util import find_spec
+            self.repository.folders += _package_folders(where) if scheme == "pkg" else [where]
 
-            top, *inner = re.split(r"[./]", where)
-            spec = find_spec(top) if top.isidentifier() else None  # of a top-level name, so nothing is imported
-            self.repository.folders += [
-                "/".join([at, *inner]) for at in (spec and spec.submodule_search_locations) or ()
-            ]
+
+def _package_folders(name: str) -> list[str]:
+    from importlib.util import find_spec
+
+    top, *inner = re.split(r"[./]", name)
+    try:
+        spec = find_spec(top) if top.isidentifier() else None  # of a top-level name, so nothing is imported
+    except ValueError:  # a loaded module without a spec, such as a script's `__main__`
+        return []
+    return ["/".join([at, *inner]) for at in (spec and spec.submodule_search_locations) or ()]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from setpoint.diagnostics.hints import closest, suggest
-from setpoint.diagnostics.limits import MAX_CHAIN
+from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, too_deep
 from setpoint.hydra.grammar import Override
 from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
@@ -65,7 +65,7 @@ class HydraMerger(Merger):
         return merged
 
     def _node_at(self, path: Path) -> Node | None:
-        for end in range(len(path), -1, -1):
+        for end in range(min(len(path), max(map(len, self._under_way), default=0)), -1, -1):
             if live := self._under_way.get(path[:end]):
                 copied = Mapping(dict(live.entries), dict(live.keys), live.source, live.line, live.column, live.form)
                 shape = (declared(self.catalog.root, path[:end]) or ((), UNTYPED))[1]
@@ -103,6 +103,8 @@ class HydraMerger(Merger):
         self._edited = None
 
     def edit(self, edit: Edit, groups: Callable[[], list[str]]) -> None:
+        if len(edit.path) > MAX_NESTING:  # following references looks up every prefix of the path
+            raise too_deep(self.report, edit.at)
         start = len(self.report.findings)
         if isinstance(edit, Override):
             path = self._through_references(edit.path)
