@@ -110,7 +110,9 @@ def _succeeded(run: _Run, names: list[str], report: Report) -> bool:
     if missing := [name for name in (*names, "time") if name not in results]:
         report.error("unreadable-entry", f"this run lacks {listed(missing)}, and is left out", run.at)
     elif isinstance(time, bool) or not isinstance(time, int | float) or time < 0:
-        report.error("unreadable-entry", f"`{shortened(json.dumps(time))}` is not a time, so this run is left out", run.at)
+        report.error(
+            "unreadable-entry", f"`{shortened(json.dumps(time))}` is not a time, so this run is left out", run.at
+        )
     else:
         return time < _FAILED_TIME
     return False

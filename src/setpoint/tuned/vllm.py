@@ -137,7 +137,9 @@ def _rows(file: _File, report: Report) -> list[Entry]:
         if key == "triton_version":
             continue
         if not re.fullmatch(r"[0-9]{1,18}", key):
-            raise report.abandon("unreadable-entry", f"`{shortened(key)}` is not a batch size, so its file is left out", at)
+            raise report.abandon(
+                "unreadable-entry", f"`{shortened(key)}` is not a batch size, so its file is left out", at
+            )
         if not isinstance(params, dict) or not params:
             raise report.abandon("unreadable-entry", f"batch size {key} has no settings, so its file is left out", at)
         if int(key) in rows:
