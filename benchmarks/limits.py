@@ -57,7 +57,9 @@ def refusals():
     yield "steps", {"a.yaml": lines(100, "k{0}: ${{eval:'sum([x + {0} for x in range(20000)])'}}".format)}, []
     yield "diagnostics", {"a.yaml": lines(20_000, "k{}: 1".format)}, ["--schema=schema.py:Run"]
     yield "Hydra, defaults lists", chain(60, "defaults: ['{}', _self_]".format), ["--hydra"]
-    yield "Hydra, files read", chain(40, "defaults: ['{0}@a', '{0}@b', _self_]".format), ["--hydra"]
+    yield "Hydra, files by diamonds", chain(40, "defaults: ['{0}@a', '{0}@b', _self_]".format), ["--hydra"]
+    many = "defaults:\n" + lines(2001, "- b@k{}".format)
+    yield "Hydra, files read", {"a.yaml": many, "b.yaml": "a: 1"}, ["--hydra"]
     yield "Hydra, an override", {"a.yaml": "a: 1"}, ["--hydra", "a=" + "[" * 50_000 + "]" * 50_000]
 
 
