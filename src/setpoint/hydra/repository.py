@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from setpoint.diagnostics.limits import PastLimit, check_size
+from setpoint.diagnostics.limits import PastLimit, check_size, past_limit
 from setpoint.diagnostics.report import Abandon, Report
 from setpoint.diagnostics.source import Place, place_at
 from setpoint.hydra.scalars import read_scalar
@@ -17,7 +17,7 @@ from setpoint.tree.untyped import is_null
 
 _HEADER = re.compile(r"\s*+#[^\S\r\n]*+@(\S++)[^\S\r\n]*+([^\r\n]*+)")
 _LATE_HEADER = re.compile(r"^# ?@package \S++[ \t\r]*+$", re.MULTILINE)
-_FILE_WEIGHT = 500  # in values: even an empty file takes time to read, so a tree is refused past 2,000 of them
+_MAX_FILES = 2000  # even an empty file takes time to read
 _WORTH_KEEPING = 200  # values. A smaller file is read again for each use, so that its origins name that use
 
 
@@ -39,7 +39,7 @@ class Repository:
         self.folders = [folder]
         self.report = report
         self._kept: dict[str, Document] = {}
-        self._values = self._text = 0
+        self._files = self._values = self._text = 0
 
     def find(self, name: str) -> str | None:
         for folder in self.folders:
@@ -79,7 +79,10 @@ class Repository:
             raise
         except Abandon:
             document = None
-        self._values += max(_FILE_WEIGHT, document.values if document else 0)
+        self._files += 1
+        if self._files > _MAX_FILES:
+            raise past_limit(self.report, f"the tree reads more than the limit of {_MAX_FILES:,} files", at)
+        self._values += document.values if document else 0
         self._text += document.text if document else 0
         check_size(self._values, self._text, self.report, at)
         if document and document.values > _WORTH_KEEPING:

@@ -94,6 +94,9 @@ def _count_values(source: Source, report: Report) -> None:
     marks = sum(map(text.count, ",:-?[{"))  # each value takes at least one
     if marks <= (MAX_VALUES // 10 if "*" in text else MAX_VALUES):
         return
+    # Unless it stands in text of many lines, each line that starts with a key has a value. Counting those is quickest.
+    if not re.search(r"""[|>][-+\d]*[ \t]*(?:#.*)?\r?\n|["']""", text):
+        check_size(len(re.findall(r"\n[ -]*+\w[\w.-]*+:()(?=\s)", "\n" + text)), 0, report, Place(source))
     anchors: dict[str, float] = {}  # the values inside each
     outer: list[tuple[float, str | None, float]] = []  # of each open container: the weight around it, anchor, start
     weight, values = 0.0, 0.0  # in a mapping, two nodes make one value
