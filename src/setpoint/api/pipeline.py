@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from os import PathLike
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.hints import listed
@@ -24,19 +24,25 @@ from setpoint.sources.flags import CommandLine
 from setpoint.tree.edits import Edit
 from setpoint.tree.nodes import Node, Value
 
+_KEYWORDS = ("default", "presets", "env_prefix", "types", "resolvers", "tolerate", "allow_targets", "device", "hydra")
 
-class Options(TypedDict, total=False):
-    """The keywords that `cli` and `load` share."""
+if TYPE_CHECKING:
 
-    default: object
-    presets: Mapping[str, object] | None
-    env_prefix: str | None
-    types: Codecs | None
-    resolvers: Mapping[str, Callable[..., Any]] | None
-    tolerate: Collection[str]
-    allow_targets: Collection[str]
-    device: str | None
-    hydra: bool | str | PathLike[str] | None
+    class Options(TypedDict, total=False):
+        """The keywords that `cli` and `load` share."""
+
+        default: object
+        presets: Mapping[str, object] | None
+        env_prefix: str | None
+        types: Codecs | None
+        resolvers: Mapping[str, Callable[..., Any]] | None
+        tolerate: Collection[str]
+        allow_targets: Collection[str]
+        device: str | None
+        hydra: bool | str | PathLike[str] | None
+
+else:
+    Options = dict  # a TypedDict compiles each of its annotations, which every launch would pay for
 
 
 class Pipeline:
@@ -55,10 +61,8 @@ class Pipeline:
         return super().__new__(HydraPipeline)
 
     def __init__(self, wanted: Any, options: Options) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(
-                f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(Options.__annotations__)}"
-            )
+        if unknown := options.keys() - _KEYWORDS:
+            raise TypeError(f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(_KEYWORDS)}")
         self.wanted = wanted
         self.options = options
         self.presets = options.get("presets") or {}

@@ -45,6 +45,7 @@ _KEYED: dict[Any, type] = {
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
     collections.OrderedDict: collections.OrderedDict,
 }
+_PLAIN_GENERICS = {types.GenericAlias, types.UnionType, type(typing.List[int]), type(typing.Optional[int])}  # noqa: UP006, UP045
 _QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
 
 
@@ -69,6 +70,7 @@ class Catalog:
         self.target_keys: set[str] = set()  # the keys that pick a callable, if the schema has targets
         self.module: str | None = getattr(getattr(schema, "func", schema), "__module__", None)
         self._sections: dict[Any, Section] = {}
+        self._common: dict[Any, Shape] = {}
         self._calls: dict[Any, Call] = {}
         self._aliases: dict[Any, Marked] = {}
         self.root = self._root(schema)
@@ -109,6 +111,16 @@ class Catalog:
     def shape(self, annotation: Any, scope: Scope) -> Shape:
         if type(annotation) is type and annotation in self.leaves:
             return self.leaves[annotation]
+        # `list[int]` and `str | None` mean the same in every scope, and a large schema repeats them many times.
+        parts = getattr(annotation, "__args__", None) if type(annotation) in _PLAIN_GENERICS else None
+        if parts and all(type(part) is type and (part in BASIC or part is types.NoneType) for part in parts):
+            key = (getattr(annotation, "__origin__", None), parts)
+            if key not in self._common:
+                self._common[key] = self._composite(annotation, scope)
+            return self._common[key]
+        return self._composite(annotation, scope)
+
+    def _composite(self, annotation: Any, scope: Scope) -> Shape:
         if isinstance(annotation, str | typing.ForwardRef):
             return self._quoted(annotation, scope)
         if isinstance(annotation, Unresolved):
