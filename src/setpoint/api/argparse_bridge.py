@@ -22,10 +22,9 @@ from setpoint.api.namespaces import (
     schema_name,
 )
 from setpoint.api.pipeline import Options
-from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.source import DEFAULTS, FLAGS, Place, Source
-from setpoint.render.explanation import shown
-from setpoint.schema.shapes import OMITTED, REQUIRED, Items
+from setpoint.render.descriptions import first_paragraph
+from setpoint.schema.shapes import OMITTED, Items
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence, dotted
 
@@ -163,7 +162,7 @@ class _Bridge:
         for path in self.ours:
             setting, key = self.settings[path], self.keys[path]
             if path[:-1] not in groups and isinstance(self.parser, argparse.ArgumentParser):  # groups do not nest
-                about = _first_paragraph(setting.group.description)
+                about = first_paragraph(setting.group.description)
                 about = about.replace("%", "%%") if "%(prog)" in about else about  # only then is it formatted
                 groups[path[:-1]] = self.parser.add_argument_group(dotted(path[:-1]), about or None)
             add = partial(self._add, groups.get(path[:-1], self.parser), dest=key, default=values[path])
@@ -277,14 +276,4 @@ def _metavar(setting: Setting) -> str:
 
 
 def _help(setting: Setting) -> str:
-    entry = setting.entry
-    if entry.default is REQUIRED:
-        facts = ["required"]
-    else:
-        facts = [] if entry.default is OMITTED else [f"default: {shortened(shown(entry.default))}"]
-    facts += entry.demands()
-    return " ".join(filter(None, [_first_paragraph(entry.description), f"({'; '.join(facts)})" if facts else ""]))
-
-
-def _first_paragraph(text: str) -> str:
-    return " ".join(text.split("\n\n")[0].split())
+    return f"{first_paragraph(setting.entry.description)} {setting.entry.facts()}".strip()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar, overload
 
 from setpoint.diagnostics.hints import suggest
-from setpoint.diagnostics.limits import too_deep
-from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.limits import until_abandoned
+from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source
 from setpoint.resolve.construct import Constructor
 from setpoint.resolve.decode import Decoder
@@ -91,13 +91,9 @@ def _checked(node: Any, shape: Targeted, allowed: Collection[str]) -> Target[Any
     merger = Merger(catalog_of(dict), report, (*known._allowed, *([allowed] if isinstance(allowed, str) else allowed)))
     decoder = Decoder(merger)
     target: Any = None
-    try:
+    with until_abandoned(report):
         merged = merger.merge(None, Value(node, known._place or Place(Source("the given node"))), shape, known._path)
         target = Constructor(decoder).make(decoder.decode(merged, shape, known._path))
-    except Abandon:
-        pass
-    except RecursionError:
-        too_deep(report, None)
     for warning in report.check():
         warnings.warn(str(warning), stacklevel=3)
     checked: Target[Any] = target

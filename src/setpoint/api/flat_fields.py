@@ -9,7 +9,8 @@ from setpoint.diagnostics.hints import fold, listed, suggest
 from setpoint.diagnostics.report import Report
 from setpoint.render.descriptions import Describer, Entry, Group
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.shapes import OMITTED, UNTYPED, Leaf, Nullable, Section, Shape, Variants, declared, wrappers
+from setpoint.schema.queries import declared, is_bool, is_optional
+from setpoint.schema.shapes import OMITTED, UNTYPED, Section, Shape, Variants
 from setpoint.tree.nodes import Path, dotted
 
 
@@ -22,9 +23,9 @@ class Setting:
         self.path = entry.path
         shapes = [(declared(root, self.path[: end + 1]) or ((), UNTYPED))[1] for end in range(len(self.path))]
         self.shape = shapes[-1]  # unlike the field's own, that of a union's tag knows every member
-        self.is_bool = all(isinstance(option, Leaf) and option.cls is bool for option in self.shape.alternatives())
-        self.takes_none = self.shape is UNTYPED or _is_optional(self.shape)
-        self.may_be_absent = bool(group.condition) or any(map(_is_optional, shapes[:-1]))
+        self.is_bool = all(map(is_bool, self.shape.alternatives()))
+        self.takes_none = self.shape is UNTYPED or is_optional(self.shape)
+        self.may_be_absent = bool(group.condition) or any(map(is_optional, shapes[:-1]))
 
 
 def settings_of(catalog: Catalog, default: Any = None) -> dict[Path, Setting]:
@@ -74,7 +75,3 @@ def report_shared_names(paths: Iterable[Path], report: Report, remedy: str) -> N
 
 def _has_only_fields(shape: Shape) -> bool:
     return all(isinstance(option, Section | Variants) for option in shape.alternatives())
-
-
-def _is_optional(shape: Shape) -> bool:
-    return any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape))

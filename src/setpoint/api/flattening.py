@@ -18,8 +18,16 @@ from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import Catalog, catalog_of
-from setpoint.schema.encoding import Encoder, Opaque, section_for, stored_values
-from setpoint.schema.shapes import UNTYPED, Draft, Leaf, Nullable, Shape, sections_of, wrappers
+from setpoint.schema.encoding import (
+    Encoder,
+    Opaque,
+    contains,
+    section_for,
+    stored_values,
+    target_names,
+)
+from setpoint.schema.queries import is_optional, sections_of
+from setpoint.schema.shapes import UNTYPED, Draft, Leaf, Shape
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import WORD, Path, Scalar, Value, dotted
 from setpoint.tree.templates import escaped
@@ -79,8 +87,9 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     for path, leaf, shape in _leaves(value, catalog.root, catalog):
         plain = encoder.encode(leaf, shape)
         expected[path] = _comparable(leaf, plain)
-        packages += _target_packages(plain)
-        if not _is_opaque(plain):  # otherwise only the child's own default can supply it
+        # They are imported already, and the child makes its own checks.
+        packages += (name.partition(".")[0] for name in target_names(plain))
+        if not contains(plain, Opaque):  # otherwise only the child's own default can supply it
             variables["__".join(path).upper()] = _word(plain, shape)
     found = {
         path: _comparable(leaf, encoder.encode(leaf, shape))
@@ -128,24 +137,9 @@ def _leaves(
         yield from _leaves(item, inner, catalog, (*path, str(key)), flat=flat)
 
 
-def _is_opaque(plain: Any) -> bool:
-    if isinstance(plain, dict | list):
-        return any(map(_is_opaque, [*plain, *plain.values()] if isinstance(plain, dict) else plain))
-    return isinstance(plain, Opaque)
-
-
-def _target_packages(plain: Any) -> Iterator[str]:
-    """The packages of the targets in a value. They are imported already, and the child makes its own checks."""
-    if isinstance(plain, dict):
-        yield from (str(plain[key]).partition(".")[0] for key in ("_target_", "_component_") if key in plain)
-        plain = list(plain.values())
-    for item in plain if isinstance(plain, list) else ():
-        yield from _target_packages(item)
-
-
 def _comparable(value: Any, plain: Any) -> Any:
     """As text, NaN equals itself, and `1` differs from `true`."""
-    return [value] if _is_opaque(plain) else _inline(plain, sort=True)
+    return [value] if contains(plain, Opaque) else _inline(plain, sort=True)
 
 
 def _word(plain: Any, shape: Shape) -> str:
@@ -154,7 +148,7 @@ def _word(plain: Any, shape: Shape) -> str:
         return _inline(plain)
     word, options = Scalar(plain, WORD, DEFAULT), list(shape.alternatives())
     if len(options) == 1 and isinstance(options[0], Leaf):
-        doubtful = is_null(word) and any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape))
+        doubtful = is_null(word) and is_optional(shape)
     else:
         doubtful = read_untyped(word) != plain or plain.lstrip().startswith(("[", "{", "("))
     quoted = (quote + plain + quote for quote in "\"'" if doubtful)

@@ -9,16 +9,16 @@ from typing import Any
 
 from setpoint.api.flat_fields import Setting, report_shared_names, settings_of
 from setpoint.api.pipeline import Options, Pipeline
-from setpoint.diagnostics.limits import too_deep
-from setpoint.diagnostics.report import Abandon
+from setpoint.diagnostics.limits import until_abandoned
 from setpoint.diagnostics.source import DEFAULTS, FLAGS, Place, Source
 from setpoint.resolve import overrides
 from setpoint.resolve.construct import Constructor
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
 from setpoint.schema.encoding import section_for, stored_values
+from setpoint.schema.queries import declared
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, UNTYPED, Draft, declared
+from setpoint.schema.shapes import FAILED, UNTYPED, Draft
 from setpoint.tree import nodes
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import Node, Path, Value, dotted
@@ -88,7 +88,7 @@ class NamespacePipeline(Pipeline):
         values: dict[Path, Any] = dict.fromkeys(record.names)
         overridden = set()
         self.below = record.below
-        try:
+        with until_abandoned(self.report):
             self.merge(merger, record.files, list(record.above))
             draft = decoder.decode(merger.root, self.catalog.root, ())
             constructor = Constructor(decoder)
@@ -98,10 +98,6 @@ class NamespacePipeline(Pipeline):
                 found = merger.locate(merger.root, self.catalog.root, path)
                 if found and found[1] and found[1].source.rank > DEFAULTS:
                     overridden.add(path)
-        except Abandon:
-            pass
-        except RecursionError:
-            too_deep(self.report, None)
         return values, overridden
 
     def _at(self, value: Any, path: Path) -> Any:

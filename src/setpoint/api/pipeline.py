@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.limits import too_deep
-from setpoint.diagnostics.report import TOLERABLE, Abandon, Report
+from setpoint.diagnostics.limits import until_abandoned
+from setpoint.diagnostics.report import TOLERABLE, Report
 from setpoint.diagnostics.source import DEFAULTS, FILES, Place, Source
 from setpoint.reading.files import FileReader
 from setpoint.resolve import overrides
@@ -112,7 +112,7 @@ class Pipeline:
         decoder = self.decoder(self.merger())
         decoder.raw = raw
         value = draft = None
-        try:
+        with until_abandoned(self.report):
             self.merge(decoder.merger, layers, edits)
             if self.catalog.has_tables:
                 from setpoint.resolve.tuning import Tuner
@@ -120,10 +120,6 @@ class Pipeline:
                 Tuner(self.decoder(decoder.merger), self.options.get("device")).apply()
             draft = self.decode(decoder)
             value = None if raw else self._construct(decoder, draft)
-        except Abandon:
-            pass
-        except RecursionError:  # a Python default that holds itself, or several limits nearly reached at once
-            too_deep(self.report, None)
         for finding in self.report.findings if partial and draft is not None and not self.report.incomplete else ():
             if finding.code in ("bad-reference", "missing-value"):
                 finding.severity = "warning"

@@ -22,9 +22,18 @@ from setpoint.resolve.decode import Decoder
 from setpoint.resolve.history import History
 from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import Codecs
-from setpoint.schema.encoding import HIDDEN, Encoder, Opaque, section_for, stored_values
+from setpoint.schema.encoding import (
+    HIDDEN,
+    Encoder,
+    Opaque,
+    has_secret,
+    section_for,
+    stored_values,
+    target_names,
+)
 from setpoint.schema.leaves import spell
-from setpoint.schema.shapes import Call, Section, Sentinel, Shape, is_secret
+from setpoint.schema.queries import is_secret
+from setpoint.schema.shapes import Call, Section, Sentinel, Shape
 from setpoint.storage import write_atomically
 from setpoint.tree import nodes
 from setpoint.tree.nodes import Path, dotted
@@ -77,7 +86,7 @@ class _Fields(dict[str, Any]):
 
 class _SectionEncoder(Encoder):
     def __init__(self, history: History, on_instance: Callable[[Any, Section, Path], None] | None = None) -> None:
-        super().__init__(history.merger.catalog, history.decoder.secret_paths)
+        super().__init__(history.merger.catalog, history.decoder.secrets.paths)
         self.on_instance = on_instance
 
     def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
@@ -139,7 +148,7 @@ class _Saver:
     def _decoder(self) -> Decoder:
         """A new run over the program's defaults."""
         first = self.history.merger
-        packages = (*first.allow_targets, *_target_names(self.full))  # those that are in it are imported already
+        packages = (*first.allow_targets, *target_names(self.full))  # those that are in it are imported already
         merger = Merger(first.catalog, Report(), packages)
         merger.root = merger.defaults = first.defaults
         return Decoder(merger)
@@ -167,7 +176,8 @@ class _Saver:
         if value is HIDDEN:
             return self._secret(path)
         must_omit = path in self.unwritable or _is_unwritable(value)
-        if (prune or must_omit or path in self.derived) and _equal(value, default) and not _has_secret(value):
+        # Two masks are equal, but say nothing about what they hide.
+        if (prune or must_omit or path in self.derived) and _equal(value, default) and not has_secret(value):
             return _ABSENT
         if must_omit:
             self.problems[path] = "is left out, because it would not load back as the same value"
@@ -215,12 +225,6 @@ def _is_unwritable(value: Any) -> bool:
     return isinstance(value, str) and (isinstance(value, Opaque) or value.encode(errors="ignore").decode() != value)
 
 
-def _has_secret(value: Any) -> bool:
-    """Two masks are equal, but say nothing about what they hide."""
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is HIDDEN or any(map(_has_secret, items))
-
-
 def _equal(a: Any, b: Any) -> bool:
     return next(_differences(a, b, ()), None) is None and next(_differences(b, a, ()), None) is None
 
@@ -234,17 +238,10 @@ def _differences(wanted: Any, found: Any, path: Path) -> Iterator[Path]:
     elif isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
         for index, pair in enumerate(zip(wanted, found, strict=True)):
             yield from _differences(*pair, (*path, str(index)))
-    elif not _has_secret(wanted) and not same_scalar(wanted, found):
+    elif not has_secret(wanted) and not same_scalar(wanted, found):
         yield path
 
 
 def same_scalar(a: Any, b: Any) -> bool:
     """`1` equals `1.0` but not `true`, and NaN equals itself."""
     return bool((a == b and isinstance(a, bool) == isinstance(b, bool)) or (a != a and b != b))
-
-
-def _target_names(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and isinstance(name := value.get("_target_"), str):
-        yield name
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _target_names(item)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 
 from setpoint.commands import findings, resolving
 from setpoint.diagnostics.model import ConfigError, Diagnostic, Origin
-from setpoint.diagnostics.report import refusal
-from setpoint.tree.edits import has_config_suffix
 
 _UNUSABLE = {"missing-file", "unreadable-file", "bad-encoding", "syntax", "cycle", "limit", "bad-argument"}
 
@@ -39,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
                 diagnostic._detail.notes += (f"with `{' '.join(words)}`",) if words else ()
                 found.setdefault(_placed(diagnostic, file))
     status = findings.publish(list(found), args.format, checked)
-    return 2 if any(diagnostic.code in _UNUSABLE for diagnostic in found) else status
+    return 2 if any(diagnostic.code in _UNUSABLE and diagnostic.severity == "error" for diagnostic in found) else status
 
 
 def _placed(diagnostic: Diagnostic, file: str) -> Diagnostic:
@@ -50,19 +48,8 @@ def _placed(diagnostic: Diagnostic, file: str) -> Diagnostic:
 
 
 def _with_folders_opened(words: list[str], *, deep: bool) -> Iterator[str]:
-    """In a Hydra tree, only the files at the top are roots."""
     for before, word in zip(["", *words], words, strict=False):
         if not os.path.isdir(word) or (before.startswith("--") and "=" not in before):
             yield word
-        elif files := [
-            file
-            for file in findings.files_below(word)
-            if (
-                has_config_suffix(file)
-                if deep
-                else file.endswith(".yaml") and os.sep not in os.path.relpath(file, word)
-            )
-        ]:
-            yield from files
         else:
-            raise refusal("missing-file", f"the folder `{word}` holds no config file")
+            yield from findings.config_files_in(word, deep=deep)

@@ -11,10 +11,11 @@ import signal
 import sys
 import zlib
 
-from setpoint.api.console import complain, say
+from setpoint.api.console import complain, remark, say
 from setpoint.api.entry import load
 from setpoint.api.project import project_settings
-from setpoint.commands.numbers import positive
+from setpoint.commands import findings
+from setpoint.commands.flag_types import positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -45,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=positive, default=cores(), metavar="N", help="blocks at a time (default: the cores)"
     )
-    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
+    findings.add_format(parser)
     parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML to this file")
     group = parser.add_argument_group("settings")
     for name, about in describe(ExampleSettings).fields.items():
@@ -127,9 +128,7 @@ def _update(results: list[Result]) -> None:
 
     rewritten, _ = update([result for result in results if result.outputs])
     for result in rewritten:
-        text.write(
-            f"updated {result.block.passage.name} at {result.block.passage.path}:{result.block.line}\n", sys.stderr
-        )
+        remark(f"updated {result.block.passage.name} at {result.block.passage.path}:{result.block.line}")
         result.problems = [problem for problem in result.problems if problem.code != "wrong-output"]
         result.status = "failed" if result.problems else "passed"
 
@@ -152,7 +151,7 @@ def _publish(results: list[Result], args: argparse.Namespace, *, told: bool) -> 
         say(reporting.json_report(results))
     if args.junit:
         write_atomically(args.junit, reporting.junit(results))
-    text.write(reporting.summary(results).rstrip("\n") + "\n", sys.stderr)
+    remark(reporting.summary(results))
 
 
 def _shard(word: str) -> tuple[int, int]:

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from setpoint.api.console import remark, say
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.report import refusal
 from setpoint.render.github import annotation
 from setpoint.render.json_text import diagnostic_data, json_text
+from setpoint.tree.edits import has_config_suffix
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +25,16 @@ def files_below(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (os.path.normpath(os.path.join(parent, name)) for name in sorted(names) if not name.startswith("."))
+
+
+def config_files_in(folder: str, *, deep: bool = True) -> list[str]:
+    """Without `deep`, only what could be the root of a Hydra tree. Raises ConfigError if there are none."""
+    files = list(filter(has_config_suffix, files_below(folder)))
+    if not deep:
+        files = [file for file in files if file.endswith(".yaml") and os.sep not in os.path.relpath(file, folder)]
+    if not files:
+        raise refusal("missing-file", f"the folder `{folder}` holds no config file")
+    return files
 
 
 def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:

@@ -12,7 +12,7 @@ from pathlib import Path
 from setpoint.api.console import complain
 from setpoint.api.project import project_settings
 from setpoint.commands import findings
-from setpoint.diagnostics.hints import suggest
+from setpoint.commands.flag_types import Listing
 from setpoint.diagnostics.report import refusal
 from setpoint.lint.settings import CODES, LintSettings
 from setpoint.lint.static import lint_files
@@ -20,9 +20,13 @@ from setpoint.lint.static import lint_files
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a Python file, or a folder of them")
-    parser.add_argument("--select", action="extend", type=_codes, metavar="CODE", help="report only these codes")
-    parser.add_argument("--ignore", action="extend", type=_codes, metavar="CODE", help="leave out these codes")
-    parser.add_argument("--exclude", action="append", metavar="GLOB", help="pass over these files and folders")
+    parser.add_argument(
+        "--select", action="extend", type=Listing(CODES), metavar="CODE", help="report only these codes"
+    )
+    parser.add_argument("--ignore", action="extend", type=Listing(CODES), metavar="CODE", help="leave out these codes")
+    parser.add_argument(
+        "--exclude", action="extend", type=Listing(), metavar="GLOB", help="pass over these files and folders"
+    )
     parser.add_argument(
         "--strict", action=argparse.BooleanOptionalAction, help="demand that the documented names equal the fields"
     )
@@ -40,14 +44,6 @@ def run(args: argparse.Namespace) -> int:
     files = {os.path.realpath(file): file for path in args.paths for file in _python_files(path)}
     kept = [file for file in files.values() if not _is_excluded(file, settings.exclude)]
     return findings.publish(lint_files(kept, settings), args.format, len(kept))
-
-
-def _codes(text: str) -> list[str]:
-    codes = [code.strip() for code in text.split(",")]
-    for code in codes:
-        if code not in CODES:
-            raise argparse.ArgumentTypeError(f"there is no code `{code}`; {suggest(code, CODES, 'codes')}")
-    return codes
 
 
 def _python_files(path: str) -> Iterator[str]:

@@ -8,20 +8,19 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Iterator
 
 from setpoint.api.console import complain, remark, say
 from setpoint.api.pipeline import Pipeline
 from setpoint.api.references import find_object
 from setpoint.commands import findings
+from setpoint.diagnostics.limits import or_refusal
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import Abandon, Report, refusal
+from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.source import Source
 from setpoint.migration import rewriting
 from setpoint.migration.placing import Placement
 from setpoint.reading.text import read_source
 from setpoint.storage import write_atomically
-from setpoint.tree.edits import has_config_suffix
 from setpoint.tree.nodes import dotted
 
 _FINDINGS = {"cannot-migrate", "conflicting-keys", "bad-reference"}
@@ -38,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
         catalog = Pipeline(find_object(args.schema), {}).catalog
     except (TypeError, ValueError) as error:
         raise refusal("bad-schema", str(error)) from None
-    files = list({os.path.realpath(file): file for file in _files(args.paths)}.values())
+    named = (findings.config_files_in(path) if os.path.isdir(path) else [path] for path in args.paths)
+    files = list({os.path.realpath(file): file for found in named for file in found}.values())
     placement = Placement(files, catalog)
     status = changed = failed = 0
     for file in files:
@@ -53,24 +53,12 @@ def run(args: argparse.Namespace) -> int:
     return status or int(bool(changed) and not args.write)
 
 
-def _files(paths: list[str]) -> Iterator[str]:
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path
-        elif files := list(filter(has_config_suffix, findings.files_below(path))):
-            yield from files
-        else:
-            raise refusal("missing-file", f"the folder `{path}` holds no config file")
-
-
 def _migrate(file: str, placement: Placement, *, write: bool) -> bool:
     """Returns whether the file has old keys. Raises ConfigError."""
     catalog, shapes = placement.catalog, placement.shapes(file)
     report = Report(discreet=catalog.has_secret)
-    try:
+    with or_refusal(report):
         source = read_source(file, report)
-    except Abandon:
-        raise ConfigError(report.diagnostics()) from None
     readings = [rewriting.read(source, catalog, shape) for shape in shapes]
     moves = [move for reading in readings for move in reading.moves]
     own = set(map(rewriting.position, moves))

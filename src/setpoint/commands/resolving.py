@@ -9,6 +9,7 @@ from setpoint.api.console import complain
 from setpoint.api.pipeline import Options, Pipeline
 from setpoint.api.references import find_object
 from setpoint.api.resolved import Resolved
+from setpoint.commands.flag_types import Listing
 from setpoint.diagnostics.report import TOLERABLE, refusal
 
 _OBJECTS = {
@@ -25,11 +26,19 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group = parser.add_argument_group("resolving", "An OBJECT is written `package.module:Name` or `path.py:Name`.")
     if schema:
         group.add_argument("--schema", metavar="OBJECT", help="the class or function that declares the settings")
-    group.add_argument("--tolerate", action="append", choices=TOLERABLE, default=[], help="report this as a warning")
+    group.add_argument(
+        "--tolerate",
+        action="extend",
+        type=Listing(TOLERABLE),
+        default=[],
+        metavar="CODE",
+        help=f"report this as a warning: {', '.join(TOLERABLE)}",
+    )
     group.add_argument("--env-prefix", metavar="PREFIX", help="with TRAIN_, TRAIN_OPTIMIZER__LR sets optimizer.lr")
     group.add_argument(
         "--allow-targets",
-        action="append",
+        action="extend",
+        type=Listing(),
         default=[],
         metavar="PACKAGE",
         help="let `_target_` import from this package",
@@ -43,8 +52,9 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
 
 def pipeline_for(args: argparse.Namespace) -> Pipeline:
     objects: Any = {name: find_object(getattr(args, name)) for name in _OBJECTS if getattr(args, name)}
-    allowed = [package for given in args.allow_targets for package in given.split(",")]
-    options = Options(tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=allowed, device=args.device)
+    options = Options(
+        tolerate=args.tolerate, env_prefix=args.env_prefix, allow_targets=args.allow_targets, device=args.device
+    )
     options.update(objects | {"hydra": args.hydra_dir or args.hydra})
     try:
         return Pipeline(find_object(args.schema) if args.schema else dict, options)

@@ -8,14 +8,13 @@ import inspect
 import json
 import os
 import signal
-import sys
 from contextlib import closing
 from typing import Any
 
-from setpoint.api.console import complain, say
+from setpoint.api.console import complain, remark, say
 from setpoint.api.saving import dump
 from setpoint.commands import resolving
-from setpoint.commands.numbers import amount, positive
+from setpoint.commands.flag_types import amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -112,7 +111,7 @@ def _carry_out(plan: Plan, backend: Backend, resources: Resources, args: argpars
         os.path.exists(os.path.join(args.out, name, folders.STATUS)) for name in set(os.listdir(args.out)) - names
     )
     unmatched = f"; {others:,} earlier runs have other configs" if others else ""
-    text.write(f"{len(waiting):,} to run, {len(plan.runs) - len(waiting):,} done before{unmatched}\n", sys.stderr)
+    remark(f"{len(waiting):,} to run, {len(plan.runs) - len(waiting):,} done before{unmatched}")
     objects = {name: getattr(args, name) for name in ("default", "types", "resolvers") if getattr(args, name)}
     allowed = tuple(plan.pipeline.options["allow_targets"])
     bundles: dict[str, int] = {}  # most runs share their secrets

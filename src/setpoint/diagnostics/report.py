@@ -27,6 +27,10 @@ def refusal(code: str, message: str, help: str | None = None, at: Place | None =
     return ConfigError(report.diagnostics())
 
 
+def missing_extra(message: str, extra: str) -> ConfigError:
+    return refusal("missing-extra", message, f'in the clone of setpoint, run `pip install ".[{extra}]"`')
+
+
 class Finding:
     """A diagnostic in the making: its text is final only once the run's secrets are known."""
 

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from setpoint.docstrings.locating import Source, find_source
+from setpoint.docstrings.locating import Located, find_source
 from setpoint.docstrings.parsing import parse_docstring
 
 # Where dataclasses, attrs, pydantic and TypedDict list a class's fields.
@@ -87,7 +87,7 @@ def _typed_dict_layers(bases: Sequence[object], child: type) -> Iterator[Docs]:
     # Unlike in an MRO, a TypedDict's later bases override its earlier ones.
     for base in reversed(bases):
         base = typing.get_origin(base) or base
-        if isinstance(base, Source):
+        if isinstance(base, Located):
             yield Docs("", base.definition.field_docs)
             yield _read(base.definition.docstring)
             yield from _typed_dict_layers(list(base.bases()), child)

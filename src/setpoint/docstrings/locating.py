@@ -19,7 +19,7 @@ Namespace = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Source:
+class Located:
     """A class's definition, with the other definitions in its file and the globals that the file ran in."""
 
     definition: Definition
@@ -27,23 +27,23 @@ class Source:
     namespace: Namespace
     path: str
 
-    def bases(self) -> Iterator["type | Source"]:
+    def bases(self) -> Iterator["type | Located"]:
         """The bases that the statement names. One that was local to a function can only be had as source."""
         for name in self.definition.bases:
             base = self._local(name) or _look_up(self.namespace, name)
-            if isinstance(base, type | Source):
+            if isinstance(base, type | Located):
                 yield base
 
-    def _local(self, name: str) -> "Source | None":
+    def _local(self, name: str) -> "Located | None":
         scope = self.definition.qualname
         while scope := scope.rpartition(".")[0]:
             for other in reversed(self.neighbours.get(f"{scope}.{name}", [])):
                 if other.lines.stop <= self.definition.lines.start:
-                    return Source(other, self.neighbours, self.namespace, self.path)
+                    return Located(other, self.neighbours, self.namespace, self.path)
         return None
 
 
-def find_source(cls: type) -> Source | None:
+def find_source(cls: type) -> Located | None:
     """Where `cls` was defined, or None if that was not in a file that can still be read."""
     annotated = _public(_annotated_names(cls))
     for path, namespace in _files(cls):
@@ -59,7 +59,7 @@ def find_source(cls: type) -> Source | None:
             if _look_up(namespace, cls.__qualname__) is cls:
                 candidates.reverse()
             likeliest = max(candidates, key=lambda candidate: _likeness(cls, candidate))
-            return Source(likeliest, definitions, namespace, str(path))
+            return Located(likeliest, definitions, namespace, str(path))
     return None
 
 

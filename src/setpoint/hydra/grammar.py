@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from setpoint.diagnostics.limits import MAX_NESTING
-from setpoint.diagnostics.source import FLAGS, Place, Source
+from setpoint.diagnostics.source import Place, Source
 from setpoint.hydra.scalars import read_scalar
-from setpoint.sources.flags import CommandLine
+from setpoint.sources.flags import CommandLine, flag_place
 from setpoint.tree.edits import ADD, REMOVE, SET, Edit, has_config_suffix, split_key
 from setpoint.tree.nodes import ITEM, QUOTED, Mapping, Node, Scalar, Sequence
 
@@ -74,9 +74,9 @@ class HydraLine(CommandLine):
 
 
 def _place(flag: str) -> Place:
-    source = Source(f"flag {flag}", FLAGS)
-    source.dialect = read_scalar
-    return Place(source)
+    at = flag_place(flag)
+    at.source.dialect = read_scalar
+    return at
 
 
 class _Reader:

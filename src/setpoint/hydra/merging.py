@@ -12,7 +12,8 @@ from setpoint.hydra.grammar import Override
 from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
-from setpoint.schema.shapes import UNTYPED, Shape, declared
+from setpoint.schema.queries import declared
+from setpoint.schema.shapes import UNTYPED, Shape
 from setpoint.tree.edits import ADD, REMOVE, Edit, split_key
 from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, dotted
 from setpoint.tree.untyped import read_untyped

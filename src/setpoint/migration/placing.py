@@ -11,8 +11,9 @@ from setpoint.reading.files import FileReader
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.renaming import Move
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.queries import all_fields, sections_of
 from setpoint.schema.renames import route, rules_of, starts_with
-from setpoint.schema.shapes import UNTYPED, Shape, all_fields, sections_of
+from setpoint.schema.shapes import UNTYPED, Shape
 from setpoint.tree.nodes import Mapping, Node, Path, Sequence
 
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import yaml
 
 from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.limits import until_abandoned
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import MASK, Abandon, Report, refusal
+from setpoint.diagnostics.report import MASK, Report, refusal
 from setpoint.diagnostics.source import Place, Source
 from setpoint.migration.splicing import Document, Position, Unmovable, newline_of, spliced
 from setpoint.migration.toml_document import TomlDocument
@@ -19,8 +20,9 @@ from setpoint.reading.files import parser_for
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.renaming import Move
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.queries import is_secret, sections_of, unmarked
 from setpoint.schema.renames import folded, route
-from setpoint.schema.shapes import Leaf, Marked, Section, Shape, is_secret, sections_of
+from setpoint.schema.shapes import Leaf, Section, Shape
 from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, dotted
 from setpoint.tree.untyped import read_untyped
 
@@ -36,13 +38,11 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
     """A file alone. A marker stands for the bases of each mapping, so that they cannot get lost. Raises ConfigError."""
     report = Report(("duplicate-key",), discreet=catalog.has_secret)
     merger, tree = Merger(catalog, report), None
-    try:
+    with until_abandoned(report):
         root, composer = parser_for(source.name, report, None)(source, report)
         for mapping, names in composer.base_names.items():
             mapping.bases = (Mapping({_BASE: Sequence(list(names), source)}, {}, source),)
         tree = merger.merge(None, root, shape, ()) if isinstance(root, Mapping) else None
-    except Abandon:
-        pass
     if report.failed():
         raise ConfigError(diagnostic for diagnostic in report.diagnostics() if diagnostic.severity == "error")
     return Reading(tree, merger.renamer.moves)
@@ -116,9 +116,7 @@ def _meaning(tree: Node | None, root: Shape) -> dict[Path, object]:
 
     def always_exists(path: Path) -> bool:
         shape = route(root, path)[1]
-        while isinstance(shape, Marked):
-            shape = shape.inner
-        return isinstance(shape, Section)
+        return shape is not None and isinstance(unmarked(shape), Section)
 
     return {path: value for path, value in _settings(tree) if value != "{}" or not always_exists(path)}
 

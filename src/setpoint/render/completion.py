@@ -6,8 +6,9 @@ import argparse
 from collections.abc import Iterable, Mapping
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.render.descriptions import Group
+from setpoint.render.descriptions import Group, first_paragraph
 from setpoint.schema.leaves import spell
+from setpoint.schema.queries import is_bool
 from setpoint.schema.shapes import Items, Keyed, Leaf, Shape, Targeted
 
 # The keys of an `Offers` are `(command, after)`. `command` is empty in a program that has none, and `after` is
@@ -43,7 +44,7 @@ def script_offers(groups: Iterable[Group]) -> Offers:
             choices = dict.fromkeys(_choices(entry.field.shape), "")
             _add(offers, "", FLAGS, {f"--{key}": entry.description})
             _add(offers, "", f"--{key}", choices)
-            if any(isinstance(option, Leaf) and option.cls is bool for option in options):
+            if any(map(is_bool, options)):
                 _add(offers, "", FLAGS, {f"--no-{key}": entry.description})
                 choices |= {"true": "", "false": ""}  # only after `=`: the word after a switch is mostly a file
             _add(offers, "", f"--{key}=", choices)
@@ -76,7 +77,7 @@ def _add_parser(offers: Offers, command: str, name: str, parser: argparse.Argume
     for action in parser._actions:
         if action.help == argparse.SUPPRESS:
             continue
-        choices = dict.fromkeys(map(str, action.choices or ()), "")
+        choices = dict.fromkeys(map(str, action.choices or getattr(action.type, "choices", ())), "")
         _add(offers, command, FLAGS, dict.fromkeys(action.option_strings, (action.help or "").replace("%%", "%")))
         for after in [flag + end for flag in action.option_strings for end in ("", "=")] or [name]:
             _add(offers, command, after, choices)
@@ -89,5 +90,5 @@ def _add(offers: Offers, command: str, after: str, words: Mapping[str, str]) -> 
     """Shells list one word on a line, and print it raw, so control characters stay out."""
     for word, description in words.items():
         if word and word.isprintable():
-            summary = "".join(filter(str.isprintable, " ".join(description.split("\n\n")[0].split())))
+            summary = "".join(filter(str.isprintable, first_paragraph(description)))
             offers.setdefault((command, after), {})[word] = shortened(summary, 80)

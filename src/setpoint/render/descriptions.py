@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from setpoint.diagnostics.hints import shortened
 from setpoint.docstrings.live import describe
+from setpoint.render.explanation import shown
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoding import Encoder, section_for, stored_values
 from setpoint.schema.leaves import spell
 from setpoint.schema.markers import Env
+from setpoint.schema.queries import is_secret, markers_of, sections_of, wrappers
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
@@ -23,10 +26,6 @@ from setpoint.schema.shapes import (
     Shape,
     Targeted,
     Variants,
-    is_secret,
-    markers_of,
-    sections_of,
-    wrappers,
 )
 from setpoint.tree.nodes import Path
 
@@ -40,6 +39,15 @@ class Entry:
         self.description = description
         self.default = default  # plain data, REQUIRED or OMITTED
         self.inline = path[-1:] != (field.name,)  # its keys stand beside those of its siblings
+
+    def facts(self, longest: int = 60) -> str:
+        """The default and the demands in brackets, or "". `longest` is for the default."""
+        if self.default is REQUIRED:
+            facts = ["required"]
+        else:
+            facts = [] if self.default is OMITTED else [f"default: {shortened(shown(self.default), longest)}"]
+        facts += self.demands()
+        return f"({'; '.join(facts)})" if facts else ""
 
     def demands(self) -> list[str]:
         """The bounds and the variables that the field declares."""
@@ -121,6 +129,10 @@ class Describer:
         if isinstance(default, Sentinel):
             return default
         return (Encoder(self.catalog, [()]) if secret else self.encoder).encode(default, field.shape)
+
+
+def first_paragraph(text: str) -> str:
+    return " ".join(text.split("\n\n")[0].split())
 
 
 def own_default(field: Field, catalog: Catalog) -> Any:

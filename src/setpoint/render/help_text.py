@@ -6,11 +6,11 @@ import shutil
 import textwrap
 from collections.abc import Collection
 
-from setpoint.diagnostics.hints import fold, shortened, suggest
+from setpoint.diagnostics.hints import fold, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.render.descriptions import Entry, Group
-from setpoint.render.explanation import shown
-from setpoint.schema.shapes import OMITTED, REQUIRED, Section, Variants, sections_of
+from setpoint.schema.queries import sections_of
+from setpoint.schema.shapes import REQUIRED, Section, Variants
 from setpoint.tree.nodes import Path
 
 _OPTIONS = {
@@ -81,14 +81,7 @@ def _entry(entry: Entry, width: int, full: bool) -> list[str]:
     key = ".".join(entry.path) + ("._target_" if entry.inline else "")
     kind = entry.field.shape.name
     usage = f"--{key}, --no-{key}" if kind == "bool" else f"--{key} {kind}"
-    if entry.default is REQUIRED:
-        facts = ["required"]
-    else:
-        facts = (
-            [] if entry.default is OMITTED else [f"default: {shortened(shown(entry.default), 1000 if full else 60)}"]
-        )
-    facts += entry.demands()
-    head = f"  {usage}  ({'; '.join(facts)})" if facts else f"  {usage}"
+    head = f"  {usage}  {entry.facts(1000 if full else 60)}".rstrip()
     if len(head) > width:  # a long list of choices may break after any comma
         head = textwrap.fill(
             head.replace(kind, kind.replace(",", ", ")), width, subsequent_indent=" " * 8, break_on_hyphens=False

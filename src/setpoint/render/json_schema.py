@@ -13,8 +13,10 @@ from setpoint.render.descriptions import Describer, Entry
 from setpoint.render.json_scalars import Schema, any_spelling, escaped, is_json, leaf_schema, length_limits, typed
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.leaves import choice_leaf, spell
+from setpoint.schema.queries import declared, sections_of
 from setpoint.schema.renames import is_live, rules_of, starts_with
 from setpoint.schema.shapes import (
+    TARGET_KEYS,
     UNTYPED,
     Either,
     Items,
@@ -26,8 +28,6 @@ from setpoint.schema.shapes import (
     Shape,
     Targeted,
     Variants,
-    declared,
-    sections_of,
 )
 from setpoint.tree.nodes import Path, dotted
 
@@ -163,7 +163,7 @@ class _Writer:
                 forms.append(self._section(self.catalog.call(function), _Use(use.secret, beside=head | beside)))
         else:
             about = {"description": "The name of the callable to build with."}
-            heads = [shape.key] if shape.roster else ["_target_", "_component_"]
+            heads = [shape.key] if shape.roster else TARGET_KEYS
             forms = [self._mapping("Target", dict.fromkeys(heads, _Key(about | name)) | beside, True)]
         return _any_of([*forms, name])
 

@@ -10,7 +10,8 @@ from setpoint.render.yaml_text import one_line
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.defaults import is_constant
 from setpoint.schema.encoding import section_for
-from setpoint.schema.shapes import OMITTED, REQUIRED, Section, sections_of
+from setpoint.schema.queries import sections_of
+from setpoint.schema.shapes import OMITTED, REQUIRED, Section
 
 # Entities, because dialects differ on what a backslash escapes. Braces are MDX's and Jinja's; `$` starts mathematics.
 _MARKUP = re.compile(r"[&<>|`*\[\]\\~{}$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|^\d+[.)](?= |$)")

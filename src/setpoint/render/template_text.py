@@ -15,9 +15,16 @@ from setpoint.render import explanation, yaml_text
 from setpoint.render.descriptions import Entry, own_default
 from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.defaults import is_constant, is_rewritten
-from setpoint.schema.encoding import Encoder, Opaque, section_for, stored_values
+from setpoint.schema.encoding import (
+    Encoder,
+    Opaque,
+    contains,
+    section_for,
+    stored_values,
+)
 from setpoint.schema.members import member_section
 from setpoint.schema.para_dicts import Described
+from setpoint.schema.queries import is_secret, markers_of, sections_of, unmarked
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
@@ -25,15 +32,11 @@ from setpoint.schema.shapes import (
     Field,
     Items,
     Keyed,
-    Marked,
     Section,
     Sentinel,
     Shape,
     Targeted,
     Variants,
-    is_secret,
-    markers_of,
-    sections_of,
 )
 from setpoint.tree.tagged import Tagged
 from setpoint.tree.templates import MISSING
@@ -114,9 +117,9 @@ class _Writer:
         if isinstance(default, Sentinel):
             live = default is REQUIRED or contents is not None
         elif isinstance(section, Described):
-            live = not _has(plain, Opaque)
+            live = not contains(plain, Opaque)
         else:
-            hidden = contents is None and _has(plain, Opaque)
+            hidden = contents is None and contains(plain, Opaque)
             live = not (hidden or is_rewritten(section, field)) and self._keeps(lines, field.name, field.shape, default)
         tuned = any(is_own(type(marker), "Tuned") for marker in markers_of(field.shape, object))
         left_out |= tuned  # a value in a file would beat the table's
@@ -140,9 +143,7 @@ class _Writer:
         shape = field.shape
         if is_own(type(default), "Target"):
             return self._target(default, shape, secret)
-        bare = shape
-        while isinstance(bare, Marked):
-            bare = bare.inner
+        bare = unmarked(shape)
         if not isinstance(default, Sentinel):
             section = section_for(type(default), shape, self.catalog)
             if section is None or self.within.count(section) > 2:  # an instance may hold itself
@@ -165,7 +166,7 @@ class _Writer:
         lines: Lines = []
         for key, item in plain.items():
             if key not in call.fields:
-                lines += _commented(self._pair(key, item)) if _has(item, Opaque) else self._pair(key, item)
+                lines += _commented(self._pair(key, item)) if contains(item, Opaque) else self._pair(key, item)
         return lines + self._section(call, target._arguments, secret, optional=True), call
 
     def _examples(self, shape: Shape, shown: Section | None, secret: bool, keyed: Callable[[Lines], Lines]) -> Lines:
@@ -221,7 +222,7 @@ class _Writer:
             return [f"{head} {MISSING}"]
         if isinstance(plain, dict) and plain:
             lines = [line for key, item in plain.items() for line in self._pair(key, item)]
-        elif isinstance(plain, list) and _has(plain, dict):
+        elif isinstance(plain, list) and contains(plain, dict):
             lines = [line for item in plain for line in self._value("-", item)]
         else:
             first, *rest = yaml_text.document({"x": _written(plain)}).removesuffix("\n").split("\n")
@@ -233,15 +234,6 @@ def _tag(option: Shape, section: Section) -> dict[str, Any]:
     if not isinstance(option, Variants):
         return {}
     return {option.tag: next(choice for choice, member in option.members if member is section)}
-
-
-def _has(plain: Any, kind: type) -> bool:
-    if isinstance(plain, kind):
-        return True
-    if isinstance(plain, dict):
-        plain = [*plain, *plain.values()]
-    parts = [plain.value] if isinstance(plain, Tagged) else plain if isinstance(plain, list) else []
-    return any(_has(part, kind) for part in parts)
 
 
 def _written(plain: Any) -> Any:

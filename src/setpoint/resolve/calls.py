@@ -8,7 +8,18 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.source import DEFAULTS
 from setpoint.resolve.admission import Inadmissible
 from setpoint.schema.leaves import BOOL, STR
-from setpoint.schema.shapes import FAILED, UNTYPED, Call, Items, Section, Shape, Targeted, Unreadable
+from setpoint.schema.shapes import (
+    ANY_LIST,
+    FAILED,
+    TARGET_KEYS,
+    UNTYPED,
+    Call,
+    Items,
+    Section,
+    Shape,
+    Targeted,
+    Unreadable,
+)
 from setpoint.schema.targets import Target
 from setpoint.tree.config import placed
 from setpoint.tree.nodes import Mapping, Node, Path, Sequence, Value, dotted
@@ -28,7 +39,7 @@ def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Targeted | No
     options = list(shape.alternatives())
     if not isinstance(node, Mapping) or any(isinstance(option, Targeted) for option in options):
         return None
-    if "_target_" not in node.entries and "_component_" not in node.entries:
+    if node.entries.keys().isdisjoint(TARGET_KEYS):
         return None
     classes = [o.cls if isinstance(o, Unreadable) else o.owner for o in options if isinstance(o, Unreadable | Section)]
     return Targeted(next((cls for cls in classes if isinstance(cls, type)), enclosing.base), binding=False)
@@ -129,7 +140,7 @@ def _arguments(decoder: Decoder, node: Mapping, entries: dict[str, Node], call: 
 
 
 def _positional(decoder: Decoder, node: Node, call: Call, path: Path, seen: dict[str, tuple[Node, Node]]) -> Any:
-    opened = decoder.merger.peeked(node, Items("list", list))
+    opened = decoder.merger.peeked(node, ANY_LIST)
     items = opened.items if isinstance(opened, Sequence) else []
     if len(items) > len(call.positional) and call.variadic is None:
         message = f"`{call.name}` takes {len(call.positional)} positional arguments, but `_args_` has {len(items)}"

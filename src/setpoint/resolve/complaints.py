@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import MASK, MAX_FINDINGS, Finding
 from setpoint.diagnostics.source import Place
 from setpoint.resolve.merge import Merger
-from setpoint.schema.encoding import COLLECTIONS, Encoder, Opaque
-from setpoint.schema.leaves import BASIC, spell
+from setpoint.resolve.secrecy import Secrets
+from setpoint.schema.encoding import COLLECTIONS, as_scalar
+from setpoint.schema.leaves import spell
 from setpoint.schema.markers import Env
+from setpoint.schema.queries import markers_of
 from setpoint.schema.shapes import (
     FAILED,
-    UNTYPED,
     Call,
     Draft,
     Either,
@@ -26,62 +26,18 @@ from setpoint.schema.shapes import (
     Targeted,
     Unreadable,
     Variants,
-    markers_of,
 )
 from setpoint.tree.nodes import PLAIN, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import NULLS, is_blank
 
 
 class Complaints:
-    def __init__(self, merger: Merger) -> None:
+    def __init__(self, merger: Merger, secrets: Secrets) -> None:
         self.merger = merger
         self.report = merger.report
-        self.secret_paths: set[Path] = set()
+        self.secrets = secrets
         self._missing: dict[Path, Finding] = {}
         self.meant: set[Path] = set()  # the fields that unknown keys were probably meant for
-
-    def tentatively(self, decode: Callable[[Node, Shape, Path], Any], node: Node, shape: Shape, path: Path) -> Any:
-        """Decode where the findings may be thrown away, so that they must not excuse other mistakes."""
-        outer = self._missing, self.meant
-        self._missing, self.meant = {}, set()
-        try:
-            return decode(node, shape, path)
-        finally:
-            self._missing, self.meant = outer
-
-    def hide(self, node: Node, path: Path) -> None:
-        """Note that a node is secret, with all that it holds."""
-        self.secret_paths.add(path)
-        self.conceal(node)
-
-    def conceal(self, node: Node) -> None:
-        """Keep a node's text out of every report."""
-        pending = [node]
-        while pending:
-            node = pending.pop()
-            self.report.secret_places.add(node)
-            node = self.merger.peeked(node, UNTYPED) if isinstance(node, Value) else node
-            if isinstance(node, TaggedNode):
-                pending.append(node.node)
-            elif isinstance(node, Mapping | Sequence):
-                pending += node.entries.values() if isinstance(node, Mapping) else node.items
-            elif isinstance(node, Scalar):
-                self.report.secret_texts.add(node.text)
-            elif isinstance(node, Value) and node.value is not None:
-                self.report.secret_texts.add(str(node.value))
-
-    def hide_as_one(self, path: Path) -> None:
-        """Mask a whole container if it holds a secret, where output does not name its items as the input did."""
-        if any(secret[: len(path)] == path for secret in self.secret_paths):
-            self.secret_paths.add(path)
-
-    def is_hidden(self, path: Path) -> bool:
-        return any(path[:end] in self.secret_paths for end in range(len(path) + 1))
-
-    def encoded(self, value: object) -> Any:
-        """A Python object as one plain scalar, or None if it is none."""
-        plain = Encoder(self.merger.catalog).encode(value, UNTYPED)
-        return plain if type(plain) in BASIC and not isinstance(plain, Opaque) else None
 
     def described(self, node: Node, path: Path) -> str:
         if is_blank(node):
@@ -90,12 +46,12 @@ class Complaints:
             return "a mapping"
         if isinstance(node, Sequence) or (isinstance(node, Value) and isinstance(node.value, COLLECTIONS)):
             return "a list"
-        if self.is_hidden(path) or node in self.report.secret_places:
+        if self.secrets.covers(path) or node in self.report.secret_places:
             return f"`{MASK}`"
         if isinstance(node, TaggedNode):
             return f"a value tagged `{node.tag}`"
         if isinstance(node, Value):
-            plain = self.encoded(node.value)
+            plain = as_scalar(node.value, self.merger.catalog)
             if plain is None and node.value is not None:
                 return f"a `{type(node.value).__name__}`"
             return f"`{shortened(spell(plain))}`"
@@ -105,7 +61,7 @@ class Complaints:
     def unfit(self, node: Node, shape: Shape, path: Path, remedy: str = "") -> Any:
         if self.report.discreet and isinstance(node, Scalar) and not isinstance(shape, Leaf):
             self.report.secret_places.add(node)  # a malformed section may have a secret inside
-        hidden = self.is_hidden(path) or node in self.report.secret_places
+        hidden = self.secrets.covers(path) or node in self.report.secret_places
         remedy = "" if hidden and isinstance(shape, Leaf) else remedy or _remedy(node, shape, path, hidden)
         name = f"`{dotted(path)}`" if path else "the config"
         message = f"{name} expects {expectation(shape)}, but got {self.described(node, path)}"
@@ -133,7 +89,7 @@ class Complaints:
         return FAILED
 
     def ambiguous(self, node: Scalar, path: Path) -> None:
-        if self.is_hidden(path):
+        if self.secrets.covers(path):
             return
         word = node.text
         other = "null" if word == "None" else "true" if word.lower() in ("yes", "on") else "false"
@@ -168,7 +124,7 @@ class Complaints:
         self._missing[path] = self.report.findings[-1]
         return FAILED
 
-    def unanswered(self, node: Node, shape: Shape, path: Path) -> None:
+    def unanswered(self, node: Node, path: Path) -> None:
         if not self.report.incomplete:
             remedy = f"set it in a later file, or pass `--{dotted(path)}=...`"
             self.report.error("missing-value", f"`{dotted(path)}` is marked `???`, and nothing sets it", node, remedy)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from typing import Any
 
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.navigation import AT_DEFAULT
-from setpoint.schema.encoding import section_for
-from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft, is_secret
+from setpoint.schema.encoding import COLLECTIONS, section_for
+from setpoint.schema.queries import is_secret
+from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft
 from setpoint.tree.nodes import Holder, Value
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
-_COLLECTIONS = (list, tuple, set, frozenset, deque)
 
 
 class Constructor:
@@ -32,7 +32,7 @@ class Constructor:
         if kind is dict or kind is OrderedDict:
             made = self.make_values(value)
             return FAILED if any(item is FAILED for item in made.values()) else kind(made)
-        if kind in _COLLECTIONS or (isinstance(value, tuple) and hasattr(kind, "_make")):
+        if kind in COLLECTIONS or (isinstance(value, tuple) and hasattr(kind, "_make")):
             items = [item if type(item) in _ATOMS else self.make(item) for item in value]
             return FAILED if any(item is FAILED for item in items) else getattr(kind, "_make", kind)(items)
         if isinstance(value, Holder):
@@ -45,7 +45,7 @@ class Constructor:
             for field in section.fields.values():
                 item = getattr(value, field.stored, None) if field.stored else None
                 if is_secret(field.shape):  # the decoder never looks inside an instance
-                    self.decoder.complain.conceal(Value(item, AT_DEFAULT))
+                    self.decoder.secrets.conceal(Value(item, AT_DEFAULT))
                 if field.stored and type(item) not in _ATOMS:
                     object.__setattr__(value, field.stored, self.make(item))
         return value

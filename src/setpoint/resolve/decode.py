@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
-from setpoint.diagnostics.report import Finding
-from setpoint.resolve.complaints import Complaints
 from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import is_computed, member_named
-from setpoint.schema.leaves import BASIC, BOOL, STR, Unfit, spell
+from setpoint.resolve.secrecy import Secrets
+from setpoint.schema.encoding import as_scalar
+from setpoint.schema.leaves import BASIC, Unfit, spell
+from setpoint.schema.queries import is_secret
 from setpoint.schema.shapes import (
+    ANY_DICT,
+    ANY_LIST,
     FAILED,
     OMITTED,
     REQUIRED,
@@ -31,21 +34,17 @@ from setpoint.schema.shapes import (
     Unreadable,
     Untyped,
     Variants,
-    is_secret,
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
 from setpoint.tree.untyped import NULLS, is_blank, is_null, is_quoted, read_untyped
 
 if TYPE_CHECKING:
+    from setpoint.resolve.complaints import Complaints
     from setpoint.resolve.interpolation import Interpolator
     from setpoint.resolve.resolvers import Resolver
 
-_ANY_LIST = Items("list", list)
-_ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
-_SWITCHES = frozenset(
-    spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper())
-)
-_AMBIGUOUS = _SWITCHES | {"None"}
+SWITCHES = frozenset(spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper()))
+_AMBIGUOUS = SWITCHES | {"None"}
 
 
 class Decoder:
@@ -56,8 +55,8 @@ class Decoder:
         self.in_target: Targeted | None = None  # the one whose arguments are being decoded
         self.merger = merger
         self.report = merger.report
-        self.complain = Complaints(merger)
-        self.secret_paths = self.complain.secret_paths
+        self.secrets = Secrets(merger)
+        self._complaints: Complaints | None = None
         self._by_kind: dict[type, Callable[[Node, Any, Path], Any]] = {
             Leaf: self._leaf,
             Untyped: self._untyped,
@@ -71,6 +70,14 @@ class Decoder:
             Variants: self._variants,
             Targeted: self._target,
         }
+
+    @property
+    def complain(self) -> Complaints:
+        if self._complaints is None:
+            from setpoint.resolve.complaints import Complaints
+
+            self._complaints = Complaints(self.merger, self.secrets)
+        return self._complaints
 
     @cached_property
     def interpolator(self) -> Interpolator:
@@ -95,18 +102,26 @@ class Decoder:
             shape = nested_shape(self.merger.peeked(node, UNTYPED), shape, self.in_target) or shape
         return self._by_kind[type(shape)](node, shape, path)
 
+    def tentatively(self, node: Node, shape: Shape, path: Path) -> Any:
+        """Decode where the findings may be thrown away, so that they must not excuse other mistakes."""
+        outer, self._complaints = self._complaints, None
+        try:
+            return self.decode(node, shape, path)
+        finally:
+            self._complaints = outer
+
     def aside(self, node: Node, shape: Shape, path: Path) -> Any:
         """Decode a node for a look at its value. Its mistakes are reported where it is decoded in its own right."""
         start, outer = len(self.report.findings), self.in_target
         self.in_target = None
-        value = self.complain.tentatively(self.decode, node, shape, path)
+        value = self.tentatively(node, shape, path)
         self.in_target = outer
         del self.report.findings[start:]
         return value
 
     def _computed(self, node: Node, shape: Shape, path: Path) -> Any:
         if is_secret(shape):
-            self.complain.hide(node, path)
+            self.secrets.hide(node, path)
         if self.raw:
             return node.text if isinstance(node, Scalar) else self._untyped(node, UNTYPED, path)
         if isinstance(node, Scalar) and self.merger.peeked(node, shape) is not node:
@@ -121,7 +136,7 @@ class Decoder:
         if not isinstance(opened, Mapping):
             return self.complain.unfit(node, shape, path) if opened else FAILED
         if self.raw:
-            return self._keyed(opened, _ANY_DICT, path)
+            return self._keyed(opened, ANY_DICT, path)
         return decode_target(self, opened, shape, path)
 
     def _opened(self, node: Node, shape: Shape, path: Path) -> Node | None:
@@ -144,7 +159,7 @@ class Decoder:
             if leaf.holds(node.value) or not isinstance(node.value, str):
                 return node.value
             text = node.value
-        elif type(node) is Value and (plain := self.complain.encoded(node.value)) is not None:
+        elif type(node) is Value and (plain := as_scalar(node.value, self.merger.catalog)) is not None:
             text = spell(plain)
         else:
             return self.complain.unfit(node, leaf, path)
@@ -164,9 +179,9 @@ class Decoder:
             return node.value
         opened = self._opened(node, shape, path)
         if isinstance(opened, Mapping):
-            return self._section(opened, opened.form, path) if opened.form else self._keyed(opened, _ANY_DICT, path)
+            return self._section(opened, opened.form, path) if opened.form else self._keyed(opened, ANY_DICT, path)
         if isinstance(opened, Sequence):
-            return self._items(opened, _ANY_LIST, path)
+            return self._items(opened, ANY_LIST, path)
         if isinstance(opened, TaggedNode):
             from setpoint.tree.tagged import Tagged
 
@@ -193,7 +208,7 @@ class Decoder:
 
     def _marked(self, node: Node, shape: Marked, path: Path) -> Any:
         if shape.secret:
-            self.complain.hide(node, path)
+            self.secrets.hide(node, path)
         start = len(self.report.findings)
         value = self.decode(node, shape.inner, path)
         whole = shape.bounds and value is not FAILED and not self.report.failed(start)
@@ -206,39 +221,9 @@ class Decoder:
         return value
 
     def _either(self, node: Node, shape: Either, path: Path) -> Any:
-        from setpoint.resolve.unions import affinity, offered
+        from setpoint.resolve.unions import decode_union
 
-        if is_secret(shape):
-            self.complain.hide(node, path)
-        opened = self.merger.peeked(node, shape) if type(node) is Scalar else node
-        if isinstance(opened, Scalar) and opened.style == WORD and is_quoted(opened.text):
-            opened = Scalar(opened.text[1:-1], QUOTED, opened.source)
-        findings = self.report.findings
-        start = len(findings)
-        best: list[Finding] | None = None
-        tolerated: tuple[Any, list[Finding]] | None = None
-        for member in sorted(shape.members, key=lambda member: -affinity(opened, member)):
-            if member is UNTYPED and any(finding.code == "unknown-key" for finding in best or ()):
-                break  # as plain data, the misspelt key would pass unseen
-            value = self.complain.tentatively(self.decode, offered(node, opened, member), member, path)
-            if not self.report.failed(start):
-                doubtful = member is STR and BOOL in shape.members and value in _SWITCHES
-                if doubtful and type(node) is Scalar and node.style == PLAIN:
-                    self.complain.ambiguous(node, path)
-                if all(finding.code != "unknown-key" for finding in findings[start:]):
-                    return value
-                if tolerated is None or len(findings) - start < len(tolerated[1]):  # a later member may know more keys
-                    tolerated = value, findings[start:]
-            # A member of the node's own kind has the precise complaint; the fewest mistakes tell which.
-            own = affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
-            if own and (best is None or len(findings) - start < len(best)):
-                best = findings[start:]
-            del findings[start:]
-        value, best = tolerated or (FAILED, best)
-        if best is None:
-            return self.complain.unfit(node, shape, path)
-        findings += best
-        return value
+        return decode_union(self, node, shape, path)
 
     def _items(self, node: Node, shape: Items, path: Path) -> Any:
         opened = node if type(node) is Sequence and len(path) < MAX_NESTING else self._opened(node, shape, path)
@@ -253,8 +238,8 @@ class Decoder:
             built = shape.build(items)
         except TypeError:
             return self.complain.unfit(node, shape, path, "the items of a set cannot be lists or mappings")
-        if self.secret_paths and isinstance(built, set | frozenset):
-            self.complain.hide_as_one(path)
+        if self.secrets.paths and isinstance(built, set | frozenset):
+            self.secrets.hide_as_one(path)
         return built
 
     def _keyed(self, node: Node, shape: Keyed, path: Path) -> Any:
@@ -270,8 +255,8 @@ class Decoder:
             if spellings.setdefault(key, text) != text and key is not FAILED:
                 self.complain.same_key(opened, spellings[key], text)
             result[key] = self.decode(item, shape.value, (*path, text))
-            if self.secret_paths and str(self.complain.encoded(key)) != text:
-                self.complain.hide_as_one(path)
+            if self.secrets.paths and str(as_scalar(key, self.merger.catalog)) != text:
+                self.secrets.hide_as_one(path)
         if shape.name == "Config" and FAILED not in result:
             from setpoint.tree.config import placed
 

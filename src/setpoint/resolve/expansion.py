@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from setpoint.schema.shapes import FAILED, Draft
@@ -15,17 +14,6 @@ class Expanded(NamedTuple):
     text: int = 0
     depth: int = 0
     failed: bool = False
-
-
-def atoms(plain: Any, *, into_tags: bool = False) -> Iterator[Any]:
-    """All that plain data holds, other than lists and mappings."""
-    if isinstance(plain, dict | list):
-        for item in plain.values() if isinstance(plain, dict) else plain:
-            yield from atoms(item, into_tags=into_tags)
-    elif into_tags and isinstance(plain, Holder):
-        yield from atoms(plain._contents(), into_tags=True)
-    else:
-        yield plain
 
 
 class Weigher:

@@ -43,7 +43,7 @@ class History:
         self.decoder = decoder
         self.merger = decoder.merger
         self.draft = draft
-        self.encoder = Encoder(self.merger.catalog, decoder.secret_paths)
+        self.encoder = Encoder(self.merger.catalog, decoder.secrets.paths)
         self._plain: Any = None
         self._lost: dict[Path, list[tuple[int, Node]]] | None = None
 
@@ -105,7 +105,7 @@ class History:
         found = []
         for at, work in self.decoder.interpolator.computations.items():
             if at[: len(path)] == path[: len(at)]:
-                hidden = self.decoder.complain.is_hidden(at)
+                hidden = self.decoder.secrets.covers(at)
                 keys = dict.fromkeys(() if hidden else work.inputs)  # a secret's inputs, even by name, give it away
                 inputs = [(key, step) for key in keys for step in self.steps(key)[-1:]]
                 found.append((MASK if hidden else work.node.text, inputs))
@@ -160,7 +160,7 @@ class History:
         for reading in (shape, UNTYPED):
             raw, self.decoder.raw = self.decoder.raw, True
             try:
-                value = self.decoder.complain.tentatively(self.decoder.decode, node, reading, path)
+                value = self.decoder.tentatively(node, reading, path)
             except Abandon:
                 value = None
             self.decoder.raw = raw

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics.hints import shortened, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, check_size, past_limit, too_deep
 from setpoint.diagnostics.report import MASK, Finding
-from setpoint.resolve.expansion import Expanded, Weigher, atoms
+from setpoint.resolve.expansion import Expanded, Weigher
 from setpoint.resolve.navigation import is_computed
 from setpoint.resolve.resolvers import STANDARD, Unresolvable
-from setpoint.schema.encoding import HIDDEN, Encoder, Opaque
-from setpoint.schema.shapes import FAILED, REQUIRED, UNTYPED, Section, Shape, is_secret
+from setpoint.schema.encoding import Encoder, Opaque, contains, has_secret
+from setpoint.schema.queries import is_secret
+from setpoint.schema.shapes import FAILED, REQUIRED, UNTYPED, Section, Shape
 from setpoint.tree.edits import split_key
 from setpoint.tree.nodes import ITEM, WORD, Holder, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.templates import MISSING, Reference, Resolution, TemplateError, TemplateLimit, Text, parse_template
@@ -60,7 +61,7 @@ class Interpolator:
     def expand(self, node: Node, shape: Shape, path: Path) -> Node | None:
         """The node to decode in place of one that is computed, or None if it cannot be."""
         if isinstance(node, Scalar) and node.text == MISSING:
-            self.decoder.complain.unanswered(node, shape, path)
+            self.decoder.complain.unanswered(node, path)
             return None
         scalar = node if isinstance(node, Scalar) else _expression(node)
         done = self.computations.get(path)
@@ -97,8 +98,8 @@ class Interpolator:
             pass
         finally:
             self._stack.pop()
-        if self.decoder.complain.is_hidden(work.path) and work.value is not FAILED:
-            self.decoder.complain.conceal(Value(work.value, work.node))
+        if self.decoder.secrets.covers(work.path) and work.value is not FAILED:
+            self.decoder.secrets.conceal(Value(work.value, work.node))
             self.report.secret_places.add(work.node)
         return work
 
@@ -119,7 +120,7 @@ class Interpolator:
     def fail(self, part: Reference | Resolution | None, problem: str, help: str | None = None) -> Spoilt:
         work = self._stack[-1]
         at, text = work.node, work.node.text[part.start : part.end] if part else work.node.text
-        if self.decoder.complain.is_hidden(work.path):
+        if self.decoder.secrets.covers(work.path):
             self.report.secret_places.add(at)
             text, problem, help = MASK, "cannot be computed" if part else problem, None if part else help
         elif (column := (at.source.line(at.line) or "").find(text, max(0, at.column - 1))) >= 0:
@@ -166,7 +167,7 @@ class Interpolator:
 
     def text_of(self, value: Any) -> str:
         plain = value if type(value) is str else Encoder(self.merger.catalog).encode(value, UNTYPED)
-        if any(isinstance(atom, Opaque | Holder) for atom in atoms(plain)):
+        if contains(plain, Opaque | Holder):
             raise self.fail(None, "puts into text a value that has no spelling", "refer to one of its parts")
         return str(plain)
 
@@ -213,7 +214,7 @@ class Interpolator:
             return REQUIRED
         path, node, shape = found
         work.inputs.append(path)
-        complain = self.decoder.complain
+        secrets = self.decoder.secrets
         if path not in self._referenced:
             height, work.height = work.height, 1
             value = self.decoder.aside(node, shape, path)
@@ -223,16 +224,15 @@ class Interpolator:
                 self._sensitive.add(path)
         result, height = self._referenced[path]
         self._rest_on(height)
-        if complain.is_hidden(path) or path in self._sensitive:
-            complain.secret_paths.add(work.path)
+        if secrets.covers(path) or path in self._sensitive:
+            secrets.paths.add(work.path)
         return self._used(result)
 
     def _holds_secret(self, value: Any, shape: Shape, path: Path) -> bool:
         """Whether output would mask a part of it. The fields of a default instance are never decoded."""
-        if not (self.report.discreet or self.decoder.secret_paths) or self._weigher.weigh(value).failed:
+        if not (self.report.discreet or self.decoder.secrets.paths) or self._weigher.weigh(value).failed:
             return False
-        plain = Encoder(self.merger.catalog, self.decoder.secret_paths).encode(value, shape, path)
-        return any(atom is HIDDEN for atom in atoms(plain, into_tags=True))
+        return has_secret(Encoder(self.merger.catalog, self.decoder.secrets.paths).encode(value, shape, path))
 
     def _locate(self, wanted: Path, part: Reference | Resolution | None) -> tuple[Path, Node, Shape] | None:
         merger = self.merger
@@ -243,7 +243,7 @@ class Interpolator:
             wanted = merger.renamer.reference(wanted, self._stack[-1].node)
         for key in wanted:
             if node and is_secret(shape):
-                self.decoder.complain.hide(node, path)
+                self.decoder.secrets.hide(node, path)
             if node and is_computed(node) and not isinstance(merger.peeked(node, shape), Mapping | Sequence):
                 start = len(self.report.findings)
                 node = self.expand(node, shape, path)

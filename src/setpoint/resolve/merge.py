@@ -10,10 +10,11 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import DEFAULT, DEFAULTS, ENVIRONMENT
-from setpoint.resolve.navigation import Navigator, chosen, is_section, takes_mapping, targeted_of
+from setpoint.resolve.navigation import Navigator, chosen, takes_mapping, targeted_of
 from setpoint.schema.catalog import Catalog, is_own
+from setpoint.schema.queries import is_optional, sections_of
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Targeted, Variants, wrappers
+from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Targeted, Variants
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_blank
 
@@ -78,7 +79,7 @@ class Merger(Navigator):
             new = self.renamer.mapping(new, shape, path)
         if new.replaces and old is not None:
             self.lost.append((path, old))
-            old = self.default_at(path) if is_section(shape) else None
+            old = self.default_at(path) if sections_of(shape) else None
         for base in new.bases:
             old = self.merge(old, base, shape, path)
         merged = self._start(old, new, shape, path)
@@ -201,11 +202,10 @@ def _is_complete(node: Node) -> bool:
 def _sets_nothing(node: Node, shape: Shape) -> bool:
     if not is_blank(node):
         return False
-    optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape))
     return (
-        is_section(shape)
+        bool(sections_of(shape))
         or targeted_of(shape) is not None
-        or (not optional and any(isinstance(option, Keyed) for option in shape.alternatives()))
+        or (not is_optional(shape) and any(isinstance(option, Keyed) for option in shape.alternatives()))
     )
 
 

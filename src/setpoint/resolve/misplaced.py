@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from setpoint.diagnostics.hints import closest, fold, listed, suggest
 from setpoint.resolve.merge import Merger
-from setpoint.schema.shapes import Call, Section, Shape, Variants, all_fields, declared
+from setpoint.schema.queries import all_fields, declared
+from setpoint.schema.shapes import Call, Section, Shape, Variants
 from setpoint.tree.nodes import Mapping, Node, Path, Sequence, dotted
 
 

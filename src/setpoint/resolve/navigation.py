@@ -12,6 +12,7 @@ from setpoint.diagnostics.source import DEFAULT, Place
 from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.encoding import COLLECTIONS, section_for, stored_values
 from setpoint.schema.leaves import format_choice, spell
+from setpoint.schema.queries import unmarked
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
@@ -21,13 +22,11 @@ from setpoint.schema.shapes import (
     Field,
     Items,
     Keyed,
-    Marked,
     Section,
     Shape,
     Targeted,
     Variants,
     as_index,
-    sections_of,
 )
 from setpoint.tree.nodes import ITEM, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_null, read_untyped
@@ -65,9 +64,7 @@ class Navigator:
                 reason = self.report.scrub(f"{type(error).__name__}: {error}")
                 raise self.report.abandon("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
         if field.default is REQUIRED:
-            shape = field.shape
-            while isinstance(shape, Marked):
-                shape = shape.inner
+            shape = unmarked(field.shape)
             return Mapping({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
         return None if field.default is OMITTED else Value(field.default, AT_DEFAULT, trusted=True)
 
@@ -243,10 +240,6 @@ def is_computed(node: Node) -> bool:
     if isinstance(node, Scalar):
         return ("${" in node.text or node.text.lstrip("\\") == "???") and node.source.interpolates
     return isinstance(node, TaggedNode) and node.tag == "!!python/object/apply:eval"
-
-
-def is_section(shape: Shape) -> bool:
-    return bool(sections_of(shape))
 
 
 def _spells(node: Node, value: object) -> bool:

@@ -12,12 +12,20 @@ from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import is_computed, takes_mapping
 from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.markers import Env
-from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Section, Shape, as_index, declared, markers_of
+from setpoint.schema.queries import declared, markers_of
+from setpoint.schema.shapes import (
+    ANY_LIST,
+    UNTYPED,
+    Items,
+    Keyed,
+    Leaf,
+    Section,
+    Shape,
+    as_index,
+)
 from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
 from setpoint.tree.untyped import is_null, read_untyped
-
-_ANY_LIST = Items("list", list)
 
 
 class _Refused(Exception):
@@ -139,7 +147,7 @@ class _Editor:
     def _arrive(self, node: Node | None, shape: Shape, path: Path) -> Node:
         merger, value = self.merger, self.edit.value
         assert value is not None
-        listing = _ANY_LIST if shape is UNTYPED else shape
+        listing = ANY_LIST if shape is UNTYPED else shape
         current = merger.peeked(node, shape) if node and not is_null(node) else None
         if shape is UNTYPED and current is not None:
             self._check_switch(current, value, path)

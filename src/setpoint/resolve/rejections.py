@@ -86,10 +86,10 @@ class Rejections:
         self.report.error("invalid", message, at, None, [*before, *table, *after])
 
     def _shown(self, node: Node, shape: Any, path: Path) -> str:
-        if self.decoder.complain.is_hidden(path):
+        if self.decoder.secrets.covers(path):
             return MASK
         value = self.decoder.aside(node, shape, path)
-        plain = Encoder(self.merger.catalog, self.decoder.secret_paths).encode(value, shape, path)
+        plain = Encoder(self.merger.catalog, self.decoder.secrets.paths).encode(value, shape, path)
         return shortened(
             plain if isinstance(plain, str) and plain else json.dumps(plain, ensure_ascii=False, default=repr), 40
         )

@@ -5,7 +5,8 @@ from __future__ import annotations
 from setpoint.diagnostics.hints import fold
 from setpoint.resolve.navigation import Navigator, is_computed, targeted_of
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted, declared
+from setpoint.schema.queries import declared
+from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted
 from setpoint.tree.edits import REMOVE, Edit
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Path, Scalar, TaggedNode, Value
 from setpoint.tree.repeats import report_repeat

@@ -14,7 +14,8 @@ from setpoint.diagnostics.source import DEFAULTS, FLAGS, TUNED, Place, Source
 from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
 from setpoint.schema.encoding import Encoder, Opaque
-from setpoint.schema.shapes import UNTYPED, Leaf, Section, Shape, markers_of, sections_of
+from setpoint.schema.queries import markers_of, sections_of
+from setpoint.schema.shapes import UNTYPED, Leaf, Section, Shape
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Path, Scalar, Value, dotted
 from setpoint.tree.untyped import is_null
@@ -116,7 +117,7 @@ class Tuner:
         inputs = interpolator.computations.pop(path).inputs
         if not isinstance(node, Value):
             raise _Unanswerable
-        if self.decoder.complain.is_hidden(path):
+        if self.decoder.secrets.covers(path):
             raise TypeError(f"a selector of `{dotted(path)}` refers to a secret, which its reports would show")
         found = self.merger.locate(self.merger.root, self.merger.catalog.root, inputs[0]) if inputs else None
         plain = Encoder(self.merger.catalog).encode(node.value, UNTYPED)

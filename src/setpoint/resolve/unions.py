@@ -2,15 +2,67 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.source import DEFAULT
-from setpoint.schema.leaves import BASIC, format_choice
+from setpoint.resolve.decode import SWITCHES, Decoder
+from setpoint.schema.leaves import BASIC, BOOL, STR, format_choice
+from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import Draft, Items, Keyed, Leaf, Section, Shape, Targeted, Variants, sections_of
-from setpoint.tree.nodes import QUOTED, Mapping, Node, Scalar, Value
-from setpoint.tree.untyped import read_untyped
+from setpoint.schema.shapes import (
+    FAILED,
+    UNTYPED,
+    Draft,
+    Either,
+    Items,
+    Keyed,
+    Leaf,
+    Section,
+    Shape,
+    Targeted,
+    Variants,
+)
+from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Value
+from setpoint.tree.untyped import is_quoted, read_untyped
 
 
-def affinity(node: Node, member: Shape) -> int:
+def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any:
+    """Try the members, the likeliest first."""
+    if is_secret(shape):
+        decoder.secrets.hide(node, path)
+    opened = decoder.merger.peeked(node, shape) if type(node) is Scalar else node
+    if isinstance(opened, Scalar) and opened.style == WORD and is_quoted(opened.text):
+        opened = Scalar(opened.text[1:-1], QUOTED, opened.source)
+    findings = decoder.report.findings
+    start = len(findings)
+    best: list[Finding] | None = None
+    tolerated: tuple[Any, list[Finding]] | None = None
+    for member in sorted(shape.members, key=lambda member: -_affinity(opened, member)):
+        if member is UNTYPED and any(finding.code == "unknown-key" for finding in best or ()):
+            break  # as plain data, the misspelt key would pass unseen
+        value = decoder.tentatively(_offered(node, opened, member), member, path)
+        if not decoder.report.failed(start):
+            doubtful = member is STR and BOOL in shape.members and value in SWITCHES
+            if doubtful and type(node) is Scalar and node.style == PLAIN:
+                decoder.complain.ambiguous(node, path)
+            if all(finding.code != "unknown-key" for finding in findings[start:]):
+                return value
+            if tolerated is None or len(findings) - start < len(tolerated[1]):  # a later member may know more keys
+                tolerated = value, findings[start:]
+        # A member of the node's own kind has the precise complaint; the fewest mistakes tell which.
+        own = _affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
+        if own and (best is None or len(findings) - start < len(best)):
+            best = findings[start:]
+        del findings[start:]
+    value, best = tolerated or (FAILED, best)
+    if best is None:
+        return decoder.complain.unfit(node, shape, path)
+    findings += best
+    return value
+
+
+def _affinity(node: Node, member: Shape) -> int:
     """How naturally the node is a value of this member of a union. 0: only if no other takes it."""
     if isinstance(node, Scalar):
         value = read_untyped(node)
@@ -36,7 +88,7 @@ def affinity(node: Node, member: Shape) -> int:
     return best
 
 
-def offered(node: Node, opened: Node, member: Shape) -> Node:
+def _offered(node: Node, opened: Node, member: Shape) -> Node:
     """What a member is given to read. `opened` is the node as the union as a whole reads it."""
     if isinstance(member, Leaf) and type(opened) is not Scalar:
         return node  # a word that looks like a container may yet be text: `[%(asctime)s]`

@@ -14,8 +14,10 @@ from typing import Any
 from setpoint.schema.annotations import Scope, Unresolved, annotations_of, lazy_part
 from setpoint.schema.leaves import BASIC, STR, choice_leaf
 from setpoint.schema.markers import Env, Secret
+from setpoint.schema.queries import is_optional, sections_of
 from setpoint.schema.sections import fill, is_section_class
 from setpoint.schema.shapes import (
+    TARGET_KEYS,
     UNTYPED,
     Call,
     Either,
@@ -30,8 +32,6 @@ from setpoint.schema.shapes import (
     Targeted,
     Unreadable,
     Variants,
-    sections_of,
-    wrappers,
 )
 
 Codecs = abc.Mapping[Any, tuple[abc.Callable[[str], Any], abc.Callable[[Any], Any]]]
@@ -176,7 +176,7 @@ class Catalog:
         if is_own(origin, "Target"):
             base = scope.evaluate(arguments[0]) if arguments else None
             base = typing.get_origin(base) or base
-            self.target_keys |= {"_target_", "_component_"}
+            self.target_keys.update(TARGET_KEYS)
             is_class = isinstance(base, type) and base not in (Any, object, types.UnionType)
             return Targeted(base if is_class and not isinstance(base, Unresolved) else None)
         if issubclass(origin, Enum):
@@ -261,9 +261,7 @@ def type_name(annotation: Any) -> str:
 
 
 def nullable(shape: Shape) -> Shape:
-    if shape is UNTYPED or any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape)):
-        return shape
-    return Nullable(shape)
+    return shape if shape is UNTYPED or is_optional(shape) else Nullable(shape)
 
 
 def union(members: list[Shape]) -> Shape:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import abc, deque
+from collections.abc import Iterator
 from enum import Enum
+from types import UnionType
 from typing import Any
 
 from setpoint.schema.catalog import Catalog, is_own
 from setpoint.schema.leaves import BASIC, format_choice
+from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import (
     FAILED,
+    TARGET_KEYS,
     UNTYPED,
     Draft,
     Items,
@@ -20,8 +24,6 @@ from setpoint.schema.shapes import (
     Section,
     Shape,
     Targeted,
-    is_secret,
-    sections_of,
 )
 from setpoint.tree.nodes import Holder, Path
 
@@ -137,3 +139,32 @@ def _is_custom(leaf: Leaf, options: list[Shape]) -> bool:
 
 def _sort_key(item: Any) -> tuple[bool, Any]:
     return (False, item) if isinstance(item, int | float) else (True, str(item))
+
+
+def parts_of(plain: Any) -> Iterator[Any]:
+    """Encoded data itself, and every key and value at any depth in it."""
+    yield plain
+    if isinstance(plain, dict | list):
+        for part in [*plain, *plain.values()] if isinstance(plain, dict) else plain:
+            yield from parts_of(part)
+    elif isinstance(plain, Holder):
+        yield from parts_of(plain._contents())
+
+
+def contains(plain: Any, kind: type | UnionType) -> bool:
+    return any(isinstance(part, kind) for part in parts_of(plain))
+
+
+def has_secret(plain: Any) -> bool:
+    return any(part is HIDDEN for part in parts_of(plain))
+
+
+def target_names(plain: Any) -> list[str]:
+    mappings = (part for part in parts_of(plain) if isinstance(part, dict))
+    return [name for part in mappings for key in TARGET_KEYS if isinstance(name := part.get(key), str)]
+
+
+def as_scalar(value: object, catalog: Catalog) -> Any:
+    """A Python object as one plain scalar, or None if it is none."""
+    plain = Encoder(catalog).encode(value, UNTYPED)
+    return plain if type(plain) in BASIC else None

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.model import Record
-from setpoint.schema.shapes import REMOVED, Field, Section, Shape, Variants, markers_of, sections_of
+from setpoint.schema.queries import markers_of, sections_of
+from setpoint.schema.shapes import REMOVED, Field, Section, Shape, Variants
 from setpoint.tree.edits import split_key
 from setpoint.tree.nodes import Path, dotted
 

@@ -9,18 +9,8 @@ from typing import TYPE_CHECKING, Any
 from setpoint.schema.annotations import Scope, annotations_of, signature_of
 from setpoint.schema.leaves import BASIC
 from setpoint.schema.markers import Inline
-from setpoint.schema.shapes import (
-    OMITTED,
-    REQUIRED,
-    UNTYPED,
-    Field,
-    Marked,
-    Nullable,
-    Section,
-    Shape,
-    Wrapper,
-    wrappers,
-)
+from setpoint.schema.queries import is_optional, wrappers
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Field, Marked, Nullable, Section, Shape, Wrapper
 
 if TYPE_CHECKING:
     from setpoint.schema.catalog import Catalog
@@ -65,8 +55,7 @@ def fill(section: Section, arguments: tuple[Shape, ...], catalog: Catalog) -> No
 def add_field(
     section: Section, name: str, shape: Shape, default: Any = REQUIRED, factory: Callable[[], Any] | None = None
 ) -> Field:
-    is_optional = type(shape) is Nullable or shape is UNTYPED
-    if default is None and not is_optional and not any(isinstance(w, Nullable) for w in wrappers(shape)):
+    if default is None and shape is not UNTYPED and not is_optional(shape):
         shape = Nullable(shape)
     field = section.fields[name] = Field(name, shape, OMITTED if factory else default, factory)
     if isinstance(shape, Wrapper) and any(isinstance(w, Marked) and Inline in w.markers for w in wrappers(shape)):

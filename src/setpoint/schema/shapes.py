@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +20,8 @@ class Sentinel:
 REQUIRED = Sentinel("required")
 OMITTED = Sentinel("omitted")  # no default that we can name: the class computes one, or does without
 FAILED = Sentinel("failed")  # stands for a value whose mistake is already reported
+
+TARGET_KEYS = ("_target_", "_component_")  # the second is torchtune's
 
 
 class Shape:
@@ -155,6 +156,10 @@ class Keyed(Shape):
         return key, self.value
 
 
+ANY_LIST = Items("list", list)
+ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
+
+
 class Field:
     __slots__ = ("aliases", "default", "factory", "help", "name", "shape", "stored")
 
@@ -275,7 +280,7 @@ class Targeted(Shape):
         self.name += "{" + ",".join(roster._members) + "}" if roster and roster._members else ""
 
     def child(self, key: str) -> tuple[str, Shape] | None:
-        is_head = fold(key) == fold(self.key) if self.roster else key in ("_target_", "_component_")
+        is_head = fold(key) == fold(self.key) if self.roster else key in TARGET_KEYS
         return (self.key, NAME) if is_head else (key, UNTYPED)
 
     def name_of(self, member: object) -> str | None:
@@ -303,59 +308,3 @@ class Draft:
 
 def as_index(key: str) -> int | None:
     return int(key) if key.removeprefix("-").isdecimal() and len(key) < 19 else None
-
-
-def wrappers(shape: Shape) -> Iterator[Wrapper]:
-    while isinstance(shape, Wrapper):
-        yield shape
-        shape = shape.inner
-
-
-def is_secret(shape: Shape) -> bool:
-    if isinstance(shape, Wrapper):
-        return (isinstance(shape, Marked) and shape.secret) or is_secret(shape.inner)
-    return isinstance(shape, Either) and any(map(is_secret, shape.members))
-
-
-def markers_of(shape: Shape, kind: type) -> list[Any]:
-    return [m for w in wrappers(shape) if isinstance(w, Marked) for m in w.markers if isinstance(m, kind)]
-
-
-def sections_of(shape: Shape) -> list[Section]:
-    """The sections that a value of this shape may be."""
-    found: list[Section] = []
-    for alternative in shape.alternatives():
-        if isinstance(alternative, Section):
-            found.append(alternative)
-        elif isinstance(alternative, Variants):
-            found += alternative.sections
-    return found
-
-
-def declared(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
-    """Follow a path through the types alone; a union offers the keys of all its members. Old names count too."""
-    if "setpoint.schema.renames" in sys.modules:
-        from setpoint.schema.renames import route
-
-        now, reached, taken = route(shape, path)
-        if taken:
-            return (now, reached) if reached else None
-    spelt: list[str] = []
-    for key in path:
-        found = next(filter(None, (alternative.child(key) for alternative in shape.alternatives())), None)
-        if found is None:
-            return None
-        spelt.append(found[0])
-        shape = found[1]
-    return tuple(spelt), shape
-
-
-def all_fields(shape: Shape, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[tuple[Path, Field]]:
-    """Every field that a dotted key can name, through nested sections."""
-    for section in sections_of(shape):
-        if section not in within:
-            for field in section.fields.values():
-                inner = path if field is section.inline else (*path, field.name)
-                if field is not section.inline:
-                    yield inner, field
-                yield from all_fields(field.shape, inner, (*within, section))

@@ -12,19 +12,9 @@ from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place
 from setpoint.schema.annotations import signature_of
 from setpoint.schema.catalog import Catalog, type_name
+from setpoint.schema.queries import all_fields, is_secret
 from setpoint.schema.sections import fill, fill_parameters, is_section_class
-from setpoint.schema.shapes import (
-    OMITTED,
-    REQUIRED,
-    UNTYPED,
-    Call,
-    Items,
-    Keyed,
-    Shape,
-    Targeted,
-    all_fields,
-    is_secret,
-)
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Call, Items, Keyed, Shape, Targeted
 from setpoint.tree.config import Config
 from setpoint.tree.nodes import Holder, Path, dotted
 

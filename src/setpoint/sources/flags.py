@@ -10,7 +10,8 @@ from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.diagnostics.report import MASK, Report
 from setpoint.diagnostics.source import FLAGS, Place, Source
 from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Leaf, Nullable, Shape, declared, wrappers
+from setpoint.schema.queries import declared, is_bool, is_optional
+from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Shape
 from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix, split_key
 from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence
 from setpoint.tree.untyped import is_null
@@ -53,7 +54,7 @@ class CommandLine:
         if (has_config_suffix(word) and os.path.isfile(word)) or word in self._presets:
             self.layers.append(word)
         elif word.startswith("~") and not word.startswith("~/") and (path := split_key(key[1:])):
-            self.edits.append(Edit(REMOVE, path, None, _place(key)))
+            self.edits.append(Edit(REMOVE, path, None, flag_place(key)))
         elif equals and not word.startswith("-") and ("/" not in key or not has_config_suffix(word)):
             self._assign(key, key, text)
         elif has_config_suffix(word) or os.path.isfile(word) or (os.sep in word and not self._report.discreet):
@@ -96,7 +97,7 @@ class CommandLine:
         if name in self._built_in and (name == "help" or not has_field):
             self._built_in_flag(flag, name, text if equals else None)
         elif name == "local_rank" and not has_field:
-            value = Scalar(text if equals else self._take_value() or "", WORD, _place(flag).source)
+            value = Scalar(text if equals else self._take_value() or "", WORD, flag_place(flag).source)
             self.edits.append(Edit(OFFER, (name,), value, value))
         else:
             self._assign(flag, key, text if equals else None)
@@ -105,7 +106,9 @@ class CommandLine:
         if name == "print_config":
             self.print_config = True
             if text is not None:
-                self._report.error("bad-argument", f"`{flag}` takes no value", _place(flag), f"write `{flag}` alone")
+                self._report.error(
+                    "bad-argument", f"`{flag}` takes no value", flag_place(flag), f"write `{flag}` alone"
+                )
             return
         if name == "help":
             self.help = (
@@ -115,7 +118,7 @@ class CommandLine:
         text = text or self._take_value()
         if not text:
             self._report.error(
-                "bad-argument", f"`{flag}` needs a {'key' if name == 'explain' else 'file'}", _place(flag)
+                "bad-argument", f"`{flag}` needs a {'key' if name == 'explain' else 'file'}", flag_place(flag)
             )
         elif name == "explain":
             self.explain.append(text)
@@ -123,7 +126,7 @@ class CommandLine:
             self.layers.append(text)
 
     def _assign(self, flag: str, key: str, text: str | None) -> None:
-        at = _place(flag)
+        at = flag_place(flag)
         action = APPEND if key.endswith("+") else ADD if key.startswith("+") else SET
         path = split_key(key.strip("+"))
         found = declared(self._root, path) if path else None
@@ -154,7 +157,7 @@ class CommandLine:
             if fold(path[index]).startswith("no_"):
                 plain = (*path[:index], path[index][3:], *path[index + 1 :])
                 found = declared(self._root, plain)
-                if found and (found[1] in (UNTYPED, REMOVED) or any(map(_is_bool, found[1].alternatives()))):
+                if found and (found[1] in (UNTYPED, REMOVED) or any(map(is_bool, found[1].alternatives()))):
                     return plain
         return None
 
@@ -162,9 +165,9 @@ class CommandLine:
         """Take the words after a flag that has no `=`."""
         options = list((shape or UNTYPED).alternatives())
         source = at.source
-        if all(map(_is_bool, options)):
+        if all(map(is_bool, options)):
             word = self._words[0] if self._words else ""
-            optional = any(isinstance(wrapper, Nullable) for wrapper in wrappers(shape or UNTYPED))
+            optional = is_optional(shape or UNTYPED)
             takes_word = word.lower() in BOOL_WORDS or (optional and is_null(Scalar(word, WORD, source)))
             return Scalar(self._words.popleft() if takes_word else "true", WORD, source)
         if shape is REMOVED and self._next_is_layer():
@@ -172,7 +175,7 @@ class CommandLine:
             self._report.error("bad-argument", message, at, f"leave `{flag}` out, with its value if it has one")
             return None
         open_ended = UNTYPED in options
-        if (open_ended or any(map(_is_bool, options))) and (not self._has_value() or self._next_is_override()):
+        if (open_ended or any(map(is_bool, options))) and (not self._has_value() or self._next_is_override()):
             return Scalar("true", WORD, source)
         listing = any(isinstance(option, Items) for option in options)
         words: list[Node] = []
@@ -197,7 +200,7 @@ class CommandLine:
         items = ",".join([*(MASK if self._report.discreet else w.text for w in words if isinstance(w, Scalar)), file])
         remedy = f"for a config file write `--config {file}`, and for an item `{flag}={items}`"
         message = f"`{file}` could be an item of `{flag}` or a config file"
-        self._report.error("bad-argument", message, _place(flag), remedy)
+        self._report.error("bad-argument", message, flag_place(flag), remedy)
         self._report.incomplete = True
 
     def _has_value(self) -> bool:
@@ -219,9 +222,5 @@ class CommandLine:
         return path is not None and (any_key or declared(self._root, path) is not None)
 
 
-def _place(flag: str) -> Place:
+def flag_place(flag: str) -> Place:
     return Place(Source(f"flag {flag}", FLAGS))
-
-
-def _is_bool(shape: Shape) -> bool:
-    return isinstance(shape, Leaf) and shape.cls is bool

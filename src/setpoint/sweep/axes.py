@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from setpoint.diagnostics.hints import fold, listed
 from setpoint.diagnostics.report import refusal
 from setpoint.schema.leaves import parse_float
-from setpoint.schema.shapes import Leaf, Shape, declared
+from setpoint.schema.queries import declared
+from setpoint.schema.shapes import Leaf, Shape
 from setpoint.tree.edits import split_key
 
 MAX_POINTS = 100_000

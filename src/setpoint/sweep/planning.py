@@ -79,7 +79,7 @@ def secrets_of(resolved: Resolved[Any]) -> list[tuple[Path, Any]]:
     """What a saved config leaves out: each secret, or the whole of a list that holds one."""
     history = resolved._history
     catalog = history.merger.catalog
-    if not history.decoder.secret_paths and not catalog.has_secret:
+    if not history.decoder.secrets.paths and not catalog.has_secret:
         return []
 
     def visit(shown: Any, real: Any, path: Path) -> Iterator[tuple[Path, Any]]:

@@ -16,8 +16,8 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from setpoint.diagnostics import text
-from setpoint.diagnostics.report import refusal
+from setpoint.api.console import remark
+from setpoint.diagnostics.report import missing_extra, refusal
 from setpoint.sweep.jobs import execute
 from setpoint.sweep.model import Job, Resources
 
@@ -31,7 +31,7 @@ _CHECK_ADDRESS = "check `ray status`; without `--address` and RAY_ADDRESS, the s
 
 def prepare(resources: Resources) -> None:
     if importlib.util.find_spec("ray") is None:
-        raise refusal("missing-extra", "`--backend ray` needs Ray", 'in the clone, run `pip install ".[ray]"`')
+        raise missing_extra("`--backend ray` needs Ray", "ray")
     if resources.gpus and (resources.gpus < 1e-4 or (resources.gpus > 1 and resources.gpus % 1)):
         message = f"Ray cannot reserve {resources.gpus:g} GPUs"
         raise refusal("bad-argument", message, "give a whole number, or a fraction from 0.0001 to 1")
@@ -65,7 +65,7 @@ def carry_out(jobs: list[Job], secrets: str, resources: Resources) -> Iterator[t
                     deadline = None
                 elif deadline is None:
                     deadline = time.monotonic() + PATIENCE
-                    text.write(f"{lack}; waiting up to {PATIENCE} s for one to join\n", sys.stderr)
+                    remark(f"{lack}; waiting up to {PATIENCE} s for one to join")
                 elif time.monotonic() > deadline:
                     yield from ((job, lack) for job in itertools.chain(running.values(), waiting))
                     return

@@ -9,7 +9,7 @@ import os
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened, suggest
-from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.report import missing_extra, refusal
 from setpoint.render.json_text import json_text
 from setpoint.render.tables import aligned, csv_text, flat
 from setpoint.render.yaml_text import inline
@@ -55,7 +55,7 @@ def check_plot(path: str) -> None:
     if not path.lower().endswith(_PLOT_FORMATS):
         raise refusal("bad-argument", f"the format of `{path}` is unknown", "end its name in `.png`, `.svg` or `.pdf`")
     if importlib.util.find_spec("matplotlib") is None:
-        raise refusal("missing-extra", "a plot needs matplotlib", 'in the clone, run `pip install ".[plot]"`')
+        raise missing_extra("a plot needs matplotlib", "plot")
 
 
 def plot(runs: list[Run], metric: str, path: str, *, maximize: bool) -> None:

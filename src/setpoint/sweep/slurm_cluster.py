@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
-from setpoint.diagnostics import text
-from setpoint.diagnostics.report import refusal
+from setpoint.api.console import remark
+from setpoint.diagnostics.report import missing_extra, refusal
 from setpoint.sweep import folders
 from setpoint.sweep.jobs import SECRETS, execute
 from setpoint.sweep.model import Job, Resources, Run
@@ -90,15 +90,14 @@ def carry_out(jobs: list[Job], secrets: str, resources: Resources) -> Iterator[t
     finally:
         arrays = sorted({name.partition("_")[0] for name in waiting})
         if arrays and _ask("scancel", *arrays) is None:
-            text.write(f"jobs may still be running: try `scancel {' '.join(arrays)}`\n", sys.stderr)
+            remark(f"jobs may still be running: try `scancel {' '.join(arrays)}`")
 
 
 def _submitit() -> Any:
     try:
         return importlib.import_module("submitit")
     except ImportError:
-        remedy = 'in the clone, run `pip install ".[slurm]"`'
-        raise refusal("missing-extra", "`--backend slurm` needs submitit", remedy) from None
+        raise missing_extra("`--backend slurm` needs submitit", "slurm") from None
 
 
 def _submit(jobs: list[Job], secrets: str, resources: Resources) -> list[str]:
@@ -165,7 +164,7 @@ class _Queue:
         listing = _ask("squeue", "--me", "--all", "--array", "--states=all", "--noheader", "--format=%i %T")
         self.due = time.monotonic() + min(2 + (now - self.start) / 10, 30)  # the controller serves everyone
         if listing is None and self.answered:
-            text.write("Slurm does not answer; still waiting for the runs\n", sys.stderr)
+            remark("Slurm does not answer; still waiting for the runs")
         self.answered = listing is not None
         if listing is None:
             return {}

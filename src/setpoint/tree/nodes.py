@@ -22,9 +22,6 @@ Path = tuple[str, ...]
 class Node(Place):
     __slots__ = ()
 
-    def width(self, rest: str) -> int:
-        return 1
-
 
 class Scalar(Node):
     """Text whose type is not yet known."""

@@ -6,9 +6,8 @@ import os
 from collections.abc import Sequence
 
 from setpoint.diagnostics.model import ConfigError, Diagnostic
-from setpoint.diagnostics.report import refusal
 from setpoint.tuned.model import Table
-from setpoint.tuned.reading import HEADER_SUFFIXES, read
+from setpoint.tuned.reading import HEADER_SUFFIXES, paths_in, read
 
 _ROCPRIM_CONFIGS = ("device", "detail", "config")
 _SUFFIXES = (*HEADER_SUFFIXES, ".json", ".yaml", ".yml")
@@ -34,12 +33,7 @@ def _files(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
     configs = os.path.join(path, *_ROCPRIM_CONFIGS)
-    folder = configs if os.path.isdir(configs) else path
-    try:
-        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
-    except OSError as error:
-        raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
+    paths = paths_in(configs if os.path.isdir(configs) else path)
+    files = [file for file in paths if file.lower().endswith(_SUFFIXES)]
     # vLLM spreads one table over the folder, and SGLang over the folders in it.
-    if not names or any("device_name=" in name for name in names):
-        return [path]
-    return [os.path.join(folder, name) for name in names]
+    return files if files and not any("device_name=" in os.path.basename(file) for file in files) else [path]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from setpoint.diagnostics.hints import listed, shortened
-from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.limits import or_refusal
+from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source, place_at
 from setpoint.reading.text import read_source
 from setpoint.tuned.json_members import Cursor
@@ -33,11 +33,9 @@ class _Run:
 def read_cache(path: str) -> Table:
     """The runs that succeeded, the fastest first."""
     report = Report()
-    try:
+    with or_refusal(report):
         source = _without_torn_run(read_source(path, report, most=MAX_CACHE_BYTES), report)
         head, places, runs = _members(source, report)
-    except Abandon:
-        raise ConfigError(report.diagnostics()) from None
     if head.get("objective") not in (None, "time"):
         message = f"this search was for the best `{shortened(str(head['objective']))}`, but the best time wins here"
         report.warn("doubtful-table", message, places["objective"])

@@ -156,7 +156,7 @@ class Table:
         entry, is_own = self._remembered[question]
         if entry is None:
             return Answer("untuned", {})
-        return Answer("exact" if is_own else "fallback", _copied(entry.params), entry.origin, entry.text, entry.arch)
+        return Answer("exact" if is_own else "fallback", copied(entry.params), entry.origin, entry.text, entry.arch)
 
     def _knows(self, arch: str) -> bool:
         return arch_key(arch) in self._rows or any(arch_key(arch) == arch_key(name) for name in self._stand_ins)
@@ -215,7 +215,8 @@ def arch_key(arch: str) -> str:
     return "_".join(fold(arch.partition(":")[0]).replace("/", " ").split())
 
 
-def _copied(value: Any) -> Any:
+def copied(value: Any) -> Any:
+    """Several times as fast as `deepcopy`."""
     if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
+        return {key: copied(item) for key, item in value.items()}
+    return [copied(item) for item in value] if isinstance(value, list) else value

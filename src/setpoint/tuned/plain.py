@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from setpoint.diagnostics.hints import listed, shortened, suggest
-from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import Abandon, Report
+from setpoint.diagnostics.limits import or_refusal
+from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import Place, Source
 from setpoint.reading.text import read_source
 from setpoint.reading.yaml_files import read_yaml
@@ -32,16 +32,14 @@ _AMBIGUOUS = ("yes", "no", "on", "off", "none")
 T = TypeVar("T")
 
 
-def read_plain(path: str) -> Table:
+def read_plain_table(path: str) -> Table:
     report = Report()
-    try:
+    with or_refusal(report):
         source = read_source(path, report)
         root, composer = read_yaml(source, report)
         for names in composer.base_names.values():
             report.error("bad-base", "a table cannot have a base", names[0], "copy the entries into this file")
         return _Reader(source, report).table(root or Mapping({}, {}, source))
-    except Abandon:
-        raise ConfigError(report.diagnostics()) from None
 
 
 class _Reader:

@@ -35,10 +35,19 @@ def read(path: str | os.PathLike[str], /, *, names: Sequence[str] = ()) -> Table
 
         return read_cache(name)
     if name.lower().endswith((".yaml", ".yml")):
-        from setpoint.tuned.plain import read_plain
+        from setpoint.tuned.plain import read_plain_table
 
-        return read_plain(name)
+        return read_plain_table(name)
     if not os.path.exists(name):
         raise refusal("missing-file", f"there is no file or folder `{name}`")
     remedy = "a table is a `.hpp` header, a folder of JSON files, a `.json` cache or a `.yaml` file"
     raise refusal("unreadable-file", f"the format of `{name}` is unknown", remedy)
+
+
+def paths_in(folder: str) -> list[str]:
+    """In order, without hidden ones. Raises ConfigError."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
+    return [os.path.join(folder, name) for name in names if not name.startswith(".")]

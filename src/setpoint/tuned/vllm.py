@@ -16,7 +16,7 @@ from setpoint.diagnostics.source import Place, Source
 from setpoint.reading.text import read_source
 from setpoint.tuned.json_members import Cursor
 from setpoint.tuned.model import Entry, Equals, Required, Selector, Table, arch_key
-from setpoint.tuned.reading import HEADER_SUFFIXES
+from setpoint.tuned.reading import HEADER_SUFFIXES, paths_in
 from setpoint.tuned.values import nearest_selector, read_value, value_selector
 
 BATCH_SIZE, VARIANT, TRITON = "batch_size", "variant", "triton"
@@ -69,9 +69,9 @@ def read_vllm(path: str) -> Table:
 
 
 def _json_files(folder: str) -> list[str]:
-    paths = _listed(folder)
+    paths = paths_in(folder)
     versioned = [path for path in paths if _TRITON_FOLDER.fullmatch(os.path.basename(path)) and os.path.isdir(path)]
-    found = [path for path in paths + [p for v in versioned for p in _listed(v)] if path.lower().endswith(".json")]
+    found = [path for path in paths + [p for v in versioned for p in paths_in(v)] if path.lower().endswith(".json")]
     if any("device_name=" in os.path.basename(path) for path in found):
         return found
     remedy = f"a vLLM or SGLang folder holds files with names like `{_EXAMPLE}`"
@@ -80,14 +80,6 @@ def _json_files(folder: str) -> list[str]:
     elif inner := _table_below(folder):
         remedy = f"each kernel's folder is a table of its own; name one, such as `{inner}`"
     raise refusal("not-a-table", f"the folder `{folder}` is not a table", remedy)
-
-
-def _listed(folder: str) -> list[str]:
-    try:
-        names = sorted(os.listdir(folder))
-    except OSError as error:
-        raise refusal("unreadable-file", f"`{folder}` cannot be read: {str(error.strerror).lower()}") from None
-    return [os.path.join(folder, name) for name in names if not name.startswith(".")]
 
 
 def _table_below(folder: str) -> str | None:

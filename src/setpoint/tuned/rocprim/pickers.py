@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.source import Place, Source
-from setpoint.tuned.model import UNKNOWN, Entry, Required, Selector, Table, arch_key
+from setpoint.tuned.model import UNKNOWN, Entry, Required, Selector, Table, arch_key, copied
 from setpoint.tuned.rocprim.aggregates import Aggregates
 from setpoint.tuned.rocprim.branches import SUFFIX, Branch, Picker, function_name
 from setpoint.tuned.rocprim.choosing import Gap
 from setpoint.tuned.rocprim.expressions import Evaluator
 from setpoint.tuned.rocprim.neighbours import Neighbours
+from setpoint.tuned.rocprim.remarks import Remarks
 from setpoint.tuned.rocprim.syntax import Unreadable, declarations, field, parse, place_of, read_text, text_of
-from setpoint.tuned.rocprim.tables import WHOLE_TREE, selectors_of
+from setpoint.tuned.rocprim.tables import selectors_of
 from setpoint.tuned.rocprim.targets import Hardware, Target, best, target
 from setpoint.tuned.rocprim.terms import Name, term
 
@@ -33,19 +32,17 @@ _COMMENTED = re.compile(r"'(\w+)': *'?([^,'}]*)")
 
 def read_pickers(path: str, names: Sequence[str] = ()) -> Table:
     """A target's rows stand under each name that they are the best for; other names borrow them as stand-ins."""
-    header = _Header(read_text(path))
+    header = _Header(read_text(path), names)
     hardware = Hardware(header.targets, header.evaluator.neighbours)
-    report, source = header.report, header.source
-    _name_values([one for picker in header.pickers.values() for one in picker.steps], names, report, source)
+    report = header.report
+    _name_values([one for picker in header.pickers.values() for one in picker.steps], report)
     steps, stand_ins = _allotted(header, hardware)
     if not hardware.has_generations:
         message = "`gen_from_target_arch` was not found, so an architecture without a target takes those of `unknown`"
-        report.warn("incomplete-header", message, Place(source), WHOLE_TREE)
-    if words := sorted(header.evaluator.unknown_names):
-        message = f"no definition of {listed(words)} was found, so the name stands for the value"
-        report.warn("incomplete-header", message, Place(source), WHOLE_TREE)
+        report.incomplete_header(message)
+    report.undefined(header.evaluator.unknown_names)
     for gap in header.gaps():
-        report.error("unreadable-entry", f"an entry cannot be read: {gap.reason}", gap.at)
+        report.unreadable(gap.at, gap.reason)
     return _PickerTable(path, steps, header.selectors(), stand_ins, hardware.gpus, report)
 
 
@@ -65,9 +62,9 @@ def _allotted(header: _Header, hardware: Hardware) -> tuple[dict[str, Steps], di
 class _Header:
     """The picker functions and the list of targets. Raises ConfigError without either."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
         self.source = source
-        self.report = Report()
+        self.report = Remarks(source, names)
         self.evaluator = Evaluator(Neighbours(source))
         self.pickers: dict[Target, Picker] = {}
         self._aggregates = Aggregates(self.evaluator)
@@ -82,7 +79,7 @@ class _Header:
         functions = sorted({picker.name for picker in self.pickers.values()})
         if len(functions) != 1 or len(self._lists) != 1:
             for gap in self._lost:
-                self.report.error("unreadable-entry", f"an entry cannot be read: {gap.reason}", gap.at)
+                self.report.unreadable(gap.at, gap.reason)
             message = f"`{source.name}` holds no table that can be read"
             remedy = f"a table is the overloads of one `{SUFFIX}` function, and one `comp_targets` list"
             self.report.error("unreadable-file", message, Place(source), remedy)
@@ -142,21 +139,15 @@ class _Header:
             raise refusal("ambiguous-entry", message, at=picker.at)
 
 
-def _name_values(steps: Steps, names: Sequence[str], report: Report, source: Source) -> None:
+def _name_values(steps: Steps, report: Remarks) -> None:
     """Without the struct, the names are the caller's, else the comments', else `arg1`, `arg2`."""
     bare = [step for step in steps if isinstance(step, Branch) and isinstance(step.values, list) and step.values]
-    if not bare:
-        if names:
-            report.warn("bad-argument", "`names` is not used, since the headers name the parameters")
-        return
-    remedy = WHOLE_TREE if names else f"give `names`, or {WHOLE_TREE}"
-    report.warn("incomplete-header", "the names and defaults of the config's fields are unknown", Place(source), remedy)
-    most = max(len(branch.values) for branch in bare)
-    if names and len(names) != most:
-        message = f"entries have up to {most} arguments, but `names` has {len(names)}"
-        report.warn("incomplete-header", message, Place(source), "name each in order")
+    most = max((len(branch.values) for branch in bare), default=0)
+    if bare:
+        report.unnamed("the names and defaults of the config's fields are unknown")
+    report.check_names(most)
     commented = {_commented_names(branch) for branch in bare}
-    names = names or (commented.pop() if len(commented) == 1 else ())
+    names = report.names or (commented.pop() if len(commented) == 1 else ())
     every = [*names, *(f"arg{index + 1}" for index in range(len(names), most))]
     for branch in bare:
         branch.values = dict(zip(every, branch.values, strict=False))
@@ -185,7 +176,7 @@ class _PickerTable(Table):
         self._steps = steps
         self._gpus = gpus
         entries = (
-            Entry(name, deepcopy(dict(step.values)), step.at.origin, step.text, when)
+            Entry(name, copied(dict(step.values)), step.at.origin, step.text, when)
             for name, own in steps.items()
             for index, step in enumerate(own, 1)
             # The formula needs a row only where it hides later ones.

@@ -8,7 +8,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.report import Abandon, Report, refusal
+from setpoint.diagnostics.limits import or_refusal
+from setpoint.diagnostics.report import Report, missing_extra, refusal
 from setpoint.diagnostics.source import Place, Source
 from setpoint.reading.text import read_source
 
@@ -30,11 +31,8 @@ class Unreadable(Exception):
 def read_text(path: str) -> Source:
     """Raises ConfigError."""
     report = Report()
-    try:
+    with or_refusal(report):
         source = read_source(path, report)
-    except Abandon:
-        report.check()
-        raise
     if len(source.text) > MAX_HEADER:
         raise refusal("limit", f"`{path}` is larger than the limit of {MAX_HEADER >> 20} MiB for a header")
     source.text = source.text.replace("\u00a0", " ")  # clang takes it for a space too
@@ -47,8 +45,7 @@ def _parser() -> Parser:
         import tree_sitter
         import tree_sitter_cpp
     except ImportError:
-        remedy = 'install the extra: run `pip install ".[rocprim]"` in the checkout of setpoint'
-        raise refusal("missing-extra", "reading a C++ header needs tree-sitter and tree-sitter-cpp", remedy) from None
+        raise missing_extra("reading a C++ header needs tree-sitter and tree-sitter-cpp", "rocprim") from None
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
 
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.report import Report, refusal
-from setpoint.diagnostics.source import Place, Source
+from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.source import Source
 from setpoint.tuned.datatypes import DataType, datatype
-from setpoint.tuned.model import Entry, Required, Selector, Table
+from setpoint.tuned.model import Entry, Required, Selector, Table, copied
 from setpoint.tuned.rocprim.choosing import Gap, HeaderTable, Row
 from setpoint.tuned.rocprim.expressions import Evaluator, largest
 from setpoint.tuned.rocprim.neighbours import Enum, Neighbours
+from setpoint.tuned.rocprim.remarks import Remarks
 from setpoint.tuned.rocprim.specializations import VOID, Specializations, sole_architecture, struct_of
 from setpoint.tuned.rocprim.syntax import (
     Unreadable,
@@ -38,7 +39,6 @@ _HARMLESS = {
     *("preproc_def", "preproc_function_def", "preproc_call", "alias_declaration", "using_declaration"),
     *("type_definition", "static_assert_declaration", "enum_specifier", "struct_specifier", "class_specifier"),
 }
-WHOLE_TREE = "read the header where it lies in rocPRIM's include folder"
 
 
 def read_header(path: str, names: Sequence[str] = ()) -> Table:
@@ -62,7 +62,7 @@ class _Header:
         self.evaluator = Evaluator(Neighbours(source))
         self.reader = Specializations(self.primary, self.evaluator)
         self.known = self._architectures()
-        self.report = Report()
+        self.report = Remarks(source, names)
         self.rows: list[Row] = []
         self.gaps: list[Gap] = []
         self.widths: set[int] = set()  # how many arguments the entries without parameter names have
@@ -71,7 +71,7 @@ class _Header:
         for node, conditional in self.nodes:
             self._declaration(node, conditional)
         for gap in self.gaps:
-            self.report.error("unreadable-entry", f"an entry cannot be read: {gap.reason}", gap.at)
+            self.report.unreadable(gap.at, gap.reason)
         self._warn()
         selectors = selectors_of(self.primary)
         return HeaderTable(self.source.name, self.rows, selectors, self.known, self.gaps, self.report.diagnostics())
@@ -130,7 +130,7 @@ class _Header:
             self.report.warn("unreachable-entry", "no type meets the condition of this entry", at)
         origin, text = at.origin, text_of(node)
         for when in pattern.alternatives:
-            self.rows.append(Row(at, Entry(arch, _own(params), origin, text, when), pattern))
+            self.rows.append(Row(at, Entry(arch, copied(params), origin, text, when), pattern))
 
     def _is_entry(self, struct: Node) -> bool:
         name = field(struct, "name")
@@ -155,20 +155,15 @@ class _Header:
         return dict(zip([*self.names, *list(params)[len(self.names) :]], params.values(), strict=False))
 
     def _warn(self) -> None:
-        def warn(message: str, remedy: str = WHOLE_TREE) -> None:
-            self.report.warn("incomplete-header", message, Place(self.source), remedy)
-
+        report = self.report
         if not self.known:
-            warn("`target_arch` was not found, so every architecture without entries takes those of `unknown`")
+            message = "`target_arch` was not found, so every architecture without entries takes those of `unknown`"
+            report.incomplete_header(message)
         if templates := sorted(self.evaluator.unknown_templates):
-            remedy = WHOLE_TREE if self.names else f"give `names`, or {WHOLE_TREE}"
-            warn(f"the parameter names and trailing defaults of {listed(templates)} are unknown", remedy)
-        if words := sorted(self.evaluator.unknown_names):
-            warn(f"no definition of {listed(words)} was found, so the name stands for the value")
-        if self.names and self.widths and len(self.names) != (most := max(self.widths)):
-            warn(f"entries have up to {most} arguments, but `names` has {len(self.names)}", "name each in order")
-        if self.names and self.rows and not self.widths:
-            self.report.warn("bad-argument", "`names` is not used, since the headers name the parameters")
+            report.unnamed(f"the parameter names and trailing defaults of {listed(templates)} are unknown")
+        report.undefined(self.evaluator.unknown_names)
+        if self.rows:
+            report.check_names(max(self.widths, default=0))
 
 
 def selectors_of(primary: Sequence[Parameter]) -> dict[str, Selector]:
@@ -194,7 +189,3 @@ def _whole_number(value: Any) -> int:
     if not re.fullmatch(r"[0-9]{1,19}", str(value)):
         raise ValueError("it is a whole number")
     return int(value)
-
-
-def _own(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: _own(value) if isinstance(value, dict) else value for name, value in params.items()}

@@ -1,0 +1,45 @@
+"""Which values of a run are secret."""
+
+from __future__ import annotations
+
+from setpoint.resolve.navigation import Navigator
+from setpoint.schema.shapes import UNTYPED
+from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
+
+
+class Secrets:
+    """Output masks them by their paths, and reports by their places and texts."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        self.paths: set[Path] = set()
+        self._navigator = navigator
+        self._report = navigator.report
+
+    def hide(self, node: Node, path: Path) -> None:
+        """Note that a node is secret, with all that it holds."""
+        self.paths.add(path)
+        self.conceal(node)
+
+    def conceal(self, node: Node) -> None:
+        """Keep a node's text out of every report."""
+        pending = [node]
+        while pending:
+            node = pending.pop()
+            self._report.secret_places.add(node)
+            node = self._navigator.peeked(node, UNTYPED) if isinstance(node, Value) else node
+            if isinstance(node, TaggedNode):
+                pending.append(node.node)
+            elif isinstance(node, Mapping | Sequence):
+                pending += node.entries.values() if isinstance(node, Mapping) else node.items
+            elif isinstance(node, Scalar):
+                self._report.secret_texts.add(node.text)
+            elif isinstance(node, Value) and node.value is not None:
+                self._report.secret_texts.add(str(node.value))
+
+    def hide_as_one(self, path: Path) -> None:
+        """Mask a whole container if it holds a secret, where output does not name its items as the input did."""
+        if any(secret[: len(path)] == path for secret in self.paths):
+            self.paths.add(path)
+
+    def covers(self, path: Path) -> bool:
+        return any(path[:end] in self.paths for end in range(len(path) + 1))

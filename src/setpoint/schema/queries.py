@@ -1,0 +1,80 @@
+"""Questions about a shape, asked through its wrappers, unions and sections."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from setpoint.schema.shapes import Either, Field, Leaf, Marked, Nullable, Section, Shape, Variants, Wrapper
+from setpoint.tree.nodes import Path
+
+
+def wrappers(shape: Shape) -> Iterator[Wrapper]:
+    while isinstance(shape, Wrapper):
+        yield shape
+        shape = shape.inner
+
+
+def unmarked(shape: Shape) -> Shape:
+    while isinstance(shape, Marked):
+        shape = shape.inner
+    return shape
+
+
+def is_optional(shape: Shape) -> bool:
+    return isinstance(unmarked(shape), Nullable)
+
+
+def is_bool(shape: Shape) -> bool:
+    return isinstance(shape, Leaf) and shape.cls is bool
+
+
+def is_secret(shape: Shape) -> bool:
+    if isinstance(shape, Wrapper):
+        return (isinstance(shape, Marked) and shape.secret) or is_secret(shape.inner)
+    return isinstance(shape, Either) and any(map(is_secret, shape.members))
+
+
+def markers_of(shape: Shape, kind: type) -> list[Any]:
+    return [m for w in wrappers(shape) if isinstance(w, Marked) for m in w.markers if isinstance(m, kind)]
+
+
+def sections_of(shape: Shape) -> list[Section]:
+    """The sections that a value of this shape may be."""
+    found: list[Section] = []
+    for alternative in shape.alternatives():
+        if isinstance(alternative, Section):
+            found.append(alternative)
+        elif isinstance(alternative, Variants):
+            found += alternative.sections
+    return found
+
+
+def declared(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
+    """Follow a path through the types alone; a union offers the keys of all its members. Old names count too."""
+    if "setpoint.schema.renames" in sys.modules:
+        from setpoint.schema.renames import route
+
+        now, reached, taken = route(shape, path)
+        if taken:
+            return (now, reached) if reached else None
+    spelt: list[str] = []
+    for key in path:
+        found = next(filter(None, (alternative.child(key) for alternative in shape.alternatives())), None)
+        if found is None:
+            return None
+        spelt.append(found[0])
+        shape = found[1]
+    return tuple(spelt), shape
+
+
+def all_fields(shape: Shape, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[tuple[Path, Field]]:
+    """Every field that a dotted key can name, through nested sections."""
+    for section in sections_of(shape):
+        if section not in within:
+            for field in section.fields.values():
+                inner = path if field is section.inline else (*path, field.name)
+                if field is not section.inline:
+                    yield inner, field
+                yield from all_fields(field.shape, inner, (*within, section))

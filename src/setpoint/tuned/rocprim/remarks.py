@@ -1,0 +1,43 @@
+"""What either kind of header could not tell."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.source import Place, Source
+
+_WHOLE_TREE = "read the header where it lies in rocPRIM's include folder"
+
+
+class Remarks(Report):
+    """`names` are those that the caller gave for the config's parameters."""
+
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
+        super().__init__()
+        self.source = source
+        self.names = names
+
+    def unreadable(self, at: Place, reason: str) -> None:
+        self.error("unreadable-entry", f"an entry cannot be read: {reason}", at)
+
+    def incomplete_header(self, message: str, remedy: str = _WHOLE_TREE) -> None:
+        self.warn("incomplete-header", message, Place(self.source), remedy)
+
+    def unnamed(self, message: str) -> None:
+        self.incomplete_header(message, _WHOLE_TREE if self.names else f"give `names`, or {_WHOLE_TREE}")
+
+    def undefined(self, words: Collection[str]) -> None:
+        if words:
+            self.incomplete_header(
+                f"no definition of {listed(sorted(words))} was found, so the name stands for the value"
+            )
+
+    def check_names(self, most: int) -> None:
+        """`most` is the largest number of unnamed arguments that an entry has."""
+        if self.names and not most:
+            self.warn("bad-argument", "`names` is not used, since the headers name the parameters")
+        elif self.names and len(self.names) != most:
+            message = f"entries have up to {most} arguments, but `names` has {len(self.names)}"
+            self.incomplete_header(message, "name each in order")
