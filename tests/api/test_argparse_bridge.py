@@ -7,7 +7,7 @@ import pickle
 import re
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 from typing import Annotated, Optional
 
@@ -218,3 +218,83 @@ class Clipped:
 def test_an_inline_section_has_no_prefix():
     args = parser_for(Clipped, flat=False).parse_args(["--lr=2"])
     assert (args.lr, args.betas, from_namespace(Clipped, args)) == (2.0, [0.9], Clipped(Optimizer(2.0)))
+
+
+@pytest.mark.parametrize("formatter", [argparse.ArgumentDefaultsHelpFormatter, argparse.MetavarTypeHelpFormatter])
+def test_other_help_formatters_add_nothing(formatter, monkeypatch):
+    monkeypatch.setenv("T_TOKEN", "from-the-environment")
+    parser = argparse.ArgumentParser(formatter_class=formatter)
+    add_arguments(parser, Train, flat=True, config=True, env_prefix="T_")
+    assert parser.format_help() == parser_for().format_help()
+
+
+def test_the_config_agrees_with_the_namespace_whatever_happened_since(write, monkeypatch):
+    counter = iter(range(100))
+    schema = make_dataclass(
+        "Run", [("a", int, 0), ("b", int, 0), ("steps", int, 0), ("id", int, field(default_factory=counter.__next__))]
+    )
+    parser = parser_for(schema, resolvers={"next": counter.__next__})
+    args = parser.parse_args(["--config", write("a.yaml", "a: ${next:}\nb: ${next:}\nsteps: 1\nsteps: 1")])
+    monkeypatch.chdir(Path(write("elsewhere/a.yaml", "steps: 2")).parent)
+    run = from_namespace(Resolved[schema], args)
+    assert vars(run.value) == {"a": args.a, "b": args.b, "steps": 1, "id": args.id}
+    assert (len({args.a, args.b, args.id}), [warning.code for warning in run.warnings]) == (3, ["duplicate-key"])
+    assert parser.parse_args(["--config", "a.yaml"]).steps == 2
+
+
+@pytest.mark.parametrize("flag", ["--cfg", "--config"])
+def test_a_config_flag_that_would_not_be_read_is_refused(flag):
+    parser = argparse.ArgumentParser()
+    parser.add_argument(flag)
+    with pytest.raises(ValueError, match=f"the parser has `{flag}` already"):
+        add_arguments(parser, Train, config=True)
+
+
+def test_a_field_may_be_named_config(write):
+    args = parser_for(make_dataclass("Run", [("config", str, "")])).parse_args(["--cfg", write("a.yaml", "config: x")])
+    assert args.config == "x"
+
+
+@pytest.mark.parametrize("words", [[], ["--steps=1"]])
+@pytest.mark.parametrize("first", [True, False])
+def test_a_flag_without_a_default_leaves_the_fields_own(words, first):
+    parser = argparse.ArgumentParser()
+    if first:
+        parser.add_argument("--seed", type=int)
+    add_arguments(parser, Base, default={"seed": 7}, exclude=[] if first else ["seed"])
+    if not first:
+        parser.add_argument("--seed", type=int)
+    assert from_namespace(Base, parser.parse_args(words)).seed == 7
+
+
+@pytest.mark.parametrize("words", [[], ["--name=x"]])
+@pytest.mark.parametrize("first", [True, False])
+def test_set_defaults_lies_below_variables(words, first, monkeypatch):
+    monkeypatch.setenv("T_STEPS", "3")
+    parser = argparse.ArgumentParser()
+    if first:
+        parser.set_defaults(steps=2, seed=5)
+    add_arguments(parser, Train, env_prefix="T_")
+    if not first:
+        parser.set_defaults(steps=2, seed=5)
+    config = from_namespace(Train, parser.parse_args(words))
+    assert (config.steps, config.seed) == (3, 5)
+
+
+def test_a_change_in_place_wins_when_no_flag_was_given(monkeypatch):
+    monkeypatch.setenv("T_OPTIMIZER__BETAS", "1,2")
+    args = parser_for(env_prefix="T_").parse_args([])
+    args.betas.append(3.0)
+    assert from_namespace(Train, args).optimizer.betas == [1.0, 2.0, 3.0]
+
+
+def test_a_subcommands_defaults_lie_below_files(write):
+    parser = parser_for()
+    parser.add_subparsers().add_parser("fit").set_defaults(steps=2, seed=5)
+    config = from_namespace(Train, parser.parse_args(["--config", write("a.yaml", "steps: 3"), "fit"]))
+    assert (config.steps, config.seed) == (3, 5)
+
+
+def test_a_parser_without_dashes_is_refused():
+    with pytest.raises(ValueError, match="`prefix_chars` must include `-`"):
+        add_arguments(argparse.ArgumentParser(prefix_chars="+"), Train)

@@ -96,3 +96,14 @@ def test_names():
     ]
     with pytest.raises(ValueError, match="already has a `Dense`"):
         LAYERS.register(solver, name="Dense")
+
+
+def versions(names: list[str]):
+    return names
+
+
+def test_numbers_in_a_list_keep_their_spelling(write):
+    file = write("a.yaml", f"_target_: {__name__}.versions\nnames: [3.10, 010, 1]")
+    config = setpoint.load(setpoint.Config, file, allow_targets=[__name__])
+    config.names[2] = 2
+    assert setpoint.build(config) == ["3.10", "010", "2"]

@@ -23,3 +23,15 @@ def test_the_pre_commit_hooks_fail_on_findings(run, write):
     assert {
         hook["id"]: run(*shlex.split(hook["entry"])[1:], files[hook["id"]]).returncode for hook in hooks
     } == dict.fromkeys(files, 1)
+
+
+def test_list_flags_take_commas(run, write):
+    file = write("a.yaml", "a: 1\na: 2")
+    assert run("check", file, "--tolerate", "unknown-key,duplicate-key").returncode == 0
+    write("src/a.py", "class A(:"), write("src/b.py", "class B(:"), write("src/c.py")
+    assert [run("lint", "src", "--exclude", names).returncode for names in ("a.py", "a.py,b.py")] == [1, 0]
+
+
+def test_warnings_past_the_limit_are_still_warnings(run, write):
+    done = run("check", write("a.yaml", "".join(f"k{index}: yes\n" for index in range(1002))))
+    assert (done.returncode, "2 more findings are left out" in done.stdout + done.stderr) == (0, True)

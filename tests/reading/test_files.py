@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from reports import codes, mistakes
+from reports import codes, mistakes, report
 
 import setpoint
 
@@ -86,3 +86,13 @@ def test_a_base_that_no_file_can_have_is_reported(write, base):
     assert [
         found.origin.source for found in mistakes(dict, write("a.json", f'{{"_base_": "{base}"}}')).diagnostics
     ] == ["a.json"]
+
+
+@pytest.mark.parametrize("text", ["!!int 0b11", "!!int 1.5", "!!float abc", "!!bool yes", "!!null x"])
+def test_a_tag_never_leaves_a_value_of_another_type(write, text):
+    assert f"is tagged `{text.split()[0]}`, but is not written as one" in report(dict, write("a.yaml", f"a: {text}"))
+
+
+def test_standard_tags(write):
+    config = setpoint.load(dict, write("a.yaml", "a: !!float 1_000\nb: !!int '3'\n!!merge <<: {c: !!null ''}"))
+    assert repr(config) == "{'c': None, 'a': 1000.0, 'b': 3}"

@@ -10,25 +10,31 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Literal, TypeVar, Unpack, overload
 
-from setpoint.api.argparse_hooks import ExactFlag, Finale, Listener, Telling, watch
+from setpoint.api.argparse_hooks import ExactFlag, Finale, Listener, Telling, watch, word
 from setpoint.api.flat_fields import Setting, excluded, report_shared_names, settings_of
 from setpoint.api.namespaces import (
+    PARSERS_DEFAULT,
     RECORD_PREFIX,
     NamespacePipeline,
     ParseRecord,
-    is_unset,
+    is_default,
     read,
     schema_key,
     schema_name,
 )
 from setpoint.api.pipeline import Options
-from setpoint.diagnostics.source import DEFAULTS, FLAGS, Place, Source
+from setpoint.api.replay import Replay
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.source import FLAGS, Place, Source
 from setpoint.render.descriptions import first_paragraph
 from setpoint.schema.shapes import OMITTED, Items
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import WORD, Node, Path, Scalar, Sequence, dotted
 
 T = TypeVar("T")
+
+# It prints as nothing, and keeps `ArgumentDefaultsHelpFormatter` from adding the default, which may be a secret.
+_NO_DEFAULT = "%(default).0s"
 
 
 def add_arguments(
@@ -54,6 +60,8 @@ def add_arguments(
     Raises:
         ConfigError: If two fields would have one flat name.
     """
+    if "-" not in parser.prefix_chars:
+        raise ValueError("the flags start with `--`, so the parser's `prefix_chars` must include `-`")
     bridge = _Bridge(parser, schema, options, flat, exclude)
     if config:
         bridge.add_config_flags()
@@ -127,6 +135,7 @@ class _Bridge:
             name += "_"
         self.finale = Finale(parser, name, self.initial)
         self._add_flags(values)
+        self.initial.defaults = {action.dest: action.default for action in parser._actions}
 
     def _adopt_flags(self) -> dict[Path, Any]:
         """Find the settings that the parser already has an argument for. Returns their defaults."""
@@ -145,16 +154,17 @@ class _Bridge:
         record = ParseRecord(" ".join(f"{dotted(path)}={self.names.get(path, '')}" for path in unusual))
         record.schema, record.options, record.names = schema_key(pipeline), options, self.names
         record.seen = {self.names[path]: repr(default) for path, default in self.theirs.items()}
+        record.replay, record.actions = pipeline.replay, self.parser._actions
+        # A flag's own default of None only says that it has none.
+        defaults = {path: v for path, v in self.theirs.items() if v is not argparse.SUPPRESS and v is not None}
+        declared = self.parser._defaults
+        defaults |= {path: declared[name] for path, name in self.names.items() if name in declared}
         record.below = tuple(
-            pipeline.edit(path, default, Source("the parser's default", DEFAULTS))
-            for path, default in self.theirs.items()
-            if default is not argparse.SUPPRESS and self._is_default(path, default)
+            pipeline.edit(path, default, PARSERS_DEFAULT)
+            for path, default in defaults.items()
+            if is_default(self.settings[path], default)
         )
         return record
-
-    def _is_default(self, path: Path, value: object) -> bool:
-        setting = self.settings[path]
-        return not (is_unset(setting, value) or (value is None and setting.may_be_absent))
 
     def _add_flags(self, values: dict[Path, Any]) -> None:
         groups: dict[Path, argparse._ActionsContainer] = {(): self.parser}
@@ -188,8 +198,11 @@ class _Bridge:
                 watch(action, partial(self._switch_off, path))
 
     def add_config_flags(self) -> None:
-        if {"--config", "--cfg"} <= self.parser._option_string_actions.keys():
-            raise ValueError("config=True adds `--config` or `--cfg`, but the parser has both already")
+        flags = self.parser._option_string_actions
+        taken = [flag for flag in ("--config", "--cfg") if flag in flags]
+        # Only a field may keep such a name: a file given to any other flag would never be read.
+        if len(taken) == 2 or any(flags[flag].dest not in self.names.values() for flag in taken):
+            raise ValueError(f"config=True adds `--config` and `--cfg`, but the parser has {listed(taken)} already")
         text = "A YAML, JSON or TOML file. Later files override earlier ones, and flags override files."
         self._add(self.parser, ["--config", "--cfg"], self._file, text, dest=argparse.SUPPRESS, metavar="FILE")
 
@@ -199,15 +212,16 @@ class _Bridge:
         """Add the flags that are still free. Only the first shows in the help."""
         for flag in dict.fromkeys(flags):
             if flag not in self.parser._option_string_actions:
-                about = argparse.SUPPRESS if text is None else text.replace("%", "%%")
-                group.add_argument(ExactFlag(flag), action=Telling, listener=listener, help=about, **options)
+                about = argparse.SUPPRESS if text is None else text.replace("%", "%%") + _NO_DEFAULT
+                group.add_argument(ExactFlag(flag), action=Telling, listener=listener, help=about, type=word, **options)
                 text = None
 
     def _record(self, parser: argparse.ArgumentParser, args: argparse.Namespace) -> ParseRecord:
         """The record of the parse in progress."""
         record = getattr(args, self.finale.name, None)
         if not isinstance(record, ParseRecord) or record.given is None:
-            record = (record if isinstance(record, ParseRecord) else self.initial).changed(given={})
+            record = (record if isinstance(record, ParseRecord) else self.initial).changed(given={}, actions=())
+            record.replay = Replay(record.replay.made)
         self.finale.schedule(args, record, partial(self._finish, parser, args))
         return record
 
@@ -235,10 +249,10 @@ class _Bridge:
                 continue
             if name in given:
                 record.above += (pipeline.edit(path, value, Source(f"flag {given[name]}", FLAGS)),)
-            elif path not in self.theirs and value is not parser.get_default(name):  # a flag added later, or by hand
+            elif path not in self.theirs and not _has_default(parser, name, value):  # a flag added later, or by hand
                 record.above = (pipeline.edit(path, value, Source(f"args.{name}", FLAGS)), *record.above)
-            elif self._is_default(path, value):
-                record.below += (pipeline.edit(path, value, Source("the parser's default", DEFAULTS)),)
+            elif record.says_something(self.settings[path], name, value):
+                record.below += (pipeline.edit(path, value, PARSERS_DEFAULT),)
         values, overridden = pipeline.preview(record)
         # The program may yet supply a missing value, so that is left for `from_namespace` to judge.
         errors = [d for d in pipeline.report.diagnostics() if d.severity == "error" and d.code != "missing-value"]
@@ -255,6 +269,15 @@ class _Bridge:
                 setattr(args, name, values[path])
         seen = {name: repr(getattr(args, name)) for name in self.names.values() if hasattr(args, name)}
         return record.changed(seen=seen, given=None)
+
+
+def _has_default(parser: argparse.ArgumentParser, name: str, value: object) -> bool:
+    """Whether the parser, or one of its subcommands, gives an attribute this default."""
+    commands = [a.choices.values() for a in parser._actions if isinstance(a, argparse._SubParsersAction)]
+    given = [action.default for action in parser._actions if action.dest == name]
+    return any(value is default for default in [*given, parser._defaults.get(name, OMITTED)]) or any(
+        _has_default(command, name, value) for group in commands for command in group
+    )
 
 
 def _spellings(key: str) -> list[str]:

@@ -21,6 +21,11 @@ class ExactFlag(str):
         return not abbreviation and super().startswith(prefix, *span)
 
 
+def word(text: str) -> str:
+    """The `type` of a flag whose words are decoded later. `MetavarTypeHelpFormatter` needs each flag to have one."""
+    return text
+
+
 class Telling(argparse.Action):
     """Stores nothing, and tells its listener."""
 

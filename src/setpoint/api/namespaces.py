@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
-from argparse import Namespace
-from collections.abc import Iterable, Mapping
+from argparse import Action, Namespace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from setpoint.api.flat_fields import Setting, report_shared_names, settings_of
 from setpoint.api.pipeline import Options, Pipeline
+from setpoint.api.replay import Replay, ReplayingReader
 from setpoint.diagnostics.limits import until_abandoned
 from setpoint.diagnostics.source import DEFAULTS, FLAGS, Place, Source
 from setpoint.resolve import overrides
@@ -18,12 +19,13 @@ from setpoint.resolve.merge import Merger
 from setpoint.schema.encoding import section_for, stored_values
 from setpoint.schema.queries import declared
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, UNTYPED, Draft
+from setpoint.schema.shapes import FAILED, OMITTED, UNTYPED, Draft
 from setpoint.tree import nodes
 from setpoint.tree.edits import SET, Edit
 from setpoint.tree.nodes import Node, Path, Value, dotted
 
 RECORD_PREFIX = "_setpoint_"
+PARSERS_DEFAULT = Source("the parser's default", DEFAULTS)
 
 
 class ParseRecord(str):
@@ -35,6 +37,9 @@ class ParseRecord(str):
     schema: Any
     options: Options
     names: dict[Path, str]  # the attribute that holds each setting
+    replay: Replay
+    actions: Sequence[Action] = ()  # the parser's, until a flag is used: its defaults may yet change
+    defaults: dict[str, object]  # of those actions, as they were at first
     files: tuple[str, ...] = ()
     below: tuple[Edit, ...] = ()  # the parser's own defaults
     above: tuple[Edit, ...] = ()
@@ -45,6 +50,15 @@ class ParseRecord(str):
         other = ParseRecord(self)
         vars(other).update(vars(self), **attributes)
         return other
+
+    def is_later_default(self, name: str, value: object) -> bool:
+        """Whether the value is one that the parser was given as a default after `add_arguments`."""
+        is_now = any(action.dest == name and action.default is value for action in self.actions)
+        return is_now and value is not self.defaults.get(name, OMITTED)
+
+    def says_something(self, setting: Setting, name: str, default: object) -> bool:
+        """None from `set_defaults` can be a value. As the default of a flag added later, it only says there is none."""
+        return is_default(setting, default) and (default is not None or name in self.seen)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)  # a checkpoint must load without the schema, the files or this package
@@ -61,6 +75,18 @@ class NamespacePipeline(Pipeline):
         self.default = without_default.pop("default", None)
         super().__init__(wanted, without_default)
         self.below: Iterable[Edit] = ()
+        self.replay = Replay()
+
+    def merger(self) -> Merger:
+        merger = super().merger()
+        merger.made = self.replay.made
+        return merger
+
+    def decoder(self, merger: Merger) -> Decoder:
+        return Decoder(merger, self.replay.resolvers(self.options.get("resolvers") or {}))
+
+    def file_reader(self) -> ReplayingReader:
+        return ReplayingReader(self.report, self.replay)
 
     def merge(self, merger: Merger, layers: Iterable[str | Node], flags: list[Edit]) -> None:
         if self.default is not None:
@@ -84,10 +110,10 @@ class NamespacePipeline(Pipeline):
 
         No section is built: its class may insist on values that the program has yet to put on the Namespace.
         """
-        decoder = Decoder(merger := self.merger(), self.options.get("resolvers"))
+        self.below, self.replay = record.below, record.replay
+        decoder = self.decoder(merger := self.merger())
         values: dict[Path, Any] = dict.fromkeys(record.names)
         overridden = set()
-        self.below = record.below
         with until_abandoned(self.report):
             self.merge(merger, record.files, list(record.above))
             draft = decoder.decode(merger.root, self.catalog.root, ())
@@ -116,6 +142,11 @@ def is_unset(setting: Setting, value: object) -> bool:
     return value is None and not setting.takes_none
 
 
+def is_default(setting: Setting, value: object) -> bool:
+    """Whether a value that `set_defaults` gave says anything about the setting."""
+    return not (is_unset(setting, value) or (value is None and setting.may_be_absent))
+
+
 def read(schema: Any, args: Namespace, options: Options) -> tuple[NamespacePipeline, ParseRecord, Namespace]:
     """The pipeline and the layers that a Namespace stands for, and the attributes that are no part of them."""
     attributes = {name: value for name, value in vars(args).items() if not name.startswith(RECORD_PREFIX)}
@@ -128,7 +159,7 @@ def read(schema: Any, args: Namespace, options: Options) -> tuple[NamespacePipel
     settings = settings_of(pipeline.catalog)
     if record is None:
         record = ParseRecord()
-        record.seen = {}
+        record.seen, record.replay = {}, Replay()
         record.names = _names(settings, attributes, str(records[0]) if records else "", pipeline)
     names = {path: name for path, name in record.names.items() if name in attributes}
     for path in dict.fromkeys(leaf[:end] for leaf in settings for end in range(1, len(leaf))):
@@ -136,10 +167,14 @@ def read(schema: Any, args: Namespace, options: Options) -> tuple[NamespacePipel
         if dotted(path) not in names.values() and (isinstance(whole, Mapping) or is_section_class(type(whole))):
             names[path] = dotted(path)
     in_use = {path[:-1] for path, name in names.items() if attributes[name] is not None}
-    edits = []
+    edits, below = [], list(record.below)
     for path, name in sorted(names.items(), key=lambda item: len(item[0])):
         value = attributes[name]
         if repr(value) == record.seen.get(name):
+            continue
+        if path in settings and record.is_later_default(name, value):
+            if record.says_something(settings[path], name, value):
+                below.append(pipeline.edit(path, value, PARSERS_DEFAULT))
             continue
         if value is None and name not in record.seen:
             setting = settings[path]
@@ -148,7 +183,7 @@ def read(schema: Any, args: Namespace, options: Options) -> tuple[NamespacePipel
             if is_unset(setting, value) or (setting.may_be_absent and needless):
                 continue
         edits.append(pipeline.edit(path, value, Source(f"args.{name}", FLAGS)))
-    pipeline.below = record.below
+    pipeline.below, pipeline.replay = below, record.replay
     rest = copy.copy(args)
     for name in {*names.values(), *(vars(args).keys() - attributes.keys())}:
         delattr(rest, name)

@@ -90,6 +90,9 @@ class Pipeline:
     def decoder(self, merger: Merger) -> Decoder:
         return Decoder(merger, self.options.get("resolvers"))
 
+    def file_reader(self) -> FileReader:
+        return FileReader(self.report)
+
     def decode(self, decoder: Decoder) -> Any:
         return decoder.decode(decoder.merger.root, self.catalog.root, ())
 
@@ -148,7 +151,7 @@ class Pipeline:
     def merge(self, merger: Merger, layers: Iterable[str | Node], flags: list[Edit]) -> None:
         if (default := self.options.get("default")) is not None:
             merger.add(Value(default, Place(Source("default=", DEFAULTS))))
-        files = FileReader(self.report)
+        files = self.file_reader()
         for name in layers:
             if not isinstance(name, str):  # already read
                 merger.add(name)

@@ -33,7 +33,13 @@ from setpoint.tree.untyped import read_plain, read_untyped
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 
-_CORE_TAGS = {STANDARD_TAG + name for name in ("int", "float", "bool", "null", "map", "seq", "timestamp")}
+_TAGGED_TYPES = {
+    "int": (int, "a whole number"),
+    "float": (float, "a number, `.inf` or `.nan`"),
+    "bool": (bool, "`true` or `false`"),
+    "null": (type(None), "`null`"),
+}
+_CORE_TAGS = {STANDARD_TAG + name for name in (*_TAGGED_TYPES, "map", "seq", "timestamp", "merge")}
 
 
 class Composer:
@@ -166,11 +172,18 @@ class Composer:
             node.style = QUOTED
         elif isinstance(node, Scalar) and tag in _CORE_TAGS:
             node.style = PLAIN
-            if tag.endswith("float") and node.text.lstrip("+-").isdecimal():
-                node.text += ".0"
+            self._hold_to(tag.removeprefix(STANDARD_TAG), node)
         elif tag != "!" and tag not in _CORE_TAGS:
             return TaggedNode(tag.replace(STANDARD_TAG, "!!"), node)
         return node
+
+    def _hold_to(self, name: str, node: Scalar) -> None:
+        """A tag that names a type must not leave a value of another."""
+        if name == "float" and type(number := read_untyped(node)) is int:
+            node.text = f"{number}.0"
+        if name in _TAGGED_TYPES and type(read_untyped(node)) is not _TAGGED_TYPES[name][0]:
+            message = f"this value is tagged `!!{name}`, but is not written as one"
+            self.report.error("syntax", message, node, f"write {_TAGGED_TYPES[name][1]}, or remove the tag")
 
     def _apply_special(self, mapping: Mapping, special: list[tuple[Scalar, Node]]) -> None:
         directives: dict[str, tuple[Scalar, Node]] = {}

@@ -112,13 +112,20 @@ def _drop_outdated(decoder: Decoder, entries: dict[str, Node], call: Call, head:
     dropped: dict[str, Node] = {}
     for key, child in list(entries.items()):
         is_default = child.source.rank == DEFAULTS < head.source.rank
-        if (is_default or (path, child) in decoder.merger.outdated) and key != "_args_" and not call.child(key):
+        if (is_default or (path, child) in decoder.merger.outdated) and not _takes(decoder, call, key, child):
             del entries[key]
             dropped |= {} if is_default else {key: child}
     if dropped:
         message = f"`{dotted(path)}` changes to `{call.name}`, which drops {listed(dropped)}"
         notes = [f"`{key}` was set at {child.origin}" for key, child in list(dropped.items())[:5]]
         decoder.report.warn("dropped-settings", message, head, None, notes)
+
+
+def _takes(decoder: Decoder, call: Call, key: str, node: Node) -> bool:
+    if key != "_args_":
+        return call.child(key) is not None
+    opened = decoder.merger.peeked(node, ANY_LIST)
+    return call.variadic is not None or not isinstance(opened, Sequence) or len(opened.items) <= len(call.positional)
 
 
 def _arguments(decoder: Decoder, node: Mapping, entries: dict[str, Node], call: Call, path: Path) -> dict[str, Any]:

@@ -36,14 +36,13 @@ from setpoint.schema.shapes import (
     Variants,
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
-from setpoint.tree.untyped import NULLS, is_blank, is_null, is_quoted, read_untyped
+from setpoint.tree.untyped import NULLS, SWITCHES, is_blank, is_null, is_quoted, read_untyped
 
 if TYPE_CHECKING:
     from setpoint.resolve.complaints import Complaints
     from setpoint.resolve.interpolation import Interpolator
     from setpoint.resolve.resolvers import Resolver
 
-SWITCHES = frozenset(spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper()))
 _AMBIGUOUS = SWITCHES | {"None"}
 
 
@@ -56,6 +55,7 @@ class Decoder:
         self.merger = merger
         self.report = merger.report
         self.secrets = Secrets(merger)
+        self._secret_nodes = merger.secret_nodes
         self._complaints: Complaints | None = None
         self._by_kind: dict[type, Callable[[Node, Any, Path], Any]] = {
             Leaf: self._leaf,
@@ -87,6 +87,9 @@ class Decoder:
 
     def decode(self, node: Node, shape: Shape, path: Path) -> Any:
         """The node's value, or FAILED once its mistake is reported. A container may hold FAILED items."""
+        if node in self._secret_nodes:
+            self.report.discreet = True
+            self.secrets.hide(node, path)
         if type(node) is Scalar:
             if ("${" in node.text or "???" in node.text) and is_computed(node):
                 return self._computed(node, shape, path)
@@ -177,6 +180,8 @@ class Decoder:
             return read_untyped(node)
         if type(node) is Value and not isinstance(node.value, dict | list | Draft):
             return node.value
+        if self.in_target and type(node) is Scalar and node.text in SWITCHES and not node.source.dialect:
+            self.complain.ambiguous(node, path)  # many callables take a bool without saying so
         opened = self._opened(node, shape, path)
         if isinstance(opened, Mapping):
             return self._section(opened, opened.form, path) if opened.form else self._keyed(opened, ANY_DICT, path)
@@ -312,8 +317,8 @@ class Decoder:
             if field is section.inline:
                 continue
             if type(child) is Scalar and type(shape) is Leaf and (text := child.text) not in NULLS:
-                if "${" not in text and "???" not in text and shape.cls in BASIC:  # most fields: skip the dispatch
-                    try:
+                if "${" not in text and "???" not in text and shape.cls in BASIC and child not in self._secret_nodes:
+                    try:  # most fields: skip the dispatch
                         values[name] = shape.parse(text)
                         continue
                     except Unfit:

@@ -154,7 +154,15 @@ class History:
         return self.merger.default(field, path) if field else None
 
     def _shown(self, node: Node, shape: Shape, path: Path) -> Any:
-        """A value that lost, decoded if it can be: it was never checked."""
+        """A value that lost. Its secrets say nothing about the value that took its place."""
+        paths = self.decoder.secrets.paths
+        before = set(paths)
+        value = self._decoded(node, shape, path)
+        paths &= before
+        return value
+
+    def _decoded(self, node: Node, shape: Shape, path: Path) -> Any:
+        """Decode if that can be done: the node was never checked."""
         report = self.decoder.report
         start = len(report.findings)
         for reading in (shape, UNTYPED):

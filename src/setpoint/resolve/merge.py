@@ -11,8 +11,9 @@ from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.source import DEFAULT, DEFAULTS, ENVIRONMENT
 from setpoint.resolve.navigation import Navigator, chosen, takes_mapping, targeted_of
+from setpoint.resolve.secrecy import nodes_within
 from setpoint.schema.catalog import Catalog, is_own
-from setpoint.schema.queries import is_optional, sections_of
+from setpoint.schema.queries import is_optional, is_secret, sections_of
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Targeted, Variants
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
@@ -31,6 +32,7 @@ class Merger(Navigator):
         self.root: Node = Mapping({}, {}, DEFAULT)
         self.defaults: Node = self.root  # the tree as it stood before the first file
         self.lost: list[tuple[Path, Node]] = []  # in the order in which they lost
+        self.secret_nodes: set[Node] = set()  # they stay secret under an alias, and after they have lost
         self._values = 0
 
     @cached_property
@@ -48,6 +50,8 @@ class Merger(Navigator):
     def merge(self, old: Node | None, new: Node, shape: Shape, path: Path) -> Node:
         if len(path) > MAX_NESTING:
             raise too_deep(self.report, new)
+        if self.catalog.has_secret:
+            self._guard(new, shape)
         if type(new) is not Mapping and type(new) is not Sequence and not _is_complete(new):
             new = self.peeked(new, shape)
         if type(new) is Mapping:
@@ -59,7 +63,8 @@ class Merger(Navigator):
         if type(new) is not Sequence:
             return new
         self._count(len(new.items), new)
-        if not self.catalog.target_keys and all(type(item) is Scalar and item.style != WORD for item in new.items):
+        plain = not (self.catalog.target_keys or self.catalog.has_secret)
+        if plain and all(type(item) is Scalar and item.style != WORD for item in new.items):
             return new
         form = self.form(shape, new)
         items = [
@@ -67,6 +72,10 @@ class Merger(Navigator):
             for index, item in enumerate(new.items)
         ]
         return Sequence(items, new.source, new.line, new.column)
+
+    def _guard(self, node: Node, shape: Shape) -> None:
+        if is_secret(shape):
+            self.secret_nodes.update(nodes_within(self, node))
 
     def _count(self, values: int, at: Node) -> None:
         # The readers weigh aliases and bases apart; only here does an alias of a mapping with bases multiply out.
@@ -97,10 +106,16 @@ class Merger(Navigator):
         before = dict(merged.entries) if self.catalog.target_keys else None
         fields = form.fields if isinstance(form, Section) else {}
         entries, lost = merged.entries, self.lost
+        guarded = self.catalog.has_secret or bool(arguments and arguments.call.has_secret)
         self._count(len(new.entries) + len(new.bases), new)
         for key, node in self._respelt(new, arguments or form, merged.keys).items():
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
+            typed = (arguments.child(key) or (key, inner))[1] if arguments else inner
+            if guarded:
+                self._guard(node, typed)
+            if arguments and type(node) is Scalar:  # the parameter tells whether `[INST]` is a list
+                inner = typed if all(type(option) is Leaf for option in typed.alternatives()) else inner
             previous = entries.get(key)
             bare = inner.inner if type(inner) is Nullable else inner
             if type(node) is Scalar and (type(bare) is Leaf or (bare is UNTYPED and node.style != WORD)):
@@ -111,6 +126,9 @@ class Merger(Navigator):
                 if previous is None and field and (type(node) is Mapping or takes_mapping(inner)):
                     previous = self.default(field, (*path, key))
                 entries[key] = self.merge(previous, node, inner, (*path, key))
+            elif previous is None and isinstance(form, Keyed):  # in a dict, the key itself is a setting
+                empty = Mapping({}, {}, node.source, node.line, node.column)
+                entries[key] = self.merge(None, empty, inner, (*path, key))
         if before and (earlier.call is not arguments.call if earlier and arguments else self._renamed(before, entries)):
             # All flags are one layer, so their order is free. So are all variables.
             rank = new.source.rank if new.source.rank >= ENVIRONMENT else None

@@ -43,7 +43,7 @@ class Navigator:
         self.catalog = catalog
         self.report = report
         self.allow_targets = allow_targets
-        self._made: dict[tuple[Field, Path], Node] = {}  # a factory runs once, so all who ask see one value
+        self.made: dict[tuple[Field, Path], Node] = {}  # a factory runs once, so all who ask see one value
 
     @cached_property
     def admission(self) -> Admission:
@@ -57,9 +57,9 @@ class Navigator:
             if section := section_for(field.factory, field.shape, self.catalog):
                 return Mapping({}, {}, DEFAULT, form=section)
             try:
-                if (field, path) not in self._made:
-                    self._made[field, path] = Value(field.factory(), AT_DEFAULT, trusted=True)
-                return self._made[field, path]
+                if (field, path) not in self.made:
+                    self.made[field, path] = Value(field.factory(), AT_DEFAULT, trusted=True)
+                return self.made[field, path]
             except Exception as error:
                 reason = self.report.scrub(f"{type(error).__name__}: {error}")
                 raise self.report.abandon("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
@@ -120,8 +120,9 @@ class Navigator:
             if node.trusted and isinstance(keyed, Keyed):  # merging respells only the upper layer's keys
                 text = (keyed.child(text) or (text,))[0]
             key_at, item_at = places.get(key, (node, node))
-            as_typed = item_at is not node and _spells(item_at, item)  # `3.10` may be due as text
-            mapping.entries[text] = item_at if as_typed else Value(item, item_at, trusted=trusted)
+            mapping.entries[text] = (
+                Value(item, node, trusted=trusted) if item_at is node else _as_typed(item, item_at, trusted)
+            )
             mapping.keys[text] = Value(key, key_at, trusted=trusted)
         return mapping
 
@@ -242,8 +243,14 @@ def is_computed(node: Node) -> bool:
     return isinstance(node, TaggedNode) and node.tag == "!!python/object/apply:eval"
 
 
-def _spells(node: Node, value: object) -> bool:
-    return type(value) in (int, float, bool) and type(node) is Scalar and repr(read_untyped(node)) == repr(value)
+def _as_typed(value: object, at: Node, trusted: bool) -> Node:
+    """A loaded value with the spelling that it had, since `3.10` may be due as text."""
+    if type(value) is list and type(at) is Sequence and len(value) == len(at.items):
+        items = [_as_typed(item, place, trusted) for item, place in zip(value, at.items, strict=True)]
+        return Sequence(items, at.source, at.line, at.column)
+    if type(value) in (int, float, bool) and type(at) is Scalar and repr(read_untyped(at)) == repr(value):
+        return at
+    return Value(value, at, trusted=trusted)
 
 
 def _spells_container(node: Scalar, shape: Shape) -> bool:

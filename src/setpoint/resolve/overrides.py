@@ -12,7 +12,7 @@ from setpoint.resolve.merge import Merger
 from setpoint.resolve.navigation import is_computed, takes_mapping
 from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.markers import Env
-from setpoint.schema.queries import declared, markers_of
+from setpoint.schema.queries import declared, is_bool, markers_of
 from setpoint.schema.shapes import (
     ANY_LIST,
     UNTYPED,
@@ -25,11 +25,11 @@ from setpoint.schema.shapes import (
 )
 from setpoint.tree.edits import ADD, APPEND, OFFER, REMOVE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.tree.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
-from setpoint.tree.untyped import is_null, read_untyped
+from setpoint.tree.untyped import SWITCHES, is_null, read_untyped
 
 
 class _Refused(Exception):
-    """The edit cannot apply, and the report says why."""
+    """The edit does not apply. If that is a mistake, the report has it."""
 
 
 def apply_section_files(merger: Merger, edits: list[Edit], read: Callable[[Scalar], Mapping | None]) -> list[Edit]:
@@ -93,9 +93,9 @@ def fields_below(merger: Merger) -> Iterator[tuple[Path, Node | None, Shape]]:
 
 
 def ordered(merger: Merger, edits: list[Edit]) -> list[Edit]:
-    if not merger.catalog.target_keys:
+    if len(edits) < 2 or not (merger.catalog.target_keys or merger.catalog.has_variants):
         return edits
-    from setpoint.resolve.target_spelling import choices_first
+    from setpoint.resolve.ordering import choices_first
 
     return choices_first(merger.catalog, edits)
 
@@ -140,6 +140,8 @@ class _Editor:
             message = f"`{dotted(path)}` holds {holds}, so it has no `{rest[0]}`"
             raise self.refuse("unknown-key", message, f"set `{dotted(path)}` as a whole")
         created = self._in_mapping(Mapping({}, {}, DEFAULT), shape, path, rest, new=node is None)
+        if self.edit.action == REMOVE:
+            raise _Refused  # what is not there is already at its default
         if node is not None:
             self.merger.lost.append((path, node))
         return created
@@ -150,7 +152,7 @@ class _Editor:
         listing = ANY_LIST if shape is UNTYPED else shape
         current = merger.peeked(node, shape) if node and not is_null(node) else None
         if shape is UNTYPED and current is not None:
-            self._check_switch(current, value, path)
+            value = self._in_place_of(current, value, path)
         if self.edit.action != APPEND:
             replaces_list = isinstance(current, Sequence) and not is_null(value)
             return merger.merge(node, merger.peeked(value, listing) if replaces_list else value, shape, path)
@@ -165,14 +167,34 @@ class _Editor:
             items.append(merger.merge(None, item, form.item, (*path, str(len(items)))))
         return self._changed(node, items, path)
 
-    def _check_switch(self, current: Node, value: Node, path: Path) -> None:
-        """Without a type, only the value in place tells whether the flag should have taken the next word."""
+    def _in_place_of(self, current: Node, value: Node, path: Path) -> Node:
+        """Without a type, only the value in place tells what a flag means."""
         held = read_untyped(current) if isinstance(current, Scalar) else getattr(current, "value", None)
-        is_bool = isinstance(held, bool) or (isinstance(held, str) and held.lower() in BOOL_WORDS)
+        only_bool = isinstance(held, bool)
+        self._check_switch(value, path, only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS), only_bool)
+        if only_bool and isinstance(value, Scalar) and value.style == WORD and value.text in SWITCHES:
+            return Scalar(str(value.text.lower() in ("yes", "on")), WORD, value.source)
+        if self.edit.action == SET and isinstance(value, Scalar):
+            self._check_keys(current, self.merger.peeked(value, UNTYPED), path)
+        return value
+
+    def _check_keys(self, current: Node, given: Node, path: Path) -> None:
+        """A flag such as `a={b: 1}` may add no more keys than `a.b=1` may."""
+        if not (isinstance(current, Mapping) and current.entries and isinstance(given, Mapping)):
+            return
+        if self.merger.catalog.target_keys & (current.entries.keys() | given.entries.keys()):
+            return
+        for key, child in given.entries.items():
+            if key not in current.entries:
+                raise self._unknown(current, UNTYPED, path, key)
+            self._check_keys(self.merger.peeked(current.entries[key], UNTYPED), child, (*path, key))
+
+    def _check_switch(self, value: Node, path: Path, may_be_bool: bool, only_bool: bool) -> None:
+        """The command line was split before the type was known, so the flag may have taken a word too few or many."""
         key = dotted(path)
-        if self.edit.action == SWITCH and not is_bool:
+        if self.edit.action == SWITCH and not may_be_bool:
             raise self.refuse("bad-argument", f"`{key}` is not a bool, so it needs a value", f"write `--{key}=VALUE`")
-        if isinstance(held, bool) and isinstance(value, Scalar) and has_config_suffix(value.text):
+        if only_bool and isinstance(value, Scalar) and has_config_suffix(value.text):
             message = f"`{key}` is a bool, but is given the file `{value.text}`"
             raise self.refuse("bad-argument", message, f"write `--{key}=true {value.text}`")
 
@@ -220,6 +242,10 @@ class _Editor:
                 changed.keys[key] = Scalar(key, WORD, edit.at.source)
         else:  # a merge, since the key may be the one that picks a union's member
             assert edit.value is not None
+            if merger.catalog.target_keys and (declared(merger.catalog.root, edit.path) or ((), None))[1] is UNTYPED:
+                options = list(inner.alternatives())  # of a callable's parameter
+                may_be_bool = any(is_bool(o) or not isinstance(o, Leaf | Items | Keyed) for o in options)
+                self._check_switch(edit.value, (*path, key), may_be_bool, all(map(is_bool, options)))
             keys: dict[str, Node] = {} if found else {key: Scalar(key, WORD, edit.at.source)}
             return merger.merge(node, Mapping({key: edit.value}, keys, edit.at.source), shape, path)
         return changed
@@ -263,7 +289,8 @@ class _Editor:
         from setpoint.resolve.misplaced import keys_named
 
         adding = f"to add the key, write `+{dotted(self.edit.path)}=...`"
+        last = self.edit.path[-1] if len(path) < len(self.edit.path) else key
         near = closest(key, names)
-        match = dotted((*path, near)) if near else next(keys_named(self.merger.root, self.edit.path[-1]), None)
+        match = dotted((*path, near)) if near else next(keys_named(self.merger.root, last), None)
         remedy = f"did you mean `{match}`? If not, {adding}" if match else adding
         return self.refuse("unknown-key", f"no file sets `{dotted((*path, key))}`", remedy)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from setpoint.resolve.navigation import Navigator
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tree.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
@@ -22,19 +24,12 @@ class Secrets:
 
     def conceal(self, node: Node) -> None:
         """Keep a node's text out of every report."""
-        pending = [node]
-        while pending:
-            node = pending.pop()
-            self._report.secret_places.add(node)
-            node = self._navigator.peeked(node, UNTYPED) if isinstance(node, Value) else node
-            if isinstance(node, TaggedNode):
-                pending.append(node.node)
-            elif isinstance(node, Mapping | Sequence):
-                pending += node.entries.values() if isinstance(node, Mapping) else node.items
-            elif isinstance(node, Scalar):
-                self._report.secret_texts.add(node.text)
-            elif isinstance(node, Value) and node.value is not None:
-                self._report.secret_texts.add(str(node.value))
+        for part in nodes_within(self._navigator, node):
+            self._report.secret_places.add(part)
+            if isinstance(part, Scalar):
+                self._report.secret_texts.add(part.text)
+            elif isinstance(part, Value) and part.value is not None:
+                self._report.secret_texts.add(str(part.value))
 
     def hide_as_one(self, path: Path) -> None:
         """Mask a whole container if it holds a secret, where output does not name its items as the input did."""
@@ -43,3 +38,15 @@ class Secrets:
 
     def covers(self, path: Path) -> bool:
         return any(path[:end] in self.paths for end in range(len(path) + 1))
+
+
+def nodes_within(navigator: Navigator, node: Node) -> Iterator[Node]:
+    """A node and all that it holds."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        node = navigator.peeked(node, UNTYPED) if isinstance(node, Value) else node
+        if isinstance(node, TaggedNode):
+            pending.append(node.node)
+        elif isinstance(node, Mapping | Sequence):
+            pending += node.entries.values() if isinstance(node, Mapping) else node.items

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from setpoint.diagnostics.hints import fold
-from setpoint.resolve.navigation import Navigator, is_computed, targeted_of
-from setpoint.schema.catalog import Catalog
-from setpoint.schema.queries import declared
+from setpoint.resolve.navigation import Navigator, is_computed
 from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted
-from setpoint.tree.edits import REMOVE, Edit
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Path, Scalar, TaggedNode, Value
 from setpoint.tree.repeats import report_repeat
 from setpoint.tree.untyped import is_null
@@ -55,33 +51,3 @@ def arguments_of(navigator: Navigator, form: Shape, path: Path, *layers: Mapping
         node, shape = navigator.inlined(node, form, path), form.inline.shape
     call = navigator.form(shape, navigator.peeked(node, shape)) if node else None
     return Arguments(form, call) if isinstance(call, Call) else None
-
-
-def choices_first(catalog: Catalog, edits: list[Edit]) -> list[Edit]:
-    """Move each edit that picks a callable ahead of those for its arguments, whose types depend on it."""
-    result: list[Edit] = []
-    floor = 0
-    for edit in edits:
-        if not _picks(catalog, edit):
-            result.append(edit)
-            continue
-        index = len(result)
-        while index > floor and _commute(result[index - 1], edit):
-            index -= 1
-        result.insert(index, edit)
-        floor = index + 1
-    return result
-
-
-def _picks(catalog: Catalog, edit: Edit) -> bool:
-    if not isinstance(edit.value, Scalar) or is_null(edit.value) or not edit.path:
-        return False
-    found = declared(catalog.root, edit.path)
-    is_short = found and targeted_of(found[1], inline=True) and edit.value.text.lstrip()[:1] != "{"
-    return bool(is_short) or edit.path[-1] in catalog.target_keys
-
-
-def _commute(earlier: Edit, choice: Edit) -> bool:
-    holds = all(fold(a) == fold(b) for a, b in zip(earlier.path, choice.path, strict=False))
-    replaces = holds and len(earlier.path) <= len(choice.path)
-    return earlier.at.source.rank == choice.at.source.rank and earlier.action != REMOVE and not replaces

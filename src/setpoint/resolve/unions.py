@@ -6,7 +6,7 @@ from typing import Any
 
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.source import DEFAULT
-from setpoint.resolve.decode import SWITCHES, Decoder
+from setpoint.resolve.decode import Decoder
 from setpoint.schema.leaves import BASIC, BOOL, STR, format_choice
 from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import is_section_class
@@ -24,7 +24,7 @@ from setpoint.schema.shapes import (
     Variants,
 )
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Value
-from setpoint.tree.untyped import is_quoted, read_untyped
+from setpoint.tree.untyped import SWITCHES, is_quoted, read_untyped
 
 
 def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any:

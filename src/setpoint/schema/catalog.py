@@ -65,6 +65,7 @@ class Catalog:
         self.leaves = BASIC | {cls: Leaf(type_name(cls), cls, parse, format) for cls, parse, format in codecs}
         self.has_secret = False
         self.has_tables = False
+        self.has_variants = False
         self.has_renames = False
         self.variables: set[str] = set()  # those that `Env` markers name
         self.target_keys: set[str] = set()  # the keys that pick a callable, if the schema has targets
@@ -133,6 +134,7 @@ class Catalog:
         if origin is typing.Union or origin is types.UnionType:
             members = [member for member in arguments if scope.evaluate(member) not in (None, types.NoneType)]
             shape = union([self.shape(member, scope) for member in members])
+            self.has_variants |= any(isinstance(option, Variants) for option in shape.alternatives())
             return nullable(shape) if len(members) < len(arguments) else shape
         if getattr(origin, "_name", None) == "Literal":
             leaf = choice_leaf(argument for argument in scope.settled(arguments) if argument is not None)

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 _RAW_MODES = ("before", "wrap", "plain")
 _RAW_VALIDATORS = (pydantic.BeforeValidator, pydantic.WrapValidator, pydantic.PlainValidator)
-_SECRETS = (pydantic.SecretStr, pydantic.SecretBytes)
+_SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
+_TEXT_SECRETS = ("SecretStr", "SecretBytes", repr(pydantic.Secret[str]))
 
 
 def fill_model(section: Section, scope: Scope, catalog: Catalog) -> None:
@@ -88,7 +89,7 @@ def _shape(info: Any, raw: bool, scope: Scope, catalog: Catalog) -> Shape:
 
 def _secrets_as_text(shape: Shape) -> Shape:
     """Read as plain data, the secret `0123` would become a number."""
-    if isinstance(shape, Unreadable) and shape.name in [cls.__name__ for cls in _SECRETS]:
+    if isinstance(shape, Unreadable) and shape.name in _TEXT_SECRETS:
         return STR
     for kind, part in ((Nullable, "inner"), (Items, "item"), (Keyed, "value")):
         if isinstance(shape, kind):
@@ -97,7 +98,10 @@ def _secrets_as_text(shape: Shape) -> Shape:
 
 
 def _mentions_secret(annotation: Any) -> bool:
-    return annotation in _SECRETS or any(map(_mentions_secret, typing.get_args(annotation)))
+    cls = typing.get_origin(annotation) or annotation
+    return (isinstance(cls, type) and issubclass(cls, _SECRETS)) or any(
+        map(_mentions_secret, typing.get_args(annotation))
+    )
 
 
 def _has_unreadable(shape: Shape, within: tuple[Shape, ...] = ()) -> bool:

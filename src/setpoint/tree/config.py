@@ -132,8 +132,10 @@ def placed(value: Any, node: Node | None, path: Path, allowed: Iterable[str]) ->
     return config
 
 
-def _light(node: Node) -> Place:
+def _light(node: Node) -> Node:
     """A place that does not keep a whole tree alive."""
+    if isinstance(node, Sequence):
+        return Sequence([_light(item) for item in node.items], node.source, node.line, node.column)
     return node if isinstance(node, Scalar) else Node(node.source, node.line, node.column)
 
 

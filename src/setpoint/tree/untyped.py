@@ -7,6 +7,7 @@ import re
 from setpoint.tree.nodes import PLAIN, QUOTED, WORD, Node, Scalar, Value
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+SWITCHES = frozenset(spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper()))
 
 _WORDS: dict[str, object] = {
     **dict.fromkeys(NULLS),

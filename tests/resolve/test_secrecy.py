@@ -1,0 +1,84 @@
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import pydantic
+import pytest
+from reports import report
+
+import setpoint
+from setpoint import Resolved, Secret, Target, load
+
+
+def login(token: Annotated[str, Secret] = "", user: str = ""):
+    return token, user
+
+
+def visit(user: str = ""):
+    return user
+
+
+@dataclass
+class Cloud:
+    kind: Literal["cloud"] = "cloud"
+    token: Annotated[str, Secret] = ""
+
+
+@dataclass
+class Csv:
+    kind: Literal["csv"] = "csv"
+
+
+@dataclass
+class Run:
+    log: Cloud | Csv = field(default_factory=Csv)
+    keys: list[Annotated[str, Secret]] = field(default_factory=list)
+    url: str = ""
+    port: int = 0
+
+
+@dataclass
+class Session:
+    auth: Target | None = None
+
+
+AUTH = f"auth: {{_target_: {__name__}.login, token: hunter2, user: me}}"
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "word", "key"),
+    [
+        (Session, AUTH, "auth=null", "auth"),
+        (Session, AUTH, "~auth", "auth"),
+        (Session, AUTH, f"auth={__name__}.visit", "auth"),
+        (Run, "log: {kind: cloud, token: hunter2}", "log.kind=csv", "log"),
+        (Run, "log: {kind: cloud, token: &t hunter2}\nurl: *t", "url=x", "url"),
+    ],
+)
+def test_a_secret_stays_one_after_it_has_lost(write, capsys, schema, text, word, key):
+    with pytest.raises(SystemExit, match="0"):
+        setpoint.cli(schema, [write("a.yaml", text), word, "--explain", key])
+    printed = capsys.readouterr()
+    assert key in printed.out
+    assert "hunter2" not in printed.out + printed.err
+
+
+@pytest.mark.parametrize("secret", ["log: {kind: cloud, token: &t hunter2}", "keys: [&t hunter2]"])
+def test_an_alias_of_a_secret_is_one(write, secret):
+    file = write("a.yaml", f"{secret}\nurl: *t")
+    run = load(Resolved[Run], file)
+    assert (run.value.url, run.history("url")[-1].value) == ("hunter2", "***")
+    assert "hunter2" not in setpoint.dump(run) + report(Run, write("b.yaml", f"{secret}\nport: *t"))
+    run = load(Resolved[Run], file, overrides=["url=x"])
+    assert [step.value for step in run.history("url")] == ["", "***", "x"]
+    assert "url: x" in setpoint.dump(run)
+
+
+class Model(pydantic.BaseModel):
+    pin: pydantic.Secret[int]
+    word: pydantic.Secret[str]
+
+
+def test_pydantics_generic_secret():
+    run = load(Resolved[Model], overrides=["pin=8642", "word=0123"])
+    assert (run.value.pin.get_secret_value(), run.value.word.get_secret_value()) == (8642, "0123")
+    assert [run.history(key)[-1].value for key in ("pin", "word")] == ["***", "***"]
