@@ -14,7 +14,8 @@ _FILE_WORDS: dict[str, object] = {"": None, "~": None} | {
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 }
-_FILE_NUMBER = re.compile(
+_USUAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(e-[0-9]++)?")
+_FILE_NUMBER = (  # most trees never need it, and it takes long to compile
     r"(?P<decimal>[-+]?(?:0|[1-9][0-9_]*+))"
     r"|(?P<based>[-+]?0(?:b[01_]++|x[0-9a-fA-F_]++|[0-7_]++))"
     r"|(?P<sexagesimal>[-+]?(?:[1-9][0-9_]*+(?::[0-5]?[0-9])++|[0-9][0-9_]*+(?::[0-5]?[0-9])++\.[0-9_]*+))"
@@ -36,7 +37,11 @@ def read_scalar(node: Scalar) -> object:
         return text[1:-1] if node.style == WORD and is_quoted(text) else _read_word(text)
     if text in _FILE_WORDS:
         return _FILE_WORDS[text]
-    if text[0] not in "0123456789+-." or len(text) > _MAX_DIGITS or not (match := _FILE_NUMBER.fullmatch(text)):
+    if text[0] not in "0123456789+-." or len(text) > _MAX_DIGITS:
+        return text
+    if match := _USUAL_NUMBER.fullmatch(text):
+        return float(text) if match.lastindex else int(text)
+    if "/" in text or not (match := re.fullmatch(_FILE_NUMBER, text)):
         return text
     digits = text.replace("_", "")
     try:
@@ -56,6 +61,8 @@ def read_scalar(node: Scalar) -> object:
 def _read_word(text: str) -> object:
     if (lower := text.lower()) in _WORDS:
         return _WORDS[lower]
-    if len(text) > _MAX_DIGITS or not (match := re.fullmatch(_WORD_NUMBER, lower)):
+    if not text or len(text) > _MAX_DIGITS or (lower[0] not in "0123456789+-." and lower not in ("inf", "nan")):
+        return text
+    if not (match := re.fullmatch(_WORD_NUMBER, lower)):
         return text
     return int(text) if match["whole"] else float(text)

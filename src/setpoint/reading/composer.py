@@ -54,7 +54,6 @@ class Composer:
         self.base_names: dict[Mapping, list[Scalar]] = {}
         self._anchors: dict[str, tuple[Node, int, int, int] | None] = {}  # the node, its values, text and height
         self._deepest = 0
-        self._ascii = source.text.isascii()
         self._end: Any = None
 
     def node(self, event: Any, depth: int = 0) -> Node:
@@ -77,7 +76,7 @@ class Composer:
         node: Node
         if kind is ScalarEvent:
             node = Scalar(event.value, QUOTED if event.style else PLAIN, *at)
-            if not self._ascii and node.style == PLAIN:
+            if node.style == PLAIN and not node.text.isascii():
                 self._check_pasted(node)
         else:
             if depth >= MAX_NESTING:
@@ -91,10 +90,10 @@ class Composer:
         return node if event.tag is None else self._tagged(event.tag, node)
 
     def _sequence(self, sequence: Sequence, depth: int) -> Sequence:
-        next_event, items, source, simple = self.next_event, sequence.items, self.source, self._ascii
+        next_event, items, source = self.next_event, sequence.items, self.source
         mark: Any
         while type(event := next_event()) is not SequenceEndEvent:
-            if type(event) is ScalarEvent and simple and event.anchor is None and event.tag is None:
+            if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark = event.start_mark
                 items.append(
                     Scalar(event.value, QUOTED if event.style else PLAIN, source, mark.line + 1, mark.column + 1)
@@ -106,7 +105,7 @@ class Composer:
 
     def _mapping(self, mapping: Mapping, depth: int) -> Mapping:
         # The hot loop of a launch: plain scalars are built in place, without a call to `node`.
-        next_event, source, simple = self.next_event, self.source, self._ascii
+        next_event, source = self.next_event, self.source
         entries, keys = mapping.entries, mapping.keys
         special: list[tuple[Scalar, Node]] = []
         key: Node
@@ -114,14 +113,14 @@ class Composer:
         mark: Any
         while type(event := next_event()) is not MappingEndEvent:
             literal = False
-            if type(event) is ScalarEvent and simple and event.anchor is None and event.tag is None:
+            if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark = event.start_mark
                 key = Scalar(event.value, QUOTED if event.style else PLAIN, source, mark.line + 1, mark.column + 1)
             else:
                 literal = getattr(event, "tag", None) == STANDARD_TAG + "str"
                 key = self.node(event, depth)
             event = next_event()
-            if type(event) is ScalarEvent and simple and event.anchor is None and event.tag is None:
+            if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark = event.start_mark
                 value = Scalar(event.value, QUOTED if event.style else PLAIN, source, mark.line + 1, mark.column + 1)
             else:

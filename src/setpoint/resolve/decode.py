@@ -254,12 +254,23 @@ class Decoder:
         result: dict[Any, Any] = {}
         spellings: dict[Any, str] = {}
         untyped = shape.key is UNTYPED
+        open_ended = untyped and shape.value is UNTYPED and not self._secret_nodes
         for text, item in opened.entries.items():
             name = opened.keys.get(text) or Scalar(text, WORD, item.source)
             key = read_untyped(name) if untyped and type(name) is Scalar else self._key(name, shape.key, path)
             if spellings.setdefault(key, text) != text and key is not FAILED:
                 self.complain.same_key(opened, spellings[key], text)
-            result[key] = self.decode(item, shape.value, (*path, text))
+            dialect = open_ended and item.source.dialect  # most of a Hydra tree: skip the dispatch
+            if (
+                dialect
+                and type(item) is Scalar
+                and item.style == PLAIN
+                and "$" not in item.text
+                and "?" not in item.text
+            ):
+                result[key] = dialect(item)
+            else:
+                result[key] = self.decode(item, shape.value, (*path, text))
             if self.secrets.paths and str(as_scalar(key, self.merger.catalog)) != text:
                 self.secrets.hide_as_one(path)
         if shape.name == "Config" and FAILED not in result:

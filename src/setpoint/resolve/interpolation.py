@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.hints import shortened, suggest
@@ -51,6 +52,7 @@ class Interpolator:
         self._referenced: dict[Path, tuple[Expanded, int]] = {}
         self._sensitive: set[Path] = set()  # the referenced keys that are secret, or hold a secret
         self._spans: dict[tuple[object, ...], Scalar] = {}  # one place for all the uses of an alias
+        self._parsed = cache(parse_template)  # trees repeat their references
         self._weigher = Weigher()
         self._values = self._text = 0
 
@@ -84,7 +86,7 @@ class Interpolator:
         try:
             self._rest_on(len(self._stack) - 1)
             work.height = 1
-            template = parse_template(work.node.text)
+            template = self._parsed(work.node.text)
             if evaluated:
                 template = Text([Resolution("eval", [Text(template.parts, quoted=True)], 0, len(work.node.text))])
             whole = template.parts[0] if len(template.parts) == 1 else None

@@ -108,7 +108,11 @@ class Merger(Navigator):
         entries, lost = merged.entries, self.lost
         guarded = self.catalog.has_secret or bool(arguments and arguments.call.has_secret)
         self._count(len(new.entries) + len(new.bases), new)
+        open_ended = form is UNTYPED and not guarded
         for key, node in self._respelt(new, arguments or form, merged.keys).items():
+            if open_ended and type(node) is Scalar and node.style != WORD and key not in entries:  # most of a big tree
+                entries[key] = node
+                continue
             field = fields.get(key)
             inner = field.shape if field else (form.child(key) or (key, UNTYPED))[1]
             typed = (arguments.child(key) or (key, inner))[1] if arguments else inner
