@@ -2,6 +2,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Annotated
 
+import pydantic
 import pytest
 
 import setpoint
@@ -14,6 +15,10 @@ class Run:
     layers: list[dict[str, int]] = field(default_factory=lambda: [{"w": 1}, {"w": 2}])
 
 
+class Keyed(pydantic.BaseModel):
+    key: pydantic.SecretStr
+
+
 def rows(left, right):
     return [(row.key, row.left and row.left.value, row.right and row.right.value) for row in setpoint.diff(left, right)]
 
@@ -22,6 +27,9 @@ def rows(left, right):
     ("left", "right", "expected"),
     [
         (Run(), Run(), []),
+        (Keyed(key="a"), Keyed(key="a"), []),
+        (Keyed(key="a"), Keyed(key="b"), [("key", "***", "***")]),
+        ({"a": b"x", "b": range(2)}, {"a": b"y", "b": range(2)}, [("a", "<bytes>", "<bytes>")]),
         (Run(), Run(token="b"), [("token", "***", "***")]),
         ({"token": "x"}, Run(layers=[]), [("token", "***", "***"), ("lr", None, 0.1), ("layers", None, [])]),
         (Run(), Run(layers=[{"w": 1}, {"w": 3}]), [("layers.1.w", 2, 3)]),

@@ -3,12 +3,14 @@ import enum
 import itertools
 import json
 import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
@@ -225,3 +227,59 @@ def test_a_failed_write_loses_nothing(write, monkeypatch):
 def test_a_name_that_would_not_load(write):
     with pytest.raises(setpoint.ConfigError, match=r"`saved\.toml` would not load back"):
         setpoint.save({}, "saved.toml")
+
+
+class Plain:
+    size = 1
+
+
+class Sparse(TypedDict, total=False):
+    a: int
+    b: int
+
+
+@dataclass
+class Mixed:
+    schedule: Callable[[int], float] = lambda step: 1.0
+    weights: Any = field(default_factory=lambda: np.ones(3))
+    helper: Any = field(default_factory=Plain)
+    where: str | Path = "a"
+    pattern: re.Pattern[str] = re.compile("a")
+    sparse: Sparse = field(default_factory=lambda: {"a": 1, "b": 2})
+    either: dict[str, float] | Adam = field(default_factory=Adam)
+    steps: dict[str, int] = field(default_factory=lambda: {"resize": 1, "crop": 2})
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"schedule": lambda step: 0.5}, "`schedule` is left out"),
+        ({"weights": np.zeros(3)}, "`weights` is left out"),
+        ({"weights": np.ones(1)}, "`weights` is left out"),
+        ({"where": Path("b")}, "`where` is of type `PosixPath`, but loads back as `str`"),
+        ({"sparse": {"b": 2}}, "`sparse` gets `a` back from its default"),
+        ({"either": {"lr": 1.0}}, "`either` is of type `dict`, but loads back as `Adam`"),
+    ],
+)
+def test_no_value_changes_without_a_warning(change, warning):
+    assert "weights" not in setpoint.dump(Mixed())
+    with pytest.warns(UserWarning, match=warning):
+        setpoint.dump(Mixed(**change))
+
+
+def test_a_default_that_differs_at_each_call_is_no_loss():
+    schema = make_dataclass("Run", [("hooks", list[Any], field(default_factory=lambda: [np.random.default_rng()]))])
+    assert setpoint.dump(setpoint.load(Resolved[schema])) == "{}\n"
+
+
+@pytest.mark.parametrize("changed_only", [False, True])
+def test_the_order_of_a_dict_and_the_flags_of_a_pattern_are_kept(write, changed_only):
+    config = Mixed(pattern=re.compile("(?m)b", re.IGNORECASE), steps={"crop": 2, "resize": 1})
+    again = setpoint.load(Mixed, write("a.yaml", setpoint.dump(config, changed_only=changed_only)))
+    assert (list(again.steps), again.pattern.flags) == (["crop", "resize"], config.pattern.flags)
+
+
+def test_a_default_that_a_changed_dict_would_lose_is_named():
+    schema = make_dataclass("Run", [("hooks", dict[str, Any], field(default_factory=lambda: {"a": print, "b": 1}))])
+    with pytest.warns(UserWarning, match="`hooks.a` is left out"):
+        setpoint.dump(setpoint.load(Resolved[schema], overrides=["~hooks.b"]))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from setpoint.api.equality import same_scalar
 from setpoint.api.resolved import Resolved
-from setpoint.api.saving import same_scalar
 from setpoint.api.snapshots import history_of
 from setpoint.diagnostics.model import Origin, Record
 from setpoint.resolve.history import History, Step

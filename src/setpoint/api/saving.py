@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from setpoint.api.equality import differences, equal
 from setpoint.api.resolved import Resolved
 from setpoint.api.snapshots import history_of
 from setpoint.diagnostics.hints import listed
@@ -26,14 +27,15 @@ from setpoint.schema.encoding import (
     HIDDEN,
     Encoder,
     Opaque,
+    contains,
     has_secret,
     section_for,
     stored_values,
     target_names,
 )
 from setpoint.schema.leaves import spell
-from setpoint.schema.queries import is_secret
-from setpoint.schema.shapes import Call, Section, Sentinel, Shape
+from setpoint.schema.queries import is_secret, unmarked
+from setpoint.schema.shapes import Call, Draft, Either, Nullable, Section, Sentinel, Shape
 from setpoint.storage import write_atomically
 from setpoint.tree import nodes
 from setpoint.tree.nodes import Path, dotted
@@ -88,11 +90,14 @@ class _SectionEncoder(Encoder):
     def __init__(self, history: History, on_instance: Callable[[Any, Section, Path], None] | None = None) -> None:
         super().__init__(history.merger.catalog, history.decoder.secrets.paths)
         self.on_instance = on_instance
+        self.members: dict[Path, str] = {}  # which member each union holds, which the encoded form may not show
 
     def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
         encoded = super().encode(value, shape, path)
         if self.on_instance and isinstance(encoded, _Fields) and section_for(type(value), shape, self.catalog):
             self.on_instance(value, encoded.section, path)
+        if isinstance(unmarked(shape.inner if isinstance(shape, Nullable) else shape), Either):
+            self.members[path] = _member(value, encoded)
         return encoded
 
     def _section(self, values: Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
@@ -113,24 +118,29 @@ class _Saver:
         self.derived: set[Path] = set()  # instances that `__post_init__` would change if it ran again
         watching = _SectionEncoder(self.history, self._check_instance if isinstance(config, Resolved) else None)
         self.full = watching.encode(self.history.draft, self.root)
+        self.members = watching.members
         # Factories run afresh here, so a default that differs each time never counts as unchanged.
         decoder = self._decoder()
         self.defaults = self.encoder.encode(decoder.aside(decoder.merger.root, self.root, ()), self.root)
         self.unwritable: set[Path] = set()
-        self.problems: dict[Path, str] = {}
+        self.problems: dict[Path, tuple[str, str]] = {}  # each with its remedy
         self.secrets: dict[str, None] = {}
 
     def text(self, *, as_json: bool) -> str:
         text = self._written(as_json)
         # Reading it back is the one sure test, whatever the types, unions and defaults.
-        if differing := set(_differences(self.full, self._read_back(text, as_json), ())) - self.unwritable:
+        reread = _SectionEncoder(self.history)
+        found = reread.encode(self._read_back(text, as_json), self.root)
+        if differing := set(differences(self.full, found, ())) - self.unwritable:
             self.unwritable |= differing
             text = self._written(as_json)
-        for path, problem in self.problems.items():
+        for path, member in self.members.items():
+            if member and (other := reread.members.get(path)) and other != member:
+                problem = f"is of type `{member}`, but loads back as `{other}`"
+                self.problems.setdefault(path, (problem, "give the field one of the two types"))
+        for path, (problem, remedy) in self.problems.items():
             name = f"`{dotted(path)}`" if path else "the config"
-            remedy = "keep it in a default, or give its type a codec with `types=`"
-            detail = Detail(help="give the preset as a mapping" if path in self.derived else remedy)
-            warning = Diagnostic("unsaved-value", "warning", f"{name} {problem}", _detail=detail)
+            warning = Diagnostic("unsaved-value", "warning", f"{name} {problem}", _detail=Detail(help=remedy))
             warnings.warn(str(warning), stacklevel=3)
         return text
 
@@ -158,7 +168,7 @@ class _Saver:
         try:
             if layer := (read_json if as_json else read_yaml)(Source("saved", text=text), decoder.report)[0]:
                 decoder.merger.add(layer)
-            return self.encoder.encode(decoder.decode(decoder.merger.root, self.root, ()), self.root)
+            return decoder.decode(decoder.merger.root, self.root, ())
         except Abandon:
             raise refusal("limit", "the config is too large to load back, so it is not saved") from None
 
@@ -168,7 +178,7 @@ class _Saver:
             again = section.build(Constructor(self.history.decoder).make_values(stored_values(instance, section)))
         except Exception:
             again = None
-        if not _equal(encoder.encode(again, section), encoder.encode(instance, section)):
+        if not equal(encoder.encode(again, section), encoder.encode(instance, section)):
             self.derived.add(path)
 
     def _kept(self, value: Any, default: Any, path: Path, prune: bool) -> Any:
@@ -176,16 +186,18 @@ class _Saver:
         if value is HIDDEN:
             return self._secret(path)
         must_omit = path in self.unwritable or _is_unwritable(value)
-        # Two masks are equal, but say nothing about what they hide.
-        if (prune or must_omit or path in self.derived) and _equal(value, default) and not has_secret(value):
+        may_omit = prune or path in self.derived or (isinstance(value, list) and contains(value, Opaque))
+        if (must_omit or (may_omit and not _is_reordered(value, default))) and self._is_default(value, default, path):
             return _ABSENT
         if must_omit:
-            self.problems[path] = "is left out, because it would not load back as the same value"
+            remedy = "keep it in a default, or give its type a codec with `types=`"
+            self.problems[path] = "is left out, because it would not load back as the same value", remedy
             return _ABSENT
-        if path in self.derived and _equal(value, default):
+        if path in self.derived and equal(value, default):
             prune = True
         elif path in self.derived:
-            self.problems[path] = "comes from an instance, so a rerun applies `__post_init__` to it twice"
+            problem = "comes from an instance, so a rerun applies `__post_init__` to it twice"
+            self.problems[path] = problem, "give the preset as a mapping"
         if isinstance(value, Tagged):
             inner = self._kept(value.value, _ABSENT, path, False)
             return _ABSENT if inner is _ABSENT else Tagged(value.tag, inner)
@@ -193,6 +205,13 @@ class _Saver:
             items = [self._kept(item, _ABSENT, (*path, str(index)), False) for index, item in enumerate(value)]
             return _ABSENT if any(item is _ABSENT for item in items) else items
         return self._mapping(value, default, path, prune) if isinstance(value, dict) else yaml_text.literal(value)
+
+    def _is_default(self, value: Any, default: Any, path: Path) -> bool:
+        """A factory may give another object at each call, so the origin counts too."""
+        if has_secret(value):  # two masks are equal, but say nothing about what they hide
+            return False
+        remade = contains(value, Opaque) and not isinstance(value, dict) and value == default
+        return equal(value, default) or (remade and getattr(self.history.origin(path), "source", "") == DEFAULT.name)
 
     def _mapping(self, value: dict[Any, Any], default: Any, path: Path, prune: bool) -> dict[Any, Any]:
         kept: dict[Any, Any] = {}
@@ -202,8 +221,11 @@ class _Saver:
                 self.encoder.encode(self._decoder().aside(empty, value.section, path), value.section),
                 False,
             )
-        elif not isinstance(value, _Fields) and isinstance(default, dict) and default.keys() - value.keys():
-            kept["_inherited_"], default = False, None  # a key that was removed stays removed
+        elif not isinstance(value, _Fields) and isinstance(default, dict) and list(default | value) != list(value):
+            kept["_inherited_"], default = False, None  # a key that was removed or moved stays so
+        is_typed_dict = isinstance(value, _Fields) and issubclass(value.section.owner, dict)
+        if is_typed_dict and isinstance(default, dict) and (lacking := [key for key in default if key not in value]):
+            self.problems[path] = f"gets {listed(lacking)} back from its default", "take the key out of the default"
         for key, item in value.items():
             below = default.get(key, _ABSENT) if isinstance(default, dict) else _ABSENT
             if (item := self._kept(item, below, (*path, spell(key)), prune)) is not _ABSENT:
@@ -219,29 +241,26 @@ class _Saver:
         return _ABSENT
 
 
+def _member(value: Any, encoded: Any) -> str:
+    """The name of a value's type. It is empty where another type would be equal, or the encoded form tells."""
+    if isinstance(value, Draft | Mapping):
+        return encoded.section.name if isinstance(encoded, _Fields) else "dict"
+    if isinstance(encoded, _Fields):
+        return encoded.section.name
+    return type(value).__name__ if type(encoded) is str else ""
+
+
+def _is_reordered(value: Any, default: Any) -> bool:
+    """Whether a dict in it has its keys in another order than its default has."""
+    if isinstance(value, list) and isinstance(default, list):
+        return any(map(_is_reordered, value, default))
+    if not (isinstance(value, dict) and isinstance(default, dict)):
+        return False
+    moved = not isinstance(value, _Fields) and list(value) != list(default)
+    return moved or any(_is_reordered(item, default.get(key)) for key, item in value.items())
+
+
 def _is_unwritable(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_is_unwritable, value))
     return isinstance(value, str) and (isinstance(value, Opaque) or value.encode(errors="ignore").decode() != value)
-
-
-def _equal(a: Any, b: Any) -> bool:
-    return next(_differences(a, b, ()), None) is None and next(_differences(b, a, ()), None) is None
-
-
-def _differences(wanted: Any, found: Any, path: Path) -> Iterator[Path]:
-    if isinstance(wanted, Tagged) and isinstance(found, Tagged) and wanted.tag == found.tag:
-        yield from _differences(wanted.value, found.value, path)
-    elif isinstance(wanted, dict) and isinstance(found, dict):
-        for key, item in wanted.items():
-            yield from _differences(item, found.get(key, _ABSENT), (*path, spell(key)))
-    elif isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
-        for index, pair in enumerate(zip(wanted, found, strict=True)):
-            yield from _differences(*pair, (*path, str(index)))
-    elif not has_secret(wanted) and not same_scalar(wanted, found):
-        yield path
-
-
-def same_scalar(a: Any, b: Any) -> bool:
-    """`1` equals `1.0` but not `true`, and NaN equals itself."""
-    return bool((a == b and isinstance(a, bool) == isinstance(b, bool)) or (a != a and b != b))

@@ -33,6 +33,14 @@ COLLECTIONS = (list, tuple, set, frozenset, deque)
 class Opaque(str):
     """The description of a value that cannot be written so that it reads back."""
 
+    value: object = None
+
+    @classmethod
+    def of(cls, value: object) -> Opaque:
+        opaque = cls(f"<{getattr(value, '__name__', type(value).__name__)}>")
+        opaque.value = value
+        return opaque
+
 
 HIDDEN = Opaque("***")
 UNRESOLVED = Opaque("<unresolved>")
@@ -129,7 +137,7 @@ class Encoder:
 
         known = (leaf for leaf in self.catalog.leaves.values() if leaf.holds(value))
         leaf = next(known, None) or standard_leaf(type(value))
-        return leaf.format(value) if leaf else Opaque(f"<{getattr(value, '__name__', type(value).__name__)}>")
+        return leaf.format(value) if leaf else Opaque.of(value)
 
 
 def _is_custom(leaf: Leaf, options: list[Shape]) -> bool:

@@ -35,10 +35,17 @@ def standard_leaf(cls: type) -> Leaf | None:
     if cls is datetime.timedelta:
         return Leaf("timedelta", cls, _parse_duration, _format_duration, "a duration")
     if cls is re.Pattern:
-        return Leaf("Pattern", cls, re.compile, lambda pattern: pattern.pattern, "a regular expression")
+        return Leaf("Pattern", cls, re.compile, _format_pattern, "a regular expression")
     if f"{cls.__module__}.{cls.__name__}" in _READ_BY_CONSTRUCTOR:
         return Leaf(cls.__name__, cls, _constructor(cls), str)
     return None
+
+
+def _format_pattern(pattern: re.Pattern[str]) -> str:
+    """Flags that were given apart from the text are written into it."""
+    inline = re.match(r"(?:\(\?[a-zA-Z]+\))*", str(pattern.pattern))
+    flags = [one for one in "aimsx" if pattern.flags & re.RegexFlag[one.upper()] and inline and one not in inline[0]]
+    return f"(?{''.join(flags)}){pattern.pattern}" if flags else pattern.pattern
 
 
 def _constructor(cls: type) -> Callable[[str], Any]:
