@@ -182,3 +182,11 @@ def test_difference_of_long_output_is_short() -> None:
     lines = difference("1\n" * 500 + "2\n", "1\n" * 1000, NONE, TOKENS)
     assert len(lines) < 50
     assert lines[-1] == "  (489 more below)"
+
+
+@pytest.mark.parametrize(
+    ("want", "got"), [("'0e1234'", "'0e9999'"), ("Decimal('1000000.01')", "Decimal('1000000.02')")]
+)
+def test_digits_within_quotes_are_text(want, got):
+    assert not matches(want, got, NONE, TOKENS)
+    assert matches("it's 0.1, that's 'a'", "it's 0.10000001, that's 'a'", NONE, TOKENS)

@@ -215,3 +215,59 @@ def test_the_projects_own_docs():
     pytest.importorskip("torch")
     done = subprocess.run([*OFFLINE, *COMMAND, "README.md", "docs"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_directives_and_main_guards_in_scripts(statuses):
+    scripts = {
+        "one": "fetch()  # doctest: +SKIP\nassert 0",
+        "above": "assert 0\n# doctest: +SKIP\nfetch()",
+        "pair": "# doctest: +SKIP\nfetch()\n# doctest: -SKIP\n@repr\ndef f(): ...",
+        "next_fence": "# doctest: +SKIP\nfetch()\n```\n```python\nassert 0",
+        "sketch": "fetch(<url>)  # doctest: +SKIP",
+        "guard": "if __name__ == '__main__':\n    assert 0",
+    }
+    found = statuses(**{name: f"```python\n{script}\n```" for name, script in scripts.items()})
+    assert found == dict.fromkeys(scripts, "failed") | {"pair": "passed", "sketch": "skipped"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["> ```python\n> assert 1 == {}\n> ```", "> > >>> 1\n> > {}", "````{{note}}\n```python\nassert 1 == {}\n```\n````"],
+)
+def test_examples_within_other_markup(run, write, page):
+    after = "\n\n>>> print('> 1')\n> 1\n"
+    assert [run("examples", write("a.md", page.format(n) + after)).returncode for n in (1, 2)] == [0, 1]
+
+
+def test_every_overload_runs(run, write):
+    overload = "@show.register\ndef _(x: {}):\n    '''\n    >>> 1\n    {}\n    '''\n"
+    head = "import functools\n@functools.singledispatch\ndef show(x): ...\n"
+    done = run("examples", write("m.py", head + overload.format("int", 0) + overload.format("str", 1)), "--format=json")
+    assert sorted(row["status"] for row in json.loads(done.stdout)["results"]) == ["failed", "passed"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        ">>> int('1')\nTraceback (most recent call last):\nValueError: bad\n",
+        ">>> print('noise')\n>>> None\n7\n",
+        ">>> print('>>>x')\n1\n",
+        "> >>> 1\n> 2\n",
+    ],
+)
+def test_update_refuses_what_would_hide_a_change(run, write, page):
+    done = run("examples", write("a.md", page), "--update")
+    assert (done.returncode, "cannot-update" in done.stdout, Path("a.md").read_text()) == (1, True, page)
+
+
+def test_after_an_update_addresses_are_wildcards_and_lines_are_new(run, write):
+    done = run("examples", write("m.py", module(a=">>> object()\n1\n2\n3", b=">>> 1 / 0")), "--update")
+    assert "<object object at ...>" in Path("m.py").read_text()
+    assert "8 |     >>> 1 / 0" in done.stdout
+
+
+def test_odd_settings(run, write):
+    page = write("a.md", ">>> 1\n1\n")
+    assert run("examples", page, "--timeout=inf").returncode == 0
+    done = run("examples", page, "--rewrites", "a", "\\9")
+    assert (done.returncode, "`\\9` cannot replace `a`" in done.stderr) == (2, True)

@@ -126,7 +126,7 @@ def _selected(blocks: list[Block], args: argparse.Namespace) -> list[Block]:
 def _update(results: list[Result]) -> None:
     from setpoint.examples.updating import update
 
-    rewritten, _ = update([result for result in results if result.outputs])
+    rewritten, _ = update(results)
     for result in rewritten:
         remark(f"updated {result.block.passage.name} at {result.block.passage.path}:{result.block.line}")
         result.problems = [problem for problem in result.problems if problem.code != "wrong-output"]

@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_QUOTED = re.compile(r"""(?<!\w)b?(?:'[^'\n]*+'|"[^"\n]*+")""")
 _CHARACTER = re.compile(r".", re.DOTALL)
 _VISIBLE_CHARACTER = re.compile(r"\S|(?<=\S)\s(?=\s*\S)")
 _WILDCARD = re.compile(r"\.\.\.(?!\.)")
@@ -137,7 +138,8 @@ def _mismatch(want: str, got: str, flags: frozenset[str], settings: ExampleSetti
     if settings.compare == "exact":
         pattern = _VISIBLE_CHARACTER if "NORMALIZE_WHITESPACE" in flags else _CHARACTER
     runs = _runs(want, pattern) if "ELLIPSIS" in flags else [_tokens(want, pattern, 0, len(want))]
-    printed = _tokens(got, pattern, 0, len(got))
+    quoted = {at for found in _QUOTED.finditer(got) for at in range(*found.span())}  # digits there are text
+    printed = [t._replace(value=None) if t.start in quoted else t for t in _tokens(got, pattern, 0, len(got))]
     # With a token for the end of the text, a missing or a further token is a difference like any other.
     runs[-1].append(_end_of(want))
     printed.append(_end_of(got))

@@ -142,7 +142,7 @@ class Execution:
         ):
             return True
         got = whole or earlier[-1]
-        self.result.outputs[index] = got
+        self.result.outputs[index] = whole if got == whole else None
         notes = difference(want or "", got, flags, self.settings)
         self._fail("wrong-output", "the output differs from what is written", line, tuple(notes))
         return True

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Mapping
-from types import GetSetDescriptorType, MemberDescriptorType, ModuleType
+from collections.abc import Iterator, Mapping
+from types import FunctionType, GetSetDescriptorType, MappingProxyType, MemberDescriptorType, ModuleType
 from typing import Any
 
 _MRO = vars(type)["__mro__"].__get__
@@ -81,6 +81,14 @@ def layers(value: object) -> list[object]:
             break
         found.append(value)
     return found
+
+
+def overloads(wrapped: list[object]) -> Iterator[tuple[str, object]]:
+    """What is registered with a `singledispatch` function or method among these layers, by each type's name."""
+    for layer in wrapped:
+        function = peek(layer, "dispatcher") if is_a(layer, functools.singledispatchmethod) else layer
+        if type(function) is FunctionType and type(registry := peek(function, "registry")) is MappingProxyType:
+            yield from ((text_of(kind, "__name__"), each) for kind, each in registry.items() if kind is not object)
 
 
 def home_of(value: object) -> tuple[str, str] | None:

@@ -130,7 +130,9 @@ def _namespace(block: Block, settings: ExampleSettings, folder: str) -> dict[str
             vars(main).update(vars(sys.modules.get(name) or importlib.import_module(name)))
         except ModuleNotFoundError:  # a file that was loaded by its path
             vars(main).update(runpy.run_path(block.passage.path, run_name=name))
-        if not block.solo:
+        if any(statement.is_script and "__main__" in statement.source for statement in block.statements):
+            main.__name__ = "__main__"  # or its main guard would pass unrun
+        elif not block.solo:
             return dict(vars(main))
     if block.solo:  # a process that multiprocessing spawns looks for the example's functions in a script
         vars(main).update(__name__="__main__", __spec__=None, __file__=os.path.join(folder, "example.py"))

@@ -10,6 +10,8 @@ _PYTHON = re.compile(r"(?:python|py|pycon)3?|python-console|python-repl|doctest"
 _DIRECTIVE = re.compile(r" *\.\. +(code-block|code|sourcecode|doctest) ?::(.*)", re.IGNORECASE)
 _OPTION = re.compile(r" *:([\w-]+):(.*)")
 _FENCE = re.compile(r"( *(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}|~{3,})(.*)")
+_QUOTE = re.compile(r"(?: *+>(?= |$))++")
+_CONTAINER = re.compile(r" *(?:`{4,}|~{4,})\{(?!code|sourcecode|doctest|py)[a-z-]+\}")  # longer, to hold a fence
 _LANGUAGE = re.compile(r"[\s{.]*(?:code(?:-block)?\}\s*)?([\w+#-]*)")
 
 
@@ -40,7 +42,10 @@ def is_prompt(line: str) -> bool:
 
 
 def regions(lines: list[str], markup: str) -> Iterator[Region]:
-    """The prose and the Python code blocks, in order. Blocks in other languages are left out."""
+    """The prose and the Python code blocks, in order. Blocks in other languages are left out.
+
+    The marks of Markdown's block quotes and MyST's containers are blanked in `lines`, which leaves what they hold.
+    """
     start = index = 0
     prompt: int | None = None  # the indentation of the prompt whose output is being passed
     while index < len(lines):
@@ -50,6 +55,8 @@ def regions(lines: list[str], markup: str) -> Iterator[Region]:
             prompt = indent_of(line)
         elif prompt is None or not line.strip() or indent_of(line) < prompt:
             prompt = None
+            if markup == "markdown" and _unwrap(lines, index):
+                continue
             found = _fence(lines, index, markup) or (_directive(lines, index) if markup != "markdown" else None)
         if found is None:
             index += 1
@@ -62,6 +69,18 @@ def regions(lines: list[str], markup: str) -> Iterator[Region]:
             yield region
         start = index = end
     yield Region(range(start, len(lines)))
+
+
+def _unwrap(lines: list[str], head: int) -> bool:
+    end = head
+    while end < len(lines) and (marks := _QUOTE.match(lines[end])):
+        lines[end] = " " * marks.end() + lines[end][marks.end() :]
+        end += 1
+    if end == head and _CONTAINER.match(lines[head]) and (found := _fence(lines, head, "markdown")):
+        end = found[0].body.stop
+        lines[head] = ""
+        lines[end : end + 1] = [""] * (end < len(lines))
+    return end > head
 
 
 def _fence(lines: list[str], head: int, markup: str) -> tuple[Region, int] | None:

@@ -105,11 +105,12 @@ class Result:
         status: The verdict.
         seconds: The time from its start to its end.
         problems: Why, for any status but `passed` and `skipped`.
-        outputs: By a statement's index, what it printed where that differs from what is written.
+        outputs: By a statement's index, what it printed where that differs from what is written. None if it
+            printed nothing, so that what is written may be meant for an earlier statement.
     """
 
     block: Block
     status: Status
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
-    outputs: dict[int, str] = field(default_factory=dict)
+    outputs: dict[int, str | None] = field(default_factory=dict)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
+import warnings
 from dataclasses import replace
+from itertools import pairwise
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.examples.directives import Directives, InForce, says_output_varies
@@ -114,8 +117,18 @@ class _Draft:
                 self._in_force([replace(line, prompt=">>>") for line in code])
             else:
                 code = [replace(line, code=line.code[min(margin, indent_of(line.code)) :]) for line in code]
-                self.statements.append(replace(self._statement(code, self._in_force(code)), is_script=True))
+                self._add_script_parts(code)
         return end
+
+    def _add_script_parts(self, code: list[CodeLine]) -> None:
+        """A directive on a line of its own lasts to the end of the script."""
+        before = self.lasting
+        for part in _top_level(code) if any("doctest" in line.comment for line in code) else [code]:
+            if all(line.is_empty for line in part):
+                self._in_force([replace(line, prompt=">>>") for line in part])
+            else:
+                self.statements.append(replace(self._statement(part, self._in_force(part)), is_script=True))
+        self.lasting = before
 
     def _in_force(self, code: list[CodeLine]) -> InForce:
         """A directive that is alone behind `>>>` lasts. Any other holds for its statement only."""
@@ -153,6 +166,21 @@ class _Draft:
 
     def _line(self, index: int) -> int:
         return self.passage.lines[index] if index < len(self.passage.lines) else 0
+
+
+def _top_level(code: list[CodeLine]) -> list[list[CodeLine]]:
+    """A script's statements, and the lines between them. One that does not parse stays whole."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse("\n".join(line.code for line in code)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return [code]
+    spans = [
+        (min(n.lineno for n in [node, *getattr(node, "decorator_list", ())]) - 1, node.end_lineno or 0) for node in body
+    ]
+    inside = {index for start, end in spans for index in range(start + 1, end)}
+    cuts = sorted({0, len(code), *(edge for span in spans for edge in span)} - inside)
+    return [code[start:end] for start, end in pairwise(cuts)]
 
 
 def _unchecked(statement: Statement) -> Statement:

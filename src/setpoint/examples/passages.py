@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import CodeType, ModuleType
 
-from setpoint.examples.inspecting import docstring_of, home_of, is_a, layers, member, namespace, peek, text_of
+from setpoint.examples.inspecting import (
+    docstring_of,
+    home_of,
+    is_a,
+    layers,
+    member,
+    namespace,
+    overloads,
+    peek,
+    text_of,
+)
 from setpoint.examples.literals import Definition, SourceFile, Sources, may_hold_code
 from setpoint.examples.model import Passage
 
@@ -73,6 +83,8 @@ class Docstrings:
         wrapped = layers(value)
         texts = [text for layer in wrapped if (text := docstring_of(layer))]
         self._note(_Found(name, module, value, next(filter(may_hold_code, texts), ""), is_alias))
+        for kind, overload in overloads(wrapped):  # they often share the name `_`
+            self._note(_Found(f"{name}[{kind}]", module, overload, docstring_of(layers(overload)[-1]), True))
         cls = wrapped[-1]
         # A class that was first met under an alias is entered again under its own name.
         if is_a(cls, type) and self._classes.get(id(cls), 2) > is_alias:

@@ -17,6 +17,7 @@ from setpoint.examples.settings import ExampleSettings
 from setpoint.processes import Ending, kill_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
+_LONGEST_WAIT = 2_000_000  # seconds; `poll` counts milliseconds in 32 bits
 _IMPORT_SECONDS = 120
 
 
@@ -112,7 +113,7 @@ class Runner:
 
     def _receive(self, limit: float | None) -> tuple[str, Any]:
         try:
-            if not self._replies.poll(limit):
+            if not self._replies.poll(limit and min(limit, _LONGEST_WAIT)):
                 raise _Lost
             kind, body = self._replies.recv()
         except (EOFError, OSError):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import dataclass, field, replace
 from re import Pattern
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt
+
+from setpoint.diagnostics.model import Invalid
 
 Flag = Literal[
     "ELLIPSIS", "NORMALIZE_WHITESPACE", "IGNORE_EXCEPTION_DETAIL", "DONT_ACCEPT_BLANKLINE", "DONT_ACCEPT_TRUE_FOR_1"
@@ -55,6 +58,13 @@ class ExampleSettings:
     rewrites: dict[Pattern[str], str] = field(default_factory=dict)
     banned: dict[Pattern[str], str] = field(default_factory=dict)
     start: Literal["fork", "spawn"] = "fork" if sys.platform == "linux" else "spawn"
+
+    def __post_init__(self) -> None:
+        for pattern, replacement in self.rewrites.items():
+            try:
+                re.sub(pattern, replacement, "")
+            except (re.error, IndexError) as error:
+                raise Invalid(f"`{replacement}` cannot replace `{pattern.pattern}`: {error}", "rewrites") from None
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -9,17 +9,20 @@ import os
 import re
 import tokenize
 import warnings
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
-from setpoint.examples.comparing import BLANKLINE
+from setpoint.examples.comparing import BLANKLINE, expected_exception
 from setpoint.examples.model import Passage, Problem, Result, Statement
 from setpoint.storage import write_atomically
 
 _OPENING = re.compile(r"""[rRuU]?(\"\"\"|''')""")
-_NOT_OUTPUT = re.compile(r"\A\s*\.\.\.(\s|\Z)|^\s*(>>>(\s|$)|```|~~~)", re.MULTILINE)
+_NOT_OUTPUT = re.compile(r"\A\s*\.\.\.(\s|\Z)|^\s*(>>>(?!>)|```|~~~)", re.MULTILINE)
+_ENDING = re.compile(r"\r\n?|\n")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029]")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}\b")
 _MOVED = "the text in the file is not the text that ran"
 
 
@@ -87,10 +90,14 @@ class _File:
         self.starts = [0, *accumulate(map(len, whole_lines))]
         self.holders = self._literals() if is_python else [_Holder(0, len(self.text))]
 
-    def edit(self, passage: Passage, statement: Statement, output: str) -> _Edit:
+    def edit(self, passage: Passage, statement: Statement, output: str | None) -> _Edit:
         """The replacement of everything from the end of the source to the end of its expected output."""
         if statement.is_script:
             raise _RefusalError("code without prompts has no place for output")
+        if output is None:
+            raise _RefusalError("the statement printed nothing, but earlier ones did")
+        if expected_exception(statement.want or "") is not None:
+            raise _RefusalError("it is a traceback, and the statement no longer raises")
         numbers = (*statement.lines, *statement.want_lines)
         if not numbers or not all(numbers):
             raise _RefusalError("the example is not written out in a file")
@@ -120,12 +127,13 @@ class _File:
             raise _RefusalError("the example's lines are not lines of their own in the file")
 
         model = self.lines[first - 1]
+        if model.lstrip().startswith("> "):
+            raise _RefusalError("the example is in a block quote")
         if statement.want_lines and not model.lstrip().startswith(">>>"):  # the prompt follows the opening quotes
             model = self.lines[above]
         indent = model[: len(model) - len(model.lstrip())]
         text = "".join(f"\n{indent}{line}" for line in _written(output, statement))
-        endings = re.compile(r"\r\n?|\n")
-        ending = endings.search(self.text, start) or endings.search(self.text)
+        ending = _ENDING.search(self.text, start) or _ENDING.search(self.text)
         spelling = holder.spell(text, self.encoding, closes=end == holder.end)
         return _Edit(start, end, spelling.replace("\n", ending[0] if ending else "\n"))
 
@@ -138,6 +146,20 @@ class _File:
         if self.is_python and _code(text) != _code(self.text):
             raise _RefusalError("the new text would change the file's code")
         write_atomically(self.path, text.encode(self.encoding))
+
+    def renumber(self, results: list[Result], edits: set[_Edit]) -> None:
+        """Make the results point at their lines in the edited file."""
+        growth = [
+            (e.end, len(_ENDING.findall(e.text)) - len(_ENDING.findall(self.text, e.start, e.end))) for e in edits
+        ]
+
+        def moved(line: int) -> int:
+            start = self.starts[min(line, len(self.lines)) - 1] if line else -1
+            return line + sum(lines for end, lines in growth if end < start)
+
+        for result in results:
+            result.block = replace(result.block, line=moved(result.block.line))
+            result.problems = [replace(problem, line=moved(problem.line)) for problem in result.problems]
 
     def _end(self, number: int) -> int:
         return self.starts[number - 1] + len(self.lines[number - 1])
@@ -170,23 +192,27 @@ def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
     """
     pending = [result for result in results if result.outputs]
     by_file: dict[str, list[Result]] = {}
-    for result in pending:
+    for result in results:
         by_file.setdefault(os.path.realpath(result.block.passage.path), []).append(result)
-    refused: dict[int, Problem] = {}
+    refused: set[int] = set()
     with warnings.catch_warnings(action="ignore"):  # the file's own invalid escapes are not our concern
         for path, group in by_file.items():
-            refused |= _update_file(path, group)
-    for result in pending:
-        if id(result) in refused:
-            result.problems.append(refused[id(result)])
+            refused |= _update_file(path, group) if any(result.outputs for result in group) else set()
     return [each for each in pending if id(each) not in refused], [each for each in pending if id(each) in refused]
 
 
-def _update_file(path: str, results: list[Result]) -> dict[int, Problem]:
-    """The problems, by the `id` of their results."""
-    refused: dict[int, Problem] = {}
+def _update_file(path: str, results: list[Result]) -> set[int]:
+    """The `id` of each result that is refused."""
+    refused: set[int] = set()
+
+    def refuse(result: Result, reason: str, line: int) -> None:
+        if result.outputs and id(result) not in refused:
+            refused.add(id(result))
+            message = f"the expected output cannot be updated: {reason}"
+            result.problems.append(Problem("cannot-update", message, line, help="edit it by hand"))
+
     try:
-        file = _File(path, is_python=results[0].block.passage.markup == "docstring")
+        file = _File(path, is_python=any(r.outputs and r.block.passage.markup == "docstring" for r in results))
         edits: dict[int, _Edit] = {}
         for result in results:
             block, own = result.block, {}
@@ -201,21 +227,22 @@ def _update_file(path: str, results: list[Result]) -> dict[int, Problem]:
                     own[edit.start] = edit
                 edits |= own
             except _RefusalError as refusal:
-                refused[id(result)] = _problem(str(refusal), line)
+                refuse(result, str(refusal), line)
         if edits:
             file.write(set(edits.values()))
+            file.renumber(results, set(edits.values()))
     except (_RefusalError, ConfigError, OSError, SyntaxError, ValueError, tokenize.TokenError) as error:
         reason = error.diagnostics[0].message if isinstance(error, ConfigError) else str(error)
-        return {id(result): _problem(reason, result.block.line) for result in results} | refused
+        for result in results:
+            refuse(result, reason, result.block.line)
     return refused
-
-
-def _problem(reason: str, line: int) -> Problem:
-    return Problem("cannot-update", f"the expected output cannot be updated: {reason}", line, help="edit it by hand")
 
 
 def _written(output: str, statement: Statement) -> list[str]:
     """The lines that stand for this output under a prompt."""
+    if _ADDRESS.search(output) and "ELLIPSIS" not in statement.flags:
+        raise _RefusalError("the output has an object's address, which differs from run to run")
+    output = _ADDRESS.sub(" at ...", output)
     lines = output.removesuffix("\n").split("\n") if output else []
     written = [line if line.strip() else BLANKLINE for line in lines]
     if _NOT_OUTPUT.search("\n".join(written)):
