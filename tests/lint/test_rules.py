@@ -206,3 +206,15 @@ def test_a_class_that_stores_any_keyword_may_document_any(lint):
 def test_escapes_do_not_move_a_line(lint):
     (found,) = lint('"""One\\ntwo\\nthree.\n\nArgs:\n    gone: Text.\n    x: Text.\n\n\n"""\nx: int')
     assert found.origin.line == 8
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '"""Args:\n    size: Its size.\n"""\n_size: int = 1',
+        '"""Args:\n    gap: Defaults to "\\t".\n"""\ngap: str = "\\t"',
+        '"""Args:\n    a: One.\n"""\na: int = 1\n#: Two.\nb: int = 2\nc: int = 3  #: Three.',
+    ],
+)
+def test_other_ways_to_document_are_no_findings(lint, body):
+    assert not lint(body)

@@ -1,7 +1,7 @@
 import html
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated
 
 from hypothesis import given
@@ -74,3 +74,9 @@ def test_no_text_leaves_its_cell(prose):
 @given(MARKUP.map(lambda prose: " ".join(prose.replace("`", "").split())))
 def test_no_character_is_lost(prose):
     assert html.unescape(text(prose)) == prose
+
+
+def test_inline_fields_stand_above_the_first_section():
+    schema = make_dataclass("Run", [("log", Log), ("own", Annotated[Log, setpoint.Inline])])
+    page = reference_text(described(schema, None, None))
+    assert page.index("| `every`") < page.index("## `log`")

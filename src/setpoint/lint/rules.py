@@ -60,6 +60,9 @@ class Review:
     def _needs_no_entry(self, field: Field, owner: Class) -> bool:
         if field.name.startswith("_") or not field.settable:
             return True
+        above, own = (owner.module.source.line(field.lines.start + offset) or "" for offset in (-1, 0))
+        if above.lstrip().startswith("#:") or " #: " in own:  # Sphinx takes such a comment as the description
+            return True
         return any(cls.has_docstring or cls.mentions for cls in section_classes(field, owner, self.project))
 
     def untrue(self) -> Iterator[Diagnostic]:
@@ -84,6 +87,8 @@ class Review:
         name = mention.name
         if mention.part.startswith(("strings", "help")) or name in self.cls.variadics:
             return True
+        if f"_{name}" in self.fields:  # attrs takes a private field under its name without the underscore
+            return True
         return not self.settings.strict and any(
             name in cls.members or name in cls.assigned or name in cls.keywords or name in (cls.parameters or ())
             for cls in self.lineage.classes
@@ -102,6 +107,8 @@ class Review:
             if actual is defaults.UNKNOWN and field.default:
                 actual = defaults.evaluate(field.default, owner.module, self.project)
             if actual is defaults.UNKNOWN or self._is_computed(field.name, actual):
+                return
+            if isinstance(actual, str) and not actual.isprintable():  # a docstring's layout swallows a tab or a newline
                 return
             if not all(defaults.contradicts(text, actual, self.project) for text in statements):
                 return

@@ -19,7 +19,8 @@ _CODE_OR_TEXT = re.compile(r"(?<!`)(`{1,2})([^`]+)\1(?!`)")
 
 
 def reference_text(catalog: Catalog) -> str:
-    groups = list(Describer(catalog).groups())
+    # The fields of an inline section at the top have no heading, so they must come before the first one.
+    groups = sorted(Describer(catalog).groups(), key=lambda group: bool(group.path or group.condition))
     blocks = [f"# {text(catalog.root.name)}"]
     for group in groups:
         if group.path or group.condition:
