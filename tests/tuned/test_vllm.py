@@ -144,3 +144,17 @@ def test_every_real_row_is_reached_at_its_own_line(corpus):
             answer = table.lookup(entry.arch, **{**entry.selectors, "batch_size": size})
             assert (answer.params, Path(answer.origin.source)) == (rows[nearest], path)
             assert f'"{nearest}"' in text.splitlines()[answer.origin.line - 1]
+
+
+def test_a_cache_dtype_is_a_type(tmp_path):
+    write(tmp_path, f"{H200},cache_dtype=float16", {1: 16})
+    write(tmp_path, f"{H200},cache_dtype=float32", {1: 32})
+    table = read(tmp_path)
+    assert [pick(table, cache_dtype=name) for name in ("torch.float16", "__half", "float", "int8")] == [
+        16,
+        16,
+        32,
+        None,
+    ]
+    with pytest.raises(ConfigError, match="did you mean `float16`"):
+        pick(table, cache_dtype="flaot16")

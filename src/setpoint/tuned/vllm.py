@@ -14,8 +14,9 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Abandon, Report, refusal
 from setpoint.diagnostics.source import Place, Source
 from setpoint.reading.text import read_source
+from setpoint.tuned.datatypes import OneOf, datatype, type_selector
 from setpoint.tuned.json_members import Cursor
-from setpoint.tuned.model import Entry, Equals, Required, Selector, Table, arch_key
+from setpoint.tuned.model import Condition, Entry, Equals, Required, Selector, Table, arch_key
 from setpoint.tuned.reading import HEADER_SUFFIXES, paths_in
 from setpoint.tuned.values import nearest_selector, read_value, value_selector
 
@@ -55,10 +56,16 @@ def read_vllm(path: str) -> Table:
     if not files:
         raise ConfigError(report.diagnostics())
     selectors = _selectors(files) if is_folder else {n: value_selector(v) for n, v in files[0].parts.items()}
+    types = {name for name in selectors if all(_is_type(name, file.parts.get(name)) for file in files)}
+    selectors |= {name: type_selector(Required if is_folder else files[0].parts[name]) for name in types}
     versions = sorted({file.triton for file in files if file.triton}, reverse=True)
     entries = []
     for rivals in _grouped(files, report):
-        when = {name: Equals(rivals[0].parts.get(name, _absent(one))) for name, one in selectors.items()}
+        parts = rivals[0].parts
+        when: dict[str, Condition] = {
+            name: OneOf((datatype(parts[name]),)) if name in types else Equals(parts.get(name, _absent(one)))
+            for name, one in selectors.items()
+        }
         for file, version in _by_version(rivals, versions):
             entries += [replace(row, _when={**when, **version, **row._when}) for row in file.rows]
     if versions:
@@ -153,6 +160,13 @@ def _selectors(files: list[_File]) -> dict[str, Selector]:
             is_flag = all(file.parts.get(name, True) is True for file in files)
             selectors[name] = value_selector(False if is_flag else None)
     return selectors
+
+
+def _is_type(name: str, value: Hashable) -> bool:
+    """A bare `dtype` names a quantization scheme, such as `fp8_w8a8`; `cache_dtype` names a type."""
+    with suppress(ValueError):
+        return name.endswith("_dtype") and bool(datatype(value))
+    return False
 
 
 def _absent(selector: Selector) -> Any:
