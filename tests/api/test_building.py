@@ -107,3 +107,13 @@ def test_numbers_in_a_list_keep_their_spelling(write):
     config = setpoint.load(setpoint.Config, file, allow_targets=[__name__])
     config.names[2] = 2
     assert setpoint.build(config) == ["3.10", "010", "2"]
+
+
+def test_containers_of_targets_and_none(write):
+    file = write(
+        "a.yaml", f"hooks: {{a: [{{_target_: {__name__}.versions, names: [1]}}], b: 2}}\nno_hooks: {{}}\nunset:"
+    )
+    config = setpoint.load(setpoint.Config, file, allow_targets=[__name__])
+    assert [setpoint.build(config[key]) for key in config] == [{"a": [["1"]], "b": 2}, {}, None]
+    with pytest.raises(setpoint.ConfigError, match="_target_"):
+        setpoint.build({"names": [1]})

@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
+from typing import Annotated
 
 import pytest
 from reports import codes, report
@@ -143,3 +144,17 @@ def test_a_mapping_over_a_computed_reference_warns(write):
     write("conf/config.yaml", "defaults: [base, _self_]\nb: {y: 2}")
     write("conf/base.yaml", "a: {x: 1}\nb: ${oc.select:a}")
     assert [warning.code for warning in load(schema=setpoint.Resolved[dict]).warnings] == ["dropped-settings"]
+
+
+def test_a_resolver_may_pick_an_option(write, monkeypatch):
+    write("conf/config.yaml", "defaults:\n  - model/layer: ${oc.env:LAYER}")
+    assert codes(dict, "conf/config.yaml", hydra=True) == ["bad-reference"]
+    monkeypatch.setenv("LAYER", "dense")
+    assert load() == {"model": {"layer": {"bias": True}}}
+
+
+def test_the_hydra_node_repeats_no_secret(write):
+    write("conf/config.yaml", "name: ${hydra:job.override_dirname}\nwords: ${hydra:overrides.task}\nlr: 1\ntoken: a")
+    fields = [("name", str), ("words", list[str]), ("lr", int), ("token", Annotated[str, setpoint.Secret])]
+    config = load("token=hunter2", "lr=2", schema=make_dataclass("Run", fields))
+    assert (config.name, config.words, config.token) == ("lr=2", ["lr=2"], "hunter2")

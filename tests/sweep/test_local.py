@@ -92,7 +92,7 @@ def test_samples_are_seeded_and_grow_without_changing(sweep):
     [
         (
             "--grid lr=1,x,2 --grid batch=1,2,3",
-            "error[invalid-value]: `lr` expects a float, but got `x`\n --> flag --lr",
+            "error[invalid-value]: `lr` expects a float, but got `x`\n --> flag lr",
         ),
         (
             "--zip lr=1,2 --zip batch=1",

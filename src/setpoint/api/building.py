@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 from setpoint.diagnostics.hints import suggest
@@ -14,7 +14,7 @@ from setpoint.resolve.construct import Constructor
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
 from setpoint.schema.catalog import catalog_of
-from setpoint.schema.shapes import Roster, Targeted
+from setpoint.schema.shapes import TARGET_KEYS, Roster, Targeted
 from setpoint.schema.targets import Target
 from setpoint.tree.config import Config
 from setpoint.tree.nodes import Value
@@ -27,12 +27,37 @@ def build(node: Any, /, *args: Any, allow_targets: Collection[str] = (), **runti
     """Check a mapping with a `_target_` against its callable, and call it, as `Target.build` does.
 
     Args:
-        node: A dict, or a `Config`, whose errors then have their lines.
+        node: A dict, or a `Config`, whose errors then have their lines. A list or a mapping that holds such nodes
+            gives a list or a dict with each of them built, and None gives None.
         *args: Positional arguments, in place of `_args_`.
         allow_targets: The packages that may be imported, besides those that a `Config` was loaded with.
         **runtime: Arguments that win over the node's. Any that the callable does not take are dropped.
     """
+    if node is None:
+        return None
+    if not (args or runtime) and (node in ([], {}) or _holds_targets(node)):
+        return _built_within(node, allow_targets)
     return _checked(node, Targeted(None), allow_targets).build(*args, **runtime)
+
+
+def _is_target(node: Any) -> bool:
+    return isinstance(node, Target) or (isinstance(node, Mapping) and any(key in node for key in TARGET_KEYS))
+
+
+def _holds_targets(node: Any) -> bool:
+    """A mapping that holds no target more likely lacks its own `_target_`."""
+    if _is_target(node) or not isinstance(node, Mapping | list):
+        return False
+    items = node.values() if isinstance(node, Mapping) else node
+    return any(_is_target(item) or _holds_targets(item) for item in items)
+
+
+def _built_within(node: Any, allowed: Collection[str]) -> Any:
+    if _is_target(node):
+        return _checked(node, Targeted(None), allowed).build()
+    if isinstance(node, Mapping):
+        return {key: _built_within(item, allowed) for key, item in node.items()}
+    return [_built_within(item, allowed) for item in node] if isinstance(node, list) else node
 
 
 class Registry(Roster):

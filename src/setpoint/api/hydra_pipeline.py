@@ -19,11 +19,15 @@ from setpoint.hydra.resolvers import RESOLVERS
 from setpoint.reading.text import read_source
 from setpoint.resolve.decode import Decoder
 from setpoint.resolve.merge import Merger
+from setpoint.resolve.secrecy import nodes_within
+from setpoint.schema.catalog import catalog_of
+from setpoint.schema.shapes import UNTYPED
 from setpoint.sources.flags import CommandLine
 from setpoint.tree.edits import ADD, REMOVE, Edit
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Scalar, Value
 
 _RUN_FOLDER = "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}"
+_OWN = Place(Source("Hydra's defaults", DEFAULTS))
 
 
 class HydraPipeline(Pipeline):
@@ -55,7 +59,7 @@ class HydraPipeline(Pipeline):
             read_source(file, self.report)
             raise self.report.abandon("unreadable-file", f"the root of a Hydra tree is a `.yaml` file, not `{file}`")
         name = os.path.relpath(file, folder or ".").replace(os.sep, "/").removesuffix(".yaml")
-        self.composition = Composition(Repository(folder, self.report), edits)
+        self.composition = Composition(Repository(folder, self.report), edits, self._evaluated)
         return name, [*self.composition.layers(name, Place(Source(file))), *others]
 
     def merge(self, merger: Merger, layers: Iterable[str | Node], flags: list[Edit]) -> None:
@@ -71,6 +75,9 @@ class HydraPipeline(Pipeline):
                 merger.edit(edit, lambda: repository.subgroups(""))
             elif edit.action != REMOVE:
                 merger.edit(Edit(ADD, edit.path, edit.value, edit.at), list)
+        if hidden := merger.secret_nodes:  # the `hydra` node repeats the command line
+            public = [edit for edit in flags if not edit.value or hidden.isdisjoint(nodes_within(merger, edit.value))]
+            merger.add(_hydra_node(_command_line(public)))
 
     def decode(self, decoder: Decoder) -> Any:
         """References can see the `hydra` node, but it is no part of the config."""
@@ -127,6 +134,10 @@ class HydraPipeline(Pipeline):
                     start = f"{above}={folder[len(above) + 1 :]}/" if above else f"+{folder}="
                     queue += [[*contexts.get(above or "", []), start + option] for option in repository.options(folder)]
 
+    def _evaluated(self, node: Scalar) -> Any:
+        """The value of a text in a defaults list. It can call resolvers, but there is no config yet to refer to."""
+        return self.decoder(Merger(catalog_of(dict), self.report)).decode(node, UNTYPED, ("defaults",))
+
     def _folder(self, file: str) -> str:
         given = self.options.get("hydra")
         return os.path.dirname(file) if isinstance(given, bool) or given is None else os.fspath(given)
@@ -134,18 +145,21 @@ class HydraPipeline(Pipeline):
     def _own_node(self, name: str, edits: list[Edit]) -> Node:
         """The part of Hydra's own config that projects commonly refer to."""
         assert self.composition
-        at = Place(Source("Hydra's defaults", DEFAULTS))
-        words = [
-            edit.word
-            for edit in edits
-            if isinstance(edit, Override) and edit.key.split(".")[0].split("/")[0] != "hydra"
-        ]
-        program = os.path.splitext(os.path.basename(sys.argv[0]))[0]
-        values = {
-            "job": {"name": program, "config_name": name, "override_dirname": ",".join(sorted(words)), "chdir": False},
-            "runtime": {"cwd": os.getcwd(), "choices": self.composition.chosen},
-            "overrides": {"task": words},
+        values = _command_line(edits)
+        values["job"] |= {
+            "name": os.path.splitext(os.path.basename(sys.argv[0]))[0],
+            "config_name": name,
+            "chdir": False,
         }
-        entries: dict[str, Node] = {key: Value(value, at) for key, value in values.items()}
-        entries["run"] = Mapping({"dir": Scalar(_RUN_FOLDER, QUOTED, at.source)}, {}, at.source)
-        return Mapping({"hydra": Mapping(entries, {}, at.source)}, {}, Source(at.source.name))
+        values["runtime"] = {"cwd": os.getcwd(), "choices": self.composition.chosen}
+        return _hydra_node(values, run=Mapping({"dir": Scalar(_RUN_FOLDER, QUOTED, _OWN.source)}, {}, _OWN.source))
+
+
+def _command_line(edits: list[Edit]) -> dict[str, dict[str, Any]]:
+    words = [e.word for e in edits if isinstance(e, Override) and e.key.split(".")[0].split("/")[0] != "hydra"]
+    return {"job": {"override_dirname": ",".join(sorted(words))}, "overrides": {"task": words}}
+
+
+def _hydra_node(values: dict[str, dict[str, Any]], **nodes: Node) -> Node:
+    entries: dict[str, Node] = {key: Value(value, _OWN) for key, value in values.items()}
+    return Mapping({"hydra": Mapping(entries | nodes, {}, _OWN.source)}, {}, Source(_OWN.source.name))

@@ -50,6 +50,7 @@ class Pipeline:
 
     line_type = CommandLine
     merger_type = Merger
+    ignored_variables: Collection[str] = ()  # of those that `Env` markers name
 
     def __new__(cls, wanted: Any, options: Options, *more: Any) -> Pipeline:
         if not options.get("hydra"):
@@ -165,7 +166,8 @@ class Pipeline:
             from setpoint.sources.environment import prefixed_edits, variable
 
             edits = prefixed_edits(prefix, self.catalog.variables) + flags if prefix else flags
-            marked = {name: value for name in self.catalog.variables if (value := variable(name))}
+            names = self.catalog.variables.difference(self.ignored_variables)
+            marked = {name: value for name in names if (value := variable(name))}
         if self.catalog.has_renames:
             edits = merger.renamer.edits(edits)
         edits = overrides.apply_section_files(
@@ -190,7 +192,10 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         [parameter] = parameters
         schema = Scope(inspect.unwrap(getattr(wanted, "func", wanted))).evaluate(parameter.annotation)
         origin = typing.get_origin(schema) or schema
-        if origin is Resolved or is_section_class(origin) or is_own(origin, "Config"):
+        is_open = (
+            origin is dict and typing.get_args(schema) in ((), (str, Any)) and parameter.default is parameter.empty
+        )
+        if origin is Resolved or is_open or is_section_class(origin) or is_own(origin, "Config"):
             by_name = parameter.kind is parameter.KEYWORD_ONLY
             return (lambda config: wanted(**{parameter.name: config})) if by_name else wanted, schema
     return None, wanted

@@ -22,7 +22,7 @@ from setpoint.storage import write_atomically
 from setpoint.sweep import folders, results
 from setpoint.sweep.axes import Axes
 from setpoint.sweep.model import Backend, Job, Resources, Run
-from setpoint.sweep.planning import Plan, secrets_of
+from setpoint.sweep.planning import Plan, overruled_variables, secrets_of
 
 _BACKENDS = {"local": "local", "ray": "ray_cluster", "slurm": "slurm_cluster"}
 _ONLY_WITH = {
@@ -75,6 +75,8 @@ def run(args: argparse.Namespace) -> int:
     pipeline = resolving.pipeline_for(args)
     if not inspect.isroutine(getattr(pipeline.wanted, "func", pipeline.wanted)):
         raise refusal("bad-schema", f"`{args.schema}` is not a function", "name the function that takes the config")
+    if inspect.isgeneratorfunction(pipeline.wanted) or inspect.isasyncgenfunction(pipeline.wanted):
+        raise refusal("bad-schema", f"`{args.schema}` is a generator, so calling it does no work", "return the result")
     backend: Backend = importlib.import_module(f"setpoint.sweep.{_BACKENDS[args.backend]}")
     if args.plot:
         results.check_plot(args.plot)
@@ -117,11 +119,12 @@ def _carry_out(plan: Plan, backend: Backend, resources: Resources, args: argpars
     bundles: dict[str, int] = {}  # most runs share their secrets
     jobs = []
     for folder, run in waiting.items():
-        resolved = plan.resolve(plan.points[run.folder])
+        resolved = plan.resolve(plan.points[run.folder], folder)
         write_atomically(os.path.join(folder, folders.CONFIG), dump(resolved))
         folders.record(folder, "pending", overrides=run.overrides)
         bundle = bundles.setdefault(json.dumps(secrets_of(resolved)), len(bundles))
-        jobs.append(Job(args.schema, objects, allowed, args.device, folder, os.getcwd(), args.timeout, bundle))
+        ignored = overruled_variables(resolved)
+        jobs.append(Job(args.schema, objects, allowed, args.device, folder, os.getcwd(), args.timeout, bundle, ignored))
     if not jobs:
         return
     ended = backend.carry_out(jobs, f"[{','.join(bundles)}]", resources)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 from setpoint.diagnostics.hints import closest, listed, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, past_limit
@@ -10,6 +12,7 @@ from setpoint.diagnostics.source import Place
 from setpoint.hydra.entries import Choice, Entry, choice_of, parse_entry
 from setpoint.hydra.grammar import Override
 from setpoint.hydra.repository import Document, Repository
+from setpoint.schema.shapes import FAILED
 from setpoint.tree.edits import Edit
 from setpoint.tree.nodes import QUOTED, Mapping, Node, Scalar, Sequence
 
@@ -17,13 +20,15 @@ _CONFIG_STORE = (
     "a config that the program puts in Hydra's ConfigStore cannot be read without running it: "
     "pass its class as the schema, and tolerate `missing-option`"
 )
+_GROUP = r"\$\{\s*+([^{}\s:]*+)\s*+\}"
 
 
 class Composition:
     """Lists are walked from their end, so that a later `override` is known before its group is met."""
 
-    def __init__(self, repository: Repository, edits: list[Edit]) -> None:
+    def __init__(self, repository: Repository, edits: list[Edit], evaluate: Callable[[Scalar], Any]) -> None:
         self.repository = repository
+        self._evaluate = evaluate
         self.report = repository.report
         self.edits: list[Edit] = []  # those that set values
         self.chosen: dict[str, Choice] = {}  # by each group's key
@@ -200,16 +205,21 @@ class Composition:
                 self._picks.setdefault(entry.key, (entry.choice, entry.at))
 
     def _substituted(self, entry: Entry, known: dict[str, Choice]) -> Entry | None:
-        """In a defaults list, `${db}` is the option that the group `db` has."""
+        """In a defaults list, `${db}` is the option that the group `db` has. Resolvers work as anywhere."""
         text = str(entry.choice) if entry.is_group else entry.name
-        names = re.findall(r"\$\{\s*+([^{}\s]*+)\s*+\}", text)
-        unknown = next((name for name in names if name not in known), None if names else text)
+        unknown = next((name for name in re.findall(_GROUP, text) if name not in known), None)
         if unknown is not None or isinstance(entry.choice, list):
             if not self.report.incomplete:
                 message = f"`{text}` in a defaults list can name only the groups of other entries"
                 self.report.abandon("bad-reference", message, entry.picked_at, suggest(unknown or "", known, "groups"))
             return None
-        text = re.sub(r"\$\{\s*+([^{}\s]*+)\s*+\}", lambda match: str(known[match[1]]), text)
+        text = re.sub(_GROUP, lambda match: str(known[match[1]]), text)
+        if "${" in text:
+            at = entry.picked_at
+            if (value := self._evaluate(Scalar(text, QUOTED, at.source, at.line, at.column))) is FAILED:
+                self.report.incomplete = True
+                return None
+            text = str(value)
         if not entry.is_group:
             return Entry.of_path(text, entry.package, entry.at, entry.parent)
         entry.choice = text

@@ -5,11 +5,14 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, get_args
 
 from setpoint.diagnostics.report import refusal
+from setpoint.schema.catalog import catalog_of
+from setpoint.schema.encoding import stored_values
+from setpoint.schema.sections import is_section_class
 from setpoint.storage import write_atomically
 from setpoint.sweep.model import Run, Status
 
@@ -58,15 +61,15 @@ def check_manifest(folder: str, function: str) -> None:
     if manifest["format"] > FORMAT:
         message = f"`{folder}` has format {manifest['format']}, and this release reads up to {FORMAT}"
         raise refusal("newer-format", message, "upgrade setpoint")
-    if _short_name(str(manifest.get("function"))) != _short_name(function):
+    if not all(a == b for a, b in zip(_parts(str(manifest.get("function"))), _parts(function), strict=False)):
         message = f"`{folder}` holds the results of `{manifest.get('function')}`"
         raise refusal("folder-in-use", message, "choose another `--out`")
 
 
-def _short_name(function: str) -> str:
-    """One function may be named by its path or by its module."""
+def _parts(function: str) -> list[str]:
+    """From the function's name outwards. It may be named by its path or by its module, and from any folder."""
     where, _, name = function.rpartition(":")
-    return where.removesuffix(".py").replace(os.sep, ".").rpartition(".")[2] + ":" + name
+    return [name, *filter(None, reversed(where.removesuffix(".py").replace(os.sep, ".").split(".")))]
 
 
 def refresh(run: Run) -> Run:
@@ -92,10 +95,18 @@ def write_json(path: str, data: Any) -> None:
 
 
 def plain_result(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # numpy's and torch's scalars and arrays
-        return value.tolist()
-    if hasattr(type(value), "__dataclass_fields__"):
-        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    """Any object as JSON's data, so that no result is lost for its type."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        keys = (key if isinstance(key, str) else json.dumps(key) for key in map(plain_result, value))
+        return dict(zip(keys, map(plain_result, value.values()), strict=True))
+    if isinstance(value, list | tuple):
+        return [plain_result(item) for item in value]
+    if hasattr(value, "tolist"):  # numpy's and torch's scalars and arrays. A long double gives itself.
+        return str(value) if type(data := value.tolist()) is type(value) else plain_result(data)
+    if is_section_class(type(value)):
+        return plain_result(stored_values(value, catalog_of(dict).section(type(value))))
     return str(value)
 
 

@@ -75,7 +75,7 @@ class _Log:
 
     def __init__(self, folder: str, secrets: list[Any]) -> None:
         self.path = os.path.join(folder, folders.LOG)
-        self.secrets = [text.encode(errors="replace") for text in secret_texts([value for _, value in secrets])]
+        self.secrets = [text.encode(errors="replace") for text in secret_texts([parts for *_, parts in secrets])]
         self.held = b""
 
     def write(self, data: bytes) -> None:

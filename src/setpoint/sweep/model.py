@@ -41,6 +41,7 @@ class Job:
         cwd: The folder to run in.
         timeout: Its limit in seconds.
         secrets: Which entry of the sweep's secrets is this run's.
+        ignored_variables: The variables of `Env` markers whose fields a flag or an axis has set.
     """
 
     function: str
@@ -51,6 +52,7 @@ class Job:
     cwd: str
     timeout: float | None
     secrets: int
+    ignored_variables: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

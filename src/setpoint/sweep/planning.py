@@ -13,13 +13,21 @@ from setpoint.api.pipeline import Pipeline
 from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import MAX_FINDINGS, Abandon, refusal
+from setpoint.diagnostics.source import FLAGS, Place, Source
 from setpoint.reading.files import FileReader
+from setpoint.resolve.overrides import fields_below
 from setpoint.schema.encoding import HIDDEN, Encoder
 from setpoint.schema.leaves import spell
+from setpoint.schema.markers import Env
+from setpoint.schema.queries import is_secret, markers_of
 from setpoint.sources.flags import CommandLine
 from setpoint.sweep.axes import Point
 from setpoint.sweep.model import Run
-from setpoint.tree.nodes import Node, Path
+from setpoint.tree.edits import ADD, Edit
+from setpoint.tree.nodes import Node, Path, Value, dotted
+
+# A run's folder is named after its config, so the config cannot yet hold it. This is part of the stored format.
+_UNNAMED = "/RUN"
 
 
 class Plan:
@@ -38,10 +46,13 @@ class Plan:
         self.runs: list[Run] = []
         self.points: dict[str, Point] = {}  # by the run's folder
 
-    def resolve(self, point: Point) -> Resolved[Any]:
+    def resolve(self, point: Point, folder: str = _UNNAMED) -> Resolved[Any]:
         pipeline = self.pipeline.fresh()
-        line = pipeline.parse(f"{key}={text}" if key[0] == "+" else f"--{key}={text}" for key, text in point.items())
-        return pipeline.resolve(self.layers, self.edits + line.edits)
+        edits = pipeline.parse(f"{key}={text}" for key, text in point.items()).edits
+        if pipeline.options.get("hydra"):
+            at = Place(Source("the sweep", FLAGS))
+            edits.append(Edit(ADD, ("hydra", "run", "dir"), Value(folder, at), at))
+        return pipeline.resolve(self.layers, self.edits + edits)
 
     def check(self, points: Iterable[Point]) -> None:
         """Raises ConfigError with each cause once. Points that resolve to the same config are one run."""
@@ -55,7 +66,7 @@ class Plan:
                     break
                 continue
             self.warnings |= dict.fromkeys(resolved.warnings)
-            folder = os.path.join(self.folder, fingerprint(resolved._history.plain()))
+            folder = os.path.join(self.folder, fingerprint(_identity(resolved)))
             if self.points.setdefault(folder, point) is point:
                 self.runs.append(
                     Run({key.lstrip("+"): self._value(resolved, key, point[key]) for key in point}, folder)
@@ -75,21 +86,50 @@ class Plan:
         return text if isinstance(value, dict) and not text.startswith("{") else value
 
 
-def secrets_of(resolved: Resolved[Any]) -> list[tuple[Path, Any]]:
-    """What a saved config leaves out: each secret, or the whole of a list that holds one."""
+def secrets_of(resolved: Resolved[Any]) -> list[tuple[Path, Any, list[Any]]]:
+    """What a saved config leaves out: each secret, or the whole of a list that holds one. Then its secret parts."""
     history = resolved._history
     catalog = history.merger.catalog
     if not history.decoder.secrets.paths and not catalog.has_secret:
         return []
 
-    def visit(shown: Any, real: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    def visit(shown: Any, real: Any, path: Path) -> Iterator[tuple[Path, Any, list[Any]]]:
         if isinstance(shown, dict):
             for key, item in shown.items():
                 yield from visit(item, real[key], (*path, spell(key)))
         elif shown != real or shown is HIDDEN:
-            yield path, real
+            yield path, real, list(_hidden_parts(shown, real))
 
     return list(visit(history.plain(), Encoder(catalog, masks=False).encode(history.draft, catalog.root), ()))
+
+
+def _hidden_parts(shown: Any, real: Any) -> Iterator[Any]:
+    if shown is HIDDEN:
+        yield real
+    elif isinstance(shown, dict | list):
+        for key in shown if isinstance(shown, dict) else range(len(shown)):
+            yield from _hidden_parts(shown[key], real[key])
+
+
+def overruled_variables(resolved: Resolved[Any]) -> tuple[str, ...]:
+    """A run reads its config as a file, which these variables would win over, although they lost to a flag."""
+    merger = resolved._history.merger
+    fields = fields_below(merger) if merger.catalog.variables else ()
+    shapes = (shape for _, node, shape in fields if node and node.source.rank >= FLAGS)
+    return tuple(marker.name for shape in shapes for marker in markers_of(shape, Env))
+
+
+def _identity(resolved: Resolved[Any]) -> Any:
+    """The masked config. A mask also hides the text around a secret, so such interpolations count as written."""
+    history = resolved._history
+    secrets = history.decoder.secrets
+    computed = history.decoder.interpolator.computations if secrets.paths else {}
+    written = {
+        dotted(path): work.node.text
+        for path, work in computed.items()
+        if path in secrets.paths and work.inputs and not is_secret(history.current(path)[1])
+    }
+    return [history.plain(), written] if written else history.plain()
 
 
 def fingerprint(plain: Any) -> str:

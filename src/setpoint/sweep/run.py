@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+from types import CoroutineType
 from typing import Any
 
 from setpoint.api.pipeline import Options, Pipeline
@@ -27,14 +28,14 @@ from setpoint.tree.nodes import Value
 def main(lifeline: int, job: Job) -> None:
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     secrets = json.loads(os.environ.pop(SECRETS))
-    texts = secret_texts([value for _, value in secrets])
+    texts = secret_texts([parts for *_, parts in secrets])
     with open(os.path.join(job.folder, folders.LOCK), "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # a cluster may still be at it, for a sweep that was killed
         if folders.refresh(Run({}, job.folder)).status == "done":
             return
         start = time.monotonic()
         try:
-            result = json.loads(json.dumps(_call(job, secrets), default=folders.plain_result))
+            result = folders.plain_result(_call(job, secrets))
             write_atomically(
                 os.path.join(job.folder, folders.RESULT), json.dumps(_masked(result, texts), indent=2) + "\n"
             )
@@ -51,14 +52,22 @@ def _call(job: Job, secrets: list[Any]) -> Any:
     options = Options(allow_targets=job.allow_targets, device=job.device)
     options.update(objects)
     pipeline = Pipeline(find_object(job.function), options)
+    pipeline.ignored_variables = job.ignored_variables
     at = Place(Source("the sweep", ENVIRONMENT))
-    edits = [Edit(ADD, tuple(path), Value(value, at), at) for path, value in secrets]
-    return pipeline.deliver(pipeline.resolve([os.path.join(job.folder, folders.CONFIG)], edits))
+    edits = [Edit(ADD, tuple(path), Value(value, at), at) for path, value, _ in secrets]
+    result = pipeline.deliver(pipeline.resolve([os.path.join(job.folder, folders.CONFIG)], edits))
+    if isinstance(result, CoroutineType):
+        import asyncio
+
+        return asyncio.run(result)
+    return result
 
 
 def _masked(value: Any, texts: list[str]) -> Any:
     if isinstance(value, dict):
         return {_masked(key, texts): _masked(item, texts) for key, item in value.items()}
+    if isinstance(value, int | float) and str(value) in texts:
+        return MASK
     for text in texts if isinstance(value, str) else ():
         value = value.replace(text, MASK)
     return [_masked(item, texts) for item in value] if isinstance(value, list) else value
