@@ -98,6 +98,10 @@ def test_samples_are_seeded_and_grow_without_changing(sweep):
             "--zip lr=1,2 --zip batch=1",
             "error[bad-argument]: the `--zip` axes need as many values each, but `lr` has 2, `batch` has 1",
         ),
+        (
+            "--sample 1 --uniform batch=1.2,1.8",
+            "error[bad-argument]: `batch` is an int, and `1.2,1.8` holds no whole number",
+        ),
         ("--grid lr=1 --zip lr=2", "error[bad-argument]: more than one axis sets `lr`"),
         ("--grid token=a,b", "error[bad-argument]: `token` is a secret, so it cannot be an axis"),
         ("--grid lr=1,,2", "error[bad-argument]: the axis `lr` needs values between commas\nhelp: write `lr=a,b,c`"),

@@ -77,6 +77,8 @@ class Axes:
         is_whole = int in kinds and float not in kinds
         if is_whole:
             low, high = math.ceil(low), math.floor(high)
+            if low > high:
+                raise refusal("bad-argument", f"`{key}` is an int, and `{','.join(ends)}` holds no whole number")
         # Each key has a stream of its own, so a larger N or another range keeps the earlier draws. Only `random()` is
         # promised to stay the same from one Python to the next, and rounding hides the last bits of `exp`.
         stream = random.Random(f"{self.seed} {key}")
