@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -126,3 +126,11 @@ def test_a_bad_selector_is_reported_where_its_value_was_set(write):
     assert [warning.code for warning in setpoint.load(Resolved[Merge], device="gfx950").warnings] == ["untuned"]
     assert setpoint.load(Resolved[Merge], device="gfx1031").value.kernel == Kernel(512, 2)
     assert "cannot be `flaot`\n --> a.yaml:1:8" in report(Merge, write("a.yaml", "dtype: flaot"))
+
+
+def test_a_reference_to_another_section_wins_over_the_row(write):
+    table = write("own.yaml", "entries: [{arch: gfx90a, params: {size: 256}}]")
+    kernel = make_dataclass("Kernel", [("size", int, 1)])
+    pair = make_dataclass("Pair", [(name, Annotated[kernel, setpoint.Tuned(table)]) for name in "ab"])
+    assert setpoint.load(pair, device="gfx90a", overrides=["b=${a}"]).b.size == 256
+    assert setpoint.load(pair, device="gfx90a", overrides=["b=${a}", "a.size=32"]).b.size == 32

@@ -13,6 +13,7 @@ from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.source import DEFAULTS, FLAGS, TUNED, Place, Source
 from setpoint.resolve import overrides
 from setpoint.resolve.decode import Decoder
+from setpoint.resolve.navigation import is_computed
 from setpoint.schema.encoding import Encoder, Opaque
 from setpoint.schema.queries import markers_of, sections_of
 from setpoint.schema.shapes import UNTYPED, Leaf, Section, Shape
@@ -40,8 +41,8 @@ class Tuner:
 
     def apply(self) -> None:
         for path, node, shape in list(overrides.fields_below(self.merger)):
-            is_cleared = node is not None and is_null(node) and node.source.rank > DEFAULTS
-            for marker in () if is_cleared else markers_of(shape, Tuned):
+            is_replaced = node is not None and (is_null(node) or is_computed(node)) and node.source.rank > DEFAULTS
+            for marker in () if is_replaced else markers_of(shape, Tuned):
                 try:
                     self._fill(marker, path, node, shape)
                 except _Unanswerable:
