@@ -243,10 +243,10 @@ class _Saver:
 
 def _member(value: Any, encoded: Any) -> str:
     """The name of a value's type. It is empty where another type would be equal, or the encoded form tells."""
-    if isinstance(value, Draft | Mapping):
-        return encoded.section.name if isinstance(encoded, _Fields) else "dict"
     if isinstance(encoded, _Fields):
         return encoded.section.name
+    if isinstance(value, Draft | Mapping):
+        return "dict"
     return type(value).__name__ if type(encoded) is str else ""
 
 

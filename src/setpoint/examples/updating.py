@@ -197,7 +197,8 @@ def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
     refused: set[int] = set()
     with warnings.catch_warnings(action="ignore"):  # the file's own invalid escapes are not our concern
         for path, group in by_file.items():
-            refused |= _update_file(path, group) if any(result.outputs for result in group) else set()
+            if any(result.outputs for result in group):
+                refused |= _update_file(path, group)
     return [each for each in pending if id(each) not in refused], [each for each in pending if id(each) in refused]
 
 

@@ -173,7 +173,7 @@ class _Editor:
         only_bool = isinstance(held, bool)
         self._check_switch(value, path, only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS), only_bool)
         if only_bool and isinstance(value, Scalar) and value.style == WORD and value.text in SWITCHES:
-            return Scalar(str(value.text.lower() in ("yes", "on")), WORD, value.source)
+            return Scalar(str(BOOL_WORDS[value.text.lower()]), WORD, value.source)
         if self.edit.action == SET and isinstance(value, Scalar):
             self._check_keys(current, self.merger.peeked(value, UNTYPED), path)
         return value

@@ -62,11 +62,15 @@ def execute_all(jobs: list[Job], secrets: str, slots: int, devices: Sequence[str
         os.close(held)
 
 
-def secret_texts(value: Any) -> list[str]:
-    """The texts to mask, the longest first."""
+def secret_texts(secrets: list[Any]) -> list[str]:
+    """The texts to mask for a run's secrets, as `planning.secrets_of` lists them. The longest come first."""
+    return sorted(_spellings([parts for *_, parts in secrets]), key=len, reverse=True)
+
+
+def _spellings(value: Any) -> list[str]:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return sorted((text for item in items for text in secret_texts(item)), key=len, reverse=True)
+        return [text for item in items for text in _spellings(item)]
     return list(dict.fromkeys([str(value), repr(str(value))[1:-1], json.dumps(str(value))[1:-1]])) if value else []
 
 
@@ -75,7 +79,7 @@ class _Log:
 
     def __init__(self, folder: str, secrets: list[Any]) -> None:
         self.path = os.path.join(folder, folders.LOG)
-        self.secrets = [text.encode(errors="replace") for text in secret_texts([parts for *_, parts in secrets])]
+        self.secrets = [text.encode(errors="replace") for text in secret_texts(secrets)]
         self.held = b""
 
     def write(self, data: bytes) -> None:

@@ -17,7 +17,6 @@ from setpoint.api.pipeline import Options, Pipeline
 from setpoint.api.references import find_object
 from setpoint.diagnostics.report import MASK
 from setpoint.diagnostics.source import ENVIRONMENT, Place, Source
-from setpoint.storage import write_atomically
 from setpoint.sweep import folders
 from setpoint.sweep.jobs import SECRETS, secret_texts
 from setpoint.sweep.model import Job, Run
@@ -28,7 +27,7 @@ from setpoint.tree.nodes import Value
 def main(lifeline: int, job: Job) -> None:
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     secrets = json.loads(os.environ.pop(SECRETS))
-    texts = secret_texts([parts for *_, parts in secrets])
+    texts = secret_texts(secrets)
     with open(os.path.join(job.folder, folders.LOCK), "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # a cluster may still be at it, for a sweep that was killed
         if folders.refresh(Run({}, job.folder)).status == "done":
@@ -36,9 +35,7 @@ def main(lifeline: int, job: Job) -> None:
         start = time.monotonic()
         try:
             result = folders.plain_result(_call(job, secrets))
-            write_atomically(
-                os.path.join(job.folder, folders.RESULT), json.dumps(_masked(result, texts), indent=2) + "\n"
-            )
+            folders.write_json(os.path.join(job.folder, folders.RESULT), _masked(result, texts))
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             reason = _masked(f"{type(error).__name__}: {error}", texts).partition("\n")[0][:300]
