@@ -2,6 +2,8 @@
 
 The names in `__all__` are the public surface. Every module below this one is private, but for the
 `__all__` of `scepter` and of `tuned`.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn when this is imported before it loads our plug-in.
 """
 
 import sys as _sys
@@ -26,6 +28,7 @@ __all__ = [
     "add_arguments",
     "build",
     "check_docs",
+    "check_examples",
     "cli",
     "describe",
     "diff",
@@ -58,6 +61,7 @@ _LAZY = {
     "api.saved_file": ("dump", "save"),
     "api.template_file": ("template",),
     "tools.lint.live_classes": ("check_docs",),
+    "tools.examples.from_python": ("check_examples",),
     "runs.metrics": ("record",),
     "schema.target": ("Target",),
     "tuned.marker": ("Tuned",),
@@ -82,6 +86,7 @@ if _typing.TYPE_CHECKING:
     from setpoint.diagnostics.model import ConfigError, Diagnostic, Invalid, Origin
     from setpoint.runs.metrics import record
     from setpoint.schema.target import Target
+    from setpoint.tools.examples.from_python import check_examples
     from setpoint.tools.lint.live_classes import check_docs
     from setpoint.tuned.marker import Tuned
     from setpoint.values.config import Config

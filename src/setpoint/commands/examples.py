@@ -9,16 +9,13 @@ import argparse
 import re
 import signal
 import sys
-import zlib
 
 from setpoint.api.console import complain, remark, say
-from setpoint.api.entry import load
-from setpoint.api.project import project_settings
 from setpoint.commands import findings
 from setpoint.commands.flag_types import positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
-from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import FLAGS, Source
 from setpoint.formats.edits import SET, Edit
 from setpoint.formats.nodes import QUOTED, WORD, Mapping, Node, Scalar, Sequence
@@ -26,26 +23,29 @@ from setpoint.output.github import annotation
 from setpoint.processes import cores
 from setpoint.pysource.descriptions import describe
 from setpoint.storage import write_atomically
-from setpoint.tools.examples import reports
-from setpoint.tools.examples.blocks import parse
-from setpoint.tools.examples.model import Block, Result
-from setpoint.tools.examples.runner import Runner
-from setpoint.tools.examples.settings import PRESETS, ExampleSettings, with_preset
+from setpoint.tools.examples import missing_names, reports
+from setpoint.tools.examples.listed_names import read_names
+from setpoint.tools.examples.model import Result
+from setpoint.tools.examples.project_settings import read_settings
+from setpoint.tools.examples.session import Session
+from setpoint.tools.examples.settings import PRESETS, ExampleSettings
 
-_LISTS = ("exclude", "flags", "capacities")
-_PAIRS = {"rewrites": ("PATTERN", "REPLACEMENT"), "banned": ("PATTERN", "REASON")}
-_SWITCHES = ("scripts", "module_globals", "ints_match_floats")
+_LISTS = ("exclude", "flags", "capacities", "unchecked")
+_PAIRS = {"rewrites": ("PATTERN", "REPLACEMENT"), "banned": ("PATTERN", "REASON"), "directives": ("NAME", "MEANING")}
+_SWITCHES = ("require_examples", "scripts", "module_globals", "ints_match_floats")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="+", metavar="TARGET", help="a module, package, object, file or folder")
     parser.add_argument("--changed", metavar="REF", help="run only what git shows as changed since this commit")
+    parser.add_argument("--only", metavar="FILE", help="run only the names that start the lines of this file")
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="run the I-th of N parts, from 1")
     parser.add_argument("--list", action="store_true", help="print the blocks instead of running them")
     parser.add_argument("--update", action="store_true", help="rewrite the expected output that differs")
     parser.add_argument(
         "--jobs", type=positive, default=cores(), metavar="N", help="blocks at a time (default: the cores)"
     )
+    parser.add_argument("-v", "--verbose", action="store_true", help="name each block as it ends")
     findings.add_format(parser)
     parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML to this file")
     group = parser.add_argument_group("settings")
@@ -63,32 +63,44 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = _settings(args)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Runner(args.targets, settings, args.jobs) as runner:
-        passages, results = runner.collect()
-        blocks = [block for passage in passages for block in parse(passage, settings)]
-        if not blocks and not results:
-            raise refusal("no-examples", "no example was found", "check the targets, and `exclude`")
-        blocks = _selected(blocks, args)
+    only = None if args.only is None else read_names(args.only)
+    with Session(args.targets, settings, args.jobs, only) as session:
+        session.collect()
+        _warn(reports.not_run(session.omissions, in_full=args.verbose), args)
+        session.select(args.changed, args.shard)
         if args.list:
-            complain(found for result in results for found in reports.diagnostics(result))
-            rows = ((f"{block.passage.name}:{block.label}", f"{block.passage.path}:{block.line}") for block in blocks)
-            say("".join("\t".join(map(text.printable, row)) + "\n" for row in rows))
-            return 1 if results else 0
+            return _list(session)
         prints_as_it_goes = args.format == "text" and not args.update
         if prints_as_it_goes:
-            _print_reports(results)
-        with progress("examples", len(blocks), coloured=True) as advance:
-            for result in runner.run(blocks):
-                results.append(result)
+            _print_reports(session.results)
+        with progress("examples", len(session.blocks), coloured=True) as advance:
+            for result in session.run():
                 report = _report(result) if prints_as_it_goes else ""
+                if args.verbose and args.format == "text":
+                    report = f"{reports.status_line(result)}\n{report}"
+                elif args.verbose:
+                    remark(reports.status_line(result))
                 advance(report if sys.stdout.isatty() else "")  # on a terminal it has to go above the bar
                 say("" if sys.stdout.isatty() else report, verbatim=True)
-    order = {id(block): index for index, block in enumerate(blocks)}
-    results.sort(key=lambda result: order.get(id(result.block), -1))
+    results = session.results
     if args.update:
         _update(results)
     _publish(results, args, already_printed=prints_as_it_goes)
     return 0 if all(result.status in ("passed", "skipped") for result in results) else 1
+
+
+def _list(session: Session) -> int:
+    complain(found for result in session.results for found in reports.diagnostics(result))
+    rows = ((f"{each.passage.name}:{each.label}", f"{each.passage.path}:{each.line}") for each in session.blocks)
+    say("".join("\t".join(map(text.printable, row)) + "\n" for row in rows))
+    return 1 if session.results else 0
+
+
+def _warn(warnings: list[Diagnostic], args: argparse.Namespace) -> None:
+    if args.format == "github" and not args.list:
+        say("".join(map(annotation, warnings)))
+    else:
+        complain(warnings)
 
 
 def _settings(args: argparse.Namespace) -> ExampleSettings:
@@ -97,10 +109,9 @@ def _settings(args: argparse.Namespace) -> ExampleSettings:
         if (given := getattr(args, name)) is not None:
             value = _node(name, given, Source(f"flag --{name.replace('_', '-')}", FLAGS).verbatim())
             edits.append(Edit(SET, (name,), value, value))
-    values = PRESETS.get(project_settings(ExampleSettings, "examples", edits).value.preset or "", {})
-    resolved = project_settings(ExampleSettings, "examples", edits, default=values)
-    complain(resolved.warnings)
-    return with_preset(resolved.value, load(ExampleSettings, default=values))
+    settings, warnings = read_settings(edits)
+    complain(warnings)
+    return settings
 
 
 def _node(name: str, given: object, source: Source) -> Node:
@@ -108,21 +119,8 @@ def _node(name: str, given: object, source: Source) -> Node:
         return Scalar(str(given), WORD, source)
     if name in _PAIRS:
         return Mapping({key: Scalar(value, QUOTED, source) for key, value in given}, {}, source)
-    return Sequence([Scalar(item.strip(), QUOTED, source) for word in given for item in word.split(",")], source)
-
-
-def _selected(blocks: list[Block], args: argparse.Namespace) -> list[Block]:
-    if args.changed:
-        from setpoint.tools.examples.changes import changed
-
-        kept = set(changed(list(dict.fromkeys(block.passage for block in blocks)), args.changed))
-        blocks = [block for block in blocks if block.passage in kept]
-    if args.shard:
-        # By name, so that the parts agree even where machines find different blocks.
-        index, count = args.shard
-        keys = (zlib.crc32(f"{block.passage.name}:{block.label}".encode(errors="replace")) for block in blocks)
-        blocks = [block for block, key in zip(blocks, keys, strict=True) if key % count == index - 1]
-    return blocks
+    items = given if name == "unchecked" else [item.strip() for word in given for item in word.split(",")]
+    return Sequence([Scalar(item, QUOTED, source) for item in items], source)
 
 
 def _update(results: list[Result]) -> None:
@@ -155,6 +153,7 @@ def _publish(results: list[Result], args: argparse.Namespace, *, already_printed
         say(reports.json_report(results))
     if args.junit:
         write_atomically(args.junit, reports.junit(results))
+    _warn(missing_names.hint(result.missing for result in results if result.missing), args)
     remark(reports.summary(results))
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from setpoint import ConfigError
 from setpoint.tools.examples.changes import changed
+from setpoint.tools.examples.settings import ExampleSettings
 from setpoint.tools.examples.targets import collect
 
 MODULE = "é dir/edited.py"
@@ -37,7 +38,7 @@ def names(write, monkeypatch):
     git("init", "-b", "main")
     git("add", ".")
     git("commit", "-m", "Start")
-    yield lambda ref="main": [passage.name for passage in changed(list(collect(["."], [], bool)), ref)]
+    yield lambda ref="main": [passage.name for passage in changed(list(collect(["."], ExampleSettings(), bool)), ref)]
     sys.modules.pop("edited", None)
 
 

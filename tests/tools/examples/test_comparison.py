@@ -125,7 +125,7 @@ def test_exact_agrees_with_doctest() -> None:
         written = chance.choices(pieces, k=chance.randint(0, 5))
         printed = [piece if chance.random() < 0.7 else chance.choice(["", *pieces]) for piece in written]
         want, got = "".join(written) + "\n", "".join(printed) + chance.choice(["\n", "\n", ""])
-        flags = frozenset(flag for flag in get_args(Flag) if chance.random() < 0.5)
+        flags = frozenset(flag for flag in get_args(Flag) if hasattr(doctest, flag) and chance.random() < 0.5)
         verdict = doctest.OutputChecker().check_output(want, got, sum(getattr(doctest, flag) for flag in flags))
         assert matches(want, got, flags, EXACT) == verdict, (want, got, flags)
         assert difference(want, got, flags, EXACT)[0].startswith("expected")

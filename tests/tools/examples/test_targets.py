@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from setpoint import ConfigError
-from setpoint.tools.examples.model import Passage, Result
+from setpoint.tools.examples.model import Omission, Passage, Result
+from setpoint.tools.examples.settings import ExampleSettings
 from setpoint.tools.examples.targets import collect
 
 DOC = '""">>> 1"""\n'
@@ -23,7 +24,8 @@ def forget_imports(tmp_path, monkeypatch):
 
 
 def passages(*targets, exclude=(), importing=lambda name: True):
-    found = list(collect(list(targets), list(exclude), importing))
+    everything = collect(list(targets), ExampleSettings(exclude=list(exclude)), importing)
+    found = [each for each in everything if not isinstance(each, Omission)]
     assert all(isinstance(each, Passage) for each in found), found
     assert len({each.name for each in found}) == len(found)
     return {each.name: each for each in found}
@@ -152,7 +154,7 @@ def test_a_failed_import_is_one_result(write, statement):
     write("pkg/__init__.py", DOC)
     write("pkg/bad/__init__.py", f"\n{statement}")
     write("pkg/bad/inner.py", DOC)
-    failed, passage = collect(["pkg"], [], lambda name: True)
+    failed, passage = collect(["pkg"], ExampleSettings(), lambda name: True)
     assert isinstance(failed, Result)
     assert (failed.block.passage.name, failed.block.line, failed.problems[0].code) == ("pkg.bad", 2, "import-failed")
     assert passage.name == "pkg.__doc__"
@@ -163,7 +165,7 @@ def test_files_of_one_name_are_both_accounted_for(write):
     write("b/twin.py", DOC)
     write("a/same/__init__.py", DOC)
     write("b/same/__init__.py", DOC)
-    found = list(collect(["."], [], lambda name: True))
+    found = list(collect(["."], ExampleSettings(), lambda name: True))
     paths = {Path(each.path).as_posix() for each in found if isinstance(each, Passage)}
     failed = {Path(each.block.passage.path).as_posix() for each in found if isinstance(each, Result)}
     assert (paths, failed) == ({"a/same/__init__.py", "b/twin.py"}, {"a/twin.py", "b/same/__init__.py"})
@@ -192,7 +194,7 @@ def test_pages_as_people_save_them(write, encoding, ending):
 
 def test_an_unreadable_page_is_a_failure(write):
     write("a.md", b">>> '\xe9'")
-    (failed,) = collect(["a.md"], [], lambda name: True)
+    (failed,) = collect(["a.md"], ExampleSettings(), lambda name: True)
     assert (failed.status, failed.problems[0].code) == ("failed", "bad-encoding")
 
 
@@ -205,7 +207,8 @@ def test_every_name_in_the_corpus_is_collected(corpus, name, targets):
         pytest.skip(f"{targets[0]} is not installed")
     # Paddle is imported in another process, to keep its threads out of this one.
     script = (
-        f"from setpoint.tools.examples.targets import collect\nfor p in collect({targets}, [], bool): print(p.name)"
+        f"from setpoint.tools.examples.targets import *\n"
+        f"for p in collect({targets}, ExampleSettings(), bool): print(getattr(p, 'name', ''))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert set(expected) <= set(done.stdout.split())

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from itertools import pairwise
 from typing import NamedTuple
 
-from setpoint.diagnostics.text import cells, printable
+from setpoint.tools.examples.excerpts import BLANKLINE, excerpt
+from setpoint.tools.examples.printed_values import is_close, same_values
 from setpoint.tools.examples.settings import ExampleSettings
-
-BLANKLINE = "<BLANKLINE>"
 
 # These are words, not numbers: `0x1f`, `3d`, `1.2.3` and `007`.
 _TOKEN = re.compile(
@@ -25,13 +25,13 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_QUOTED = re.compile(r"""(?<!\w)b?(?:'[^'\n]*+'|"[^"\n]*+")""")
+_QUOTED = re.compile(r"""(?<!\w)b?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
+_SPACING = re.compile(r"(\s*)[+-]?(\s*)")  # before a token, and after a number's sign
 _CHARACTER = re.compile(r".", re.DOTALL)
 _VISIBLE_CHARACTER = re.compile(r"\S|(?<=\S)\s(?=\s*\S)")
 _WILDCARD = re.compile(r"\.\.\.(?!\.)")
 _TRACEBACK = re.compile(r"Traceback \((?:most recent call last|innermost last)\):\s*$", re.MULTILINE)
-_CONTEXT_LINES = 10
-_CONTEXT_COLUMNS = 100
+_NUMERIC = {"NUMBER", "FLOAT_CMP"}  # flags that make even an exact comparison read numbers
 
 
 class _Token(NamedTuple):
@@ -42,6 +42,7 @@ class _Token(NamedTuple):
     is_int: bool = False
     open_start: bool = False  # it touches a `...`, so it may be only a part of the printed token
     open_end: bool = False
+    spaced: str | None = None  # as it is written, with the whitespace before it, where that counts
 
 
 def matches(want: str, got: str, flags: frozenset[str], settings: ExampleSettings) -> bool:
@@ -55,8 +56,14 @@ def matches(want: str, got: str, flags: frozenset[str], settings: ExampleSetting
         return True
     want, got = _with_blank_lines(want, got, flags)
     if settings.compare == "exact":
-        return _same_text(want, got, flags)
-    return _same_text(want, got, flags | {"NORMALIZE_WHITESPACE"}) or _mismatch(want, got, flags, settings) is None
+        return _same_text(want, got, flags) or bool(flags & _NUMERIC and not _mismatch(want, got, flags, settings))
+    if _mismatch(want, got, flags, settings) is None:
+        return True
+    loose = flags | {"NORMALIZE_WHITESPACE"}
+    if _same_text(want, got, loose):
+        # Either a wildcard cuts through a token, or the only difference is whitespace that counts.
+        return _mismatch(want, got, loose, settings) is not None
+    return settings.compare == "values" and same_values(want, got, settings)
 
 
 def expected_exception(want: str) -> str | None:
@@ -95,8 +102,8 @@ def exception_matches(expected: str, error: BaseException, flags: frozenset[str]
 def difference(want: str, got: str, flags: frozenset[str], settings: ExampleSettings) -> list[str]:
     """Both outputs as they were compared, with the first difference that counts underlined in each."""
     want, got = _with_blank_lines(_rewritten(want, settings), _rewritten(got, settings), flags)
-    written, printed = _mismatch(want, got, flags, settings) or (None, None)
-    return [*_excerpt("expected", want, written), *_excerpt("got", got, printed)]
+    written, printed = [range(t.start, t.end) for t in _mismatch(want, got, flags, settings) or ()] or (None, None)
+    return [*excerpt("expected", want, written), *excerpt("got", got, printed)]
 
 
 def _rewritten(text: str, settings: ExampleSettings) -> str:
@@ -134,16 +141,20 @@ def _mismatch(want: str, got: str, flags: frozenset[str], settings: ExampleSetti
     Each run of tokens between two `...` takes the earliest place that fits, which leaves the most room for the rest.
     So no choice is ever taken back, and the time is at worst the product of the two lengths.
     """
-    pattern = _TOKEN
-    if settings.compare == "exact":
+    pattern, exact = _TOKEN, settings.compare == "exact"
+    if exact and not flags & _NUMERIC:
         pattern = _VISIBLE_CHARACTER if "NORMALIZE_WHITESPACE" in flags else _CHARACTER
     runs = _runs(want, pattern) if "ELLIPSIS" in flags else [_tokens(want, pattern, 0, len(want))]
     quoted = {at for found in _QUOTED.finditer(got) for at in range(*found.span())}  # digits there are text
     printed = [t._replace(value=None) if t.start in quoted else t for t in _tokens(got, pattern, 0, len(got))]
+    if pattern is _TOKEN and "NORMALIZE_WHITESPACE" not in flags:
+        in_strings = {at for found in _QUOTED.finditer(got) for at in range(found.start() + 1, found.end())}
+        printed = _with_spacing(printed, got, range(len(got)) if exact else in_strings)
+        runs = [_with_spacing(run, want, range(len(want))) for run in runs]
     # With a token for the end of the text, a missing or a further token is a difference like any other.
     runs[-1].append(_end_of(want))
     printed.append(_end_of(got))
-    same = _comparer(settings)
+    same = _comparer(flags, settings)
     position = 0
     for number, run in enumerate(runs):
         longest, at = -1, position
@@ -160,6 +171,14 @@ def _mismatch(want: str, got: str, flags: frozenset[str], settings: ExampleSetti
             return run[longest], printed[at + longest]
         position = at + longest
     return None
+
+
+def _with_spacing(tokens: list[_Token], text: str, counts: Container[int]) -> list[_Token]:
+    """`counts` has the places at which whitespace matters. What precedes the first token never does."""
+    return tokens[:1] + [
+        token._replace(spaced=text[before.end : token.end]) if token.start in counts else token
+        for before, token in pairwise(tokens)
+    ]
 
 
 def _end_of(text: str) -> _Token:
@@ -194,8 +213,15 @@ def _tokens(text: str, pattern: re.Pattern[str], start: int, end: int) -> list[_
     return tokens
 
 
-def _comparer(settings: ExampleSettings) -> Callable[[_Token, _Token], bool]:
+def _comparer(flags: frozenset[str], settings: ExampleSettings) -> Callable[[_Token, _Token], bool]:
+    exact = settings.compare == "exact"
+    atol = 1e-8 if settings.atol is None and "FLOAT_CMP" in flags else settings.atol
+
     def same(want: _Token, got: _Token) -> bool:
+        if want.spaced and got.spaced and want.spaced != got.spaced:
+            written, printed = (_SPACING.match(each).groups() for each in (want.spaced, got.spaced))  # type: ignore[union-attr]
+            if written != printed and (exact or "\n" not in want.spaced):  # a long string may be wrapped
+                return False
         if want.text == got.text:
             return True
         if want.open_start and want.open_end:
@@ -209,32 +235,15 @@ def _comparer(settings: ExampleSettings) -> Callable[[_Token, _Token], bool]:
         signs = {want.text[0], got.text[0]}
         if "+" in signs and not signs <= {"+", "-"}:  # `a + 1.0` is not `a 1.0`
             return False
-        if not (math.isfinite(want.value) and math.isfinite(got.value)):
-            return want.value == got.value or (math.isnan(want.value) and math.isnan(got.value))
-        return abs(got.value - want.value) <= settings.atol + settings.rtol * abs(want.value)
+        is_rounded = "NUMBER" in flags and math.isfinite(want.value) and not want.is_int
+        if is_rounded and abs(got.value - want.value) <= _last_digit(want.text.removesuffix("j")):
+            return True
+        return (not exact or "FLOAT_CMP" in flags) and is_close(want.value, got.value, settings.rtol, atol)
 
     return same
 
 
-def _excerpt(title: str, text: str, mark: _Token | None) -> list[str]:
-    if not text:
-        return [f"{title} nothing"]
-    lines = text.removesuffix("\n").split("\n")
-    row = text.count("\n", 0, mark.start) if mark else 0
-    column = mark.start - text.rfind("\n", 0, mark.start) - 1 if mark else 0
-    first, last = max(0, row - _CONTEXT_LINES), min(len(lines), row + _CONTEXT_LINES + 1)
-    shown = [f"({first:,} more above)"] if first else []
-    for index in range(first, last):
-        at = column if index == row else 0
-        before, rest = lines[index][:at], lines[index][at:]
-        if len(before) > _CONTEXT_COLUMNS:
-            before = "[...]" + before[-_CONTEXT_COLUMNS:]
-        if len(rest) > 2 * _CONTEXT_COLUMNS:
-            rest = rest[: 2 * _CONTEXT_COLUMNS] + "[...]"
-        shown.append(printable(before + rest) or BLANKLINE)
-        if mark and index == row:
-            span = printable(rest[: mark.end - mark.start])
-            shown.append(" " * cells(printable(before)) + "^" * max(1, cells(span)))
-    if last < len(lines):
-        shown.append(f"({len(lines) - last:,} more below)")
-    return [f"{title}:", *(f"  {line}" for line in shown)]
+def _last_digit(number: str) -> float:
+    """What the last written digit is worth: 0.01 for `3.14`, and 100 for `1.5e3`."""
+    mantissa, _, exponent = number.lower().partition("e")
+    return float(f"0.{'0' * len(mantissa.partition('.')[2])}1e{exponent or 0}") * 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -12,13 +12,16 @@ from setpoint.diagnostics.hints import closest, shortened, suggest
 from setpoint.tools.examples.model import Problem
 from setpoint.tools.examples.settings import Flag
 
-_FLAGS = ("SKIP", "IGNORE_WANT", *get_args(Flag))
+_FLAGS = ("SKIP", "SKIPBLOCK", "IGNORE_WANT", *get_args(Flag))
 _NAMES = (*_FLAGS, "REQUIRES", "TIMEOUT", "SOLO")
-# Accepted and ignored. They shape other runners' reports or loosen a comparison, so this cannot cause a false pass.
-_WITHOUT_EFFECT = (
-    *("REPORT_UDIFF", "REPORT_CDIFF", "REPORT_NDIFF", "REPORT_ONLY_FIRST_FAILURE", "FAIL_FAST"),
-    *("IGNORE_WHITESPACE", "NORMALIZE_REPR", "IGNORE_WARNINGS", "FLOAT_CMP"),
-)
+# Other runners' directives, in our terms. Those without effect shape a report or loosen a comparison, so to ignore
+# them cannot cause a false pass.
+ALIASES = {
+    **dict.fromkeys(("IGNORE_RESULT", "IGNORE_OUTPUT", "IGNORE_OUTPUT_3"), "+IGNORE_WANT"),
+    "REMOTE_DATA": "+REQUIRES(env:REMOTE_DATA)",
+    **dict.fromkeys(("REPORT_UDIFF", "REPORT_CDIFF", "REPORT_NDIFF", "REPORT_ONLY_FIRST_FAILURE", "FAIL_FAST"), ""),
+    **dict.fromkeys(("IGNORE_WHITESPACE", "NORMALIZE_REPR", "ALLOW_UNICODE", "ALLOW_BYTES", "FIX"), ""),
+}
 _PLATFORMS = ("linux", "darwin", "win32", "cygwin", "freebsd", "posix", "nt", "cpython", "pypy", "py2", "py3")
 
 _MARKER = re.compile(r"#\s*(?:x?doctest\s*:|x?doc:(?=\s*[+-]))", re.IGNORECASE)
@@ -41,6 +44,7 @@ class ActiveDirectives:
 
     flags: frozenset[str]
     requires: tuple[str, ...] = ()
+    reason: str = ""
 
 
 def says_output_varies(text: str) -> bool:
@@ -49,9 +53,13 @@ def says_output_varies(text: str) -> bool:
 
 
 class DirectiveReader:
-    """Reads the comments of one block, and gathers what concerns the block as a whole."""
+    """Reads the comments of one block, and gathers what concerns the block as a whole.
 
-    def __init__(self) -> None:
+    `declared` are the project's own directives, each with the built-in ones that it stands for.
+    """
+
+    def __init__(self, declared: Mapping[str, str]) -> None:
+        self.aliases = ALIASES | {name.upper(): meaning for name, meaning in declared.items()}
         self.timeout: float | None = None
         self.solo = False
         self.problems: list[Problem] = []
@@ -59,26 +67,44 @@ class DirectiveReader:
     def read(self, comment: str, line: int, *states: ActiveDirectives) -> tuple[ActiveDirectives, ...]:
         """Each of `states` as the comment changes it."""
         try:
-            for on, name, argument in _options(comment):
+            for on, name, argument in self._expanded(comment, frozenset()):
                 states = tuple(self._apply(on, name, argument, state) for state in states)
         except _DirectiveError as error:
             self.problems.append(Problem("bad-directive", error.message, line, help=error.help))
         return states
 
+    def _expanded(self, comment: str, inside: frozenset[str]) -> Iterator[tuple[bool, str, str | None]]:
+        for on, name, argument in _options(comment):
+            if name in self.aliases and name not in inside:
+                for inner_on, inner, own in self._expanded(f"# doctest: {self.aliases[name]}", inside | {name}):
+                    yield on == inner_on, inner, argument if own is None else own
+            elif name in _NAMES:
+                yield on, name, argument
+            else:
+                hint = suggest(name, [*_NAMES, *(each for each, meaning in self.aliases.items() if meaning)], "names")
+                if not hint or not hint.startswith("did you"):
+                    hint = f'if it is your own, define it: `directives = {{ {shortened(name)} = "+SKIP" }}`'
+                raise _DirectiveError(f"unknown directive `{shortened(name)}`", hint)
+
     def _apply(self, on: bool, name: str, argument: str | None, state: ActiveDirectives) -> ActiveDirectives:
-        if name not in _NAMES and name not in _WITHOUT_EFFECT:
-            raise _DirectiveError(f"unknown directive `{shortened(name)}`", suggest(name, _NAMES, "directives"))
         if name == "REQUIRES":
             named = [_requirement(text) for text in (argument or "").strip().removesuffix(",").split(",")]
             kept = [each for each in state.requires if each not in named]
             return replace(state, requires=tuple(dict.fromkeys([*kept, *named] if on else kept)))
         if name == "TIMEOUT":
             self.timeout = _seconds(argument or "") if on else self.timeout
-        elif argument is not None and name not in ("SKIP", "SOLO", "IGNORE_WANT"):  # these may give a reason
+        elif argument is not None and name not in (
+            "SKIP",
+            "SKIPBLOCK",
+            "SOLO",
+            "IGNORE_WANT",
+        ):  # these may give a reason
             raise _DirectiveError(f"the directive `{name}` takes no argument", f"write `{'+' if on else '-'}{name}`")
         elif name == "SOLO":
             self.solo = self.solo or on
-        elif name in _FLAGS:
+        else:
+            if name.startswith("SKIP"):
+                state = replace(state, reason=(argument or "").strip().strip("'\""))
             return replace(state, flags=state.flags | {name} if on else state.flags - {name})
         return state
 

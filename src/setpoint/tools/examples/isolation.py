@@ -12,8 +12,9 @@ import runpy
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any
 
@@ -30,29 +31,28 @@ _SEEDERS: dict[str, Callable[[Any, int], object]] = {
 }
 
 
+@dataclass
 class Isolator:
     """Runs each block in a child process, and reads its result.
 
-    `after_fork` runs first in each child, and `on_start` gets each child's process id. `lifeline` is a descriptor
-    that closes if the results are no longer wanted.
+    Attributes:
+        settings: How the blocks are run and judged.
+        folder: Where their temporary files go.
+        after_fork: Runs first in each child.
+        on_start: Gets each child's process id.
+        names: Further names for the namespace of each block that is a fork.
+        keeps_folder: The blocks run in the working folder, and not each in an empty one.
     """
 
-    def __init__(
-        self,
-        settings: ExampleSettings,
-        folder: str,
-        lifeline: int,
-        after_fork: Callable[[], None],
-        on_start: Callable[[int], None],
-    ) -> None:
-        self.settings = settings
-        self.folder = folder
-        self.lifeline = lifeline
-        self.after_fork = after_fork
-        self.on_start = on_start
+    settings: ExampleSettings
+    folder: str
+    after_fork: Callable[[], None]
+    on_start: Callable[[int], None] = lambda pid: None
+    names: Mapping[str, object] = field(default_factory=dict)
+    keeps_folder: bool = False
 
-    def run(self, blocks: list[Block], workers: int) -> Iterator[tuple[int, int, Result]]:
-        """Yield each block's index, process and result, as they end."""
+    def run(self, blocks: list[Block], workers: int, lifeline: int | None = None) -> Iterator[tuple[int, int, Result]]:
+        """Yield each block's index, process and result, as they end. `lifeline` closes if they are no longer wanted."""
         pids: dict[int, int] = {}
 
         def start(index: int) -> Child:
@@ -63,39 +63,58 @@ class Isolator:
 
         for solo, slots in ((False, workers), (True, 1)):
             indices = (index for index, block in enumerate(blocks) if block.solo == solo)
-            for index, ending in supervise(indices, start, slots, self.lifeline):
+            for index, ending in supervise(indices, start, slots, lifeline):
                 yield index, pids.pop(index), self._finish(blocks[index], os.path.join(self.folder, str(index)), ending)
 
     def _start(self, block: Block, folder: str) -> Child:
         def work() -> None:
             self.after_fork()
+            sys.path[:] = map(os.path.abspath, sys.path)  # a block runs in another folder
             if not block.solo and self.settings.start == "fork":
-                run_here(block, self.settings, folder)
+                run_here(block, self.settings, folder, self.keeps_folder, self.names)
                 return
             with open(f"{folder}.job", "wb") as file:
-                pickle.dump((block, self.settings, folder, [os.path.abspath(entry) for entry in sys.path]), file)
+                pickle.dump((block, self.settings, folder, self.keeps_folder, {}, sys.path), file)
             becoming([sys.executable, "-P", "-m", __name__, file.name])()
 
         return Child(work, block.timeout or self.settings.timeout)
 
     def _finish(self, block: Block, folder: str, ending: Ending) -> Result:
-        line, verdict = block.line, None
+        line, path, verdict = block.line, "", None
         with suppress(OSError, EOFError, pickle.UnpicklingError), open(f"{folder}.record", "rb") as record:
-            while not isinstance(entry := pickle.load(record), tuple):
-                line = entry
+            while not isinstance(entry := pickle.load(record), dict):
+                line, path = block.statements[entry].lines[0], block.statements[entry].path
             verdict = entry
         shutil.rmtree(folder, ignore_errors=True)
         for suffix in (".record", ".job"):
             with suppress(FileNotFoundError):
                 os.remove(folder + suffix)
         if verdict is not None:
-            return Result(block, verdict[0], ending.seconds, *verdict[1:])
+            return replace(Result(block, **verdict), seconds=ending.seconds)
         if ending.timed_out:
             message = f"it ran past its limit of {block.timeout or self.settings.timeout:g} s"
             remedy = "if it needs longer, add `# doctest: +TIMEOUT(seconds)`"
-            return Result(block, "timeout", ending.seconds, [Problem("example-timeout", message, line, (), remedy)])
-        problem = Problem("example-crashed", f"its process {ending.cause()}", line, output_tail(ending.output))
+            problem = Problem("example-timeout", message, line, (), remedy, path)
+            return Result(block, "timeout", ending.seconds, [problem])
+        problem = Problem(
+            "example-crashed", f"its process {ending.cause()}", line, output_tail(ending.output), path=path
+        )
         return Result(block, "crashed", ending.seconds, [problem])
+
+
+def refused(block: Block) -> Result | None:
+    """The result of a block that cannot run."""
+    if block.problems:
+        return Result(block, "bad", problems=list(block.problems))
+    if not block.statements:
+        remedy = "start each statement with `>>> `, or mark the block as text"
+        return Result(block, "nocode", problems=[Problem("no-code", "it has no prompt", block.line, (), remedy)])
+    return None
+
+
+def environment(settings: ExampleSettings) -> dict[str, str]:
+    """The variables that each block has. A plot must not open a window and wait."""
+    return {"MPLBACKEND": os.environ.get("MPLBACKEND", "agg")} | {name.upper(): "True" for name in settings.capacities}
 
 
 def output_tail(output: str) -> tuple[str, ...]:
@@ -104,8 +123,10 @@ def output_tail(output: str) -> tuple[str, ...]:
     return tuple(line[:300] for line in lines if line.strip() and not line.startswith("Current thread"))[-12:]
 
 
-def run_here(block: Block, settings: ExampleSettings, folder: str) -> None:
-    """Run a block in this process. The record file gets each statement's line, and then the verdict."""
+def run_here(
+    block: Block, settings: ExampleSettings, folder: str, keeps_folder: bool, names: Mapping[str, object]
+) -> None:
+    """Run a block in this process. The record file gets each statement's index, and then the verdict."""
     pid, record = os.getpid(), os.open(f"{folder}.record", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
 
     def note(entry: object) -> None:
@@ -118,17 +139,29 @@ def run_here(block: Block, settings: ExampleSettings, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable(2, all_threads=False)
     sys.argv = [block.passage.path]
-    execution = Execution(block, settings, _namespace(block, settings, folder), note)
+    (namespace := _namespace(block, settings, folder)).update(names)
+    execution = Execution(block, settings, namespace, note)
     for name, seed in _SEEDERS.items():
         with suppress(AttributeError):
             seed(sys.modules.get(name), random.getrandbits(31))  # Python reseeds its own generator at a fork
-    os.chdir(folder)
-    result = execution.run()
-    note((result.status, result.problems, result.outputs))
+    os.chdir(os.curdir if keeps_folder else folder)
+    note(execution.run().verdict())
+    _save_coverage()
+
+
+def _save_coverage() -> None:
+    """This process ends without its exit handlers. Only in parallel mode has it a data file of its own."""
+    with suppress(AttributeError):
+        measurement = sys.modules.get("coverage").Coverage.current()  # type: ignore[union-attr]
+        if measurement.get_option("run:parallel"):
+            measurement.stop()
+            measurement.save()
 
 
 def _namespace(block: Block, settings: ExampleSettings, folder: str) -> dict[str, Any]:
     main = sys.modules["__main__"] = ModuleType("__main__")
+    if settings.collect == "sphinx" and not block.solo:
+        return {}  # without a `__name__`, a class prints as `<class 'C'>`
     if (name := block.passage.module) and settings.module_globals:
         try:
             vars(main).update(vars(sys.modules.get(name) or importlib.import_module(name)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from types import FunctionType, GetSetDescriptorType, MappingProxyType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -64,14 +65,30 @@ def string_attribute(owner: object, name: str) -> str:
 
 
 def docstring_of(owner: object) -> str:
-    """The object's own docstring. A class's `__doc__` may be a descriptor written in Python, which is not called."""
+    """The object's own docstring. Where a class computes it, there is no way but to run that code."""
     if has_type(owner, (type, ModuleType)):
         found = namespace(owner).get("__doc__")
+        if has_type(owner, type) and (_is_computed(found) or _is_computed(member(type(owner), "__doc__"))):
+            with suppress(Exception):
+                found = owner.__doc__
         if has_type(found, str):
             return str.__str__(found)
         if type(found) is not GetSetDescriptorType and type(found) is not MemberDescriptorType:
             return ""
     return string_attribute(owner, "__doc__")
+
+
+def _is_computed(doc: object) -> bool:
+    return type(doc) not in (GetSetDescriptorType, MemberDescriptorType) and member(type(doc), "__get__") is not None
+
+
+def look_up(dotted_name: str) -> object:
+    """What a name means among the modules that are imported, or None."""
+    module, rest = dotted_name, list[str]()
+    while module and module not in sys.modules:
+        module, _, last = module.rpartition(".")
+        rest.insert(0, last)
+    return functools.reduce(member, rest, sys.modules.get(module))
 
 
 def unwrap(value: object) -> list[object]:

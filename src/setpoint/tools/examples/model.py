@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from setpoint.diagnostics.codes import Code
 
 Status = Literal["passed", "failed", "skipped", "timeout", "crashed", "nocode", "bad"]
+
+
+@dataclass(frozen=True)
+class SphinxConf:
+    """What a Sphinx project's `conf.py` says about its examples.
+
+    Attributes:
+        setup: `doctest_global_setup`, as a statement, if there is one.
+        cleanup: `doctest_global_cleanup`, likewise.
+        flags: `doctest_default_flags`, or None if they are not set.
+        prompt_group: The group of the prompts outside any directive. Empty if Sphinx does not run those.
+    """
+
+    setup: Statement | None = None
+    cleanup: Statement | None = None
+    flags: frozenset[str] | None = None
+    prompt_group: str = "default"
 
 
 @dataclass(frozen=True)
@@ -22,6 +39,10 @@ class Passage:
         markup: What the text is written in. A docstring may hold both fences and directives.
         module: The module whose globals the examples may start from.
         definition: The file of the documented object, and its first and last line there, decorators included.
+        skip: Why its module wants it skipped, if it does.
+        requires: What its module says that it needs, in the form of `Statement.requires`.
+        conf: The Sphinx project that it is a part of.
+        inserts: The files and docstrings that Sphinx puts into it, each with the index of the line that asks.
     """
 
     name: str
@@ -31,6 +52,10 @@ class Passage:
     markup: Literal["docstring", "markdown", "rst"] = "docstring"
     module: str | None = None
     definition: tuple[str, int, int] | None = None
+    skip: str = ""
+    requires: tuple[str, ...] = ()
+    conf: SphinxConf = SphinxConf()
+    inserts: tuple[tuple[int, Passage], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +70,10 @@ class Statement:
         flags: The directives in force that have no argument, such as `SKIP`, `IGNORE_WANT` and `ELLIPSIS`.
         requires: What must hold for it to run: `env:GPU`, `module:torch`, `platform:linux`.
         is_script: It had no prompt, so the values of its expressions are not printed.
+        reason: The reason that its `SKIP` gives.
+        skip_if: A Python expression. If it is true, the statement is skipped.
+        role: Set-up and clean-up are no tests. Clean-up runs even after a test has raised.
+        path: Its file, where that is not the file of its block.
     """
 
     source: str
@@ -54,6 +83,14 @@ class Statement:
     flags: frozenset[str] = frozenset()
     requires: tuple[str, ...] = ()
     is_script: bool = False
+    reason: str = ""
+    skip_if: str = ""
+    role: Literal["setup", "test", "cleanup"] = "test"
+    path: str = ""
+
+    def file_line(self, number: int) -> int:
+        """The file's line for a line of the source, counted from 1."""
+        return self.lines[min(number, len(self.lines)) - 1]
 
 
 @dataclass(frozen=True)
@@ -66,6 +103,7 @@ class Problem:
         line: Its line in the block's file.
         notes: Further lines: a traceback, or the expected and the actual output.
         help: The remedy.
+        path: The file of that line, where it is not the block's.
     """
 
     code: Code
@@ -73,6 +111,26 @@ class Problem:
     line: int
     notes: tuple[str, ...] = ()
     help: str | None = None
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Something that looks like an example, and is not run.
+
+    Attributes:
+        path: Its file.
+        line: Its first line there.
+        reason: Why, as in "it is not run, as ...".
+    """
+
+    path: str
+    line: int
+    reason: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 @dataclass(frozen=True)
@@ -81,7 +139,7 @@ class Block:
 
     Attributes:
         passage: The passage that holds it.
-        label: Its `:name:`, or else its number in the passage, from 1.
+        label: Its `:name:` or its Sphinx group, or else its number in the passage, from 1.
         line: Its first line in the file.
         statements: Empty for a code block that has nothing to run.
         timeout: Its own limit in seconds, from a `TIMEOUT` directive.
@@ -109,6 +167,8 @@ class Result:
         problems: Why, for any status but `passed` and `skipped`.
         outputs: By a statement's index, what it printed where that differs from what is written. None if it
             printed nothing, so that what is written may be meant for an earlier statement.
+        reason: Why it, or a part of it, was skipped.
+        missing: A name that it uses and nothing defines, and the line of a preamble that would define it.
     """
 
     block: Block
@@ -116,3 +176,9 @@ class Result:
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
     outputs: dict[int, str | None] = field(default_factory=dict)
+    reason: str = ""
+    missing: tuple[str, str] | None = None
+
+    def verdict(self) -> dict[str, Any]:
+        """All but the block, for a process that has that already."""
+        return {name: value for name, value in vars(self).items() if name != "block"}

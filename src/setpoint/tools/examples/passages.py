@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType, ModuleType
 
 from setpoint.pysource.definitions import Definition
@@ -22,7 +22,8 @@ from setpoint.tools.examples.live_objects import (
     unwrap,
 )
 from setpoint.tools.examples.markup import may_hold_code
-from setpoint.tools.examples.model import Passage
+from setpoint.tools.examples.model import Omission, Passage
+from setpoint.tools.examples.module_rules import with_module_rules
 from setpoint.tools.examples.source_files import SourceFile, SourceFiles, align_lines
 
 _DATA_TYPES = (str, bytes, int, float, list, tuple, dict, set, frozenset, type(None))
@@ -72,9 +73,11 @@ class Docstrings:
         exported = {each for each in listed if type(each) is str} if has_type(listed, (list, tuple)) else set()  # type: ignore[union-attr]
         if not exported and "__path__" in members:
             exported = {each for each in members | patched if type(each) is str and not each.startswith("_")}
+        # What it defines may name another module as its home, to hide where it is written.
+        written = self._sources.top_level_names(self._file_of(name))
         for key, value in members.items():
             if type(key) is str and not has_type(value, ModuleType):
-                self._visit(f"{name}.{key}", name, value, key in exported)
+                self._visit(f"{name}.{key}", name, value, key in exported or key in written)
         for key, value in patched.items():
             if key in exported and value is not members.get(key):
                 self._visit(f"{name}.{key}", name, value, True)
@@ -90,8 +93,7 @@ class Docstrings:
         if self._is_excluded(name):
             return
         wrapped = unwrap(value)
-        texts = [text for layer in wrapped if (text := docstring_of(layer))]
-        self._record(_Docstring(name, module, value, next(filter(may_hold_code, texts), ""), is_alias))
+        self._record(_Docstring(name, module, value, _text(value), is_alias))
         for kind, overload in overloads(wrapped):  # they often share the name `_`
             self._record(_Docstring(f"{name}[{kind}]", module, overload, docstring_of(unwrap(overload)[-1]), True))
         cls = wrapped[-1]
@@ -100,9 +102,9 @@ class Docstrings:
             self._classes[id(cls)] = is_alias
             for key, inner in list(namespace(cls).items()):
                 if type(key) is str and not has_type(inner, ModuleType):
-                    self._visit(f"{name}.{key}", module, inner, False)
+                    self._visit(f"{name}.{key}", module, inner, False, cls)
 
-    def _visit(self, name: str, module: str, value: object, is_exported: bool) -> None:
+    def _visit(self, name: str, module: str, value: object, is_exported: bool, cls: object = None) -> None:
         if id(type(value)) in _DATA_TYPE_IDS:
             return
         defined_as = defining_name(value)
@@ -110,7 +112,7 @@ class Docstrings:
             self.add_object(
                 name, module, value, string_attribute(unwrap(value)[-1], "__name__") != name.rpartition(".")[2]
             )
-        elif ".".join(defined_as) == name:
+        elif ".".join(defined_as) == name or (cls is not None and _is_member(defined_as, name, cls)):
             self.add_object(name, module, value)
         elif docstring_of(value) not in ("", docstring_of(_look_up(defined_as))):
             self.add_object(name, module, value, True)  # a wrapper with a docstring of its own
@@ -134,17 +136,41 @@ class Docstrings:
         elif found.is_alias:
             self._aliases_without_code.append(found)
 
-    def passages(self) -> list[Passage]:
+    def passages(self, is_wanted: Callable[[str, object], bool] = lambda name, value: True) -> list[Passage]:
         """Of objects that share a docstring, the one that it is written in is kept, and under its own name."""
         best: dict[object, tuple[tuple[bool, bool], Passage]] = {}
         for found in [*self._found, *self._dropped_by_decorators()]:
+            if not is_wanted(found.name, found.value):
+                continue
             passage = self._passage(found)
             path, first, last = passage.definition or ("", 0, 0)
             is_copy = not (path == passage.path and first <= passage.lines[0] <= last)
             key = (passage.text, passage.path, passage.lines[0]) if passage.lines[0] else passage.text
             if key not in best or (is_copy, found.is_alias) < best[key][0]:
                 best[key] = (is_copy, found.is_alias), passage
-        return sorted((passage for _, passage in best.values()), key=lambda passage: passage.name)
+        return sorted((with_module_rules(passage) for _, passage in best.values()), key=lambda passage: passage.name)
+
+    def passage_of(self, name: str, module: str, value: object) -> Passage:
+        """One object's docstring, even an empty one."""
+        module, qualname = defining_name(value) or (module, name.removeprefix(f"{module}."))
+        return replace(self._passage(_Docstring(f"{module}.{qualname}", module, value, _text(value), False)), name=name)
+
+    def of_object(self, name: str, module: str, value: object) -> list[Passage]:
+        """The same, if it may hold an example."""
+        is_data = id(type(value)) in _DATA_TYPE_IDS
+        return [] if is_data or self._is_excluded(name) or not _text(value) else [self.passage_of(name, module, value)]
+
+    def unreached(self, passages: list[Passage]) -> Iterator[Omission]:
+        """The docstrings with prompts that the modules' source has and no object leads to, as in a nested function."""
+        taken = {(os.path.realpath(each.path), line) for each in passages for line in each.lines}
+        texts = {tuple(each.text.split()) for each in self._found}
+        for name in self._modules:
+            path = self._file_of(name)
+            for definition, line in self._sources.documented_with_prompts(path):
+                is_copy = definition.docstring and tuple(definition.docstring.text.split()) in texts
+                is_known = is_copy or (os.path.realpath(path), line) in taken
+                if not is_known and not self._is_excluded(f"{name}.{definition.qualname}"):
+                    yield Omission(shown_path(path), line, "the imported module has no object with this docstring")
 
     def _dropped_by_decorators(self) -> Iterator[_Docstring]:
         """The docstrings that a decorator has dropped, which only the source still has."""
@@ -165,7 +191,7 @@ class Docstrings:
         extent = (shown_path(file.path), definition.lines[0], definition.lines[-1]) if definition else None
         literal = definition.docstring if definition else None
         # From Python 3.13 the compiler dedents docstrings.
-        if not literal or (literal.text != text and literal.text.split() != text.split()):
+        if text and (not literal or (literal.text != text and literal.text.split() != text.split())):
             paths = list(dict.fromkeys([file.path, self._file_of(found.module)]))
             near = self._sources.search(text, found.name.rpartition(".")[2], paths, _package(found.module))
             file, literal = near or (file, literal if literal and may_hold_code(literal.text) else None)
@@ -194,6 +220,17 @@ class Docstrings:
             if definition.docstring and definition.docstring.text == found.text:
                 return candidate_file, definition
         return candidates[0] if candidates else (file, None)
+
+
+def _text(value: object) -> str:
+    """The outermost docstring that may hold an example."""
+    return next(filter(may_hold_code, map(docstring_of, unwrap(value))), "")
+
+
+def _is_member(defined_as: tuple[str, str], name: str, cls: object) -> bool:
+    """Whether it is written in this class. A method keeps its `__module__` when that of its class is changed."""
+    owner, _, last = defined_as[1].rpartition(".")
+    return bool(owner) and last == name.rpartition(".")[2] and _look_up((defined_as[0], owner)) is cls
 
 
 def _package(module: str) -> str:

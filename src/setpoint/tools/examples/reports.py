@@ -15,9 +15,10 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.diagnostics.text import printable, render
 from setpoint.formats.files import read_source
 from setpoint.output.json_text import json_text
-from setpoint.tools.examples.model import Block, Result, Status
+from setpoint.tools.examples.model import Block, Omission, Result, Status
 
 _SLOWEST = 5
+_MOST_PLACES = 9
 # JUnit tells a test that gave a wrong answer from one that could not give any.
 _JUNIT_ELEMENTS: dict[Status, str] = {
     "failed": "failure",
@@ -44,13 +45,36 @@ def diagnostics(result: Result) -> list[Diagnostic]:
     """One for each of the result's problems, in the order of their lines."""
     if not result.problems:
         return []
-    path = result.block.passage.path
-    source, report = Source(path, text=_text_of(path)), Report()
+    paths = {problem.path or result.block.passage.path for problem in result.problems}
+    sources, report = {path: Source(path, text=_text_of(path)) for path in sorted(paths)}, Report()
     for problem in result.problems:
+        source = sources[problem.path or result.block.passage.path]
         message = f"{title(result.block)}: {problem.message}"
         notes = [line for note in problem.notes for line in note.removesuffix("\n").split("\n")]
         report.error(problem.code, message, _whole_line(source, problem.line), problem.help, notes)
     return report.diagnostics()
+
+
+def not_run(omissions: Sequence[Omission], *, in_full: bool) -> list[Diagnostic]:
+    """One warning for each reason, at its first place and with the others in a note."""
+    by_reason: dict[str, list[Omission]] = {}
+    for omission in dict.fromkeys(omissions):
+        by_reason.setdefault(omission.reason, []).append(omission)
+    report = Report()
+    for reason, (first, *others) in by_reason.items():
+        shown = others if in_full else others[:_MOST_PLACES]
+        notes = [f"the same at {each.place}" for each in shown]
+        if len(others) > len(shown):
+            notes.append(f"and at {len(others) - len(shown):,} more places, which `-v` lists")
+        at = _whole_line(Source(first.path, text=_text_of(first.path) if first.line else ""), first.line)
+        report.warn("example-not-run", f"an example is not run, as {reason}", at, None, notes)
+    return report.diagnostics()
+
+
+def status_line(result: Result) -> str:
+    """For `-v`."""
+    reason = f": {result.reason}" if result.status == "skipped" else ""
+    return printable(f"{result.status:8}{result.seconds:6.2f} s  {title(result.block)}{reason}")
 
 
 def summary(results: Sequence[Result]) -> str:
@@ -73,6 +97,7 @@ def json_report(results: Sequence[Result]) -> str:
             "seconds": round(result.seconds, 4),
             "origin": {"source": result.block.passage.path, "line": result.block.line or None, "column": None},
         }
+        | ({"reason": result.reason} if result.status == "skipped" else {})
         for result in results
     ]
     return json_text({"results": entries})
@@ -97,7 +122,7 @@ def junit(results: Sequence[Result]) -> str:
         )
         tag = _JUNIT_ELEMENTS.get(result.status)
         if tag == "skipped":
-            _element(case, tag)
+            _element(case, tag, message=result.reason)
         elif tag:
             message = result.problems[0].message if result.problems else result.status
             _element(case, tag, type=result.status, message=message).text = _xml_safe(render(diagnostics(result)))

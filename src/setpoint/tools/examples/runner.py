@@ -9,12 +9,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
-from typing import Any, Self
+from typing import Any
 
 from setpoint.diagnostics.report import refusal
 from setpoint.processes import Ending, kill_group
-from setpoint.tools.examples.isolation import output_tail
-from setpoint.tools.examples.model import Block, Passage, Problem, Result
+from setpoint.tools.examples.isolation import environment, output_tail, refused
+from setpoint.tools.examples.model import Block, Omission, Passage, Problem, Result
 from setpoint.tools.examples.settings import ExampleSettings
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
@@ -27,9 +27,10 @@ class _WorkerLostError(Exception):
 
 
 class Runner:
-    """A context manager that ends every process and removes every temporary file on exit."""
+    """Collects in a worker, runs blocks in forks of it, and must be closed."""
 
-    def __init__(self, targets: list[str], settings: ExampleSettings, workers: int) -> None:
+    def __init__(self, targets: list[str], settings: ExampleSettings, workers: int, only: list[str] | None) -> None:
+        self.only = only
         self.targets = targets
         self.settings = settings
         self.workers = workers
@@ -42,15 +43,13 @@ class Runner:
         self._worker: subprocess.Popen[bytes] | None = None
         self._children: set[int] = set()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """End every process, and remove every temporary file."""
         self._stop()
         self._folder.cleanup()
 
-    def collect(self) -> tuple[list[Passage], list[Result]]:
-        """The passages, and a result for each module that cannot be imported. Raises ConfigError."""
+    def collect(self) -> list[Passage | Result | Omission]:
+        """What the targets hold, with a result for each module that cannot be imported. Raises ConfigError."""
         broken: dict[str, Result] = {}
         while True:
             self._start(set(broken))
@@ -68,19 +67,13 @@ class Runner:
                     raise refusal("import-failed", problem.message) from None
                 broken[module] = Result(Block(Passage(module, "", module, ()), 1, 0, ()), "failed", problems=[problem])
                 continue
-            results = [item for item in found if isinstance(item, Result)] + list(broken.values())
-            return [item for item in found if isinstance(item, Passage)], results
+            return [*found, *broken.values()]
 
     def run(self, blocks: list[Block]) -> Iterator[Result]:
         """Yield each block's result as soon as it is known."""
-        runnable = [block for block in blocks if block.statements and not block.problems]
+        runnable = [block for block in blocks if refused(block) is None]
         self._requests.send(runnable)
-        for block in blocks:
-            if block.problems:
-                yield Result(block, "bad", problems=list(block.problems))
-            elif not block.statements:
-                remedy = "start each statement with `>>> `, or mark the block as text"
-                yield Result(block, "nocode", problems=[Problem("no-code", "it has no prompt", block.line, (), remedy)])
+        yield from filter(None, map(refused, blocks))
         pending = dict(enumerate(runnable))
         try:
             while pending:
@@ -89,7 +82,7 @@ class Runner:
                     self._children.add(body)
                 else:
                     self._children.discard(body[1])
-                    yield Result(pending.pop(body[0]), *body[2:])
+                    yield Result(pending.pop(body[0]), **body[2])
         except _WorkerLostError:  # an example may signal its parent
             cause = self._stop_lost_worker("the process that starts the blocks").message
             for block in pending.values():
@@ -98,19 +91,19 @@ class Runner:
     def _start(self, broken: set[str]) -> None:
         requests, self._requests = Pipe(duplex=False)
         self._replies, replies = Pipe(duplex=False)
-        capacities = {capacity.upper(): "True" for capacity in self.settings.capacities}
         descriptors = (requests.fileno(), replies.fileno())
         with requests, replies, open(self._log, "wb") as log:
             self._worker = subprocess.Popen(
                 [sys.executable, "-P", "-m", "setpoint.tools.examples.worker", *map(str, descriptors)],
-                env=os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | capacities,
+                env={**os.environ, **dict.fromkeys(_THREAD_LIMITS, "1"), **environment(self.settings)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=descriptors,
                 start_new_session=True,  # only this process gets Ctrl-C, and it then ends the others in order
             )
-        self._requests.send((self.targets, self.settings, broken, self._folder.name, self.workers))
+        self._requests.send(sys.path)
+        self._requests.send((self.targets, self.settings, self.only, broken, self._folder.name, self.workers))
 
     def _receive(self, limit: float | None) -> tuple[str, Any]:
         try:

@@ -13,7 +13,15 @@ from annotated_types import Ge, Gt
 from setpoint.diagnostics.model import Invalid
 
 Flag = Literal[
-    "ELLIPSIS", "NORMALIZE_WHITESPACE", "IGNORE_EXCEPTION_DETAIL", "DONT_ACCEPT_BLANKLINE", "DONT_ACCEPT_TRUE_FOR_1"
+    "ELLIPSIS",
+    "NORMALIZE_WHITESPACE",
+    "IGNORE_EXCEPTION_DETAIL",
+    "DONT_ACCEPT_BLANKLINE",
+    "DONT_ACCEPT_TRUE_FOR_1",
+    "NUMBER",
+    "FLOAT_CMP",
+    "IGNORE_WARNINGS",
+    "SHOW_WARNINGS",
 ]
 
 
@@ -27,35 +35,43 @@ class ExampleSettings:
         exclude: Globs over the dotted names, or the paths of pages, to leave out.
         timeout: The seconds that one block may take.
         unit: What runs in one process: a whole docstring or page, or each code block in it.
+        collect: Run all that looks like an example, or only what Sphinx's doctest builder would.
+        require_examples: Fail each public function and class that has no example.
         scripts: Run Python code that has no prompts. Otherwise a code block of it is `nocode`.
         module_globals: Start a docstring's namespace from its module's globals.
-        compare: Compare output token by token, or as exactly as doctest does.
+        compare: Compare output token by token, as exactly as doctest does, or also by value, as scipy_doctest does.
         unwritten_output: Whether a statement may print when no output is written under it.
         flags: Directives that are on unless an example turns them off.
+        directives: The project's own directives, and those that each stands for.
         rtol: The relative tolerance for floats.
-        atol: The absolute tolerance for floats.
+        atol: The absolute tolerance for floats. Without it, 1e-8 is allowed only where one side is zero.
         ints_match_floats: Let `7` match `7.`.
         capacities: What this machine has, such as `gpu`. Each is exported as an upper-case variable.
         rewrites: Patterns to replace in both the expected and the actual output, and their replacements.
+        unchecked: Patterns that leave a statement's output unchecked, if its code or that output has one.
         banned: Patterns that make a block `bad`, and the reason for each.
         start: How a block's process starts: as a fork of one that has done the imports, or afresh.
     """
 
-    preset: Literal["doctest", "paddle", "torch", "numpy"] | None = None
+    preset: Literal["doctest", "paddle", "torch", "numpy", "scipy", "sphinx"] | None = None
     preamble: str = ""
     exclude: list[str] = field(default_factory=list)
     timeout: Annotated[float, Gt(0)] = 60.0
     unit: Literal["passage", "code-block"] = "passage"
+    collect: Literal["all", "sphinx"] = "all"
+    require_examples: bool = False
     scripts: bool = True
     module_globals: bool = True
-    compare: Literal["tokens", "exact"] = "tokens"
+    compare: Literal["tokens", "exact", "values"] = "tokens"
     unwritten_output: Literal["allow", "fail"] = "allow"
     flags: list[Flag] = field(default_factory=list)
+    directives: dict[str, str] = field(default_factory=dict)
     rtol: Annotated[float, Ge(0)] = 1e-5
-    atol: Annotated[float, Ge(0)] = 1e-8
+    atol: Annotated[float, Ge(0)] | None = None
     ints_match_floats: bool = False
     capacities: list[str] = field(default_factory=list)
     rewrites: dict[Pattern[str], str] = field(default_factory=dict)
+    unchecked: list[Pattern[str]] = field(default_factory=list)
     banned: dict[Pattern[str], str] = field(default_factory=dict)
     start: Literal["fork", "spawn"] = "fork" if sys.platform == "linux" else "spawn"
 
@@ -85,7 +101,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "capacities": ["cpu"],
         "rewrites": {r"\bplace=\w+(\([^()]*\))?": "place=any"},
         "banned": {
-            r"^\s*(>>>|\.\.\.).*\b(import|from)\b[^#]*\bfluid\b": "`fluid` is no longer part of Paddle",
+            r"""^\s*(>>>|\.\.\.)([^#'"]|'[^']*'|"[^"]*")*\b(import|from)\b[^#]*\bfluid\b""": (
+                "`fluid` is no longer part of Paddle"
+            ),
             r"#\s*x?doctest:.*\+SKIP(?!\s*\(\s*['\"]?[^\s'\")])": "a SKIP needs a reason: `+SKIP('why')`",
             r"#\s*required?\s*:": "write `# doctest: +REQUIRES(env:GPU)` instead",
         },
@@ -104,6 +122,30 @@ PRESETS: dict[str, dict[str, Any]] = {
             r"\bnp\.(True|False)_": r"\1",
         },
     },
+    "scipy": {
+        "preamble": "import numpy as np",
+        "scripts": False,
+        "module_globals": False,
+        "compare": "values",
+        "unwritten_output": "fail",
+        "flags": ["NORMALIZE_WHITESPACE", "IGNORE_EXCEPTION_DETAIL"],
+        "rtol": 1e-2,
+        "atol": 1e-8,
+        "ints_match_floats": True,
+        "unchecked": [
+            r"# ?[rR]andom|# reformatted",
+            # What a plotting call returns is of no interest.
+            r"plt\.|imshow|ax\.set\(|set_(title|[xy]lim|[xyz]label)|\.set\([xy](lim|label)=",
+            r"\.(hist|show|title|[xy]lim|[xy]label)|\.(subplot|axis|plot|bar|text)\(",
+        ],
+    },
+    "sphinx": {
+        "collect": "sphinx",
+        "scripts": False,
+        "module_globals": False,
+        "compare": "exact",
+        "unwritten_output": "fail",
+    },
 }
 
 
@@ -112,6 +154,6 @@ def with_preset(given: ExampleSettings, preset: ExampleSettings) -> ExampleSetti
     changes: dict[str, Any] = {}
     if preset.preamble and given.preamble != preset.preamble:
         changes["preamble"] = f"{preset.preamble}\n{given.preamble}"
-    for name in ("exclude", "flags", "capacities"):
+    for name in ("exclude", "flags", "capacities", "unchecked"):
         changes[name] = list(dict.fromkeys([*getattr(preset, name), *getattr(given, name)]))
     return replace(given, **changes)

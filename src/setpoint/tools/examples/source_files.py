@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import chain, islice
 
 from setpoint.pysource.definitions import Definition
 from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.literals import StringLiteral
 from setpoint.pysource.modules import Module
 from setpoint.tools.examples.live_objects import string_attribute
-from setpoint.tools.examples.markup import may_hold_code
+from setpoint.tools.examples.markup import is_prompt, may_hold_code
 
 
 class SourceFile:
@@ -58,6 +59,19 @@ class SourceFiles:
         if path not in self._files:
             self._files[path] = SourceFile(path, self._index.module(path))
         return self._files[path]
+
+    def top_level_names(self, path: str) -> set[str]:
+        """The functions and classes that a file defines, found without parsing it."""
+        pattern = rb"(?m)^(?:class|def|async def)[ \t]+(\w+)"
+        return {name.decode() for _, data in _read([path]) for name in re.findall(pattern, data)}
+
+    def documented_with_prompts(self, path: str) -> Iterator[tuple[Definition, int]]:
+        """Each definition whose docstring has a prompt, with the line of the first."""
+        module = self.file(path).module if any(b">>>" in data for _, data in _read([path])) else None
+        for definition in chain.from_iterable(module.definitions.values() if module else ()):
+            if (literal := definition.docstring) and ">>>" in literal.text:
+                lines = zip(literal.text.split("\n"), literal.line_numbers(), strict=False)
+                yield from islice(((definition, number) for line, number in lines if is_prompt(line.strip())), 1)
 
     def search(self, text: str, name: str, paths: list[str], package: str) -> tuple[SourceFile, StringLiteral] | None:
         """The literal behind a docstring that was attached at run time, in `paths` or elsewhere in the package."""

@@ -7,14 +7,15 @@ import os
 import pkgutil
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import reduce
 from types import ModuleType
-from typing import Literal
 
 from setpoint.api.object_names import search_first
 from setpoint.diagnostics.hints import suggest
-from setpoint.diagnostics.report import Fatal, refusal
-from setpoint.formats.files import read_source
+from setpoint.diagnostics.report import refusal
+from setpoint.tools.examples.blocks import parse
 from setpoint.tools.examples.imports import (
     failure,
     import_failure,
@@ -25,29 +26,45 @@ from setpoint.tools.examples.imports import (
     module_name,
     submodules,
 )
-from setpoint.tools.examples.live_objects import has_type, member, namespace, string_attribute
+from setpoint.tools.examples.listed_names import ListedNames
+from setpoint.tools.examples.live_objects import defining_name, has_type, member, namespace, string_attribute
 from setpoint.tools.examples.markup import may_hold_code
-from setpoint.tools.examples.model import Passage, Problem, Result
+from setpoint.tools.examples.model import Omission, Passage, Problem, Result, SphinxConf
+from setpoint.tools.examples.pages import NAMED_PAGES, PAGES, Pages, suffix_of, unnamed_page
 from setpoint.tools.examples.passages import Docstrings, shown_path
+from setpoint.tools.examples.public_names import missing_examples, public_objects
+from setpoint.tools.examples.settings import ExampleSettings
 
-_PAGES: dict[str, Literal["markdown", "rst"]] = {".md": "markdown", ".markdown": "markdown", ".rst": "rst"}
 _NOT_SOURCES = {"__pycache__", "node_modules", "site-packages"}
 _TOOL_SCRIPTS = {"setup.py", "conftest.py", "conf.py", "noxfile.py", "manage.py"}
 _FORMS = "a target is a module, a package, an object in one, a folder, or a `.py`, `.md` or `.rst` file"
 
 
-def collect(targets: list[str], exclude: list[str], may_import: Callable[[str], bool]) -> Iterator[Passage | Result]:
-    """The targets' passages, and a failure for each module or page that cannot be read.
+Found = Passage | Result | Omission
+
+
+def collect(
+    targets: list[str], settings: ExampleSettings, may_import: Callable[[str], bool], only: list[str] | None = None
+) -> Iterator[Found]:
+    """The targets' passages, a failure for each module or page that cannot be read, and what is passed over.
 
     `may_import` is asked before each import, and a module that it refuses is left out. Raises ConfigError.
     """
-    return _Collection(exclude, may_import).run(targets)
+    collection = Collection(settings, may_import, only)
+    search_first(os.getcwd())
+    for target in targets:
+        collection.add(target)
+    return collection.found()
 
 
-class _Collection:
-    def __init__(self, exclude: list[str], may_import: Callable[[str], bool]) -> None:
-        self._exclude = exclude
+class Collection:
+    """Gathers modules, objects and pages. `only` are the names to keep of them."""
+
+    def __init__(self, settings: ExampleSettings, may_import: Callable[[str], bool], only: list[str] | None) -> None:
+        self._settings = settings
+        self._exclude = settings.exclude
         self._may_import = may_import
+        self._only = only
         self._imported: dict[str, object | None] = {}
         self._modules: dict[str, object] = {}
         self._objects: list[tuple[str, str, object]] = []
@@ -55,30 +72,76 @@ class _Collection:
         self._walked: set[str] = set()
         self._pages: dict[str, str] = {}
         self._failures: list[Result] = []
+        self._omissions: list[Omission] = []
 
-    def run(self, targets: list[str]) -> Iterator[Passage | Result]:
-        search_first(os.getcwd())
-        for target in targets:
-            self._target(target)
-        yield from self._failures
-        for path in self._pages.values():
-            yield from _page(path)
-        yield from self._docstrings()
+    def add_imported(self, name: str, module: object) -> None:
+        if not self._is_excluded(name) and not self._is_excluded_path(string_attribute(module, "__file__")):
+            self._modules[name] = module
 
-    def _docstrings(self) -> list[Passage]:
+    def found(self) -> Iterator[Found]:
+        docstrings = Docstrings(self._modules, self._is_excluded)
+        pages = Pages(self._settings.collect == "sphinx", docstrings, self._find)
+        names = ListedNames(self._only)
+        paths = [path for path in self._pages.values() if names.has(path, None)]
+        found = [each for path in paths for each in pages.read(path)]
+        projects = [each for each in pages.projects.values() if each and each.folder]
+        # Docstrings that are tested beside one Sphinx project are a part of it.
+        conf = projects[0].conf if self._settings.collect == "sphinx" and len(projects) == 1 else SphinxConf()
+        for each in self._docstrings(docstrings, names):
+            found.append(replace(each, conf=conf) if isinstance(each, Passage) else each)
+        omissions = [each for each in self._omissions if each.path not in paths]
+        return iter([*self._failures, *found, *omissions, *names.unknown()])
+
+    def _docstrings(self, docstrings: Docstrings, names: ListedNames) -> list[Found]:
         # Building syntax trees would trigger many collections, each a pass over all that the imports have loaded.
         was_enabled = gc.isenabled()
         gc.disable()
         try:
-            docstrings = Docstrings(self._modules, self._is_excluded)
             for name in self._modules:
                 docstrings.add_module(name)
             for name, module, value in self._objects:
                 docstrings.add_named(name, module, value)
-            return docstrings.passages()
+            passages = docstrings.passages(names.has)
+            unreached = docstrings.unreached(passages) if self._only is None else ()
+            return [*passages, *unreached, *self._missing_examples(docstrings, passages, names)]
         finally:
             if was_enabled:
                 gc.enable()
+
+    def _missing_examples(self, docstrings: Docstrings, passages: list[Passage], names: ListedNames) -> list[Result]:
+        if not self._settings.require_examples:
+            return []
+        # A decorator may have dropped the docstring, so the one that was collected for the definition counts.
+        collected = {passage.definition: passage for passage in passages if passage.definition}
+
+        def has_example(passage: Passage) -> bool:
+            own = passage if passage.text or not passage.definition else collected.get(passage.definition, passage)
+            return any(block.statements for block in parse(own, self._settings))
+
+        objects = [*self._objects, *public_objects(self._modules)]
+        return [
+            result
+            for (name, _, value), result in missing_examples(objects, docstrings.passage_of, has_example)
+            if names.has(name, value)
+            and not any(self._is_excluded(each) for each in (name, ".".join(defining_name(value) or ())))
+        ]
+
+    def _find(self, dotted_name: str) -> tuple[str, object] | None:
+        """The module and the object that a name in a page means."""
+        name, *rest = dotted_name.split(".")
+        if not name.isidentifier() or not module_exists(name) or self._is_excluded(dotted_name):
+            return None
+        name, rest = self._deepest_module(name, rest)
+        try:
+            return None if self._imported[name] is None else (name, reduce(getattr, rest, self._imported[name]))
+        except Exception:
+            return None
+
+    def _deepest_module(self, name: str, rest: list[str]) -> tuple[str, list[str]]:
+        """Import as much of a dotted name as is modules. Returns the last of them, and the parts that are left."""
+        while (module := self._import(name)) is not None and rest and module_exists(f"{name}.{rest[0]}", module):
+            name, rest = f"{name}.{rest[0]}", rest[1:]
+        return name, rest
 
     def _is_excluded(self, name: str, separator: str = ".") -> bool:
         """A glob that matches a package, class or folder also leaves out what is in it."""
@@ -91,17 +154,17 @@ class _Collection:
     def _is_excluded_path(self, path: str) -> bool:
         return self._is_excluded(shown_path(path).replace(os.sep, "/"), "/")
 
-    def _target(self, target: str) -> None:
+    def add(self, target: str) -> None:
         where, colon, inner = target.rpartition(":")
         if os.path.isdir(target):
             self._folder(target)
-        elif os.path.isfile(target) and _suffix(target) in (".py", *_PAGES):
+        elif os.path.isfile(target) and suffix_of(target) in (".py", *PAGES, *NAMED_PAGES):
             self._file(target)
         elif colon and where.endswith(".py") and os.path.isfile(where):
             name = module_name(where, self._claimed_names)
             if self._import(name, where) is not None:
                 self._object(target, name, inner.split("."))
-        elif _suffix(target) not in (".py", *_PAGES) and re.fullmatch(r"[\w.-]+(:[\w.]+)?", target):
+        elif suffix_of(target) not in (".py", *PAGES) and re.fullmatch(r"[\w.-]+(:[\w.]+)?", target):
             self._dotted(target)
         elif os.path.exists(target):
             raise refusal("missing-target", f"`{target}` is neither Python nor a page", _FORMS)
@@ -121,9 +184,8 @@ class _Collection:
             raise refusal("missing-target", f"there is no module, file or folder `{name}`", hint)
         if self._is_excluded(target.replace(":", ".")):
             return
-        while (module := self._import(name)) is not None and rest and module_exists(f"{name}.{rest[0]}", module):
-            name = f"{name}.{rest.pop(0)}"
-        if module is not None:
+        name, rest = self._deepest_module(name, rest)
+        if self._imported[name] is not None:
             self._object(target, name, rest + (inner.split(".") if inner else []))
 
     def _object(self, target: str, module: str, parts: list[str]) -> None:
@@ -156,8 +218,10 @@ class _Collection:
             if entry.is_dir():
                 if not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
                     self._folder(entry.path)
-            elif _suffix(entry.name) in _PAGES or (
-                has_modules and entry.path != start and is_module(entry.name) and (is_package or _has_examples(entry))
+            elif suffix_of(entry.name) in NAMED_PAGES and not self._is_excluded_path(entry.path):
+                self._omissions += unnamed_page(shown_path(entry.path))
+            elif suffix_of(entry.name) in PAGES or (
+                has_modules and entry.path != start and is_worth_importing(entry.path, self._settings)
             ):
                 self._file(entry.path)
 
@@ -170,7 +234,7 @@ class _Collection:
     def _file(self, path: str) -> bool:
         if self._is_excluded_path(path):
             return False
-        if _suffix(path) in _PAGES:
+        if suffix_of(path) != ".py":
             self._pages.setdefault(os.path.realpath(path), shown_path(path))
             return True
         name = module_name(path, self._claimed_names)
@@ -209,27 +273,15 @@ class _Collection:
         return self._imported[name]
 
 
-def _suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
-
-
-def _has_examples(entry: os.DirEntry[str]) -> bool:
+def is_worth_importing(path: str, settings: ExampleSettings) -> bool:
     """A file outside a package may be a script, so it is imported only if it seems to hold examples."""
-    if entry.name in _TOOL_SCRIPTS:
+    folder, name = os.path.split(path)
+    if not is_module(name) or os.path.isfile(os.path.join(folder, "__init__.py")):
+        return is_module(name)
+    if name in _TOOL_SCRIPTS or settings.collect == "sphinx":
         return False
     try:
-        with open(entry.path, encoding="latin-1") as file:
+        with open(path, encoding="latin-1") as file:
             return may_hold_code(file.read().replace("\0", ""))  # so that a UTF-16 file is imported, and reported
     except OSError:
         return True  # importing it reports the reason
-
-
-def _page(path: str) -> Iterator[Passage | Result]:
-    try:
-        text = re.sub(r"\r\n?", "\n", read_source(path).text)
-    except Fatal as fatal:
-        remedy = "fix the page, or leave it out with `exclude`"
-        yield failure(path, path, Problem(fatal.finding.code, fatal.finding.message, 1, help=remedy))
-        return
-    if may_hold_code(text):
-        yield Passage(path, text, path, tuple(range(1, text.count("\n") + 2)), _PAGES[_suffix(path)])

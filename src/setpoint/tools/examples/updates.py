@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.storage import write_atomically
-from setpoint.tools.examples.comparison import BLANKLINE, expected_exception
+from setpoint.tools.examples.comparison import expected_exception
+from setpoint.tools.examples.excerpts import BLANKLINE
 from setpoint.tools.examples.model import Passage, Problem, Result, Statement
 
 _OPENING = re.compile(r"""[rRuU]?(\"\"\"|''')""")
@@ -93,7 +94,9 @@ class _File:
     def edit(self, passage: Passage, statement: Statement, output: str | None) -> _Edit:
         """The replacement of everything from the end of the source to the end of its expected output."""
         if statement.is_script:
-            raise _RefusalError("code without prompts has no place for output")
+            raise _RefusalError("only the output under a prompt is rewritten")
+        if statement.path:
+            raise _RefusalError(f"the example is in {statement.path}, which must be a target itself")
         if output is None:
             raise _RefusalError("the statement printed nothing, but earlier ones did")
         if expected_exception(statement.want or "") is not None:

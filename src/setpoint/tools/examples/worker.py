@@ -23,7 +23,8 @@ from setpoint.tools.examples.targets import collect
 
 
 def serve(requests: Connection, replies: Connection) -> None:
-    targets, settings, broken, folder, workers = requests.recv()
+    sys.path += [entry for entry in requests.recv() if entry not in sys.path]  # what a calling program has added
+    targets, settings, only, broken, folder, workers = requests.recv()
 
     def may_import(module: str) -> bool:
         if module not in broken:
@@ -37,16 +38,15 @@ def serve(requests: Connection, replies: Connection) -> None:
     sys.path.insert(0, os.getcwd())
     try:
         _import_for_preamble(settings)
-        for found in collect(targets, settings.exclude, may_import):
+        for found in collect(targets, settings, may_import, only):
             replies.send(("found", found))
         replies.send(("collected", None))
         blocks = requests.recv()
-        sys.path[:] = map(os.path.abspath, sys.path)  # a block runs in another folder
         matches("1.0 ...", "1.5 a", frozenset({"ELLIPSIS"}), settings)  # compile its patterns once, not in each fork
         gc.freeze()  # a collection in a fork would touch, and so copy, every page of the heap
-        isolator = Isolator(settings, folder, requests.fileno(), forked, lambda pid: replies.send(("started", pid)))
-        for index, pid, result in isolator.run(blocks, workers):
-            replies.send(("ended", (index, pid, result.status, result.seconds, result.problems, result.outputs)))
+        isolator = Isolator(settings, folder, forked, lambda pid: replies.send(("started", pid)))
+        for index, pid, result in isolator.run(blocks, workers, requests.fileno()):
+            replies.send(("ended", (index, pid, result.verdict())))
     except ConfigError as error:
         replies.send(("refused", error))
     except (Abandoned, EOFError, BrokenPipeError):

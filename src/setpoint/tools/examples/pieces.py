@@ -1,0 +1,126 @@
+"""Decides which regions of a passage run, and in which of Sphinx's groups. The rest become omissions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from heapq import merge
+
+from setpoint.tools.examples.markup import (
+    SPHINX_TESTS,
+    Region,
+    after_indented,
+    indent_of,
+    is_prompt,
+    regions,
+    split_lines,
+)
+from setpoint.tools.examples.model import Omission, Passage
+from setpoint.tools.examples.settings import ExampleSettings
+
+DEFAULT_GROUP = "default"
+
+# What is indented under these is not reST: a literal block, a comment, or a directive that takes its own syntax.
+_LITERAL = re.compile(
+    r" *(?:(?!\.\. ).*::\s*$|\.\.(?: (?!.*::)|$)|\.\. +(?:plot|raw|math|parsed-literal|jupyter-\w+|graphviz) ?::)"
+)
+_IPYTHON_PROMPT = re.compile(r" *In \[\d*\]:")
+_UNDERLINE = re.compile(r" *([^\w\s])\1{2,}\s*")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A region that runs.
+
+    Attributes:
+        passage: The text that holds it.
+        lines: The lines of that text.
+        region: Where it is in them.
+        groups: The groups that it is a part of. `*` is every group.
+    """
+
+    passage: Passage
+    lines: list[str] = field(repr=False)
+    region: Region
+    groups: tuple[str, ...] = (DEFAULT_GROUP,)
+
+    def line(self, index: int) -> int:
+        """The file's line for a line of the text."""
+        return self.passage.lines[index] if index < len(self.passage.lines) else 0
+
+    def omitted(self, reason: str, index: int | None = None) -> Omission:
+        first = self.region.body.start if self.region.head is None else self.region.head
+        return Omission(self.passage.path, self.line(first if index is None else index), reason)
+
+
+def pieces(passage: Passage, settings: ExampleSettings) -> Iterator[Piece | Omission]:
+    """In the order of the text, with what Sphinx inserts at its place."""
+    lines = split_lines(passage.text, passage.markup, all_tabs=settings.compare == "exact")
+    choose = _as_sphinx if settings.collect == "sphinx" else _all
+    own = (
+        each for region in regions(lines, passage.markup) for each in choose(Piece(passage, lines, region), settings)
+    )
+    inserted = ((index, each) for index, inner in passage.inserts for each in pieces(inner, settings))
+    placed = ((each.region.body.start if isinstance(each, Piece) else -1, each) for each in own)
+    return (each for _, each in merge(placed, inserted, key=lambda pair: pair[0]))
+
+
+def _in_its_groups(piece: Piece) -> Piece:
+    groups = tuple(filter(None, map(str.strip, piece.region.argument.split(","))))
+    return replace(piece, groups=groups or piece.groups)
+
+
+def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
+    region = piece.region
+    has_prompt = any(is_prompt(piece.lines[index]) for index in region.body)
+    if region.directive in SPHINX_TESTS:
+        yield _in_its_groups(piece)
+    elif (has_prompt and (region.is_python or not region.language)) or (
+        region.is_python and (settings.scripts or settings.unit == "code-block")
+    ):
+        yield piece
+    elif region.is_python:
+        yield from _left_out(piece, "it has no prompt, and `scripts` is off")
+    elif has_prompt:
+        yield from _left_out(piece, "its block is not marked as Python")
+    elif region.language.startswith("ipython") or any(_IPYTHON_PROMPT.match(piece.lines[at]) for at in region.body):
+        yield from _left_out(piece, "it is written for IPython")
+
+
+def _as_sphinx(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
+    region, reason = piece.region, "Sphinx would not run it"
+    if region.directive in SPHINX_TESTS:
+        yield _in_its_groups(piece)
+    elif region.head is None:
+        group = piece.passage.conf.prompt_group
+        for body, is_test in _paragraphs_with_prompts(piece.lines, region.body):
+            part = replace(piece, region=Region(body), groups=(group,))
+            yield from [part] if is_test and region.is_rst and group else _left_out(part, reason)
+    elif region.is_python or any(is_prompt(piece.lines[index]) for index in region.body):
+        yield from _left_out(piece, reason)
+
+
+def _left_out(piece: Piece, reason: str) -> Iterator[Omission]:
+    """Nothing is said of an empty block, or of one that asks to be skipped."""
+    written = [index for index in piece.region.body if piece.lines[index].strip()]
+    if written and not any("+SKIP" in piece.lines[index] for index in written):
+        prompts = (at for at in written if is_prompt(piece.lines[at]) or _IPYTHON_PROMPT.match(piece.lines[at]))
+        yield piece.omitted(reason, next(prompts, written[0]))
+
+
+def _paragraphs_with_prompts(lines: list[str], body: range) -> Iterator[tuple[range, bool]]:
+    """Each run of lines from a prompt to a blank line, and whether reST reads it as a doctest block."""
+    index, literal_end = body.start, 0
+    while index < body.stop:
+        line = lines[index]
+        if not is_prompt(line):
+            if index >= literal_end and _LITERAL.match(line):
+                literal_end = after_indented(lines, index, body.stop)
+            index += 1
+            continue
+        above = lines[index - 1] if index > body.start else ""
+        opens = not above.strip() or indent_of(above) < indent_of(line) or bool(_UNDERLINE.fullmatch(above))
+        end = next((at for at in range(index, body.stop) if not lines[at].strip()), body.stop)
+        yield range(index, end), opens and index >= literal_end
+        index = end

@@ -1,0 +1,150 @@
+"""Makes each block a pytest item. Its process is a fork of pytest's, made once the fixtures are set up."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import chdir, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.text import render
+from setpoint.tools.examples import missing_names, reports
+from setpoint.tools.examples.blocks import parse
+from setpoint.tools.examples.isolation import Isolator, environment, refused
+from setpoint.tools.examples.model import Block, Omission, Passage, Result
+from setpoint.tools.examples.pages import NAMED_PAGES, PAGES
+from setpoint.tools.examples.project_settings import read_settings
+from setpoint.tools.examples.targets import Collection, Found, is_worth_importing
+
+
+class ExamplesPlugin:
+    """The hooks, and what the items of one pytest run share."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        try:
+            with chdir(config.rootpath):
+                flags = config.getini("doctest_optionflags") if config.pluginmanager.has_plugin("doctest") else None
+                settings, self.warnings = read_settings(pytest_flags=flags)
+        except ConfigError as error:
+            raise pytest.UsageError(str(error)) from None
+        self.settings = replace(settings, start="fork")
+        self.seen: set[object] = set()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Generator[None, list[Any], list[Any]]:
+        found = yield
+        suffix = file_path.suffix.lower()
+        if suffix in PAGES or (suffix in NAMED_PAGES and parent.session.isinitpath(file_path)):
+            # pytest would run a page that is named on its command line a second time, with doctest.
+            others = [each for each in found if type(each).__name__ != "DoctestTextfile"]
+            return [*others, Page.from_parent(parent, path=file_path)]
+        if file_path.name != "conftest.py" and is_worth_importing(str(file_path), self.settings):
+            return [*found, Docstrings.from_parent(parent, path=file_path)]
+        if suffix == ".py" and self.settings.require_examples and parent.session.isinitpath(file_path):
+            return [*found, Docstrings.from_parent(parent, path=file_path)]
+        return found
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """The examples go first: the fork of a process in which a test has used torch's threads would hang."""
+        items.sort(key=lambda item: not isinstance(item, Example))
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        failed = terminalreporter.stats.get("failed", [])
+        properties = (each for report in failed for each in getattr(report, "user_properties", ()))
+        missing = (tuple(value.split(": ", 1)) for name, value in properties if name == "missing name")
+        if warnings := [*self.warnings, *missing_names.hint(missing)]:
+            terminalreporter.section("setpoint")
+            terminalreporter.write_line(render(warnings))
+
+
+def _plugin(config: pytest.Config) -> ExamplesPlugin:
+    plugin = config.pluginmanager.get_plugin("setpoint-examples")
+    assert isinstance(plugin, ExamplesPlugin)
+    return plugin
+
+
+class Page(pytest.File):
+    def collect(self) -> list[Example]:
+        collection = Collection(_plugin(self.config).settings, lambda module: True, None)
+        with chdir(self.config.rootpath):
+            collection.add(str(self.path))
+            return list(_items(self, collection.found()))
+
+
+class Docstrings(pytest.Module):
+    def collect(self) -> list[Example]:
+        module = self.obj  # imported as pytest's own options say
+        collection = Collection(_plugin(self.config).settings, lambda module: True, None)
+        with chdir(self.config.rootpath):
+            collection.add_imported(module.__name__, module)
+            return list(_items(self, filter(self._is_own, collection.found())))
+
+    def _is_own(self, found: Found) -> bool:
+        """What a package exports belongs to the file that defines it, or else to the first that has it."""
+        if isinstance(found, Omission):
+            return True
+        passage = found if isinstance(found, Passage) else found.block.passage
+        if isinstance(found, Passage) and passage.definition:
+            return os.path.realpath(passage.definition[0]) == os.path.realpath(self.path)
+        seen, key = _plugin(self.config).seen, passage.definition or passage.text or passage.name
+        is_new = key not in seen
+        seen.add(key)
+        return is_new
+
+
+def _items(parent: pytest.Collector, found: Iterator[Found]) -> Iterator[Example]:
+    omissions: list[Omission] = []
+    for each in found:
+        if isinstance(each, Omission):
+            omissions.append(each)
+        elif isinstance(each, Result):
+            yield Example.from_parent(parent, name=reports.title(each.block), block=each.block, result=each)
+        else:
+            for block in parse(each, _plugin(parent.config).settings, omissions):
+                yield Example.from_parent(parent, name=reports.title(block), block=block, result=refused(block))
+    for omission in dict.fromkeys(omissions):
+        block = Block(Passage(omission.place, "", omission.path, ()), 1, omission.line, ())
+        yield Example.from_parent(
+            parent, name=omission.place, block=block, result=Result(block, "skipped", reason=omission.reason)
+        )
+
+
+class Example(pytest.Function):
+    """A block. `result` is given where it is known without running anything."""
+
+    def __init__(self, *, block: Block, result: Result | None, **options: Any) -> None:
+        def check(request: pytest.FixtureRequest) -> None:
+            self._report(result or self._run(request))
+
+        self.block = block
+        super().__init__(callobj=check, **options)
+
+    def _run(self, request: pytest.FixtureRequest) -> Result:
+        settings = _plugin(self.config).settings
+        names = {"getfixture": request.getfixturevalue}
+        with suppress(pytest.FixtureLookupError):
+            names |= request.getfixturevalue("doctest_namespace")
+        fixture_chose_folder = Path.cwd() != self.config.invocation_params.dir
+        with tempfile.TemporaryDirectory(prefix="setpoint-", ignore_cleanup_errors=True) as folder:
+            isolator = Isolator(settings, folder, lambda: os.environ.update(environment(settings)))
+            [(_, _, result)] = replace(isolator, names=names, keeps_folder=fixture_chose_folder).run([self.block], 1)
+        return result
+
+    def _report(self, result: Result) -> None:
+        if result.missing:
+            self.user_properties.append(("missing name", ": ".join(result.missing)))
+        if result.status == "skipped":
+            raise pytest.skip.Exception(result.reason, _use_item_location=True)
+        if result.status != "passed":
+            with chdir(self.config.rootpath):
+                pytest.fail(render(reports.diagnostics(result)), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, max(self.block.line - 1, 0), f"[example] {self.name}"
