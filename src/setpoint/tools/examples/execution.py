@@ -19,7 +19,7 @@ from setpoint.tools.examples.capture import MAX_OUTPUT, Capture, OutputLimitExce
 from setpoint.tools.examples.comparison import difference, exception_matches, expected_exception, matches
 from setpoint.tools.examples.interpreter import Interpreter
 from setpoint.tools.examples.missing_names import definition_of
-from setpoint.tools.examples.model import Block, Problem, Result, Statement
+from setpoint.tools.examples.model import Block, Problem, Result, Role, Statement
 from setpoint.tools.examples.requirements import is_met
 from setpoint.tools.examples.settings import ExampleSettings
 
@@ -60,7 +60,7 @@ class Execution:
             self.result.status = "skipped"
         return self.result
 
-    def _run_all(self, role: str) -> bool:
+    def _run_all(self, role: Role) -> bool:
         """Returns whether it came to the end. Wrong output does not stop it, but an exception does."""
         for index, statement in enumerate(self.result.block.statements):
             if statement.role != role:

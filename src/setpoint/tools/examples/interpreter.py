@@ -36,7 +36,7 @@ class Interpreter:
 
     def parse(self, statement: Statement) -> tuple[str, ast.Module]:
         """The name of its file, and its syntax tree."""
-        file = f"<statement {len(self.statements) + 1} of {self.title}>"
+        file = f"<doctest {self.title}[{len(self.statements)}]>"
         self.statements[file] = statement
         linecache.cache[file] = (len(statement.source), None, re.findall(r".*\n|.+", statement.source), file)
         return file, ast.parse(statement.source, file)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from setpoint.diagnostics.codes import Code
 
 Status = Literal["passed", "failed", "skipped", "timeout", "crashed", "nocode", "bad"]
+Role = Literal["setup", "test", "cleanup"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Statement:
     is_script: bool = False
     reason: str = ""
     skip_if: str = ""
-    role: Literal["setup", "test", "cleanup"] = "test"
+    role: Role = "test"
     path: str = ""
 
     def file_line(self, number: int) -> int:

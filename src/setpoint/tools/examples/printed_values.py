@@ -99,17 +99,22 @@ def _number(node: ast.expr) -> complex:
     return value
 
 
+def _depth(value: object) -> int:
+    return 1 + _depth(value[0]) if isinstance(value, list | tuple) and value else 0
+
+
 def _same(want: Any, got: Any, settings: ExampleSettings) -> bool:
     if isinstance(want, dict) and isinstance(got, dict):
         return _same(list(want.items()), list(got.items()), settings)
+    if isinstance(want, list | tuple) and isinstance(got, list | tuple) and {type(want), type(got)} == {list, tuple}:
+        return False
+    # As in numpy, one number may stand for a row that holds nothing else, and one row for a matrix.
+    if isinstance(want, list) and _depth(want) > _depth(got):
+        return all(_same(each, got, settings) for each in want)
+    if isinstance(got, list) and _depth(want) < _depth(got):
+        return all(_same(want, each, settings) for each in got)
     if isinstance(want, list | tuple) and isinstance(got, list | tuple):
-        if {type(want), type(got)} == {list, tuple} or len(want) != len(got):
-            return False
-        return all(_same(*pair, settings) for pair in zip(want, got, strict=True))
-    # One number may stand for an array that holds nothing else.
-    if isinstance(want, list) or isinstance(got, list):
-        pairs = [(each, got) for each in want] if isinstance(want, list) else [(want, each) for each in got]
-        return bool(pairs) and all(_same(*pair, settings) for pair in pairs)
+        return len(want) == len(got) and all(_same(*pair, settings) for pair in zip(want, got, strict=True))
     if isinstance(want, int | float | complex) and isinstance(got, int | float | complex):
-        return is_close(want, got, settings.rtol, settings.atol)
+        return any(is_close(*pair, settings.rtol, settings.atol) for pair in ((want, got), (got, want)))
     return bool(want == got)

@@ -145,6 +145,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "module_globals": False,
         "compare": "exact",
         "unwritten_output": "fail",
+        "rewrites": {r"<doctest [^<>]*\[\d+\]>": "<doctest>"},  # Sphinx numbers its statements otherwise
     },
 }
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from setpoint.pysource.modules import read_module
 from setpoint.pysource.syntax import parse_source
-from setpoint.tools.examples.model import SphinxConf, Statement
+from setpoint.tools.examples.model import Role, SphinxConf, Statement
 from setpoint.tools.examples.passages import shown_path
 
 _SETTINGS = {
@@ -71,11 +71,11 @@ def read_conf(path: str) -> SphinxProject:
         added = [*values.get("doctest_path", ()), *sys.path]
         sys.path[:] = [entry if entry in before else os.path.abspath(entry) for entry in added]
 
-    def code(name: str) -> Statement | None:
+    def code(name: Role) -> Statement | None:
         if not (source := values.get(f"doctest_global_{name}")):
             return None
         lines = _lines_of(f"doctest_global_{name}", source, needed)
-        return Statement(source, lines, is_script=True, role=name, path=shown_path(path))  # type: ignore[arg-type]
+        return Statement(source, lines, is_script=True, role=name, path=shown_path(path))
 
     flags = None
     if (bits := values.get("doctest_default_flags")) is not None:

@@ -15,12 +15,13 @@ from setpoint.pysource.syntax import line_range, parse_source
 from setpoint.tools.examples.directives import ActiveDirectives, DirectiveReader, says_output_varies
 from setpoint.tools.examples.lexer import Lexer
 from setpoint.tools.examples.markup import Region, indent_of, is_prompt, unquoted
-from setpoint.tools.examples.model import Passage, Problem, Statement
+from setpoint.tools.examples.model import Passage, Problem, Role, Statement
 from setpoint.tools.examples.pieces import Piece
 from setpoint.tools.examples.prompts import CodeLine, Interaction, interactions
 from setpoint.tools.examples.settings import ExampleSettings
 
 _SPHINX_FLAGS = frozenset({"DONT_ACCEPT_TRUE_FOR_1", "ELLIPSIS", "IGNORE_EXCEPTION_DETAIL"})
+_ROLES: dict[str, Role] = {"testsetup": "setup", "testcleanup": "cleanup"}
 _SKIP_ALL = re.compile(r"^\s*\.\. +doctest-skip-all\b", re.MULTILINE)
 
 
@@ -43,11 +44,13 @@ class StatementReader:
         """`outputs` are the `testoutput` blocks that follow a `testcode`."""
         self.piece, self.lines = piece, piece.lines
         region, problems = piece.region, self.directives.problems
+        role = _ROLES.get(region.directive, "test")
         known_statements, known_problems = len(self.statements), len(problems)
         if self.settings.unit == "code-block" and region.head is not None:
             self._add_lines(range(region.head, region.head))
         with self._options_of(piece):
-            if region.directive in ("testcode", "testsetup", "testcleanup"):
+            # pytest-doctestplus writes set-up with prompts.
+            if region.directive == "testcode" or (role != "test" and not is_prompt(_content(piece)[1])):
                 self._add_test_code(outputs)
             else:
                 self._add_prompts(region)
@@ -57,9 +60,9 @@ class StatementReader:
             each = self.statements[index]
             if self.skip:
                 each = replace(each, flags=each.flags | {"SKIP"}, reason=self.skip)
-            if path or self.passage.requires or "skipif" in region.options:
-                condition = _any_of(_condition(piece), each.skip_if)
-                each = replace(each, path=path, requires=(*self.passage.requires, *each.requires), skip_if=condition)
+            if role != "test" or path or self.passage.requires or "skipif" in region.options:
+                condition, requires = _any_of(_condition(piece), each.skip_if), self.passage.requires + each.requires
+                each = replace(each, role=role, path=path, requires=requires, skip_if=condition)
             self.statements[index] = each
 
     @contextmanager
@@ -90,11 +93,6 @@ class StatementReader:
         self._add_lines(indexes)
         lexer = Lexer()
         code = [CodeLine(at, "", line, lexer.feed(line)) for at, line in zip(indexes, text.split("\n"), strict=False)]
-        if piece.region.directive != "testcode":
-            statement = replace(self._statement(code, self._read_directives(code)), is_script=True)
-            role = "setup" if piece.region.directive == "testsetup" else "cleanup"
-            self.statements.append(replace(statement, role=role))  # type: ignore[arg-type]
-            return
         taken: list[str] = []
         for output in [*reversed(outputs), None]:
             with self._options_of(output) if output else nullcontext():
