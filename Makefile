@@ -31,7 +31,7 @@ bench: .venv/ready
 .venv/peers: .venv/ready $(wildcard tests/peers/*.txt)
 	$(PIP) --requirement tests/peers/installed.txt
 	$(PIP) --no-deps --no-compile --ignore-requires-python --upgrade --target .cache/sources --requirement tests/peers/unpacked.txt
-	$(BIN)/python -m pip download --quiet --no-deps --no-binary hydra-core,omegaconf --dest .cache/suites --requirement tests/peers/suites.txt
+	$(BIN)/python -m pip download --quiet --no-deps --no-binary attrs,hydra-core,omegaconf --dest .cache/suites --requirement tests/peers/suites.txt
 	$(BIN)/hf download --quiet distilbert/distilgpt2 config.json model.safetensors tokenizer.json tokenizer_config.json
 	for archive in .cache/suites/*.tar.gz; do tar -xzf $$archive -C .cache/suites || exit; done
 	touch $@

@@ -30,6 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action=argparse.BooleanOptionalAction, help="demand that the documented names equal the fields"
     )
+    parser.add_argument(
+        "--constructors", action=argparse.BooleanOptionalAction, help="also hold every `__init__` to its docstring"
+    )
     parser.epilog = f"The codes are {', '.join(CODES)}."
     findings.add_format(parser)
 

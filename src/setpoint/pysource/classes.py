@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from setpoint.pysource.comments import field_comment
 from setpoint.pysource.definitions import Definition, Function
 from setpoint.pysource.docstrings import clean_docstring, parse_docstring
 from setpoint.pysource.fields import Attribute, Field, attribute_field, parameter_fields
@@ -110,6 +111,12 @@ class Class(Definition):
         return {each.name: clean_docstring(each.docstring.text) for each in in_source_order if each.docstring}
 
     @cached_property
+    def comments(self) -> dict[str, str]:
+        """The comment that describes each field that has one."""
+        found = {name: field_comment(self.module.source, field.lines) for name, field in self.fields.items()}
+        return {name: text for name, text in found.items() if text}
+
+    @cached_property
     def mentions(self) -> list[Mention]:
         """Everything that documents a name: strings under attributes, `help` options, and docstring entries."""
         found = []
@@ -140,6 +147,11 @@ class Class(Definition):
         """The attributes that its methods set."""
         pattern = r"""\bself\.(\w+)(?=(?:, *self\.\w+)*\s*(?::[^=\n]+)?=(?!=))|setattr(?:__)?\(\s*self,\s*["'](\w+)"""
         return {plain or quoted for plain, quoted in re.findall(pattern, self._text)}
+
+    @cached_property
+    def method_parameters(self) -> set[str]:
+        """The words in the signatures of its methods."""
+        return set(re.findall(r"\w+", " ".join(re.findall(r"\bdef \w+\((.*?)\)\s*(?:->|:)", self._text, re.DOTALL))))
 
     @cached_property
     def stores_any_keyword(self) -> bool:

@@ -5,7 +5,7 @@ import inspect
 import sys
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from setpoint.pysource.class_source import ClassSource, find_source
 from setpoint.pysource.docstrings import parse_docstring
@@ -21,22 +21,26 @@ class Docs:
     Attributes:
         summary: The docstring's first paragraph on one line, or "".
         fields: The description of each documented name, which need not be a field that exists.
+        comments: Of one class, the comments on its fields. They count only where nothing else describes a field.
     """
 
     summary: str
     fields: Mapping[str, str]
+    comments: Mapping[str, str] = field(default_factory=dict)
 
 
 def describe(owner: object) -> Docs:
     """Read the docs of a class, with what it inherits, or of a function, a method, a partial or a callable object."""
     summary = ""
     fields: dict[str, str] = {}
+    comments: dict[str, str] = {}
     for docs in _layers(owner):
+        comments = {**docs.comments, **comments}
         summary = summary or docs.summary
         for name, description in docs.fields.items():
             if description:
                 fields.setdefault(name, _unescape(description))
-    return Docs(_unescape(summary), fields)
+    return Docs(_unescape(summary), fields | {name: text for name, text in comments.items() if name not in fields})
 
 
 def _unescape(text: str) -> str:
@@ -78,7 +82,7 @@ def _own_layers(cls: type) -> Iterator[Docs]:
         return
     source = find_source(cls)
     if source:
-        yield Docs("", source.definition.attribute_docs)
+        yield Docs("", source.definition.attribute_docs, source.definition.comments)
     yield _read(_written_docstring(cls), getattr(vars(cls).get("__init__"), "__doc__", None))
     if "__required_keys__" in vars(cls):
         # A TypedDict's MRO leaves out its bases, and before Python 3.12 only the source may name them.
@@ -90,7 +94,7 @@ def _typed_dict_layers(bases: Sequence[object], child: type) -> Iterator[Docs]:
     for base in reversed(bases):
         base = typing.get_origin(base) or base
         if isinstance(base, ClassSource):
-            yield Docs("", base.definition.attribute_docs)
+            yield Docs("", base.definition.attribute_docs, base.definition.comments)
             if base.definition.docstring:
                 yield _read(base.definition.docstring.text)
             yield from _typed_dict_layers(list(base.bases()), child)

@@ -15,7 +15,8 @@ Kind = Literal["parameter", "attribute", "type"]
 _ENTRY_TITLE = r"(?i:(?:(?:keyword|other) )?(?:args|arguments|parameters|params)|kwargs|attributes)"
 # Matched with its capital, since `notes` and `examples` are also plausible field names.
 _OTHER_TITLE = (
-    r"(?:Returns?|Yields?|Raises|Warns|Warnings?|Notes?|Examples?|Usage|Methods|References?|See [Aa]lso|Todo)"
+    r"(?:Returns?|Yields?|Raises|Warns|Warnings?|Notes?|Examples?|Usage|Methods|References?|See [Aa]lso|Todo"
+    r"|Inputs|Outputs|Components)"
 )
 _NAME = r"(?:\\?\*){0,2}[^\W\d]\w*"
 _NAMES = rf"`*{_NAME}`*(?:, ?`*{_NAME}`*)*"
@@ -129,6 +130,9 @@ class _Scanner:
         if text.startswith("```") and text.count("```") == 1:
             fences = (line for line in range(at + 1, self.end) if self.text[line].endswith("```"))
             return next(fences, at) + 1
+        if text.startswith(">>>"):
+            ends = (line for line in range(at, self.end) if not self.text[line] or self.indent[line] < self.indent[at])
+            return next(ends, self.end)
         if text.endswith("::") or text.startswith(".. code"):
             return self._after_indented(at)
         return at + 1

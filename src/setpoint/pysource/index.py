@@ -77,6 +77,7 @@ class SourceIndex:
         self._roots: dict[tuple[str, str], list[Path]] = {}
         self._words: dict[Path, str | None] = {}
         self._stars: dict[Module, list[Found]] = {}
+        self._members: dict[tuple[Path, str], Found] = {}
         self._following: set[tuple[Path, str]] = set()
 
     def read(self, path: str) -> Module:
@@ -88,6 +89,7 @@ class SourceIndex:
     def add(self, module: Module) -> None:
         """Use a module that is already parsed, in place of its file."""
         self._modules[os.path.realpath(module.source.name)] = module
+        self._members.clear()
 
     def module(self, path: str) -> Module | None:
         """None if the file cannot be read or parsed."""
@@ -183,6 +185,13 @@ class SourceIndex:
             return nested if isinstance(nested, Definition) else None
         if not isinstance(owner, Path):
             return None
+        if self._following:  # within a cycle of imports, the answer depends on the way there
+            return self._module_member(owner, name)
+        if (owner, name) not in self._members:
+            self._members[owner, name] = self._module_member(owner, name)
+        return self._members[owner, name]
+
+    def _module_member(self, owner: Path, name: str) -> Found:
         found = None
         file = file_of(owner)
         circular = (owner, name) in self._following or len(self._following) > _MAX_HOPS

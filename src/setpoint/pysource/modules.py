@@ -16,6 +16,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.pysource.classes import Class
 from setpoint.pysource.definitions import Definition, Function
 from setpoint.pysource.literals import StringLiteral, all_strings, leading_string
+from setpoint.pysource.newer_syntax import newer_syntax
 from setpoint.pysource.syntax import parse_source
 
 
@@ -140,6 +141,10 @@ def read_module(path: str, *, keep_tree: bool = False) -> Module:
         return Module(source, parse_source(source.text), keep_tree=keep_tree)
     except SyntaxError as error:
         reason, place = error.msg, Span(source, error.lineno or 1, max(error.offset or 0, 0))
+        if newer := newer_syntax(source.text, error):
+            raise refusal(
+                "syntax", f"`{path}` cannot be read: {newer}", "run setpoint with that Python", place
+            ) from None
     except UnicodeDecodeError as error:
         reason, place = f"it is not {error.encoding} text", Span(source, content.count(b"\n", 0, error.start) + 1)
     except (ValueError, LookupError) as error:

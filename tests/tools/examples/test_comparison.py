@@ -13,6 +13,7 @@ from setpoint.tools.examples.settings import PRESETS, ExampleSettings, Flag
 TOKENS = ExampleSettings()
 EXACT = ExampleSettings(compare="exact")
 PADDLE = ExampleSettings(**{name: PRESETS["paddle"][name] for name in ("atol", "ints_match_floats", "rewrites")})
+SCIPY = ExampleSettings(compare="values", rtol=1e-2, atol=1e-8, ints_match_floats=True)
 NONE: frozenset[str] = frozenset()
 ELLIPSIS = frozenset({"ELLIPSIS"})
 
@@ -190,3 +191,83 @@ def test_difference_of_long_output_is_short() -> None:
 def test_digits_within_quotes_are_text(want, got):
     assert not matches(want, got, NONE, TOKENS)
     assert matches("it's 0.1, that's 'a'", "it's 0.10000001, that's 'a'", NONE, TOKENS)
+
+
+STRINGS = ["['a', ' b', 'c ']", "{'to': 'x  y', 'by': \"it's - 1\"}", "b'GET / HTTP'", r"'say \'a b\' \"c\"'", "' '"]
+
+
+@pytest.mark.parametrize("output", STRINGS)
+def test_no_change_of_whitespace_in_a_string_passes(output):
+    inside = [at for found in re.finditer(r"""'(\\.|[^'])*'|"[^"]*\"""", output) for at in range(*found.span())[1:]]
+    mutants = [output[:at] + " " + output[at:] for at in inside]
+    mutants += [output[:at] + other + output[at + 1 :] for at in inside if output[at] == " " for other in ("", "\t")]
+    assert [mutant for mutant in mutants if matches(mutant, output, ELLIPSIS, TOKENS)] == []
+    assert [mutant for mutant in mutants if matches(output, mutant, ELLIPSIS, TOKENS)] == []
+    assert matches(output.replace("', ", "',\n  "), output, ELLIPSIS, TOKENS)
+
+
+def test_whitespace_in_a_string_beside_a_wildcard_or_a_line_break():
+    assert matches("'a  b ... z'", "'a  b   c    z'", ELLIPSIS, TOKENS)
+    assert not matches("'a b ... z'", "'a  b c z'", ELLIPSIS, TOKENS)
+    assert matches("'a long\n text'", "'a long text'", ELLIPSIS, TOKENS)
+    assert matches("'a b'", "'a   b'", frozenset({"NORMALIZE_WHITESPACE"}), TOKENS)
+
+
+@pytest.mark.parametrize("exponent", range(-40, 10, 7))
+def test_no_change_of_a_leading_digit_passes_at_any_size(exponent):
+    got = f"6.62e{exponent}"
+    assert matches(f"6.620001e{exponent}", got, NONE, TOKENS)
+    for mutant in (f"7.62e{exponent}", f"6.63e{exponent}", f"-{got}", f"6.62e{exponent + 1}"):
+        assert not matches(mutant, got, NONE, TOKENS)
+    assert matches("0.", got, NONE, TOKENS) == matches(got, "0.", NONE, TOKENS) == (exponent < -8)
+
+
+def test_a_tolerance_that_is_set_holds_everywhere():
+    assert matches("1.4e-23", "6.6e-34", NONE, ExampleSettings(atol=1e-8))
+    assert matches("1.4e-23", "6.6e-34", frozenset({"FLOAT_CMP"}), EXACT)
+    assert not matches("0.", "1e-17", NONE, ExampleSettings(atol=0))
+
+
+@pytest.mark.parametrize("settings", [TOKENS, EXACT])
+@pytest.mark.parametrize(
+    ("want", "got", "verdict"),
+    [
+        ("0.67", "0.66666", True),
+        ("0.666", "0.66666", True),
+        ("0.669", "0.66666", False),
+        ("[3.1, 1.e3]", "[3.14159, 1400.5]", True),
+        ("1.5e-3", "0.0017", False),
+        ("3", "3.14", False),
+        ("41", "42", False),
+    ],
+)
+def test_number_matches_to_the_last_digit_written(settings, want, got, verdict):
+    assert matches(want, got, frozenset({"NUMBER"}), settings) == verdict
+    assert not matches(want, got, NONE, settings)
+
+
+def test_number_leaves_an_exact_comparison_exact_otherwise():
+    assert not matches("[0.67,1]", "[0.666, 1]", frozenset({"NUMBER"}), EXACT)
+
+
+@pytest.mark.parametrize(
+    ("want", "got", "verdict"),
+    [
+        ("[0.33, 21]", "array([ 0.33333333, 20.93      ])", True),
+        ("(2.0, 0.5)", "Fit(slope=np.float64(2.0), bias=np.float64(0.5))", True),
+        ("[[1. 2.]\n [3. 4.]]", "[[1.001 2.]\n [3. -4.]]", False),
+        ("[[1 2]\n [3 4]]", "array([[1., 2.], [3., 4.]], dtype=float32)", True),
+        ("np.pi / 2", "1.5707963", True),
+        ("{'a': 1.0}", "{'a': np.float64(1.001)}", True),
+        ("{'a': 1.0}", "{'b': 1.0}", False),
+        ("0.0", "array([1e-17, 0.])", True),
+        ("0.0", "array([1e-17, 1.])", False),
+        ("[1.0, 2.0]", "(1.0, 2.0)", False),
+        ("[1.0, 2.0]", "array([1., 2., 3.])", False),
+        ("masked_array(data=[1.0, --])", "masked_array(data=[1.001, --], mask=[False, True])", True),
+        ("__import__('os').getpid() * 0", "0", False),
+        ("9 ** 9 ** 9", "1.0", False),
+    ],
+)
+def test_values(want, got, verdict):
+    assert matches(want, got, ELLIPSIS, SCIPY) == verdict

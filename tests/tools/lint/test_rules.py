@@ -218,3 +218,111 @@ def test_escapes_do_not_move_a_line(lint):
 )
 def test_other_ways_to_document_are_no_findings(lint, body):
     assert not lint(body)
+
+
+def entry(type, text="Text.", annotation='Literal["mean", "max"]', default='"mean"'):
+    return f'"""\nArgs:\n    how ({type}): {text}\n"""\nhow: {annotation} = {default}'
+
+
+@pytest.mark.parametrize(
+    ("body", "wrong"),
+    [
+        (entry("{'max', 'mean'}"), None),
+        (entry("{'max', 'mean'} or None", annotation="Optional[How]"), None),
+        (entry("str", 'One of "mean" or "max".'), None),
+        (entry("str", 'Unlike "sum" or "min", it is scaled.'), None),
+        (entry("{'sum'}", annotation="How | str"), None),
+        (entry("{'mean', 'sum'}"), "is documented to take `sum`, but its choices are `mean`, `max`"),
+        (entry("Literal['mean']", annotation="How"), "takes `max`, but its documented choices leave that out"),
+        (
+            entry("str", "Options: `mean`, `max` or `sum`."),
+            "is documented to take `sum`, but its choices are `mean`, `max`",
+        ),
+    ],
+)
+def test_choices_of_a_literal(lint, body, wrong):
+    found = lint(body, 'How = Literal["mean", "max"]')
+    assert [each.message for each in found] == ([f"`Train.how` {wrong}"] if wrong else [])
+
+
+@pytest.mark.parametrize(
+    ("stated", "default", "is_wrong"),
+    [
+        ("`torch.float16`", "th.bfloat16", True),
+        ("torch.float16", "DTYPE", True),
+        ("`torch.float16`", "bfloat16", True),
+        ("`torch.bfloat16`", "th.bfloat16", False),
+        ("`th.bfloat16`", "bfloat16", False),
+        ("`torch.half`", "th.float16", False),
+        ("`torch.float`", "th.float32", False),
+        ("`numpy.float32`", "th.float16", False),
+        ("`config.dtype`", "th.float16", False),
+        ("`logging.WARN`", "logging.WARNING", False),
+        ("`logging.INFO`", "logging.WARNING", True),
+    ],
+)
+def test_dotted_defaults(lint, stated, default, is_wrong):
+    above = "import logging, torch as th\nfrom torch import bfloat16\nDTYPE = th.float32"
+    found = lint(entry("object", f"Defaults to {stated}.", "object", default), above)
+    assert [each.code for each in found] == ["wrong-documented-default"] * is_wrong
+
+
+@pytest.mark.parametrize(
+    ("lines", "documents"),
+    [
+        ("lr: float = 0.1  # The peak rate.", True),
+        ("#: The peak rate.\nlr: float = 0.1", True),
+        ("# The peak\n# rate. Defaults to 5.\nlr: float = 0.1", True),
+        ("lr: float = field(  # The peak rate.  # noqa: E501\n    default=0.1,\n)", True),
+        ("lr: float = 0.1  # type: ignore[assignment]", False),
+        ("lr: float = 0.1  # TODO: tune", False),
+        ("# lr: float = 0.2\nlr: float = 0.1", False),
+        ("##########\n# Optimizer\n##########\nlr: float = 0.1", False),
+        ("# --- optimizer ---\nlr: float = 0.1", False),
+        ("# The optimizer.\n\nlr: float = 0.1", False),
+        ('lr: str = "# no comment"', False),
+    ],
+)
+def test_a_comment_documents_a_field(lint, lines, documents):
+    found = lint(f'steps: int = 1\n"""How long."""\n{lines}')
+    assert [each.code for each in found] == ([] if documents else ["undocumented-field"])
+
+
+def test_a_comment_does_not_make_a_class_count_as_documented(lint):
+    assert lint("steps: int = 1  # How long.\nlr: float = 0.1") == []
+
+
+LAYER = """
+class Layer(object):
+    \"""
+    Args:
+        width (int): How wide. Defaults to 8.
+        mode (str): Defaults to "fast".
+        mask (list): What `forward` leaves out.
+        depth (int): How deep.
+
+    Attributes:
+        weight (list): Registered by a base.
+
+    Outputs:
+        height (`int`):
+            How high.
+    \"""
+    def __init__(self, width: int = 4, mode: str = "deprecated", bias: bool = True): ...
+    def forward(self, x, mask=None): ...
+"""
+
+
+def test_constructors_are_checked_on_request(lint):
+    assert lint("pass", LAYER) == []
+    assert [each.message for each in lint("pass", LAYER, constructors=True)] == [
+        "`Layer.width` is documented to default to `8`, but its default is `4`",
+        "`Layer` documents `depth`, but has no such field",
+        "`Layer.bias` is not documented",
+    ]
+
+
+def test_a_class_that_is_made_by_new_may_document_any_name(lint):
+    factory = 'class Base:\n    kind: str\nclass QuantConfig(Base):\n    """Args:\n    bits (int): How many."""\n'
+    assert lint("pass", factory + "    def __new__(cls, *args, **kwargs): ...") == []
+    assert [each.code for each in lint("pass", factory)] == ["unknown-documented-field"]

@@ -41,8 +41,8 @@ class ExamplesPlugin:
         found = yield
         suffix = file_path.suffix.lower()
         if suffix in PAGES or (suffix in NAMED_PAGES and parent.session.isinitpath(file_path)):
-            # pytest would run a page that is named on its command line a second time, with doctest.
-            others = [each for each in found if type(each).__name__ != "DoctestTextfile"]
+            # pytest would run a page that is named on its command line a second time, with doctest or xdoctest.
+            others = [each for each in found if not type(each).__name__.endswith("DoctestTextfile")]
             return [*others, Page.from_parent(parent, path=file_path)]
         if file_path.name != "conftest.py" and is_worth_importing(str(file_path), self.settings):
             return [*found, Docstrings.from_parent(parent, path=file_path)]

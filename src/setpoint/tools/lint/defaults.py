@@ -33,7 +33,7 @@ _STATEMENT = re.compile(
     r"(?:^|[.;!]\s+|\n\s*(?=[DT])|[(\[])\s*"
     r"(?i:(?:(?:it|this)\s+)?defaults?\s+to|(?:(?:the|its)\s+)?default(?:\s+(?:value|setting))?(?:\s+is\b|\s*[:=])?)\s*"
     r"""(?P<value>`+[^`]+`+|"[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’|"""
-    rf"""\[[^\]]*\]|\([^)]*\)|{_NUMBER}|(?i:true|false|none)\b)"""
+    rf"""\[[^\]]*\]|\([^)]*\)|{_NUMBER}|(?i:true|false|none)\b|[a-zA-Z_]\w+(?:\.[a-zA-Z_]\w+)+)"""
     # It must also end at the value, or go on only to explain it.
     r"(?=\s*(?:$|[)\]]|[.;](?:\s|$))|[ \t]*\n\s*[A-Z]"
     r"|,?\s+(?:which|meaning|so|i\.e\.)\s|,\s+the\s|\s+to\s+[a-z]|\s+\((?!(?:if|when|unless|for|on|with)\b)[a-z]{2})"
@@ -116,11 +116,14 @@ def _agree(stated: Any, actual: Any, text: str) -> bool:
         if isinstance(stated, set) or isinstance(actual, set):
             stated, actual = sorted(stated, key=repr), sorted(actual, key=repr)
         return len(stated) == len(actual) and all(_agree(*pair, text) for pair in zip(stated, actual, strict=True))
+    if isinstance(stated, list | tuple) and len(stated) == 1:
+        return _agree(next(iter(stated)), actual, text)
     if isinstance(stated, str) != isinstance(actual, str):
         # Writers quote numbers and booleans, as they would type them.
         return str(stated).lower() == str(actual).lower()
     if isinstance(stated, str):  # normalize both, as docstrings are
         stated, actual = (unicodedata.normalize("NFC", each).replace("\u00a0", " ") for each in (stated, actual))
+        stated, actual = (re.sub(r"\\+", r"\\", each) for each in (stated, actual))  # writers double them for markup
     if _is_number(stated) and isinstance(actual, float) and abs(stated) < 1e300:
         # A long fraction may be rounded: 0.333 for 1 / 3.
         digits = re.fullmatch(r"-?\d*\.(\d{2,})", text)

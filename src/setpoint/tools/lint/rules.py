@@ -15,7 +15,9 @@ from setpoint.pysource.index import Lineage, SourceIndex
 from setpoint.pysource.modules import Module
 from setpoint.pysource.syntax import last_name
 from setpoint.tools.lint import defaults, kinds
-from setpoint.tools.lint.schemas import fields_of, section_classes
+from setpoint.tools.lint.choices import stale_choices
+from setpoint.tools.lint.dotted_defaults import other_name
+from setpoint.tools.lint.schemas import fields_of, is_config_class, section_classes
 from setpoint.tools.lint.settings import LintSettings
 
 _PLACEHOLDERS: tuple[object, ...] = (-1, 0, "", "auto", [], (), {})
@@ -46,9 +48,12 @@ class ClassCheck:
         self.values = values or {}
         self.fields = fields_of(lineage)
         self.documented = {mention.name for cls in lineage.classes for mention in cls.mentions}
+        self.is_config = values is not None or is_config_class(self.cls, index)
 
     def findings(self) -> Iterator[Diagnostic]:
-        if self.settings.strict or self.documented & self.fields.keys():
+        # Another class may well describe its attributes and not its constructor.
+        listed = {each.name for each in self.cls.mentions if each.part.endswith("parameter")}
+        if self.settings.strict or (self.documented if self.is_config else listed) & self.fields.keys():
             yield from self.undocumented(inherited=self.settings.strict)
         yield from self.incorrect()
 
@@ -56,6 +61,8 @@ class ClassCheck:
         """`sections` are the fields that the running program shows to have a documented class as their type."""
         for name, (field, owner) in self.fields.items():
             if name in self.documented or (owner is not self.cls and not inherited) or _generates_docs(owner):
+                continue
+            if any(name in cls.comments for cls in self.lineage.classes):
                 continue
             if self.settings.strict or not (name in sections or self._needs_no_entry(field, owner)):
                 message = f"`{owner.name}.{name}` is not documented"
@@ -65,14 +72,13 @@ class ClassCheck:
     def _needs_no_entry(self, field: Field, owner: Class) -> bool:
         if field.name.startswith("_") or not field.settable:
             return True
-        above, own = (owner.module.source.line(field.lines.start + offset) or "" for offset in (-1, 0))
-        if above.lstrip().startswith("#:") or " #: " in own:  # Sphinx takes such a comment as the description
-            return True
         return any(cls.has_docstring or cls.mentions for cls in section_classes(field, owner, self.index))
 
     def incorrect(self) -> Iterator[Diagnostic]:
         first: dict[tuple[str, str], Mention] = {}
         for mention in self.cls.mentions:
+            if not self.is_config and not mention.part.endswith("parameter"):
+                continue
             if (earlier := first.setdefault((mention.name, mention.part), mention)) is not mention:
                 message = f"`{self.cls.name}.{mention.name}` is documented twice"
                 help = f"merge this with the description on line {earlier.lines.start}"
@@ -82,18 +88,29 @@ class ClassCheck:
                 yield from self._type(mention, *self.fields[mention.name])
             elif self.lineage.complete and not self._is_other_member(mention):
                 near = closest(mention.name, [name for name in self.fields if name not in self.documented])
-                if self.cls.stores_any_keyword and not (near or self.settings.strict):
+                if self._may_take_any_name() and not (near or self.settings.strict):
                     continue
                 message = f"`{self.cls.name}` documents `{mention.name}`, but has no such field"
                 help = f"did you mean `{near}`?" if near else "remove the entry, or add the field"
                 yield from self._finding("unknown-documented-field", message, mention.name, mention.lines, help)
 
+    def _may_take_any_name(self) -> bool:
+        passes_on = not self.is_config and self.cls.constructor and self.cls.constructor.variadics
+        return bool(passes_on) or self.cls.stores_any_keyword
+
     def _is_other_member(self, mention: Mention) -> bool:
         name = mention.name
-        if mention.part.startswith(("strings", "help")):
+        if mention.part.startswith(("strings", "help")) or name == "None":  # numpydoc's way to say that there is none
             return True
         if self.cls.constructor and name in self.cls.constructor.variadics:
             return True
+        maker = next(
+            (cls for cls in self.lineage.classes if cls.fields or cls.constructor or "__new__" in cls.members), None
+        )
+        if maker and not maker.fields and not maker.constructor:  # its `__new__` may take anything
+            return True
+        if not self.is_config and any(name in cls.method_parameters for cls in self.lineage.classes):
+            return True  # a module's docstring often describes its `forward`
         if f"_{name}" in self.fields:  # attrs takes a private field under its name without the underscore
             return True
         return not self.settings.strict and any(
@@ -105,7 +122,10 @@ class ClassCheck:
         statements = defaults.stated_defaults(mention)
         if not statements:
             return
-        if field.default is None and field.name not in self.values:
+        names = [other_name(text, field.default, owner.module, self.index) for text in statements if field.default]
+        if names and all(names):
+            truth = f"its default is `{shortened(names[0] or '')}`"
+        elif field.default is None and field.name not in self.values:
             if any(defaults.stated_value(text, self.index) in (defaults.UNKNOWN, None) for text in statements):
                 return
             truth = "it has no default"
@@ -126,7 +146,7 @@ class ClassCheck:
 
     def _is_computed(self, name: str, default: object) -> bool:
         """Whether the default is a placeholder for a value computed later. The docs may state that value instead."""
-        if default is None:
+        if default is None or default in ("deprecated", "warn"):  # scikit-learn's marks for a default that will change
             return True
         is_placeholder = not isinstance(default, bool | float) and default in _PLACEHOLDERS
         return is_placeholder and any(cls.parameters is None and name in cls.assigned for cls in self.lineage.classes)
@@ -136,7 +156,11 @@ class ClassCheck:
         if mention.type and annotation and kinds.conflicts(mention.type, annotation, owner.module, self.index):
             stated, declared = shortened(mention.type), shortened(ast.unparse(annotation))
             message = f"`{self.cls.name}.{field.name}` is documented as `{stated}`, but declared as `{declared}`"
-            yield from self._finding("wrong-documented-type", message, field.name, mention.lines, _remedy(field, owner))
+        elif annotation and (stale := stale_choices(mention, annotation, owner.module, self.index)):
+            message = f"`{self.cls.name}.{field.name}` {stale}"
+        else:
+            return
+        yield from self._finding("wrong-documented-type", message, field.name, mention.lines, _remedy(field, owner))
 
     def _finding(
         self, code: LintCode, message: str, name: str, lines: range, help: str, cls: Class | None = None

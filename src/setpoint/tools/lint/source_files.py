@@ -27,7 +27,7 @@ def lint_files(paths: Sequence[str], settings: LintSettings) -> list[Diagnostic]
     for module in modules:
         for cls in module.classes:
             try:
-                if is_config_class(cls, index):
+                if (settings.constructors and cls.constructor) or is_config_class(cls, index):
                     found += ClassCheck(index.lineage(cls), index, settings).findings()
             except (RecursionError, ValueError):  # an expression too deep, or a number too long, to print
                 message = f"`{cls.name}` has an expression that is too large to check"
