@@ -282,6 +282,8 @@ class Interpolator:
         keys = split_key(key[dots:].replace(".[", "[")) if key[dots:] else ()
         if keys is None and "=" in key:  # on a command line it would end the key
             keys = tuple(key[dots:].split("."))
+        if optional and keys is not None and dots > len(work.path):
+            return REQUIRED
         if keys is None or dots > len(work.path):
             raise self.fail(part, "does not name a key")
         found = self._locate(work.path[: len(work.path) - dots] + keys if dots else keys, None if optional else part)

@@ -42,6 +42,7 @@ class Composition:
         self._picks: dict[str, tuple[Choice, Span]] = {}
         self._removals: dict[str, tuple[Choice, Span]] = {}
         self._additions: list[Override] = []
+        self._optional_overrides: list[Span] = []
         self._used: set[str] = set()
         self._open: list[str] = []
         self._leaves: set[str] = set()
@@ -118,6 +119,8 @@ class Composition:
             return self._expand(entry, deferred=deferred)
         layers: list[Node] = []
         for option in reversed(entry.choice):
+            if self._is_removed(entry.key, option):
+                continue
             item = DefaultsEntry.of_path(f"{entry.group}/{option}", entry.package, entry.at, entry.parent)
             item.optional, item.picked_at = entry.optional, entry.picked_at
             layers = self._expand(item, deferred=deferred) + layers
@@ -149,11 +152,15 @@ class Composition:
         self._open.pop()
         return layers
 
+    def _is_removed(self, key: str, option: Choice) -> bool:
+        if is_removed := key in self._removals and self._removals[key][0] in (None, option):
+            self._used.add("remove" + key)
+        return is_removed
+
     def _admit(self, entry: DefaultsEntry) -> bool:
         """Note a group's option, and say whether there is a file to read."""
         key = entry.key
-        if key in self._removals and self._removals[key][0] in (None, entry.choice):
-            self._used.add("remove" + key)
+        if self._is_removed(key, entry.choice):
             return False
         if self.chosen.setdefault(key, entry.choice) != entry.choice:
             message = f"`{key}` is chosen twice, as `{entry.choice}` and as `{self.chosen[key]}`"
@@ -179,6 +186,8 @@ class Composition:
             options += [f"{group[start:]}/{option}" for group in groups for option in repository.options(group)]
             remedy = suggest(name, options, "options") or ""
         message = f"the group `{entry.folder}` has no option `{name}`" if entry.folder else f"the tree has no `{name}`"
+        if any(at is entry.picked_at for at in self._optional_overrides):
+            message += ", and `optional` has no effect on an `override`"
         notes = [] if "did you mean" in remedy or not entry.picked_at.line else [_CONFIG_STORE]
         self.report.skip("missing-option", message, entry.picked_at, remedy or None, notes)
 
@@ -204,6 +213,7 @@ class Composition:
         waiting = []
         for index, entry in reversed(list(enumerate(entries))):
             if entry.is_group and (key := entry.key) in self._picks:
+                self._warn_if_flag_loses(entry)
                 entry.choice, entry.picked_at = self._picks[key]
                 self._used |= {key, "override" + key}
             if entry.is_self:
@@ -217,6 +227,13 @@ class Composition:
             if substituted := self._substituted(entry, known):
                 parts[index] = self._expand(substituted, deferred=True)
         return [layer for part in parts for layer in part]
+
+    def _warn_if_flag_loses(self, entry: DefaultsEntry) -> None:
+        """As in Hydra, a file's `override` wins over an option that the command line adds."""
+        choice, at = self._picks[entry.key]
+        if at.line and not entry.at.line and choice != entry.choice:
+            message = f"this `override` replaces `+{entry.key}={entry.choice}` with `{choice}`"
+            self.report.warn("doubtful-value", message, at, f"to keep yours, also pass `{entry.key}={entry.choice}`")
 
     def _note_overrides(self, entries: list[DefaultsEntry], *, deferred: bool) -> None:
         for entry, after in zip(entries, [*entries[1:], None], strict=False):
@@ -232,6 +249,7 @@ class Composition:
                 )
             else:
                 self._picks.setdefault(entry.key, (entry.choice, entry.at))
+                self._optional_overrides += [entry.at] * entry.optional
 
     def _substituted(self, entry: DefaultsEntry, known: dict[str, Choice]) -> DefaultsEntry | None:
         """In a defaults list, `${db}` is the option that the group `db` has. Resolvers work as anywhere."""

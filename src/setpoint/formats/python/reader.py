@@ -188,7 +188,14 @@ def _assigns_base(node: ast.stmt) -> bool:
 
 
 def _base_names(script: Statements, statement: Any) -> list[tuple[str, Span]]:
-    given, at = script.value(statement.value), script.span(statement.value)
+    at = script.span(statement.value)
+    try:
+        given = script.value(statement.value)
+    except EvaluationError as error:
+        if "is not defined" not in str(error):
+            raise
+        message = "`_base_` is read before the rest of the file, as in mmengine, so it cannot use a variable"
+        raise Fatal("bad-base", message, at, "write the file's name out") from None
     names = places_of(given if isinstance(given, list) else [given], at)
     if not all(isinstance(name, str) for name, _ in names):
         raise Fatal("bad-base", "`_base_` takes a file name, or a list of them", at)

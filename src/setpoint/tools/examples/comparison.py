@@ -31,6 +31,7 @@ _CHARACTER = re.compile(r".", re.DOTALL)
 _VISIBLE_CHARACTER = re.compile(r"\S|(?<=\S)\s(?=\s*\S)")
 _WILDCARD = re.compile(r"\.\.\.(?!\.)")
 _TRACEBACK = re.compile(r"Traceback \((?:most recent call last|innermost last)\):\s*$", re.MULTILINE)
+_GROUP_TRACEBACK = re.compile(r" *\+ Exception Group Traceback ")
 _NUMERIC = {"NUMBER", "FLOAT_CMP"}  # flags that make even an exact comparison read numbers
 
 
@@ -68,6 +69,8 @@ def matches(want: str, got: str, flags: frozenset[str], settings: ExampleSetting
 
 def expected_exception(want: str) -> str | None:
     """The `Type: message` part of a written traceback, with its notes. None if `want` is not a traceback."""
+    if _GROUP_TRACEBACK.match(want):
+        return "".join(f"{line}\n" for line in re.findall(r"(?m)^ *\| (?!(?:Exception Group )?Traceback )(\w.*)", want))
     header = _TRACEBACK.match(want)
     message = header and re.search(r"^\w", want[header.end() :], re.MULTILINE)
     return message.string[message.start() :] if message else None
@@ -81,10 +84,15 @@ def exception_text(error: BaseException) -> str:
     return "".join(lines[first:])
 
 
+def _with_members(error: BaseException) -> str:
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    return exception_text(error) + "".join(map(_with_members, members))
+
+
 def exception_matches(expected: str, error: BaseException, flags: frozenset[str], settings: ExampleSettings) -> bool:
     """Whether `error` is the one that `expected_exception` found written."""
     got = exception_text(error)
-    if matches(expected, got, flags, settings):
+    if any(matches(expected, text, flags, settings) for text in (got, _with_members(error))):
         return True
     written, printed = (re.split(r"[:\n]", text, maxsplit=1)[0] for text in (expected, got))
     if "IGNORE_EXCEPTION_DETAIL" in flags:
