@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test check peers bench
+.PHONY: demo test check docs peers bench
 
-demo: .venv/ready
+demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
+	@printf '\nA file with a typo, and a flag that clashes with its base. Nothing is trained:\n\n'
+	! $(BIN)/python examples/train.py examples/conf/mistakes.yaml --steps=100
+	@printf '\nWhere the learning rate came from:\n\n'
+	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4 --explain optimizer.lr
 
 test: .venv/ready
 	$(BIN)/python -m pytest -q -n auto
@@ -15,7 +19,13 @@ check: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python docs/generate.py --check
 	$(BIN)/python -m setpoint lint src examples
+
+# Writes the generated pages, and builds the manual in `site`. A broken link fails.
+docs: .venv/ready
+	$(BIN)/python docs/generate.py
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # Large packages that some tests run against. Without them, those tests are skipped.
 peers: .venv/peers
@@ -23,8 +33,14 @@ peers: .venv/peers
 bench: .venv/ready
 	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit; done
 
-.venv/ready: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo: pyproject.toml | $(BIN)/python
+	$(PIP) --editable . numpy
+	touch $@
+
+.venv/ready: pyproject.toml | $(BIN)/python
 	$(PIP) --editable '.[dev]'
 	touch $@
 

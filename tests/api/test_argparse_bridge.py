@@ -199,7 +199,7 @@ def test_the_example_runs():
 
 
 def test_the_manual_page_runs():
-    script = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/argparse.md").read_text(), re.DOTALL))
+    script = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/argparse.md").read_text(), re.DOTALL))
     assert "assert" in script
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

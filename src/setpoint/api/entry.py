@@ -82,7 +82,7 @@ def load(
         overrides: Words as on a command line, such as `optimizer.lr=3e-4`, or Python values by their keys.
         run_dir: Make a folder for this run below this one. With `hydra=`, True takes the tree's own.
         **options: `default`, `presets`, `env_prefix`, `types`, `resolvers`, `tolerate`, `allow_targets`,
-            `device`, `dialect`, `hydra` and `secrets`.
+            `device`, `dialect`, `hydra` and `secrets`. The manual's page on settings describes them.
 
     Raises:
         ConfigError: With every mistake that was found.

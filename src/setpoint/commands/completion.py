@@ -19,7 +19,7 @@ from setpoint.output.shell_scripts import SHELLS, shell_script
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=tuple(SHELLS))
+    parser.add_argument("shell", choices=tuple(SHELLS), help="the shell")
     parser.add_argument("schema", metavar="SCHEMA", nargs="?", help="`package.module:Name` or `path.py:Name`")
     parser.add_argument("--program", metavar="NAME", help="the name that you type; by default, SCHEMA's file")
     parser.set_defaults(member=None, types=None)

@@ -29,7 +29,9 @@ from setpoint.tools.project.project import Project
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE [KEY=VALUE ...] [FILE [KEY=VALUE ...]]")
     parser.add_argument("--against", metavar="REF", help="a git branch, tag or commit; the default path is `.`")
-    parser.add_argument("--format", choices=("text", "json", "markdown"), default="text")
+    parser.add_argument(
+        "--format", choices=("text", "json", "markdown"), default="text", help="what to print (default: text)"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -32,6 +32,19 @@ from setpoint.tools.examples.settings import PRESETS, ExampleSettings
 
 _LISTS = ("exclude", "flags", "capacities", "unchecked")
 _PAIRS = {"rewrites": ("PATTERN", "REPLACEMENT"), "banned": ("PATTERN", "REASON"), "directives": ("NAME", "MEANING")}
+_VALUES = {
+    "preamble": "CODE",
+    "exclude": "GLOB",
+    "timeout": "SECONDS",
+    "flags": "FLAG",
+    "capacities": "NAME",
+    "unchecked": "PATTERN",
+    "unit": "{passage,code-block}",
+    "collect": "{all,sphinx}",
+    "start": "{fork,spawn}",
+    "compare": "{tokens,exact,values}",
+    "unwritten_output": "{allow,fail}",
+}
 _SWITCHES = ("require_examples", "scripts", "module_globals", "ints_match_floats")
 
 
@@ -41,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", metavar="FILE", help="run only the names that start the lines of this file")
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="run the I-th of N parts, from 1")
     parser.add_argument("--list", action="store_true", help="print the blocks instead of running them")
-    parser.add_argument("--update", action="store_true", help="rewrite the expected output that differs")
+    parser.add_argument("--update", action="store_true", help="rewrite wrong output under a prompt, except tracebacks")
     parser.add_argument(
         "--jobs", type=positive, default=cores(), metavar="N", help="blocks at a time (default: the cores)"
     )
@@ -56,8 +69,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         elif name in _PAIRS:
             group.add_argument(flag, action="append", nargs=2, metavar=_PAIRS[name], help=about)
         else:
-            choices = PRESETS if name == "preset" else None
-            group.add_argument(flag, action="append" if name in _LISTS else "store", choices=choices, help=about)
+            action, choices = "append" if name in _LISTS else "store", PRESETS if name == "preset" else None
+            group.add_argument(flag, action=action, choices=choices, metavar=_VALUES.get(name), help=about)
 
 
 def run(args: argparse.Namespace) -> int:

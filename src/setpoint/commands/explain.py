@@ -15,7 +15,7 @@ from setpoint.output.json_text import json_text, origin_data
 
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE ... KEY ... [KEY=VALUE ...]")
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="what to print (default: text)")
 
 
 def run(args: argparse.Namespace) -> int:

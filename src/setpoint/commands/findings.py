@@ -18,7 +18,9 @@ from setpoint.output.json_text import diagnostic_data, json_text
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "json", "github"), default="text")
+    parser.add_argument(
+        "--format", choices=("text", "json", "github"), default="text", help="what to print (default: text)"
+    )
 
 
 def files_below(folder: str) -> Iterator[str]:

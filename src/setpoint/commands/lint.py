@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--ignore", action="extend", type=Listing(CODES), metavar="CODE", help="leave out these codes")
     parser.add_argument(
-        "--exclude", action="extend", type=Listing(), metavar="GLOB", help="pass over these files and folders"
+        "--exclude", action="extend", type=Listing(), metavar="GLOB", help="pass over the paths that have this anywhere"
     )
     parser.add_argument(
         "--strict", action=argparse.BooleanOptionalAction, help="demand that the documented names equal the fields"

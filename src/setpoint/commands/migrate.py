@@ -30,7 +30,7 @@ _FINDINGS = {"cannot-migrate", "conflicting-keys", "bad-reference"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="FILE_OR_FOLDER")
+    parser.add_argument("paths", nargs="+", metavar="FILE_OR_FOLDER", help="the configs to rewrite")
     parser.add_argument("--schema", required=True, metavar="OBJECT", help="`package.module:Name` or `path.py:Name`")
     parser.add_argument("--write", action="store_true", help="change the files")
 

@@ -25,7 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--maximize", action="store_true", help="highest first")
     parser.add_argument("--where", metavar="KEY=VALUE", help="only the runs with this setting", **many)
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
-    parser.add_argument("--format", choices=("text", "json", "csv"), default="text")
+    parser.add_argument(
+        "--format", choices=("text", "json", "csv"), default="text", help="what to print (default: text)"
+    )
     parser.add_argument("--plot", metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF")
 
 

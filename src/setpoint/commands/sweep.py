@@ -71,7 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     axes.add_argument("--search", type=positive, metavar="N", help="let Optuna pick N points, to improve --metric")
     axes.add_argument("--prune", action="store_true", help="let the search stop runs whose recorded metric lags")
     running = parser.add_argument_group("running")
-    running.add_argument("--backend", choices=_BACKENDS, default="local")
+    running.add_argument("--backend", choices=_BACKENDS, default="local", help="where the runs run (default: local)")
     running.add_argument(
         "--jobs", type=positive, metavar="N", help="runs at a time (local default: 1, or one for each device)"
     )
@@ -89,7 +89,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("results")
     output.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     output.add_argument("--maximize", action="store_true", help="highest first")
-    output.add_argument("--format", choices=("text", "json", "csv"), default="text")
+    output.add_argument(
+        "--format", choices=("text", "json", "csv"), default="text", help="what to print (default: text)"
+    )
     output.add_argument("--plot", metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF")
 
 

@@ -15,9 +15,9 @@ from setpoint.tools.project.workspace import Workspace
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("targets", "Without a schema, targets are checked against their source.")
     group.add_argument(
-        "--source", action="append", default=[], metavar="DIR", help="a further folder that holds their packages"
+        "--source", action="append", default=[], metavar="DIR", help="also look for the targets' source here"
     )
-    group.add_argument("--no-targets", action="store_true", help="do not check them")
+    group.add_argument("--no-targets", action="store_true", help="do not check targets")
 
 
 def target_checker(

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(action=action, parser=command)
         command.add_argument("table", metavar="TABLE", help="a file, or a folder of them")
-        command.add_argument("--format", choices=formats.split(), default=formats.split()[0])
+        command.add_argument("--format", choices=formats.split(), default=formats.split()[0], help="what to print")
         command.add_argument("--names", metavar="A,B", default="", help="new names for a header's parameters, in order")
         return command
 
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--device", metavar="NAME", help="only the rows that this architecture or device takes")
 
     get = add("get", _get, "print the settings for one device", "text json kernel-tuner")
-    get.add_argument("more", metavar="SELECTOR=VALUE", nargs="*", default=[])
+    get.add_argument("more", metavar="SELECTOR=VALUE", nargs="*", default=[], help="what picks a row")
     get.add_argument("--device", metavar="NAME", help="an architecture or device; by default, this machine's")
     get.add_argument("--fallback", action="store_true", help="where no row applies, try those of `unknown`")
     get.add_argument("--pick", metavar="NAME=PARAM", action="append", help="print this parameter under a new name")

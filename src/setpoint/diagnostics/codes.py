@@ -1,4 +1,4 @@
-"""Every diagnostic code. The type checker refuses any other, and a test holds `docs/diagnostics.md` to this list."""
+"""Every diagnostic code. The type checker refuses any other, and a test holds the manual's index to this list."""
 
 from __future__ import annotations
 

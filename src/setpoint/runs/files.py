@@ -1,4 +1,4 @@
-"""The files in a run's folder. `docs/runs.md` describes the format."""
+"""The files in a run's folder. `docs/reference/folders.md` describes the format."""
 
 from __future__ import annotations
 

@@ -32,25 +32,27 @@ class ExampleSettings:
     Attributes:
         preset: Values for the other settings, below those that are given.
         preamble: Code that runs before each block. Its imports are done once, ahead of all blocks.
-        exclude: Globs over the dotted names, or the paths of pages, to leave out.
-        timeout: The seconds that one block may take.
-        unit: What runs in one process: a whole docstring or page, or each code block in it.
-        collect: Run all that looks like an example, or only what Sphinx's doctest builder would.
-        require_examples: Fail each public function and class that has no example.
-        scripts: Run Python code that has no prompts. Otherwise a code block of it is `nocode`.
-        module_globals: Start a docstring's namespace from its module's globals.
-        compare: Compare output token by token, as exactly as doctest does, or also by value, as scipy_doctest does.
-        unwritten_output: Whether a statement may print when no output is written under it.
-        flags: Directives that are on unless an example turns them off.
+        exclude: Globs over the dotted names, or the paths of pages, to leave out. An excluded module is not imported.
+        timeout: The seconds that one block may take. Defaults to 60.
+        unit: What runs in one process: a whole docstring or page, or each code block in it. Defaults to `passage`.
+        collect: Run all that looks like an example, or only what Sphinx would. Defaults to `all`.
+        require_examples: Fail each public function and class that has no example. Defaults to False.
+        scripts: Run Python code that has no prompts. Defaults to True.
+        module_globals: Start a docstring's namespace from its module's globals. Defaults to True.
+        compare: Compare output token by token, as exactly as doctest does, or also by value, so that `[0.5]` matches
+            `array([0.5])`. Defaults to `tokens`.
+        unwritten_output: Whether a statement may print when no output is written under it. Defaults to `allow`.
+        flags: Directives that are on unless an example turns them off, such as `NUMBER`.
         directives: The project's own directives, and those that each stands for.
-        rtol: The relative tolerance for floats.
+        rtol: The relative tolerance for floats. Defaults to 1e-5.
         atol: The absolute tolerance for floats. Without it, 1e-8 is allowed only where one side is zero.
-        ints_match_floats: Let `7` match `7.`.
-        capacities: What this machine has, such as `gpu`. Each is exported as an upper-case variable.
-        rewrites: Patterns to replace in both the expected and the actual output, and their replacements.
-        unchecked: Patterns that leave a statement's output unchecked, if its code or that output has one.
-        banned: Patterns that make a block `bad`, and the reason for each.
-        start: How a block's process starts: as a fork of one that has done the imports, or afresh.
+        ints_match_floats: Let `7` match `7.`. Defaults to False.
+        capacities: What this machine has. `gpu` sets the variable `GPU`, for `REQUIRES(env:GPU)`.
+        rewrites: Regular expressions to replace in both the expected and the actual output, and their replacements.
+        unchecked: Regular expressions that leave a statement's output unchecked, if its code or that output has one.
+        banned: Regular expressions that make a block `bad`, and the reason for each.
+        start: How a block's process starts: as a fork of one that has done the imports, or afresh. Only Linux forks
+            by default.
     """
 
     preset: Literal["doctest", "paddle", "torch", "numpy", "scipy", "sphinx"] | None = None

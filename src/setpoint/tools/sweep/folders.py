@@ -1,4 +1,4 @@
-"""The folder of a sweep, which is all of its state. `docs/sweeps.md` describes the format."""
+"""The folder of a sweep, which is all of its state. `docs/reference/folders.md` describes the format."""
 
 from __future__ import annotations
 
