@@ -49,7 +49,7 @@ nav:
           - guides/lint.md
           - guides/examples.md
   - Reference:
-      - reference/api.md
+      - Python API: reference/api.md
       - reference/commands.md
       - reference/settings.md
       - reference/files.md

@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated, Any, Literal, NoReturn
 
 import atheris  # type: ignore[import-not-found, import-untyped, unused-ignore]
@@ -32,11 +33,15 @@ with atheris.instrument_imports(include=["setpoint"]):
             importlib.import_module(module.name)
     from setpoint import ConfigError, Resolved, Secret, tuned
     from setpoint.formats.evaluator import EvaluationError, Evaluator
-    from setpoint.tools.examples import blocks, comparison
+    from setpoint.pysource.syntax import parse_source
+    from setpoint.tools.examples import arrows, blocks, comparison
     from setpoint.tools.examples.model import Passage
     from setpoint.tools.examples.settings import ExampleSettings
+    from setpoint.tools.lint.settings import LintSettings
+    from setpoint.tools.lint.source_files import lint_files
 
 HANG_SECONDS = 5  # of processor time, so that a busy machine reports no hang
+_CHOICES = (*range(16), 16, 32, 40, 65, 73, 81)  # the first byte of each seed
 _LEAVES_FOLDER = re.compile(r"(?<![A-Za-z0-9])/|/(?![A-Za-z0-9])")
 
 
@@ -158,10 +163,26 @@ def python_configs(choice: int, text: str) -> None:
     setpoint.dump(setpoint.load(Resolved[dict], "a.py"))
 
 
+def _tree(source: str) -> Any:
+    try:
+        return parse_source(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def docstrings(choice: int, text: str) -> None:
+    """The text is a class's body."""
+    Path("a.py").write_bytes(f"import torch\nclass AConfig:\n{indent(text, ' ')}".encode(errors="surrogateescape"))
+    for finding in lint_files(["a.py"], LintSettings(strict=bool(choice & 1), constructors=True)):
+        str(finding)
+
+
 def examples(choice: int, text: str) -> None:
     """Parses and compares. No example is ever run."""
     settings = ExampleSettings(
-        compare="exact" if choice & 1 else "tokens",
+        compare="exact" if choice & 1 else "values" if choice & 32 else "tokens",
+        collect="sphinx" if choice & 64 else "all",
+        flags=["NUMBER"] if choice & 128 else [],
         unit="code-block" if choice & 2 else "passage",
         scripts=not choice & 4,
     )
@@ -170,6 +191,8 @@ def examples(choice: int, text: str) -> None:
     passage = Passage("page", page, "page", tuple(range(1, page.count("\n") + 2)), markups[choice >> 3 & 3])
     for block in blocks.parse(passage, settings):
         for statement in block.statements:
+            if tree := _tree(statement.source):
+                arrows.arrows(statement.source, tree)
             want, flags = statement.want or "", statement.flags
             if not comparison.matches(want, got, flags, settings):
                 comparison.difference(want, got, flags, settings)
@@ -238,9 +261,20 @@ TARGETS: dict[str, tuple[Callable[[int, str], None], list[str], str]] = {
             "Text.\n\n    >>> f('''a\n    ... ''')  # doctest: +SKIP, -ELLIPSIS\n    [1.0, ..., 2j]\n\f[1., 3, 2j]\n",
             "```python\n# doctest: +TIMEOUT(3)\nx = 1\n>>> x # xdoctest: +REQUIRES(env:A)\n<BLANKLINE>\n1\n```\f\n2",
             ".. code-block:: python\n   :name: a\n\n   >>> f()\n   Traceback (most recent call last):\n   a.E: x\fx",
+            ".. testsetup:: *\n\n  x\n.. testcode:: a\n  :skipif: y\n\n  f\n.. testoutput:: a\n  :options: +SKIP",
+            "```{eval-rst}\n>>> a\nF(x=array([1.5, --]), y='a b')\n```\n:::{doctest}\n---\na: b\n---\n:::\f(1.5, 2j)",
+            '```python\nfor x in y:\n    print(x)  #> 1\n#> 2\nprint(x)\n"""\na\n"""\n```',
         ],
         ">>> ... ``` ~~~ :: {code-block} {doctest} testcode:: testoutput:: pycon +SOLO +TIMEOUT( +REQUIRES( module: "
         "+IGNORE_EXCEPTION_DETAIL +NORMALIZE_WHITESPACE +IGNORE_WANT #random <!-- --> nan inf 1e999 \u00b2 \u2028",
+    ),
+    "docstrings": (
+        docstrings,
+        [
+            '"""Args:\n a ({1, "b"}): One of `1` or `b`. Defaults to torch.half.\n"""\na: Literal[1] = torch.int8  # c',
+            '# A\n# b\nx: int = f(  # c\n)\ndef __init__(self, a=[1]):\n """:param a: Default: 1.\n >>> a\n"""',
+        ],
+        "Args: Attributes: Literal[ Optional[ None Defaults `torch. __new__ **kwargs #: TODO type: ---- f' or |",
     ),
     "headers": (
         headers,
@@ -281,7 +315,7 @@ def main() -> None:
     target, seeds, words = TARGETS[sys.argv[1]]
     home = Path(tempfile.gettempdir(), "fuzz", sys.argv[1])
     files = {f"work/{name}": text for name, text in FILES.items()}
-    files |= {f"corpus/{at}-{choice}": chr(choice) + seed for at, seed in enumerate(seeds) for choice in range(16)}
+    files |= {f"corpus/{at}-{choice}": chr(choice) + seed for at, seed in enumerate(seeds) for choice in _CHOICES}
     files["words"] = "".join(
         '"' + "".join(f"\\x{byte:02x}" for byte in word.encode()) + '"\n' for word in words.split()
     )

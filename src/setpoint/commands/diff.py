@@ -22,8 +22,8 @@ from setpoint.output.json_text import json_text, origin_data
 from setpoint.tools.project.checker import summary_of_files
 from setpoint.tools.project.effect_text import as_markdown, as_text
 from setpoint.tools.project.effects import STILL_CLOCK, effects_of
-from setpoint.tools.project.git import Revision
 from setpoint.tools.project.project import Project
+from setpoint.tools.project.revisions import Revision
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,11 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from setpoint.diagnostics.report import Fatal, Finding, Report
-from setpoint.diagnostics.spans import Source, Span
+from setpoint.diagnostics.report import Fatal, Report
+from setpoint.diagnostics.spans import Source
 from setpoint.formats.directives import DIALECT_KEYS
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import Mapping
-
-UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}
 
 _TOP_KEY = re.compile(r"""^["']?([\w-]++)["']? *+:(?=\s|$)""", re.MULTILINE)
 _DEFAULTS = re.compile(r"^defaults *+:(.*+(?:\n(?:[ \t#\r-].*+|(?=\n)))*+)", re.MULTILINE)
@@ -108,8 +106,3 @@ def detected_dialect(path: str, fields: Collection[str], files: Files) -> str:
     except Fatal:
         return "native"
     return "native" if name != "mmengine" and base_key(name) in fields else name
-
-
-def unread_file(path: str, kind: str) -> Finding:
-    message = f"`{path}` is a {UNREAD[kind]} file, which setpoint does not read"
-    return Fatal("unknown-dialect", message, Span(Source(path))).finding

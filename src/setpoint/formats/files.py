@@ -17,6 +17,8 @@ from setpoint.formats.directives import Directives
 from setpoint.formats.edits import CONFIG_SUFFIXES, ConfigName, has_config_suffix
 from setpoint.formats.yaml_files import read_yaml
 
+UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}  # dialects, and their names
+
 
 class ParsedFile:
     """One file without its bases. `values` and `text` are its size with every alias written out."""
@@ -122,11 +124,15 @@ class FilesInMemory(Files):
         return Source(path, FILES, self._texts[path], via)
 
 
+def unread_file(path: str, kind: str, at: Span | None = None) -> Fatal:
+    message = f"`{path}` is a {UNREAD[kind]} file, which setpoint does not read"
+    return Fatal("unknown-dialect", message, at or Span(Source(path)))
+
+
 def check_format(path: str, at: Span | None) -> None:
     if not (has_config_suffix(path) or isinstance(path, ConfigName)):
         if path.endswith((".gin", ".jsonnet")):
-            message = f"`{path}` is a {path.rpartition('.')[2]} file, which setpoint does not read"
-            raise Fatal("unknown-dialect", message, at or Span(Source(path)))
+            raise unread_file(path, path.rpartition(".")[2], at)
         remedy = f"a config file's name ends in {listed(CONFIG_SUFFIXES, 'or')}"
         raise Fatal("unreadable-file", f"the format of `{path}` is unknown", at or Span(Source(path)), remedy)
 

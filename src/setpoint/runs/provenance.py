@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import platform
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from setpoint.git import DIFF, git
 from setpoint.runs.files import CHANGES, LAUNCH, write_json
 from setpoint.runs.masking import Mask
 from setpoint.storage import write_atomically
@@ -21,11 +21,11 @@ _GIT_SECONDS = 20
 
 def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, code: str, mask: Mask) -> None:
     """`code` is a folder in the repository to ask about. Raises ConfigError."""
-    git = None
+    checkout = None
     for place in dict.fromkeys((code, cwd)):
         if commit := _git(place, "rev-parse", "--verify", "HEAD"):
-            changes = _git(place, "diff", "--no-ext-diff", "--no-textconv", "--no-color", *_PLAIN_PATHS, "HEAD", "--")
-            git = {"commit": commit.strip(), "dirty": None if changes is None else bool(changes)}
+            changes = _git(place, *DIFF, *_PLAIN_PATHS, "HEAD", "--")
+            checkout = {"commit": commit.strip(), "dirty": None if changes is None else bool(changes)}
             if changes:
                 cut = f"\n# cut at {MAX_DIFF:,} characters\n" if len(changes) > MAX_DIFF else ""
                 patch = mask.source(changes)[:MAX_DIFF] + cut
@@ -36,7 +36,7 @@ def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, 
         "cwd": cwd,
         "started": datetime.fromtimestamp(started).astimezone().isoformat(timespec="seconds"),
         "host": platform.node(),
-        "git": git,
+        "git": checkout,
         "python": platform.python_version(),
         "packages": _packages(),
     }
@@ -47,13 +47,8 @@ _PLAIN_PATHS = ("--no-relative", "--src-prefix=a/", "--dst-prefix=b/")  # whatev
 
 
 def _git(folder: str, *words: str) -> str | None:
-    command = ["git", "--no-optional-locks", "-C", folder, *words]
-    try:
-        return os.fsdecode(
-            subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=_GIT_SECONDS)
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
+    output = git(folder, *words, timeout=_GIT_SECONDS)
+    return None if output is None else os.fsdecode(output)
 
 
 def _packages() -> dict[str, str]:

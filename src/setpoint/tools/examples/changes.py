@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 
 from setpoint.diagnostics.report import refusal
+from setpoint.git import DIFF, checkout_of, commit_of, edited_files, git, new_files
 from setpoint.tools.examples.model import Passage
 
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@.*\n((?:[-+\\].*\n)*)", re.MULTILINE)
-_DIFF = ("diff", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 def changed(passages: list[Passage], ref: str) -> list[Passage]:
@@ -21,15 +20,15 @@ def changed(passages: list[Passage], ref: str) -> list[Passage]:
 
 class _Changes:
     def __init__(self, ref: str) -> None:
-        self._root = os.curdir
-        root = self._git("rev-parse", "--show-toplevel", failure="`--changed` needs a git repository")
-        self._root = root.removesuffix("\n")
-        unknown = f"git knows no commit `{ref}`"
-        commit = self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}", failure=unknown).strip()
-        unrelated = f"`{ref}` and `HEAD` have no commit in common"
-        self._base = self._git("merge-base", commit, "HEAD", failure=unrelated).strip()
-        self._edited = self._paths(*_DIFF, "--name-only", "-z", self._base, "--")
-        self._new = self._paths("ls-files", "--others", "--exclude-standard", "-z")
+        if (root := checkout_of(os.curdir)) is None:
+            remedy = "install git and run it in a checkout, or leave out `--changed`"
+            raise refusal("bad-argument", "`--changed` needs a git repository", remedy)
+        if (base := git(root, "merge-base", commit_of(root, ref), "HEAD")) is None:
+            remedy = "in a shallow clone, fetch more history: `git fetch --unshallow`"
+            raise refusal("bad-argument", f"`{ref}` and `HEAD` have no commit in common", remedy)
+        self._root, self._base = root, base.decode().strip()
+        self._edited = self._paths(edited_files(root, self._base))
+        self._new = self._paths(new_files(root))
         self._hunks: dict[str, list[tuple[int, int, str]]] = {}
 
     def touch(self, passage: Passage) -> bool:
@@ -45,8 +44,11 @@ class _Changes:
         if path in self._new or path not in self._edited:
             return path in self._new
         if path not in self._hunks:
-            diff = self._git(*_DIFF, "--text", "-U0", "--inter-hunk-context=0", self._base, "--", path)
-            self._hunks[path] = [(int(at), int(count or 1), body) for at, count, body in _HUNK.findall(diff)]
+            diff = git(self._root, *DIFF, "--text", "-U0", "--inter-hunk-context=0", self._base, "--", path)
+            if diff is None:  # it has changed somewhere
+                return True
+            hunks = _HUNK.findall(os.fsdecode(diff))
+            self._hunks[path] = [(int(at), int(count or 1), body) for at, count, body in hunks]
         for start, count, body in self._hunks[path]:
             overlaps = (start <= last and start + count > first) if count else first <= start < last
             if overlaps:
@@ -60,24 +62,8 @@ class _Changes:
                 return True
         return False
 
-    def _paths(self, *arguments: str) -> set[str]:
-        names = self._git(*arguments).split("\0")
-        return {os.path.realpath(os.path.join(self._root, name)) for name in names if name}
-
-    def _git(self, *arguments: str, failure: str = "git cannot list the changes") -> str:
-        try:
-            command = ["git", "--literal-pathspecs", *arguments]
-            done = subprocess.run(command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        except OSError:
-            raise refusal("bad-argument", "`--changed` needs git, which cannot be run", "install git") from None
-        if done.returncode:
-            remedies = {
-                "--show-toplevel": "run it in a checkout, or leave out `--changed`",
-                "--verify": "name a branch, a tag or a commit, and fetch it first if this is a shallow clone",
-            }
-            remedy = remedies.get(arguments[1], "in a shallow clone, fetch more history: `git fetch --unshallow`")
-            raise refusal("bad-argument", failure, remedy)
-        return done.stdout.decode(errors="surrogateescape")
+    def _paths(self, names: list[str]) -> set[str]:
+        return {os.path.realpath(os.path.join(self._root, name)) for name in names}
 
 
 def _indent(line: str) -> int:

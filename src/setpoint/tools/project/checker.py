@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from setpoint.diagnostics.hints import counted, listed
 from setpoint.diagnostics.model import Diagnostic
-from setpoint.formats.dialect_signs import UNREAD
+from setpoint.formats.files import UNREAD
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.project.trials import Trial

@@ -8,8 +8,8 @@ from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
-from setpoint.formats.dialect_signs import UNREAD, detected_dialect, unread_file
-from setpoint.formats.files import Files
+from setpoint.formats.dialect_signs import detected_dialect
+from setpoint.formats.files import UNREAD, Files, unread_file
 from setpoint.schema.shapes import UNTYPED
 
 
@@ -27,7 +27,7 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
     files = Files()
     kind = detected_dialect(path, getattr(loader.catalog.root, "fields", ()), files)
     if kind in UNREAD:
-        finding = unread_file(path, kind)
+        finding = unread_file(path, kind).finding
         raise refusal(finding.code, finding.message, at=finding.at)
     if kind == "hydra" or (kind == "native" and failed and path in words and files.is_file(path)):
         from setpoint.tools.project.project import Project

@@ -14,8 +14,8 @@ from setpoint.engine.dialect import NATIVE
 from setpoint.engine.result import Result
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import dotted
-from setpoint.tools.project.git import Revision
 from setpoint.tools.project.project import Project
+from setpoint.tools.project.revisions import Revision
 from setpoint.tools.project.trials import Trial
 
 # Two loads must not differ by the time between them.

@@ -13,9 +13,9 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Fatal, Finding, refusal
 from setpoint.dialects.small import UNMARKED
 from setpoint.engine.loader import Loader
-from setpoint.formats.dialect_signs import UNREAD, detected_dialect, top_keys, unread_file
+from setpoint.formats.dialect_signs import detected_dialect, top_keys
 from setpoint.formats.edits import has_config_suffix
-from setpoint.formats.files import Files
+from setpoint.formats.files import UNREAD, Files, unread_file
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project import survey
 from setpoint.tools.project.compositions import Compositions
@@ -117,7 +117,7 @@ class Project:
         parsed = cache(_parsed)
         for path, kind in self.kinds.items():
             if kind in UNREAD:
-                yield path, Trial(self.loader, Request(findings=[unread_file(path, kind)]), None)
+                yield path, Trial(self.loader, Request(findings=[unread_file(path, kind).finding]), None)
             elif path not in self._trees:
                 loader = self._loader_of(kind, is_named=path in self._named)
                 request = Request([path]).then(parsed(loader, tuple(overrides)))

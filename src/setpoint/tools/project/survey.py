@@ -8,8 +8,8 @@ from collections import Counter
 from itertools import takewhile
 
 from setpoint.diagnostics.report import Fatal
-from setpoint.formats.dialect_signs import UNREAD, dialect_of, top_keys
-from setpoint.formats.files import Files
+from setpoint.formats.dialect_signs import dialect_of, top_keys
+from setpoint.formats.files import UNREAD, Files
 from setpoint.tools.project.workspace import is_config_name
 
 NOT_A_CONFIG = "not a config"

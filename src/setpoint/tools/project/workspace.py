@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from setpoint.tools.project.git import checkout_of, git, names_from
+from setpoint.git import checkout_of, git, names_from
 
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _PACKAGED = ".mim"  # the hidden folder in which OpenMMLab's wheels keep their configs

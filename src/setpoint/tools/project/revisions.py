@@ -1,36 +1,15 @@
-"""Asks git about a checkout, and reads the files of a revision."""
+"""Reads the files of a git revision."""
 
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterator
 
 from setpoint.diagnostics.limits import MAX_CHAIN
 from setpoint.diagnostics.report import Fatal, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import Files, decoded
-
-
-def git(folder: str, *words: str) -> bytes | None:
-    """None if it fails, or is not installed. A checkout's own settings cannot make it run a program."""
-    command = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-C", folder or os.curdir, *words]
-    # In a hook these are set for the top folder, and git would take any other folder for the top.
-    environment = {name: text for name, text in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
-    except (OSError, ValueError):
-        return None
-    return None if done.returncode else done.stdout
-
-
-def names_from(output: bytes | None) -> list[str]:
-    return [name for name in os.fsdecode(output or b"").split("\0") if name]
-
-
-def checkout_of(folder: str) -> str | None:
-    top = git(folder, "rev-parse", "--show-toplevel")
-    return os.fsdecode(top).removesuffix("\n") if top else None
+from setpoint.git import checkout_of, commit_of, edited_files, git, names_from, new_files
 
 
 class Revision(Files):
@@ -46,20 +25,14 @@ class Revision(Files):
         super().__init__()
         if (top := checkout_of(folder)) is None:
             raise refusal("bad-argument", "`--against` needs git and a checkout", "run it in one, or name two files")
-        commit = git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-        if commit is None:
-            remedy = "name a branch, a tag or a commit, and fetch it first if this is a shallow clone"
-            raise refusal("bad-argument", f"git knows no commit `{ref}`", remedy)
-        self._top, self._ref, name = top, ref, commit.decode().strip()
+        self._top, self._ref, name = top, ref, commit_of(top, ref)
         self._blobs: dict[str, str] = {}
         self._links: set[str] = set()
         self._elsewhere: list[str] = []
         self._folders: dict[str, tuple[set[str], list[str]]] = {}
         for row in names_from(git(top, "ls-tree", "-rz", name)):
             self._add(*row.split("\t", 1))
-        edited = names_from(git(top, "diff", "--no-renames", "--no-ext-diff", "--name-only", "-z", name, "--"))
-        new = names_from(git(top, "ls-files", "--others", "--exclude-standard", "-z"))
-        self.changed = {os.path.join(top, path) for path in edited + new}
+        self.changed = {os.path.join(top, path) for path in edited_files(top, name) + new_files(top)}
         self.real_path = self._resolved
         self.is_link = lambda path: os.path.abspath(path) in self._links
         self.is_file = lambda path: (real := self._resolved(path)) in self._blobs or self._on_disk(real, "file")
