@@ -31,6 +31,8 @@ def test_it_is_named_where_this_python_lacks_it(text, version):
     assert found == "parses" or f"needs Python {version}, which is newer than the running" in found
 
 
-@pytest.mark.parametrize("text", ["def f(:", "x = = 1", "print 'it'", "x = f'{a} b", "type(x) = 1", "x = 'don't'"])
+@pytest.mark.parametrize(
+    "text", ["def f(:", "x = = 1", 'print(f"a {x)', "print 'it'", "x = f'{a} b", "type(x) = 1", "x = 'don't'"]
+)
 def test_a_mistake_is_not_called_new(text):
     assert verdict(text) is None

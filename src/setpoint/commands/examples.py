@@ -23,7 +23,7 @@ from setpoint.output.github import annotation
 from setpoint.processes import cores
 from setpoint.pysource.descriptions import describe
 from setpoint.storage import write_atomically
-from setpoint.tools.examples import missing_names, reports
+from setpoint.tools.examples import reports
 from setpoint.tools.examples.listed_names import read_names
 from setpoint.tools.examples.model import Result
 from setpoint.tools.examples.project_settings import read_settings
@@ -166,7 +166,7 @@ def _publish(results: list[Result], args: argparse.Namespace, *, already_printed
         say(reports.json_report(results))
     if args.junit:
         write_atomically(args.junit, reports.junit(results))
-    _warn(missing_names.hint(result.missing for result in results if result.missing), args)
+    _warn(reports.late_warnings(results, in_full=args.verbose), args)
     remark(reports.summary(results))
 
 

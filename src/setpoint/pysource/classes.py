@@ -154,6 +154,12 @@ class Class(Definition):
         return set(re.findall(r"\w+", " ".join(re.findall(r"\bdef \w+\((.*?)\)\s*(?:->|:)", self._text, re.DOTALL))))
 
     @cached_property
+    def tested(self) -> set[str]:
+        """The words in the conditions of its methods."""
+        methods = self._text.partition("def ")[2]
+        return set(re.findall(r"\w+", " ".join(re.findall(r"\b(?:if|elif) (.*)", methods))))
+
+    @cached_property
     def stores_any_keyword(self) -> bool:
         """Whether its constructor makes an attribute of whatever it is given."""
         constructor = r"def __(?:post_)?init__\([^)]*\*\*(\w+)(?:(?!\bdef ).)*?\1\.items\(\)(?:(?!\bdef ).)*?setattr\("

@@ -16,7 +16,14 @@ ARROWS = {
     "called_later": "def f():\n    print(1)\n    #> {0}\nprint('unwritten')\nf()",
     "callee_prints": "def f():\n    print(1)\nf()\n#> {0}",
     "beside_a_directive": "print(1)\n#> {0}\n# doctest: +SKIP\n1 / 0",
-    "long": "print([0, 1])\n'''\n[\n    0,\n    {0},\n]\n'''".replace("'''", '"""'),
+    "formatted": "print(1)\n# > {0}\nn = 5  # > 0",
+    "gathered": "print(0)\nprint(1)\n#> 0\n#>{0}",
+    "written": "import sys\nsys.stdout.write('1')\n#> {0}",
+    "after_a_gap": "x = 1  # doctest: +ELLIPSIS\nprint(1)\n\n#> {0}",
+    "at_a_prompt": ">>> print(1)  #> {0}",
+    "long": "0  #> 0\nx = 1  # doctest: +ELLIPSIS\nprint([0, 1])\n'''\n[\n    0,\n    {0},\n]\n'''".replace(
+        "'''", '"""'
+    ),
 }
 
 
@@ -26,16 +33,25 @@ def test_arrow_comments(write, shown, status):
     assert {each.name: each.status for each in check_examples(*pages)} == dict.fromkeys(pages, status)
 
 
+def test_an_arrow_that_cannot_be_checked_is_said_and_prose_is_no_output(write, capsys):
+    write("a.md", "```python\ndef f():\n    print(1)\n    #> 2\nx = 1\n#> x is now 1\n```\n")
+    write("b.md", '```python\nprint(1)\n"""\nNow the model.\n"""\n```\n')
+    write("c.md", "```python\n{}.get(1)\n#> 2\n```\n")
+    assert [each.status for each in check_examples("a.md", "b.md", "c.md")] == ["passed", "passed", "failed"]
+    said = capsys.readouterr().err
+    assert "--> a.md:3\n" in said and "the same at a.md:5\n" in said
+
+
 def test_what_is_not_run_is_said(write, run):
     write("docs/a.md", "```pycon\n>>> 1\n1\n```\n```text\n>>> 1\n```\n```text\n>>> 1  # doctest: +SKIP\n```\n")
-    write("docs/b.rst", ".. ipython:: python\n\n   x = 1\n\n.. testoutput::\n\n   1\n")
+    write("docs/b.rst", ".. ipython:: python\n\n   x = 1\n\n.. testoutput::\n\n   1\n\n- >>> 1\n")
     write("docs/c.txt", "Text\n>>> 1\n1\n")
     write("docs/d.py", 'def f():\n    def g():\n        """\n        >>> 1\n        """\n')
     done = run("examples", "docs")
     places = [line.split()[-1] for line in done.stderr.splitlines() if "-->" in line]
     assert (done.returncode, sorted(places)) == (
         0,
-        ["docs/a.md:6", "docs/b.rst:3", "docs/b.rst:5", "docs/c.txt:2", "docs/d.py:4"],
+        ["docs/a.md:6", "docs/b.rst:3", "docs/b.rst:5", "docs/b.rst:9", "docs/c.txt:2", "docs/d.py:4"],
     )
     assert [each.status for each in check_examples("docs/c.txt")] == ["passed"]
 
@@ -75,6 +91,13 @@ def test_docstrings_that_hide(write, verdicts):
 def test_pytests_flags(write, documented, verdicts, file, text):
     write(file, text.encode())
     assert verdicts(documented(f=">>> 2 / 3\n0.67")) == {"f": "passed"}
+
+
+@pytest.mark.parametrize("text", ["[tool]\npytest = 3", "[tool.pytest]\ndoctest_optionflags = 3"])
+def test_pytests_settings_of_the_wrong_type(write, documented, verdicts, text):
+    write("pyproject.toml", text)
+    with pytest.raises(ConfigError, match="have a value of the wrong type"):
+        verdicts(documented(f=">>> 1"))
 
 
 def test_a_modules_own_rules(documented, verdicts):
@@ -174,6 +197,7 @@ def test_required_examples(write, run):
     write("pkg/__init__.py", "from pkg._core import exported")
     write("pkg/_core.py", "def exported(): pass\ndef inner(): pass")
     write("pkg/ops.py", API)
+    write("pkg/test_ops.py", "def test_bare(): pass")
     assert missing() == ["pkg.exported", *(f"pkg.ops.{n}" for n in ("ByMethod.bare", "Silent", "bare", "text_only"))]
     assert missing(only=["pkg._core.exported"]) == ["pkg.exported"]
     for words in ("init -q", "add .", "-c user.name=a -c user.email=a@example.com commit -qm first"):

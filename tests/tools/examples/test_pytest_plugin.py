@@ -73,3 +73,14 @@ def test_coverage(write, command):
     assert json.loads(python("coverage", "json", "-qo-", "--include=ops.py").stdout)["files"]["ops.py"][
         "missing_lines"
     ] == [5]
+
+
+def test_exclusions_skips_and_docstrings_that_a_factory_attaches(write, documented):
+    write("pyproject.toml", '[tool.setpoint.examples]\nexclude = ["pkg.broken"]')
+    write("pkg/__init__.py")
+    write("pkg/broken.py", "raise ImportError")
+    write("pkg/_make.py", "def make(text):\n    def inner(): pass\n    inner.__doc__ = text\n    return inner")
+    head = 'from pkg._make import make\nmade = make(">>> 1\\n2")'
+    documented("pkg/m.py", head, asks=">>> import pytest\n>>> x = 1\n>>> pytest.importorskip('gone')\n>>> 1 / 0")
+    assert outcomes() == {"pkg.m.asks": "skipped", "pkg.m.made": "failure"}
+    assert outcomes(write("docs/page.rst", ">>> import pkg.m")) == {"docs/page.rst": "passed"}

@@ -113,6 +113,7 @@ def test_myst_and_the_options(write, verdicts):
 CONF = """
 import os, sys, doctest
 import a_theme_that_is_not_installed
+sys.path.append(a_theme_that_is_not_installed.folder)
 sys.path.insert(0, os.path.abspath("../lib"))
 open("written", "w")
 name = "shapes"
@@ -194,3 +195,15 @@ def test_an_include_that_is_missing_or_circular_is_said(write, verdicts, capsys)
     assert verdicts(page, preset="sphinx") == {"rst": "passed"}
     said = capsys.readouterr().err
     assert all(f"page.rst:{line}\n" in said for line in (4, 6, 8))
+
+
+@pytest.mark.parametrize("preset", [None, "sphinx"])
+@pytest.mark.parametrize("above", ["..", "Write this::"])
+def test_a_directive_in_a_comment_or_a_literal_block_does_not_run(write, verdicts, preset, above):
+    page = write("page.rst", f">>> 1\n1\n\n{above}\n\n   .. testcode::\n\n      1 / 0\n")
+    assert verdicts(page, preset=preset) == {"rst": "passed"}
+
+
+def test_the_preset_has_none_of_the_other_runners_habits(write, verdicts):
+    page = ".. doctest:: a\n\n   >>> 1  # random\n   2\n\n.. testcode:: b\n\n   1\n   #> 2\n"
+    assert verdicts(write("page.rst", page), preset="sphinx") == {"a": "failed", "b": "passed"}

@@ -231,6 +231,8 @@ def entry(type, text="Text.", annotation='Literal["mean", "max"]', default='"mea
         (entry("{'max', 'mean'} or None", annotation="Optional[How]"), None),
         (entry("str", 'One of "mean" or "max".'), None),
         (entry("str", 'Unlike "sum" or "min", it is scaled.'), None),
+        (entry("str", "Can be `str` or `None`."), None),
+        (entry("float", "One of `1e-3`, `1`.", "Literal[0.001, 1.0]", "1.0"), None),
         (entry("{'sum'}", annotation="How | str"), None),
         (entry("{'mean', 'sum'}"), "is documented to take `sum`, but its choices are `mean`, `max`"),
         (entry("Literal['mean']", annotation="How"), "takes `max`, but its documented choices leave that out"),
@@ -257,6 +259,7 @@ def test_choices_of_a_literal(lint, body, wrong):
         ("`torch.float`", "th.float32", False),
         ("`numpy.float32`", "th.float16", False),
         ("`config.dtype`", "th.float16", False),
+        ("`torch.concat`", "th.cat", False),
         ("`logging.WARN`", "logging.WARNING", False),
         ("`logging.INFO`", "logging.WARNING", True),
     ],
@@ -275,6 +278,11 @@ def test_dotted_defaults(lint, stated, default, is_wrong):
         ("# The peak\n# rate. Defaults to 5.\nlr: float = 0.1", True),
         ("lr: float = field(  # The peak rate.  # noqa: E501\n    default=0.1,\n)", True),
         ("lr: float = 0.1  # type: ignore[assignment]", False),
+        ("lr: float = 0.1  # type: the kind of rate", True),
+        ("lr: float = 0.1  # mode: 0 = off", True),
+        ("a: int = 1  # A long text that\n            # goes on.\nlr: float = 0.1", False),
+        ("# old: list = field(\n#     default=(),\n# )\nlr: float = 0.1", False),
+        ("# Optimizer settings\nlr: float = 0.1", False),
         ("lr: float = 0.1  # TODO: tune", False),
         ("# lr: float = 0.2\nlr: float = 0.1", False),
         ("##########\n# Optimizer\n##########\nlr: float = 0.1", False),
@@ -298,6 +306,7 @@ class Layer(object):
     Args:
         width (int): How wide. Defaults to 8.
         mode (str): Defaults to "fast".
+        heads (int): Defaults to 2.
         mask (list): What `forward` leaves out.
         depth (int): How deep.
 
@@ -308,7 +317,8 @@ class Layer(object):
         height (`int`):
             How high.
     \"""
-    def __init__(self, width: int = 4, mode: str = "deprecated", bias: bool = True): ...
+    def __init__(self, width: int = 4, mode: str = "deprecated", heads=-1, bias: bool = True):
+        self.heads = 2 if heads == -1 else heads
     def forward(self, x, mask=None): ...
 """
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from setpoint.pysource.syntax import last_name, line_range
 from setpoint.tools.examples.lexer import Lexer
 
-_ARROW = re.compile(r"#>(?: |$)")
+ARROW = re.compile(r"#( ?)>(?![>=]) ?")  # a formatter puts in the space
 
 
 @dataclass
@@ -21,12 +21,17 @@ class Arrow:
     Attributes:
         node: The statement.
         want: The output that is shown.
-        got: What it has printed so far. It may run often, and long after the function around it was defined.
+        pieces: What it has written so far, and whether each piece is an echoed value. It may run often, and long
+            after the function around it was defined.
+        earlier: What was printed before that, and is shown nowhere.
+        has_run: It is an expression, and has run.
     """
 
     node: ast.stmt
     want: str = ""
-    got: list[str] = field(default_factory=list)
+    pieces: list[tuple[str, bool]] = field(default_factory=list)
+    earlier: str = ""
+    has_run: bool = False
 
     @property
     def lines(self) -> range:
@@ -35,7 +40,7 @@ class Arrow:
 
 def arrows(source: str, tree: ast.Module) -> list[Arrow]:
     """The innermost first. The value of an expression that has one is made to show, as at a prompt."""
-    if "#>" not in source and '"""' not in source:
+    if not ARROW.search(source) and '"""' not in source:
         return []
     statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
     found: dict[ast.stmt, Arrow] = {}
@@ -60,9 +65,13 @@ def _comments(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stm
     for number, line in enumerate(source.split("\n"), 1):
         comment = lexer.feed(line)
         above = ending.get(number, above)
-        if above and _ARROW.match(comment):
-            column = len(line) - len(comment)
-            yield next((node for node in above if node.col_offset >= column), above[-1]), f"{comment[3:]}\n"
+        if not above or not (arrow := ARROW.match(comment)):
+            continue
+        column = len(line) - len(comment)
+        owner = next((node for node in above if node.col_offset >= column), above[-1])
+        # With the space, it may be a remark such as `n = 5  # > 0`.
+        if not arrow[1] or (number not in ending and isinstance(above[-1], ast.Expr)):
+            yield owner, f"{comment[arrow.end() :]}\n"
 
 
 def _strings(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stmt, str]]:

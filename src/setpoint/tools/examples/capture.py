@@ -10,6 +10,7 @@ from types import FrameType
 from setpoint.tools.examples.arrows import Arrow
 
 MAX_OUTPUT = 1 << 20  # characters that one statement may print
+_MAX_UNSHOWN = 4000  # characters of earlier output that a `#>` comment may include
 
 
 class OutputLimitExceeded(BaseException):
@@ -29,6 +30,7 @@ class Capture(io.TextIOWrapper):
         self.pieces: list[tuple[str, bool]] = []
         self.size = 0
         self.is_echoing = False
+        self._unshown = ""
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
@@ -37,11 +39,16 @@ class Capture(io.TextIOWrapper):
         if self.size > MAX_OUTPUT:
             raise OutputLimitExceeded
         self.pieces.append((text, self.is_echoing))
-        if self.arrows and (arrow := self._innermost_arrow(sys._getframe())):
-            arrow.got.append(text)
+        if arrow := self._innermost_arrow():
+            arrow.earlier += self._unshown if not arrow.pieces else ""
+            arrow.pieces.append((text, self.is_echoing))
+            self._unshown = ""
+        elif self.arrows:
+            self._unshown = (self._unshown + text)[-_MAX_UNSHOWN:]
         return len(text)
 
-    def _innermost_arrow(self, frame: FrameType | None) -> Arrow | None:
+    def _innermost_arrow(self) -> Arrow | None:
+        frame: FrameType | None = sys._getframe() if self.arrows else None
         while frame:
             for arrow in self.arrows.get(frame.f_code.co_filename, ()):
                 if frame.f_lineno in arrow.lines:
@@ -53,6 +60,8 @@ class Capture(io.TextIOWrapper):
         return 1
 
     def echo(self, value: object) -> None:
+        if arrow := self._innermost_arrow():
+            arrow.has_run = True
         self.is_echoing = True
         try:
             self.display(value)
@@ -62,9 +71,11 @@ class Capture(io.TextIOWrapper):
     def take(self) -> tuple[str, str]:
         """All the output since the last call, and the part of it that was printed."""
         pieces, self.pieces, self.size = self.pieces, [], 0
-        whole, printed = "".join(text for text, _ in pieces), "".join(text for text, echoed in pieces if not echoed)
-        return in_whole_lines(whole), in_whole_lines(printed)
+        return joined(pieces)
 
 
-def in_whole_lines(text: str) -> str:
-    return text if text.endswith("\n") or not text else text + "\n"
+def joined(pieces: list[tuple[str, bool]]) -> tuple[str, str]:
+    """The whole text, and the part that is no echoed value. Each ends in a line feed, unless it is empty."""
+    texts = ("".join(text for text, _ in pieces), "".join(text for text, echoed in pieces if not echoed))
+    whole, printed = (text if text.endswith("\n") or not text else text + "\n" for text in texts)
+    return whole, printed

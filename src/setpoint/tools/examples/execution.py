@@ -14,12 +14,12 @@ from typing import Any
 
 from setpoint.diagnostics.codes import Code
 from setpoint.pysource.newer_syntax import newer_syntax
-from setpoint.tools.examples.arrows import arrows
-from setpoint.tools.examples.capture import MAX_OUTPUT, Capture, OutputLimitExceeded, in_whole_lines
+from setpoint.tools.examples.arrows import ARROW, Arrow, arrows
+from setpoint.tools.examples.capture import MAX_OUTPUT, Capture, OutputLimitExceeded, joined
 from setpoint.tools.examples.comparison import difference, exception_matches, expected_exception, matches
 from setpoint.tools.examples.interpreter import Interpreter
 from setpoint.tools.examples.missing_names import definition_of
-from setpoint.tools.examples.model import Block, Problem, Result, Role, Statement
+from setpoint.tools.examples.model import Block, Omission, Problem, Result, Role, Statement
 from setpoint.tools.examples.requirements import is_met
 from setpoint.tools.examples.settings import ExampleSettings
 
@@ -42,6 +42,8 @@ class Execution:
         self.unwritten: list[str] = []
         self.conditions: dict[str, bool] = {"": False}
         self.ran_more_than_imports = False
+        # Only where there are such comments is a string under a `print` taken for its output.
+        self.has_arrows = settings.collect == "all" and any(ARROW.search(each.source) for each in block.statements)
 
     def run(self) -> Result:
         block = self.result.block
@@ -92,7 +94,7 @@ class Execution:
             file, tree = self.interpreter.parse(statement)
             if statement.role == "test":
                 self.ran_more_than_imports |= not all(isinstance(n, ast.Import | ast.ImportFrom) for n in tree.body)
-            if statement.is_script and (shown := arrows(statement.source, tree)):
+            if self.has_arrows and statement.want is None and (shown := arrows(statement.source, tree)):
                 self.capture.arrows[file] = shown
             with _warnings_as_asked(statement.flags):
                 self.interpreter.run(file, tree)
@@ -108,6 +110,9 @@ class Execution:
         if isinstance(error, OutputLimitExceeded):
             message = f"it printed more than the limit of {MAX_OUTPUT:,} characters"
             self._fail("example-failed", message, line, path=statement.path)
+            return False
+        if error is not None and _asks_to_skip(error):
+            self.result.reason, self.ran_more_than_imports = str(error) or "it asked to be skipped", False
             return False
         if error is not None:
             expected = expected_exception(want) if want else None
@@ -139,13 +144,25 @@ class Execution:
 
     def _judge_arrows(self) -> None:
         for file, shown in self.capture.arrows.items():
-            statement = self.interpreter.statements[file]
-            for arrow in shown:
-                got, flags = in_whole_lines("".join(arrow.got)), statement.flags
-                wants = (arrow.want, _TRAILING_COMMA.sub("", arrow.want))
-                if "IGNORE_WANT" not in flags and not any(matches(want, got, flags, self.settings) for want in wants):
-                    notes = tuple(difference(arrow.want, got, flags, self.settings))
-                    self._fail("wrong-output", _DIFFERS, statement.file_line(arrow.lines.start), notes, statement.path)
+            if "IGNORE_WANT" not in (statement := self.interpreter.statements[file]).flags:
+                for arrow in shown:
+                    self._judge_arrow(statement, arrow)
+
+    def _judge_arrow(self, statement: Statement, arrow: Arrow) -> None:
+        whole, printed = joined(arrow.pieces)
+        line, flags = statement.file_line(arrow.lines.start), statement.flags
+        if not whole and not arrow.has_run:
+            reason = "its `#>` comment is under code that printed nothing, or was never reached"
+            self.result.omissions.append(Omission(statement.path or self.result.block.passage.path, line, reason))
+            return
+        earlier = arrow.earlier.splitlines(keepends=True)[-_MAX_UNWRITTEN:]
+        readings = (
+            "".join(earlier[at:]) + own for at in range(len(earlier), -1, -1) for own in (whole, printed) if own
+        )
+        wants = {arrow.want, _TRAILING_COMMA.sub("", arrow.want)}
+        if not any(matches(want, got, flags, self.settings) for got in (whole, *readings) for want in wants):
+            notes = tuple(difference(arrow.want, whole, flags, self.settings))
+            self._fail("wrong-output", _DIFFERS, line, notes, statement.path)
 
     def _raised(self, statement: Statement, error: BaseException, expected: str | None) -> None:
         frames = traceback.extract_tb(error.__traceback__)
@@ -186,6 +203,11 @@ def _warnings_as_asked(flags: frozenset[str]) -> Iterator[None]:
         yield
     for warning in caught:
         print(f"{warning.category.__name__}: {warning.message}")
+
+
+def _asks_to_skip(error: BaseException) -> bool:
+    """Whether it comes from `pytest.skip` or `pytest.importorskip`."""
+    return "pytest" in sys.modules and isinstance(error, sys.modules["pytest"].skip.Exception)
 
 
 def _headline(error: BaseException) -> str:

@@ -12,7 +12,7 @@ from setpoint.api.console import complain
 from setpoint.api.program import Options, Program
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.processes import cores
-from setpoint.tools.examples import missing_names, reports
+from setpoint.tools.examples import reports
 from setpoint.tools.examples.model import Result, Status
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.session import Session
@@ -75,7 +75,7 @@ def check_examples(
         session.collect()
         complain([*warnings, *reports.not_run(session.omissions, in_full=False)])
         session.select(changed, None)
-        complain(missing_names.hint([result.missing for result in session.run() if result.missing]))
+        complain(reports.late_warnings(list(session.run()), in_full=False))
     return list(map(_public, session.results))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 SPHINX_TESTS = ("doctest", "testcode", "testoutput", "testsetup", "testcleanup")
 
@@ -19,6 +19,10 @@ _QUOTE = re.compile(r"(?: *+>(?= |$))++")
 # Longer than three marks, to hold a fence.
 _CONTAINER = re.compile(r" *(?:`{4,}|~{4,})\{(?!code|sourcecode|doctest|test|py|eval-rst|include)[a-z-]+\}")
 _LANGUAGE = re.compile(r"[\s{.]*(?:(?:code|code-block|sourcecode)\}\s*)?([\w+#-]*)")
+# What is indented under these is not reST: a literal block, a comment, or a directive that takes its own syntax.
+LITERAL = re.compile(
+    r" *(?:(?!\.\. ).*::\s*$|\.\.(?: (?!.*::)|$)|\.\. +(?:plot|raw|math|parsed-literal|jupyter-\w+|graphviz) ?::)"
+)
 # A page's no-break spaces in the indentation, a prompt or a directive would hide an example.
 _LEAD = re.compile(r"^[ \t\xa0]*+(?:(?:>>>|\.\.\.)[ \xa0]*+|\.\.[ \xa0].*)?", re.MULTILINE)
 
@@ -35,6 +39,7 @@ class Region:
         argument: What follows that name.
         options: The directive's options.
         is_rst: It is prose in which reST's constructs count.
+        is_quoted: It is a directive inside a comment or a literal block.
     """
 
     body: range
@@ -44,6 +49,7 @@ class Region:
     argument: str = ""
     options: dict[str, str] = field(default_factory=dict)
     is_rst: bool = False
+    is_quoted: bool = False
 
     @property
     def is_python(self) -> bool:
@@ -83,7 +89,7 @@ def regions(lines: list[str], markup: str, span: range | None = None) -> Iterato
     The marks of Markdown's block quotes and MyST's containers are blanked in `lines`, which leaves what they hold.
     """
     start, stop = (0, len(lines)) if span is None else (span.start, span.stop)
-    index, is_rst = start, markup != "markdown"
+    index, quoted_to, is_rst = start, 0, markup != "markdown"
     prompt: int | None = None  # the indentation of the last prompt, while its output goes on
     while index < stop:
         line = lines[index]
@@ -95,10 +101,12 @@ def regions(lines: list[str], markup: str, span: range | None = None) -> Iterato
             if markup == "markdown" and _unwrap(lines, index):
                 continue
             found = _fence(lines, index, stop, markup) or (_directive(lines, index, stop) if is_rst else None)
+            if is_rst and not found and index >= quoted_to and LITERAL.match(line):
+                quoted_to = after_indented(lines, index, stop)
         if found is None:
             index += 1
             continue
-        region, end = found
+        region, end = replace(found[0], is_quoted=index < quoted_to), found[1]
         yield Region(range(start, index), is_rst=is_rst)
         if region.directive == "eval-rst" and span is None:
             yield from regions(lines, "rst", range(index + 1, region.body.stop))

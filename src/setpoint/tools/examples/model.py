@@ -169,6 +169,7 @@ class Result:
         outputs: By a statement's index, what it printed where that differs from what is written. None if it
             printed nothing, so that what is written may be meant for an earlier statement.
         reason: Why it, or a part of it, was skipped.
+        omissions: The output that it shows, and that could not be checked.
         missing: A name that it uses and nothing defines, and the line of a preamble that would define it.
     """
 
@@ -178,6 +179,7 @@ class Result:
     problems: list[Problem] = field(default_factory=list)
     outputs: dict[int, str | None] = field(default_factory=dict)
     reason: str = ""
+    omissions: list[Omission] = field(default_factory=list)
     missing: tuple[str, str] | None = None
 
     def verdict(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from heapq import merge
 
 from setpoint.tools.examples.markup import (
+    LITERAL,
     SPHINX_TESTS,
     Region,
     after_indented,
@@ -21,11 +22,10 @@ from setpoint.tools.examples.settings import ExampleSettings
 
 DEFAULT_GROUP = "default"
 
-# What is indented under these is not reST: a literal block, a comment, or a directive that takes its own syntax.
-_LITERAL = re.compile(
-    r" *(?:(?!\.\. ).*::\s*$|\.\.(?: (?!.*::)|$)|\.\. +(?:plot|raw|math|parsed-literal|jupyter-\w+|graphviz) ?::)"
-)
 _IPYTHON_PROMPT = re.compile(r" *In \[\d*\]:")
+_NESTED = re.compile(
+    r" *(?:(?:(?:[-*+|]|\d+[.)]) +)+(?:>>> |\.\. +(?:testcode|doctest)::)|[`~]{3,}\{(?:testcode|doctest)\})"
+)
 _UNDERLINE = re.compile(r" *([^\w\s])\1{2,}\s*")
 
 
@@ -74,11 +74,11 @@ def _in_its_groups(piece: Piece) -> Piece:
 def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
     region = piece.region
     has_prompt = any(is_prompt(piece.lines[index]) for index in region.body)
-    if region.directive in SPHINX_TESTS:
+    is_script = region.is_python and (settings.scripts or settings.unit == "code-block")
+    yield from _nested(piece)
+    if region.directive in SPHINX_TESTS and not region.is_quoted:
         yield _in_its_groups(piece)
-    elif (has_prompt and (region.is_python or not region.language)) or (
-        region.is_python and (settings.scripts or settings.unit == "code-block")
-    ):
+    elif is_script or (has_prompt and (region.is_python or not region.language)):
         yield piece
     elif region.is_python:
         yield from _left_out(piece, "it has no prompt, and `scripts` is off")
@@ -90,7 +90,8 @@ def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
 
 def _as_sphinx(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
     region, reason = piece.region, "Sphinx would not run it"
-    if region.directive in SPHINX_TESTS:
+    yield from _nested(piece)
+    if region.directive in SPHINX_TESTS and not region.is_quoted:
         yield _in_its_groups(piece)
     elif region.head is None:
         group = piece.passage.conf.prompt_group
@@ -99,6 +100,13 @@ def _as_sphinx(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omis
             yield from [part] if is_test and region.is_rst and group else _left_out(part, reason)
     elif region.is_python or any(is_prompt(piece.lines[index]) for index in region.body):
         yield from _left_out(piece, reason)
+
+
+def _nested(piece: Piece) -> Iterator[Omission]:
+    if piece.region.head is None or (piece.region.directive and not piece.region.is_python):
+        for index in piece.region.body:
+            if _NESTED.match(piece.lines[index]):
+                yield piece.omitted("it starts a list item or a table's cell, or is in another fence", index)
 
 
 def _left_out(piece: Piece, reason: str) -> Iterator[Omission]:
@@ -115,7 +123,7 @@ def _paragraphs_with_prompts(lines: list[str], body: range) -> Iterator[tuple[ra
     while index < body.stop:
         line = lines[index]
         if not is_prompt(line):
-            if index >= literal_end and _LITERAL.match(line):
+            if index >= literal_end and LITERAL.match(line):
                 literal_end = after_indented(lines, index, body.stop)
             index += 1
             continue

@@ -53,14 +53,13 @@ def read_settings(
 def _pytest_flags() -> list[str]:
     for folder in (Path.cwd(), *Path.cwd().parents):
         for name, section in _PYTEST_FILES.items():
-            if (folder / name).is_file() and (options := _section(folder / name, section)) is not None:
-                flags = options.get("doctest_optionflags", [])
-                return flags.split() if isinstance(flags, str) else [str(flag) for flag in flags]
+            if (folder / name).is_file() and (flags := _flags_in(folder / name, section)) is not None:
+                return flags
     return []
 
 
-def _section(path: Path, name: str) -> Any:
-    """pytest's settings in a file, or None if pytest would look further."""
+def _flags_in(path: Path, section: str) -> list[str] | None:
+    """None if pytest would look further."""
     try:
         text = read_source(str(path)).text
         if path.suffix == ".toml":
@@ -69,8 +68,11 @@ def _section(path: Path, name: str) -> Any:
         else:
             tables = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
             tables.read_string(text, str(path))
+        if section not in tables:
+            return [] if "pytest" in path.name else None
+        flags = (tables[section].get("ini_options") or tables[section]).get("doctest_optionflags", [])
+        return flags.split() if isinstance(flags, str) else [str(flag) for flag in flags]
     except (Fatal, configparser.Error, tomllib.TOMLDecodeError) as error:
         raise refusal("syntax", f"`{path}` cannot be read for pytest's settings: {error}") from None
-    if name not in tables:
-        return {} if "pytest" in path.name else None
-    return tables[name].get("ini_options") or tables[name]
+    except (AttributeError, TypeError):
+        raise refusal("invalid-value", f"pytest's settings in `{path}` have a value of the wrong type") from None

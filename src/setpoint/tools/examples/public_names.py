@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from types import BuiltinFunctionType, FunctionType
 
 from setpoint.tools.examples.live_objects import has_type, namespace, string_attribute, unwrap
 from setpoint.tools.examples.model import Block, Passage, Problem, Result
+
+_TESTS = re.compile(r"tests?|conftest|test_\w+|\w+_test")
 
 Named = tuple[str, str, object]  # a dotted name, its module and its value
 
@@ -14,7 +17,7 @@ Named = tuple[str, str, object]  # a dotted name, its module and its value
 def public_objects(modules: Mapping[str, object]) -> Iterator[Named]:
     """What `__all__` lists. Without one, what a public module defines or a public package takes from its modules."""
     for name, module in modules.items():
-        if not all(map(_is_open, name.split("."))):
+        if not all(_is_open(part) and not _TESTS.fullmatch(part) for part in name.split(".")):
             continue
         members = namespace(module)
         listed = members.get("__all__")

@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from setpoint.api.object_names import search_first
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.text import render
 from setpoint.tools.examples import missing_names, reports
@@ -56,12 +57,13 @@ class ExamplesPlugin:
         items.sort(key=lambda item: not isinstance(item, Example))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        failed = terminalreporter.stats.get("failed", [])
-        properties = (each for report in failed for each in getattr(report, "user_properties", ()))
+        ended = [report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, [])]
+        properties = [each for report in ended for each in getattr(report, "user_properties", ())]
         missing = (tuple(value.split(": ", 1)) for name, value in properties if name == "missing name")
-        if warnings := [*self.warnings, *missing_names.hint(missing)]:
+        texts = [str(warning) for warning in (*self.warnings, *missing_names.hint(missing))]
+        if texts := texts + [value for name, value in properties if name == "not run"]:
             terminalreporter.section("setpoint")
-            terminalreporter.write_line(render(warnings))
+            terminalreporter.write_line("\n\n".join(texts))
 
 
 def _plugin(config: pytest.Config) -> ExamplesPlugin:
@@ -74,26 +76,29 @@ class Page(pytest.File):
     def collect(self) -> list[Example]:
         collection = Collection(_plugin(self.config).settings, lambda module: True, None)
         with chdir(self.config.rootpath):
+            search_first(os.getcwd())
             collection.add(str(self.path))
             return list(_items(self, collection.found()))
 
 
 class Docstrings(pytest.Module):
     def collect(self) -> list[Example]:
-        module = self.obj  # imported as pytest's own options say
         collection = Collection(_plugin(self.config).settings, lambda module: True, None)
         with chdir(self.config.rootpath):
-            collection.add_imported(module.__name__, module)
+            if collection.excludes(str(self.path)):
+                return []
+            collection.add_imported(self.obj.__name__, self.obj)  # imported as pytest's own options say
             return list(_items(self, filter(self._is_own, collection.found())))
 
     def _is_own(self, found: Found) -> bool:
-        """What a package exports belongs to the file that defines it, or else to the first that has it."""
+        """What a package exports belongs to the module that defines it. The rest goes to the first that has it."""
         if isinstance(found, Omission):
             return True
         passage = found if isinstance(found, Passage) else found.block.passage
-        if isinstance(found, Passage) and passage.definition:
-            return os.path.realpath(passage.definition[0]) == os.path.realpath(self.path)
-        seen, key = _plugin(self.config).seen, passage.definition or passage.text or passage.name
+        is_elsewhere = passage.definition and os.path.realpath(passage.definition[0]) != os.path.realpath(self.path)
+        if isinstance(found, Passage) and is_elsewhere and passage.module != self.obj.__name__:
+            return False
+        seen, key = _plugin(self.config).seen, (passage.definition, passage.text or passage.name.rpartition(".")[2])
         is_new = key not in seen
         seen.add(key)
         return is_new
@@ -140,6 +145,8 @@ class Example(pytest.Function):
     def _report(self, result: Result) -> None:
         if result.missing:
             self.user_properties.append(("missing name", ": ".join(result.missing)))
+        if result.omissions:
+            self.user_properties.append(("not run", render(reports.not_run(result.omissions, in_full=True))))
         if result.status == "skipped":
             raise pytest.skip.Exception(result.reason, _use_item_location=True)
         if result.status != "passed":

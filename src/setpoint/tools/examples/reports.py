@@ -15,6 +15,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.diagnostics.text import printable, render
 from setpoint.formats.files import read_source
 from setpoint.output.json_text import json_text
+from setpoint.tools.examples.missing_names import hint
 from setpoint.tools.examples.model import Block, Omission, Result, Status
 
 _SLOWEST = 5
@@ -69,6 +70,12 @@ def not_run(omissions: Sequence[Omission], *, in_full: bool) -> list[Diagnostic]
         at = _whole_line(Source(first.path, text=_text_of(first.path) if first.line else ""), first.line)
         report.warn("example-not-run", f"an example is not run, as {reason}", at, None, notes)
     return report.diagnostics()
+
+
+def late_warnings(results: Sequence[Result], *, in_full: bool) -> list[Diagnostic]:
+    """The warnings that only running the blocks gives."""
+    omissions = [each for result in results for each in result.omissions]
+    return [*not_run(omissions, in_full=in_full), *hint(result.missing for result in results if result.missing)]
 
 
 def status_line(result: Result) -> str:

@@ -9,7 +9,7 @@ import ast
 import os
 import re
 import sys
-from contextlib import chdir
+from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,10 @@ def read_conf(path: str) -> SphinxProject:
     values: dict[str, Any] = {"__file__": path, "__name__": "conf", "tags": _Tags()}
     before = list(sys.path)
     with chdir(folder):
-        exec(compile(ast.Module(needed, []), path, "exec", dont_inherit=True), values)
+        for statement in needed:
+            # If a setting needs what another statement fails to give, it fails too.
+            with nullcontext() if _SETTINGS & _changed(statement) else suppress(Exception):
+                exec(compile(ast.Module([statement], []), path, "exec", dont_inherit=True), values)
         added = [*values.get("doctest_path", ()), *sys.path]
         sys.path[:] = [entry if entry in before else os.path.abspath(entry) for entry in added]
 

@@ -118,7 +118,10 @@ def _members(owner: object, options: dict[str, Any]) -> list[str]:
         public = own.get("__all__", [key for key in defined if not key.startswith("_")])
     else:
         public = [key for key in (dir(owner) if "inherited-members" in options else own) if not key.startswith("_")]
-    keys = [*(listed("members") or public), *listed("special-members"), *listed("private-members")]
+    keys = [*(listed("members") or public)]
+    for option, pattern in (("special-members", r"__\w+__"), ("private-members", r"_(?!_\w+__$)\w+")):
+        if option in options:
+            keys += listed(option) or [key for key in own if re.fullmatch(pattern, key)]
     keys = [key for key in keys if key not in listed("exclude-members") and not inspect.ismodule(member(owner, key))]
     return keys if options.get("member-order") == "bysource" else sorted(keys)
 

@@ -8,10 +8,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.pysource.syntax import line_range, parse_source
+from setpoint.tools.examples.arrows import ARROW
 from setpoint.tools.examples.directives import ActiveDirectives, DirectiveReader, says_output_varies
 from setpoint.tools.examples.lexer import Lexer
 from setpoint.tools.examples.markup import Region, indent_of, is_prompt, unquoted
@@ -103,7 +104,7 @@ class StatementReader:
                 indexes, want = _content(output)
                 flags = statement.flags | ({"DONT_ACCEPT_BLANKLINE"} if self.exact else set())
                 statement = replace(statement, want=want, want_lines=tuple(map(output.line, indexes)), flags=flags)
-            elif self.settings.unwritten_output == "fail" and "#>" not in text:
+            elif self.settings.unwritten_output == "fail":
                 statement = replace(statement, want="")
             self.statements.append(statement)
             if not condition:
@@ -134,9 +135,7 @@ class StatementReader:
                 if state.flags & {"SKIP", "IGNORE_WANT"} or set(state.requires) - set(last.requires):
                     self.statements[-1] = self._with_output(_unchecked(last), interaction)
                 elif not self.exact:
-                    last = (
-                        _unchecked(last) if any(says_output_varies(line.comment) for line in interaction.code) else last
-                    )
+                    last = _unchecked(last) if any(self._varies(line.comment) for line in interaction.code) else last
                     self.statements[-1] = self._with_output(last, interaction)
             output_line = -1 if interaction.output else end
 
@@ -194,8 +193,11 @@ class StatementReader:
         source = "".join(f"{line.code}\n" for line in code)
         lines = tuple(self.piece.line(line.index) for line in code)
         statement = Statement(source, lines, flags=state.flags, requires=state.requires, reason=state.reason)
-        varies = any(says_output_varies(line.comment) for line in code) or self._is_unchecked(source)
+        varies = any(self._varies(line.comment) for line in code) or self._is_unchecked(source)
         return _unchecked(statement) if varies else statement
+
+    def _varies(self, text: str) -> bool:
+        return self.settings.collect != "sphinx" and says_output_varies(text)
 
     def _is_unchecked(self, text: str) -> bool:
         return any(re.search(pattern, text) for pattern in self.settings.unchecked)
@@ -204,7 +206,7 @@ class StatementReader:
         if not interaction.output:
             return statement
         want = "".join(f"{text}\n" for text in interaction.output.values())
-        if any(map(says_output_varies, interaction.output.values())) or self._is_unchecked(want):
+        if any(map(self._varies, interaction.output.values())) or self._is_unchecked(want):
             statement = _unchecked(statement)
         return replace(statement, want=want, want_lines=tuple(map(self.piece.line, interaction.output)))
 
@@ -244,10 +246,12 @@ def _top_level(code: list[CodeLine]) -> list[list[CodeLine]]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return [code]
     spans = [(lines.start - 1, lines.stop - 1) for lines in map(line_range, body)]
+    texts = [line.code.strip() for line in code]
     for number, (start, end) in enumerate(spans):
-        while end < len(code) and code[end].code.lstrip().startswith("#>"):  # its output
-            end += 1
-        spans[number] = start, end
+        # A statement keeps the output that is shown under it.
+        below = list(takewhile(lambda text: not text or ARROW.match(text), texts[end:]))
+        end += max((at + 1 for at, text in enumerate(below) if text), default=0)
+        spans[number] = (start - 1 if start and texts[start] == '"""' else start), end
     inside = {index for start, end in spans for index in range(start + 1, end)}
     cuts = sorted({0, len(code), *(edge for span in spans for edge in span)} - inside)
     return [code[start:end] for start, end in pairwise(cuts)]

@@ -74,9 +74,12 @@ class Collection:
         self._failures: list[Result] = []
         self._omissions: list[Omission] = []
 
+    def excludes(self, path: str) -> bool:
+        """Whether a module's file is left out, by its path or by its name."""
+        return bool(self._exclude) and (self._is_excluded_path(path) or self._is_excluded(module_name(path, {})))
+
     def add_imported(self, name: str, module: object) -> None:
-        if not self._is_excluded(name) and not self._is_excluded_path(string_attribute(module, "__file__")):
-            self._modules[name] = module
+        self._modules[name] = module
 
     def found(self) -> Iterator[Found]:
         docstrings = Docstrings(self._modules, self._is_excluded)

@@ -25,15 +25,24 @@ def stale_choices(mention: Mention, annotation: ast.expr, module: Module, index:
     declared = _choices(annotation, module, index)
     if not declared:
         return None
-    accepted = {str(value).lower() for value in declared}
+    accepted = set(map(_plain, declared))
     typed = _choices(parse_expression(re.sub(r",? or ", " | ", mention.type or "")), None, index)
-    listings = (re.findall(_ITEM, found["items"]) for found in _LISTING.finditer(mention.text.strip()))
-    listed = [*map(str, typed or ()), *(item.strip("`\"'") for items in listings for item in items)]
-    if wrong := [each for each in listed if each.lower() not in accepted | {"none", "null"}]:
+    listed = [*map(str, typed or ())]
+    for found in _LISTING.finditer(mention.text.strip()):
+        items = [item.strip("`\"'") for item in re.findall(_ITEM, found["items"])]
+        if accepted.intersection(map(_plain, items)):  # or else it lists something other than values
+            listed += items
+    if wrong := [each for each in listed if _plain(each) not in accepted | {"none", "null"}]:
         return f"is documented to take `{wrong[0]}`, but its choices are {', '.join(f'`{each}`' for each in declared)}"
-    if typed and (left_out := [each for each in declared if str(each).lower() not in map(str.lower, listed)]):
+    if typed and (left_out := [each for each in declared if _plain(each) not in map(_plain, listed)]):
         return f"takes `{left_out[0]}`, but its documented choices leave that out"
     return None
+
+
+def _plain(choice: object) -> object:
+    """A number's value, or else the text in lower case."""
+    node = parse_expression(str(choice))
+    return node.value if isinstance(node, ast.Constant) and type(node.value) in (int, float) else str(choice).lower()
 
 
 def _choices(node: ast.expr | None, module: Module | None, index: SourceIndex, depth: int = 0) -> list[object] | None:

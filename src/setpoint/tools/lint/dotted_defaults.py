@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import ast
+import importlib
 import os
 import re
 
-from setpoint.pysource.index import SourceIndex, Value
+from setpoint.pysource.classes import Class
+from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.modules import Import, Module
 from setpoint.pysource.syntax import parse_expression
 
-# No source that is read shows these to be the same: it is compiled, or in the standard library.
-_SYNONYMS = {
-    "half": "float16",
-    "single": "float32",
-    "double": "float64",
-    "cfloat": "complex64",
-    "cdouble": "complex128",
-    "short": "int16",
-    "long": "int64",
-    "infty": "inf",
-    "warn": "warning",
-    "fatal": "critical",
-}
-_BY_PACKAGE = {"torch": {"float": "float32", "int": "int32"}, "numpy": {"float": "float64", "int": "int64"}}
+_HAVE_CONSTANTS = ("csv", "logging", "math", "pickle", "re", "signal", "string")  # and are harmless to import
+_DTYPE = re.compile(r"(?:b?float|u?int|complex)\d+\w*")
+_TORCH_DTYPES = {"half": "float16", "float": "float32", "double": "float64", "int": "int32", "long": "int64"}
 
 
 def other_name(stated: str, default: ast.expr, module: Module, index: SourceIndex) -> str | None:
@@ -31,13 +22,10 @@ def other_name(stated: str, default: ast.expr, module: Module, index: SourceInde
     written = parse_expression(stated.removesuffix(".")) if re.fullmatch(r"\w+(?:\.\w+)+\.?", stated) else None
     actual = _full_name(default, module)
     said = _full_name(written, module) or stated.removesuffix(".").split(".")
-    if written is None or not actual or len(actual) < 2 or said[:-1] != actual[:-1] or _usual(said) == _usual(actual):
+    if written is None or not actual or len(actual) < 2 or said[:-1] != actual[:-1] or said == actual:
         return None
-    folder = os.path.dirname(module.source.name)
-    # Where the source shows that one is assigned, it may be assigned the other.
-    if any(isinstance(index.find_dotted(".".join(name), folder), Value) for name in (said, actual)):
-        return None
-    return ".".join(actual)
+    first, second = (_identity(name, module, index) for name in (said, actual))
+    return ".".join(actual) if first is not None and second is not None and first != second else None
 
 
 def _full_name(node: ast.expr | None, module: Module, depth: int = 0) -> list[str] | None:
@@ -50,6 +38,13 @@ def _full_name(node: ast.expr | None, module: Module, depth: int = 0) -> list[st
     return _full_name(binding, module, depth + 1) if isinstance(binding, ast.expr) else None
 
 
-def _usual(name: list[str]) -> str:
-    last = name[-1].lower().rstrip("_")
-    return _BY_PACKAGE.get(name[0], {}).get(last) or _SYNONYMS.get(last, last)
+def _identity(name: list[str], module: Module, index: SourceIndex) -> object:
+    """What the name stands for, or None where it may be an alias that no source shows, as `torch.concat` is."""
+    owner, last = ".".join(name[:-1]), name[-1]
+    if owner in _HAVE_CONSTANTS:
+        return getattr(importlib.import_module(owner), last, None)
+    last = _TORCH_DTYPES.get(last, last) if owner == "torch" else last
+    if _DTYPE.fullmatch(last):
+        return last
+    found = index.find_dotted(".".join(name), os.path.dirname(module.source.name))
+    return found if isinstance(found, Class) else None

@@ -146,9 +146,11 @@ class ClassCheck:
 
     def _is_computed(self, name: str, default: object) -> bool:
         """Whether the default is a placeholder for a value computed later. The docs may state that value instead."""
-        if default is None or default in ("deprecated", "warn"):  # scikit-learn's marks for a default that will change
+        if default is None or default in (..., "deprecated", "warn"):  # the words mark a default that will change
             return True
         is_placeholder = not isinstance(default, bool | float) and default in _PLACEHOLDERS
+        if is_placeholder and not self.is_config:
+            return name in self.cls.tested
         return is_placeholder and any(cls.parameters is None and name in cls.assigned for cls in self.lineage.classes)
 
     def _type(self, mention: Mention, field: Field, owner: Class) -> Iterator[Diagnostic]:
