@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test check docs peers bench
+.PHONY: demo test test-slow check docs peers bench
 
 demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
@@ -12,7 +12,10 @@ demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4 --explain optimizer.lr
 
 test: .venv/ready
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m "not slow"
+
+test-slow: .venv/peers
+	$(BIN)/python -m pytest -q -n auto -m slow
 
 check: .venv/ready
 	$(BIN)/ruff check .

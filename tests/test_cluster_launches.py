@@ -13,6 +13,8 @@ from clusters import AS_LOCALHOST, TORCHRUN, slurm, statuses
 from offline import OFFLINE
 from waiting import until
 
+pytestmark = pytest.mark.slow
+
 TRAIN = """
 import os, time
 from dataclasses import dataclass

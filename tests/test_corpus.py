@@ -8,6 +8,8 @@ from reports import mistakes
 
 import setpoint
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "scepter": 90,
     "hyper-parallel": 4,

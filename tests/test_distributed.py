@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parent.parent / "examples" / "distributed"
 PROGRAM = """
 import os, sys, time

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 PROJECT = """
 from typing import Optional
 import torch

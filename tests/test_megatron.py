@@ -7,6 +7,8 @@ import sys
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import argparse, dataclasses, pickle
 import setpoint, torch

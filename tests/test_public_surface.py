@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import setpoint
 from setpoint.commands.main import COMMANDS
 
@@ -41,6 +43,7 @@ print(*set(sys.modules) - before)
     assert layers == {"api", "argv", "diagnostics", "engine", "formats", "schema", "values"}
 
 
+@pytest.mark.slow
 def test_type_checkers_infer_the_result(write):
     write(
         "user.py",

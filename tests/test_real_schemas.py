@@ -7,6 +7,8 @@ import pytest
 
 import setpoint
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def job_config(peer_sources):

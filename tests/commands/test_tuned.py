@@ -192,6 +192,7 @@ def test_exported_text_stays_as_it_is(exported, write):
 
 
 @pytest.mark.parametrize("version", ["5.7.1", "7.2.4"])
+@pytest.mark.slow
 def test_exported_headers_answer_as_the_compiler_does(exported, corpus, version):
     configs = rocprim(version) / "device/detail/config"
     cases = defaultdict(list)

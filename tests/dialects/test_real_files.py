@@ -11,6 +11,8 @@ from offline import OFFLINE
 
 import setpoint
 
+pytestmark = pytest.mark.slow
+
 ARITHMETIC = {"add": lambda a, b: a + b, "mul": lambda a, b: a * b, "div": lambda a, b: a / b, "max": max}
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = Path(__file__).with_name("scepter_program.py")
 
 

@@ -1,6 +1,9 @@
 import json
 
+import pytest
 from oracle import FAILS, by_hydra, by_setpoint
+
+pytestmark = pytest.mark.slow
 
 
 def test_real_projects_compose_as_in_hydra(corpus, monkeypatch):

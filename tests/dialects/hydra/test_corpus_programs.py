@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 CORPUS = Path(os.environ.get("SETPOINT_CORPUS", "absent"), "hydra-programs")
 CASES = json.loads((CORPUS / "cases.json").read_text()) if CORPUS.is_dir() else []
 DATA = """

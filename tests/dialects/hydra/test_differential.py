@@ -92,6 +92,7 @@ def both(files, overrides=()):
     phases=[Phase.generate],
 )
 @given(st.randoms(use_true_random=True).map(tree) | st.randoms(use_true_random=True).map(stack))
+@pytest.mark.slow
 def test_generated_trees_compose_as_in_hydra(case):
     ours, theirs = both(*case)
     assert ours == theirs

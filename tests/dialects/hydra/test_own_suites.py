@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parents[2]
 SUITES = {
     "hydra_core-1.3.8": (550, ["test_overrides_parser.py", "test_compose.py", "test_config_loader.py"]),

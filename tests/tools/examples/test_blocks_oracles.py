@@ -13,7 +13,7 @@ from setpoint.tools.examples.blocks import parse
 from setpoint.tools.examples.model import Passage, Statement
 from setpoint.tools.examples.settings import ExampleSettings
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")]
 
 
 @cache

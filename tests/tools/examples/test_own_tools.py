@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 
 def python(*words, cwd=None):
     return subprocess.run([*OFFLINE, sys.executable, *words], cwd=cwd, capture_output=True, text=True)

@@ -218,6 +218,7 @@ def test_a_terminal_gets_a_progress_bar(write):
     assert b"1/1" in os.read(ours, 1 << 16)
 
 
+@pytest.mark.slow
 def test_the_projects_own_docs():
     pytest.importorskip("torch")
     done = subprocess.run([*OFFLINE, *COMMAND, "README.md", "docs"], cwd=ROOT, capture_output=True, text=True)

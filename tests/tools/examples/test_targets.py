@@ -201,6 +201,7 @@ def test_an_unreadable_page_is_a_failure(write):
 @pytest.mark.parametrize(
     ("name", "targets"), [("doctest", ["more_itertools", "statistics"]), ("paddle", ["paddle.tensor"])]
 )
+@pytest.mark.slow
 def test_every_name_in_the_corpus_is_collected(corpus, name, targets):
     expected = json.loads((corpus / "examples" / f"{name}.expected.json").read_text())
     if not find_spec(targets[0].partition(".")[0]):

@@ -7,6 +7,8 @@ import sys
 import pytest
 from offline import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 WORST_FIRST = ["crashed", "timeout", "failed", "bad", "nocode", "passed", "skipped"]
 
 

@@ -11,6 +11,8 @@ import pytest
 from setpoint.tools.lint.settings import LintSettings
 from setpoint.tools.lint.source_files import lint_files
 
+pytestmark = pytest.mark.slow
+
 MEGATRON = ["transformer/transformer_config.py", "model_parallel_config.py", "optimizer/optimizer_config.py"]
 
 

@@ -8,6 +8,8 @@ import shutil
 import pytest
 import yaml
 
+pytestmark = pytest.mark.slow
+
 
 def known(corpus, project):
     return json.loads((corpus / "repos" / "faults.json").read_text()).get(project, [])

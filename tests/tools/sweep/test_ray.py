@@ -28,6 +28,8 @@ from clusters import (
 from offline import OFFLINE
 from waiting import until
 
+pytestmark = pytest.mark.slow
+
 SECRET = "hunter2-of-the-sweep"
 ADDRESS = "127.0.0.1:6379"
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ADDRESS": ""}

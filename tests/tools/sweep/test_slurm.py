@@ -27,6 +27,8 @@ from setpoint import ConfigError
 from setpoint.tools.sweep import slurm_cluster
 from setpoint.tools.sweep.model import Resources
 
+pytestmark = pytest.mark.slow
+
 TRAIN = """
 import os, pathlib, subprocess, time
 from dataclasses import dataclass

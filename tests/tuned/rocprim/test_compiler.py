@@ -11,6 +11,8 @@ import pytest
 from setpoint import ConfigError, tuned
 from setpoint.tuned.datatypes import type_condition
 
+pytestmark = pytest.mark.slow
+
 HEADERS = Path(__file__).parents[3] / ".cache" / "rocprim"
 
 
