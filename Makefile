@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test test-slow check docs peers bench
+.PHONY: demo bytecode test test-slow check docs peers bench
 
 demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
@@ -11,10 +11,14 @@ demo: .venv/demo
 	@printf '\nWhere the learning rate came from:\n\n'
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4 --explain optimizer.lr
 
-test: .venv/ready
-	$(BIN)/python -m pytest -q -n auto -m "not slow"
+# Many tests start a process. Each would compile the source anew where Python is told to write no bytecode.
+bytecode: .venv/ready
+	$(BIN)/python -m compileall -q src
 
-test-slow: .venv/peers
+test: bytecode
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: bytecode .venv/peers
 	$(BIN)/python -m pytest -q -n auto -m slow
 
 check: .venv/ready
