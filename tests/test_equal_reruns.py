@@ -3,6 +3,8 @@
 import importlib
 import json
 import warnings
+from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 import pytest
@@ -52,3 +54,19 @@ def test_a_sweep_runs_the_same_config_or_refuses(launch, run, seed):
     else:
         assert ended.returncode == 0, ended.stderr
         assert [row["result"] for row in json.loads(ended.stdout)["runs"]] == [direct]
+
+
+def test_an_enum_in_a_text_field_is_saved_as_its_value(write):
+    class Strategy(str, Enum):
+        STEPS = "steps"
+
+    @dataclass
+    class Train:
+        strategy: str = "steps"
+
+        def __post_init__(self):
+            self.strategy = Strategy(self.strategy)
+
+    with warnings.catch_warnings(action="error"):
+        setpoint.save(Train(), "a.yaml")
+    assert Path("a.yaml").read_text() == "strategy: steps\n"

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 import setpoint
 
+pytestmark = pytest.mark.slow
+
 transformers = pytest.importorskip("transformers")
 
 
@@ -170,3 +172,13 @@ def test_two_classes_may_not_disagree_on_a_field():
     other = dataclasses.make_dataclass("Other", [("block_size", int, 5)])
     with pytest.raises(TypeError, match="`block_size` is a field of two"):
         setpoint.load((Data, other))
+
+
+def test_a_union_keeps_its_members_after_their_parser_has_seen_the_class(write):
+    @dataclass
+    class Extra:
+        options: dict | str | None = None
+        seed: int | None = 1
+
+    transformers.HfArgumentParser(Extra)
+    assert setpoint.load(Extra, write("a.yaml", "options: {a: 1}\nseed: null")) == Extra({"a": 1}, None)

@@ -6,6 +6,7 @@ import itertools
 import json
 import sys
 import warnings
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -134,3 +135,44 @@ def test_help_does_not_show_a_listed_default(capsys):
 def test_a_misspelt_secret_key_is_reported(write):
     with pytest.warns(UserWarning, match="the secret `hub.tokn` is no key of the config"):
         setpoint.load(dict, write("a.yaml", "hub: {token: x}"), secrets=["hub.tokn"])
+
+
+@pytest.mark.filterwarnings("ignore:.*loads back as `dict`")
+def test_an_instance_keeps_the_secrets_that_its_load_listed():
+    @dataclass
+    class Hub:
+        token: str = ""
+        repo: str = "a/b"
+
+    @dataclass
+    class Train:
+        private: Hub = field(default_factory=Hub)
+        public: Hub = field(default_factory=lambda: Hub("open"))
+
+    train = setpoint.load(Train, overrides=[f"private.token={SECRET}"], secrets=["private.token"])
+    assert setpoint.to_dict(train, dotted=True) == {
+        "private.token": "***",
+        "private.repo": "a/b",
+        "public.token": "open",
+        "public.repo": "a/b",
+    }
+    for part in (train, train.private, {"hubs": [train.private]}, replace(train.private, repo="c")):
+        assert SECRET not in setpoint.dump(part) + str(setpoint.to_dict(part))
+    assert SECRET not in str(setpoint.diff(train, Train()))
+
+
+def test_each_class_of_a_tuple_keeps_its_own_secrets():
+    @dataclass
+    class Model:
+        name: str = "gpt2"
+
+    @dataclass
+    class Training:
+        hub_token: str = ""
+
+    both = setpoint.cli((Model, Training), ["--hub_token", SECRET], secrets=["hub-token"])
+    assert [setpoint.to_dict(each) for each in (both, *both)] == [
+        {"name": "gpt2", "hub_token": "***"},
+        {"name": "gpt2"},
+        {"hub_token": "***"},
+    ]

@@ -299,6 +299,7 @@ def test_torchtitans_job_config(peer_sources):
     assert live(module.JobConfig)["optimizer"]["lr"] == 8e-4
 
 
+@pytest.mark.slow
 def test_transformers_training_arguments():
     schema = pytest.importorskip("transformers").TrainingArguments
     text = setpoint.template(schema)

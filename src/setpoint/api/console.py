@@ -70,8 +70,12 @@ def config_text(result: Result, *, origins: bool = True) -> str:
 
 
 def explained(result: Result, keys: Iterable[str]) -> list[tuple[Path, list[Step]]]:
-    paths = [leaf for path in map(result.history.find, keys) for leaf in leaves(result.data_at(path), path)]
-    return [(path, result.history.steps(path)) for path in paths]
+    found = []
+    for key in keys:
+        holder = result.holder_of(key)
+        path = holder.history.find(key)
+        found += [(leaf, holder.history.steps(leaf)) for leaf in leaves(holder.data_at(path), path)]
+    return found
 
 
 def explain_text(result: Result, keys: Iterable[str]) -> str:

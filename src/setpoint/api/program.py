@@ -107,6 +107,10 @@ class Program:
     def deliver(self, result: Result) -> Any:
         """A function is called only here, so that its exceptions stay its own."""
         value = None
+        if self.loader.secrets:
+            from setpoint.api.class_secrets import remember
+
+            remember(result.value, self.loader)
         try:
             value = result.final_value()
             if self.wants_resolved:

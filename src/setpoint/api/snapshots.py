@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from setpoint.api.class_secrets import remembered
 from setpoint.api.program import secret_keys
 from setpoint.api.resolved import Resolved
 from setpoint.engine.loader import Loader
@@ -23,6 +24,6 @@ def result_of(config: object, types: Codecs | None = None, secrets: Collection[s
         catalog = catalog_of(dict if isinstance(config, Mapping) else type(config), types)
     else:
         raise TypeError(f"expected an instance of a schema, a mapping or a `Resolved`, not a `{type(config).__name__}`")
-    result = Loader(catalog, secrets=secret_keys(secrets)).adopt(config)
+    result = Loader(catalog, secrets=[*secret_keys(secrets), *remembered(config)]).adopt(config)
     result.check()
     return result

@@ -14,12 +14,15 @@ from typing import Any
 
 from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
+from setpoint.api.program import DIALECT_NAMES
 from setpoint.commands import load_flags, target_flags
 from setpoint.commands.flag_types import amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
+from setpoint.formats.dialect_signs import detected_dialect
 from setpoint.formats.edits import has_config_suffix
+from setpoint.formats.files import Files
 from setpoint.formats.nodes import dotted
 from setpoint.runs import files
 from setpoint.tools.project.targets import TargetChecker
@@ -114,6 +117,7 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
 def run(args: argparse.Namespace) -> int:
     _check_usage(args)
     resources = _resources(args)
+    _detect_dialect(args)
     subject, entries = _function(args) if args.function else _command(args)
     backend: Backend = importlib.import_module(f"setpoint.tools.sweep.{_BACKENDS[args.backend]}")
     if args.plot:
@@ -151,6 +155,19 @@ def _check_usage(args: argparse.Namespace) -> None:
         args.usage_error("`--partial` goes with a command, which can work out the open values itself")
     if args.prune and not args.search:
         args.usage_error("`--prune` goes with `--search`")
+
+
+def _detect_dialect(args: argparse.Namespace) -> None:
+    """Set the flags that the first file calls for. A command works out for itself what a file leaves open."""
+    path = next((word for word in args.words if has_config_suffix(word) and os.path.isfile(word)), None)
+    if path is None or not load_flags.detects(args):
+        return
+    root = load_flags.program_for(args).loader.catalog.root
+    name = detected_dialect(path, getattr(root, "fields", ()), Files())
+    if name != "native" and name in DIALECT_NAMES:
+        remark(f"{path}: read as {name}")
+        args.dialect, args.hydra = name, name == "hydra"
+        args.partial = args.partial or not (args.function or args.schema)
 
 
 def _function(args: argparse.Namespace) -> tuple[Subject, list[str]]:

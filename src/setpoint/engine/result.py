@@ -20,6 +20,7 @@ from setpoint.formats import nodes
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import Node, Path
+from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import Encoder, contains, has_secret, part_at
 from setpoint.schema.leaves import spell
 from setpoint.schema.queries import is_secret, markers_of
@@ -255,6 +256,15 @@ class Result:
         if isinstance(root, nodes.Mapping):
             root = nodes.Mapping(root.entries | self._state.hidden, root.keys, *root.position, form=root.form)
         return Merger(self._state.fork(root), Report())
+
+    def holder_of(self, key: str) -> Result:
+        """The result that can explain a key: this one, or for a hidden key one that has those as they are written."""
+        if key.partition(".")[0] not in self._state.hidden:
+            return self
+        state = self._state.fork(nodes.Mapping(self._state.hidden, {}, DEFAULT))
+        state.catalog, state.overridden = catalog_of(dict), self._state.overridden
+        decoder = Decoder(state, self._decoder.report.with_only(()), raw=True)
+        return Result(decoder, decoder.decode(state.root, UNTYPED, ()))
 
     def hidden_value(self, path: Path) -> Any:
         """One untyped value, which may be under a hidden key, or None. Raises ConfigError."""

@@ -134,6 +134,8 @@ class Encoder:
             if isinstance(option, Named) and option.holds(value):
                 return name_of(value)
             if isinstance(option, Leaf) and (option.holds(value) or _is_custom(option, options)):
+                if option.cls in BASIC and isinstance(value, Enum):  # `str()` would give its name
+                    value = format_choice(value)
                 return value if type(value) in BASIC and option.cls in BASIC else option.format(value)
         if isinstance(value, Holder) and not isinstance(value, dict):
             return self._held(value, options, path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 import typing
 from typing import TYPE_CHECKING, Any
 
@@ -76,8 +77,9 @@ def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
             continue
         default = REQUIRED if spec.default is missing else spec.default
         factory = None if spec.default_factory is missing else spec.default_factory
-        scope, annotation = declared_in[spec], spec.type
+        scope = declared_in[spec]
         scope.fallback = factory or default
+        annotation = _declared_type(name, spec.type, scope)
         if kind == "_FIELD_INITVAR":
             annotation = getattr(scope.evaluate(annotation), "type", Any)
         field = add_field(section, name, catalog.shape(annotation, scope), default, factory)
@@ -85,6 +87,16 @@ def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
             read_metadata(field, spec.metadata)
         if kind == "_FIELD_INITVAR":
             field.stored = None
+
+
+def _declared_type(name: str, recorded: Any, scope: Scope) -> Any:
+    """`HfArgumentParser` overwrites a field's record of a union with one of its members."""
+    written = annotations_of(typing.cast(type, scope.owner)).get(name, recorded)
+    if written is recorded:
+        return recorded
+    written = scope.evaluate(written)
+    is_union = typing.get_origin(written) in (typing.Union, types.UnionType)
+    return written if is_union and recorded in typing.get_args(written) else recorded
 
 
 def _fill_attrs(section: Section, scopes: Scopes, catalog: Catalog) -> None:

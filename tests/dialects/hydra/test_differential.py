@@ -157,6 +157,7 @@ WORDS = r"""
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [*lines(WORDS), "", " 1 ", "a  b", "[ 1 , a b ]", "{ a : 1 }", "\\ a\\ "])
 def test_a_value_in_an_override(text):
     ours, theirs = both({"config.yaml": "n: 3\nv: 0\n"}, [f"v={text}"])
@@ -266,6 +267,7 @@ def test_container_arguments_of_a_resolver(tmp_path_factory, argument):
     assert setpoint.load(dict, file, hydra=True, resolvers={"spelt": repr})["v"] == omegaconf.OmegaConf.create(data).v
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", lines(REFERENCES))
 def test_a_reference(text, monkeypatch):
     monkeypatch.setenv("NUMBER", "12")

@@ -183,3 +183,17 @@ def test_a_tree_is_found_beside_the_script(write, tmp_path):
     write("app/main.py", "import setpoint; print(setpoint.cli(dict, hydra='conf/train.yaml'))")
     write("mine.yaml", "b: 2")
     assert subprocess.check_output([sys.executable, "app/main.py", "mine.yaml"], text=True) == "{'a': 1, 'b': 2}\n"
+
+
+def test_a_broken_reference_is_a_warning_and_no_resolver_is_called_to_find_it(launch, write):
+    write(
+        "conf/config.yaml",
+        "a: ${count:}\nb: ${count:${nope}}\nc: ${c}\nd: ${oc.select:nope,1}\ne: ${hydra:job.num}\nf: ???",
+    )
+    before = "calls = []\nOmegaConf.register_new_resolver('count', lambda *_: calls.append(1))"
+    ended = launch("print(calls)", before=before)
+    assert (ended.returncode, ended.stdout) == (0, "[]\n")
+    assert [line for line in ended.stderr.splitlines() if line.startswith(("warning", "error"))] == [
+        "warning[bad-reference]: `${nope}` in `b` refers to `nope`, which does not exist",
+        "warning[cycle]: `c` refers back to itself",
+    ]

@@ -246,3 +246,23 @@ def test_check_examples_checks_its_settings(documented):
     )
     with pytest.raises(ConfigError, match="did you mean `preamble`"):
         check_examples(file, preambel="x = 1")
+
+
+@pytest.mark.parametrize("compare", ["exact", "tokens"])
+def test_string_prefixes_on_request(documented, verdicts, compare):
+    file = documented(
+        unicode=">>> ['a', 'u']  # doctest: +ALLOW_UNICODE\n[u'a', u'u']",
+        as_bytes=">>> b'a'  # doctest: +ALLOW_BYTES\n'a'",
+        unasked=">>> 'a'\nu'a'",
+        other_prefix=">>> b'a'  # doctest: +ALLOW_UNICODE\n'a'",
+        other_text=">>> 'u'  # doctest: +ALLOW_UNICODE\nu''",
+    )
+    assert {name for name, status in verdicts(file, compare=compare).items() if status == "passed"} == {
+        "unicode",
+        "as_bytes",
+    }
+
+
+def test_a_sketch_that_fails_says_how_to_leave_it_out(write, run):
+    assert "`--no-scripts`" in run("examples", write("a.md", "```python\ntrain(model)\n```\n")).stdout
+    assert run("examples", "a.md", write("b.md", ">>> 1\n1\n"), "--no-scripts").returncode == 0

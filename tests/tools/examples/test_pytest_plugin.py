@@ -60,6 +60,7 @@ def test_it_is_off_unless_asked_for_and_selects_by_name(project):
     assert "--> pkg/m.py:" in Path("report.xml").read_text().replace("&gt;", ">")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [["pytest", "--setpoint-examples", "--cov=ops"], ["coverage", "run", "-m", "setpoint", "examples", "ops.py"]],

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import setpoint
+
 pytestmark = pytest.mark.usefixtures("tree")
 
 
@@ -139,3 +141,40 @@ def test_a_command_is_swept_with_open_values(run):
     assert run(*words, "--", "true", "{overrides}").returncode == 2
     done = run(*words, "--partial", "--", "true", "{overrides}")
     assert done.returncode == 0, done.stderr
+
+
+def test_a_sweep_detects_the_tree(run):
+    words = ["sweep", "conf/train.yaml", "--dry-run", "--grid"]
+    done = run(*words, "model=small,large", "--", "true", "{overrides}")
+    assert (done.returncode, done.stderr) == (0, "conf/train.yaml: read as hydra\n")
+    assert "did you mean `large`?" in run(*words, "model=larg", "--", "true", "{overrides}").stderr
+
+
+def test_references_under_hydra(write, run):
+    own = "hydra:\n  run:\n    dir: ${%s}\n  sweep:\n    dir: ${nme}\n    subdir: ${hydra.job.num}\n"
+    for key, status, found in (("width", 0, [("warning", 7)]), ("wdth", 1, [("error", 5), ("warning", 7)])):
+        write("conf/evaluate.yaml", "defaults: [{model: small}, _self_]\nwidth: 8\n" + own % key)
+        done = run("check", ".", "--format=json")
+        rows = json.loads(done.stdout)["diagnostics"]
+        assert (done.returncode, [(row["severity"], row["origin"]["line"]) for row in rows]) == (status, found)
+
+
+def test_a_key_under_hydra_is_explained_as_written(write, run):
+    write("conf/evaluate.yaml", "defaults: [_self_]\nhydra:\n  run:\n    dir: a/${now:%Y}\n")
+    done = run("explain", "conf/evaluate.yaml", "hydra.run.dir")
+    assert done.stdout.startswith('hydra.run.dir = "a/${now:%Y}"\n')
+    assert "conf/evaluate.yaml:4" in done.stdout
+
+
+def test_the_folders_of_runs_are_checked_only_on_their_own(write, check):
+    write("outputs/1/config.yaml", "a: ${b}")
+    write("outputs/1/status.json", "{}")
+    assert check() == []
+    assert check("outputs") == ["outputs/1/config.yaml:1 bad-reference"]
+
+
+def test_help_names_a_group_with_its_package(write, capsys):
+    write("conf/evaluate.yaml", "defaults: [{model@_global_: small}, _self_]\nwidth: 8\n")
+    with pytest.raises(SystemExit):
+        setpoint.cli(dict, ["--help"], hydra="conf/evaluate.yaml")
+    assert "group model (now model@_global_=small): large, small" in capsys.readouterr().out

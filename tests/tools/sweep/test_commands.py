@@ -131,6 +131,7 @@ def test_an_unedited_hydra_program(swept, write):
     assert [row["result"] for row in rows] == [[1, "9,1"], [2, "9,1"]]
 
 
+@pytest.mark.slow
 def test_torchrun(write):
     pytest.importorskip("torch")
     write("train.py", TRAIN)

@@ -20,6 +20,7 @@ from setpoint.dialects.hydra.containers import Container
 from setpoint.dialects.hydra.merge import node_at
 from setpoint.dialects.hydra.resolvers import python_version
 from setpoint.engine.merge import Merger
+from setpoint.engine.unread_references import broken_references
 from setpoint.formats.nodes import Node
 from setpoint.formats.templates import escaped
 
@@ -32,6 +33,7 @@ def dict_config(merger: Merger) -> DictConfig:
         container = Container(merger)
         container.follow_tree()
     config = container.config
+    _warn_of_broken_references(merger)
     OmegaConf.set_struct(config, True)
     resolvers: dict[str, Callable[..., Any]] = {}
     if run := loader.run:
@@ -48,6 +50,13 @@ def dict_config(merger: Merger) -> DictConfig:
     for name, resolver in (resolvers | dict(loader.resolvers)).items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)
     return config
+
+
+def _warn_of_broken_references(merger: Merger) -> None:
+    """They are no errors, since the program may never read them, or may first add the keys."""
+    hidden = merger.state.loader.dialect.hidden_keys
+    paths = [(key,) for key in getattr(merger.state.root, "entries", ()) if key not in hidden]
+    merger.report.extend(finding.replace(severity="warning") for finding in broken_references(merger, paths))
 
 
 def arguments_of(node: Any, runtime: Mapping[str, Any]) -> Any:

@@ -34,7 +34,8 @@ def help_topics(location: Location, loader: Loader, request: Request) -> dict[st
     paragraphs = {}
     for group in repository.subgroups(""):
         if (options := repository.options(group)) and group.partition("/")[0] != "hydra":
-            now = [str(choice or "null") for key, choice in chosen.items() if key.partition("@")[0] == group]
+            picks = {key: str(choice or "null") for key, choice in chosen.items() if key.partition("@")[0] == group}
+            now = [choice if key == group else f"{key}={choice}" for key, choice in picks.items()]
             head = f"group {group}" + (f" (now {', '.join(dict.fromkeys(now))})" if now else "")
             text = f"{head}: {', '.join(options)}"
             paragraphs[group] = textwrap.fill(text, 100, subsequent_indent="    ", break_on_hyphens=False)

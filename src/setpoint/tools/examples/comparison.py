@@ -25,13 +25,14 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_QUOTED = re.compile(r"""(?<!\w)b?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
+_QUOTED = re.compile(r"""(?<!\w)[bu]?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
 _SPACING = re.compile(r"(\s*)[+-]?(\s*)")  # before a token, and after a number's sign
 _CHARACTER = re.compile(r".", re.DOTALL)
 _VISIBLE_CHARACTER = re.compile(r"\S|(?<=\S)\s(?=\s*\S)")
 _WILDCARD = re.compile(r"\.\.\.(?!\.)")
 _TRACEBACK = re.compile(r"Traceback \((?:most recent call last|innermost last)\):\s*$", re.MULTILINE)
 _GROUP_TRACEBACK = re.compile(r" *\+ Exception Group Traceback ")
+_PREFIXES = {"ALLOW_UNICODE": "u", "ALLOW_BYTES": "b"}
 _NUMERIC = {"NUMBER", "FLOAT_CMP"}  # flags that make even an exact comparison read numbers
 
 
@@ -48,7 +49,7 @@ class _Token(NamedTuple):
 
 def matches(want: str, got: str, flags: frozenset[str], settings: ExampleSettings) -> bool:
     """Whether the output `got` is the written `want`."""
-    want, got = _rewritten(want, settings), _rewritten(got, settings)
+    want, got = _rewritten(want, flags, settings), _rewritten(got, flags, settings)
     if settings.compare == "exact":
         want, got = (text.encode("ascii", "backslashreplace").decode() for text in (want, got))
         if "DONT_ACCEPT_TRUE_FOR_1" not in flags and (want, got) in (("1\n", "True\n"), ("0\n", "False\n")):
@@ -109,12 +110,14 @@ def exception_matches(expected: str, error: BaseException, flags: frozenset[str]
 
 def difference(want: str, got: str, flags: frozenset[str], settings: ExampleSettings) -> list[str]:
     """Both outputs as they were compared, with the first difference that counts underlined in each."""
-    want, got = _with_blank_lines(_rewritten(want, settings), _rewritten(got, settings), flags)
+    want, got = _with_blank_lines(_rewritten(want, flags, settings), _rewritten(got, flags, settings), flags)
     written, printed = [range(t.start, t.end) for t in _mismatch(want, got, flags, settings) or ()] or (None, None)
     return [*excerpt("expected", want, written), *excerpt("got", got, printed)]
 
 
-def _rewritten(text: str, settings: ExampleSettings) -> str:
+def _rewritten(text: str, flags: frozenset[str], settings: ExampleSettings) -> str:
+    if prefixes := "".join(letters for flag, letters in _PREFIXES.items() if flag in flags):
+        text = _QUOTED.sub(lambda string: string[0].lstrip(prefixes), text)
     for pattern, replacement in settings.rewrites.items():
         text = re.sub(pattern, replacement, text)
     return text

@@ -20,7 +20,7 @@ ALIASES = {
     **dict.fromkeys(("IGNORE_RESULT", "IGNORE_OUTPUT", "IGNORE_OUTPUT_3"), "+IGNORE_WANT"),
     "REMOTE_DATA": "+REQUIRES(env:REMOTE_DATA)",
     **dict.fromkeys(("REPORT_UDIFF", "REPORT_CDIFF", "REPORT_NDIFF", "REPORT_ONLY_FIRST_FAILURE", "FAIL_FAST"), ""),
-    **dict.fromkeys(("IGNORE_WHITESPACE", "NORMALIZE_REPR", "ALLOW_UNICODE", "ALLOW_BYTES", "FIX"), ""),
+    **dict.fromkeys(("IGNORE_WHITESPACE", "NORMALIZE_REPR", "FIX"), ""),
 }
 _PLATFORMS = ("linux", "darwin", "win32", "cygwin", "freebsd", "posix", "nt", "cpython", "pypy", "py2", "py3")
 

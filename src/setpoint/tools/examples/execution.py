@@ -25,6 +25,7 @@ from setpoint.tools.examples.settings import ExampleSettings
 
 _MAX_UNWRITTEN = 20  # earlier statements whose output a later expectation may include
 _TRAILING_COMMA = re.compile(r",(?=\n\s*[)\]}])")  # a formatter adds one where it breaks a line
+_ONLY_A_SKETCH = "if it is not meant to run, add `# doctest: +SKIP`; `--no-scripts` leaves out all code without prompts"
 _DIFFERS = "the output differs from what is written"
 
 
@@ -167,10 +168,12 @@ class Execution:
     def _raised(self, statement: Statement, error: BaseException, expected: str | None) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         first = next((at for at, frame in enumerate(frames) if frame.filename in self.interpreter.statements), None)
+        may_be_sketch = statement.is_script and statement.role == "test" and isinstance(error, SyntaxError | NameError)
+        remedy = _ONLY_A_SKETCH if may_be_sketch and self.settings.scripts else None
         if isinstance(error, SyntaxError) and first is None:
             line = statement.file_line(error.lineno or 1)
             reason = newer_syntax(statement.source, error) or error.msg
-            self._fail("example-failed", f"it does not compile: {reason}", line, path=statement.path)
+            self._fail("example-failed", f"it does not compile: {reason}", line, (), statement.path, remedy)
             return
         own = [frame for frame in frames[first:] if os.path.dirname(frame.filename) != os.path.dirname(__file__)]
         notes = [] if expected is None else [f"expected {expected.strip()}"]
@@ -180,7 +183,7 @@ class Execution:
         if isinstance(error, NameError) and error.name and own and own[-1].filename in self.interpreter.statements:
             self.result.missing = error.name, definition_of(error.name, self.result.block.passage.module)
         line = statement.file_line((first is not None and frames[first].lineno) or 1)
-        self._fail("example-failed", f"it raised {_headline(error)}", line, tuple(notes), statement.path)
+        self._fail("example-failed", f"it raised {_headline(error)}", line, tuple(notes), statement.path, remedy)
 
     def _frame_text(self, frame: traceback.FrameSummary) -> str:
         path, line = frame.filename, frame.lineno
@@ -188,9 +191,11 @@ class Execution:
             path, line = statement.path or self.result.block.passage.path, statement.file_line(line or 1)
         return f"{path}:{line} in {frame.name}: {frame.line}"
 
-    def _fail(self, code: Code, message: str, line: int, notes: tuple[str, ...] = (), path: str = "") -> Result:
+    def _fail(
+        self, code: Code, message: str, line: int, notes: tuple[str, ...] = (), path: str = "", help: str | None = None
+    ) -> Result:
         self.result.status = "failed"
-        self.result.problems.append(Problem(code, message, line, notes, path=path))
+        self.result.problems.append(Problem(code, message, line, notes, help, path))
         return self.result
 
 

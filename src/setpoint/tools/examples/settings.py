@@ -19,6 +19,8 @@ Flag = Literal[
     "DONT_ACCEPT_BLANKLINE",
     "DONT_ACCEPT_TRUE_FOR_1",
     "NUMBER",
+    "ALLOW_UNICODE",
+    "ALLOW_BYTES",
     "FLOAT_CMP",
     "IGNORE_WARNINGS",
     "SHOW_WARNINGS",

@@ -17,7 +17,7 @@ from setpoint.engine.loader import Loader
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import Mapping, Node, Path
 from setpoint.tools.project.trees import Tree
-from setpoint.tools.project.trials import Review, Trial, file_of
+from setpoint.tools.project.trials import Review, Trial, file_of, place_of
 
 _MAX_GUESSES = 8  # roots that an option is added to, where none has its group
 _OF_ONE_FILE = ("syntax", "duplicate-key", "bad-encoding", "unknown-target", "limit", "unreadable-file")
@@ -132,12 +132,12 @@ class Compositions:
             return trial.findings
         usual = self._trials[_Way(way.root)]
         files = {path, *trial.result.files_read} - ({*usual.result.files_read} - {path})
-        broken = {_place(finding) for finding in usual.findings}
+        broken = {place_of(finding) for finding in usual.findings}
         return [
             finding
             for finding in trial.findings
             if file_of(finding) in files
-            or (finding.absent and file_of(finding) == way.root and _place(finding) not in broken)
+            or (finding.absent and file_of(finding) == way.root and place_of(finding) not in broken)
         ]
 
     def _judged(self, path: str, ways: list[_Way], *, is_guess: bool) -> Trial:
@@ -203,10 +203,6 @@ def _node_at(node: Node | None, path: Path) -> Node | None:
     for key in path:
         node = node.entries.get(key) if isinstance(node, Mapping) else None
     return node
-
-
-def _place(finding: Finding) -> object:
-    return finding.at and (finding.at.source.name, finding.at.line, finding.at.column)
 
 
 def _quoted(option: str) -> str:

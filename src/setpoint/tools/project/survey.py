@@ -10,6 +10,7 @@ from itertools import takewhile
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import UNREAD, Files
+from setpoint.runs.files import CONFIG, STATUS
 from setpoint.tools.project.workspace import is_config_name
 
 NOT_A_CONFIG = "not a config"
@@ -109,6 +110,9 @@ def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
         is_named = is_data_format and (is_config_name(name) or os.path.normpath(parent) == os.path.normpath(folder))
         if kind := kind_of(path, files, is_near=near[parent] or is_named):
             kinds[path] = NOT_A_CONFIG if parent in of_tests else kind
+    of_runs = _records_of_runs(paths)
+    if any(kind != NOT_A_CONFIG and path not in of_runs for path, kind in kinds.items()):
+        kinds |= dict.fromkeys(of_runs & kinds.keys(), NOT_A_CONFIG)
     votes: dict[str, Counter[str]] = {}
     for path, kind in kinds.items():
         if kind in ("lm-eval", "nemo-rl", "maxtext", "hyperpyyaml"):
@@ -117,3 +121,12 @@ def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
         if kind == "native" and path.endswith((".yaml", ".yml")) and (beside := votes.get(os.path.dirname(path))):
             kinds[path] = beside.most_common(1)[0][0]
     return kinds
+
+
+def _records_of_runs(paths: list[str]) -> set[str]:
+    """The files in the folders that launches and sweeps have left."""
+    configs, statuses = (
+        {os.path.dirname(path) for path in paths if os.path.basename(path) == name} for name in (CONFIG, STATUS)
+    )
+    runs = configs & statuses
+    return {path for path in paths if os.path.dirname(path) in runs} if runs else set()

@@ -10,6 +10,7 @@ from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
+from setpoint.engine.unread_references import broken_references
 from setpoint.schema.shapes import UNTYPED
 
 Review = Callable[[Result], list[Finding]]
@@ -37,7 +38,11 @@ class Trial:
         self.result = (
             loader.attempt(self.request, construct=is_typed) if decodes else loader.read(str(request.layers[0]))
         )
-        self.findings = [*self.result.findings, *(review(self.result) if review else ())]
+        self.findings = [
+            *self.result.findings,
+            *_under_hidden_keys(self.result),
+            *(review(self.result) if review else ()),
+        ]
 
     def diagnostics(self, file: str) -> list[Diagnostic]:
         """Among many files, a mistake with no place of its own must at least name the one that is tried."""
@@ -55,6 +60,21 @@ class Trial:
     @property
     def errors(self) -> int:
         return sum(finding.severity == "error" for finding in self.findings)
+
+
+def _under_hidden_keys(result: Result) -> list[Finding]:
+    """Every launch reads the run's folder. Only some read the other keys, so a mistake there is a warning."""
+    dialect = result.loader.dialect
+    if not dialect.hidden_keys or result.is_incomplete:
+        return []
+    merger, known = result.hidden_merger(), {place_of(finding) for finding in result.findings}
+    certain = {place_of(finding) for finding in broken_references(merger, filter(None, [dialect.run_folder_key]))}
+    found = broken_references(merger, [(key,) for key in dialect.hidden_keys])
+    return [f if place_of(f) in certain else f.replace(severity="warning") for f in found if place_of(f) not in known]
+
+
+def place_of(finding: Finding) -> object:
+    return finding.at and (finding.at.source.name, finding.at.line, finding.at.column)
 
 
 def file_of(finding: Finding) -> str:

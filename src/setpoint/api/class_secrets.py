@@ -1,0 +1,47 @@
+"""Remembers which fields `secrets=` marked in which class, so that an instance is not written out with them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from weakref import WeakKeyDictionary
+
+from setpoint.engine.loader import Loader
+from setpoint.formats.nodes import Path
+from setpoint.schema.sections import is_section_class
+
+_MARKED: WeakKeyDictionary[type, set[Path]] = WeakKeyDictionary()
+
+
+def remember(config: object, loader: Loader) -> None:
+    """Mark each class on the way to a secret, since the program may write out any part of its config."""
+    for key in loader.secrets:
+        path = (loader.catalog.declared(key) or (key,))[0]
+        for value in config if type(config) is tuple else [config]:
+            for start, name in enumerate(path):
+                if is_section_class(type(value)) and hasattr(value, name):
+                    _MARKED.setdefault(type(value), set()).add(path[start:])
+                    value = getattr(value, name)
+                else:
+                    value = _members(value).get(name)
+
+
+def remembered(config: object) -> list[Path]:
+    """The keys of the marked fields in a config. A tuple of instances has flat keys."""
+    parts = config if type(config) is tuple else [config]
+    return [path for part in parts for path in _marked_in(part, (), ())] if _MARKED else []
+
+
+def _marked_in(value: object, path: Path, around: tuple[int, ...]) -> Iterator[Path]:
+    if marked := [inner for cls in type(value).__mro__ for inner in _MARKED.get(cls, ())]:
+        yield from ((*path, *inner) for inner in marked)
+    elif id(value) not in around:
+        for key, item in _members(value).items():
+            yield from _marked_in(item, (*path, str(key)), (*around, id(value)))
+
+
+def _members(value: object) -> Mapping[object, object]:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, list | tuple):
+        return {str(index): item for index, item in enumerate(value)}
+    return getattr(value, "__dict__", {}) if is_section_class(type(value)) else {}
