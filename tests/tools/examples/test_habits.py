@@ -82,6 +82,7 @@ def test_docstrings_that_hide(write, verdicts):
     [
         ("pytest.ini", "[pytest]\ndoctest_optionflags =\n    ALLOW_UNICODE\n    NUMBER  # to the digits written\n"),
         ("tox.ini", "\ufeff[pytest]\r\ndoctest_optionflags = ELLIPSIS NUMBER\r\n"),
+        ("pytest.ini", "[pytest]\rdoctest_optionflags = NUMBER\r"),
         ("setup.cfg", "[tool:pytest]\ndoctest_optionflags = NUMBER\nlog_format = %(x)s\n"),
         ("pytest.toml", '[pytest]\ndoctest_optionflags = ["NUMBER"]\n'),
         ("pyproject.toml", '[tool.pytest]\ndoctest_optionflags = ["NUMBER"]\n'),

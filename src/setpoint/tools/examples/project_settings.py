@@ -67,7 +67,7 @@ def _flags_in(path: Path, section: str) -> list[str] | None:
             tables = tables.get("tool", {}) if path.name == "pyproject.toml" else tables
         else:
             tables = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
-            tables.read_string(text, str(path))
+            tables.read_file(text.splitlines(), str(path))
         if section not in tables:
             return [] if "pytest" in path.name else None
         flags = (tables[section].get("ini_options") or tables[section]).get("doctest_optionflags", [])
