@@ -74,6 +74,7 @@ def refusals():
     many = "defaults:\n" + lines(2001, "- b@k{}".format)
     yield "Hydra, files read", {"a.yaml": many, "b.yaml": "a: 1"}, ["--hydra"]
     yield "Hydra, an override", {"a.yaml": "a: 1"}, ["--hydra", "a=" + "[" * 50_000 + "]" * 50_000]
+    yield "Hydra, a long key", {"a.yaml": "a: 1"}, ["--hydra", "a." * 30_000 + "a=1"]
 
 
 def other_refusals():

@@ -242,7 +242,8 @@ def _any_of(*conditions: str) -> str:
 def _top_level(code: list[CodeLine]) -> list[list[CodeLine]]:
     """A script's statements, and the lines between them. One that does not parse stays whole."""
     try:
-        body = parse_source("\n".join(line.code for line in code)).body
+        # Python would count a lone CR as a further line.
+        body = parse_source("\n".join(line.code.replace("\r", " ") for line in code)).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return [code]
     spans = [(lines.start - 1, lines.stop - 1) for lines in map(line_range, body)]
