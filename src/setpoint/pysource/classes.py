@@ -136,6 +136,13 @@ class Class(Definition):
             found += _docstring_mentions(self.constructor.docstring, "init")
         return sorted(found, key=lambda mention: mention.lines.start)
 
+    @cached_property
+    def loosely_described(self) -> set[str]:
+        """The names that a docstring gives with a type in brackets, even in an entry too irregular to be read."""
+        docstrings = [each.docstring for each in (self, self.constructor) if each and each.docstring]
+        pattern = r"(?m)(?:^|\),) *+(\w++)(?: :)? \("
+        return {name for docstring in docstrings for name in re.findall(pattern, docstring.text)}
+
     # Method bodies are not kept, so the properties below search the class's text.
 
     @cached_property

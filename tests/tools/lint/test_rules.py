@@ -336,3 +336,12 @@ def test_a_class_that_is_made_by_new_may_document_any_name(lint):
     factory = 'class Base:\n    kind: str\nclass QuantConfig(Base):\n    """Args:\n    bits (int): How many."""\n'
     assert lint("pass", factory + "    def __new__(cls, *args, **kwargs): ...") == []
     assert [each.code for each in lint("pass", factory)] == ["unknown-documented-field"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["flags (`tuple[bool, ...], defaults to `(True,)`:", "flags (`bool`).", "low (`int`), flags (`bool`): Both."],
+)
+def test_an_entry_with_a_slip_still_describes_its_field(lint, entry):
+    body = f'"""Args:\n    lr (float): Rate.\n    {entry}\n"""\nlr: float\nflags: bool\nsteps: int'
+    assert [each.message for each in lint(body)] == ["`Train.steps` is not documented"]

@@ -70,7 +70,7 @@ class ClassCheck:
                 yield from self._finding("undocumented-field", message, name, field.lines, help, owner)
 
     def _needs_no_entry(self, field: Field, owner: Class) -> bool:
-        if field.name.startswith("_") or not field.settable:
+        if field.name.startswith("_") or not field.settable or field.name in owner.loosely_described:
             return True
         return any(cls.has_docstring or cls.mentions for cls in section_classes(field, owner, self.index))
 
