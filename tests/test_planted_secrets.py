@@ -176,3 +176,18 @@ def test_each_class_of_a_tuple_keeps_its_own_secrets():
         {"name": "gpt2"},
         {"hub_token": "***"},
     ]
+
+
+def test_a_class_keeps_a_secret_that_it_stores_under_another_name():
+    attrs, pydantic = pytest.importorskip("attrs"), pytest.importorskip("pydantic")
+
+    @attrs.define
+    class Private:
+        _token: str = ""
+
+    class Aliased(pydantic.BaseModel):
+        key: str = pydantic.Field("", alias="token")
+
+    for schema in (Private, Aliased):
+        config = setpoint.load(schema, overrides=[f"token={SECRET}"], secrets=["token"])
+        assert list(setpoint.to_dict(config).values()) == ["***"]

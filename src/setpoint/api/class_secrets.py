@@ -7,7 +7,9 @@ from weakref import WeakKeyDictionary
 
 from setpoint.engine.loader import Loader
 from setpoint.formats.nodes import Path
+from setpoint.schema.encoder import section_for
 from setpoint.schema.sections import is_section_class
+from setpoint.schema.shapes import UNTYPED
 
 _MARKED: WeakKeyDictionary[type, set[Path]] = WeakKeyDictionary()
 
@@ -18,9 +20,10 @@ def remember(config: object, loader: Loader) -> None:
         path = (loader.catalog.declared(key) or (key,))[0]
         for value in config if type(config) is tuple else [config]:
             for start, name in enumerate(path):
-                if is_section_class(type(value)) and hasattr(value, name):
+                section = section_for(type(value), UNTYPED, loader.catalog)
+                if section and (field := section.fields.get(name)):
                     _MARKED.setdefault(type(value), set()).add(path[start:])
-                    value = getattr(value, name)
+                    value = getattr(value, field.stored or name, None)
                 else:
                     value = _members(value).get(name)
 
