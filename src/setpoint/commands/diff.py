@@ -13,6 +13,7 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.differences import Difference, diff, difference_text
 from setpoint.api.resolved import Resolved
 from setpoint.commands import load_flags
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.commands.progress import progress
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import refusal
@@ -29,9 +30,7 @@ from setpoint.tools.project.revisions import Revision
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE [KEY=VALUE ...] [FILE [KEY=VALUE ...]]")
     parser.add_argument("--against", metavar="REF", help="a git branch, tag or commit; the default path is `.`")
-    parser.add_argument(
-        "--format", choices=("text", "json", "markdown"), default="text", help="what to print (default: text)"
-    )
+    add_format_flag(parser, "json", "markdown")
 
 
 def run(args: argparse.Namespace) -> int:

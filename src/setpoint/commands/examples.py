@@ -9,6 +9,7 @@ import argparse
 import re
 import signal
 import sys
+from typing import Literal, get_args, get_origin, get_type_hints
 
 from setpoint.api.console import complain, remark, say
 from setpoint.commands import findings
@@ -30,7 +31,6 @@ from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.session import Session
 from setpoint.tools.examples.settings import PRESETS, ExampleSettings
 
-_LISTS = ("exclude", "flags", "capacities", "unchecked")
 _PAIRS = {"rewrites": ("PATTERN", "REPLACEMENT"), "banned": ("PATTERN", "REASON"), "directives": ("NAME", "MEANING")}
 _VALUES = {
     "preamble": "CODE",
@@ -39,13 +39,7 @@ _VALUES = {
     "flags": "FLAG",
     "capacities": "NAME",
     "unchecked": "PATTERN",
-    "unit": "{passage,code-block}",
-    "collect": "{all,sphinx}",
-    "start": "{fork,spawn}",
-    "compare": "{tokens,exact,values}",
-    "unwritten_output": "{allow,fail}",
 }
-_SWITCHES = ("require_examples", "scripts", "module_globals", "ints_match_floats")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,14 +56,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     findings.add_format(parser)
     parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML to this file")
     group = parser.add_argument_group("settings")
+    types = get_type_hints(ExampleSettings)
     for name, about in describe(ExampleSettings).fields.items():
         flag, about = f"--{name.replace('_', '-')}", " ".join(about.split())
-        if name in _SWITCHES:
+        if types[name] is bool:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=about)
         elif name in _PAIRS:
             group.add_argument(flag, action="append", nargs=2, metavar=_PAIRS[name], help=about)
+        elif get_origin(types[name]) is Literal:
+            group.add_argument(flag, metavar=f"{{{','.join(get_args(types[name]))}}}", help=about)
         else:
-            action, choices = "append" if name in _LISTS else "store", PRESETS if name == "preset" else None
+            action = "append" if get_origin(types[name]) is list else "store"
+            choices = PRESETS if name == "preset" else None
             group.add_argument(flag, action=action, choices=choices, metavar=_VALUES.get(name), help=about)
 
 

@@ -7,6 +7,7 @@ import os
 
 from setpoint.api.console import explain_text, explained, say
 from setpoint.commands import load_flags
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.engine.history import Step
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import dotted
@@ -15,7 +16,7 @@ from setpoint.output.json_text import json_text, origin_data
 
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE ... KEY ... [KEY=VALUE ...]")
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="what to print (default: text)")
+    add_format_flag(parser, "json")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 
 from setpoint.api.console import remark, say
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.diagnostics import text
 from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.model import Diagnostic
@@ -18,9 +19,7 @@ from setpoint.output.json_text import diagnostic_data, json_text
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--format", choices=("text", "json", "github"), default="text", help="what to print (default: text)"
-    )
+    add_format_flag(parser, "json", "github")
 
 
 def files_below(folder: str) -> Iterator[str]:

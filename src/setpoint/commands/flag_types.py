@@ -1,9 +1,13 @@
-"""The types of flags that several commands have."""
+"""The flags, and the types of flags, that several commands have."""
 
 import argparse
 from collections.abc import Sequence
 
 from setpoint.diagnostics.hints import suggest
+
+
+def add_format_flag(parser: argparse._ActionsContainer, *others: str) -> None:
+    parser.add_argument("--format", choices=("text", *others), default="text", help="what to print (default: text)")
 
 
 def positive(word: str) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from setpoint.api.console import complain, remark, say
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import refusal
 from setpoint.output.json_text import strict_json_text
@@ -25,9 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--maximize", action="store_true", help="highest first")
     parser.add_argument("--where", metavar="KEY=VALUE", help="only the runs with this setting", **many)
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
-    parser.add_argument(
-        "--format", choices=("text", "json", "csv"), default="text", help="what to print (default: text)"
-    )
+    add_format_flag(parser, "json", "csv")
     parser.add_argument("--plot", metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF")
 
 

@@ -16,7 +16,7 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
 from setpoint.api.program import DIALECT_NAMES
 from setpoint.commands import load_flags, target_flags
-from setpoint.commands.flag_types import amount, positive
+from setpoint.commands.flag_types import add_format_flag, amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -92,9 +92,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("results")
     output.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     output.add_argument("--maximize", action="store_true", help="highest first")
-    output.add_argument(
-        "--format", choices=("text", "json", "csv"), default="text", help="what to print (default: text)"
-    )
+    add_format_flag(output, "json", "csv")
     output.add_argument("--plot", metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF")
 
 

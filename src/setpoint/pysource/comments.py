@@ -2,11 +2,9 @@
 
 import ast
 import re
-import tokenize
-from contextlib import suppress
 
 from setpoint.diagnostics.spans import Source
-from setpoint.pysource.syntax import parse_source
+from setpoint.pysource.syntax import comments_in, parse_source
 
 _FOR_TOOLS = re.compile(
     r"(?:pyright|mypy|pylint|ruff|fmt|isort|yapf|pragma|flake8):\s*\S|[a-z-]+:\s*(?:ignore|disable)\b"
@@ -32,13 +30,10 @@ def _indent(line: str) -> int:
 
 def _trailing(lines: list[str]) -> list[str]:
     """Those within a statement of several lines are about its parts."""
-    found: list[str] = []
-    if "#" in lines[0] or "#" in lines[-1]:
-        with suppress(tokenize.TokenError, SyntaxError):
-            for token in tokenize.generate_tokens((f"{line}\n" for line in lines).__next__):
-                if token.type == tokenize.COMMENT and token.start[0] in (1, len(lines)):
-                    found.append(token.string)
-    return found
+    if "#" not in lines[0] and "#" not in lines[-1]:
+        return []
+    comments = comments_in("".join(f"{line}\n" for line in lines))
+    return [comment for number, comment in comments.items() if number in (1, len(lines))]
 
 
 def _comment_lines(source: Source, number: int, step: int, indents: range) -> list[str]:

@@ -6,7 +6,6 @@ import ast
 import io
 import tokenize
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +16,7 @@ from setpoint.pysource.classes import Class
 from setpoint.pysource.definitions import Definition, Function
 from setpoint.pysource.literals import StringLiteral, all_strings, leading_string
 from setpoint.pysource.newer_syntax import newer_syntax
-from setpoint.pysource.syntax import parse_source
+from setpoint.pysource.syntax import comments_in, parse_source
 
 
 @dataclass(frozen=True)
@@ -119,12 +118,7 @@ class Module:
     @cached_property
     def comments(self) -> dict[int, str]:
         """The comment on each line that has one."""
-        found = {}
-        with suppress(tokenize.TokenError, SyntaxError):
-            for token in tokenize.generate_tokens(io.StringIO(self.source.text).readline):
-                if token.type == tokenize.COMMENT:
-                    found[token.start[0]] = token.string
-        return found
+        return comments_in(self.source.text)
 
 
 def read_module(path: str, *, keep_tree: bool = False) -> Module:

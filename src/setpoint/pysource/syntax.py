@@ -1,7 +1,10 @@
 """Parsing of Python text, and small queries on its syntax trees."""
 
 import ast
+import io
+import tokenize
 import warnings
+from contextlib import suppress
 
 
 def parse_source(text: str) -> ast.Module:
@@ -17,6 +20,16 @@ def parse_expression(text: str) -> ast.expr | None:
             return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def comments_in(text: str) -> dict[int, str]:
+    """The comment on each line that has one, as far as the text can be read."""
+    found = {}
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            if token.type == tokenize.COMMENT:
+                found[token.start[0]] = token.string
+    return found
 
 
 def unquoted(annotation: ast.expr | None) -> ast.expr | None:

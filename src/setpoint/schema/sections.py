@@ -64,10 +64,10 @@ def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
     import dataclasses  # it and `inspect` are slow to load, and a run without a schema needs neither
 
     missing = dataclasses.MISSING
-    declared_in: dict[object, Scope] = {}
+    declared_in: dict[object, tuple[Scope, dict[str, Any]]] = {}  # with the annotations of that class
     for cls in section.owner.__mro__:
-        if cls in scopes:
-            declared_in |= dict.fromkeys(vars(cls).get("__dataclass_fields__", {}).values(), scopes[cls])
+        if cls in scopes and (specs := vars(cls).get("__dataclass_fields__")):
+            declared_in |= dict.fromkeys(specs.values(), (scopes[cls], annotations_of(cls)))
     for name, spec in section.owner.__dataclass_fields__.items():
         kind = spec._field_type.name  # the one record of which entries are ClassVar or InitVar
         if kind == "_FIELD_CLASSVAR":
@@ -77,9 +77,9 @@ def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
             continue
         default = REQUIRED if spec.default is missing else spec.default
         factory = None if spec.default_factory is missing else spec.default_factory
-        scope = declared_in[spec]
+        scope, written = declared_in[spec]
         scope.fallback = factory or default
-        annotation = _declared_type(name, spec.type, scope)
+        annotation = _declared_type(written.get(name, spec.type), spec.type, scope)
         if kind == "_FIELD_INITVAR":
             annotation = getattr(scope.evaluate(annotation), "type", Any)
         field = add_field(section, name, catalog.shape(annotation, scope), default, factory)
@@ -89,9 +89,8 @@ def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
             field.stored = None
 
 
-def _declared_type(name: str, recorded: Any, scope: Scope) -> Any:
+def _declared_type(written: Any, recorded: Any, scope: Scope) -> Any:
     """`HfArgumentParser` overwrites a field's record of a union with one of its members."""
-    written = annotations_of(typing.cast(type, scope.owner)).get(name, recorded)
     if written is recorded:
         return recorded
     written = scope.evaluate(written)

@@ -249,7 +249,8 @@ class Composition:
                 )
             else:
                 self._picks.setdefault(entry.key, (entry.choice, entry.at))
-                self._optional_overrides += [entry.at] * entry.optional
+                if entry.optional:
+                    self._optional_overrides.append(entry.at)
 
     def _substituted(self, entry: DefaultsEntry, known: dict[str, Choice]) -> DefaultsEntry | None:
         """In a defaults list, `${db}` is the option that the group `db` has. Resolvers work as anywhere."""

@@ -34,6 +34,10 @@ _METHODS = {
 _WIDE_FIELD = r"%[-+ #0]*+(?:\*|\d*+\.\*|\d*\.?\d{4})|\{[^{}:]*+:[^{}]*(?:\d{4}|\{)|\{[^{}:]*[.\[]"
 
 
+class UndefinedName(EvaluationError):
+    """A variable that the file has not set yet."""
+
+
 class Unsupported(EvaluationError):
     """It may be good Python, but only running it would tell its value."""
 
@@ -69,7 +73,7 @@ class Expressions(Evaluator):
                 return self._base()
             case ast.Name() if node.id not in scope:
                 hint = suggest(node.id, scope, "names")
-                raise EvaluationError(f"the name `{node.id:.60}` is not defined", hint)
+                raise UndefinedName(f"the name `{node.id:.60}` is not defined", hint)
             case ast.Name():
                 return self._usable(scope[node.id])
             case ast.Dict():

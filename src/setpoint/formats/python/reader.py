@@ -17,7 +17,7 @@ from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.evaluator import EvaluationError, EvaluationLimit
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import Mapping, Node, Path, dotted
-from setpoint.formats.python.expressions import Unsupported
+from setpoint.formats.python.expressions import UndefinedName, Unsupported
 from setpoint.formats.python.statements import Statements
 from setpoint.formats.python.values import Kinds, NodeMaker, PlacedDict, places_of, value_of
 from setpoint.pysource.syntax import parse_source
@@ -191,9 +191,7 @@ def _base_names(script: Statements, statement: Any) -> list[tuple[str, Span]]:
     at = script.span(statement.value)
     try:
         given = script.value(statement.value)
-    except EvaluationError as error:
-        if "is not defined" not in str(error):
-            raise
+    except UndefinedName:
         message = "`_base_` is read before the rest of the file, as in mmengine, so it cannot use a variable"
         raise Fatal("bad-base", message, at, "write the file's name out") from None
     names = places_of(given if isinstance(given, list) else [given], at)

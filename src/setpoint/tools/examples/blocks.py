@@ -46,8 +46,9 @@ def parse(passage: Passage, settings: ExampleSettings, omissions: list[Omission]
         for test in group.tests:
             is_alone = settings.unit == "code-block" and test[0].region.head is not None
             units.setdefault(id(test) if is_alone else None, []).append(test)
+        group_label = None if name == DEFAULT_GROUP else name
         for key, tests in units.items():
-            label = tests[0][0].region.options.get("name") if key else None if name == DEFAULT_GROUP else name
+            label = tests[0][0].region.options.get("name") if key else group_label
             block = _block(passage, settings, _Group(group.setup, tests, group.cleanup), label or len(blocks) + 1)
             if key or block.statements or block.problems:
                 blocks.append(block)

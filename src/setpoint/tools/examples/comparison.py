@@ -93,7 +93,7 @@ def _with_members(error: BaseException) -> str:
 def exception_matches(expected: str, error: BaseException, flags: frozenset[str], settings: ExampleSettings) -> bool:
     """Whether `error` is the one that `expected_exception` found written."""
     got = exception_text(error)
-    if any(matches(expected, text, flags, settings) for text in (got, _with_members(error))):
+    if any(matches(expected, text, flags, settings) for text in {got, _with_members(error)}):
         return True
     written, printed = (re.split(r"[:\n]", text, maxsplit=1)[0] for text in (expected, got))
     if "IGNORE_EXCEPTION_DETAIL" in flags:
@@ -156,10 +156,11 @@ def _mismatch(want: str, got: str, flags: frozenset[str], settings: ExampleSetti
     if exact and not flags & _NUMERIC:
         pattern = _VISIBLE_CHARACTER if "NORMALIZE_WHITESPACE" in flags else _CHARACTER
     runs = _runs(want, pattern) if "ELLIPSIS" in flags else [_tokens(want, pattern, 0, len(want))]
-    quoted = {at for found in _QUOTED.finditer(got) for at in range(*found.span())}  # digits there are text
+    strings = [found.span() for found in _QUOTED.finditer(got)]
+    quoted = {at for start, end in strings for at in range(start, end)}  # digits there are text
     printed = [t._replace(value=None) if t.start in quoted else t for t in _tokens(got, pattern, 0, len(got))]
     if pattern is _TOKEN and "NORMALIZE_WHITESPACE" not in flags:
-        in_strings = {at for found in _QUOTED.finditer(got) for at in range(found.start() + 1, found.end())}
+        in_strings = quoted - {start for start, _ in strings}
         printed = _with_spacing(printed, got, range(len(got)) if exact else in_strings)
         runs = [_with_spacing(run, want, range(len(want))) for run in runs]
     # With a token for the end of the text, a missing or a further token is a difference like any other.

@@ -14,6 +14,7 @@ from setpoint.tools.examples.settings import Flag
 
 _FLAGS = ("SKIP", "SKIPBLOCK", "IGNORE_WANT", *get_args(Flag))
 _NAMES = (*_FLAGS, "REQUIRES", "TIMEOUT", "SOLO")
+_TAKE_A_REASON = ("SKIP", "SKIPBLOCK", "SOLO", "IGNORE_WANT")
 # Other runners' directives, in our terms. Those without effect shape a report or loosen a comparison, so to ignore
 # them cannot cause a false pass.
 ALIASES = {
@@ -93,12 +94,7 @@ class DirectiveReader:
             return replace(state, requires=tuple(dict.fromkeys([*kept, *named] if on else kept)))
         if name == "TIMEOUT":
             self.timeout = _seconds(argument or "") if on else self.timeout
-        elif argument is not None and name not in (
-            "SKIP",
-            "SKIPBLOCK",
-            "SOLO",
-            "IGNORE_WANT",
-        ):  # these may give a reason
+        elif argument is not None and name not in _TAKE_A_REASON:
             raise _DirectiveError(f"the directive `{name}` takes no argument", f"write `{'+' if on else '-'}{name}`")
         elif name == "SOLO":
             self.solo = self.solo or on

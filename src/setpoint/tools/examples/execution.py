@@ -130,7 +130,7 @@ class Execution:
             self.unwritten = [*self.unwritten, printed][-_MAX_UNWRITTEN:] if printed else self.unwritten
             return True
         # In xdoctest's dialect, one expectation may cover what the statements before it printed.
-        earlier = ["".join(self.unwritten[start:]) for start in range(len(self.unwritten), -1, -1)]
+        earlier = _tails(self.unwritten)
         readings = dict.fromkeys(before + own for before in earlier for own in (whole, printed)) if lenient else [whole]
         self.unwritten = []
         if "IGNORE_WANT" in flags or any(
@@ -156,10 +156,8 @@ class Execution:
             reason = "its `#>` comment is under code that printed nothing, or was never reached"
             self.result.omissions.append(Omission(statement.path or self.result.block.passage.path, line, reason))
             return
-        earlier = arrow.earlier.splitlines(keepends=True)[-_MAX_UNWRITTEN:]
-        readings = (
-            "".join(earlier[at:]) + own for at in range(len(earlier), -1, -1) for own in (whole, printed) if own
-        )
+        earlier = _tails(arrow.earlier.splitlines(keepends=True)[-_MAX_UNWRITTEN:])
+        readings = (before + own for before in earlier for own in (whole, printed) if own)
         wants = {arrow.want, _TRAILING_COMMA.sub("", arrow.want)}
         if not any(matches(want, got, flags, self.settings) for got in (whole, *readings) for want in wants):
             notes = tuple(difference(arrow.want, whole, flags, self.settings))
@@ -197,6 +195,11 @@ class Execution:
         self.result.status = "failed"
         self.result.problems.append(Problem(code, message, line, notes, help, path))
         return self.result
+
+
+def _tails(parts: list[str]) -> list[str]:
+    """Nothing, the last part, the last two, and so on up to all of them."""
+    return ["".join(parts[start:]) for start in range(len(parts), -1, -1)]
 
 
 @contextmanager

@@ -84,9 +84,8 @@ class Docstrings:
         if has_type(tests := members.get("__test__", ()), dict):
             for key, value in tests.items():
                 if has_type(value, str):
-                    self._record(
-                        _Docstring(f"{name}.__test__.{key}", name, None, value, True)
-                    )  # Cython copies its docstrings here
+                    # It counts as an alias, since Cython copies its docstrings here.
+                    self._record(_Docstring(f"{name}.__test__.{key}", name, None, value, True))
                 else:
                     self.add_object(f"{name}.__test__.{key}", name, value)
 

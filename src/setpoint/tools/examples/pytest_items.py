@@ -138,8 +138,14 @@ class Example(pytest.Function):
             names |= request.getfixturevalue("doctest_namespace")
         fixture_chose_folder = Path.cwd() != self.config.invocation_params.dir
         with tempfile.TemporaryDirectory(prefix="setpoint-", ignore_cleanup_errors=True) as folder:
-            isolator = Isolator(settings, folder, lambda: os.environ.update(environment(settings)))
-            [(_, _, result)] = replace(isolator, names=names, keeps_folder=fixture_chose_folder).run([self.block], 1)
+            isolator = Isolator(
+                settings,
+                folder,
+                lambda: os.environ.update(environment(settings)),
+                names=names,
+                keeps_folder=fixture_chose_folder,
+            )
+            [(_, _, result)] = isolator.run([self.block], 1)
         return result
 
     def _report(self, result: Result) -> None:

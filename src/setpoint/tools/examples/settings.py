@@ -159,6 +159,7 @@ def with_preset(given: ExampleSettings, preset: ExampleSettings) -> ExampleSetti
     changes: dict[str, Any] = {}
     if preset.preamble and given.preamble != preset.preamble:
         changes["preamble"] = f"{preset.preamble}\n{given.preamble}"
-    for name in ("exclude", "flags", "capacities", "unchecked"):
-        changes[name] = list(dict.fromkeys([*getattr(preset, name), *getattr(given, name)]))
+    for name, items in vars(preset).items():
+        if isinstance(items, list):
+            changes[name] = list(dict.fromkeys([*items, *getattr(given, name)]))
     return replace(given, **changes)

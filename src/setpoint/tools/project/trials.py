@@ -68,9 +68,11 @@ def _under_hidden_keys(result: Result) -> list[Finding]:
     if not dialect.hidden_keys or result.is_incomplete:
         return []
     merger, known = result.hidden_merger(), {place_of(finding) for finding in result.findings}
+    found = [f for f in broken_references(merger, [(key,) for key in dialect.hidden_keys]) if place_of(f) not in known]
+    if not found:
+        return []
     certain = {place_of(finding) for finding in broken_references(merger, filter(None, [dialect.run_folder_key]))}
-    found = broken_references(merger, [(key,) for key in dialect.hidden_keys])
-    return [f if place_of(f) in certain else f.replace(severity="warning") for f in found if place_of(f) not in known]
+    return [finding if place_of(finding) in certain else finding.replace(severity="warning") for finding in found]
 
 
 def place_of(finding: Finding) -> object:
