@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,6 +8,11 @@ from pathlib import Path
 
 import pytest
 from waiting import interruptible, is_running, until
+
+from setpoint.runs import locks
+from setpoint.tools.sweep import folders
+from setpoint.tools.sweep.jobs import Warden
+from setpoint.tools.sweep.model import Job
 
 JOB = """
 import os, signal, subprocess, time
@@ -76,3 +82,16 @@ def test_a_second_ctrl_c_does_not_wait(write):
         sweep.send_signal(signal.SIGINT)
         assert [sweep.stderr.readline(), sweep.stderr.readline()][1].startswith("stopping the runs; they have 600 s")
         until(lambda: sweep.send_signal(signal.SIGINT) or sweep.poll() is not None, 20)
+
+
+def test_a_run_that_is_given_up_before_it_begins_keeps_its_record(tmp_path):
+    """As when Ray kills a worker whose warden is still starting, and the sweep records the loss."""
+    folder = tmp_path / "run"
+    lock = locks.acquire(str(folder))  # so the warden cannot be first
+    warden = Warden(Job(str(folder), str(tmp_path), str(tmp_path), None, 1, ("sleep", "99")))
+    warden.stop()
+    folders.record(str(folder), "crashed", "it was lost")
+    os.close(lock)
+    assert warden.wait() == ""
+    assert json.loads((folder / "status.json").read_text()) == {"status": "crashed", "error": "it was lost"}
+    assert {path.name for path in folder.iterdir()} == {".lock", "status.json"}

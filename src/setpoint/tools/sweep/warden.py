@@ -55,6 +55,8 @@ class _Watch:
             self._pump(1)
             if self._is_unwanted():
                 return
+        # Its starter may be gone by now. Finding the folder free, the sweep has then recorded the loss, or will.
+        self._pump(0)
         if state_of(folder).status == "done" or self._is_unwanted():
             return
         started = time.time()
