@@ -8,11 +8,11 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from setpoint.diagnostics.spans import LINE_END
 from setpoint.pysource.syntax import last_name, line_range
 from setpoint.tools.examples.lexer import Lexer
 
 ARROW = re.compile(r"#( ?)>(?![>=]) ?")  # a formatter puts in the space
-_LINE_END = re.compile(r"\r\n?|\n")  # as Python counts lines
 
 
 @dataclass
@@ -63,7 +63,7 @@ def _comments(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stm
         ending.setdefault(line_range(node)[-1], []).append(node)
     lexer = Lexer()
     above: list[ast.stmt] = []
-    for number, line in enumerate(_LINE_END.split(source), 1):
+    for number, line in enumerate(LINE_END.split(source), 1):
         comment = lexer.feed(line)
         above = ending.get(number, above)
         if not above or not (arrow := ARROW.match(comment)):
@@ -77,7 +77,7 @@ def _comments(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stm
 
 def _strings(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stmt, str]]:
     """The text is taken as it is written: its backslashes are the output's."""
-    lines = _LINE_END.split(source)
+    lines = LINE_END.split(source)
     expressions = [node for node in statements if isinstance(node, ast.Expr)]
     prints = {line_range(node).stop: node for node in expressions if last_name(node.value) == "print"}
     for node in expressions:

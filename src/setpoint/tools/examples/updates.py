@@ -14,6 +14,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.spans import LINE_END
 from setpoint.storage import write_atomically
 from setpoint.tools.examples.comparison import expected_exception
 from setpoint.tools.examples.excerpts import BLANKLINE
@@ -21,7 +22,6 @@ from setpoint.tools.examples.model import Passage, Problem, Result, Statement
 
 _OPENING = re.compile(r"""[rRuU]?(\"\"\"|''')""")
 _NOT_OUTPUT = re.compile(r"\A\s*\.\.\.(\s|\Z)|^\s*(>>>(?!>)|```|~~~)", re.MULTILINE)
-_ENDING = re.compile(r"\r\n?|\n")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029]")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}\b")
 _TEXT_DIFFERS = "the text in the file is not the text that ran"
@@ -138,7 +138,7 @@ class _File:
             reference_line = self.lines[above]
         indent = reference_line[: len(reference_line) - len(reference_line.lstrip())]
         text = "".join(f"\n{indent}{line}" for line in _written(output, statement))
-        ending = _ENDING.search(self.text, start) or _ENDING.search(self.text)
+        ending = LINE_END.search(self.text, start) or LINE_END.search(self.text)
         written = container.escape(text, self.encoding, closes=end == container.end)
         return _Edit(start, end, written.replace("\n", ending[0] if ending else "\n"))
 
@@ -155,7 +155,7 @@ class _File:
     def renumber(self, results: list[Result], edits: set[_Edit]) -> None:
         """Make the results point at their lines in the edited file."""
         growth = [
-            (e.end, len(_ENDING.findall(e.text)) - len(_ENDING.findall(self.text, e.start, e.end))) for e in edits
+            (e.end, len(LINE_END.findall(e.text)) - len(LINE_END.findall(self.text, e.start, e.end))) for e in edits
         ]
 
         def moved(line: int) -> int:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from setpoint.diagnostics.spans import LINE_END
 from setpoint.formats.nodes import Path
 
 Offsets = tuple[int, int]  # where a piece of the text starts and ends
@@ -36,7 +37,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 def newline_of(text: str) -> str:
-    match = re.search(r"\r\n|[\r\n]", text)
+    match = LINE_END.search(text)
     return match[0] if match else "\n"
 
 
@@ -47,7 +48,7 @@ def line_start(text: str, offset: int) -> int:
 
 def line_end(text: str, offset: int) -> int:
     """The offset just past the line break."""
-    match = re.compile(r"\r\n|[\r\n]").search(text, offset)
+    match = LINE_END.search(text, offset)
     return match.end() if match else len(text)
 
 
