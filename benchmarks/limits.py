@@ -130,6 +130,10 @@ def broken_references(size):
     return ["check", "a.yaml"], {"a.yaml": lines(size, "key{0}: ${{absent{0}}}".format)}
 
 
+def long_reference(size):
+    return ["show", "a.yaml", "--hydra", "++n.b=1"], {"a.yaml": "n: ${" + "a." * size + "a}"}
+
+
 def secrets(*words, port="1"):
     """Each secret overrides another, and has a set and a number beside it."""
 
@@ -152,6 +156,7 @@ if __name__ == "__main__":
     grow("interpolations", 5000, keys("yaml", lambda n: f"k{n}: x${{k0}}" if n else "k0: 1"))
     grow("keys with --hydra", 10_000, keys("yaml", "k{0}: {0}".format, "--hydra"))
     grow("broken references", 1000, broken_references, fails=True)
+    grow("parts in an overridden reference", 30_000, long_reference)
     grow("secrets, checked beside mistakes", 1000, secrets("check", port="x"), fails=True)
     grow("secrets, shown with origins", 1000, secrets("show", "--origins"))
     grow("secrets, explained", 1000, secrets("explain", "hosts"))
