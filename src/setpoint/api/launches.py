@@ -179,7 +179,7 @@ class Launcher:
             files.update_status(folder, status="running", error="", **({"changed": True} if changes else {}))
         except ConfigError:
             if lock is not None:
-                os.close(lock)
+                lock.release()
             raise
         if continues:
             count = f"{len(changes)} changed setting{'s' * (len(changes) > 1)}" if changes else "the same settings"
@@ -194,7 +194,7 @@ class _Attempt:
 
     _current: _Attempt | None = None
 
-    def __init__(self, folder: str, lock: int | None, mask: Mask) -> None:
+    def __init__(self, folder: str, lock: locks.Lock | None, mask: Mask) -> None:
         self._folder, self._lock, self._mask = folder, lock, mask
         self._pid, self._start, self._exit = os.getpid(), time.monotonic(), ExitWatch()
         _Attempt._current = self
@@ -224,7 +224,7 @@ class _Attempt:
         except ConfigError as failure:
             complain(failure.diagnostics)
         if self._lock is not None:
-            os.close(self._lock)
+            self._lock.release()
 
 
 def _saved_text(result: Result) -> str:

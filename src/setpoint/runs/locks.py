@@ -10,8 +10,16 @@ from setpoint.diagnostics.report import refusal
 from setpoint.runs.files import LOCK
 
 
-def acquire(folder: str, *, patience: float = 0.2) -> int | None:
-    """A descriptor that holds the folder until it is closed, or None if another process does. Raises ConfigError.
+class Lock:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def release(self) -> None:
+        os.close(self._descriptor)
+
+
+def acquire(folder: str, *, patience: float = 0.2) -> Lock | None:
+    """The folder's lock, or None if another process holds it. Raises ConfigError.
 
     The default patience outlasts `is_held`.
     """
@@ -26,7 +34,7 @@ def acquire(folder: str, *, patience: float = 0.2) -> int | None:
             os.close(descriptor)
             return None
         time.sleep(0.05)
-    return descriptor
+    return Lock(descriptor)
 
 
 def is_held(folder: str) -> bool:

@@ -81,7 +81,7 @@ class Execution:
             status |= {"trial": earlier["trial"]} if "trial" in earlier else {}
             files.write_json(os.path.join(run.folder, files.STATUS), status | notes)
         finally:
-            os.close(lock)
+            lock.release()
 
     def _ended(self, job: Job, loss: str) -> Run:
         run = folders.refresh(self._runs[job.folder])

@@ -30,7 +30,7 @@ def opened(folder: str, function: str | None) -> Iterator[None]:
             files.write_json(manifest, {"format": FORMAT, "function": function})
         yield
     finally:
-        os.close(lock)
+        lock.release()
 
 
 def read_manifest(folder: str) -> dict[str, Any]:
