@@ -8,7 +8,7 @@ from typing import Any
 from setpoint.api.resolved import Resolved
 from setpoint.api.snapshots import result_of
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import Origin, Record
+from setpoint.diagnostics.model import LEFT_OUT, Origin, Record
 from setpoint.diagnostics.text import printable
 from setpoint.engine.history import Step
 from setpoint.engine.result import Result
@@ -54,19 +54,23 @@ def diff(
     results = [result_of(side, types, () if isinstance(side, Resolved) else secrets) for side in (left, right)]
     ours, theirs = (result.sections for result in results)
     named = {path for path in ours.keys() & theirs.keys() if _differ(ours[path], theirs[path], path)}
-    revealed, masked = (
-        [Encoder(r.catalog, r.secret_paths, masks=masks, named=named).encode(r.draft, r.catalog.root) for r in results]
-        for masks in (False, True)
-    )
+    revealed, masked = ([_encoded(result, named, masks=masks) for result in results] for masks in (False, True))
     found: dict[str, Difference] = {}  # by the keys' repr, since `1` and `"1"` have one path
     for mismatch in mismatches(revealed[0], revealed[1], results[0].catalog):
         path, shown = _shown(mismatch, masked)
+        if shown[0] == shown[1] and LEFT_OUT in (str(mismatch.left) + str(mismatch.right)):
+            continue  # a saved config does not tell which credential the run had
         steps = [
             None if value is OMITTED else Step(value, _origin(config, result, path, side))
             for config, result, value, side in zip((left, right), results, shown, ("left", "right"), strict=True)
         ]
         found.setdefault(repr(mismatch.keys[: len(path)]), Difference(dotted(path), *steps))
     return list(found.values())
+
+
+def _encoded(result: Result, named: set[Path], *, masks: bool) -> Any:
+    encoder = Encoder(result.catalog, result.secret_paths, masks=masks, named=named, finder=result.finder)
+    return encoder.encode(result.draft, result.catalog.root)
 
 
 def difference_text(row: Difference) -> str:

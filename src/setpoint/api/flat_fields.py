@@ -37,7 +37,7 @@ class Setting:
         self.catalog = catalog
 
 
-def settings_of(catalog: Catalog, default: Any = None, secrets: Iterable[Path] = ()) -> dict[Path, Setting]:
+def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[Path] = ()) -> dict[Path, Setting]:
     """In the order of declaration, each section after its parent."""
     root = catalog.root
     if root is UNTYPED:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from setpoint.api.saved_credentials import SavedCredentials, public_header
+from setpoint.diagnostics.credentials import is_distinctive
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.model import Detail, Diagnostic, Severity
+from setpoint.diagnostics.model import LEFT_OUT, Detail, Diagnostic, Severity
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, Source, Span
 from setpoint.engine.loader import Loader
@@ -22,10 +24,12 @@ from setpoint.schema.encoder import (
     HIDDEN,
     Encoder,
     Fields,
+    Hidden,
     Name,
     Opaque,
     contains,
     has_secret,
+    part_at,
     target_names,
 )
 from setpoint.schema.leaves import spell
@@ -44,15 +48,33 @@ def secret_edits(secrets: Iterable[tuple[Iterable[str], Any]]) -> list[Edit]:
 def secrets_of(result: Result) -> list[Any]:
     """Each value that a saved config leaves out: its key, itself, and its secret parts."""
     secrets = result.secret_values()
-    return [[list(path), value, list(_hidden_parts(result.data_at(path), value))] for path, value in secrets.items()]
+    found = [[list(path), value, list(_hidden_parts(result, path, value))] for path, value in secrets.items()]
+    if result.is_raw:  # its references are saved as written, and the program reads their variables later
+        for path in sorted(result.finder.at.keys() - secrets.keys()):
+            if parts := sorted(result.finder.at[path] & result.finder.variables.keys() & result.finder.texts):
+                found += _reference_at(result, path, parts)
+    return found
 
 
-def _hidden_parts(shown: Any, real: Any) -> Iterator[Any]:
-    if shown is HIDDEN:
+def _reference_at(result: Result, path: Path, parts: list[str]) -> list[Any]:
+    try:
+        written = part_at(result.revealed, path)
+    except (IndexError, ValueError):  # it was in a list that a later layer replaced
+        return []
+    return [[list(path), written, parts]] if isinstance(written, str) and "${" in written else []
+
+
+def _hidden_parts(result: Result, path: Path, real: Any) -> Iterator[Any]:
+    """A credential that is a plain word is not among them, since it would be masked in every log."""
+    shown = result.data_at(path)
+    if path in result.credentials:
+        text, stretches = result.credentials[path]
+        yield from filter(is_distinctive, (text[start:end] for start, end in stretches))
+    elif shown is HIDDEN:
         yield real
     elif isinstance(shown, dict | list):
         for key in shown if isinstance(shown, dict) else range(len(shown)):
-            yield from _hidden_parts(shown[key], real[key])
+            yield from _hidden_parts(result, (*path, spell(key)), real[key])
 
 
 class _SectionEncoder(Encoder):
@@ -83,7 +105,9 @@ class Saver:
         self.full = self._encoded(result.draft)
         self.names = target_names(self.full)  # these are imported already, so reading them back is safe
         # Factories run afresh here, so a default that differs each time never counts as unchanged.
-        self.defaults = self._encoded(self._read_back(None).draft, named=False)
+        defaults = self._read_back(None)
+        self.defaults = self._encoded(defaults.draft, named=False)
+        self._credentials = SavedCredentials(result, defaults)
         self.unwritable: set[Path] = set()  # their text does not read back
         self.left_to_default: set[Path] = set()  # unwritable too, but the default supplies them
         # A rerun gets these right only if the file does not set them.
@@ -127,7 +151,8 @@ class Saver:
 
     def _encoded(self, draft: Any, *, named: bool = True) -> Any:
         result = self.result
-        encoder = _SectionEncoder(result.catalog, result.secret_paths, named=result.named_sections if named else ())
+        sections = result.named_sections if named else ()
+        encoder = _SectionEncoder(result.catalog, result.secret_paths, named=sections, finder=result.finder)
         return encoder.encode(draft, result.catalog.root)
 
     def _written(self) -> str:
@@ -137,6 +162,7 @@ class Saver:
         if self.as_json:
             return json_text(data)
         header = f"# Secrets left out: {yaml_text.one_line(listed(self.secrets))}\n" if self.secrets else ""
+        header += public_header(self.result.finder.public)
         header = header if self.changed_only else self.result.header + header
         return header + yaml_text.document(data, self._origin if self.origins else None)
 
@@ -196,8 +222,8 @@ class Saver:
         """What to write for a value, or _ABSENT. `default` is what a rerun has there if nothing is written."""
         if path in self.omitted:
             return _ABSENT
-        if value is HIDDEN:
-            return self._secret(path)
+        if isinstance(value, Hidden):
+            return self._secret(path, has_default=isinstance(default, Hidden), prune=prune)
         if path in self.templates:
             return self.templates[path]
         must_omit = path in self.unwritable or _is_unwritable(value)
@@ -255,12 +281,20 @@ class Saver:
                 kept[yaml_text.literal_key(key)] = item
         return kept
 
-    def _secret(self, path: Path) -> Any:
+    def _secret(self, path: Path, *, has_default: bool, prune: bool) -> Any:
         """A value that only uses a secret is written as the interpolation that gave it."""
         if path in self.result.secret_templates:
             return self.result.secret_templates[path]
-        self.secrets[dotted(path)] = None
-        return _ABSENT
+        if path not in self.result.credentials:
+            self.secrets[dotted(path)] = None
+            return _ABSENT
+        text = self._credentials.text(path)
+        is_default = has_default and self._credentials.is_default(path)
+        if is_default and (prune or LEFT_OUT in text):
+            return _ABSENT
+        if LEFT_OUT in text:
+            self.secrets[dotted(path)] = None
+        return text
 
 
 def _explained(change: Mismatch, *, is_loaded: bool) -> tuple[Path, str, str]:

@@ -59,7 +59,12 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
         help="let `_target_` import from this package",
     )
     group.add_argument(
-        "--secrets", action="extend", type=Listing(), default=[], metavar="KEY", help="mask this key's value in output"
+        "--secrets",
+        action="extend",
+        type=Listing(),
+        default=[],
+        metavar="KEY",
+        help="mask this key's value in output; '!KEY' shows one that looks like a credential",
     )
     group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
     group.add_argument("--hydra", action="store_true", help="read the file as the root of a Hydra tree")

@@ -8,6 +8,8 @@ from itertools import islice
 NOT_UTF_16 = "Python cannot read a source that is saved as UTF-16; save it as UTF-8"
 _MAX_CANDIDATES = 5000  # keeps a hint cheap in a mapping of a million keys
 
+_LONGEST_CREDENTIAL = 1000
+
 
 def fold(name: str) -> str:
     """The form in which two spellings of one key are equal."""
@@ -47,4 +49,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def shortened(text: str, most: int = 60) -> str:
+    if len(text) > most:  # the start of a credential could no longer be told for one
+        from setpoint.diagnostics.credentials import forms_in, masked
+
+        text = masked(text, forms_in(text[:_LONGEST_CREDENTIAL]))
     return text if len(text) <= most else text[: most - 3] + "..."

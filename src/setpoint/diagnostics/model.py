@@ -8,6 +8,7 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 
 MASK = "***"
+LEFT_OUT = "<secret-left-out>"  # stands for a credential in a saved config
 DISTINCTIVE = 6  # a shorter secret would also match ordinary words of our own messages
 
 

@@ -167,7 +167,8 @@ class Report:
             severity: Severity = "error" if any(finding.severity == "error" for finding in rest) else "warning"
             summary = f"{len(rest):,} more findings are left out; the limit is {MAX_FINDINGS:,}"
             ordered[MAX_FINDINGS:] = [Finding("limit", severity, summary)]
-        return list(dict.fromkeys(self._worded(finding, redactor or Redactor()) for finding in ordered))
+        redactor = redactor or Redactor()
+        return list(dict.fromkeys(self._worded(finding, redactor) for finding in ordered))
 
     def check(self, redactor: Redactor | None = None) -> list[Diagnostic]:
         """Raise `ConfigError` if there are errors, and otherwise return the warnings."""

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, MutableSet
 from typing import Any
 
-from setpoint.diagnostics.model import DISTINCTIVE, MASK
+from setpoint.diagnostics.credentials import masked
+from setpoint.diagnostics.model import DISTINCTIVE
 
 _Path = tuple[str, ...]
 
@@ -78,8 +79,8 @@ class SecretIndex:
             for spelling in (secret, repr(secret)[1:-1]) if len(secret) >= DISTINCTIVE else ():
                 self._spellings.add(spelling)
                 self._lengths.setdefault(spelling[:DISTINCTIVE], set()).add(len(spelling))
-        text = _masked(text, self._long_secrets(text))
-        return _masked(text, _short_secrets(secrets, text, shortest)) if shortest < DISTINCTIVE else text
+        text = masked(text, self._long_secrets(text))
+        return masked(text, _short_secrets(secrets, text, shortest)) if shortest < DISTINCTIVE else text
 
     def _long_secrets(self, text: str) -> Iterator[tuple[int, int]]:
         for start in range(len(text) - DISTINCTIVE + 1):
@@ -94,13 +95,3 @@ def _short_secrets(secrets: set[str], text: str, shortest: int) -> Iterator[tupl
         for end in range(start + max(shortest, 1), start + DISTINCTIVE):
             if end in ends and text[start:end] in secrets:
                 yield start, end
-
-
-def _masked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
-    """The stretches come in the order of their starts. Those that overlap get one mask."""
-    parts, done = [], 0
-    for start, end in stretches:
-        if start >= done:
-            parts += [text[done:start], MASK]
-        done = max(done, end)
-    return "".join(parts) + text[done:]

@@ -109,7 +109,8 @@ class LiveHistory:
                 hidden = self._state.redactor.covers(at)
                 keys = dict.fromkeys(() if hidden else work.inputs)  # a secret's inputs, even by name, give it away
                 inputs = [(key, step) for key in keys for step in self.steps(key)[-1:]]
-                found.append((MASK if hidden else work.node.text, inputs))
+                written = self._state.redactor.credentials.shown(at, work.node.text)
+                found.append((MASK if hidden else written, inputs))
         return found
 
     def steps(self, path: Path) -> list[Step]:
@@ -162,8 +163,8 @@ class LiveHistory:
             except Fatal:
                 value = None
             if not decoder.report.failed():
-                encoder = Encoder(state.catalog, state.redactor.paths)
+                encoder = Encoder(state.catalog, state.redactor.paths, finder=self._state.redactor.credentials)
                 return encoder.encode(value, UNTYPED if is_computed(node) else shape, path)
             if state.redactor.strict:
                 return MASK  # what is not understood may hold a secret
-        return getattr(node, "text", "...")
+        return self._state.redactor.credentials.shown(path, getattr(node, "text", "..."))

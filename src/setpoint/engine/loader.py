@@ -9,6 +9,8 @@ from typing import Any, Final
 from setpoint.argv.binder import Binder
 from setpoint.argv.request import Request
 from setpoint.diagnostics.limits import recording
+from setpoint.diagnostics.model import LEFT_OUT
+from setpoint.diagnostics.redaction import listed_secret
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULTS, FILES, FLAGS, Source, Span
 from setpoint.engine import overrides
@@ -95,7 +97,8 @@ class Loader:
 
     @property
     def has_secrets(self) -> bool:
-        return self.catalog.traits.has_secret or bool(self.secrets)
+        """Whether any is declared."""
+        return self.catalog.traits.has_secret or bool(listed_secret(self.secrets))
 
     def replace(self, **changes: Any) -> Loader:
         return Loader(**vars(self) | changes)
@@ -130,17 +133,27 @@ class Loader:
         With `raw`, nothing is interpolated or constructed. With `partial`, a value that is missing or cannot be
         computed is only a warning, so that the others can be explained. Without `construct`, the result has no value.
         """
-        result = self.attempt(request, raw=raw, partial=partial, construct=construct)
+        result = self.attempt(request, raw=raw, partial=partial, construct=construct, needs_secrets=not raw)
         result.check()
         return result
 
-    def attempt(self, request: Request, *, raw: bool = False, partial: bool = False, construct: bool = True) -> Result:
-        """As `load`, but mistakes stay in the result."""
+    def attempt(
+        self,
+        request: Request,
+        *,
+        raw: bool = False,
+        partial: bool = False,
+        construct: bool = True,
+        needs_secrets: bool = False,
+    ) -> Result:
+        """As `load`, but mistakes stay in the result. Without `needs_secrets`, a saved config may lack credentials."""
         decoder = self._decoder(request, raw=raw)
         report, draft, value = decoder.report, None, None
         with recording(report):
             self._merge(decoder.merger, request)
             self._tune(decoder.merger)
+            if needs_secrets and not self._has_credentials(decoder.merger, request):
+                construct = False
             if self.lazy_config and not report.incomplete:
                 value = self.lazy_config(decoder.merger)
             draft = self._decode(decoder)
@@ -285,7 +298,19 @@ class Loader:
         if self.secrets:
             from setpoint.engine.listed_secrets import mark_listed
 
-            mark_listed(merger, self.secrets)
+            mark_listed(merger, listed_secret(self.secrets))
+
+    def _has_credentials(self, merger: Merger, request: Request) -> bool:
+        """Whether each one that a saved config left out is given again."""
+        sources = list(merger.report.sources.values())
+        sources += [layer.source for layer in (request.saved, *request.layers) if isinstance(layer, Node)]
+        if not any(LEFT_OUT in source.text for source in sources):
+            return True
+        from setpoint.engine.left_out_secrets import restore_left_out
+
+        errors = merger.report.errors
+        restore_left_out(merger)
+        return merger.report.errors == errors
 
     def _apply_edits(self, merger: Merger, reader: FileReader, edits: list[Edit]) -> None:
         traits = merger.state.traits

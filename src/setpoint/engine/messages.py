@@ -52,14 +52,19 @@ class Mistakes:
             plain = as_scalar(node.value, self.merger.catalog)
             if plain is None and node.value is not None:
                 return f"a `{type(node.value).__name__}`"
-            return f"`{shortened(spell(plain))}`"
+            return f"`{self._shown(spell(plain), path)}`"
         text = getattr(node, "text", "")
-        return f"`{shortened(text)}`" if text else "empty text"
+        return f"`{self._shown(text, path)}`" if text else "empty text"
+
+    def _shown(self, text: str, path: Path) -> str:
+        return shortened(self.redactor.credentials.shown(path, text))
 
     def unfit(self, node: Node, shape: Shape, path: Path, remedy: str = "") -> Any:
         if self.redactor.strict and isinstance(node, Scalar) and not isinstance(shape, Leaf):
             self.redactor.spans.add(node)  # a malformed section may have a secret inside
         hidden = self.redactor.covers(path) or node in self.redactor.spans
+        if isinstance(node, Scalar) and self.redactor.credentials.within(path, node.text):
+            hidden = True
         remedy = "" if hidden and isinstance(shape, Leaf) else remedy or _remedy(node, shape, path, hidden)
         name = f"`{dotted(path)}`" if path else "the config"
         message = f"{name} expects {expectation(shape)}, but got {self.described(node, path)}"
@@ -151,6 +156,10 @@ class Mistakes:
             from setpoint.schema.renames import old_name_hint
 
             remedy, meant = old_name_hint(self.merger.catalog.root, path, key) or (remedy, meant)
+        if meant and isinstance(value := node.entries[key], Scalar):
+            finder = self.redactor.credentials
+            for start, end in finder.within(meant, value.text):
+                finder.add((*path, key), value.text[start:end])
         at: Span = node.keys.get(key) or node.entries[key]
         wordlike = key.replace("-", "").replace("_", "").replace(".", "").isalnum()
         if self.redactor.strict and (not wordlike or (is_blank(node.entries[key]) and meant is None)):

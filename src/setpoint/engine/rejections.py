@@ -13,6 +13,7 @@ from setpoint.diagnostics.model import Invalid
 from setpoint.diagnostics.redaction import MASK
 from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.decode import Decoder
+from setpoint.engine.unmarked_secrets import note_credentials
 from setpoint.formats.nodes import Node, Path, dotted
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.joined_sections import enum_beside_text
@@ -107,7 +108,9 @@ class Rejections:
         if self.redactor.covers(path):
             return MASK
         value = self.decoder.value_of(node, shape, path)
-        plain = Encoder(self.merger.catalog, self.redactor.paths).encode(value, shape, path)
+        note_credentials(self.decoder, None)
+        encoder = Encoder(self.merger.catalog, self.redactor.paths, finder=self.redactor.credentials)
+        plain = encoder.encode(value, shape, path)
         return shortened(
             plain if isinstance(plain, str) and plain else json.dumps(plain, ensure_ascii=False, default=repr), 40
         )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from setpoint.argv.request import Request
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.model import ConfigError, Diagnostic
+from setpoint.diagnostics.redaction import Redactor, public_entry
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, FLAGS, TUNED, Source, Span
 from setpoint.engine import overrides
@@ -28,6 +29,7 @@ from setpoint.schema.shapes import FAILED, UNTYPED, Call, Section, Sentinel
 from setpoint.values.markers import Env, TunedBase
 
 if TYPE_CHECKING:
+    from setpoint.diagnostics.credential_finder import CredentialFinder
     from setpoint.engine.history import History
     from setpoint.engine.old_keys import Move
 
@@ -61,7 +63,24 @@ class Result:
     def diagnostics(self, findings: Iterable[Finding] | None = None) -> list[Diagnostic]:
         """Its own, or these findings with its secrets masked."""
         report = self._report if findings is None else self._report.with_only(findings)
-        return report.diagnostics(self._state.redactor)
+        return report.diagnostics(self._redactor) if report.findings else []
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        """Credentials are looked for only once something is shown or stored, which a plain launch does not do."""
+        from setpoint.engine.unmarked_secrets import note_credentials
+
+        note_credentials(self._decoder, self.draft)
+        return self._state.redactor
+
+    @property
+    def finder(self) -> CredentialFinder:
+        return self._redactor.credentials
+
+    @property
+    def credentials(self) -> dict[Path, tuple[str, list[tuple[int, int]]]]:
+        """Each text that holds secrets which nobody declared, with their places in it."""
+        return self._first_pass[0].credentials
 
     @property
     def files_read(self) -> dict[str, Source]:
@@ -108,9 +127,8 @@ class Result:
     def data(self) -> Any:
         """The draft as dicts, lists and scalars, with the secrets masked."""
         if self.named_sections or self.secret_templates:
-            return Encoder(self.catalog, self.secret_paths, named=self.named_sections).encode(
-                self.draft, self.catalog.root
-            )
+            encoder = Encoder(self.catalog, self.secret_paths, named=self.named_sections, finder=self.finder)
+            return encoder.encode(self.draft, self.catalog.root)
         return self._first_pass[1]
 
     @cached_property
@@ -121,7 +139,7 @@ class Result:
     @cached_property
     def _first_pass(self) -> tuple[Encoder, Any]:
         """Encoding the draft is what finds its sections and its secrets."""
-        encoder = Encoder(self.catalog, self._state.redactor.paths)
+        encoder = Encoder(self.catalog, self._state.redactor.paths, finder=self.finder)
         return encoder, encoder.encode(self.draft, self.catalog.root)
 
     @property
@@ -152,12 +170,12 @@ class Result:
             elif has_secret(shown):
                 yield path, real
 
-        return dict(visit(self.data, self.revealed, ())) if self._first_pass[0].hidden else {}
+        return dict(visit(self.data, self.revealed, ())) if self._first_pass[0].hidden or self.credentials else {}
 
     @property
     def secret_texts(self) -> set[str]:
         """Every text that was given for a secret, the overridden ones too."""
-        return self._state.redactor.texts - {""}
+        return self._state.redactor.texts - {""} | self.finder.texts
 
     def data_at(self, path: Path) -> Any:
         return part_at(self.data, path)
@@ -166,7 +184,7 @@ class Result:
     def history(self) -> History:
         from setpoint.engine.history import LiveHistory
 
-        self._state.redactor.paths.update(self.secret_templates)
+        self._redactor.paths.update(self.secret_templates)
         return LiveHistory(self._decoder, self.data_at)
 
     @cached_property
@@ -229,6 +247,7 @@ class Result:
             files=FilesInMemory(files or {}),
             environment=variables or {},
             run=self.loader.run,
+            secrets=map(public_entry, self._state.redactor.public),
             leaves_open=self.loader.leaves_open,
         )
         layers = [*(files or ()), *([] if data is None else [nodes.Value(data, Span(Source("the data")))])]

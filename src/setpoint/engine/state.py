@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from setpoint.diagnostics.redaction import Redactor
+from setpoint.diagnostics.redaction import Redactor, listed_public
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import Mapping, Node, Path
@@ -26,7 +26,7 @@ class LoadState:
         self.catalog = loader.catalog
         self.files = loader.files or Files()
         self.traits = self.catalog.traits
-        self.redactor = Redactor(strict=loader.has_secrets)
+        self.redactor = Redactor(strict=loader.has_secrets, public=self.catalog.spelt(listed_public(loader.secrets)))
         self.root: Node = Mapping({}, {}, DEFAULT)
         self.defaults: Node = self.root  # the tree without files, variables and flags
         self.stack: Stack | None = None  # what the dialect made of the request

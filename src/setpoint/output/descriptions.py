@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import Flag
 from typing import Any
 
+from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.redaction import listed_public, listed_secret
 from setpoint.formats.nodes import Path
 from setpoint.output.explanation import shown
 from setpoint.pysource.descriptions import describe
@@ -85,11 +87,12 @@ class Describer:
     """`chosen` gives the callable of the target at a path, whose arguments then count as a section."""
 
     def __init__(
-        self, catalog: Catalog, chosen: Callable[[Path], Call | None] | None = None, secrets: Iterable[Path] = ()
+        self, catalog: Catalog, chosen: Callable[[Path], Call | None] | None = None, secrets: Collection[Path] = ()
     ) -> None:
         self.chosen = chosen
         self.catalog = catalog
-        self.encoder = Encoder(catalog, {(catalog.declared(key) or (key,))[0] for key in secrets})
+        finder = CredentialFinder(catalog.spelt(listed_public(secrets)))
+        self.encoder = Encoder(catalog, set(catalog.spelt(listed_secret(secrets))), finder=finder)
 
     def groups(self, default: Any = OMITTED) -> Iterator[Group]:
         """Every section, parents first. `default` is the program's own, an instance or a mapping."""

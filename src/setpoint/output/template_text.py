@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
+from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.hints import shortened
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.templates import MISSING
@@ -71,6 +72,7 @@ class _Writer:
     def __init__(self, catalog: Catalog, judge: Judge) -> None:
         self.catalog = catalog
         self.judge = judge
+        self.finder = CredentialFinder()
         self.within: list[Section] = []
 
     def spliced(self, field: Field, default: Any, secret: bool) -> Lines:
@@ -81,7 +83,7 @@ class _Writer:
             if not isinstance(default, Sentinel) and not self._keeps(["x:", *_indented(lines)], "x", shape, default):
                 lines = _commented(lines)
         elif isinstance(default, dict) and default and not secret:
-            plain = Encoder(self.catalog).encode(default, shape)
+            plain = Encoder(self.catalog, finder=self.finder).encode(default, shape)
             lines = _commented([line for key, item in plain.items() for line in self._pair(key, item)])
         else:
             choosing = [option for option in shape.alternatives() if isinstance(option, Variants | Targeted)]
@@ -114,7 +116,7 @@ class _Writer:
         if field is section.inline:
             lines = self.spliced(field, default, secret)
             return _prose(about) + (_commented(lines) if left_out else lines)
-        key, plain = self._key(field.name), self._plain(default, field.shape, secret)
+        key, plain = self._key(field.name), self._plain(default, field.shape, secret, (field.name,))
         contents, shown = self._contents(field, default, secret)
         if contents is None:
             lines = self._pair(field.name, plain)
@@ -208,11 +210,11 @@ class _Writer:
     def _keeps(self, lines: Lines, name: str, shape: Shape, default: Any) -> bool:
         return self.judge.keeps_default("\n".join(lines), Field(name, shape, default))
 
-    def _plain(self, default: Any, shape: Shape, secret: bool) -> Any:
+    def _plain(self, default: Any, shape: Shape, secret: bool, path: tuple[str, ...] = ()) -> Any:
         if isinstance(default, Sentinel):
             return Opaque()
         try:
-            return Encoder(self.catalog, [()] if secret else ()).encode(default, shape)
+            return Encoder(self.catalog, [()] if secret else (), finder=self.finder).encode(default, shape, path)
         except Exception:  # it holds itself, or the program's own format does not take it
             return Opaque(f"<{type(default).__name__}>")
 

@@ -100,6 +100,10 @@ class Catalog:
             self._wider_traits[sections] = Traits([self.root, *sections])
         return self._wider_traits[sections]
 
+    def spelt(self, keys: abc.Iterable[Path]) -> list[Path]:
+        """The keys in their fields' spelling, as far as the schema declares them."""
+        return [(self.declared(key) or (key,))[0] for key in keys]
+
     def declared(self, path: Path, within: Shape | None = None) -> tuple[Path, Shape] | None:
         """Today's spelling and the shape of a key, by the types alone. Old names count too."""
         shape = within or self.root

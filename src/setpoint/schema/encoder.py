@@ -7,8 +7,9 @@ from collections import abc, deque
 from collections.abc import Iterator
 from enum import Enum
 from types import UnionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from setpoint.diagnostics.model import MASK
 from setpoint.formats.nodes import Path
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.leaves import BASIC, format_choice, spell
@@ -30,6 +31,9 @@ from setpoint.schema.shapes import (
     Targeted,
 )
 from setpoint.values.bases import Holder, TargetBase
+
+if TYPE_CHECKING:
+    from setpoint.diagnostics.credential_finder import CredentialFinder
 
 COLLECTIONS = (list, tuple, set, frozenset, deque)
 
@@ -69,7 +73,11 @@ def name_of(value: Any) -> Name | Opaque:
     return Opaque.of(value)
 
 
-HIDDEN = Opaque("***")
+class Hidden(Opaque):
+    """A secret's mask, or a text with a mask for each credential in it."""
+
+
+HIDDEN = Hidden(MASK)
 UNRESOLVED = Opaque("<unresolved>")
 
 
@@ -100,10 +108,12 @@ class Encoder:
 
     Args:
         named: The sections whose class is to be written under `_target_`.
+        finder: Finds the secrets that nobody declared. Whatever is shown or stored needs one.
 
     Attributes:
         sections: Each section that it has encoded.
-        hidden: Each value that it has masked, with its shape.
+        hidden: Each declared secret that it has masked, with its shape.
+        credentials: Each other text that it has masked, with the places of the credentials in it.
         is_plain: Whether every section so far was decoded from keys, and is the only class that its field declares.
     """
 
@@ -114,8 +124,11 @@ class Encoder:
         *,
         masks: bool = True,
         named: abc.Collection[Path] = (),
+        finder: CredentialFinder | None = None,
     ) -> None:
         self.masks = masks
+        self.finder = finder if masks else None
+        self.credentials: dict[Path, tuple[str, list[tuple[int, int]]]] = {}
         self.catalog = catalog
         self.secret_paths = secret_paths
         self.named = named
@@ -136,7 +149,10 @@ class Encoder:
             if isinstance(option, Leaf) and (option.holds(value) or _is_custom(option, options)):
                 if option.cls in BASIC and isinstance(value, Enum):  # `str()` would give its name
                     value = format_choice(value)
-                return value if type(value) in BASIC and option.cls in BASIC else option.format(value)
+                plain = value if type(value) in BASIC and option.cls in BASIC else option.format(value)
+                if self.finder and not option.choices:
+                    return self._screened(plain, path, by_name=not option.is_path)
+                return plain
         if isinstance(value, Holder) and not isinstance(value, dict):
             return self._held(value, options, path)
         if isinstance(value, Draft):
@@ -153,8 +169,26 @@ class Encoder:
         if isinstance(value, COLLECTIONS):
             form = next((option for option in options if isinstance(option, Items)), None)
             items = [self.encode(v, form.at(i) if form else UNTYPED, (*path, str(i))) for i, v in enumerate(value)]
-            return sorted(items, key=_sort_key) if isinstance(value, set | frozenset) else items
-        return self._scalar(value)
+            if not isinstance(value, set | frozenset):
+                return items
+            if self.credentials and has_secret(items):  # the items of a set have no lasting keys
+                self.hidden[path] = value, shape
+                return HIDDEN
+            return sorted(items, key=_sort_key)
+        return self._screened(self._scalar(value), path) if self.finder else self._scalar(value)
+
+    def _screened(self, plain: Any, path: Path, *, by_name: bool = True) -> Any:
+        is_pin = type(plain) is int and 1000 <= plain < 10**40
+        if not (type(plain) in (str, Unfilled) or is_pin):
+            return plain
+        assert self.finder
+        text = str(plain)
+        if not (stretches := self.finder.within(path, text, by_name=by_name)):
+            return plain
+        from setpoint.diagnostics.credentials import masked
+
+        self.credentials[path] = text, stretches
+        return HIDDEN if (shown := masked(text, stretches)) == MASK else Hidden(shown)
 
     def _covers(self, path: Path) -> bool:
         return bool(self.secret_paths) and any(path[:end] in self.secret_paths for end in range(len(path) + 1))
@@ -190,9 +224,16 @@ class Encoder:
         if isinstance(form, Section):
             return self._section(value, form, path)
         key_shape, item_shape = (form.key, form.value) if form else (UNTYPED, UNTYPED)
-        keys = [self.encode(key, key_shape) for key in value]
+        keys = [self._key(key, key_shape) for key in value]
         keys = [str(key) if isinstance(key, list | dict) else key for key in keys]
         return {k: self.encode(v, item_shape, (*path, str(k))) for k, v in zip(keys, value.values(), strict=True)}
+
+    def _key(self, key: Any, shape: Shape) -> Any:
+        """It is not screened, since two masked keys would be one."""
+        finder, self.finder = self.finder, None
+        encoded = self.encode(key, shape)
+        self.finder = finder
+        return encoded
 
     def _scalar(self, value: Any) -> Any:
         if type(value) in BASIC or type(value) is Unfilled:
@@ -242,7 +283,7 @@ def contains(plain: Any, kind: type | UnionType) -> bool:
 
 
 def has_secret(plain: Any) -> bool:
-    return any(part is HIDDEN for part in parts_of(plain))
+    return contains(plain, Hidden)
 
 
 def target_names(plain: Any) -> list[str]:

@@ -177,7 +177,11 @@ class Target(TargetBase, Generic[T]):
         return target
 
     def _redactor(self) -> Redactor:
-        return Redactor(strict=bool(self._secrets), texts=self._secrets)
+        redactor = Redactor(strict=bool(self._secrets), texts=self._secrets)
+        for name, value in self._arguments.items():
+            for start, end in redactor.credentials.within((name,), value) if isinstance(value, str) else ():
+                redactor.texts.add(value[start:end])
+        return redactor
 
     def _failure(self, problem: str, help: str | None = None) -> ConfigError:
         report, redactor = Report(), self._redactor()

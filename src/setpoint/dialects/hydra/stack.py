@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from setpoint.argv.request import Request
+from setpoint.diagnostics.credential_lines import masked_words
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra import saved_runs
 from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override, place
@@ -16,6 +17,7 @@ from setpoint.dialects.hydra.tree import Tree
 from setpoint.dialects.hydra.value_overrides import apply_edit, apply_override
 from setpoint.engine.dialect import Stack
 from setpoint.engine.merge import Merger
+from setpoint.engine.unmarked_secrets import texts_in
 from setpoint.formats.edits import ADD, REMOVE, Edit
 from setpoint.formats.nodes import Mapping, Node, Scalar, Value
 from setpoint.schema.shapes import UNTYPED
@@ -53,8 +55,20 @@ class TreeStack(Stack):
         state = self._merger.state
         keeps_all = state.catalog.is_lazy and not state.loader.has_secrets
         edits = [e for e in self._overrides if keeps_all and _is_task(e) and e not in self._choosing] + self._choosing
-        words = dict.fromkeys([*self._tree.saved_words, *(edit.word for edit in edits)])
+        words = dict.fromkeys([*self._saved_words(), *(edit.word for edit in edits if not self._has_credential(edit))])
         return saved_runs.header(self._tree.name, list(words))
+
+    def _saved_words(self) -> list[str]:
+        """A file that an earlier release saved may have a credential among them."""
+        return [word for word in self._tree.saved_words if masked_words([word]) == [word] or self._is_public(word)]
+
+    def _is_public(self, word: str) -> bool:
+        key = word.lstrip("+~").partition("=")[0]
+        return self._merger.state.redactor.credentials.is_public(tuple(key.split(".")))
+
+    def _has_credential(self, edit: Override) -> bool:
+        finder = self._merger.state.redactor.credentials
+        return any(finder.within(path, text) for path, text, _ in texts_in(edit.value, edit.path))
 
     def _over_saved(self, edits: list[Edit], choosing: list[Override]) -> list[Edit]:
         """The words that a saved run was launched with may be given again."""
@@ -66,7 +80,7 @@ class TreeStack(Stack):
                 self._merger.report.error("bad-argument", message, choice.at, "override the keys that should change")
         kept: list[Edit] = []
         for edit in edits:
-            if not (isinstance(edit, Override) and edit.word in repeated):
+            if not (isinstance(edit, Override) and (edit.word in repeated or self._has_credential(edit))):
                 kept.append(edit)
             elif edit.action != REMOVE:
                 kept.append(Edit(ADD, edit.path, edit.value, edit.at) if edit.action == ADD else edit)
@@ -123,14 +137,14 @@ class TreeStack(Stack):
     def _command_line(self, *, is_merged: bool = False) -> dict[str, Any]:
         """How the `hydra` node repeats the overrides. Their secrets, and the tree's wishes, are known once merged."""
         merger, form = self._merger, None
-        edits = [edit for edit in self._overrides if _is_task(edit)]
+        edits = [edit for edit in self._overrides if _is_task(edit) and not self._has_credential(edit)]
         if is_merged:
             secrets = merger.state.secret_nodes
             edits = [edit for edit in edits if not edit.value or secrets.isdisjoint(merger.nodes_within(edit.value))]
             path = ("hydra", "job", "config", "override_dirname")
             form = written_value(merger, node_at(merger, path), path)
         form = form if isinstance(form, dict) else {}
-        words = [word for word in self._tree.saved_words if not word.lstrip("+~").startswith("hydra/")]
+        words = [word for word in self._saved_words() if not word.lstrip("+~").startswith("hydra/")]
         words += [edit.word for edit in edits if edit.word not in words]
         left_out = form["exclude_keys"] if isinstance(form.get("exclude_keys"), list) else []
         named = sorted(word for word in words if word.lstrip("+~").partition("=")[0] not in left_out)

@@ -6,12 +6,16 @@ import os
 import re
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+from setpoint.api.saved_credentials import public_keys
+from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats import nodes
+from setpoint.formats.edits import split_key
 from setpoint.formats.files import read_source
 from setpoint.formats.templates import MISSING, TemplateError, parse_template
 from setpoint.formats.untyped import read_untyped
@@ -34,7 +38,27 @@ def read_settings(folder: RunFolder) -> dict[str, Any]:
         raise Fatal("unreadable-file", "this is not a whole saved config", root or Span(source))
     settings: dict[str, Any] = {}
     _flatten(root, "", settings, folder)
+    finder = _finder(tuple(public_keys(source.text)))
+    for name, value in settings.items():
+        if not isinstance(value, int | float):
+            settings[name] = _masked(value, split_key(name) or (name,), finder)
     return settings
+
+
+@cache
+def _finder(public: tuple[nodes.Path, ...]) -> CredentialFinder:
+    return CredentialFinder(public)
+
+
+def _masked(value: Any, path: nodes.Path, finder: CredentialFinder) -> Any:
+    """An earlier release stored credentials in clear."""
+    if isinstance(value, list):
+        return [_masked(item, (*path, str(index)), finder) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: _masked(item, (*path, key), finder) for key, item in value.items()}
+    if isinstance(value, Tagged):
+        return Tagged(value.tag, _masked(value.value, path, finder))
+    return finder.shown(path, value) if isinstance(value, str) else value
 
 
 def plain_value(node: nodes.Node, folder: RunFolder | None = None) -> Any:

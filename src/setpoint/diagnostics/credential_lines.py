@@ -1,0 +1,73 @@
+"""Finds the credentials in lines of files, of any language, and in the words of a command."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from setpoint.diagnostics.credentials import SURE, Stretch, forms_in, is_code, is_credential, masked, rank_of
+from setpoint.diagnostics.model import MASK
+
+# A name, and what may stand between it and its value. In a notebook, each quote has a backslash.
+_NAME = r"""(?<![\w.-])(?P<name>[\w.-]{3,80}+)(?P<closed>\\?["']\]?)?"""
+_SIGN = r"""(?P<sign>:[ \t]*[\w\[\]|., ]{1,60}? = |[ \t]*+(?::=|=(?!=)|:)[ \t]*+|[ \t]++|,[ \t]*+)"""
+_VALUE = r"""(?:[rb]?(?P<quote>\\?["'])(?P<quoted>[^\r\n]{0,4000}?)(?P=quote)|(?P<bare>[^\s,;'"`(){}\[\]\\]++))"""
+_TYPES = ("str", "bytes", "string", "int", "bool", "float", "object", "list", "dict")
+
+
+def in_lines(text: str, *, public: Collection[str] = (), secret: Collection[str] = ()) -> Iterator[Stretch]:
+    """`public` and `secret` are the last parts of keys that are known to be so."""
+    declared = set(map(_folded, secret))
+    yield from forms_in(text, public)
+    assignment = re.compile(_NAME + _SIGN + _VALUE)
+    for name in re.finditer(r"(?<![\w.-])[\w.-]{3,80}+", text):
+        rank = SURE if declared and _folded(name[0]) in declared else rank_of(name[0])
+        if not rank or name[0].rpartition(".")[2] in public:
+            continue
+        if (match := assignment.match(text, name.start())) and _gives_text(match):
+            group = "quoted" if match["quote"] else "bare"
+            if is_credential(rank, match[group]):
+                yield match.span(group)
+
+
+def _folded(name: str) -> str:
+    return name.rpartition(".")[2].strip("-").replace("-", "_").lower()
+
+
+def _gives_text(match: re.Match[str]) -> bool:
+    """Whether the name gets this very text, and not the value of some code."""
+    name, sign, bare = match["name"], match["sign"], match["bare"]
+    before = match.string[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
+    after = match.string[match.end() : match.end() + 80]
+    if sign.isspace():
+        return name.startswith("--") and not (bare or "").startswith("-") and not is_code(bare or "")
+    if sign.startswith(","):  # `getenv("HF_TOKEN", "...")`
+        return bool(match["quote"]) and before.endswith(('getenv("', 'environ.get("', 'environ.setdefault("'))
+    if not bare:
+        return True
+    if after.startswith(("(", "[")):
+        return False
+    if not is_code(bare):
+        return not bare.replace(".", "").isdigit() or len(bare) > 3
+    is_whole_line = re.fullmatch(r"[\s+-]*(export )?", before) and re.match(r"[ \t]*(#|\r|\n|\Z)", after)
+    if not is_whole_line or "." in bare:
+        return False
+    if sign == "=":
+        return name.isupper()  # a shell's variable
+    return sign.strip() == ":" and bare.islower() and bare not in _TYPES and not bare.endswith(":")  # YAML
+
+
+def masked_words(words: list[str]) -> list[str]:
+    """A command's words, without the value of each `--hub_token VALUE` and `hub_token=VALUE`."""
+    shown = []
+    for before, word in pairwise(["", *words]):
+        name, sign, value = word.partition("=")
+        is_operand = before.startswith("--") and "=" not in before and not word.startswith("-")
+        if is_operand and is_credential(rank_of(before), word):
+            shown.append(MASK)
+        elif sign and " " not in name and is_credential(rank_of(name), value):
+            shown.append(f"{name}={MASK}")
+        else:
+            shown.append(masked(word, in_lines(word) if ":" in word else forms_in(word)))
+    return shown
