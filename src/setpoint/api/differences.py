@@ -49,7 +49,7 @@ def diff(
         left: An instance of a schema, a mapping, or a `Resolved`, which also gives the origins.
         right: The same.
         types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to mask in an instance or a mapping.
+        secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
     """
     results = [result_of(side, types, () if isinstance(side, Resolved) else secrets) for side in (left, right)]
     ours, theirs = (result.sections for result in results)

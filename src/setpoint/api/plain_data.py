@@ -22,7 +22,7 @@ def to_dict(
         config: An instance of a schema, a mapping, or a `Resolved`.
         dotted: Give one flat dict, with keys such as `optimizer.lr`. Lists stay whole.
         types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to mask in an instance or a mapping.
+        secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
     """
     data: dict[str, Any] = json_safe(result_of(config, types, secrets).data)
     return {nodes.dotted(path): value for path, value in _leaves(data, ())} if dotted else data

@@ -32,7 +32,7 @@ def dump(
         changed_only: Leave out what equals the defaults and the tuned values.
         origins: End each line with its value's origin. This takes a `Resolved`.
         types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to leave out of an instance or a mapping.
+        secrets: Further keys to leave out of an instance or a mapping. `!key` keeps one that looks like a credential.
     """
     return _text(config, types, secrets, as_json=False, changed_only=changed_only, origins=origins)
 

@@ -12,7 +12,8 @@ from setpoint.diagnostics.model import MASK
 # A name, and what may stand between it and its value. In a notebook, each quote has a backslash.
 _NAME = r"""(?<![\w.-])(?P<name>[\w.-]{3,80}+)(?P<closed>\\?["']\]?)?"""
 _SIGN = r"""(?P<sign>:[ \t]*[\w\[\]|., ]{1,60}? = |[ \t]*+(?::=|=(?!=)|:)[ \t]*+|[ \t]++|,[ \t]*+)"""
-_VALUE = r"""(?:[rb]?(?P<quote>\\?["'])(?P<quoted>[^\r\n]{0,4000}?)(?P=quote)|(?P<bare>[^\s,;'"`(){}\[\]\\]++))"""
+_BARE = r"""[^\s,;'"`(){}\[\]\\]++(?:[,;][^\s,;'"`(){}\[\]\\=:]++(?![=:]))*+"""  # a comma may be part of it
+_VALUE = rf"""(?:[rb]?(?P<quote>\\?["'])(?P<quoted>[^\r\n]{{0,4000}}?)(?P=quote)|(?P<bare>{_BARE}))"""
 _TYPES = ("str", "bytes", "string", "int", "bool", "float", "object", "list", "dict")
 
 
@@ -46,10 +47,12 @@ def _gives_text(match: re.Match[str]) -> bool:
         return bool(match["quote"]) and before.endswith(('getenv("', 'environ.get("', 'environ.setdefault("'))
     if not bare:
         return True
-    if after.startswith(("(", "[")):
+    if after.startswith(("(", "[")) or bare.startswith("?"):  # a call, or a shell's `${HF_TOKEN:?is not set}`
         return False
+    if bare.isdigit():
+        return len(bare) > 3 and not match["closed"]  # with quotes, it is a word of a vocabulary
     if not is_code(bare):
-        return not bare.replace(".", "").isdigit() or len(bare) > 3
+        return True
     is_whole_line = re.fullmatch(r"[\s+-]*(export )?", before) and re.match(r"[ \t]*(#|\r|\n|\Z)", after)
     if not is_whole_line or "." in bare:
         return False

@@ -14,21 +14,19 @@ UNMISTAKABLE = 12  # characters of a secret that no other value has by chance
 # How surely a name is a credential's. Under a `LIKELY` or `POSSIBLE` name, the value must look like one too.
 UNLIKELY, POSSIBLE, LIKELY, SURE = range(4)
 
-_OWNERS = (
-    "access|account|admin|anthropic|api|app|auth|aws|azure|bot|client|comet|consumer|gh|github|gitlab|hf|hub|"
-    "huggingface|license|mlflow|neptune|oauth|openai|private|sas|secret|security|session|slack|subscription|"
-    "telegram|wandb"
-)
+_SERVICES = "access|anthropic|api|auth|aws|azure|comet|license|mlflow|neptune|openai|private|secret|subscription|wandb"
+_ISSUERS = "account|admin|app|bot|client|consumer|gh|github|gitlab|hf|hub|huggingface|oauth|sas|session|slack|telegram"
 _SURE_NAME = (
-    rf"(^|_)(({_OWNERS})_?(keys?|token)|(bearer|refresh)_token|secret|authorization|passphrase|oss_[as]k)$"
-    r"|passw(or)?ds?$|_pwd$|(^|_)(db|smtp)_pass$"
+    rf"(^|_)(({_SERVICES})_?(keys?|token)|({_ISSUERS}|bearer|refresh)_?token|secret|authorization|oss_[as]k)$"
+    r"|pass(words?|wd|phrase)$|_pwd$|(^|_)(db|smtp)_pass$"
 )
 _LIKELY_NAME = r"^token$|(^|_)(auth|credentials?|secrets)$"
-_POSSIBLE_NAME = r"(^|_)(tokens?|pat|sig|signature)$"
+_POSSIBLE_NAME = rf"(^|_)(tokens?|pat|sig|({_ISSUERS})_?key)$"  # `hf_key` often names a tensor
 _PLACEHOLDER = (
-    r"(?is)\W*|(.)\1*|none|null|true|false|yes|no|on|off|auto|empty|dummy|unused|todo|change[-_]?me|not[-_ ]\w+"
+    r"(?is)(?u:\W*)|(.)\1*|none|null|true|false|yes|no|on|off|auto|empty|unused|todo|change[-_]?me|bearer ?"
+    r"|(dummy|fake|placeholder|not?)([-_ ][a-z]+)*"
     r"|<.*>|\[.*\]|\{.*\}|.*\$\{.*\}.*|\$\(.*|%\(?\w+\)?s?%?|(.*[\W_])?your[\W_].*|.*(x{4}|\.\.\.|\*\*\*)"
-    r"|(?-i:\$?[A-Z]+(_[A-Z0-9]+)*|\$[a-z_]+)"  # the name of a variable
+    r"|(?-i:\$?[A-Z]{1,12}(_[A-Z0-9]+)*|\$[a-z_]+)"  # the name of a variable
     r"|(~|\.\.?)/.*|(/[\w.-]{1,19})+|.*\.(json|pem|txt|key|ya?ml|env)"
 )
 # A pattern starts with plain text where it can, and repeats only within a bound, since logs and notebooks are large.
@@ -142,7 +140,7 @@ def unfinished(text: str, most: int) -> int:
     """Where a credential may start that more text would complete, among the last `most` characters."""
     earliest = max(0, len(text) - most)
     block = text.rfind("-----BEGIN", earliest)
-    if block >= 0 and "-----END" not in text[block:]:
+    if block >= 0 and not _pattern(r"-----END[A-Z ]*-----\s").search(text, block):
         return block
     start = max(text.rfind(space, earliest) for space in " \t\r\n") + 1
     if text.endswith("Bearer ", 0, start):

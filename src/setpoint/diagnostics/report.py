@@ -183,4 +183,6 @@ class Report:
             excerpt = redactor.excerpt(at, understood=finding.code != "syntax")
         detail = Detail(excerpt, map(scrub, finding.notes), finding.help and scrub(finding.help))
         origin = self.origin(at) if at else None
+        if origin and not origin.line:  # a misplaced word may have been taken for a flag or a file
+            origin.source = redactor.credentials.scrub(origin.source)
         return Diagnostic(finding.code, finding.severity, scrub(finding.message), origin, _detail=detail)

@@ -9,6 +9,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import fold, suggest
 from setpoint.diagnostics.model import Origin
+from setpoint.diagnostics.redaction import public_entry
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.engine.history import Step
@@ -64,6 +65,8 @@ def stored(result: Result) -> dict[str, Any]:
         "defaults": _mapped(_mapped(defaults, _stored_part), _picklable),
         "secret_paths": sorted(result.secret_paths),
         "secret_templates": result.secret_templates,
+        "public": list(result.finder.public),
+        "credentials": {path: [text[slice(*at)] for at in ats] for path, (text, ats) in result.credentials.items()},
         "history": {
             path: [
                 (_picklable(_mapped(step.value, _stored_part)), stored_origin(step.origin))
@@ -77,8 +80,12 @@ def stored(result: Result) -> dict[str, Any]:
 def restored(state: dict[str, Any]) -> Result:
     catalog = catalog_of(state["schema"], state["types"])
     draft, defaults = (_mapped(state[key], lambda part: _restored_part(part, catalog)) for key in ("draft", "defaults"))
-    loader = Loader(catalog, allow_targets=state["allow_targets"], environment={})
+    public = map(public_entry, state.get("public", ()))
+    loader = Loader(catalog, allow_targets=state["allow_targets"], secrets=public, environment={})
     result = loader.adopt(draft, Value(defaults or {}, Span(DEFAULT)))
+    for path, texts in state.get("credentials", {}).items():
+        for text in texts:
+            result.finder.add(path, text)
     result.secret_templates = state["secret_templates"]
     result.secret_paths.update(state["secret_paths"])
     result.history = StoredHistory(state["history"])

@@ -178,7 +178,7 @@ class Encoder:
         return self._screened(self._scalar(value), path) if self.finder else self._scalar(value)
 
     def _screened(self, plain: Any, path: Path, *, by_name: bool = True) -> Any:
-        is_pin = type(plain) is int and 1000 <= plain < 10**40
+        is_pin = type(plain) is int and 1000 <= plain < 10**40 and "passw" in "".join(path[-1:]).lower()
         if not (type(plain) in (str, Unfilled) or is_pin):
             return plain
         assert self.finder
