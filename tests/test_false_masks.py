@@ -67,7 +67,7 @@ def masks_in(folders):
 def test_only_the_passwords_of_hydras_examples_are_masked_in_the_corpus(corpus):
     count, masks = masks_in([corpus])
     assert count > 100_000
-    assert masks == {("password", text) for text in ("secret", "drowssap", "1234", "string")}
+    assert masks == {("password", text) for text in ("secret", "drowssap", "1234")}
 
 
 def test_nothing_is_masked_in_the_wheels(peer_sources):

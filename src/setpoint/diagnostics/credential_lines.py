@@ -14,6 +14,7 @@ _NAME = r"""(?<![\w.-])(?P<name>[\w.-]{3,80}+)(?P<closed>\\?["']\]?)?"""
 _SIGN = r"""(?P<sign>:[ \t]*[\w\[\]|., ]{1,60}? = |[ \t]*+(?::=|=(?!=)|:)[ \t]*+|[ \t]++|,[ \t]*+)"""
 _BARE = r"""[^\s,;'"`(){}\[\]\\]++(?:[,;][^\s,;'"`(){}\[\]\\=:]++(?![=:]))*+"""  # a comma may be part of it
 _VALUE = rf"""(?:[rb]?(?P<quote>\\?["'])(?P<quoted>[^\r\n]{{0,4000}}?)(?P=quote)|(?P<bare>{_BARE}))"""
+_LONG = 200
 _TYPES = ("str", "bytes", "string", "int", "bool", "float", "object", "list", "dict")
 
 
@@ -22,14 +23,18 @@ def in_lines(text: str, *, public: Collection[str] = (), secret: Collection[str]
     declared = set(map(_folded, secret))
     yield from forms_in(text, public)
     assignment = re.compile(_NAME + _SIGN + _VALUE)
+    done = 0
     for name in re.finditer(r"(?<![\w.-])[\w.-]{3,80}+", text):
         rank = SURE if declared and _folded(name[0]) in declared else rank_of(name[0])
-        if not rank or name[0].rpartition(".")[2] in public:
+        if not rank or name.start() < done or name[0].rpartition(".")[2] in public:
             continue
-        if (match := assignment.match(text, name.start())) and _gives_text(match):
-            group = "quoted" if match["quote"] else "bare"
-            if is_credential(rank, match[group]):
-                yield match.span(group)
+        if not (match := assignment.match(text, name.start())):
+            continue
+        group = "quoted" if match["quote"] else "bare"
+        if _gives_text(match) and is_credential(rank, match[group]):
+            yield match.span(group)
+        if len(match[0]) > _LONG:  # to start again at each name in it would take quadratic time
+            done = match.end()
 
 
 def _folded(name: str) -> str:

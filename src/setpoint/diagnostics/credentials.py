@@ -23,17 +23,17 @@ _SURE_NAME = (
 _LIKELY_NAME = r"^token$|(^|_)(auth|credentials?|secrets)$"
 _POSSIBLE_NAME = rf"(^|_)(tokens?|pat|sig|({_ISSUERS})_?key)$"  # `hf_key` often names a tensor
 _PLACEHOLDER = (
-    r"(?is)(?u:\W*)|(.)\1*|none|null|true|false|yes|no|on|off|auto|empty|unused|todo|change[-_]?me|bearer ?"
+    r"(?is)(?u:\W*)|(.)\1*|none|null|true|false|yes|no|on|off|auto|empty|unused|todo|string|change[-_]?me|bearer ?"
     r"|(dummy|fake|placeholder|not?)([-_ ][a-z]+)*"
-    r"|<.*>|\[.*\]|\{.*\}|.*\$\{.*\}.*|\$\(.*|%\(?\w+\)?s?%?|(.*[\W_])?your[\W_].*|.*(x{4}|\.\.\.|\*\*\*)"
+    r"|<.*>|\[.*\]|\{.*\}|\$\(.*|%\(?\w+\)?s?%?|(.*[\W_])?your[\W_].*|.*(x{4}|\.\.\.|\*\*\*)"
     r"|(?-i:\$?[A-Z]{1,12}(_[A-Z0-9]+)*|\$[a-z_]+)"  # the name of a variable
     r"|(~|\.\.?)/.*|(/[\w.-]{1,19})+|.*\.(json|pem|txt|key|ya?ml|env)"
 )
-# A pattern starts with plain text where it can, and repeats only within a bound, since logs and notebooks are large.
+# Logs and notebooks are large, so what a pattern may read before it fails is bounded.
 _TOKEN = (
     r"(?:hf_|api_org_|gh[pousr]_|gsk_|r8_|npm_|xai-|pplx-|dapi|[sr]k_live_)[A-Za-z0-9]{20,}"
     r"|(?:sk-|github_pat_|glpat-|xox[abeprs]-|wandb_v1_|nvapi-|pypi-AgE|ya29\.)(?=[\w-]{0,60}[A-Za-z0-9]{16})[\w-]{20,}"
-    r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"
+    r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{10,500}+\.eyJ[\w-]{10,}\.[\w-]{10,}"
 )
 _IN_CONTEXT = (
     r"://[^\s/:@'\"]{0,200}:(?!\d+[/?,])([^\s/'\"]{1,500})@",  # a URL's password
@@ -98,7 +98,9 @@ def is_credential(rank: int, text: str) -> bool:
 
 
 def _is_placeholder(text: str) -> bool:
-    return bool(_pattern(_PLACEHOLDER).fullmatch(text))
+    if "}" in text.partition("${")[2]:
+        return True
+    return len(text) <= 200 and bool(_pattern(_PLACEHOLDER).fullmatch(text))
 
 
 def is_distinctive(text: str) -> bool:
