@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo bytecode test test-slow check docs peers bench
+.PHONY: demo bytecode test test-fresh test-slow check docs peers bench
 
 demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
@@ -17,6 +17,13 @@ bytecode: .venv/ready
 
 test: bytecode
 	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+
+# `make test` as a newcomer runs it: in a copy of the source, with a new environment, no peers and no corpus.
+test-fresh:
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$$copy" && \
+	git init -q "$$copy" && git -C "$$copy" add --all && \
+	env -u SETPOINT_CORPUS -u SETPOINT_NO_SKIPS -u PYTHONPATH $(MAKE) -C "$$copy" test
 
 test-slow: bytecode .venv/peers
 	$(BIN)/python -m pytest -q -n auto -m slow

@@ -101,6 +101,7 @@ def test_stored_options_are_known_by_name_and_in_full_once_imported(write, check
     write("conf/typo.yaml", "defaults: [{optimizer: adma}, _self_]")
     assert check() == ["conf/typo.yaml:1 missing-option"]
     assert "pass `--import MODULE`" in run("check", ".").stderr
+    pytest.importorskip("hydra")
     assert check(".", "--import", "stored") == ["conf/fit.yaml:2 bad-reference", "conf/typo.yaml:1 missing-option"]
 
 
