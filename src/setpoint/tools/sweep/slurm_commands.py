@@ -8,15 +8,24 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from setpoint.api.console import remark
 from setpoint.diagnostics.report import refusal
+from setpoint.storage import write_atomically
 from setpoint.tools.sweep import slurm_task
 from setpoint.tools.sweep.model import Job, Resources
 
+RETRY_PAUSES = (2, 4, 8, 15, 30, 60, 60, 60)  # seconds before each look at the queue, after sbatch got no answer
+
+_NO_ANSWER = (
+    r"(?i)socket timed out|unable to contact slurm controller|zero bytes were transmitted|missing socket"
+    r"|connection (failure|refused|reset|timed out)|message (send|receive) failure|endpoint is not connected"
+    r"|controller (is )?in standby mode"
+)
 _YEAR_MINUTES = 365 * 24 * 60
 # Defaults go in the script, where an `SBATCH_*` variable wins over them. The command line wins over both.
 _SCRIPT = """#!/bin/sh
@@ -57,25 +66,92 @@ def cancel(names: Iterable[str]) -> None:
 
 
 def submit(jobs: list[Job], resources: Resources) -> list[str]:
-    """Submit the first of the jobs, as many as fit one array, and return their ids. Raises QueueFull or ConfigError."""
-    folder = os.path.join(resources.folder, "slurm")
-    path = os.path.join(folder, f"jobs-{os.urandom(8).hex()}.json")
-    try:
-        os.makedirs(folder, exist_ok=True)
-        count, secrets = slurm_task.pack(jobs, path)
-        command = shlex.join([sys.executable, "-P", "-m", slurm_task.__name__, path])
-        script = _SCRIPT.format(command=command, index="$SLURM_ARRAY_TASK_ID" if count > 1 else 0)
-        name, said = _sbatch(script, _options(jobs[0], count, folder, resources), _environment(resources) | secrets)
+    """Submit the first of the jobs, as many as fit one array, and return their ids. Raises QueueFull or ConfigError.
+
+    A controller that gave sbatch no answer may still have taken the jobs. They are submitted again only once its queue
+    is seen to lack them.
+    """
+    pauses = iter(RETRY_PAUSES)
+    while True:
+        submission = _Submission(os.path.join(resources.folder, "slurm"))
+        name = ""
+        try:
+            name, said = submission.send(jobs, resources)
+            if not name and re.search(_NO_ANSWER, said):
+                name = _look_for(submission, said, pauses)
+            elif not name:
+                raise _refused(said)
+        finally:
+            if not name:
+                submission.withdraw()
         if name:
-            return [f"{name}_{index}" for index in range(count)] if count > 1 else [name]
-        os.remove(path)
-    except OSError as error:
-        raise refusal("cluster-unavailable", f"the jobs could not be submitted from `{folder}`: {error}") from None
+            return submission.ids(name)
+
+
+class _Submission:
+    """One call of sbatch. Its script has a name of its own, by which Slurm's queue shows it whatever the options."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._name = folder, f"jobs-{os.urandom(8).hex()}"
+        self._jobs_file, self._script = (os.path.join(folder, self._name + suffix) for suffix in (".json", ".sh"))
+        self._count = 0
+
+    def send(self, jobs: list[Job], resources: Resources) -> tuple[str, str]:
+        """The id or "", and what sbatch said. Raises ConfigError."""
+        try:
+            os.makedirs(self._folder, exist_ok=True)
+            self._count, secrets = slurm_task.pack(jobs, self._jobs_file)
+            script = _SCRIPT.format(
+                command=shlex.join([sys.executable, "-P", "-m", slurm_task.__name__, self._jobs_file]),
+                index="$SLURM_ARRAY_TASK_ID" if self._count > 1 else 0,
+            )
+            write_atomically(self._script, os.fsencode(script))
+            options = _options(jobs[0], self._count, self._folder, resources)
+            return _sbatch([*options, os.path.abspath(self._script)], _environment(resources) | secrets)
+        except OSError as error:
+            message = f"the jobs could not be submitted from `{self._folder}`: {error}"
+            raise refusal("cluster-unavailable", message) from None
+
+    def find(self) -> str | None:
+        """Its id in Slurm's queue, "" if it is not there, or None if Slurm does not answer."""
+        listing = _ask("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%F %o")
+        if listing is None:
+            return None
+        return next((line.split()[0] for line in listing.splitlines() if self._name in line), "")
+
+    def withdraw(self) -> None:
+        """Should the controller take it after all, its jobs find no file and so start no run."""
+        for path in (self._jobs_file, self._script):
+            with suppress(OSError):
+                os.remove(path)
+
+    def ids(self, name: str) -> list[str]:
+        if self._count == 1:
+            return [name]
+        return [f"{name}_{index}" for index in range(self._count)]
+
+
+def _look_for(submission: _Submission, said: str, pauses: Iterator[float]) -> str:
+    """Its id, or "" if Slurm does not have it. Raises ConfigError once the pauses are used up."""
+    remark(f"sbatch got no answer ({_reason(said)}); looking for the jobs in Slurm's queue")
+    for pause in pauses:
+        time.sleep(pause)
+        if (name := submission.find()) is not None:
+            return name
+    remedy = "run the same command again once `squeue` answers"
+    raise refusal("cluster-unavailable", f"Slurm's controller does not answer: {_reason(said)}", remedy)
+
+
+def _refused(said: str) -> Exception:
     if limit := re.search(r"\w+SubmitJob\w+|sleeping and retrying", said):
-        raise QueueFull("MaxJobCount" if " " in limit[0] else limit[0])
-    said = "; ".join(line.removeprefix("sbatch: ").removeprefix("error: ") for line in said.splitlines())
+        return QueueFull("MaxJobCount" if " " in limit[0] else limit[0])
     remedy = "check `--slurm`, `--cpus`, `--gpus` and `--timeout` against what `sinfo` offers"
-    raise refusal("cluster-unavailable", f"sbatch refused the jobs: {said or 'no reason given'}", remedy)
+    return refusal("cluster-unavailable", f"sbatch refused the jobs: {_reason(said)}", remedy)
+
+
+def _reason(said: str) -> str:
+    lines = (line.removeprefix("sbatch: ").removeprefix("error: ") for line in said.splitlines())
+    return "; ".join(lines) or "no reason given"
 
 
 def _options(job: Job, count: int, folder: str, resources: Resources) -> list[str]:
@@ -111,21 +187,19 @@ def _environment(resources: Resources) -> dict[str, str]:
     return environment
 
 
-def _sbatch(script: str, options: list[str], environment: dict[str, str]) -> tuple[str, str]:
+def _sbatch(options: list[str], environment: dict[str, str]) -> tuple[str, str]:
     """The job's id or "", and what sbatch said. It has its own session, so that Ctrl-C cannot lose the id."""
-    pipe, said = subprocess.PIPE, ""
+    said = ""
     with subprocess.Popen(
         ["sbatch", "--parsable", *options],
         env=environment,
-        stdin=pipe,
-        stdout=pipe,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
         start_new_session=True,
     ) as process:
-        assert process.stdin and process.stdout
-        with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(script)
+        assert process.stdout
         try:
             for line in process.stdout:
                 said += line
