@@ -7,7 +7,6 @@ PYTEST_DONT_REWRITE: pytest would otherwise warn when this is imported before it
 """
 
 import sys as _sys
-import typing as _typing
 
 __all__ = [
     "Config",
@@ -69,7 +68,9 @@ _LAZY = {
     "values.tagged": ("Tagged",),
 }
 
-if _typing.TYPE_CHECKING:
+# `python -m setpoint` runs this file with the working folder first on the path, so it may not even import `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
     from setpoint import scepter as scepter
     from setpoint import tuned as tuned
     from setpoint.api.argparse_bridge import add_arguments, from_namespace
@@ -119,3 +120,4 @@ else:
             return find_spec(name)
 
     _sys.meta_path.append(_OldModules)
+    del TYPE_CHECKING
