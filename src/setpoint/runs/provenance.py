@@ -5,50 +5,83 @@ from __future__ import annotations
 import os
 import platform
 import re
+import shlex
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any
 
-from setpoint.git import DIFF, git
+from setpoint.diagnostics import text
+from setpoint.git.checkout import Checkout, GitError, OtherOwner, checkout_of
 from setpoint.runs.files import CHANGES, LAUNCH, write_json
 from setpoint.runs.masking import Mask
+from setpoint.runs.uncommitted import Uncommitted
 from setpoint.storage import write_atomically
 
-MAX_DIFF = 10_000_000  # characters
-_GIT_SECONDS = 20
+GIT_SECONDS = 30  # for all its answers
+_MAX_LISTED = 200
 
 
 def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, code: str, mask: Mask) -> None:
     """`code` is a folder in the repository to ask about. Raises ConfigError."""
-    checkout = None
-    for place in dict.fromkeys((code, cwd)):
-        if commit := _git(place, "rev-parse", "--verify", "HEAD"):
-            changes = _git(place, *DIFF, *_PLAIN_PATHS, "HEAD", "--")
-            checkout = {"commit": commit.strip(), "dirty": None if changes is None else bool(changes)}
-            if changes:
-                cut = f"\n# cut at {MAX_DIFF:,} characters\n" if len(changes) > MAX_DIFF else ""
-                patch = mask.source(changes)[:MAX_DIFF] + cut
-                write_atomically(os.path.join(folder, CHANGES), os.fsencode(patch))
-            break
     launch = {
         "command": mask.data(list(command)),
         "cwd": cwd,
         "started": datetime.fromtimestamp(started).astimezone().isoformat(timespec="seconds"),
         "host": platform.node(),
-        "git": checkout,
+        "git": None,
         "python": platform.python_version(),
         "packages": _packages(),
     }
+    deadline = time.monotonic() + GIT_SECONDS
+    if checkout := checkout_of(code, deadline) or checkout_of(cwd, deadline):
+        launch |= _record_code(checkout, folder, mask)
     write_json(os.path.join(folder, LAUNCH), launch)
 
 
-_PLAIN_PATHS = ("--no-relative", "--src-prefix=a/", "--dst-prefix=b/")  # whatever the user's settings, it must apply
+def _record_code(checkout: Checkout, folder: str, mask: Mask) -> dict[str, Any]:
+    """Writes the patch, and returns the entries of the launch's record."""
+    commit = None
+    try:
+        commit = checkout.find_commit("HEAD")
+        uncommitted = Uncommitted(checkout, commit or checkout.empty_tree(), folder, mask)
+    except OtherOwner as error:
+        remedy = f"if you trust it, run `git config --global --add safe.directory {shlex.quote(checkout.top)}`"
+        return _incomplete(commit or _commit_of_other_user(checkout), f"{error}; {remedy}")
+    except GitError as error:
+        return _incomplete(commit, mask.source(str(error)))
+    if uncommitted.patch:
+        write_atomically(os.path.join(folder, CHANGES), bytes(uncommitted.patch))
+    entries: dict[str, Any] = {"git": {"commit": commit, "dirty": uncommitted.is_dirty}}
+    if left_out := uncommitted.left_out:
+        entries["left_out"] = {mask.source(path): reason for path, reason in islice(left_out.items(), _MAX_LISTED)}
+        entries["left_out_count"] = len(left_out)
+    return entries
 
 
-def _git(folder: str, *words: str) -> str | None:
-    output = git(folder, *words, timeout=_GIT_SECONDS)
-    return None if output is None else os.fsdecode(output)
+def _commit_of_other_user(checkout: Checkout) -> str | None:
+    """Git reads a repository that it is pointed to. Only `HEAD` is asked for: its owner could add a filter any time."""
+    try:
+        return Checkout(checkout.top, os.path.join(checkout.top, ".git"), checkout.deadline).find_commit("HEAD")
+    except GitError:
+        return None
+
+
+def _incomplete(commit: str | None, reason: str) -> dict[str, Any]:
+    if commit is None:
+        _say_once(f"the run's commit is not recorded: {reason}")
+        return {"git_error": reason}
+    _say_once(f"the run's uncommitted changes are not recorded: {reason}")
+    return {"git": {"commit": commit, "dirty": None}, "git_error": reason}
+
+
+@cache
+def _say_once(line: str) -> None:
+    text.write(text.neutralised(line) + "\n", sys.stderr)
 
 
 def _packages() -> dict[str, str]:

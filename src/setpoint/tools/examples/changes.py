@@ -6,7 +6,8 @@ import os
 import re
 
 from setpoint.diagnostics.report import refusal
-from setpoint.git import DIFF, checkout_of, commit_of, edited_files, git, new_files
+from setpoint.git.changes import changed_lines, changes_since
+from setpoint.git.checkout import checkout_of, refusing_git_errors
 from setpoint.tools.examples.model import Passage
 
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@.*\n((?:[-+\\].*\n)*)", re.MULTILINE)
@@ -14,21 +15,22 @@ _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@.*\n((?:[-+\\].*\n)*)", re.MU
 
 def changed(passages: list[Passage], ref: str) -> list[Passage]:
     """The passages whose docstring, signature or body differs from the merge base with `ref`. Raises ConfigError."""
-    changes = _Changes(ref)
-    return [passage for passage in passages if changes.touch(passage)]
+    with refusing_git_errors():
+        changes = _Changes(ref)
+        return [passage for passage in passages if changes.touch(passage)]
 
 
 class _Changes:
     def __init__(self, ref: str) -> None:
-        if (root := checkout_of(os.curdir)) is None:
-            remedy = "install git and run it in a checkout, or leave out `--changed`"
+        if (checkout := checkout_of(os.curdir)) is None:
+            remedy = "run it in a checkout, or leave out `--changed`"
             raise refusal("bad-argument", "`--changed` needs a git repository", remedy)
-        if (base := git(root, "merge-base", commit_of(root, ref), "HEAD")) is None:
+        if not (base := checkout.ask("merge-base", checkout.commit(ref), "HEAD")):
             remedy = "in a shallow clone, fetch more history: `git fetch --unshallow`"
             raise refusal("bad-argument", f"`{ref}` and `HEAD` have no commit in common", remedy)
-        self._root, self._base = root, base.decode().strip()
-        self._edited = self._paths(edited_files(root, self._base))
-        self._new = self._paths(new_files(root))
+        self._checkout, self._base = checkout, base.decode().strip()
+        self._edited = self._paths([change.path for change in changes_since(checkout, self._base)])
+        self._new = self._paths(checkout.new_files())
         self._hunks: dict[str, list[tuple[int, int, str]]] = {}
 
     def touch(self, passage: Passage) -> bool:
@@ -44,10 +46,7 @@ class _Changes:
         if path in self._new or path not in self._edited:
             return path in self._new
         if path not in self._hunks:
-            diff = git(self._root, *DIFF, "--text", "-U0", "--inter-hunk-context=0", self._base, "--", path)
-            if diff is None:  # it has changed somewhere
-                return True
-            hunks = _HUNK.findall(os.fsdecode(diff))
+            hunks = _HUNK.findall(changed_lines(self._checkout, self._base, path))
             self._hunks[path] = [(int(at), int(count or 1), body) for at, count, body in hunks]
         for start, count, body in self._hunks[path]:
             overlaps = (start <= last and start + count > first) if count else first <= start < last
@@ -63,7 +62,7 @@ class _Changes:
         return False
 
     def _paths(self, names: list[str]) -> set[str]:
-        return {os.path.realpath(os.path.join(self._root, name)) for name in names}
+        return {os.path.realpath(os.path.join(self._checkout.top, name)) for name in names}
 
 
 def _indent(line: str) -> int:

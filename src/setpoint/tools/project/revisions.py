@@ -9,7 +9,8 @@ from setpoint.diagnostics.limits import MAX_CHAIN
 from setpoint.diagnostics.report import Fatal, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import Files, decoded
-from setpoint.git import checkout_of, commit_of, edited_files, git, names_from, new_files
+from setpoint.git.changes import changes_since
+from setpoint.git.checkout import checkout_of, names_in, refusing_git_errors
 
 
 class Revision(Files):
@@ -23,16 +24,19 @@ class Revision(Files):
 
     def __init__(self, folder: str, ref: str) -> None:
         super().__init__()
-        if (top := checkout_of(folder)) is None:
+        if (checkout := checkout_of(folder)) is None:
             raise refusal("bad-argument", "`--against` needs git and a checkout", "run it in one, or name two files")
-        self._top, self._ref, name = top, ref, commit_of(top, ref)
+        self._checkout, self._top, self._ref = checkout, checkout.top, ref
         self._blobs: dict[str, str] = {}
         self._links: set[str] = set()
         self._elsewhere: list[str] = []
         self._folders: dict[str, tuple[set[str], list[str]]] = {}
-        for row in names_from(git(top, "ls-tree", "-rz", name)):
-            self._add(*row.split("\t", 1))
-        self.changed = {os.path.join(top, path) for path in edited_files(top, name) + new_files(top)}
+        with refusing_git_errors():
+            commit = checkout.commit(ref)
+            for row in names_in(checkout.ask("ls-tree", "-rz", commit)):
+                self._add(*row.split("\t", 1))
+            edited = [change.path for change in changes_since(checkout, commit)]
+            self.changed = {os.path.join(self._top, path) for path in edited + checkout.new_files()}
         self.real_path = self._resolved
         self.is_link = lambda path: os.path.abspath(path) in self._links
         self.is_file = lambda path: (real := self._resolved(path)) in self._blobs or self._on_disk(real, "file")
@@ -75,7 +79,8 @@ class Revision(Files):
         return real
 
     def _bytes(self, real: str) -> bytes:
-        return git(self._top, "cat-file", "blob", self._blobs[real]) or b""
+        with refusing_git_errors():
+            return self._checkout.ask("cat-file", "blob", self._blobs[real])
 
     def read(self, path: str, at: Span | None = None, via: str = "") -> Source:
         real = self._resolved(path)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
-from setpoint.git import checkout_of, git, names_from
+from setpoint.git.checkout import Checkout, GitError, checkout_of
 
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _PACKAGED = ".mim"  # the hidden folder in which OpenMMLab's wheels keep their configs
@@ -24,7 +25,19 @@ def is_config_name(name: str) -> bool:
 
 def _versioned(folder: str) -> list[str]:
     """With the files that are new. Those of submodules are listed only where they are asked for."""
-    return names_from(git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+    if checkout := checkout_of(folder):
+        with suppress(GitError):
+            return checkout.files_below(folder)
+    return []
+
+
+def _readable_checkout(folder: str) -> Checkout | None:
+    """Where git is missing or refuses, a checkout is a folder like any other."""
+    if checkout := checkout_of(folder):
+        with suppress(GitError):
+            checkout.find_commit("HEAD")
+            return checkout
+    return None
 
 
 def _is_shown(parts: list[str]) -> bool:
@@ -66,10 +79,10 @@ class Workspace:
     @cached_property
     def top(self) -> str:
         """The checkout, else the nearest folder with a project's mark, else the one that holds the config folder."""
-        checkout = checkout_of(self._start)
+        checkout = _readable_checkout(self._start)
         if checkout and _versioned(self._start):
-            return self.spelt(checkout)
-        above = [folder for folder in folders_above(self._start) if not checkout or len(folder) > len(checkout)]
+            return self.spelt(checkout.top)
+        above = [folder for folder in folders_above(self._start) if not checkout or len(folder) > len(checkout.top)]
         for folder in above:
             if any(os.path.isfile(os.path.join(folder, mark)) for mark in _PROJECT_MARKS):
                 return self.spelt(folder)
@@ -79,7 +92,7 @@ class Workspace:
 
     @cached_property
     def files(self) -> list[str]:
-        if self.top in self._listed or checkout_of(self.top):
+        if self.top in self._listed or _readable_checkout(self.top):
             return self.files_below(self.top)
         return [path for _, path in zip(range(_MAX_UNVERSIONED), _walk(self.top), strict=False)]
 
