@@ -9,11 +9,19 @@ from contextlib import suppress
 from setpoint.diagnostics.report import refusal
 
 
+def home_expanded(path: str) -> str:
+    """A leading `~` is home, as in a shell, unless a file has that very name, as one from a folder's listing may."""
+    if not path.startswith("~") or not path.isprintable() or os.path.lexists(path):
+        return path
+    return type(path)(os.path.expanduser(path))  # a subclass says how the file is to be read
+
+
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Text goes out as UTF-8, with its line endings as they are. Missing folders are made.
 
     A file that is replaced keeps its mode, and its owner and group as far as the system allows. Raises ConfigError.
     """
+    path = home_expanded(os.fspath(path))
     data = content.encode() if isinstance(content, str) else content
     final = os.path.realpath(path)  # a link stays a link
     draft = os.path.join(os.path.dirname(final), f".{os.urandom(8).hex()}.tmp")
@@ -32,7 +40,7 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         os.replace(draft, final)
     except OSError as error:
         reason = (error.strerror or str(error)).lower()
-        raise refusal("unwritable-file", f"`{os.fspath(path)}` cannot be written: {reason}") from None
+        raise refusal("unwritable-file", f"`{path}` cannot be written: {reason}") from None
     finally:
         with suppress(OSError):
             os.remove(draft)

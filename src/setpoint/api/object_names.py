@@ -12,6 +12,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import NOT_UTF_16, suggest
 from setpoint.diagnostics.report import refusal
+from setpoint.storage import home_expanded
 
 
 def find_object(reference: str) -> Any:
@@ -30,6 +31,7 @@ def find_object(reference: str) -> Any:
 
 
 def import_module(where: str) -> ModuleType:
+    where = home_expanded(where)
     if where.endswith(".py") and not os.path.isfile(where):
         raise refusal("missing-file", f"there is no file `{where}`")
     try:

@@ -13,7 +13,7 @@ from setpoint.api.console import complain, remark
 from setpoint.api.object_names import find_object, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
 from setpoint.argv.request import Request
-from setpoint.commands.flag_types import Listing
+from setpoint.commands.flag_types import Listing, file_path
 from setpoint.diagnostics.codes import TOLERABLE
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
@@ -68,7 +68,9 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     )
     group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
     group.add_argument("--hydra", action="store_true", help="read the file as the root of a Hydra tree")
-    group.add_argument("--hydra-dir", metavar="FOLDER", help="the same, where the tree's folder is not the file's")
+    group.add_argument(
+        "--hydra-dir", type=file_path, metavar="FOLDER", help="the same, where the tree's folder is not the file's"
+    )
     group.add_argument("--dialect", choices=DIALECT_NAMES, help="whose files these are, where detection is wrong")
     group.add_argument(
         "--partial", action="store_true", help="leave ???, unset variables and unknown resolvers as they are written"
@@ -89,8 +91,24 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
     """Files and overrides keep their order, and the config's own reader judges them."""
     args, _ = parse_without(parser, words, yielding(YIELDING))
     args, rest = parse_without(parser, words, field_flags(args, words, YIELDING))
-    args.words = rest
+    args.words = list(_with_homes(args, rest))
     return args
+
+
+def _with_homes(args: argparse.Namespace, words: list[str]) -> Iterator[str]:
+    """Expands the `~` of files and folders. What may be a setting's value stays, as does the `~key` of a removal."""
+    file_flags = {"--config", "--cfg"} - field_flags(args, words, ("config", "cfg"))
+    may_be_value = False
+    for word in words:
+        flag, equals, value = word.partition("=")
+        if flag in file_flags and equals:
+            yield f"{flag}={file_path(value)}"
+        elif not may_be_value and (word == "~" or "/" in flag):
+            yield file_path(word)
+        else:
+            yield word
+        if equals or word.startswith("--"):
+            may_be_value = not equals and flag not in file_flags
 
 
 def yielding(names: Iterable[str]) -> dict[str, str]:

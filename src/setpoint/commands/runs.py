@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from setpoint.api.console import complain, remark, say
-from setpoint.commands.flag_types import add_format_flag
+from setpoint.commands.flag_types import add_format_flag, file_path
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import refusal
 from setpoint.output.json_text import strict_json_text
@@ -21,13 +21,17 @@ _MAX_WARNINGS = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
-    parser.add_argument("folders", nargs="+", metavar="FOLDER", help="a run, a sweep, or any folder above runs")
+    parser.add_argument(
+        "folders", nargs="+", type=file_path, metavar="FOLDER", help="a run, a sweep, or any folder above runs"
+    )
     parser.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     parser.add_argument("--maximize", action="store_true", help="highest first")
     parser.add_argument("--where", metavar="KEY=VALUE", help="only the runs with this setting", **many)
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
     add_format_flag(parser, "json", "csv")
-    parser.add_argument("--plot", metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF")
+    parser.add_argument(
+        "--plot", type=file_path, metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF"
+    )
 
 
 def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

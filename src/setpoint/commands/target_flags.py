@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
+from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.schema.shapes import UNTYPED
@@ -15,7 +16,12 @@ from setpoint.tools.project.workspace import Workspace
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("targets", "Without a schema, targets are checked against their source.")
     group.add_argument(
-        "--source", action="append", default=[], metavar="DIR", help="also look for the targets' source here"
+        "--source",
+        type=file_path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="also look for the targets' source here",
     )
     group.add_argument("--no-targets", action="store_true", help="do not check targets")
 

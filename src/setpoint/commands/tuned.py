@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from setpoint.api.console import complain, remark, say
+from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.output import tuned_views as views
@@ -52,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     diff.add_argument("--device", metavar="NAME", action="append", help="only this one's rows; twice, to compare two")
 
     export = add("export", _export, "write a table as plain YAML or as CSV", "yaml csv")
-    export.add_argument("--out", metavar="FILE", help="write this file instead of printing")
+    export.add_argument("--out", type=file_path, metavar="FILE", help="write this file instead of printing")
 
 
 def run(args: argparse.Namespace) -> int:

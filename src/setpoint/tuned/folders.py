@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from setpoint.diagnostics.model import ConfigError, Diagnostic
+from setpoint.storage import home_expanded
 from setpoint.tuned.model import Table
 from setpoint.tuned.paths import HEADER_SUFFIXES, YAML_SUFFIXES, has_device_name, json_files, paths_in
 from setpoint.tuned.readers import read
@@ -16,7 +17,7 @@ _SUFFIXES = (*HEADER_SUFFIXES, *YAML_SUFFIXES, ".json")
 
 def read_all(path: str, names: Sequence[str] = ()) -> dict[str, Table]:
     """Each table under its algorithm's name. Any unreadable one raises: left out, it would look absent."""
-    files = _files(path)
+    files = _files(home_expanded(path))
     stems = [os.path.splitext(os.path.basename(os.path.abspath(file)))[0].removeprefix("device_") for file in files]
     tables = {}
     problems: list[Diagnostic] = []

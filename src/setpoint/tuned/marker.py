@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from setpoint.storage import home_expanded
 from setpoint.tuned.model import Table
 from setpoint.values.markers import TunedBase
 
@@ -19,6 +20,8 @@ class Tuned(TunedBase):
     """
 
     def __init__(self, table: str | os.PathLike[str] | Table, /, *, fallback: bool = False, **selectors: Any) -> None:
+        if not isinstance(table, Table):
+            table = home_expanded(os.fspath(table))
         self._table = table
         self._fallback = fallback
         self._selectors = selectors

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from setpoint.diagnostics.report import refusal
+from setpoint.storage import home_expanded
 from setpoint.tuned.model import Table
 from setpoint.tuned.paths import HEADER_SUFFIXES, YAML_SUFFIXES, has_device_name
 
@@ -25,7 +26,7 @@ def read(path: str | os.PathLike[str] | None = None, /, *, text: str | None = No
         raise refusal("bad-argument", f"`text` must be a `str`, not `{type(text).__name__}`")
     if path is None and text is None:
         raise refusal("bad-argument", "`read` needs a path, or the `text` of a header")
-    name = "" if path is None else os.fspath(path)
+    name = "" if path is None else home_expanded(os.fspath(path))
     if text is not None or name.lower().endswith(HEADER_SUFFIXES):
         from setpoint.tuned.rocprim.headers import read_header
 

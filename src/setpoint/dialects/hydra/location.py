@@ -6,6 +6,8 @@ import os
 import re
 import sys
 
+from setpoint.storage import home_expanded
+
 
 class Location:
     """What `hydra=` or `@hydra_main` says.
@@ -49,6 +51,7 @@ class Location:
         """A relative path that is not in the working folder is looked for beside the program."""
         if "://" in path:
             return next(iter(search_folders(path)), path)
+        path = home_expanded(path)
         beside = os.path.normpath(os.path.join(self.home, path))
         return beside if not os.path.exists(path) and os.path.exists(beside) else path
 
@@ -59,7 +62,7 @@ def search_folders(entry: str) -> list[str]:
 
     scheme, _, where = entry.rpartition("://")
     if scheme != "pkg":
-        return [where]
+        return [home_expanded(where)]
     top, *inner = re.split(r"[./]", where)
     try:
         spec = find_spec(top) if top.isidentifier() else None

@@ -22,6 +22,7 @@ from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import Node, Scalar
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import FAILED, UNTYPED
+from setpoint.storage import home_expanded
 
 
 class Tree:
@@ -45,7 +46,7 @@ class Tree:
     ) -> None:
         self.location, self._loader, self._files = location, loader, files
         flags = request.dialect_flags
-        self.further = list(request.layers)
+        self.further = [home_expanded(layer) if isinstance(layer, str) else layer for layer in request.layers]
         named = [layer for layer in self.further if isinstance(layer, str) and layer not in loader.presets]
         folder = self._folder(flags, PATH) if PATH in flags else location.folder
         self.saved = request.saved

@@ -12,6 +12,7 @@ from setpoint.api.console import complain
 from setpoint.api.program import Options, Program
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.processes import cores
+from setpoint.storage import home_expanded
 from setpoint.tools.examples import reports
 from setpoint.tools.examples.model import Result, Status
 from setpoint.tools.examples.project_settings import read_settings
@@ -71,7 +72,9 @@ def check_examples(
     request = Program(ExampleSettings, Options()).loader.python_overrides(settings)
     chosen, warnings = read_settings(request.edits)
     names = [target.__name__ if isinstance(target, ModuleType) else os.fspath(target) for target in targets]
-    with Session(names, chosen, jobs or cores(), None if only is None else list(only)) as session:
+    with Session(
+        list(map(home_expanded, names)), chosen, jobs or cores(), None if only is None else list(only)
+    ) as session:
         session.collect()
         complain([*warnings, *reports.not_run(session.omissions, in_full=False)])
         session.select(changed, None)
