@@ -185,7 +185,7 @@ def test_a_live_run_shows_its_last_metrics(made, listed):
     made("a", "x: 1", {"loss": 2}, "running")
     lock = locks.acquire("a")
     assert listed("a") == [{"settings": {}, "status": "running", "result": {"loss": 2}, "folder": "a"}]
-    os.close(lock)
+    lock.release()
     assert column(listed("a"), "status") == ["crashed"]
 
 

@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -91,7 +90,7 @@ def test_a_run_that_is_given_up_before_it_begins_keeps_its_record(tmp_path):
     warden = Warden(Job(str(folder), str(tmp_path), str(tmp_path), None, 1, ("sleep", "99")))
     warden.stop()
     folders.record(str(folder), "crashed", "it was lost")
-    os.close(lock)
+    lock.release()
     assert warden.wait() == ""
     assert json.loads((folder / "status.json").read_text()) == {"status": "crashed", "error": "it was lost"}
     assert {path.name for path in folder.iterdir()} == {".lock", "status.json"}
