@@ -86,8 +86,8 @@ def test_commands_write_there(run, home, write):
     assert run("examples", "~/page.md", "--junit=~/junit.xml").returncode == 0
     assert run("tuned", "export", "~/table.yaml", "--out=~/copy.yaml").returncode == 0
     folder = home / "runs/first"
-    write(folder / "config.yaml", "lr: 1"), write(folder / "status.json", '{"status": "done"}')
-    assert "done" in run("runs", "~/runs").stdout
+    write(folder / "config.yaml", "lr: 1"), write(folder / "status.json", '{"status": "failed"}')
+    assert "failed" in run("runs", "~/runs").stdout
     assert {"junit.xml", "copy.yaml"} <= set(os.listdir(home))
     assert not Path("~").exists()
 

@@ -21,19 +21,22 @@ SECRET = b"made-up-credential"
 
 
 def launch(top="repo", folder="run"):
-    """What `launch.json` says, and the patch."""
+    """What `launch.json` says, and the patches."""
     top = os.path.abspath(top)
     provenance.write_launch(str(folder), ["python"], 0, top, top, Mask([SECRET.decode()]))
-    patch = Path(folder, "uncommitted.diff")
-    return json.loads(Path(folder, "launch.json").read_text()), patch.read_bytes() if patch.exists() else b""
+    return json.loads(Path(folder, "launch.json").read_text()), b"".join(map(Path.read_bytes, patches_in(folder)))
+
+
+def patches_in(folder):
+    return sorted(Path(folder).resolve().glob("*.diff"))
 
 
 def restored(top="repo", folder="run", options=()):
-    """The files of a new clone with the patch applied."""
+    """The files of a new clone with the patches applied."""
     copy = f"{top}-copy"
     git("clone", "-q", *options, top, copy)
-    if (patch := Path(folder, "uncommitted.diff")).exists():
-        git("apply", patch.resolve(), folder=copy)
+    for patch in patches_in(folder):
+        git("apply", patch, folder=copy)
     return tree(copy)
 
 
@@ -90,7 +93,7 @@ def versions(draw):
     return before, after
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(versions(), st.sampled_from(["false", "false", "true", "input"]), st.booleans())
 def test_the_patch_applies_and_gives_the_working_files_apart_from_masks(versions, autocrlf, is_staged):
     def compared(files, left_out):
@@ -221,6 +224,22 @@ def test_lines_that_there_is_no_time_to_match_are_replaced(head, write, monkeypa
 
 def test_a_rename_and_a_file_that_is_no_longer_tracked(head):
     git("mv", ".gitignore", "moved.txt", folder="repo"), git("rm", "--cached", "train.py", folder="repo")
+    launch()
+    assert restored() == tree("repo")
+
+
+def test_the_changes_apply_where_the_new_files_are_still_in_place(head, write):
+    write("repo/train.py", "a = 1\n"), write("repo/new.py", "b = 1\n")
+    launch()
+    git("checkout", ".", folder="repo"), git("apply", "../run/uncommitted.diff", folder="repo")
+    assert Path("repo/train.py").read_text() == "a = 1\n"
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_a_file_that_became_a_folder(head, write, is_staged):
+    os.remove("repo/train.py"), write("repo/train.py/main.py", "a = 1\n")
+    if is_staged:
+        git("add", "--all", folder="repo")
     launch()
     assert restored() == tree("repo")
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from setpoint.git.changes import size_on_disk
+from setpoint.git.changes import ABSENT, Change, size_on_disk
 from setpoint.git.checkout import Checkout, is_top
 from setpoint.runs import files
 
@@ -39,15 +40,16 @@ class NewSources:
         is_complete: False if a limit ended the search.
     """
 
-    def __init__(self, checkout: Checkout, own_folder: str) -> None:
-        """`own_folder` is that of the run's records. Raises GitError."""
+    def __init__(self, checkout: Checkout, own_folder: str, changes: Sequence[Change] = ()) -> None:
+        """`own_folder` has the run's records, and `changes` are those of the tracked files. Raises GitError."""
         self.paths: list[str] = []
         self.left_out: dict[str, str] = {}
         self.is_complete = True
         self._checkout = checkout
         self._own = os.path.join(os.path.realpath(own_folder), "")
         self._entries, self._deadline = 0, time.monotonic() + _SECONDS
-        level = self._without_records(checkout.new_files(whole_folders=True))
+        new = {*checkout.new_files(whole_folders=True), *_unlisted_folders(checkout, changes)}
+        level = self._without_records(sorted(new))
         while level:
             below = self._without_records([inner for path in level for inner in self._visit(path)])
             ignored = checkout.ignored([path.removesuffix("/") for path in below])
@@ -100,6 +102,15 @@ class NewSources:
             is_among_data = not _DATA_FOLDERS.isdisjoint(folders) and "conf" not in path.lower()
             return not is_among_data and size_on_disk(self._checkout, path) <= _MAX_JSON
         return name.endswith(_CODE + _CONFIGS) or re.fullmatch(_BUILD_FILES, name) is not None
+
+
+def _unlisted_folders(checkout: Checkout, changes: Sequence[Change]) -> Iterator[str]:
+    """Git does not list a new folder that has taken the place of a tracked file."""
+    for change in changes:
+        full, folder = os.path.normpath(os.path.join(checkout.top, change.path)), f"{change.path}/"
+        is_replaced = change.new_mode == ABSENT and os.path.isdir(full) and os.path.realpath(full) == full
+        if is_replaced and not any(other.path.startswith(folder) for other in changes):
+            yield folder
 
 
 def _name_of(entry: os.DirEntry[str]) -> str:

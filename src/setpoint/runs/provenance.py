@@ -22,6 +22,7 @@ from setpoint.runs.masking import Mask
 from setpoint.runs.uncommitted import Uncommitted
 from setpoint.storage import write_atomically
 
+NEW_SOURCE = "untracked.diff"
 GIT_SECONDS = 30  # for all its answers
 _MAX_LISTED = 200
 
@@ -44,7 +45,7 @@ def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, 
 
 
 def _record_code(checkout: Checkout, folder: str, mask: Mask) -> dict[str, Any]:
-    """Writes the patch, and returns the entries of the launch's record."""
+    """Writes the patches, and returns the entries of the launch's record."""
     commit = None
     try:
         commit = checkout.find_commit("HEAD")
@@ -54,8 +55,9 @@ def _record_code(checkout: Checkout, folder: str, mask: Mask) -> dict[str, Any]:
         return _incomplete(commit or _commit_of_other_user(checkout), f"{error}; {remedy}")
     except GitError as error:
         return _incomplete(commit, mask.source(str(error)))
-    if uncommitted.patch:
-        write_atomically(os.path.join(folder, CHANGES), bytes(uncommitted.patch))
+    for name, patch in ((CHANGES, uncommitted.tracked), (NEW_SOURCE, uncommitted.untracked)):
+        if patch:
+            write_atomically(os.path.join(folder, name), patch)
     entries: dict[str, Any] = {"git": {"commit": commit, "dirty": uncommitted.is_dirty}}
     if left_out := uncommitted.left_out:
         entries["left_out"] = {mask.source(path): reason for path, reason in islice(left_out.items(), _MAX_LISTED)}

@@ -1,4 +1,4 @@
-"""What a checkout has that its commit has not, as one patch that applies and holds no secret."""
+"""What a checkout has that its commit has not, as patches that apply and hold no secret."""
 
 from __future__ import annotations
 
@@ -42,28 +42,31 @@ class _LeftOut(Exception):
 
 
 class Uncommitted:
-    """A file is in the patch whole, or not at all.
+    """A file is in a patch whole, or not at all.
 
     Attributes:
-        patch: For `git apply` on the commit.
-        left_out: The reason for each path that is not in it, with those that make the checkout dirty first.
+        tracked: The changes to tracked files, for `git apply` on the commit.
+        untracked: The new source, to apply after that. It is apart since `git checkout` leaves such files in place,
+            and `git apply` would then refuse all of a patch that adds them.
+        left_out: The reason for each path that is in neither, with those that make the checkout dirty first.
         is_dirty: Whether a tracked file differs or there is new source. None if the search was cut short.
     """
 
     def __init__(self, checkout: Checkout, commit: str, own_folder: str, mask: Mask) -> None:
         """Raises GitError."""
         self._checkout, self._mask = checkout, mask
-        self.patch = bytearray()
         self.left_out: dict[str, str] = {}
         self._kept: set[str] = set()  # the commit's files that the patch should remove, and does not
-        tracked = changes_since(checkout, commit)
-        new = NewSources(checkout, own_folder)
-        self._note_submodules(tracked)
-        changes = [change for change in tracked if SUBMODULE not in (change.old_mode, change.new_mode)]
-        changes += [Change(path, ABSENT, self._mode_of(path)) for path in new.paths]
-        # Removals come first, as a new file may need the place.
-        self._add_all(sorted(changes, key=lambda change: change.new_mode != ABSENT))
-        self.is_dirty: bool | None = bool(self.patch or self.left_out)
+        self._bytes_left, self._files_left = MAX_PATCH, MAX_FILES
+        changes = changes_since(checkout, commit)
+        new = NewSources(checkout, own_folder, changes)
+        self._note_submodules(changes)
+        edited = [change for change in changes if SUBMODULE not in (change.old_mode, change.new_mode)]
+        edited.sort(key=lambda change: change.new_mode != ABSENT)  # a new file may need a removed one's place
+        self._deadline = time.monotonic() + _SECONDS
+        self.tracked = self._patch(edited)
+        self.untracked = self._patch([Change(path, ABSENT, self._mode_of(path)) for path in new.paths])
+        self.is_dirty: bool | None = bool(self.tracked or self.untracked or self.left_out)
         if not self.is_dirty and not new.is_complete:
             self.is_dirty = None
         self.left_out |= new.left_out
@@ -91,36 +94,39 @@ class Uncommitted:
             return LINK
         return PROGRAM if mode & stat.S_IXUSR else FILE
 
-    def _add_all(self, changes: list[Change]) -> None:
-        deadline = time.monotonic() + _SECONDS
+    def _patch(self, changes: list[Change]) -> bytes:
         filtered = self._checkout.filtered([change.path for change in changes[:MAX_FILES]])
         blobs: dict[str, bytes] = {}
+        parts = []
         for index, change in enumerate(changes):
             try:
-                if index >= MAX_FILES or time.monotonic() > deadline:
+                if not self._files_left or time.monotonic() > self._deadline:
                     raise _LeftOut("too many files have changed")
+                self._files_left -= 1
                 if index % _BATCH == 0:
                     ids = {each.old_id for each in changes[index : index + _BATCH] if each.old_mode != ABSENT}
                     blobs = self._checkout.blobs(ids, MAX_FILE)
                 if change.path in filtered:
                     raise _LeftOut("git stores it through a filter")
-                self._add(change, blobs.get(change.old_id))
+                parts.append(self._part(change, blobs.get(change.old_id)))
             except _LeftOut as reason:
                 self.left_out[change.path] = str(reason)
                 if change.new_mode == ABSENT:
                     self._kept.add(change.path)
+        return b"".join(parts)
 
-    def _add(self, change: Change, old: bytes | None) -> None:
+    def _part(self, change: Change, old: bytes | None) -> bytes:
         """`old` is None for a new file, and for one that was too large. Raises _LeftOut."""
         path = change.path
         if re.fullmatch(_CREDENTIAL_FILES, path.rpartition("/")[2]) or self._mask.source(path) != path:
             raise _LeftOut("it may hold credentials")
         if change.old_mode == ABSENT and any(_overlap(path, kept) for kept in self._kept):
             raise _LeftOut("a file that is left out is in its place")
-        section = b"".join(self._section(step, old) for step in _steps(change))
-        if len(self.patch) + len(section) > MAX_PATCH:
-            raise _LeftOut(f"the patch would be larger than {MAX_PATCH >> 20} MiB")
-        self.patch += section
+        part = b"".join(self._section(step, old) for step in _steps(change))
+        if len(part) > self._bytes_left:
+            raise _LeftOut(f"the patches would be larger than {MAX_PATCH >> 20} MiB")
+        self._bytes_left -= len(part)
+        return part
 
     def _section(self, change: Change, old: bytes | None) -> bytes:
         if change.old_mode == ABSENT:
