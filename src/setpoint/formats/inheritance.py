@@ -13,7 +13,6 @@ from setpoint.formats.edits import ConfigName
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence
 from setpoint.formats.untyped import is_null, read_untyped
-from setpoint.storage import home_expanded
 
 
 class _Document:
@@ -58,7 +57,11 @@ class FileReader:
 
     def read(self, path: str, at: Span | None = None, via: str = "") -> Mapping | None:
         """The file's mapping with its bases attached, or None once the reason is reported."""
-        document = self._document(home_expanded(path), at, via)
+        if path.startswith("~"):
+            from setpoint.storage import home_expanded
+
+            path = home_expanded(path)
+        document = self._document(path, at, via)
         self._total.add(document, at)
         return document.root
 
