@@ -1,6 +1,5 @@
 """`run_dir=` and `--resume-run`, in real processes."""
 
-import json
 import os
 import signal
 import subprocess
@@ -8,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from launching import read, runs, snapshot
 from waiting import interruptible, until
 
 import setpoint
@@ -42,10 +42,7 @@ def train(cfg: Train):
     exec(cfg.end)
 
 if __name__ == "__main__":
-    if os.environ.get("CALLS"):
-        setpoint.cli(train, run_dir="runs")
-    else:
-        train(setpoint.cli(Train, run_dir="runs"))
+    train(setpoint.cli(Train, run_dir="runs"))
 """
 TREE = """
 import setpoint
@@ -65,18 +62,6 @@ def launch(write):
         return done
 
     return launch
-
-
-def runs(home="runs"):
-    return sorted(path.parent for path in Path(home).rglob("status.json") if "attempts" not in path.parts)
-
-
-def read(folder, name):
-    return json.loads((folder / name).read_text())
-
-
-def snapshot():
-    return {path: path.read_bytes() for path in Path("runs").rglob("*") if path.is_file()}
 
 
 def test_the_folder_says_what_ran_and_holds_no_secret(launch, write):
@@ -106,21 +91,6 @@ def test_a_rerun_gets_a_new_folder_and_a_reader_the_old_one(launch):
     [second] = set(runs()) - {first}
     assert (out, read(second, "result.json")["loss"]) == (f"{second.resolve()}/out\n", 3)
     assert setpoint.load(dict, first / "config.yaml")["out"] == f"{first.resolve()}/out"
-
-
-@pytest.mark.parametrize("calls", ["", "1"])
-@pytest.mark.parametrize(
-    ("end", "code", "status"),
-    [("pass", 0, "done"), ("sys.exit(0)", 0, "done"), ("sys.exit(3)", 3, "failed"), ("1/0", 1, "failed")],
-)
-def test_the_status_is_how_the_program_ended(launch, calls, end, code, status):
-    launch(f"end={end}", status=code, CALLS=calls)
-    assert read(runs()[0], "status.json")["status"] == status
-
-
-def test_an_exit_status_that_python_hides_is_not_taken_for_success(launch):
-    launch("end=raise SystemExit(3)", status=3)
-    assert read(runs()[0], "status.json")["status"] == "exited"
 
 
 @pytest.mark.parametrize(("words", "status"), [("lr=x", 2), ("lr=10", 2), ("--help", 0), ("--print-config", 0)])
@@ -211,15 +181,6 @@ def test_a_hydra_tree_names_the_folder_and_resumes_with_its_words(launch, write)
         assert launch(*again, "--resume-run", first, script="tree.py").stdout == outputs[0]
     assert "keeps its option" in launch("optim=sgd", "--resume-run", first, script="tree.py", status=2).stderr
     assert "${run:dir}/a" in (first / "config.yaml").read_text()
-
-
-def test_a_constant_folder_is_shared_and_keeps_what_it_had(launch, write):
-    write("tree.py", TREE), write("conf/config.yaml", "lr: 1\nhydra: {run: {dir: logs}}")
-    launch(script="tree.py"), launch("lr=2", script="tree.py")
-    assert [setpoint.load(dict, f"{home}/config.yaml") for home in ("logs/attempts/1", "logs")] == [
-        {"lr": 1},
-        {"lr": 2},
-    ]
 
 
 def test_ranks_started_by_hand_share_a_folder_but_not_with_a_launch_that_broke_up(launch):

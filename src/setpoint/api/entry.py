@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from setpoint.api.process_words import process_words
 from setpoint.api.program import Options, Program
-from setpoint.argv.binder import ACTIONS, RESUME
+from setpoint.argv.binder import ACTIONS, RUN_FLAGS
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.engine.loader import Loader, Sections
@@ -98,9 +98,9 @@ def load(
     if isinstance(overrides, Mapping):
         words, request = [], loader.parse((), names).then(loader.python_overrides(overrides))
     else:
-        request = loader.parse(words := _words(overrides, "overrides"), names, actions=(RESUME,) if run_dir else ())
+        request = loader.parse(words := _words(overrides, "overrides"), names, actions=RUN_FLAGS if run_dir else ())
     launcher = _launcher(program, request, names + words, run_dir) if run_dir else None
-    result = launcher.start() if launcher else _for_saved_run(loader, names).load(request)
+    result = launcher.start() if launcher else _for_saved_run(loader, request).load(request)
     program.warn(result)
     return (launcher or program).deliver(result)
 
@@ -154,13 +154,13 @@ def cli(
     Args:
         schema: As for `load`.
         argv: The words to read, without the program's name. By default, those of `sys.argv`.
-        run_dir: As for `load`. It adds the flag `--resume-run FOLDER`.
+        run_dir: As for `load`. It adds the flags `--resume-run FOLDER` and `--run-folder FOLDER`.
         **options: As for `load`.
     """
     words = process_words(with_args_file=isinstance(schema, tuple)) if argv is None else _words(argv, "argv")
     wanted, rest, sections = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, ())
     program = Program(wanted, options, sections)
-    request = program.loader.parse(rest, actions=(*ACTIONS, RESUME) if run_dir else ACTIONS)
+    request = program.loader.parse(rest, actions=(*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS)
     launcher = _launcher(program, request, words, run_dir) if run_dir or _is_swept() else None
     request.is_launch = not (request.print_config or request.explain or _is_swept())
     try:
@@ -215,18 +215,18 @@ def _launcher(program: Program, request: Request, words: list[str], run_dir: Run
 
     if run_dir is True and not program.loader.dialect.run_folder_key:
         raise TypeError('`run_dir=True` goes with `hydra=`; otherwise name a folder, as in `run_dir="runs"`')
-    below = run_dir if run_dir is None or isinstance(run_dir, bool) else os.path.expanduser(run_dir)
+    below = run_dir if run_dir is None or isinstance(run_dir, bool) else os.fspath(run_dir)
     return Launcher(program, request, words, below)
 
 
-def _for_saved_run(loader: Loader, names: list[str]) -> Loader:
+def _for_saved_run(loader: Loader, request: Request) -> Loader:
     """A program that only reads a run's config, as one that evaluates it does, gets that run's folder."""
-    for name in names:
-        if os.path.basename(name) == "config.yaml":
-            from setpoint.runs.files import is_run
+    for name in request.layers:
+        if isinstance(name, str) and os.path.basename(name) == "config.yaml":
+            from setpoint.formats.run_layout import folder_of, is_run
 
-            if is_run(folder := os.path.dirname(os.path.abspath(name))):
-                return loader.replace(run=RunPlace(folder, is_own=False))
+            if is_run(records := os.path.dirname(os.path.abspath(os.path.expanduser(name)))):
+                return loader.replace(run=RunPlace(folder_of(records), is_own=False))
     return loader
 
 

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import atexit
+import dataclasses
+import itertools
 import os
+import platform
 import sys
 import time
+from contextlib import suppress
 from types import CoroutineType
 from typing import Any
 
-from setpoint.api import resumption
+from setpoint.api import resume_checks
 from setpoint.api.console import complain, remark
-from setpoint.api.differences import difference_text
+from setpoint.api.differences import Difference, difference_text
+from setpoint.api.open_attempts import OpenAttempt
 from setpoint.api.program import Program
-from setpoint.api.run_folders import FolderChoice
+from setpoint.api.resumption import Resumption
+from setpoint.api.run_folders import FolderChoice, NamedFolder, NewFolder, still_going
+from setpoint.api.run_inputs import InputCollector
 from setpoint.api.saver import Saver, secret_edits, secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.ranks import is_first_rank
-from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.ranks import is_first_rank, is_last_rank
 from setpoint.engine.dialect import Job
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
-from setpoint.engine.run_place import FOLDER_VARIABLE, RunPlace
+from setpoint.engine.run_place import FOLDER_VARIABLE, Answers, RunPlace
 from setpoint.formats.files import Files
-from setpoint.runs import attempts, files, inherited, locks, meeting, metrics, provenance
-from setpoint.runs.exits import ExitWatch, ending_of
+from setpoint.runs import attempts, files, inherited, launch_identity, locks, process_identity, provenance
+from setpoint.runs.inputs import read_inputs
 from setpoint.runs.masking import Mask
-from setpoint.runs.meeting import Launch
+from setpoint.runs.rendezvous import Launch, Rendezvous
 from setpoint.storage import write_atomically
+
+_launches = itertools.count()  # a program may launch several runs, and each rank does so in the same order
 
 
 class Launcher:
@@ -37,194 +45,217 @@ class Launcher:
     def __init__(self, program: Program, request: Request, words: list[str], run_dir: str | bool | None) -> None:
         self._program, self._request, self._words, self._run_dir = program, request, words, run_dir
         self._loader = program.loader.replace(files=Files(), factory_results={})  # each load sees the same
+        self._script = os.path.basename(sys.argv[0]) if sys.argv else ""
         self._above = inherited.launch()
-        self._attempt: _Attempt | None = None
+        self._resumption: Resumption | None = None
+        self._attempt: OpenAttempt | None = None
 
     def look(self, *, partial: bool) -> Result:
         """The config that a launch would have, without making anything. Raises ConfigError."""
-        if folder := self._request.resume:
-            resumption.check_is_run(folder)
-            launch = Launch(os.path.abspath(folder), time.time(), attempts.next_number(folder))
-            self._take_saved(launch)
-        else:
-            launch = self._from_sweep() or self._choice().first
-        return self._loader_for(launch).load(self._request, partial=partial)
+        return self._load(self._from_sweep() or self._choice().first, partial=partial)
 
     def start(self) -> Result:
         """Raises ConfigError, and then leaves no new run behind."""
         if launch := self._from_sweep():
             return self._in_sweep(launch)
         launch, choice = self._from_parent(), None
-        is_owner = not launch and is_first_rank()
-        if folder := self._request.resume:
-            resumption.check_is_run(folder)
-            resumed = Launch(os.path.abspath(folder), time.time(), attempts.next_number(folder))
-            launch = launch or (meeting.meet(folder, self._words, lambda: resumed) if meeting.is_needed() else resumed)
-            self._take_saved(launch)
-        elif not launch:
-            choice = self._choice()
-            self._check(choice.first)
-            launch = (
-                meeting.meet(choice.home(), self._words, choice.reserve) if meeting.is_needed() else choice.reserve()
-            )
+        is_owner = launch is None and is_first_rank()
+        if launch is None:
+            OpenAttempt.end_earlier()
+            launch, choice = self._place()
         try:
-            result = self._loader_for(launch).load(self._request)
+            result = self._load(launch)
+            changes = resume_checks.changes(self._resumption, result) if self._resumption else []
             job, text = self._job(result), _saved_text(result) if is_owner else ""
             if is_owner:
-                self._begin(launch, result, text)
-            elif self._request.saved:
-                resumption.changes(self._request.saved, result)
+                self._begin(launch, result, text, changes)
+            elif is_last_rank():
+                self._keep_inputs(result, files.LAST_RANK)
         except BaseException:
             if choice:
                 choice.undo()
             raise
-        told = launch._asdict() | {"pid": os.getpid(), "script": meeting.script(), "launcher": _launcher()}
-        os.environ.update(inherited.variables(told | {"words": meeting.digest(self._words)}, secrets_of(result)))
+        told = launch._asdict() | {"process": process_identity.own_process(), "script": self._script}
+        told |= {"launcher": launch_identity.launcher_of(os.environ), "words": self._digest()}
+        os.environ.update(inherited.variables(told, secrets_of(result)))
         job.start(text)
         return result
+
+    def deliver(self, result: Result) -> Any:
+        """Where the program is a function, the run ends with its call."""
+        if not (self._attempt and self._program.calls_function(result)):
+            return self._program.deliver(result)
+        try:
+            returned = self._program.deliver(result)
+        except BaseException as error:
+            self._attempt.end(error=error)
+            raise
+        if not isinstance(returned, CoroutineType):  # or else the work is yet to be done
+            self._attempt.end(returned)
+        return returned
+
+    def _digest(self) -> str:
+        return launch_identity.words_digest(self._words)
+
+    def _place(self) -> tuple[Launch, FolderChoice | None]:
+        """Also gives the choice that can take the folder back, unless further ranks may have it."""
+        choice = self._choice()
+        if not choice.first.resumes:
+            self._check(choice.first)
+        program = f"{self._script} {next(_launches)}"
+        started = process_identity.start_time()
+        member = launch_identity.member_of(os.environ, program, self._words, host=platform.node(), started=started)
+        if member is None:
+            return choice.reserve(), choice
+        rendezvous = Rendezvous(choice.home(), member)
+        launch = rendezvous.meet(choice.reserve)
+        atexit.register(rendezvous.leave)
+        return launch, None
+
+    def _choice(self) -> FolderChoice:
+        request = self._request
+        if name := request.resume or request.run_folder:
+            return NamedFolder(name, self._script, may_be_new=not request.resume)
+        assert self._run_dir
+        try:
+            return NewFolder(self._loader, request, self._run_dir)
+        except ConfigError:
+            self._load(Launch(os.getcwd(), os.getcwd(), time.time()))  # it may have more mistakes
+            raise
+
+    def _check(self, launch: Launch) -> None:
+        """The program's classes may write into the folder, so they run only once it is certain, or to find mistakes."""
+        try:
+            self._load(launch, construct=False)
+        except ConfigError:
+            self._load(launch)
+            raise
+
+    def _load(self, launch: Launch, **manner: bool) -> Result:
+        if not launch.resumes:
+            answers = Answers(self._above.get("variables") if self._from_sweep() else None)
+            return self._loader_for(launch, launch.started, answers).load(self._request, **manner)
+        resumption = self._resumption = Resumption(self._shown(launch.records), self._last_attempt(launch))
+        loader = self._loader_for(launch, resumption.started() or launch.started, resumption.answers())
+        request = resumption.request(loader, self._request, repeats=launch.repeats)
+        return loader.load(request, **manner)
+
+    def _last_attempt(self, launch: Launch) -> int:
+        """The number under which the attempt before this one is kept."""
+        return attempts.next_number(launch.records) - 1 if self._from_sweep() else launch.attempt - 1
+
+    def _loader_for(self, launch: Launch, started: float, answers: Answers) -> Loader:
+        run = RunPlace(launch.folder, started, records=launch.records, attempt=launch.attempt, answers=answers)
+        return self._loader.replace(run=run, environment={**self._loader.environment, FOLDER_VARIABLE: launch.folder})
+
+    def _shown(self, records: str) -> str:
+        """As the user has named it, if so."""
+        name = self._request.resume or self._request.run_folder
+        return name if name and os.path.abspath(name) == records else records
 
     def _job(self, result: Result) -> Job:
         job = self._program.prepare_job(result, in_own_folder=self._run_dir is True)
         complain(job.warnings)
         return job
 
-    def deliver(self, result: Result) -> Any:
-        """Where the program is a function, the run ends with its call."""
-        if not self._program.calls_function(result):
-            return self._program.deliver(result)
-        try:
-            returned = self._program.deliver(result)
-        except BaseException as error:
-            if self._attempt:
-                self._attempt.end(*ending_of(error))
-            raise
-        if isinstance(returned, CoroutineType):  # the work is yet to be done
-            return returned
-        if self._attempt:
-            self._attempt.end("done", "", returned)
-        elif self._above.get("sweep") == "command" and returned is not None and is_first_rank():
-            attempts.keep_result(self._above["folder"], returned, inherited.mask())
-        return returned
-
-    def _choice(self) -> FolderChoice:
-        assert self._run_dir
-        try:
-            return FolderChoice(self._loader, self._request, self._run_dir)
-        except ConfigError:
-            self._loader_for(Launch(os.getcwd(), time.time())).load(self._request)  # it may have more mistakes
-            raise
-
-    def _check(self, launch: Launch) -> None:
-        """The program's classes may write into the folder, so they run only once it is certain, or to find mistakes."""
-        try:
-            self._loader_for(launch).load(self._request, construct=False)
-        except ConfigError:
-            self._loader_for(launch).load(self._request)
-            raise
-
-    def _loader_for(self, launch: Launch) -> Loader:
-        environment = {**self._loader.environment, FOLDER_VARIABLE: launch.folder}
-        return self._loader.replace(run=RunPlace(launch.folder, launch.started), environment=environment)
-
-    def _take_saved(self, launch: Launch) -> None:
-        assert self._request.resume
-        self._request.saved = resumption.saved_config(self._request.resume, launch.resumes)
-        self._request.saved_words = resumption.launch_words(launch.folder)
-
     def _from_sweep(self) -> Launch | None:
-        is_swept = self._above.get("sweep") and not self._request.resume
-        return Launch(self._above["folder"], self._above["started"]) if is_swept else None
+        above, name = self._above, self._request.resume or self._request.run_folder
+        if not above.get("sweep") or (name and os.path.abspath(name) != above["folder"]):
+            return None
+        return Launch(above["folder"], above["folder"], above["started"], above["attempt"])
 
     def _from_parent(self) -> Launch | None:
         """The run of the process that started this one, if this is a further rank or a worker of the same program."""
         above = self._above
-        if above.get("script") != meeting.script() or above.get("pid") == os.getpid():
+        if above.get("script") != self._script or above["launcher"] != launch_identity.launcher_of(os.environ):
             return None
-        is_same = above["words"] == meeting.digest(self._words) or not is_first_rank()
-        return Launch(*map(above.get, Launch._fields)) if is_same and above["launcher"] == _launcher() else None  # type: ignore[arg-type]
+        if above["process"] == process_identity.own_process() or process_identity.is_alive(above["process"]) is False:
+            return None
+        if is_first_rank() and (above["words"] != self._digest() or not locks.is_held(above["records"])):
+            return None
+        return Launch(*(above[name] for name in Launch._fields))
 
     def _in_sweep(self, launch: Launch) -> Result:
         request, config = self._request, os.path.join(launch.folder, files.CONFIG)
         if config in request.layers:  # that file leaves the secrets out
             request.edits[:0] = secret_edits((path, value) for path, value, _ in inherited.secrets())
-        result, text = self._loader_for(launch).load(request), ""
-        if self._above["sweep"] == "command":
+        is_command = self._above["sweep"] == "command"
+        if is_command and self._above["repeats"] == self._script:
+            launch = launch._replace(resumes=True, repeats=True)
+        result, text = self._load(launch), ""
+        if is_command:
             known = inherited.secrets()
             os.environ.update(
                 inherited.variables(self._above, known + [s for s in secrets_of(result) if s not in known])
             )
-            if is_first_rank():
-                attempts.complete_config(launch.folder, text := _saved_text(result))
+        if is_command and is_first_rank():
+            attempts.complete_config(launch.folder, text := _saved_text(result))
+            self._keep_inputs(result, files.INPUTS)
+            OpenAttempt.end_earlier()
+            self._attempt = OpenAttempt(launch.folder, None, inherited.mask())
+        elif is_command and is_last_rank():
+            self._keep_inputs(result, files.LAST_RANK)
         self._job(result).start(text)
         return result
 
-    def _begin(self, launch: Launch, result: Result, text: str) -> None:
-        folder, saved = launch.folder, self._request.saved
-        continues = bool(saved or launch.returns) and files.is_run(folder)
-        if continues and not saved:
-            saved = resumption.saved_config(folder, attempts.next_number(folder))
-        changes = resumption.changes(saved, result) if saved else []
-        _Attempt.end_earlier()
-        lock = locks.acquire(folder)
-        if lock is None and self._request.resume and not launch.returns:
-            raise refusal("folder-in-use", f"the run in `{self._request.resume}` is still going", "wait for it to end")
-        mask = inherited.mask_for(secrets_of(result), *result.secret_texts)
+    def _begin(self, launch: Launch, result: Result, text: str, changes: list[Difference]) -> None:
+        records, mask = launch.records, _mask_of(result)
+        if launch.returns:  # its last attempt may still be ending, or its claim may have to lapse
+            lock = locks.acquire(records, patience=locks.LEASE + 2 * locks.BEAT)
+        else:
+            lock = locks.acquire(records)
+        if lock is None:
+            raise still_going(self._shown(records))
         try:
-            attempts.archive(folder, continues=continues)
-            write_atomically(os.path.join(folder, files.CONFIG), text)
-            command = [sys.executable, *sys.orig_argv[1:]]
-            command += [] if not self._words or command[-len(self._words) :] == self._words else self._words
+            if attempts.coming(records) != launch.attempt:  # another launch has come and gone since this one looked
+                raise still_going(self._shown(records))
+            attempts.archive(records, continues=True)
+            write_atomically(os.path.join(records, files.CONFIG), text)
+            self._keep_inputs(result, files.INPUTS)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
-            provenance.write_launch(folder, command, time.time(), os.getcwd(), code, mask)
-            files.update_status(folder, status="running", error="", **({"changed": True} if changes else {}))
+            provenance.write_launch(records, self._command(), time.time(), os.getcwd(), code, mask)
+            notes = {"script": self._script} | ({"changed": True} if changes else {})
+            files.update_status(records, status="running", error="", **notes)
         except ConfigError:
-            if lock is not None:
-                lock.release()
+            lock.release()
             raise
-        if continues:
+        self._announce(launch, result, changes)
+        self._attempt = OpenAttempt(records, lock, mask)
+
+    def _command(self) -> list[str]:
+        command = [sys.executable, *sys.orig_argv[1:]]
+        return command if not self._words or command[-len(self._words) :] == self._words else command + self._words
+
+    def _keep_inputs(self, result: Result, name: str) -> None:
+        """Raises ConfigError."""
+        assert result.loader.run
+        run, collector, pid = result.loader.run, InputCollector(result, _mask_of(result)), os.getpid()
+        by_rank = read_inputs(run.records).by_rank
+        own: Any = {"script": self._script, "location": resume_checks.location_of(run.records), "by_rank": by_rank}
+        inputs = dataclasses.replace(collector.inputs(), **own)
+        inputs.write(run.records, name)
+
+        def keep_answers() -> None:
+            answers = collector.variables(), collector.calls()
+            if os.getpid() == pid and answers != (inputs.variables, inputs.calls):
+                inputs.variables, inputs.calls = answers
+                with suppress(ConfigError):  # a full disk must not end the training
+                    inputs.write(run.records, name)
+
+        run.answers.on_change = keep_answers
+
+    def _announce(self, launch: Launch, result: Result, changes: list[Difference]) -> None:
+        if self._resumption:
             count = f"{len(changes)} changed setting{'s' * (len(changes) > 1)}" if changes else "the same settings"
-            remark(f"resuming {self._request.resume or folder} with {count}")
-            for change in changes:
-                remark(difference_text(change).rstrip("\n"))
-        self._attempt = _Attempt(folder, lock, mask)
+            remark(f"resuming {self._shown(launch.records)} with {count}")
+            for line in (*map(difference_text, changes), *resume_checks.remarks(self._resumption, result)):
+                remark(line.rstrip("\n"))
+        elif launch.records != launch.folder:
+            remark(f"the run's folder has other files, so its own are in {resume_checks.location_of(launch.records)}")
 
 
-class _Attempt:
-    """The run that this process owns. It ends with the program's function, the next launch, or the process."""
-
-    _current: _Attempt | None = None
-
-    def __init__(self, folder: str, lock: locks.Lock | None, mask: Mask) -> None:
-        self._folder, self._lock, self._mask = folder, lock, mask
-        self._pid, self._start, self._exit = os.getpid(), time.monotonic(), ExitWatch()
-        _Attempt._current = self
-        atexit.register(self._at_exit)
-
-    @classmethod
-    def end_earlier(cls) -> None:
-        if cls._current:
-            cls._current.end("done", "")
-
-    def _at_exit(self) -> None:
-        if os.path.isdir(self._folder):
-            self.end(*self._exit.ending())
-
-    def end(self, status: str, error: str, result: object = None) -> None:
-        """A full disk here must not hide the program's own exception, or take its result."""
-        if _Attempt._current is not self or os.getpid() != self._pid:  # a forked worker inherits this object
-            return
-        _Attempt._current = None
-        atexit.unregister(self._at_exit)
-        self._exit.close()
-        try:
-            metrics.flush(self._folder)
-            if status == "done":
-                attempts.keep_result(self._folder, result, self._mask)
-            attempts.conclude(self._folder, status, error, time.monotonic() - self._start, self._mask)
-        except ConfigError as failure:
-            complain(failure.diagnostics)
-        if self._lock is not None:
-            self._lock.release()
+def _mask_of(result: Result) -> Mask:
+    return inherited.mask_for(secrets_of(result), *result.secret_texts)
 
 
 def _saved_text(result: Result) -> str:
@@ -232,8 +263,3 @@ def _saved_text(result: Result) -> str:
     text = saver.text()
     complain(saver.problems("warning") + saver.forbidden_names(text))
     return text
-
-
-def _launcher() -> list[str | None]:
-    """It differs from the parent's where a launcher stands between the two."""
-    return [os.environ.get(name) for name in ("TORCHELASTIC_ERROR_FILE", "SLURM_STEP_ID", "PMIX_NAMESPACE", "PMI_SIZE")]

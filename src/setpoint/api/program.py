@@ -106,19 +106,23 @@ class Program:
 
     def deliver(self, result: Result) -> Any:
         """A function is called only here, so that its exceptions stay its own."""
-        value = None
+        value, error = None, None
         if self.loader.secrets:
             from setpoint.api.class_secrets import remember
 
             remember(result.value, self.loader)
+        self._job.begin_work(self.wanted if self.calls_function(result) else None)
         try:
             value = result.final_value()
             if self.wants_resolved:
                 value = Resolved(value, result.diagnostics(), result)
             value = self._function(value) if self._function else value
+        except BaseException as raised:
+            error = raised
+            raise
         finally:
             if self.calls_function(result) and not isinstance(value, CoroutineType):
-                self._job.end()
+                self._job.end(value, error)
         return value
 
 

@@ -25,6 +25,7 @@ class Resolved(Generic[T]):
         value: The config.
         warnings: What was doubtful, but no mistake.
         folder: The run's folder, as an absolute path, or None if the launch has none.
+        attempt: 1 in a new run, and higher once it is resumed.
     """
 
     __module__ = "setpoint"  # the name that pickles hold
@@ -34,6 +35,7 @@ class Resolved(Generic[T]):
         self.warnings = warnings
         self._result = _result
         self._folder = run.folder if (run := _result.loader.run) and run.is_own else None
+        self.attempt = run.attempt if run else 1
 
     @property
     def folder(self) -> Path | None:
@@ -96,12 +98,13 @@ class Resolved(Generic[T]):
             origin = found.origin and stored_origin(found.origin)
             warnings.append((found.code, found.message, origin, found._detail.notes, found._detail.help))
         state = {"format": _PICKLE_FORMAT, "value": self.value, "warnings": warnings, "folder": self._folder}
-        return state | stored(self._result)
+        return state | {"attempt": self.attempt} | stored(self._result)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from setpoint.engine.stored_results import restored, restored_origin
 
         self.value, self._result, self._folder = state["value"], restored(state), state["folder"]
+        self.attempt = state.get("attempt", 1)
         self.warnings = [
             Diagnostic(code, "warning", message, origin and restored_origin(origin), _detail=Detail(None, notes, help))
             for code, message, origin, notes, help in state["warnings"]

@@ -1,43 +1,137 @@
-"""What a run that goes on in its folder starts from, and what it may change."""
+"""What a run that goes on in its folder starts from."""
 
 from __future__ import annotations
 
+import copy
 import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 
-from setpoint.api.differences import Difference, diff
-from setpoint.api.resolved import Resolved
+from setpoint.api.plain_data import json_safe
 from setpoint.argv.request import Request
 from setpoint.diagnostics.limits import recording
-from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
+from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
+from setpoint.diagnostics.spans import LINE_END
 from setpoint.engine.dialect import NATIVE
-from setpoint.engine.history import Step
+from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
-from setpoint.formats.edits import split_key
+from setpoint.engine.run_place import Answers
+from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, Edit, split_key
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import Node, is_within
-from setpoint.output.explanation import shown
+from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Sequence, Value
 from setpoint.runs import attempts, files
-from setpoint.schema.encoder import HIDDEN
-from setpoint.values.markers import Fixed
+from setpoint.runs.inputs import read_inputs
+
+_COMMENTED = r'(?:"(?:[^"\\]|\\.)*+"|[^"#])++(?<=  )# (.+)'  # a saved config ends each line with its value's origin
 
 
-def check_is_run(folder: str) -> None:
-    if files.is_run(folder) and os.path.isfile(os.path.join(folder, files.CONFIG)):
-        return
-    if not os.path.isdir(folder):
-        raise refusal("not-a-run", f"there is no folder `{folder}` to resume", "name the folder of one run")
-    inside = [path for name in sorted(os.listdir(folder)) if files.is_run(path := os.path.join(folder, name))]
-    remedy = f"name one of the runs in it, such as `{inside[-1]}`" if inside else "name a folder that `run_dir=` made"
-    missing = files.CONFIG if files.is_run(folder) else files.STATUS
-    raise refusal("not-a-run", f"`{folder}` is not a run's folder: it has no `{missing}`", remedy)
+class Resumption:
+    """The saved config and the inputs that an attempt has left. `records` may be relative. Raises ConfigError.
+
+    Attributes:
+        saved: The config that this attempt is compared with.
+    """
+
+    def __init__(self, records: str, attempt: int) -> None:
+        self.records = records
+        self.inputs = read_inputs(records)
+        self.saved = _saved_config(records, attempt)
+        self.launches = [files.read_record(home, files.LAUNCH) for home in (*attempts.earlier(records), records)]
+        self._by_rank = [] if is_first_rank() else self.inputs.by_rank
+
+    def started(self) -> float | None:
+        """When the run first began."""
+        if self.inputs.started is None:
+            with suppress(KeyError, TypeError, ValueError):
+                return datetime.fromisoformat(self.launches[0]["started"]).timestamp()
+        return self.inputs.started
+
+    def answers(self) -> Answers:
+        calls = {question: answer for question, answer in self.inputs.calls.items() if question not in self._by_rank}
+        return Answers(self.inputs.variables, calls)
+
+    def request(self, loader: Loader, given: Request, *, repeats: bool) -> Request:
+        """The saved config, with `given` on top.
+
+        A launch that `repeats` the words of the last has them in the saved config already, and its files may have
+        been edited for another run since. They then give only what that config cannot.
+        """
+        request = copy.copy(given)
+        request.saved, request.saved_words = self.saved, [word.removeprefix("--") for word in self._words()]
+        if repeats:
+            own = loader.dialect.hidden_keys
+            request.layers = []
+            request.edits = [e for e in given.edits if e.action == OFFER or e.path[0].partition("/")[0] in own]
+        self.saved = self._with_names(loader, request)
+        request.saved = self._without_placed()
+        if not is_first_rank():
+            self.saved = request.saved
+        request.edits = [*self._carried(loader, given, repeats=repeats), *self._unrepeated(loader, request)]
+        return request
+
+    def _words(self) -> list[str]:
+        commands = (launch.get("command") for launch in self.launches)
+        return [str(word) for command in commands if isinstance(command, list) for word in command]
+
+    def _with_names(self, loader: Loader, request: Request) -> Node:
+        """A function or a class that was left to its default is named, if the default has changed."""
+        saved = self.saved
+        present = loader.preview(request) if self.inputs.names else None
+        for key, name in self.inputs.names.items():
+            if present and (path := split_key(key)) and not present.is_overridden(path):
+                is_changed = present.node_at(path) and json_safe(present.data_at(path)) != name
+                saved = _replaced(saved, path, Value(name, saved)) if is_changed else saved
+        return saved
+
+    def _without_placed(self) -> Node:
+        saved = self.saved
+        for key in (*self.inputs.placed, *self._by_rank):
+            if key in self.inputs.digests or key in self.inputs.templates:
+                template = self.inputs.templates.get(key)
+                node = None if template is None else Scalar(template, QUOTED, saved.source)
+                saved = _replaced(saved, split_key(key) or (key,), node)
+        return saved
+
+    def _carried(self, loader: Loader, given: Request, *, repeats: bool) -> Iterator[Edit]:
+        """What only the launch's own files and words can give. The saved config takes the place of a Hydra tree."""
+        inputs = self.inputs
+        others = [*inputs.unnamed, *self._by_rank] if repeats else []
+        if not (inputs.secrets or others) and inputs.attempt:
+            return
+        fresh = loader.preview(given)
+        if fresh.draft is None:
+            return
+        secrets = [path for path in fresh.secret_values() if path in _paths(inputs.secrets) or not inputs.attempt]
+        for path in (*secrets, *_paths(others)):
+            if fresh.is_overridden(path) and (node := fresh.node_at(path)):
+                yield Edit(ADD, path, node, node)
+
+    def _unrepeated(self, loader: Loader, request: Request) -> list[Edit]:
+        """`tags+=a` and `~tags.0` are in the saved list already, unless a file or a flag has set that anew."""
+        relative = [edit for edit in request.edits if edit.action in (APPEND, REMOVE)]
+        earlier = [_spelling(edit) for edit in loader.parse(self._words()).edits] if relative else []
+        repeated = [edit for edit in relative if _spelling(edit) in earlier]
+        if not repeated:
+            return request.edits
+        plain = copy.copy(request)
+        plain.edits = [edit for edit in request.edits if edit not in relative]
+        merged = loader.merge(plain)
+        done = [edit for edit in repeated if self._is_saved(merged, edit.path)]
+        return [edit for edit in request.edits if edit not in done]
+
+    def _is_saved(self, merged: Result, path: Path) -> bool:
+        node = merged.node_at(path)
+        return node is None or node.source is self.saved.source or not merged.is_overridden(path)
 
 
-def saved_config(folder: str, attempt: int) -> Node:
-    """The config of an attempt. The first rank may be replacing it just now, but keeps a copy before it does."""
-    kept = os.path.join(folder, files.ATTEMPTS, str(attempt), files.CONFIG)
-    present = _read(os.path.join(folder, files.CONFIG))
+def _saved_config(records: str, attempt: int) -> Node:
+    """The first rank may be replacing the file just now, but keeps a copy before it does."""
+    kept = os.path.join(records, files.ATTEMPTS, str(attempt), files.CONFIG)
+    present = _read(os.path.join(records, files.CONFIG))
     return _read(kept) if os.path.exists(kept) else present
 
 
@@ -48,39 +142,42 @@ def _read(path: str) -> Node:
     report.check()
     if node is None or not node.source.text.strip():
         raise refusal("unreadable-file", f"`{path}` is empty, so the run's settings are not known")
+    lines = (re.fullmatch(_COMMENTED, line) for line in LINE_END.split(node.source.text))
+    node.source.first_origins = {number: line[1] for number, line in enumerate(lines, 1) if line}
     return node
 
 
-def launch_words(folder: str) -> list[str]:
-    commands = (files.read_record(home, files.LAUNCH).get("command") for home in (*attempts.earlier(folder), folder))
-    return [str(word).removeprefix("--") for command in commands if isinstance(command, list) for word in command]
+def _paths(keys: Iterable[str]) -> list[Path]:
+    return list(filter(None, map(split_key, keys)))
 
 
-def changes(saved: Node, result: Result) -> list[Difference]:
-    """How a load differs from a saved config. Raises ConfigError if that is in a `Fixed` setting."""
-    loader = result.loader.replace(dialect=NATIVE, environment={})
-    before = loader.preview(Request([saved]))
-    found = [
-        change
-        for change in diff(Resolved(None, [], before), Resolved(None, [], result))
-        if not any(step and step.value is HIDDEN for step in (change.left, change.right))  # the file lacks secrets
-    ]
-    fixed = {*before.marked_paths(Fixed), *result.marked_paths(Fixed)}
-    around = {path[:end] for path in fixed for end in range(len(path))}
-    paths = [(split_key(change.key) or (), change) for change in found]
-    if refused := [change for path, change in paths if is_within(path, fixed) or path in around]:
-        raise ConfigError(map(_refusal, refused))
-    return found
+def _spelling(edit: Edit) -> object:
+    return edit.action, edit.path, _texts(edit.value)
 
 
-def _refusal(change: Difference) -> Diagnostic:
-    message = (
-        f"`{change.key}` is fixed for this run, but would change from {_value(change.left)} to {_value(change.right)}"
-    )
-    notes = [f"the run has it from {change.left.origin}"] if change.left else []
-    detail = Detail(notes=notes, help="leave it as it was, or start a new run")
-    return Diagnostic("fixed-setting", "error", message, change.right.origin if change.right else None, _detail=detail)
+def _texts(node: Node | None) -> object:
+    if isinstance(node, Sequence):
+        return list(map(_texts, node.items))
+    if isinstance(node, Mapping):
+        return {key: _texts(item) for key, item in node.entries.items()}
+    return node.text if isinstance(node, Scalar) else getattr(node, "value", None)
 
 
-def _value(step: Step | None) -> str:
-    return f"`{shown(step.value)}`" if step else "nothing"
+def _replaced(tree: Node, path: Path, new: Node | None) -> Node:
+    """A copy with another node at a path, or with None without that key. A path that leads nowhere changes nothing."""
+    key, rest = path[0], path[1:]
+    if isinstance(tree, Sequence) and key.isdecimal() and int(key) < len(tree.items):
+        items = list(tree.items)
+        items[int(key)] = _replaced(items[int(key)], rest, new) if rest else new or items[int(key)]
+        return Sequence(items, *tree.position)
+    if not isinstance(tree, Mapping) or (rest and key not in tree.entries):
+        return tree
+    changed = copy.copy(tree)
+    changed.entries = dict(tree.entries)
+    if not rest and isinstance(new, Scalar) and key in tree.entries:  # it keeps the place, and so the origin
+        new = Scalar(new.text, new.style, *tree.entries[key].position)
+    if child := _replaced(tree.entries[key], rest, new) if rest else new:
+        changed.entries[key] = child
+    else:
+        changed.entries.pop(key, None)
+    return changed

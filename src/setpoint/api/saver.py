@@ -167,7 +167,10 @@ class Saver:
         return header + yaml_text.document(data, self._origin if self.origins else None)
 
     def _origin(self, path: Path) -> str:
-        return str(self.result.history.origin(path) or "")
+        origin, request = self.result.history.origin(path), self.result.request
+        if origin and request and request.saved and origin.source == request.saved.source.name:
+            return (request.saved.source.first_origins or {}).get(origin.line or 0, str(origin))
+        return str(origin or "")
 
     def _equal(self, left: Any, right: Any) -> bool:
         return equal(left, right, self.result.catalog)

@@ -24,6 +24,7 @@ from setpoint.formats.edits import (
     split_key,
 )
 from setpoint.formats.nodes import WORD, Node, Path, Scalar, Sequence
+from setpoint.formats.run_layout import has_run
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.leaves import BOOL_WORDS
@@ -32,8 +33,8 @@ from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Section, Shape
 
 _FILE_FLAGS = ("config", "cfg")
 ACTIONS = ("help", "print_config", "explain")
-RESUME = "resume_run"
-_OPERANDS = {"explain": "key", RESUME: "folder"}
+RUN_FLAGS = ("resume_run", "run_folder")
+_OPERANDS = {"explain": "key", "resume_run": "folder", "run_folder": "folder"}
 
 
 class Binder:
@@ -104,7 +105,7 @@ class Binder:
 
     def _bare(self, token: Token) -> None:
         word, key = token.word, token.name
-        if (has_config_suffix(word) and os.path.isfile(word)) or word in self._presets:
+        if (has_config_suffix(word) and os.path.isfile(word)) or word in self._presets or has_run(word):
             self.request.layers.append(word)
         elif word.startswith("~") and not word.startswith("~/") and (path := split_key(key[1:])):
             self.request.edits.append(Edit(REMOVE, path, None, flag_place(key)))
@@ -153,12 +154,20 @@ class Binder:
         text = text or self.tokens.take_value()
         if not text:
             self.report.error("bad-argument", f"`{flag}` needs a {_OPERANDS.get(name, 'file')}", flag_place(flag))
-        elif name == RESUME:
-            self.request.resume = text
+        elif name in RUN_FLAGS:
+            self._name_folder(name, text, flag_place(flag))
         elif name == "explain":
             self.request.explain.append(text)
         else:
             self.request.layers.append(ConfigName(text))
+
+    def _name_folder(self, name: str, folder: str, at: Span) -> None:
+        if name == "resume_run":
+            self.request.resume = folder
+        else:
+            self.request.run_folder = folder
+        if self.request.resume and self.request.run_folder:
+            self.report.error("bad-argument", "`--resume-run` and `--run-folder` both name the folder", at, "give one")
 
     def _assign(self, flag: str, key: str, text: str | None) -> None:
         at = flag_place(flag)

@@ -36,6 +36,7 @@ class Request:
         self.dialect_flags: dict[str, str] = {}  # those that only the dialect understands, with their values
         self.is_launch = False  # the program will run with this config, and no sweep started it
         self.resume: str | None = None  # the folder that `--resume-run` names
+        self.run_folder: str | None = None  # and `--run-folder`
         self.saved: Node | None = None  # that run's config, once it is read
         self.saved_words: list[str] = []  # the words that its attempts were launched with
 

@@ -19,6 +19,7 @@ from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.history import Step
 from setpoint.formats.edits import has_config_suffix
+from setpoint.formats.run_layout import has_run
 from setpoint.output.json_text import json_text, origin_data
 from setpoint.tools.project.checker import summary_of_files
 from setpoint.tools.project.effect_text import as_markdown, as_text
@@ -86,7 +87,7 @@ def _sides(args: argparse.Namespace) -> list[list[str]]:
     presets = load_flags.program_for(args).loader.presets
     sides: list[list[str]] = []
     for word, is_value in load_flags.with_flag_values(args.words):
-        is_file = os.path.isfile(word) or (has_config_suffix(word) and "=" not in word)
+        is_file = os.path.isfile(word) or has_run(word) or (has_config_suffix(word) and "=" not in word)
         if (is_file or word in presets) and not is_value:
             sides.append([])
         elif not sides:

@@ -11,6 +11,7 @@ from setpoint.commands.flag_types import add_format_flag
 from setpoint.engine.history import Step
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import dotted
+from setpoint.formats.run_layout import has_run
 from setpoint.output.json_text import json_text, origin_data
 
 
@@ -50,7 +51,7 @@ def _split(args: argparse.Namespace) -> tuple[list[str], list[str]]:
     keys, words, after_flag = [], [], False
     for before, word in zip(["", *args.words], args.words, strict=False):
         is_layer = has_config_suffix(word) or (word.endswith((".py", ".gin")) and os.path.isfile(word))
-        is_layer = is_layer or os.sep in word or word in presets or before in ("--config", "--cfg")
+        is_layer = is_layer or os.sep in word or has_run(word) or word in presets or before in ("--config", "--cfg")
         if "=" in word or word.startswith(("--", "~")) or is_layer or after_flag:
             words.append(word)
             after_flag = "=" not in word and (word.startswith("--") or (after_flag and not is_layer))

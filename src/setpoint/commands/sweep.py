@@ -16,7 +16,7 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
 from setpoint.api.program import DIALECT_NAMES
 from setpoint.commands import load_flags, target_flags
-from setpoint.commands.flag_types import add_format_flag, amount, positive
+from setpoint.commands.flag_types import add_format_flag, amount, file_path, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -27,13 +27,14 @@ from setpoint.formats.nodes import dotted
 from setpoint.runs import files
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.project.workspace import Workspace
-from setpoint.tools.sweep import folders, results, search
+from setpoint.tools.sweep import digests, folders, results, search
 from setpoint.tools.sweep.axes import Axes
-from setpoint.tools.sweep.code_versions import code_version, entry_files
 from setpoint.tools.sweep.execution import Execution
 from setpoint.tools.sweep.model import GRACE, Backend, Call, Job, Resources, Run
 from setpoint.tools.sweep.plan import Plan
+from setpoint.tools.sweep.sources import entry_files
 from setpoint.tools.sweep.subjects import Command, Function, Subject
+from setpoint.tools.sweep.versions import Version
 
 _BACKENDS = {"local": "local", "ray": "ray_cluster", "slurm": "slurm_cluster"}
 _ONLY_WITH = {
@@ -48,7 +49,7 @@ _ONLY_WITH = {
 _GOOD = ("done", "pruned")
 _CLUSTER_SEARCH_JOBS = 4  # a search learns only from the runs that have ended
 # A swept function's own field of one of these names comes first.
-_YIELDING = ("schema", "search", "prune", "grace", "rerun", "no_construct", *load_flags.YIELDING)
+_YIELDING = ("schema", "search", "prune", "grace", "rerun", "keep_older", "no_construct", *load_flags.YIELDING)
 _EPILOG = """FUNCTION is an OBJECT whose one parameter is annotated with a schema. In a COMMAND, {flags} stands for
 `--key=value` words, {overrides} for `key=value` words, {config} for the saved config, {dir} for the run's folder and
 {KEY} for one value."""
@@ -59,10 +60,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, f"FUNCTION {operands}\n       %(prog)s [options] {operands} -- COMMAND ...")
     target_flags.add_flags(parser)
     parser.epilog = _EPILOG
-    parser.add_argument("--out", metavar="FOLDER", help="where the runs go")
+    parser.add_argument("--out", type=file_path, metavar="FOLDER", help="where the runs go")
     parser.add_argument("--dry-run", action="store_true", help="check and list the points, and write nothing")
     parser.add_argument("--no-construct", action="store_true", help="leave __post_init__ to the runs")
-    parser.add_argument("--rerun", action="store_true", help="repeat the runs that are done")
+    older = parser.add_mutually_exclusive_group()
+    older.add_argument("--rerun", action="store_true", help="repeat the runs that are done")
+    older.add_argument(
+        "--keep-older", action="store_true", help="go on, although finished runs came from other code or files"
+    )
     axes = parser.add_argument_group("axes")
     many: dict[str, Any] = {"action": "append", "default": []}
     axes.add_argument("--grid", metavar="KEY=A,B", help="an axis that multiplies with the others", **many)
@@ -93,7 +98,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     output.add_argument("--maximize", action="store_true", help="highest first")
     add_format_flag(output, "json", "csv")
-    output.add_argument("--plot", metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF")
+    output.add_argument(
+        "--plot", type=file_path, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
+    )
 
 
 def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
@@ -117,7 +124,6 @@ def run(args: argparse.Namespace) -> int:
     resources = _resources(args)
     _detect_dialect(args)
     subject, entries = _function(args) if args.function else _command(args)
-    backend: Backend = importlib.import_module(f"setpoint.tools.sweep.{_BACKENDS[args.backend]}")
     if args.plot:
         results.check_plot(args.plot)
     axes = Axes(args.grid, args.zip, args.uniform, args.log_uniform, args.sample, args.sample_seed)
@@ -135,13 +141,24 @@ def run(args: argparse.Namespace) -> int:
             search.earlier_trials(space, plan)
         say(results.render([folders.refresh(run) for run in plan.runs] if args.out else plan.runs, args.format))
         return 0
+    if not hasattr(os, "fork"):
+        remedy = "on Windows, run it in WSL; `--dry-run` and `setpoint runs` work as they are"
+        raise refusal("bad-argument", "a sweep needs a POSIX system, to stop each run with all that it starts", remedy)
+    backend: Backend = importlib.import_module(f"setpoint.tools.sweep.{_BACKENDS[args.backend]}")
     backend.prepare(resources)
     signal.signal(signal.SIGTERM, _interrupt_once)
-    code = os.path.dirname(os.path.abspath(entries[0])) if entries else os.getcwd()
+    scripts = [path for path in entries if not has_config_suffix(path)]
+    code = os.path.dirname(os.path.abspath(scripts[0])) if scripts else os.getcwd()
     common = Job("", os.getcwd(), code, args.timeout, args.grace, ("setpoint", "sweep", *args.argv))
     with folders.opened(args.out, args.function):
-        _carry_out(Execution(plan, common, code_version(entries, plan.names)), space, backend, resources, args)
-    return _publish(plan.runs, args)
+        version = Version(plan, entries, is_command=not args.function)
+        execution = Execution(plan, common, version, keeps_older=args.keep_older)
+        _carry_out(execution, space, backend, resources, args)
+    status = _publish(plan.runs, args)
+    if execution.changed:
+        remedy = "undo the change and run the same command again, or give `--rerun` or `--keep-older`"
+        complain(refusal("changed-file", digests.reason(execution.changed), remedy).diagnostics)
+    return status or int(bool(execution.changed))
 
 
 def _check_usage(args: argparse.Namespace) -> None:
@@ -185,8 +202,9 @@ def _function(args: argparse.Namespace) -> tuple[Subject, list[str]]:
         (args.hydra_dir or (os.path.dirname(root) or "." if args.hydra else None)) if loader.catalog.is_lazy else None
     )
     call = Call(args.function, objects, loader.allow_targets, args.device, tuple(map(dotted, loader.secrets)), tree)
-    source = getattr(import_module(args.function.rpartition(":")[0]), "__file__", None)
-    return Function(loader, args.words, call), [source] if source else []
+    modules = (import_module(name.rpartition(":")[0]) for name in (args.function, *objects.values()))
+    sources = [path for module in modules if (path := getattr(module, "__file__", None))]
+    return Function(loader, args.words, call), sources
 
 
 def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
@@ -198,11 +216,12 @@ def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
         raise refusal("bad-argument", f"there is no program `{program}` to run", remedy)
     has_schema = bool(args.schema or args.default or args.hydra or args.hydra_dir)
     loader = load_flags.program_for(args).loader
-    return Command(loader, args.words, args.command, has_schema=has_schema), entry_files(args.command)
+    entries = entry_files([*args.command, *args.words, *args.grid, *args.zip])
+    return Command(loader, args.words, args.command, has_schema=has_schema), entries
 
 
 def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> TargetChecker | None:
-    folders = [os.path.dirname(entry) or os.curdir for entry in entries]
+    folders = [os.path.dirname(entry) or os.curdir for entry in entries if not has_config_suffix(entry)]
     return target_flags.target_checker(args, subject.loader, Workspace(os.curdir), folders)
 
 
@@ -241,7 +260,8 @@ def _carry_out(
     done = [run for run in plan.runs if run.status in finished]
     total = len(waiting) + max(0, (args.search or 0) - len(plan.runs))
     others = execution.count_other_runs()
-    complain(execution.older_results(done))
+    if not args.rerun:
+        execution.refuse_older()
     remark(
         f"{total:,} to run, {len(done):,} done before" + f"; {others:,} earlier runs have other configs" * bool(others)
     )

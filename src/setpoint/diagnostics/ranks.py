@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
@@ -24,28 +24,53 @@ def is_first_rank() -> bool:
 
     Where launchers nest, the innermost decides: its workers all inherit the same variables from the outer one.
     """
-    if (rank := _number("RANK")) is not None:
+    if (rank := torch_rank(os.environ)) is not None:
         return rank == 0
-    node, local = _number("NODE_RANK"), _number("LOCAL_RANK")  # Lightning's
+    node, local = number(os.environ, "NODE_RANK"), number(os.environ, "LOCAL_RANK")  # Lightning's
     if node or local:
         return False
     if node == local == 0:  # either alone is 0 on many ranks, as when a job script copies it from Slurm's
         return True
-    return next((rank for rank in map(_number, _PROCESS_RANKS) if rank is not None), 0) == 0
+    return not _process_rank(os.environ)
 
 
-def own_rank() -> str | None:
+def is_last_rank() -> bool:
+    """Where the size of the launch is not known, any rank but the first counts."""
+    rank, size = torch_rank(os.environ), number(os.environ, "WORLD_SIZE")
+    if rank is None and "SLURM_STEP_ID" in os.environ and "LOCAL_RANK" not in os.environ:
+        rank, size = _process_rank(os.environ), number(os.environ, "SLURM_STEP_NUM_TASKS")
+    return not is_first_rank() and (rank is None or size is None or rank >= size - 1)
+
+
+def own_rank(variables: Mapping[str, str]) -> str | None:
     """A name that no other rank of this launch has, or None if no launcher has started this process."""
-    if (rank := _number("RANK")) is not None:
+    if (rank := torch_rank(variables)) is not None:
         return str(rank)
-    parts = [_number("NODE_RANK"), _number("LOCAL_RANK")]
-    parts.append(next((rank for rank in map(_number, _PROCESS_RANKS) if rank is not None), None))
-    return ".".join(str(part or 0) for part in parts) if any(part is not None for part in parts) else None
+    parts = [number(variables, "NODE_RANK"), number(variables, "LOCAL_RANK"), _process_rank(variables)]
+    if all(part is None for part in parts):
+        return None
+    return ".".join(str(part or 0) for part in parts)
 
 
-def _number(variable: str) -> int | None:
+def torch_rank(variables: Mapping[str, str]) -> int | None:
+    """RANK, if a launcher has set it. Scripts have a RANK of their own too, such as LoRA's."""
+    rank = number(variables, "RANK")
+    if rank is None or not any(name in variables for name in ("WORLD_SIZE", "MASTER_ADDR", "LOCAL_RANK")):
+        return None
+    size = number(variables, "WORLD_SIZE")
+    if size is None and "LOCAL_RANK" not in variables:
+        size = number(variables, "SLURM_NTASKS")
+    return None if size and rank >= size else rank
+
+
+def _process_rank(variables: Mapping[str, str]) -> int | None:
+    ranks = (number(variables, name) for name in _PROCESS_RANKS)
+    return next((rank for rank in ranks if rank is not None), None)
+
+
+def number(variables: Mapping[str, str], name: str) -> int | None:
     """A rank of -1 is the usual way to say that there is none."""
-    text = os.environ.get(variable, "")
+    text = variables.get(name, "")
     return int(text) if text.isdecimal() else None
 
 

@@ -143,6 +143,8 @@ class Report:
     def origin(self, at: Span) -> Origin:
         origin = at.origin
         origin._via = self._routes.get((at.source.name, at.source.via), at.source.via)
+        if first := (at.source.first_origins or {}).get(at.line):
+            origin._via = f"first set by {first}"
         return origin
 
     def diagnostics(self, redactor: Redactor | None = None) -> list[Diagnostic]:

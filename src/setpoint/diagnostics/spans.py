@@ -17,13 +17,24 @@ LINE_END = re.compile(r"\r\n|[\r\n]")  # as Python and editors count lines
 class Source:
     """A file, a flag, a variable or a Python object that sets values."""
 
-    __slots__ = ("_lines", "interpolates", "is_self_contained", "name", "rank", "scalars", "text", "via")
+    __slots__ = (
+        "_lines",
+        "first_origins",
+        "interpolates",
+        "is_self_contained",
+        "name",
+        "rank",
+        "scalars",
+        "text",
+        "via",
+    )
 
     def __init__(self, name: str, rank: int = FILES, text: str = "", via: str = "") -> None:
         self.name = name
         self.rank = rank
         self.text = text
         self.via = via  # how a file came to be read: "a base of big.yaml:1"
+        self.first_origins: dict[int, str] | None = None  # by line, in the config that a run is resumed from
         self.interpolates = True
         self.is_self_contained = False  # it is a file, and no mapping below its top has a base
         # The dialect's own reader of scalars that have no declared type.

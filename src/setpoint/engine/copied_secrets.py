@@ -3,38 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from setpoint.formats.nodes import Path, dotted
 from setpoint.formats.templates import escaped
-from setpoint.schema.encoder import Opaque
-from setpoint.schema.leaves import spell
-from setpoint.values.bases import Holder
+from setpoint.schema.encoder import texts_of
 
 _SHORTEST = 6  # shorter text turns up in other values by chance
 
 
 def copies_of(secrets: Mapping[Path, Any], data: Any) -> dict[Path, str]:
     """Each text in the masked data that holds one of the secrets, with references to them in their place."""
-    homes = {text: path for at, value in secrets.items() for path, text in _texts(value, at) if len(text) >= _SHORTEST}
+    texts = (found for at, value in secrets.items() for found in texts_of(value, at))
+    homes = {text: path for path, text in texts if len(text) >= _SHORTEST}
     if not homes:
         return {}
     pattern = re.compile("({})".format("|".join(map(re.escape, sorted(homes, key=len, reverse=True)))))
     found = {}
-    for path, text in _texts(data, ()):
+    for path, text in texts_of(data):
         if len(parts := pattern.split(text)) > 1:
             # Escaping the text before a reference together with its `${` doubles any backslash at its end.
             pairs = zip(parts[::2], parts[1::2], strict=False)
             start = "".join(f"{escaped(before + '${')[:-3]}${{{dotted(homes[secret])}}}" for before, secret in pairs)
             found[path] = start + escaped(parts[-1])
     return found
-
-
-def _texts(data: Any, path: Path) -> Iterator[tuple[Path, str]]:
-    data = data._contents() if isinstance(data, Holder) else data
-    if isinstance(data, dict | list):
-        for key, item in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _texts(item, (*path, spell(key)))
-    elif isinstance(data, str) and not isinstance(data, Opaque):
-        yield path, data

@@ -49,8 +49,11 @@ class Job:
     def start(self, saved_text: str) -> None:
         """`saved_text` is the config as the run's folder has it, if this process wrote that. Raises ConfigError."""
 
-    def end(self) -> None:
-        """Undo it, where the program's work is a function that has returned."""
+    def begin_work(self, function: Callable[..., object] | None) -> None:
+        """The program is about to get its config. `function` is its work, if it is one."""
+
+    def end(self, returned: object, error: BaseException | None) -> None:
+        """Undo it, where the program's work is a function that has returned or raised."""
 
 
 class Dialect:

@@ -252,13 +252,28 @@ class Interpolator:
             hint = suggest(call.name, known, "resolvers")
             remedy = f'{hint}{"" if "?" in str(hint) else "."} To add one, pass `resolvers={{"{call.name}": function}}`'
             raise self.fail(call, f"calls `{call.name}`, which only the program's own code can define", remedy)
+
+        def work_out() -> Any:
+            return self._call_own(own, call) if own else standard and standard(self, call)
+
         try:
-            result = self._call_own(own, call) if own else standard and standard(self, call)
+            result = self._answer(call, work_out)
         except Unresolvable as error:
             if self.leaves_open and isinstance(error, KnownOnlyAtLaunch):
                 raise self._left_open() from None
             raise self.fail(call, str(error), error.help) from None
         return self._used(self._weigher.weigh(result))
+
+    def _answer(self, call: Resolution, work_out: Callable[[], Any]) -> Any:
+        """A run keeps its answers from one attempt to the next."""
+        if not (self.run and self.run.is_own):
+            return work_out()
+        from setpoint.formats.calls import is_outside_call
+
+        text = self.current.node.text
+        if not is_outside_call(call, text):
+            return work_out()
+        return self.run.answers.call(dotted(self.current.path), text[call.start : call.end], work_out)
 
     def _call_own(self, function: Callable[..., Any], call: Resolution) -> Any:
         from setpoint.engine.resolver_context import context_for, plain

@@ -26,6 +26,7 @@ from setpoint.formats.edits import ADD, Edit
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Value
+from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.shapes import Field, Shape
@@ -109,8 +110,14 @@ class Loader:
         """Read a command line that follows these files. Its mistakes are reported by the load."""
         binder = Binder(files, list(words), self.catalog, self.presets, actions=actions, strict=self.has_secrets)
         self.dialect.bind(binder)
+        with recording(binder.report):
+            layers = binder.request.layers
+            layers[:] = [self._named(layer) for layer in layers]
         binder.request.findings = binder.report.findings
         return binder.request
+
+    def _named(self, layer: str | Node) -> str | Node:
+        return config_named(layer) if isinstance(layer, str) and layer not in self.presets else layer
 
     def python_overrides(self, values: abc.Mapping[str, object]) -> Request:
         """Python values by their keys, which are written as on a command line. Text is only text."""

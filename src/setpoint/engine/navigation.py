@@ -212,6 +212,8 @@ class Navigator:
             inlined = self.inlined(node, form, path)
             return self.child(inlined, form.inline.shape, key, path) if inlined else None
         found = self.spelling(shape, form, key)
+        if found is None and not path and key in self.state.loader.dialect.hidden_keys:
+            found = key, UNTYPED  # no schema declares it
         if found is None:
             return None
         key, inner = found

@@ -47,8 +47,9 @@ def _env(interpolator: Interpolator, call: Resolution) -> str | None:
     if name == FOLDER_VARIABLE and interpolator.run and interpolator.run.is_own:
         interpolator.current.uses_run_folder = True
         return interpolator.run.folder
-    if name.isprintable() and name in os.environ:
-        return os.environ[name]
+    read = interpolator.run.answers.variable if interpolator.run and interpolator.run.is_own else os.environ.get
+    if name.isprintable() and (found := read(name)) is not None:
+        return found
     if not default:
         remedy = f"set it, or give a default: `${{{call.name}:{name},VALUE}}`"
         raise KnownOnlyAtLaunch(f"needs the variable `{name}`, which is not set", remedy)

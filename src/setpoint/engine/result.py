@@ -22,7 +22,7 @@ from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import Node, Path
 from setpoint.schema.catalog import catalog_of
-from setpoint.schema.encoder import Encoder, contains, has_secret, part_at
+from setpoint.schema.encoder import Encoder, contains, has_secret, part_at, texts_of
 from setpoint.schema.leaves import spell
 from setpoint.schema.queries import is_secret, markers_of
 from setpoint.schema.shapes import FAILED, UNTYPED, Call, Section, Sentinel
@@ -302,10 +302,23 @@ class Result:
         """The old keys that were given their new names."""
         return self._state.moves
 
+    def node_at(self, path: Path) -> Node | None:
+        """What gives a key its value, which may be a default. None if the config has no such value."""
+        found = self._decoder.merger.find(path)
+        return found[1] if found else None
+
     def is_overridden(self, path: Path) -> bool:
         """Whether anything but a default sets this key."""
-        found = self._decoder.merger.find(path)
-        return bool(found and found[1] and found[1].source.rank > DEFAULTS)
+        node = self.node_at(path)
+        return node is not None and node.source.rank > DEFAULTS
+
+    @cached_property
+    def templates(self) -> dict[Path, str]:
+        """How each computed value is written. Secrets are not masked here."""
+        if self.is_raw:
+            return {path: text for path, text in texts_of(self.revealed) if "${" in text}
+        computations = self._decoder.interpolator.computations if self._state.computed_count else {}
+        return {path: work.node.text for path, work in computations.items() if path[0] not in self._state.hidden}
 
     def overruled_variables(self) -> tuple[str, ...]:
         """The variables of the `Env` fields that a flag sets."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from setpoint.formats.templates import MISSING, Reference, Resolution, TemplateError, Text, escaped, parse_template
+from setpoint.formats.templates import MISSING, Reference, Resolution, TemplateError, Text, parse_template
 
 _ENV = ("env", "oc.env")
 _NO_VARIABLE = "${oc.env:''"  # no variable has the empty name, so this call gives its default
@@ -33,16 +33,26 @@ def _calls(item: Any) -> Iterator[Resolution]:
             yield from _calls(part)
 
 
+def reads_variable(call: Resolution) -> bool:
+    return call.name in _ENV and bool(call.arguments)
+
+
 def variable_of(call: Resolution) -> str | None:
     """The variable that a call reads, unless it reads none or computes the name."""
-    name = call.arguments[0] if call.name in _ENV and call.arguments else None
+    name = call.arguments[0] if reads_variable(call) else None
     if isinstance(name, Text) and all(isinstance(part, str) for part in name.parts):
         return "".join(name.parts) or None
     return None
 
 
-def with_answers(text: str, answer: Callable[[Resolution], str | None]) -> str:
-    """Each call for which `answer` gives a text is replaced by that text."""
+def is_outside_call(call: Resolution, text: str) -> bool:
+    """Whether a call in this text refers to nothing in the config, and yet may give another answer next time."""
+    is_standard = call.name.startswith("oc.") or call.name in ("env", "eval", "run")
+    return not is_standard and "${" not in text[call.start + 2 : call.end]
+
+
+def with_answers(text: str, answer: Callable[[Resolution], str | float | None]) -> str:
+    """Each call for which `answer` gives a text, a number or a bool is replaced by that."""
     calls = calls_in(text)
     if not calls:
         return text
@@ -52,8 +62,12 @@ def with_answers(text: str, answer: Callable[[Resolution], str | None]) -> str:
         if call.start < done or (value := answer(call)) is None:
             continue
         written += text[done : call.start]
-        is_bare = call.start in outermost and _joins_safely(written, value, text[call.end :])
-        written += escaped(value) if is_bare else _constant(value)
+        if not isinstance(value, str):
+            written += f"${{oc.decode:'{str(value).lower()}'}}"
+        elif call.start in outermost and _joins_safely(written, value, text[call.end :]):
+            written += value
+        else:
+            written += _constant(value)
         done = call.end
     return written + text[done:]
 
@@ -61,7 +75,7 @@ def with_answers(text: str, answer: Callable[[Resolution], str | None]) -> str:
 def with_variables(text: str, variables: Mapping[str, str | None]) -> str:
     """The text no longer depends on these variables. None stands for one that is not set."""
     for call in reversed(calls_in(text)):
-        if (name := variable_of(call)) in variables and variables[name] is None and len(call.arguments) > 1:
+        if variables.get(variable_of(call) or "", "") is None and len(call.arguments) > 1:
             text = text[: call.start] + _NO_VARIABLE + text[text.index(",", call.start) :]
     return with_answers(text, lambda call: variables.get(variable_of(call) or ""))
 

@@ -12,6 +12,7 @@ from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives, Includes
 from setpoint.formats.edits import ConfigName
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence
+from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
 
 
@@ -139,6 +140,7 @@ class FileReader:
         if includes and includes.home and not self.files.is_file(base):
             others = (os.path.normpath(os.path.join(folder, *[".."] * up, includes.home, written)) for up in range(6))
             base = next(filter(self.files.is_file, others), base)
+        base = config_named(base) if self.files.is_folder(base) else base
         return ConfigName(base) if includes or isinstance(path, ConfigName) else base
 
 

@@ -19,7 +19,10 @@ _OPTIONS = {
     "--explain KEY": "Print where a value came from and what it overrode, and exit.",
     "-h, --help [SECTION]": "Print this help, or that of one section or field in full, and exit.",
 }
-_RESUME = {"--resume-run FOLDER": "Go on with the run in this folder, from its config."}
+_RESUME = {
+    "--resume-run FOLDER": "Go on with the run in this folder, from its config.",
+    "--run-folder FOLDER": "Start a run in this folder, or go on with the one that is there.",
+}
 _INDENT = " " * 6
 
 

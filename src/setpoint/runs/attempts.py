@@ -15,6 +15,7 @@ from setpoint.runs.plain_results import plain_result
 from setpoint.storage import write_atomically
 
 _LONGEST_ERROR = 300
+_OF_ONE_ATTEMPT = ("seconds", "result", "returned", "changed_files")
 
 
 def earlier(folder: str) -> list[str]:
@@ -29,15 +30,25 @@ def next_number(folder: str) -> int:
     return max((int(os.path.basename(name)) for name in earlier(folder)), default=0) + 1
 
 
+def coming(folder: str) -> int:
+    """The number that an attempt would have if it began now."""
+    return next_number(folder) + _has_begun(folder)
+
+
+def _has_begun(folder: str) -> bool:
+    has_status = files.read_record(folder).get("status", "pending") != "pending"
+    return has_status or os.path.exists(os.path.join(folder, files.LAUNCH))
+
+
 def archive(folder: str, *, continues: bool) -> None:
     """Keep the last attempt's files, if there was one. A run that `continues` goes on with its metrics."""
-    present = set(os.listdir(folder))
-    if not present & {files.LAUNCH, files.RESULT} and files.read_record(folder).get("status", "pending") == "pending":
+    if not _has_begun(folder):
         return
+    present = set(os.listdir(folder))
     home = os.path.join(folder, files.ATTEMPTS)
     draft = os.path.join(home, ".draft")
     copied = [files.CONFIG, files.STATUS]
-    moved = [files.LAUNCH, files.CHANGES, files.RESULT, *([] if continues else [files.METRICS])]
+    moved = [files.LAUNCH, files.CHANGES, files.NEW_SOURCE, files.RESULT, *([] if continues else [files.METRICS])]
     try:
         # The attempt appears whole or not at all, and nothing is removed before it has.
         shutil.rmtree(draft, ignore_errors=True)
@@ -45,7 +56,8 @@ def archive(folder: str, *, continues: bool) -> None:
         for name in present.intersection(copied + moved):
             shutil.copyfile(os.path.join(folder, name), os.path.join(draft, name))
         os.rename(draft, os.path.join(home, str(next_number(folder))))
-        files.update_status(folder, status="pending", error="", seconds=None)
+        record = {key: value for key, value in files.read_record(folder).items() if key not in _OF_ONE_ATTEMPT}
+        files.write_json(os.path.join(folder, files.STATUS), record | {"status": "pending", "error": ""})
         for name in present.intersection(moved):
             os.remove(os.path.join(folder, name))
     except OSError as error:
@@ -64,8 +76,10 @@ def complete_config(folder: str, text: str) -> None:
 def keep_result(folder: str, result: object, mask: Mask) -> None:
     """None leaves the result to the metrics, or to a file that the run has written. Raises ConfigError."""
     path = os.path.join(folder, files.RESULT)
-    if result is not None or not os.path.exists(path):
+    if not os.path.exists(path):
         files.write_json(path, mask.data(last_values(folder) if result is None else plain_result(result)))
+    elif result is not None:  # the program has written a file of that name, which is not ours to replace
+        files.update_status(folder, result=mask.data(plain_result(result)))
 
 
 def conclude(folder: str, status: str, error: str, seconds: float, mask: Mask) -> None:
@@ -75,10 +89,13 @@ def conclude(folder: str, status: str, error: str, seconds: float, mask: Mask) -
         keep_result(folder, None, mask)
     written: Any = files.read_json(path, Ellipsis)
     if written is Ellipsis:
-        status, error = ("failed", f"its `{files.RESULT}` is not JSON") if status == "done" else (status, error)
-    elif mask.texts and repr(masked := mask.data(written)) != repr(written):  # the run wrote it itself
+        if status == "done" and "result" not in files.read_record(folder):
+            status, error = "failed", f"its `{files.RESULT}` is not JSON"
+    elif repr(masked := mask.data(written)) != repr(written):  # the run wrote it itself
         files.write_json(path, masked)
-    files.update_status(folder, status=status, error=one_line(error, mask), seconds=round(seconds, 3))
+    record = {key: value for key, value in files.read_record(folder).items() if key != "returned"}
+    record |= {"status": status, "error": one_line(error, mask), "seconds": round(seconds, 3)}
+    files.write_json(os.path.join(folder, files.STATUS), record)
 
 
 def one_line(error: str, mask: Mask) -> str:

@@ -1,45 +1,105 @@
-"""Tells, as Python shuts down, how the program ended. `atexit` is not told."""
+"""Tells how a program ended: by which exception, signal or exit status."""
 
 from __future__ import annotations
 
 import dis
+import os
+import shlex
+import signal
 import sys
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import NamedTuple
 
 
-def ending_of(error: BaseException) -> tuple[str, str]:
-    """The status and the reason of a run that ended with this exception."""
-    if isinstance(error, SystemExit) and error.code in (None, 0):
-        return "done", ""
-    if isinstance(error, KeyboardInterrupt):
-        return "stopped", "it was interrupted"
-    return "failed", f"{type(error).__name__}: {error}"
+class Ending(NamedTuple):
+    status: str
+    error: str = ""
+
+
+DONE = Ending("done")
+UNKNOWN = Ending("exited", "it raised SystemExit, whose status this system does not tell")
+TERMINATED = Ending("stopped", "SIGTERM ended it")
+_INTERRUPTED = Ending("stopped", "it was interrupted")
 
 
 class ExitWatch:
-    """Watches from its creation on. It wraps `sys.exit`, which is the only place where an exit status can be seen."""
+    """Watches from its creation on. It replaces no handler and no function.
+
+    A program that catches SIGTERM may well save a checkpoint and exit with status 0, as Lightning does. Python writes
+    the number of each signal that it handles to a descriptor, whichever handler is in place.
+    """
 
     def __init__(self) -> None:
         self._last_error = getattr(sys, "last_value", None)
-        self._exit: SystemExit | None = None
         self._frame = sys._getframe()
         while self._frame.f_back:
             self._frame = self._frame.f_back
-        self._leave = sys.exit
-        sys.exit = self._note_exit
-
-    def _note_exit(self, status: Any = None, /) -> NoReturn:
-        self._exit = SystemExit(status)
-        self._leave(status)
+        self._signals: set[int] = set()
+        self._pipe: tuple[int, ...] = os.pipe()
+        self._is_listening = False
+        with suppress(ValueError, OSError, AttributeError):  # in a thread, or on Windows
+            for descriptor in self._pipe:
+                os.set_blocking(descriptor, False)
+            os.register_at_fork(after_in_child=self._stop_listening)  # a worker's signals are not the run's
+            if (other := signal.set_wakeup_fd(self._pipe[1], warn_on_full_buffer=False)) != -1:
+                signal.set_wakeup_fd(other)  # an event loop needs it
+            self._is_listening = other == -1
 
     def close(self) -> None:
-        if sys.exit == self._note_exit:  # another library may have wrapped it since
-            sys.exit = self._leave
+        if self._is_listening:
+            with suppress(BlockingIOError):
+                self._signals.update(os.read(self._pipe[0], 1 << 20))
+        self._stop_listening()
 
-    def ending(self) -> tuple[str, str]:
+    def _stop_listening(self) -> None:
+        if self._is_listening:
+            try:
+                if (other := signal.set_wakeup_fd(-1)) != self._pipe[1]:
+                    signal.set_wakeup_fd(other)
+            except ValueError:  # only the main thread may, so the pipe has to stay open
+                return
+        for descriptor in self._pipe:
+            os.close(descriptor)
+        self._pipe, self._is_listening = (), False
+
+    def ending_of(self, error: BaseException | None) -> Ending:
+        """How a function ended that raised this, or with None returned. It ends the watch."""
+        self.close()
+        if signal.SIGTERM in self._signals:
+            return TERMINATED
+        if isinstance(error, SystemExit) and type(error) is not SystemExit and error.code is None:
+            return Ending("stopped", f"{type(error).__name__} ended it")
+        if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
+            return DONE
+        if isinstance(error, KeyboardInterrupt) or (isinstance(error, SystemExit) and signal.SIGINT in self._signals):
+            return _INTERRUPTED
+        return Ending("failed", f"{type(error).__name__}: {error}")
+
+    def ending_at_exit(self) -> Ending:
+        """For `atexit`, which is told nothing. It ends the watch."""
         if dis.opname[self._frame.f_code.co_code[self._frame.f_lasti]].startswith("RETURN"):
-            return "done", ""
-        uncaught = getattr(sys, "last_value", None)
-        if error := (uncaught if uncaught is not self._last_error else None) or self._exit:
-            return ending_of(error)
-        return "exited", "it raised SystemExit, whose status only `sys.exit` would have told"
+            return self.ending_of(None)
+        if (uncaught := getattr(sys, "last_value", None)) is not self._last_error:
+            return self.ending_of(uncaught)
+        ending = self.ending_of(SystemExit(1))
+        return ending if ending.status == "stopped" else UNKNOWN
+
+
+def pass_on_exit_status(module: str, *words: str) -> None:
+    """Run a module of setpoint as this process ends, with the exit status as one byte on its standard input.
+
+    Python has dropped a SystemExit by the time that `atexit` runs. The GNU C library tells the status to the functions
+    that `on_exit` lists, after Python has shut down. Elsewhere this does nothing.
+    """
+    with suppress(ImportError, OSError, AttributeError, TypeError):
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        on_exit, at_exit = libc.on_exit, libc["__cxa_atexit"]
+        libc.popen.restype = ctypes.c_void_p
+        path = [*map(os.fspath, sys.path), os.path.dirname(sys.modules["setpoint"].__path__[0])]
+        start = f"import sys, runpy; sys.path[:] = {path!r}; runpy.run_module({module!r}, run_name='__main__')"
+        command = shlex.join(["exec", sys.executable, "-S", "-P", "-c", start, *words])
+        if pipe := libc.popen(os.fsencode(command), b"w"):
+            at_exit(libc.pclose, ctypes.c_void_p(pipe), None)  # this runs second, and waits for the module
+            on_exit(libc.fputc, ctypes.c_void_p(pipe))

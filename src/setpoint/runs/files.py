@@ -6,23 +6,24 @@ import json
 import os
 from typing import Any
 
+from setpoint.formats.run_layout import CONFIG as CONFIG
+from setpoint.formats.run_layout import STATUS as STATUS
+from setpoint.formats.run_layout import is_run as is_run
 from setpoint.storage import write_atomically
 
-CONFIG = "config.yaml"
 LAUNCH = "launch.json"
 CHANGES = "uncommitted.diff"
-STATUS = "status.json"
+NEW_SOURCE = "untracked.diff"
 METRICS = "metrics.jsonl"
 RESULT = "result.json"
 LOG = "log.txt"
 ATTEMPTS = "attempts"
 LOCK = ".lock"
+LAUNCHES = ".launches"  # beside the runs: where the ranks of a launch meet
+INPUTS = ".inputs.json"
+LAST_RANK = ".last-rank.json"  # the same, of the last rank
 PLANNED = ".planned.yaml"  # the config as a sweep wrote it, where the run has since completed it
 STOP = ".stop"  # a search asks the run to stop
-
-
-def is_run(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, STATUS))
 
 
 def read_json(path: str, otherwise: Any = None) -> Any:

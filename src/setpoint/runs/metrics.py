@@ -8,18 +8,19 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Detail, Diagnostic
 from setpoint.diagnostics.ranks import is_first_rank
-from setpoint.engine.run_place import FOLDER_VARIABLE
+from setpoint.engine.run_place import FOLDER_VARIABLE, LAUNCH_VARIABLE
 from setpoint.runs import inherited
 from setpoint.runs.files import METRICS
 from setpoint.runs.plain_results import plain_result
 
 _writing = threading.RLock()  # a signal handler may record too
-_unwritten: dict[str, bytes] = {}  # by folder: what a full disk has not taken yet
+_unwritten: dict[str, bytearray] = {}  # by folder: what a full disk has not taken yet
 _warned: set[str] = set()
 
 
@@ -32,7 +33,7 @@ def record(values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
         values: Metrics whose names are no keywords, such as `{"val/loss": 0.3}`.
         **named: Further metrics. `step` tells a search how far the run has come.
     """
-    folder = os.environ.get(FOLDER_VARIABLE)
+    folder = _records(os.environ.get(FOLDER_VARIABLE), os.environ.get(LAUNCH_VARIABLE))
     if not _is_first():
         return
     if not folder:
@@ -43,43 +44,52 @@ def record(values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
         _append(folder, line.encode())
 
 
-def flush(folder: str) -> None:
+def flush(folder: str) -> bool:
+    """Write what a full disk has refused so far, and say whether all is written now."""
     with _writing:
         if folder in _unwritten:
             _append(folder, b"")
+        return folder not in _unwritten
 
 
-def read_rows(folder: str, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
-    """The whole lines from an offset on, and where they end. A line that a crash tore is passed over."""
-    try:
-        with open(os.path.join(folder, METRICS), "rb") as file:
-            file.seek(offset)
-            lines, end, _ = file.read().rpartition(b"\n")
-    except OSError:
-        return [], offset
-    return list(_parsed(lines)), offset + len(lines) + len(end)
+def read_rows(folder: str, offset: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
+    """Each whole line from an offset on, and where it ends. A line that a crash tore is passed over."""
+    with suppress(OSError), open(os.path.join(folder, METRICS), "rb") as file:
+        file.seek(offset)
+        for line in file:
+            offset += len(line)
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError):
+                continue
+            if isinstance(row, dict) and line.endswith(b"\n"):
+                yield row, offset
 
 
 def last_values(folder: str) -> dict[str, Any] | None:
-    return {name: value for row in read_rows(folder)[0] for name, value in row.items()} or None
+    values: dict[str, Any] = {}
+    for row, _ in read_rows(folder):
+        values |= row
+    return values or None
 
 
-def _parsed(lines: bytes) -> Iterator[dict[str, Any]]:
-    for line in lines.splitlines():
-        with suppress(ValueError, RecursionError):
-            if isinstance(row := json.loads(line), dict):
-                yield row
+@lru_cache(1)
+def _records(folder: str | None, launch: str | None) -> str | None:
+    """Where the run's own files are, given the two variables that say so."""
+    found: str | None = inherited.launch().get("records", folder)
+    return found
 
 
 def _append(folder: str, line: bytes) -> None:
     """A full disk must not end the training. What it refuses is kept for the next call."""
-    path, waiting = os.path.join(folder, METRICS), _unwritten.pop(folder, b"") + line
+    path, waiting = os.path.join(folder, METRICS), _unwritten.pop(folder, bytearray())
+    waiting += line
     try:
         with open(path, "a+b", buffering=0) as file:
             if file.tell() and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n":
                 file.write(b"\n")
             written = file.write(waiting)
-        waiting = waiting[waiting.rfind(b"\n", 0, written) + 1 :]
+        del waiting[: waiting.rfind(b"\n", 0, written) + 1]
     except OSError as error:
         message = f"`{path}` cannot be written: {str(error.strerror).lower()}"
         _warn("unwritable-file", message, "the metrics are kept in memory, and written once there is room")

@@ -17,12 +17,11 @@ from typing import Any
 
 from setpoint.diagnostics import text
 from setpoint.git.checkout import Checkout, GitError, OtherOwner, checkout_of
-from setpoint.runs.files import CHANGES, LAUNCH, write_json
+from setpoint.runs.files import CHANGES, LAUNCH, NEW_SOURCE, write_json
 from setpoint.runs.masking import Mask
 from setpoint.runs.uncommitted import Uncommitted
 from setpoint.storage import write_atomically
 
-NEW_SOURCE = "untracked.diff"
 GIT_SECONDS = 30  # for all its answers
 _MAX_LISTED = 200
 

@@ -31,6 +31,8 @@ def state_of(folder: str) -> State:
         status, error = "crashed", "its process ended without a record"
     if status != "done":
         return State(status, error, last_values(folder), record)
+    if "result" in record:
+        return State(status, error, record["result"], record)
     result = files.read_json(os.path.join(folder, files.RESULT), Ellipsis)
     if result is Ellipsis:
         return State("pending", "", last_values(folder), record, files.RESULT)

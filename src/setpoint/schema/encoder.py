@@ -268,6 +268,16 @@ def parts_of(plain: Any) -> Iterator[Any]:
         yield from parts_of(plain._contents())
 
 
+def texts_of(plain: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Each text in encoded data with its key, but for those that only describe a value."""
+    plain = plain._contents() if isinstance(plain, Holder) else plain
+    if isinstance(plain, dict | list):
+        for key, item in plain.items() if isinstance(plain, dict) else enumerate(plain):
+            yield from texts_of(item, (*path, spell(key)))
+    elif isinstance(plain, str) and not isinstance(plain, Opaque):
+        yield path, plain
+
+
 def part_at(plain: Any, path: Path) -> Any:
     for key in path:
         plain = plain._contents() if isinstance(plain, Holder) else plain

@@ -64,20 +64,6 @@ def test_a_run_of_format_1_serves_only_the_order_that_it_had(swept, write):
     assert [row["result"] for row in rows] == [["a", "b"], 77]
 
 
-def test_a_new_field_keeps_the_runs_and_new_code_warns(results, swept, write):
-    assert results("loss", "--grid=lr=1") == [2]
-    write("losses.py", "factor = 2  # a comment changes nothing")
-    assert swept("job.py:train", "--grid=lr=1")[1] == "0 to run, 1 done before\n"
-    write("job.py", JOB.replace("    prune:", "    more: int = 0\n    prune:")), write("losses.py", "factor = 30")
-    assert swept("job.py:train", "--grid=lr=1")[1] == (
-        "warning[older-results]: 1 of the results is older than the last change to `job.py` and `losses.py`\n"
-        "help: `--rerun` repeats the runs\n0 to run, 1 done before\n"
-    )
-    assert results("loss", "--grid=lr=1", "--rerun") == [30]
-    [earlier] = Path("out").glob("*/attempts/1/result.json")
-    assert '"loss": 2.0' in earlier.read_text()
-
-
 def test_a_field_keeps_the_name_of_one_of_the_sweeps_flags(results):
     assert results("prune", "--prune", "0.5") == results("prune", "--", "--prune=0.5") == [0.5]
 

@@ -14,6 +14,7 @@ from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import nodes_of
 from setpoint.formats.edits import ADD, APPEND, REMOVE, SET, Edit, has_config_suffix, split_key
 from setpoint.formats.nodes import ITEM, Node, Scalar
+from setpoint.formats.run_layout import has_run
 
 NAME, PATH, DIR, MULTIRUN = "--config-name", "--config-path", "--config-dir", "--multirun"
 
@@ -86,8 +87,8 @@ def _override_key(token: Token, binder: Binder) -> re.Match[str] | None:
             return None  # `--betas=0.9,0.95` keeps our reading
     elif text is None and not key.startswith("~"):
         return None
-    if "/" in key and has_config_suffix(token.word) and "/" in (text or "/"):
-        return None  # a file: `runs/lr=0.1/config.yaml`
+    if "/" in key and ((has_config_suffix(token.word) and "/" in (text or "/")) or has_run(token.word)):
+        return None  # a file or a run: `runs/lr=0.1/config.yaml`
     return _KEY.fullmatch(key)
 
 

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import atexit
+import importlib.util
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, chdir, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
-from setpoint.dialects.hydra.merge import node_at
+from setpoint.dialects.hydra.merge import node_at, written_value
 from setpoint.engine.admission import Admission, Inadmissible
 from setpoint.engine.dialect import Job
 from setpoint.engine.result import Result
+from setpoint.engine.run_place import Answers
 from setpoint.formats.nodes import Path
 from setpoint.schema.shapes import Targeted
 from setpoint.storage import write_atomically
+
+if TYPE_CHECKING:
+    from setpoint.dialects.hydra.callbacks import Callbacks
 
 _LOGGING = ("hydra_logging", "job_logging")
 _LOGGING_PACKAGES = ("logging", "colorlog", "rich.logging", "pythonjsonlogger")
@@ -34,25 +40,50 @@ class HydraJob(Job):
         self._settings = {key: result.hidden_value(("hydra", *key.split("."))) for key in keys} if self._folder else {}
         report = Report()
         for key in _LOGGING:
-            self._check_names(self._settings.get(key), ("hydra", key), report)
-        if self._folder and getattr(callbacks := node_at(self._merger, ("hydra", "callbacks")), "entries", None):
-            report.warn("unfollowed-key", "Hydra's callbacks are not run", callbacks, "call them from the program")
+            names = _imported_names(self._settings.get(key), ("hydra", key), ("class", "()"))
+            self._check_names(names, _LOGGING_PACKAGES, report)
+        self._callbacks: Callbacks | None = None
+        self._callbacks_node = node_at(self._merger, ("hydra", "callbacks")) if self._folder else None
+        if getattr(self._callbacks_node, "entries", None):
+            self._check_callbacks(report)
+        else:
+            self._callbacks_node = None
         self.warnings = report.check()
 
-    def _check_names(self, settings: Any, path: Path, report: Report) -> None:
-        """`logging` imports and calls what these name, so they are held to the rules of a `_target_`."""
-        admission = Admission((*_LOGGING_PACKAGES, *self._result.loader.allow_targets), self._result.catalog.module)
-        for inner, name in _imported_names(settings, path):
+    def _check_callbacks(self, report: Report) -> None:
+        """A tree may name Hydra's own callbacks, those of plug-ins, and the project's."""
+        if not importlib.util.find_spec("hydra"):
+            remedy = "install `hydra-core`, or remove them with `hydra.callbacks=null`"
+            report.error("missing-extra", "the tree's callbacks need Hydra", self._callbacks_node, remedy)
+            return
+        path = ("hydra", "callbacks")
+        names = list(_imported_names(written_value(self._merger, self._callbacks_node, path), path, ("_target_",)))
+        own = [top for _, name in names if _is_in_project(top := name.partition(".")[0])]
+        self._check_names(names, ("hydra.experimental", "hydra_plugins", *own), report)
+
+    def _check_names(self, names: Iterable[tuple[Path, str]], packages: Iterable[str], report: Report) -> None:
+        """What these name is imported and called, so they are held to the rules of a `_target_`."""
+        admission = Admission((*packages, *self._result.loader.allow_targets), self._result.catalog.module)
+        for inner, name in names:
             try:
                 admission.find(name, Targeted(None))
             except Inadmissible as error:
                 report.error(error.code, str(error), node_at(self._merger, inner), error.help)
 
     def start(self, saved_text: str) -> None:
-        if "hydra.core.hydra_config" in sys.modules:
-            self._set_hydra_config()
+        result, run = self._result, self._result.loader.run
+        holder = self._set_hydra_config() if self._callbacks_node or "hydra.core.hydra_config" in sys.modules else None
+        if result.catalog.is_lazy:
+            from setpoint.dialects.hydra.held_answers import hold_answers
+
+            hold_answers(result.value, run.answers if run else Answers(), self._undo)
         if not self._folder:
             return
+        if self._callbacks_node:
+            from setpoint.dialects.hydra.callbacks import Callbacks
+
+            self._callbacks = Callbacks(holder, self._own_config, self._callbacks_node)
+            self._callbacks.run_starts()
         settings = self._settings
         if settings["output_subdir"] and saved_text and is_first_rank():
             self._write_records(os.path.join(self._folder, str(settings["output_subdir"])), saved_text)
@@ -62,10 +93,26 @@ class HydraJob(Job):
         os.environ.update({str(name): str(value) for name, value in variables.items()})
         self._start_logging()
 
-    def end(self) -> None:
-        self._undo.close()
+    def begin_work(self, function: Callable[..., object] | None) -> None:
+        if self._callbacks:
+            self._callbacks.job_starts(function)
+            atexit.register(self._at_exit, os.getpid())
 
-    def _set_hydra_config(self) -> None:
+    def end(self, returned: object, error: BaseException | None) -> None:
+        callbacks, self._callbacks = self._callbacks, None
+        if callbacks:
+            callbacks.job_ends(returned, error)
+        self._undo.close()
+        if callbacks:
+            callbacks.run_ends()
+
+    def _at_exit(self, pid: int) -> None:
+        """The work of a program that is no function ends with its process."""
+        if self._callbacks and os.getpid() == pid:
+            self.end(None, getattr(sys, "last_value", None))
+
+    def _set_hydra_config(self) -> Any:
+        """Returns the config with its `hydra` node."""
         from hydra.core.hydra_config import HydraConfig
         from omegaconf import OmegaConf
         from omegaconf.errors import OmegaConfBaseException
@@ -79,21 +126,38 @@ class HydraJob(Job):
                 with suppress(OmegaConfBaseException):
                     config[key] = value
         self._undo.callback(setattr, holder, "cfg", holder.cfg)
-        holder.set_config(with_hydra_node(self._merger, config, node_at(self._merger, ("hydra",))))
+        self._own_config, whole = config, with_hydra_node(self._merger, config, node_at(self._merger, ("hydra",)))
+        holder.set_config(whole)
+        return whole
 
     def _write_records(self, folder: str, saved_text: str) -> None:
-        """Scripts that evaluate a run look for these."""
+        """Scripts that evaluate a run look for these. In a folder that had other files, they may be another run's."""
         import yaml
 
-        write_atomically(os.path.join(folder, "config.yaml"), saved_text)
-        if not self._result.loader.has_secrets:
-            write_atomically(os.path.join(folder, "overrides.yaml"), yaml.safe_dump(self._settings["overrides.task"]))
+        run = self._result.loader.run
+        texts = {"config.yaml": saved_text, "overrides.yaml": yaml.safe_dump(self._settings["overrides.task"])}
+        paths = {os.path.join(folder, name): text for name, text in texts.items()}
+        is_own = run and run.records == run.folder and os.path.normpath(folder).startswith(run.folder)
+        if is_own or not any(map(os.path.lexists, paths)):
+            for path, text in paths.items():
+                write_atomically(path, text)
+
+    def _spare_others_logs(self, settings: dict[str, Any]) -> None:
+        """In a folder that had other files, a log that is there already may be another run's."""
+        run, handlers = self._result.loader.run, settings.get("handlers")
+        if not run or run.records == run.folder or not isinstance(handlers, dict):
+            return
+        for handler in handlers.values():
+            name = handler.get("filename") if isinstance(handler, dict) else None
+            if isinstance(name, str) and os.path.isfile(name) and os.path.abspath(name).startswith(run.folder):
+                handler["filename"] = os.path.join(run.records, os.path.basename(name))
 
     def _start_logging(self) -> None:
         import logging.config
 
         for key in _LOGGING:
             if isinstance(settings := self._settings[key], dict) and settings.get("root") is not None:
+                self._spare_others_logs(settings)
                 try:
                     logging.config.dictConfig(settings)
                 except (ValueError, TypeError, AttributeError, ImportError) as error:
@@ -104,8 +168,15 @@ class HydraJob(Job):
             logging.getLogger(None if name is True else str(name)).setLevel(logging.DEBUG)
 
 
-def _imported_names(data: Any, path: Path) -> Iterator[tuple[Path, str]]:
+def _imported_names(data: Any, path: Path, keys: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
     for key, item in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
-        if isinstance(item, str) and item not in _STREAMS and (key in ("class", "()") or item.startswith("ext://")):
+        if isinstance(item, str) and item not in _STREAMS and (key in keys or item.startswith("ext://")):
             yield (*path, str(key)), item.removeprefix("ext://")
-        yield from _imported_names(item, (*path, str(key)))
+        yield from _imported_names(item, (*path, str(key)), keys)
+
+
+def _is_in_project(package: str) -> bool:
+    """Whether it lies beside the script or in the working folder."""
+    homes = (os.path.dirname(sys.argv[0]) if sys.argv else "", os.curdir)
+    places = (os.path.join(home, package) for home in homes if package not in sys.stdlib_module_names)
+    return package.isidentifier() and any(os.path.isdir(place) or os.path.isfile(f"{place}.py") for place in places)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from setpoint.diagnostics.hints import closest
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
+from setpoint.formats.run_layout import NESTED
 from setpoint.runs import files
 from setpoint.runs.states import STATUSES
 from setpoint.tools.sweep.folders import MANIFEST, read_manifest
@@ -54,6 +55,8 @@ class _Search:
                 continue
             seen.add(folder.real)
             entries = self._entries(folder.path)
+            if NESTED in entries:
+                waiting.append(RunFolder(os.path.join(folder.path, NESTED), os.path.join(folder.real, NESTED), False))
             if _is_run(folder, entries):
                 yield folder
                 continue

@@ -11,6 +11,7 @@ from typing import Any
 from setpoint.diagnostics.model import Detail, Diagnostic
 from setpoint.diagnostics.report import Fatal
 from setpoint.runs import files
+from setpoint.runs.masking import Mask
 from setpoint.runs.states import state_of
 from setpoint.tools.results.conditions import Conditions
 from setpoint.tools.results.folders import RunFolder, find_runs
@@ -35,6 +36,7 @@ class Listing:
         self.known: dict[str, Any] = {}
         self.unreadable: set[str] = set()
         self.problems: list[Diagnostic] = []
+        self._mask = Mask()
         # Whole configs would not fit in memory, so each is kept as its changes to the first.
         first: dict[str, Any] | None = None
         changes: dict[RunFolder, dict[str, Any]] = {}
@@ -66,8 +68,9 @@ class Listing:
         state = state_of(folder.path)
         if state.damaged:
             self._warn(folder, state.damaged, "so the run counts as pending")
+        result = self._mask.data(state.result)  # an earlier release stored credentials in clear
         own = {key: value for key, value in settings.items() if value is not _LACKING}
-        return RunRow({} if folder.path in self.unreadable else own, state.status, state.result, folder.path)
+        return RunRow({} if folder.path in self.unreadable else own, state.status, result, folder.path)
 
     def _warn(self, folder: RunFolder, name: str, effect: str, *notes: str) -> None:
         path = os.path.join(folder.path, name)

@@ -15,12 +15,14 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats import nodes
+from setpoint.formats.calls import with_variables
 from setpoint.formats.edits import split_key
 from setpoint.formats.files import read_source
 from setpoint.formats.templates import MISSING, TemplateError, parse_template
 from setpoint.formats.untyped import read_untyped
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.runs import files
+from setpoint.runs.inputs import read_inputs
 from setpoint.tools.results.folders import RunFolder
 from setpoint.values.tagged import Tagged
 
@@ -38,6 +40,10 @@ def read_settings(folder: RunFolder) -> dict[str, Any]:
         raise Fatal("unreadable-file", "this is not a whole saved config", root or Span(source))
     settings: dict[str, Any] = {}
     _flatten(root, "", settings, folder)
+    if "env:" in source.text:  # a lazy config is saved with its references, but runs differ by what those gave
+        variables = read_inputs(folder.path).variables or files.read_record(folder.path).get("variables", {})
+        variables = {name: value for name, value in variables.items() if value is not None}
+        settings |= {key: with_variables(text, variables) for key, text in settings.items() if type(text) is str}
     finder = _finder(tuple(public_keys(source.text)))
     for name, value in settings.items():
         if not isinstance(value, int | float):

@@ -3,80 +3,125 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import os
+import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
+from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import attempts, files, locks
 from setpoint.runs.plain_results import plain_result
 from setpoint.storage import write_atomically
 from setpoint.tools.sweep import folders
-from setpoint.tools.sweep.code_versions import changed_files
 from setpoint.tools.sweep.model import Backend, Job, Resources, Run
 from setpoint.tools.sweep.plan import Plan
+from setpoint.tools.sweep.versions import Version
+
+
+class _Start(NamedTuple):
+    time: float  # what `${now:}` gives
+    continues: bool  # it goes on with the metrics of its last attempt
+    keeps_inputs: bool  # and with the values that a command's program had then
 
 
 class Execution:
-    """`common` has what all the jobs share, and `code` is the version of the code that they will run."""
+    """`common` has what all the jobs share.
 
-    def __init__(self, plan: Plan, common: Job, code: dict[str, str]) -> None:
+    Attributes:
+        changed: The files whose change has stopped the sweep.
+    """
+
+    def __init__(self, plan: Plan, common: Job, version: Version, *, keeps_older: bool) -> None:
         self.plan = plan
-        self._common, self._code = common, code
+        self.changed: dict[str, None] = {}
+        self._common = dataclasses.replace(common, version=version.write(plan.folder))
+        self._version, self._keeps_older = version, keeps_older
         self._runs: dict[str, Run] = {}  # by each job's folder
+        self._latest = 0.0
 
     def count_other_runs(self) -> int:
         """The runs in the sweep's folder that no point of the plan leads to."""
         others = set(os.listdir(self.plan.folder)) - {os.path.basename(run.folder) for run in self.plan.runs}
         return sum(files.is_run(os.path.join(self.plan.folder, name)) for name in others)
 
-    def older_results(self, done: list[Run]) -> list[Diagnostic]:
-        changes = [changed_files(files.read_record(run.folder).get("code"), self._code) for run in done]
-        if not (count := sum(map(bool, changes))):
-            return []
-        names = listed(dict.fromkeys(path for paths in changes for path in paths))
-        message = f"{count:,} of the results {'is' if count == 1 else 'are'} older than the last change to {names}"
-        return [Diagnostic("older-results", "warning", message, _detail=Detail(help="`--rerun` repeats the runs"))]
+    def differences(self, run: Run) -> list[str]:
+        """The files and variables that were otherwise for what a run has done so far, unless that is to be kept.
+
+        A run that has failed is repeated whatever has changed, since the change may be its cure.
+        """
+        record = files.read_record(run.folder)
+        has_metrics = os.path.exists(os.path.join(run.folder, files.METRICS))
+        has_work = record.get("status") in ("done", "pruned") or (has_metrics and record.get("status") != "failed")
+        return self._differences(run, record) if has_work and not self._keeps_older else []
+
+    def _differences(self, run: Run, record: dict[str, Any]) -> list[str]:
+        found = self._version.differences(record.get("code"))
+        if record and "variables" not in record and self.plan.loader.catalog.is_lazy:
+            found += [f"${name}" for name in self.plan.variables(self.plan.resolve(self.plan.points[run.folder]))]
+        return found
+
+    def refuse_older(self) -> None:
+        """Raises ConfigError if any run of the plan has results from another version."""
+        changes = list(filter(None, map(self.differences, self.plan.runs)))
+        if changes:
+            names = listed(dict.fromkeys(name for names in changes for name in names))
+            message = f"{len(changes):,} of the runs may have had another version of {names}"
+            remedy = "`--rerun` repeats the runs, and `--keep-older` keeps their results"
+            raise refusal("older-results", message, remedy)
 
     def jobs_for(self, runs: list[Run], **notes: Any) -> list[Job]:
         """Write each run's folder, with `notes` in its status.
 
         Raises ConfigError before it writes any, if one of them would not get its config.
         """
-        jobs, texts = [], []
+        jobs, prepared = [], []
         for run in runs:
             point, folder = self.plan.points[run.folder], os.path.abspath(run.folder)
-            result = self.plan.resolve(point, folder)
+            start = self._start_of(run)
+            result = self.plan.resolve(point, folder, start.time)
             text, names = self.plan.saved(result)
             jobs.append(self.plan.subject.job(dataclasses.replace(self._common, folder=folder), point, result, names))
-            texts.append(text)
-        for run, job, text in zip(runs, jobs, texts, strict=True):
+            prepared.append((start, text, notes | {"variables": self.plan.variables(result)}))
+        for run, job, parts in zip(runs, jobs, prepared, strict=True):
             self._runs[job.folder] = run
-            self._write(run, text, notes)
+            self._write(run, *parts)
         return jobs
+
+    def _start_of(self, run: Run) -> _Start:
+        """Each new run has a second of its own, so that no two share a folder that is named after `${now:}`."""
+        earlier = files.read_record(run.folder)
+        is_over = earlier.get("status") in ("done", "pruned") or earlier.get("changed") or self.differences(run)
+        if not is_over and isinstance(earlier.get("started"), float):
+            is_same = earlier["status"] != "failed" and not self._differences(run, earlier)
+            return _Start(earlier["started"], continues=True, keeps_inputs=is_same)
+        self._latest = max(time.time(), self._latest + 1)
+        return _Start(self._latest, continues=not is_over, keeps_inputs=False)
 
     def carry_out(self, jobs: Iterator[Job], backend: Backend, resources: Resources) -> Generator[Run | None]:
         """Yield the runs as they end, and None from time to time."""
-        with closing(backend.carry_out(jobs, resources)) as events:
+        wanted = itertools.takewhile(lambda _: not self.changed, jobs)
+        with closing(backend.carry_out(wanted, resources)) as events:
             for event in events:
                 yield event and self._ended(*event)
 
-    def _write(self, run: Run, config: str, notes: dict[str, Any]) -> None:
+    def _write(self, run: Run, start: _Start, config: str, notes: dict[str, Any]) -> None:
         lock = locks.acquire(run.folder)
         if lock is None:  # a killed sweep's job is still at it. Ours waits for that, and runs only if it must.
             return
         try:
             earlier = files.read_record(run.folder)
-            is_over = earlier.get("status") in ("done", "pruned") or earlier.get("changed")
-            attempts.archive(run.folder, continues=not is_over)
-            for name in (files.PLANNED, files.STOP):
+            attempts.archive(run.folder, continues=start.continues)
+            for name in (files.PLANNED, files.STOP, *(() if start.keeps_inputs else (files.INPUTS, files.LAST_RANK))):
                 with suppress(FileNotFoundError):
                     os.remove(os.path.join(run.folder, name))
             write_atomically(os.path.join(run.folder, files.CONFIG), config)
-            status = {"status": "pending", "error": "", "overrides": plain_result(run.overrides), "code": self._code}
+            status = {"status": "pending", "error": "", "overrides": plain_result(run.overrides)}
+            first = earlier.get("first_attempt", 1) if start.continues else attempts.next_number(run.folder)
+            status |= {"code": self._version.record, "started": start.time, "first_attempt": first}
             status |= {"command": self.plan.command} if self.plan.command else {}
             status |= {"trial": earlier["trial"]} if "trial" in earlier else {}
             files.write_json(os.path.join(run.folder, files.STATUS), status | notes)
@@ -85,7 +130,9 @@ class Execution:
 
     def _ended(self, job: Job, loss: str) -> Run:
         run = folders.refresh(self._runs[job.folder])
-        if run.status == "pending":
+        changed = files.read_record(job.folder).get("changed_files", [])
+        self.changed |= dict.fromkeys(changed)
+        if run.status == "pending" and not changed:
             try:
                 folders.record(job.folder, "crashed", loss or run.error or "it ended without a record")
             except ConfigError:

@@ -21,7 +21,7 @@ def opened(folder: str, function: str | None) -> Iterator[None]:
     """Hold a sweep's folder. `function` is None for a sweep of commands."""
     if files.is_run(folder):
         raise refusal("folder-in-use", f"`{folder}` is the folder of one run", "choose another `--out`")
-    lock = locks.acquire(folder)
+    lock = None if locks.is_held_after_a_while(folder) else locks.acquire(folder)
     if lock is None:
         raise refusal("folder-in-use", f"another sweep is running in `{folder}`", "wait, or choose another `--out`")
     try:

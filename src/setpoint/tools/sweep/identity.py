@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from setpoint.engine.result import Result
+from setpoint.formats.calls import calls_in
 from setpoint.formats.nodes import Path, dotted
+from setpoint.schema.encoder import has_secret
 from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import TARGET_KEYS
 
@@ -30,15 +32,43 @@ class Identity(NamedTuple):
         return self._replace(orders=[]).name
 
 
-def identity_of(result: Result, command: str) -> Identity:
-    """A mask also hides the text around a secret, so such interpolations count as written."""
+def identity_of(
+    result: Result, command: str, variables: Mapping[str, str | None], timed: Mapping[Path, str]
+) -> Identity:
+    """A mask also hides the text around a secret, so such interpolations count as written.
+
+    Args:
+        result: The run's config.
+        command: The fingerprint of the command's words.
+        variables: Those that a lazy config will read.
+        timed: The values that the time went into, which count as they are written.
+    """
     secrets = result.secret_paths
     written = {
         dotted(path): text
         for path, text in result.secret_templates.items()
         if not any(path[:end] in secrets for end in range(len(path)))  # the whole of a secret section plays no part
     }
-    return Identity([result.data, written] if written else result.data, list(_orders(result, result.data, ())), command)
+    written |= {f"${name}": json.dumps(value) for name, value in variables.items()}
+    data = _with(result.data, (), timed) if timed else result.data
+    return Identity([data, written] if written else data, list(_orders(result, result.data, ())), command)
+
+
+def timed_values(result: Result) -> dict[Path, str]:
+    """Each value that `${now:}` went into, as it is written. A lazy config has them so already."""
+    templates = {} if result.is_raw else result.templates
+    direct = {path: text for path, text in templates.items() if any(call.name == "now" for call in calls_in(text))}
+    return direct | result.computed_from(set(direct))
+
+
+def _with(data: Any, path: Path, texts: Mapping[Path, str]) -> Any:
+    if path in texts and not has_secret(data):
+        return texts[path]
+    if isinstance(data, list):
+        return [_with(item, (*path, str(index)), texts) for index, item in enumerate(data)]
+    if isinstance(data, dict):
+        return {key: _with(item, (*path, spell(key)), texts) for key, item in data.items()}
+    return data
 
 
 def _orders(result: Result, data: Any, path: Path) -> Iterator[list[str]]:

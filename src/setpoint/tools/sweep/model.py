@@ -66,6 +66,7 @@ class Job:
         command: The words of the program to run, with a mark for each secret; or with `call`, those of the sweep.
         call: The function to call instead.
         secrets: What its saved config leaves out.
+        version: The file with the stamps of the sweep's version. The run begins only while they hold.
     """
 
     folder: str
@@ -76,6 +77,7 @@ class Job:
     command: tuple[str, ...]
     call: Call | None = None
     secrets: list[Any] = field(default_factory=list, repr=False)
+    version: str | None = None
 
 
 @dataclass(frozen=True)

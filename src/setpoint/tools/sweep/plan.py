@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
+from setpoint.api.run_inputs import InputCollector
 from setpoint.api.saver import Saver, secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
@@ -15,11 +16,15 @@ from setpoint.engine.dialect import NATIVE
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.files import Files, FilesInMemory
+from setpoint.formats.nodes import Path
 from setpoint.runs import files, inherited
-from setpoint.schema.encoder import HIDDEN
+from setpoint.runs.masking import Mask
+from setpoint.schema.encoder import HIDDEN, target_names
+from setpoint.schema.queries import sections_of
+from setpoint.schema.shapes import Section
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.sweep.axes import Point, unquoted
-from setpoint.tools.sweep.identity import fingerprint, identity_of
+from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values
 from setpoint.tools.sweep.model import Run
 from setpoint.tools.sweep.subjects import Subject
 
@@ -46,16 +51,25 @@ class Plan:
         self.warnings: dict[Diagnostic, None] = {}
         self.runs: list[Run] = []
         self.points: dict[str, Point] = {}  # by the run's folder
-        self.names: list[str] = []  # the classes and functions that the first point's config names
+        self.names: set[str] = set()  # the classes and functions that the points name
+        self.sections: set[Section] = set()  # the classes whose fields they set
+        self.files_read: set[str] = set()
+        self._timed: dict[Path, str] = {}
         self.command = ""  # names the command in each run's record
         self._constructs, self._targets = constructs, targets
         self._by_name: dict[str, Run] = {}
         self._stored = cache(self._read_identity)
 
-    def resolve(self, point: Point, folder: str = UNNAMED) -> Result:
-        loader = self.loader.replace(run=RunPlace(folder))
+    def resolve(self, point: Point, folder: str = UNNAMED, started: float | None = None) -> Result:
+        loader = self.loader.replace(run=RunPlace(folder, started))
         # The classes have judged a point by the time that it has a folder.
         return loader.load(self.subject.request(point), construct=self._constructs and folder == UNNAMED)
+
+    def variables(self, result: Result) -> dict[str, str | None]:
+        """Those that count as settings, but whose values the saved config does not hold."""
+        if not result.is_raw:
+            return {}
+        return InputCollector(result, inherited.mask_for(secrets_of(result))).variables()
 
     def saved(self, result: Result) -> tuple[str, list[str]]:
         """A run's config file, and the names in it. Raises ConfigError if it would not give an equal config."""
@@ -82,7 +96,7 @@ class Plan:
                     break
                 continue
             self.warnings |= dict.fromkeys(found for found in result.diagnostics() if found.code not in elsewhere)
-            identity = identity_of(result, self.command)
+            identity = self._identify(result)
             overrides = {key.lstrip("+"): self._value(result, key, text) for key, text in point.items()}
             checked.append(
                 _Checked(point, overrides, identity.name, identity.unordered_name, fingerprint(identity.orders))
@@ -114,9 +128,19 @@ class Plan:
         twins = [(self.points[r.folder], p) for p, r in zip(points, self.add(points), strict=True)]
         if twins := [(first, point) for first, point in twins if first is not point]:
             first, point = (" ".join(f"{key}={text}" for key, text in one.items()) for one in twins[0])
+            first, point = map(Mask().text, (first, point))
             message = f"`{point}` gives the same config as `{first}`, so they are one run"
             notes = [f"{len(twins) - 1:,} more points equal an earlier one"] * (len(twins) > 1)
             self.warnings[Diagnostic("equal-points", "warning", message, _detail=Detail(notes=notes))] = None
+
+    def _identify(self, result: Result) -> Identity:
+        """It also notes what the point is made from."""
+        variables, timed = self.variables(result), timed_values(result)
+        self._timed |= timed
+        self.names.update(target_names(result.data))
+        self.sections.update(result.sections.values(), sections_of(result.catalog.root))
+        self.files_read.update(result.files_read)
+        return identity_of(result, self.command, variables, timed)
 
     def _check_targets(self, result: Result) -> None:
         found = result.diagnostics(self._targets.check(result)) if self._targets else []
@@ -126,7 +150,7 @@ class Plan:
 
     def _review(self, point: Point, result: Result) -> None:
         self.warnings |= dict.fromkeys(self.subject.review(point, result))
-        self.names = self.saved(result)[1]
+        self.saved(result)
         if words := self.subject.identity:
             self.command = fingerprint(inherited.mask_for(secrets_of(result)).data(words))
 
@@ -163,7 +187,13 @@ class Plan:
             "forbidden-target",
         }:
             return None
-        identity = identity_of(result, str(files.read_record(folder).get("command", "")))
+        record = files.read_record(folder)
+        # A run that has not noted its variables may be this point's. It then counts as one of another version.
+        variables = record["variables"] if isinstance(record.get("variables"), dict) else self.variables(result)
+        command = str(record.get("command", ""))
+        if command == fingerprint(self.subject.identity):  # it was noted with its credentials in it
+            command = self.command
+        identity = identity_of(result, command, variables, self._timed)
         return identity.name, fingerprint(identity.orders)
 
     def _value(self, result: Result, key: str, text: str) -> Any:

@@ -18,31 +18,47 @@ from setpoint.api.program import Options, Program
 from setpoint.api.saver import Saver, secret_edits
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
-from setpoint.engine.run_place import RunPlace
+from setpoint.diagnostics.report import refusal
+from setpoint.engine.run_place import Answers, RunPlace
 from setpoint.runs import attempts, files, inherited, metrics
+from setpoint.runs.exits import ExitWatch
 from setpoint.runs.plain_results import plain_result
+from setpoint.tools.sweep import digests
+from setpoint.tools.sweep.held_sources import HeldSources
 from setpoint.tools.sweep.model import Call
 
 
 def main() -> int:
     launch = inherited.launch()
-    folder, mask, pid = launch["folder"], inherited.mask(), os.getpid()
+    folder, pid = launch["folder"], os.getpid()
     os.chdir(launch["cwd"])
+    HeldSources(name for name in files.read_json(launch["version"] or "", {}) if name.endswith(".py")).install()
+    if changed := digests.changed_since(launch["version"] or "", os.curdir):
+        files.update_status(folder, error=digests.reason(changed), changed_files=changed)
+        return 1
     if os.getppid() != launch["warden"]:
         _call(launch, is_first=False)
         return 0
+    watch = ExitWatch()
     try:
         result = _call(launch, is_first=True)
-        if os.getpid() == pid:  # and not a fork that has returned
-            _keep(folder, result)
     except (Exception, SystemExit) as error:
         if os.getpid() != pid:
             raise
         traceback.print_exc()
-        with suppress(ConfigError):
-            files.update_status(folder, error=attempts.one_line(f"{type(error).__name__}: {error}", mask))
-        return 1
-    return 0
+        ending = watch.ending_of(error)
+        return _fail(folder, ending.error if ending.status == "stopped" else f"{type(error).__name__}: {error}")
+    if os.getpid() != pid:  # a fork has returned
+        return 0
+    if error_text := watch.ending_of(None).error:
+        return _fail(folder, error_text)
+    return _keep(folder, result)
+
+
+def _fail(folder: str, reason: str) -> int:
+    with suppress(ConfigError):
+        files.update_status(folder, error=attempts.one_line(reason, inherited.mask()))
+    return 1
 
 
 def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
@@ -53,7 +69,8 @@ def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
     program = Program(find_object(call.function), options)
     # The run reads its config as a file, so a variable that lost to a flag must not win over it now.
     environment = {name: text for name, text in os.environ.items() if name not in call.ignored_variables}
-    loader = program.loader.replace(environment=environment, run=RunPlace(folder, launch["started"]))
+    run = RunPlace(folder, launch["started"], attempt=launch["attempt"], answers=Answers(launch["variables"]))
+    loader = program.loader.replace(environment=environment, run=run)
     edits = secret_edits((path, value) for path, value, _ in inherited.secrets())
     config = loader.load(Request([os.path.join(folder, files.CONFIG)], edits))
     if is_first and config.paths_left_to_tables():
@@ -68,14 +85,17 @@ def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
     return result
 
 
-def _keep(folder: str, result: object) -> None:
-    metrics.flush(folder)
+def _keep(folder: str, result: object) -> int:
     try:
+        if not metrics.flush(folder):
+            raise refusal("unwritable-file", f"the last metrics of `{folder}` cannot be written")
         attempts.keep_result(folder, result, inherited.mask())
+        files.update_status(folder, returned=True)
     except ConfigError as error:  # the disk is full, so the warden passes this line on to the sweep
         complain(error.diagnostics)
         print(f"its result was {plain_result(result)}", file=sys.stderr)
         os._exit(1)
+    return 0
 
 
 if __name__ == "__main__":

@@ -158,7 +158,8 @@ class Search:
             yield self._start(run, self._ask(self._earlier[run.folder]))
         while len(self._plan.runs) < self._goal.budget and (found := self._new_run()):
             run, trial = found
-            if folders.refresh(run).status == "done":  # another sweep in this folder has run it
+            # Another sweep in this folder may have run it.
+            if folders.refresh(run).status == "done" and not self._execution.differences(run):
                 files.update_status(run.folder, trial=self._noted(trial))
                 self._tell(run, _Trial(trial, run.folder))
             else:
@@ -174,7 +175,8 @@ class Search:
 
     def _start(self, run: Run, trial: Any) -> Job:
         [job] = self._execution.jobs_for([run], trial=self._noted(trial))
-        self._trials[run.folder] = _Trial(trial, run.folder, metrics.read_rows(run.folder)[1])
+        offset = max((end for _, end in metrics.read_rows(run.folder)), default=0)
+        self._trials[run.folder] = _Trial(trial, run.folder, offset)
         return job
 
     def _noted(self, trial: Any) -> dict[str, Any]:
@@ -232,9 +234,9 @@ class _Trial:
 
     def catch_up(self, metric: str) -> bool:
         """Report the new values of the metric, and say whether there were any. Without a `step`, they are counted."""
-        rows, self.offset = metrics.read_rows(self.folder, self.offset)
         known = len(self._steps)
-        for row in map(flat, rows):
+        for nested, end in metrics.read_rows(self.folder, self.offset):
+            row, self.offset = flat(nested), end
             if type(value := row.get(metric)) in (int, float):
                 step = row["step"] if type(row.get("step")) is int and row["step"] >= 0 else self.rows
                 self.rows += 1

@@ -18,6 +18,7 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit, has_config_suffix, split_key
 from setpoint.formats.nodes import QUOTED, WORD, Scalar
+from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
 from setpoint.runs import files, inherited
 from setpoint.schema.encoder import part_at
@@ -137,7 +138,8 @@ def _plain(key: str) -> str:
 
 
 def _is_layer(word: str, loader: Loader) -> bool:
-    return word in loader.presets or (has_config_suffix(word) and ("=" not in word or os.path.isfile(word)))
+    is_file = has_config_suffix(word) and ("=" not in word or os.path.isfile(word))
+    return is_file or word in loader.presets or has_run(word)
 
 
 def _parsed(loader: Loader, point: Point) -> Request:

@@ -21,9 +21,10 @@ from typing import Any
 from setpoint.diagnostics.model import ConfigError
 from setpoint.processes import cause_of
 from setpoint.runs import attempts, files, inherited, locks, provenance
+from setpoint.runs.inputs import read_inputs
 from setpoint.runs.states import state_of
 from setpoint.storage import write_atomically
-from setpoint.tools.sweep import descendants
+from setpoint.tools.sweep import descendants, digests
 from setpoint.tools.sweep.command_line import with_secrets
 from setpoint.tools.sweep.model import Call, Job
 
@@ -31,6 +32,7 @@ SIGNAL_SPREAD = 0.3  # seconds within which a signal that is sent to many proces
 _LINGER = 2.0  # seconds for the other processes of a run that has ended to end by themselves
 _TAIL = 2000  # bytes of output to keep if the log cannot be written
 _STOPPED = "pending", "it was stopped"
+_UNSURE = "?"  # the digest of a file that changed while a command could read it
 
 
 class _Watch:
@@ -50,14 +52,24 @@ class _Watch:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())  # Ray blocks SIGINT, and that is inherited
 
     def run(self) -> None:
-        folder = self.job.folder
-        while locks.acquire(folder) is None:  # a cluster may still be at it, for a sweep that was killed
+        while (lock := locks.acquire(self.job.folder)) is None:  # a cluster may still be at it, for a killed sweep
             self._pump(1)
             if self._is_unwanted():
                 return
+        try:
+            self._run()
+        finally:
+            lock.release()
+
+    def _run(self) -> None:
+        folder = self.job.folder
         # Its starter may be gone by now. Finding the folder free, the sweep has then recorded the loss, or will.
         self._pump(0)
         if state_of(folder).status == "done" or self._is_unwanted():
+            return
+        if changed := self._changed_files():
+            attempts.archive(folder, continues=True)
+            files.update_status(folder, status="pending", error=digests.reason(changed), changed_files=changed)
             return
         started = time.time()
         self._begin(started)
@@ -67,7 +79,13 @@ class _Watch:
             ending = "failed", f"`{error.filename or self.job.command[0]}` cannot be run: {str(error.strerror).lower()}"
         else:
             ending = self._see_through(process)
+        if not self.job.call and (changed := self._changed_files()):  # a function's process holds its sources
+            code = files.read_record(folder).get("code", {})
+            files.update_status(folder, code=code | dict.fromkeys(changed, _UNSURE), changed_files=changed)
         attempts.conclude(folder, *ending, time.time() - started, self.mask)
+
+    def _changed_files(self) -> list[str]:
+        return digests.changed_since(self.job.version, self.job.cwd) if self.job.version else []
 
     def _begin(self, started: float) -> None:
         job, planned = self.job, os.path.join(self.job.folder, files.PLANNED)
@@ -79,9 +97,15 @@ class _Watch:
 
     def _start(self, started: float) -> subprocess.Popen[bytes]:
         job = self.job
-        launch = {"folder": job.folder, "started": started, "sweep": "function" if job.call else "command"}
+        record, number = files.read_record(job.folder), attempts.next_number(job.folder)
+        launch: dict[str, Any] = {"folder": job.folder, "sweep": "function" if job.call else "command"}
+        launch |= {"started": record.get("started", started), "variables": record.get("variables", {})}
+        # `repeats` names the script whose config the last attempt has saved.
+        inputs, attempt = read_inputs(job.folder), number - record.get("first_attempt", 1) + 1
+        launch |= {"attempt": attempt, "repeats": inputs.script if inputs.attempt == attempt - 1 > 0 else None}
         if job.call:
             launch |= {"call": dataclasses.asdict(job.call), "cwd": job.cwd, "warden": os.getpid()}
+            launch |= {"version": job.version}
         # A function's process has no arguments, so that it can start itself again as Lightning does.
         command = [sys.executable, "-P", "-m", "setpoint.tools.sweep.run"]
         descendants.adopt_orphans()
@@ -136,15 +160,19 @@ class _Watch:
         return bool(self._signals) or 0 not in self._open
 
     def _has_returned(self) -> bool:
-        return bool(self.job.call) and os.path.exists(os.path.join(self.job.folder, files.RESULT))
+        return bool(self.job.call) and "returned" in files.read_record(self.job.folder)
 
     def _outcome(self) -> tuple[str, str]:
         assert self._code is not None
         cause = f"its process {cause_of(self._code)}"
+        record = files.read_record(self.job.folder)
+        if record.get("changed_files"):
+            return "pending", record["error"]
+        if error := record.get("error"):
+            return "failed", error
         if not self.job.call:
             return ("done", "") if self._code == 0 else ("failed" if self._code > 0 else "crashed", cause)
-        error = files.read_record(self.job.folder).get("error")
-        return ("failed", error) if error else ("crashed", cause)
+        return "crashed", cause
 
     def _end_all(self) -> None:
         """The run's own group is asked first, so that a launcher can end its workers in its own way."""

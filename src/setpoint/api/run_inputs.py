@@ -1,0 +1,95 @@
+"""Collects the inputs of a run from its config."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from setpoint.api.plain_data import json_safe
+from setpoint.engine.result import Result
+from setpoint.engine.run_place import Answers
+from setpoint.formats.calls import calls_in, reads_variable, variable_of
+from setpoint.formats.nodes import Path, dotted
+from setpoint.output.explanation import leaves
+from setpoint.runs.inputs import Inputs, may_be_stored
+from setpoint.runs.launch_identity import is_placement
+from setpoint.runs.masking import Mask
+from setpoint.runs.process_identity import digest
+from setpoint.schema.encoder import Name, Opaque, contains, has_secret
+
+
+class InputCollector:
+    """A lazy config goes on adding to the run's answers, so `inputs` may be asked again."""
+
+    def __init__(self, result: Result, mask: Mask) -> None:
+        assert result.loader.run
+        self._result, self._run, self._mask = result, result.loader.run, mask
+        self._templates = {path: text for path, text in result.templates.items() if not self._is_secret(path)}
+        self._hidden = set(_variables(text for path, text in result.templates.items() if self._is_secret(path)))
+
+    def inputs(self) -> Inputs:
+        values = {path: self._result.data_at(path) for path in leaves(self._result.data, ())}
+        shown = {dotted(path): value for path, value in values.items() if not has_secret(value)}
+        return Inputs(
+            attempt=self._run.attempt,
+            started=self._run.started,
+            variables=self.variables(),
+            calls=self.calls(),
+            names={key: value for key, value in shown.items() if _has_only_names(value)},
+            unnamed={key: json_safe(value) for key, value in shown.items() if contains(value, Opaque)},
+            secrets=[dotted(path) for path in self._result.secret_values() if self._result.is_overridden(path)],
+            templates={dotted(path): text for path, text in self._templates.items() if self._mask.text(text) == text},
+            placed=[*map(dotted, self._placed(values))],
+            digests={key: digest(json.dumps(json_safe(value), default=str))[:8] for key, value in shown.items()},
+        )
+
+    def variables(self) -> dict[str, str | None]:
+        """Those that count as settings."""
+        answers, names = self._run.answers, list(_variables(self._templates.values()))
+        if computes_variable(self._templates.values()):
+            names += answers.variables
+        found = {name: answers.variable(name) for name in sorted({*names} - self._hidden) if may_be_stored(name)}
+        return {name: value for name, value in found.items() if self._may_be_kept(value)}
+
+    def calls(self) -> dict[str, Any]:
+        asked = {
+            Answers.question(dotted(path), text[call.start : call.end])
+            for path, text in self._templates.items()
+            for call in calls_in(text)
+        }
+        calls = self._run.answers.calls.items()
+        return {question: answer for question, answer in calls if question in asked and self._may_be_kept(answer)}
+
+    def _may_be_kept(self, answer: object) -> bool:
+        """The run's folder may be moved."""
+        return not isinstance(answer, str) or (self._mask.text(answer) == answer and self._run.folder not in answer)
+
+    def _placed(self, values: dict[Path, Any]) -> list[Path]:
+        """A default such as `os.environ["MASTER_ADDR"]` is told by its name and its value."""
+        found = {path for path, text in self._templates.items() if any(map(is_placement, _variables([text])))}
+        for path, value in values.items():
+            variable = path[-1].upper() if path else ""
+            if variable in os.environ and is_placement(variable) and str(value) == os.environ[variable]:
+                found |= set() if self._result.is_overridden(path) else {path}
+        return sorted(found | self._result.computed_from(found).keys())
+
+    def _is_secret(self, path: Path) -> bool:
+        try:
+            return has_secret(self._result.data_at(path))
+        except (IndexError, ValueError):  # it is in a hidden part of the tree
+            return True
+
+
+def computes_variable(templates: Iterable[str]) -> bool:
+    """Whether one of them reads a variable whose name it works out."""
+    return any(reads_variable(call) and not variable_of(call) for text in templates for call in calls_in(text))
+
+
+def _variables(templates: Iterable[str]) -> Iterator[str]:
+    return filter(None, (variable_of(call) for text in templates for call in calls_in(text)))
+
+
+def _has_only_names(value: Any) -> bool:
+    return contains(value, Name) and not contains(value, Opaque)

@@ -1,0 +1,42 @@
+"""Where a run keeps its own files: in its folder or, if that held other files already, in one inside it."""
+
+from __future__ import annotations
+
+import os
+
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.report import Fatal
+
+CONFIG = "config.yaml"
+STATUS = "status.json"
+NESTED = ".setpoint"  # has one folder for each run that found other files in its own
+
+
+def is_run(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, STATUS))
+
+
+def runs_in(folder: str) -> list[str]:
+    """Where the files are of each run that had this folder, oldest first."""
+    nested = os.path.join(folder, NESTED)
+    names = sorted(os.listdir(nested)) if os.path.isdir(nested) and os.access(nested, os.R_OK) else []
+    return list(filter(is_run, [folder, *(os.path.join(nested, name) for name in names)]))
+
+
+def has_run(path: str) -> bool:
+    return path.isprintable() and os.path.isdir(path) and bool(runs_in(path))
+
+
+def folder_of(records: str) -> str:
+    """The folder, as an absolute path, of the run whose files are there."""
+    parent = os.path.dirname(os.path.abspath(records))
+    return os.path.dirname(parent) if os.path.basename(parent) == NESTED else os.path.abspath(records)
+
+
+def config_named(path: str) -> str:
+    """A run's folder stands for its config. Any other path stays as it is. Raises Fatal."""
+    configs = [os.path.join(run, CONFIG) for run in runs_in(os.path.expanduser(path))] if path.isprintable() else []
+    if len(configs) > 1:
+        message = f"{len(configs):,} runs have had the folder `{path}`"
+        raise Fatal("not-a-run", message, None, f"name the config of one: {listed(configs[::-1], 'or')}")
+    return configs[0] if configs else path

@@ -1,0 +1,79 @@
+"""What a run's saved config cannot hold, and a later attempt needs in order to have the same values."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from setpoint.diagnostics import credentials
+from setpoint.runs import files
+from setpoint.runs.launch_identity import is_placement
+
+
+@dataclass
+class Inputs:
+    """Keys are dotted. None of it is secret.
+
+    Attributes:
+        script: The program that was launched.
+        attempt: The attempt that wrote this.
+        started: The time of the first launch, which `${now:}` gives.
+        location: The run's folder, from the working folder.
+        variables: The value of each variable that the config reads, or None if it was not set.
+        calls: What each call of a resolver gave.
+        names: The functions and classes that the saved config may have left to their defaults, by their keys.
+        unnamed: The same for objects that have no name, each as its description.
+        secrets: The keys of the secrets that were given.
+        templates: How each computed value was written.
+        placed: The keys that follow the launcher, such as one that reads LOCAL_RANK. Each attempt has its own values.
+        digests: A digest of each value. Those that the last rank has otherwise are each rank's own.
+        by_rank: The keys that have been found to be so.
+    """
+
+    script: str = ""
+    attempt: int = 0
+    started: float | None = None
+    location: str | None = None
+    variables: dict[str, str | None] = field(default_factory=dict)
+    calls: dict[str, Any] = field(default_factory=dict)
+    names: dict[str, Any] = field(default_factory=dict)
+    unnamed: dict[str, Any] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    templates: dict[str, str] = field(default_factory=dict)
+    placed: list[str] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)
+    by_rank: list[str] = field(default_factory=list)
+
+    def write(self, records: str, name: str = files.INPUTS) -> None:
+        """Raises ConfigError."""
+        files.write_json(os.path.join(records, name), vars(self))
+
+
+def read_inputs(records: str) -> Inputs:
+    """Those of the first rank. A run that has none gives empty ones, with the attempt 0.
+
+    The ranks of the next attempt may be replacing both files just now. Whichever is first has kept `by_rank`.
+    """
+    first, last = _read(records, files.INPUTS), _read(records, files.LAST_RANK)
+    by_rank = {*first.by_rank, *last.by_rank}
+    if first.attempt == last.attempt:
+        for ours, theirs in ((first.digests, last.digests), (first.calls, last.calls)):
+            by_rank |= {key for key, value in ours.items() if theirs.get(key, value) != value}
+    return dataclasses.replace(first, by_rank=sorted(by_rank))
+
+
+def _read(records: str, name: str) -> Inputs:
+    inputs = Inputs()
+    for key, value in files.read_record(records, name).items():
+        if key in vars(inputs) and type(getattr(inputs, key)) in (type(value), type(None)):
+            setattr(inputs, key, value)
+    return inputs
+
+
+def may_be_stored(variable: str) -> bool:
+    """Whether a variable counts as a setting. A credential does not, nor does one that tells where a process runs."""
+    value = os.environ.get(variable, "")
+    is_secret = credentials.rank_of(variable) >= credentials.LIKELY or value in credentials.in_environment()
+    return not (is_secret or any(credentials.forms_in(value)) or is_placement(variable))

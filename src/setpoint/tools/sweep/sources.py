@@ -1,0 +1,123 @@
+"""Finds the files that a sweep's runs will read: the project's own code, and the configs of a command."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from setpoint.formats.edits import has_config_suffix
+
+_SCRIPTS = (".py", ".sh")
+_WORD = r"""[^\s'"`=,;&|()\[\]{}<]+"""
+_OUTPUT = r"(?i)>+|.*(out|save|log|result|dump|report|metric)[\w.-]*"  # the word before a file that a run writes
+_CONFIG_KEYWORDS = ("config_path", "hydra", "default")
+_READERS = ("load", "cli", "fromfile", "open")
+
+
+def entry_files(words: Iterable[str]) -> list[str]:
+    """The scripts and configs that some words name, with those that the shell scripts among them name."""
+    found = dict.fromkeys(_named(" ".join(words)))
+    for path in (queue := list(found)):
+        if path.endswith(".sh"):
+            text = re.sub(r"(?m)(^|\s)#.*", "", read_text(path))
+            queue += (new := [name for name in _named(text) if name not in found])
+            found |= dict.fromkeys(new)
+    return list(found)
+
+
+def _named(text: str) -> Iterator[str]:
+    for before, word in pairwise(["", *re.findall(_WORD, text)]):
+        path = os.path.expanduser(word)
+        if before == "-m":
+            yield from _files_of(f"{word}.__main__", ["."])
+        elif os.path.isfile(path) and path.endswith(_SCRIPTS):
+            yield path
+        elif os.path.isfile(path) and has_config_suffix(path):
+            if "config" in before or os.path.isfile(before) or not re.fullmatch(_OUTPUT, before):
+                yield path
+        elif before in ("--config-path", "--config-dir", "-cp", "-cd"):
+            yield from _tree(path)
+
+
+def code_files(entries: list[str], names: Iterable[str]) -> dict[str, ast.Module | None]:
+    """These files, and the project's own modules that they import or that the dotted names are in. Each is parsed."""
+    installed = (sys.prefix, sys.base_prefix)
+    own = [f for f in sys.path if "-packages" not in f and not os.path.abspath(f).startswith(installed)]
+    roots = [*map(os.path.dirname, entries), ".", *own]
+    queue = [*entries, *(path for name in names for path in _files_of(name, roots))]
+    found: dict[str, ast.Module | None] = {}
+    for path in queue:
+        if (key := os.path.relpath(path)) not in found:
+            found[key] = tree = parsed(path)
+            queue += _imported(tree, os.path.dirname(os.path.abspath(path)), roots) if tree else ()
+    return found
+
+
+def configs_in(script: str, tree: ast.Module) -> Iterator[str]:
+    """The config files and Hydra trees that a script names by itself."""
+    for call in ast.walk(tree):
+        if not isinstance(call, ast.Call):
+            continue
+        keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg in _CONFIG_KEYWORDS}
+        function = ast.unparse(call.func).rpartition(".")[2]
+        is_reader = function in _READERS and (function != "open" or len(call.args) == 1)
+        for keyword, node in [*keywords.items(), *((None, node) for node in call.args if is_reader)]:
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isprintable():
+                for path in (node.value, os.path.join(os.path.dirname(script), node.value)):
+                    yield from _configs_at(path, is_tree=keyword in ("config_path", "hydra"))
+
+
+def _configs_at(path: str, *, is_tree: bool) -> Iterator[str]:
+    if is_tree and os.path.exists(path):
+        yield from _tree(path if os.path.isdir(path) else os.path.dirname(path) or os.curdir)
+    elif path.lower().endswith((".yaml", ".yml", ".toml")) and os.path.isfile(path):
+        yield path
+
+
+def _tree(top: str) -> Iterator[str]:
+    """A tree may be the project's whole folder, with the outputs of runs in it."""
+    for folder, folders, names in os.walk(top):
+        if {".hydra", ".lock", "pyvenv.cfg"} & {*folders, *names} and folder != top:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (os.path.join(folder, name) for name in names if name.endswith((".yaml", ".yml")))
+
+
+def read_text(path: str) -> str:
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
+    return ""
+
+
+def parsed(path: str) -> ast.Module | None:
+    errors = (OSError, SyntaxError, ValueError, RecursionError)
+    with suppress(*errors), warnings.catch_warnings(action="ignore"), open(path, "rb") as file:
+        return ast.parse(file.read())
+    return None
+
+
+def _imported(tree: ast.Module, folder: str, roots: list[str]) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from _files_of(alias.name, roots)
+        elif isinstance(node, ast.ImportFrom):
+            homes = [os.path.join(folder, *[".."] * (node.level - 1))] if node.level else roots
+            for alias in node.names:
+                yield from _files_of(f"{node.module or ''}.{alias.name}", homes)
+
+
+def _files_of(name: str, roots: list[str]) -> Iterator[str]:
+    """Each module and package on the way to a dotted name."""
+    parts = list(filter(None, name.split(".")))
+    for root in dict.fromkeys(roots) if parts[:1] != ["setpoint"] else ():
+        for end in range(1, len(parts) + 1):
+            base = os.path.join(root, *parts[:end])
+            yield from filter(os.path.isfile, (f"{base}.py", os.path.join(base, "__init__.py")))
