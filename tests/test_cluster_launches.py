@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from clusters import AS_LOCALHOST, TORCHRUN, slurm, statuses
+from launching import NO_LOCKS, customised, read
 from offline import OFFLINE
 from waiting import until
 
@@ -128,3 +129,38 @@ def test_mpirun_in_a_job(cluster, kind):
     submit(cluster, f"LAUNCH=a {launch}; LAUNCH=b {launch}", "--nodes=2", "--ntasks=2")
     until(lambda: not cluster.queued())
     assert_one_folder_each(a=2, b=2)
+
+
+PREEMPTED = """
+import os, signal, sys, time, uuid
+from dataclasses import dataclass, field
+import setpoint
+
+@dataclass
+class Config:
+    lr: float = 0
+    tracker: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+run = setpoint.cli(setpoint.Resolved[Config], run_dir="runs")
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+with open("seen", "a") as file:
+    print(run.attempt, run.folder, run.value, file=file)
+time.sleep(200 * (run.attempt < 3))
+"""
+
+
+def test_a_job_keeps_its_values_when_it_is_requeued_or_submitted_again_without_locks(cluster, write):
+    write("train.py", PREEMPTED), write("run.yaml", "lr: 1")
+    script = f"PYTHONPATH={customised(NO_LOCKS)['PYTHONPATH']} srun {PYTHON} run.yaml --run-folder=runs/mine"
+    job = submit(cluster, script, "--nodelist=linuxproc")
+    until(lambda: len(seen()) == 1)
+    write("run.yaml", "lr: 2")
+    cluster.requeue(job)
+    until(lambda: len(seen()) == 2, 120)
+    cluster.clear()
+    write("run.yaml", "lr: 1")
+    submit(cluster, script, "--nodelist=linuxproc")
+    until(lambda: not cluster.queued())
+    assert seen() == [f"{attempt}{seen()[0][1:]}" for attempt in (1, 2, 3)]
+    homes = ("attempts/1", "attempts/2", ".")
+    assert [read(f"runs/mine/{home}", "status.json")["status"] for home in homes] == ["stopped", "stopped", "done"]

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from launching import read, runs
 from offline import OFFLINE
 
 pytestmark = pytest.mark.slow
@@ -162,3 +163,81 @@ def test_lightnings_ranks_share_a_folder(write):
     [folder] = Path("runs").glob("[!.]*")
     assert sorted(path.name for path in folder.glob("rank*")) == ["rank0", "rank1"]
     assert (folder / "metrics.jsonl").read_text() == '{"steps": 2}\n'
+
+
+LAUNCHED = """
+import os, uuid
+from dataclasses import dataclass, field
+import torch.distributed as ranks
+import setpoint
+
+@dataclass
+class Train:
+    name: str = ""
+    tracker: str = field(default_factory=lambda: uuid.uuid4().hex)
+    device: str = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+
+run = setpoint.cli(setpoint.Resolved[Train], run_dir="runs")
+rank = os.environ.get("RANK", "0")
+with open("seen", "a") as file:
+    print(run.value.name, run.attempt, rank, run.value.device, run.folder.name, run.value.tracker, file=file)
+setpoint.record(name=run.value.name)
+if os.environ.get("FAILS") and run.attempt == 1:
+    ranks.init_process_group("gloo")
+    ranks.barrier()
+    raise RuntimeError
+"""
+LAUNCHERS = {
+    "torchrun": "torch.distributed.run --master-port=29500 --nproc-per-node={}",
+    "accelerate": "accelerate.commands.launch --main_process_port=29500 --num_processes={} {}",
+}
+
+
+def launched():
+    return sorted(line.split() for line in Path("seen").read_text().splitlines())
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_launches_of_any_size_on_one_port_have_a_run_each(write, launcher):
+    pytest.importorskip(LAUNCHERS[launcher].partition(".")[0])
+    write("train.py", LAUNCHED)
+    for name, size in {"a": 1, "b": 2, "c": 2}.items():
+        words = LAUNCHERS[launcher].format(size, "--multi_gpu" * (size > 1)).split()
+        subprocess.run([*OFFLINE, sys.executable, "-m", *words, "train.py", f"--name={name}"], check=True)
+    folders = {(name, folder) for name, attempt, _, _, folder, _ in launched() if attempt == "1"}
+    assert (len(launched()), len(folders), len(dict(folders).values())) == (5, 3, 3)
+    for name, folder in folders:
+        assert Path("runs", folder, "metrics.jsonl").read_text() == f'{{"name": "{name}"}}\n'
+
+
+def test_restarted_workers_keep_the_runs_id_and_their_own_devices(torchrun, write):
+    done = torchrun(
+        "--standalone", "--local-addr=127.0.0.1", "--max-restarts=1", write("t.py", LAUNCHED), "name=a", FAILS="1"
+    )
+    assert done.returncode == 0, done.stderr
+    first, _, again, other = launched()
+    assert again == ["a", "2", "0", "cuda:0", *first[4:]] and other[:5] == ["a", "2", "1", "cuda:1", first[4]]
+
+
+FIT = """
+import os, signal, lightning, setpoint
+from lightning.pytorch.demos.boring_classes import BoringModel
+
+class Preempted(BoringModel):
+    def on_train_batch_end(self, *_):
+        setpoint.record(step=self.global_step)
+        if self.global_step == 2:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+def fit(cfg: dict):
+    lightning.Trainer(accelerator="cpu", max_steps=50, barebones=True).fit(Preempted())
+
+"""
+
+
+@pytest.mark.parametrize("launch", ["setpoint.cli(fit, run_dir='runs')", "fit(setpoint.cli(dict, run_dir='runs'))"])
+def test_a_fit_that_sigterm_ends_is_stopped(write, launch):
+    pytest.importorskip("lightning")
+    subprocess.run([*OFFLINE, sys.executable, write("fit.py", FIT + launch)], check=True)  # Lightning exits with 0
+    [folder] = runs()
+    assert read(folder, "status.json")["status"] == "stopped" and not (folder / "result.json").exists()

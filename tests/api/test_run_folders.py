@@ -109,7 +109,7 @@ def test_a_runs_folder_stands_for_its_config(launch, write, run):
     launch("lr=3", "--run-folder=a"), launch("lr=4", "--run-folder=b")
     assert launch("a")[1] == launch("--config", "a/")[1] == "3.0"
     assert setpoint.load(dict, "a") == {"lr": 3, "waits": False, "out": str(Path("a").resolve())}
-    assert launch(write("on.yaml", "_base_: a"))[1] == "3.0"
+    assert "lr: 3.0" in run("show", write("on.yaml", "_base_: a")).stdout
     assert "lr: 3.0" in run("show", "a").stdout
     assert run("explain", "a", "lr").stdout.startswith("lr = 3.0")
     assert run("diff", "a", "b").stdout.split()[:3] == ["lr", "-", "3.0"]

@@ -204,7 +204,12 @@ def test_json(write):
 
 @pytest.mark.parametrize(
     ("ranks", "writes"),
-    [({"RANK": "1"}, False), ({"SLURM_PROCID": "3"}, False), ({"RANK": "0", "SLURM_PROCID": "3"}, True)],
+    [
+        ({"RANK": "1", "WORLD_SIZE": "2"}, False),
+        ({"RANK": "1"}, True),
+        ({"SLURM_PROCID": "3"}, False),
+        ({"RANK": "0", "WORLD_SIZE": "2", "SLURM_PROCID": "3"}, True),
+    ],
 )
 def test_only_rank_0_writes(write, monkeypatch, ranks, writes):
     for name, rank in ranks.items():

@@ -22,7 +22,7 @@ def first_ranks(monkeypatch):
 
 @pytest.mark.parametrize("name", ["RANK", "LOCAL_RANK", "SLURM_PROCID", *MPI])
 def test_one_launcher(first_ranks, name):
-    assert first_ranks({name: rank} for rank in range(4)) == [0]
+    assert first_ranks({name: rank, "WORLD_SIZE": 4} for rank in range(4)) == [0]
 
 
 @pytest.mark.parametrize("variables", [{}, {"RANK": -1, "LOCAL_RANK": -1}, {"RANK": "", "NODE_RANK": "x"}])

@@ -47,4 +47,4 @@ def test_metrics_survive_a_torn_line_and_a_full_disk(tmp_path, monkeypatch, caps
     file.unlink()
     file.write_text('{"loss": 3}\n{"lo')
     metrics.record(loss=1)
-    assert metrics.read_rows(tmp_path)[0] == [{"loss": 3}, {"loss": 2}, {"loss": 1}]
+    assert [row for row, _ in metrics.read_rows(tmp_path)] == [{"loss": 3}, {"loss": 2}, {"loss": 1}]

@@ -55,7 +55,7 @@ def own_rank(variables: Mapping[str, str]) -> str | None:
 def torch_rank(variables: Mapping[str, str]) -> int | None:
     """RANK, if a launcher has set it. Scripts have a RANK of their own too, such as LoRA's."""
     rank = number(variables, "RANK")
-    if rank is None or not any(name in variables for name in ("WORLD_SIZE", "MASTER_ADDR", "LOCAL_RANK")):
+    if rank is None or not any(name in variables for name in ("WORLD_SIZE", "MASTER_ADDR", "LOCAL_RANK", "NODE_RANK")):
         return None
     size = number(variables, "WORLD_SIZE")
     if size is None and "LOCAL_RANK" not in variables:

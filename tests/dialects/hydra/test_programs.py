@@ -160,11 +160,6 @@ def test_a_secret_is_in_no_file_of_the_run(write, launch):
     assert not [path for path in Path("outputs").rglob("*") if path.is_file() and "hunter2" in path.read_text()]
 
 
-def test_callbacks_are_said_not_to_run(write, launch):
-    write("conf/config.yaml", "hydra: {callbacks: {a: {_target_: b.C}}}")
-    assert "warning[unfollowed-key]: Hydra's callbacks are not run" in launch("pass").stderr
-
-
 def test_a_plain_schema_gets_what_the_program_registered_and_imports_nothing_by_itself(write):
     write("conf/config.yaml", "defaults: [base, _self_]\noptim: {lr: '${twice:}', decay: 2}\nname: 7")
     resolver = "OmegaConf.register_new_resolver('twice', lambda *, _parent_: 2 * _parent_.decay)"

@@ -59,6 +59,13 @@ def code_files(entries: list[str], names: Iterable[str]) -> dict[str, ast.Module
     return found
 
 
+def uses_setpoint(command: list[str], entries: list[str]) -> bool:
+    """Whether a command's words or its code mention it. An installed module that `-m` names is taken to."""
+    scripts = [path for path in entries if not has_config_suffix(path)]
+    texts = (read_text(path) for path in code_files(scripts, []))
+    return ("-m" in command and not scripts) or any("setpoint" in text for text in (*command[1:], *texts))
+
+
 def configs_in(script: str, tree: ast.Module) -> Iterator[str]:
     """The config files and Hydra trees that a script names by itself."""
     for call in ast.walk(tree):

@@ -17,7 +17,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit, has_config_suffix, split_key
-from setpoint.formats.nodes import QUOTED, WORD, Scalar
+from setpoint.formats.nodes import QUOTED, WORD, Scalar, dotted
 from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
 from setpoint.runs import files, inherited
@@ -66,10 +66,15 @@ class Function:
 
 
 class Command:
-    """Without files or a schema to check them against, the overrides are the config, whatever their keys."""
+    """Without files or a schema to check them against, the overrides are the config, whatever their keys.
 
-    def __init__(self, loader: Loader, words: list[str], command: list[str], *, has_schema: bool) -> None:
-        self.loader, self.identity = loader, command
+    A program that `uses_setpoint` gets the secrets of `{config}` from its environment.
+    """
+
+    def __init__(
+        self, loader: Loader, words: list[str], command: list[str], *, has_schema: bool, uses_setpoint: bool
+    ) -> None:
+        self.loader, self.identity, self._uses_setpoint = loader, command, uses_setpoint
         self._overrides = [word for word in words if not _is_layer(word, loader)]
         if odd := next((word for word in self._overrides if not re.match(r"~.|(--)?[^-=][^=]*=", word)), None):
             remedy = "before `--`, name config files and write overrides as `key=value`"
@@ -97,6 +102,11 @@ class Command:
     def review(self, point: Point, result: Result) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
         self._words(point, result, "")
+        if "config" in names and result.credentials and not self._uses_setpoint:
+            key = dotted(next(iter(result.credentials)))
+            message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
+            remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"
+            raise refusal("unsaved-value", message, remedy)
         given = [*point, *(word.lstrip("-").partition("=")[0] for word in self._overrides)]
         unused = [key for key in given if _plain(key) not in map(_plain, names)]
         if not unused or set(names) & set(_WHOLE_POINT):

@@ -1,0 +1,35 @@
+"""Other users can read a command line, so a secret is on one only where the user has put it."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+TOKEN = "hf_madeUp0123456789abcdefXYZ"
+SPY = "import sys\nprint(sys.argv[1:], file=open('words', 'w'))\n"
+
+
+@pytest.fixture(autouse=True)
+def project(write):
+    write("base.yaml", f"lr: 1\nhub_token: {TOKEN}"), write("other.py", SPY)
+    write("own.py", SPY + "import setpoint\nprint(setpoint.cli(dict)['hub_token'], file=open('got', 'w'))")
+
+
+@pytest.mark.parametrize(("word", "is_there"), [("{flags}", False), ("{overrides}", False), ("{hub_token}", True)])
+def test_only_its_own_placeholder_gives_a_files_secret(swept, word, is_there):
+    swept("base.yaml", "--grid=lr=2", "--", sys.executable, "other.py", word)
+    assert (TOKEN in Path("words").read_text()) == is_there
+    assert not any(TOKEN.encode() in path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
+
+
+def test_a_program_that_uses_setpoint_gets_it_beside_the_config(swept):
+    swept("base.yaml", "--grid=lr=2", "--", sys.executable, "own.py", "{config}")
+    assert TOKEN not in Path("words").read_text() and Path("got").read_text() == TOKEN + "\n"
+
+
+def test_another_program_is_not_given_a_config_that_lacks_it(swept):
+    assert swept("base.yaml", "--grid=lr=2", "--", sys.executable, "other.py", "{config}", status=2)[1] == (
+        "error[unsaved-value]: `{config}` leaves out the credential `hub_token`, and the command "
+        "does not use setpoint\n"
+        "help: give it to the program by a variable instead, or store it with `--secrets '!hub_token'`\n"
+    )
