@@ -147,6 +147,7 @@ def test_what_cannot_be_resumed(launch, write):
         f"help: name one of the runs in it, such as `{folder}`\n"
     )
     assert "there is no folder `nowhere`" in launch("--resume-run=nowhere", status=2).stderr
+    (folder / ".saved.yaml").unlink()
     for damage, text in [("", "is empty"), ("lr: [1", "error[syntax]")]:
         write(folder / "config.yaml", damage)
         assert text in launch(f"--resume-run={folder}", status=2).stderr

@@ -40,7 +40,7 @@ cfg = setpoint.cli(Train, run_dir="runs", presets=presets, resolvers={"fresh": l
 print(json.dumps(vars(cfg), default=lambda value: getattr(value, "__name__", type(value).__name__)))
 """
 LAZY = """
-import json, multiprocessing, uuid
+import json, logging, multiprocessing, uuid
 from omegaconf import OmegaConf
 import setpoint
 
@@ -54,9 +54,10 @@ def main(cfg):
         worker.start(), worker.join()
     else:
         show(cfg)
+        logging.getLogger("own").debug(OmegaConf.to_yaml(cfg, resolve=True))
 
 if __name__ == "__main__":
-    OmegaConf.register_new_resolver("fresh", lambda: uuid.uuid4().int % 10**9, use_cache=True)
+    OmegaConf.register_new_resolver("fresh", lambda *_: uuid.uuid4().int % 10**9, use_cache=True)
     main()
 """
 TOKEN = "hf_madeUp0123456789abcdefXYZ"
@@ -72,7 +73,7 @@ def launch(write):
 def lazy(write):
     pytest.importorskip("omegaconf")
     write("app.py", LAZY)
-    return lambda *words, **options: json.loads(python("app.py", *words, **options).stdout)
+    return lambda *words, **options: json.loads(python("app.py", *words, **options).stdout.partition("\n")[0])
 
 
 def edit(name, old, new):
@@ -114,7 +115,7 @@ def test_a_requeued_job_is_blind_to_edits_but_gets_its_secrets(launch, write):
     write("run.yaml", f"lr: 2\nhub_token: {TOKEN}")
     words = "run.yaml", "odd", "tags+=a", "login=open-sesame"
     first = launch(*words, **slurm_job())
-    write("run.yaml", f"lr: 3\nhub_token: {TOKEN}\nextra: {{more: 1}}")
+    write("run.yaml", f"lr: 3\nhub_token: {TOKEN}\nextra: {{more: 1}}\nmisspelt: 1")
     assert [launch(*words, **slurm_job(requeues)) for requeues in (1, 2)] == [first] * 2
     assert len(runs()) == 1 and not any(b"sesame" in data or b"madeUp" in data for data in snapshot().values())
 
@@ -177,6 +178,7 @@ def test_a_dict_config_keeps_its_variables_its_time_and_what_it_drew(lazy, write
         out: [{at: 'saved/${now:%S.%f}/${hydra:job.override_dirname}'}]
         nested: ${oc.select:absent,'x${now:%f}'}
         seed: ${fresh:}
+        other: ${fresh:${data}}
         rank: ${oc.env:LOCAL_RANK,0}
         """,
     )
@@ -210,3 +212,56 @@ def test_a_trees_credentials_are_not_stored_and_come_back(lazy, write):
     assert not [path for path, data in snapshot("outputs").items() if b"madeUp" in data]
     again = lazy("--resume-run", runs("outputs")[0], WANDB_API_KEY="newer0123456789", PART="b")
     assert again == {"hub_token": TOKEN, "login": "newer0123456789", "password": "ab"}
+
+
+def test_variables_that_go_into_a_secret_are_in_no_file_and_no_log(lazy, write):
+    write(
+        "conf/config.yaml",
+        """
+        defaults: [_self_, {db: null}]
+        url: postgres://${oc.env:WHO}:${oc.env:ONE}@host/db
+        header: Bearer ${oc.env:TWO}
+        raw: ${oc.env:THREE}
+        password: ${raw}
+        hydra: {verbose: own}
+        """,
+    )
+    write("conf/db/main.yaml", f"api_key: {TOKEN}")
+    variables = {name: f"madeUp0123456789{name}" for name in ("ONE", "TWO", "THREE")}
+    first = lazy("db=main", WHO="me", **variables)
+    [folder] = runs("outputs")
+    assert "postgres://me:***@host/db" in (folder / "app.log").read_text()
+    assert not [path for path, data in snapshot("outputs").items() if b"madeUp" in data]
+    assert lazy("--resume-run", folder, WHO="another", **variables) == first
+
+
+def test_a_variable_is_kept_through_a_requeue_and_inside_the_runs_folder(launch, write, tmp_path):
+    write("run.yaml", "data: ${oc.env:DATA}")
+    words, data = ("run.yaml", "--run-folder=mine"), f"{tmp_path}/mine/v1"
+    jobs = [slurm_job() | {"DATA": data}, slurm_job(1) | {"DATA": data}, {"DATA": "v2"}]
+    assert [launch(*words, **job)["data"] for job in jobs] == [data] * 3
+
+
+def test_a_value_that_was_each_ranks_own_is_kept_once_it_is_set(launch):
+    for requeues, words in enumerate([[], ["tracker=mine"], []]):
+        jobs = [slurm_job(0, rank, 2) | {"SLURM_JOB_ID": str(requeues)} for rank in (0, 1)]
+        trackers = {launch("--run-folder=mine", *words, **job)["tracker"] for job in jobs}
+    assert trackers == {"mine"}
+
+
+@pytest.mark.slow
+def test_python_values_that_a_requeued_job_works_out_anew_apply(write):
+    program = """
+        import os, setpoint
+        values = {"+checkpoint": os.environ.get("LATEST")}
+        print(setpoint.load(dict, overrides=values, run_dir="runs")["checkpoint"])
+        1 / len(values["+checkpoint"])
+    """
+    python(write("train.py", program), status=1, **slurm_job())
+    assert python("train.py", LATEST="last.pt", **slurm_job(1)).stdout == "last.pt\n" and len(runs()) == 1
+
+
+def test_damaged_inputs_count_as_absent(launch):
+    first = launch()
+    (runs()[0] / ".inputs.json").write_text('{"secrets": [1], "by_rank": [[]], "started": "x", "variables": {"A": 1}}')
+    assert launch("--resume-run", runs()[0]) == first

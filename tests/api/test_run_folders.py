@@ -115,6 +115,23 @@ def test_a_runs_folder_stands_for_its_config(launch, write, run):
     assert run("diff", "a", "b").stdout.split()[:3] == ["lr", "-", "3.0"]
 
 
+def test_another_programs_status_makes_no_run(launch, write):
+    write("theirs/status.json", '{"status": "done"}'), write("theirs/config.yaml", "lr: 9")
+    before = snapshot("theirs")
+    assert "is another program's" in python("train.py", "--resume-run=theirs", status=2).stderr
+    assert launch("--run-folder=theirs")[:2] == ["1", "2.0"] and before.items() <= snapshot("theirs").items()
+
+
+def test_a_programs_own_config_file_is_left_alone_and_an_edit_by_hand_counts(launch, write, run):
+    launch("--run-folder=mine")
+    config = Path("mine/config.yaml")
+    config.write_text(config.read_text().replace("2.0", "3.0"))
+    assert launch("--resume-run=mine")[1] == "3.0"
+    config.write_text(theirs := "lr: 24.0\nscaled: true\n")
+    assert launch("--resume-run=mine")[1] == launch("--run-folder=mine")[1] == launch("mine")[1] == "3.0"
+    assert config.read_text() == theirs and run("runs", "mine", "--where=lr=3").stdout.count("mine") == 1
+
+
 def test_a_programs_own_result_file_is_left_alone(write, run):
     program = """
         import setpoint

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from launching import python, read, runs
+from launching import python, read, runs, slurm_job
 
 PROGRAM = """
 import atexit, os, resource, signal, sys
@@ -20,10 +20,10 @@ def caught(number):
 
 def train(end: str = "pass", lr: float = 1):
     assert sys.exit.__module__ == "sys"
+    atexit.register(print, "the program's own clean-up")
     setpoint.record(loss=0.8125)
     exec(end)
 
-atexit.register(print, "the program's own clean-up")
 if os.environ["CALLS"]:
     setpoint.cli(train, run_dir="runs")
 else:
@@ -48,6 +48,7 @@ pytestmark = pytest.mark.parametrize("calls", ["", "1"], ids=["script", "functio
         ("caught(signal.SIGTERM)", 0, "stopped"),
         ("caught(signal.SIGTERM); raise Terminated", 0, "stopped"),
         ("caught(signal.SIGINT); sys.exit(1)", 1, "stopped"),
+        ("caught(signal.SIGINT)", 0, "stopped"),
         ("caught(signal.SIGUSR1)", 0, "done"),
         (WORKER_ENDED, 0, "done"),
     ],
@@ -64,3 +65,22 @@ def test_a_result_that_the_disk_refuses_is_printed_and_the_program_fails(write, 
     done = python(write("train.py", PROGRAM), f"--end=fill_the_disk(){more}", status=1, CALLS=calls)
     assert "its result was {'loss': 0.8125}" in done.stderr
     assert done.stdout == "the program's own clean-up\n"
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_run_is_not_done_if_another_rank_raises(write, calls, order):
+    for rank in order:
+        python(write("train.py", PROGRAM), f"--end=1 / {1 - rank}", status=rank, CALLS=calls, **slurm_job(0, rank, 2))
+    record = read(runs()[0], "status.json")
+    assert (record["status"], record["error"]) == (
+        "failed",
+        "another rank failed with ZeroDivisionError: division by zero",
+    )
+
+
+def test_a_program_may_empty_its_folder(write, calls):
+    empties = "import shutil; shutil.rmtree('out'); os.mkdir('out'); setpoint.record(loss=1)"
+    write("out/old.txt")
+    python(write("train.py", PROGRAM), f"--end={empties}", "--run-folder=out", CALLS=calls)
+    [folder] = runs("out")
+    assert read(folder, "result.json") == {"loss": 1} and "rmtree" in (folder / "config.yaml").read_text()

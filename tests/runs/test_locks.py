@@ -1,6 +1,7 @@
 """A folder has one holder, with the kernel's locks and without."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -34,7 +35,7 @@ for _ in range(30):
     lock.release()
 """
 WAITS = "touch begun; until [ -e go ]; do sleep .1; done"
-FROM_ANOTHER_MACHINE = ".lock.0123.abcd_77_0.ffff"
+FROM_ANOTHER_MACHINE = ".lock.0123.abcd_77_0.5.ffff"
 
 
 @pytest.fixture(params=["", NO_LOCKS, AS_WINDOWS], ids=["with locks", "without", "without fcntl"])
@@ -53,6 +54,8 @@ def test_a_live_run_is_running_and_not_resumed_until_it_is_killed(system):
         assert status(system) == "running"
         for flag in ("--resume-run", "--run-folder"):
             assert "is still going" in python("train.py", flag, process.line, status=2, **system).stderr
+        shutil.copytree(process.line, "copy")
+        python("train.py", "--resume-run=copy", "--no-waits", **system)
         process.kill()
     assert status(system) == "crashed"
     python("train.py", "--resume-run", process.line, "--no-waits", **system)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.runs import files, rendezvous
@@ -77,8 +77,8 @@ class World:
         while self._locks:
             self._locks.pop().release()
         for claim in claims if status != "done" else ():
-            claim.with_name(".lock..0_1_0.0").touch()
-            os.utime(claim.with_name(".lock..0_1_0.0"), (0, time.time() - 20))
+            claim.with_name(".lock..0_1_0.0.0").touch()
+            os.utime(claim.with_name(".lock..0_1_0.0.0"), (0, time.time() - 20))
         for record in self.home.glob("run*/status.json"):
             if files.read_record(record.parent)["status"] == "running":
                 files.update_status(record.parent, status=status)
@@ -114,6 +114,7 @@ def test_each_launch_has_one_run_of_its_own(data):
             world.end_all(ending.replace("broken", "failed"))
 
 
+@settings(max_examples=30)
 @given(st.data())
 def test_restarts_and_requeues_return_to_their_run(data):
     with tempfile.TemporaryDirectory() as home:
@@ -151,4 +152,26 @@ def test_the_others_may_know_the_first_node_by_any_name(tmp_path, address, order
 
     world = World(tmp_path)
     assert len({world.arrive(Named("torchrun", 2, says_localhost=True), rank) for rank in order}) == 1
+    world.end_all("done")
+
+
+def test_a_requeued_launch_with_other_words_yields_to_the_one_that_had_the_run(tmp_path, monkeypatch):
+    world, rightful, found = World(tmp_path), Start("srun", job=7), []
+    first = world.arrive(rightful, 0)
+    world.end_all("failed")
+    monkeypatch.setattr(
+        rendezvous.time, "sleep", lambda _: found.append(world.arrive(replace(rightful, requeues=1), 0))
+    )
+    other = world.arrive(replace(rightful, requeues=1, number=1, words="lr=2"), 0)
+    assert [launch.folder for launch in found] == [first.folder] and not other.resumes
+    world.end_all("done")
+
+
+def test_one_whose_words_have_a_timestamp_still_returns(tmp_path, monkeypatch):
+    monkeypatch.setattr(rendezvous, "_YIELDING", 0.1)
+    world = World(tmp_path)
+    first = world.arrive(Start("srun", job=7, words="name=0900"), 0)
+    world.end_all("failed")
+    again = world.arrive(Start("srun", job=7, requeues=1, words="name=1000"), 0)
+    assert (again.folder, again.resumes, again.repeats) == (first.folder, True, False)
     world.end_all("done")

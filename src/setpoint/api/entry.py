@@ -13,6 +13,7 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.engine.loader import Loader, Sections
 from setpoint.engine.run_place import LAUNCH_VARIABLE, RunPlace
+from setpoint.formats.run_layout import CONFIG, SAVED, folder_of, is_run
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -100,6 +101,8 @@ def load(
     else:
         request = loader.parse(words := _words(overrides, "overrides"), names, actions=RUN_FLAGS if run_dir else ())
     launcher = _launcher(program, request, names + words, run_dir) if run_dir else None
+    if launcher and isinstance(overrides, Mapping):
+        launcher.note_values(overrides)
     result = launcher.start() if launcher else _for_saved_run(loader, request).load(request)
     program.warn(result)
     return (launcher or program).deliver(result)
@@ -221,12 +224,10 @@ def _launcher(program: Program, request: Request, words: list[str], run_dir: Run
 
 def _for_saved_run(loader: Loader, request: Request) -> Loader:
     """A program that only reads a run's config, as one that evaluates it does, gets that run's folder."""
-    for name in request.layers:
-        if isinstance(name, str) and os.path.basename(name) == "config.yaml":
-            from setpoint.formats.run_layout import folder_of, is_run
-
-            if is_run(records := os.path.dirname(os.path.abspath(os.path.expanduser(name)))):
-                return loader.replace(run=RunPlace(folder_of(records), is_own=False))
+    names = (os.path.abspath(os.path.expanduser(name)) for name in request.layers if isinstance(name, str))
+    for records, name in map(os.path.split, names):
+        if name in (CONFIG, SAVED) and is_run(records):
+            return loader.replace(run=RunPlace(folder_of(records), is_own=False))
     return loader
 
 

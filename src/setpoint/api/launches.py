@@ -7,8 +7,10 @@ import dataclasses
 import itertools
 import os
 import platform
+import re
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from types import CoroutineType
 from typing import Any
@@ -16,7 +18,7 @@ from typing import Any
 from setpoint.api import resume_checks
 from setpoint.api.console import complain, remark
 from setpoint.api.differences import Difference, difference_text
-from setpoint.api.open_attempts import OpenAttempt
+from setpoint.api.open_attempts import OpenAttempt, OwnAttempt, RankAttempt, SweptAttempt
 from setpoint.api.program import Program
 from setpoint.api.resumption import Resumption
 from setpoint.api.run_folders import FolderChoice, NamedFolder, NewFolder, still_going
@@ -34,7 +36,6 @@ from setpoint.runs import attempts, files, inherited, launch_identity, locks, pr
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.masking import Mask
 from setpoint.runs.rendezvous import Launch, Rendezvous
-from setpoint.storage import write_atomically
 
 _launches = itertools.count()  # a program may launch several runs, and each rank does so in the same order
 
@@ -46,9 +47,14 @@ class Launcher:
         self._program, self._request, self._words, self._run_dir = program, request, words, run_dir
         self._loader = program.loader.replace(files=Files(), factory_results={})  # each load sees the same
         self._script = os.path.basename(sys.argv[0]) if sys.argv else ""
+        self._values: list[str] = []
         self._above = inherited.launch()
         self._resumption: Resumption | None = None
         self._attempt: OpenAttempt | None = None
+
+    def note_values(self, overrides: Mapping[str, object]) -> None:
+        """Overrides that are Python values tell two launches apart as words do."""
+        self._values = [re.sub(r" at 0x\w+", "", repr(dict(overrides)))]
 
     def look(self, *, partial: bool) -> Result:
         """The config that a launch would have, without making anything. Raises ConfigError."""
@@ -71,6 +77,8 @@ class Launcher:
                 self._begin(launch, result, text, changes)
             elif is_last_rank():
                 self._keep_inputs(result, files.LAST_RANK)
+            if not is_first_rank():
+                self._attempt = RankAttempt(launch.records, _mask_of(result))
         except BaseException:
             if choice:
                 choice.undo()
@@ -78,7 +86,7 @@ class Launcher:
         told = launch._asdict() | {"process": process_identity.own_process(), "script": self._script}
         told |= {"launcher": launch_identity.launcher_of(os.environ), "words": self._digest()}
         os.environ.update(inherited.variables(told, secrets_of(result)))
-        job.start(text)
+        job.start(text, _mask_of(result).text)
         return result
 
     def deliver(self, result: Result) -> Any:
@@ -95,16 +103,20 @@ class Launcher:
         return returned
 
     def _digest(self) -> str:
-        return launch_identity.words_digest(self._words)
+        return launch_identity.words_digest(self._words + self._values)
+
+    def _launch_digest(self) -> str:
+        return process_identity.digest([self._script, self._digest()])
 
     def _place(self) -> tuple[Launch, FolderChoice | None]:
         """Also gives the choice that can take the folder back, unless further ranks may have it."""
         choice = self._choice()
-        if not choice.first.resumes:
-            self._check(choice.first)
-        program = f"{self._script} {next(_launches)}"
+        program, words = f"{self._script} {next(_launches)}", self._words + self._values
         started = process_identity.start_time()
-        member = launch_identity.member_of(os.environ, program, self._words, host=platform.node(), started=started)
+        member = launch_identity.member_of(os.environ, program, words, host=platform.node(), started=started)
+        may_return = member and (member.requeues or member.restarts)  # and then its files no longer matter
+        if not (choice.first.resumes or may_return):
+            self._check(choice.first)
         if member is None:
             return choice.reserve(), choice
         rendezvous = Rendezvous(choice.home(), member)
@@ -180,7 +192,8 @@ class Launcher:
         if config in request.layers:  # that file leaves the secrets out
             request.edits[:0] = secret_edits((path, value) for path, value, _ in inherited.secrets())
         is_command = self._above["sweep"] == "command"
-        if is_command and self._above["repeats"] == self._script:
+        # A command may have several launches, each of which replaces the inputs.
+        if is_command and self._above["saved_by"] == self._launch_digest() == read_inputs(launch.folder).launch:
             launch = launch._replace(resumes=True, repeats=True)
         result, text = self._load(launch), ""
         if is_command:
@@ -192,10 +205,10 @@ class Launcher:
             attempts.complete_config(launch.folder, text := _saved_text(result))
             self._keep_inputs(result, files.INPUTS)
             OpenAttempt.end_earlier()
-            self._attempt = OpenAttempt(launch.folder, None, inherited.mask())
+            self._attempt = SweptAttempt(launch.folder, inherited.mask())
         elif is_command and is_last_rank():
             self._keep_inputs(result, files.LAST_RANK)
-        self._job(result).start(text)
+        self._job(result).start(text, inherited.mask().text)
         return result
 
     def _begin(self, launch: Launch, result: Result, text: str, changes: list[Difference]) -> None:
@@ -210,7 +223,7 @@ class Launcher:
             if attempts.coming(records) != launch.attempt:  # another launch has come and gone since this one looked
                 raise still_going(self._shown(records))
             attempts.archive(records, continues=True)
-            write_atomically(os.path.join(records, files.CONFIG), text)
+            attempts.write_config(records, text)
             self._keep_inputs(result, files.INPUTS)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
             provenance.write_launch(records, self._command(), time.time(), os.getcwd(), code, mask)
@@ -220,7 +233,7 @@ class Launcher:
             lock.release()
             raise
         self._announce(launch, result, changes)
-        self._attempt = OpenAttempt(records, lock, mask)
+        self._attempt = OwnAttempt(launch, lock, mask)
 
     def _command(self) -> list[str]:
         command = [sys.executable, *sys.orig_argv[1:]]
@@ -229,9 +242,14 @@ class Launcher:
     def _keep_inputs(self, result: Result, name: str) -> None:
         """Raises ConfigError."""
         assert result.loader.run
-        run, collector, pid = result.loader.run, InputCollector(result, _mask_of(result)), os.getpid()
+        run, pid = result.loader.run, os.getpid()
+        collector = InputCollector(result, _mask_of(result), self._resumption.inputs if self._resumption else None)
         by_rank = read_inputs(run.records).by_rank
-        own: Any = {"script": self._script, "location": resume_checks.location_of(run.records), "by_rank": by_rank}
+        own: Any = {
+            "launch": self._launch_digest(),
+            "location": resume_checks.location_of(run.records),
+            "by_rank": by_rank,
+        }
         inputs = dataclasses.replace(collector.inputs(), **own)
         inputs.write(run.records, name)
 

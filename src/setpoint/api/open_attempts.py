@@ -4,97 +4,110 @@ from __future__ import annotations
 
 import atexit
 import os
-import sys
 import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
 
 from setpoint.api.console import complain, remark
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import refusal
 from setpoint.runs import attempts, exits, files, metrics
 from setpoint.runs.exits import Ending, ExitWatch
 from setpoint.runs.locks import Lock
 from setpoint.runs.masking import Mask
 from setpoint.runs.plain_results import plain_result
+from setpoint.runs.rendezvous import Launch
+from setpoint.storage import write_atomically
+
+_OF_THE_LAUNCH = (files.CONFIG, files.SAVED, files.INPUTS, files.LAUNCH, files.CHANGES, files.NEW_SOURCE, files.STATUS)
 
 
-class OpenAttempt:
-    """It ends with the program's function, with the next launch, or with the process.
-
-    Without a lock, the run is a sweep's. Its warden then records the ending, and is only told what it cannot see.
-    """
+class OpenAttempt(ABC):
+    """It ends with the program's function, with the next launch, or with the process."""
 
     _current: OpenAttempt | None = None
 
-    def __init__(self, records: str, lock: Lock | None, mask: Mask) -> None:
-        self._records, self._lock, self._mask = records, lock, mask
-        self._pid, self._start, self._watch = os.getpid(), time.monotonic(), ExitWatch()
+    def __init__(self, records: str, mask: Mask) -> None:
+        self._records, self._mask, self._folder = records, mask, records
+        self._pid, self._watch = os.getpid(), ExitWatch()
         OpenAttempt._current = self
         atexit.register(self._at_exit)
 
-    @classmethod
-    def end_earlier(cls) -> None:
-        if cls._current:
-            cls._current.end()
+    @staticmethod
+    def end_earlier() -> None:
+        if OpenAttempt._current:
+            OpenAttempt._current.end()
 
     def end(self, result: object = None, error: BaseException | None = None) -> None:
         """With what the program's function has returned or raised."""
         if self._is_current():
             self._close(self._watch.ending_of(error), result)
 
+    @abstractmethod
+    def _record(self, ending: Ending, result: object) -> None:
+        """Raises ConfigError."""
+
     def _at_exit(self) -> None:
-        if self._is_current() and os.path.isdir(self._records):
-            ending = self._watch.ending_at_exit()
-            if not self._close(ending, None):
-                _fail_the_process()
-            if ending is exits.UNKNOWN and self._lock:
-                exits.pass_on_exit_status("setpoint.runs.exit_status", self._records)
+        if self._is_current() and os.path.isdir(self._folder):
+            self._close(self._watch.ending_at_exit(), None)
 
     def _is_current(self) -> bool:
         return OpenAttempt._current is self and os.getpid() == self._pid  # a forked worker inherits this object
 
-    def _close(self, ending: Ending, result: object) -> bool:
-        """False if a run that may have succeeded cannot be recorded. The program still gets its result or exception."""
+    def _close(self, ending: Ending, result: object) -> None:
+        """A full disk here must not hide the program's own exception, or take its result."""
         OpenAttempt._current = None
         atexit.unregister(self._at_exit)
         try:
             self._record(ending, result)
         except ConfigError as failure:
             complain(failure.diagnostics)
-            if ending.status in ("done", "exited"):
-                remark(f"its result was {self._mask.data(self._result(result))}")
-                atexit.register(self._fail_at_exit)
-                return False
-        finally:
-            if self._lock:
-                self._lock.release()
-        return True
+            if ending in (exits.DONE, exits.UNKNOWN):
+                lost = metrics.last_values(self._records) if result is None else plain_result(result)
+                remark(f"its result was {self._mask.data(lost)}")
+                exits.fail_at_exit()
+
+    def _keep(self, result: object) -> None:
+        attempts.flush_metrics(self._records)
+        if result is not None:
+            attempts.keep_result(self._records, result, self._mask)
+
+
+class OwnAttempt(OpenAttempt):
+    """That of the process which holds the run's folder."""
+
+    def __init__(self, launch: Launch, lock: Lock, mask: Mask) -> None:
+        super().__init__(launch.records, mask)
+        self._folder, self._lock, self._start = launch.folder, lock, time.monotonic()
+        self._written: dict[str, bytes] = {}  # some programs begin by emptying their folder
+        for name in _OF_THE_LAUNCH:
+            with suppress(OSError), open(os.path.join(self._records, name), "rb") as file:
+                self._written[name] = file.read()
 
     def _record(self, ending: Ending, result: object) -> None:
-        """Raises ConfigError."""
-        if not metrics.flush(self._records):
-            raise refusal("unwritable-file", f"the last metrics of `{self._records}` cannot be written")
-        if ending.status == "done" and result is not None:
-            attempts.keep_result(self._records, result, self._mask)
-        if self._lock:
+        try:
+            for name, content in self._written.items():
+                if not os.path.exists(path := os.path.join(self._records, name)):
+                    write_atomically(path, content)
+            self._keep(result)
             attempts.conclude(self._records, *ending, time.monotonic() - self._start, self._mask)
-        elif ending.status == "stopped":
+        finally:
+            self._lock.release()
+        if ending is exits.UNKNOWN:
+            exits.pass_on_exit_status("setpoint.runs.exit_status", self._records)
+
+
+class SweptAttempt(OpenAttempt):
+    """That of a sweep's command. Its warden records the ending, and is only told what it cannot see."""
+
+    def _record(self, ending: Ending, result: object) -> None:
+        self._keep(result)
+        if ending.status == "stopped":
             files.update_status(self._records, error=ending.error)
 
-    def _result(self, result: object) -> object:
-        return metrics.last_values(self._records) if result is None else plain_result(result)
 
-    def _fail_at_exit(self) -> None:
-        atexit.unregister(self._fail_at_exit)
-        if os.getpid() == self._pid:
-            _fail_the_process()
+class RankAttempt(OpenAttempt):
+    """That of a rank other than the first. A run is not done if one of these has raised an exception."""
 
-
-def _fail_the_process() -> None:
-    """For `atexit`, which has no other way to set the exit status. The other handlers still run."""
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except (OSError, ValueError, AttributeError):
-            continue
-    os._exit(1)
+    def _record(self, ending: Ending, result: object) -> None:
+        if ending.status == "failed":
+            attempts.note_rank_failure(self._records, f"another rank failed with {ending.error}", self._mask)

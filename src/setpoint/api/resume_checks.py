@@ -101,7 +101,7 @@ def _lost_values(resumption: Resumption, result: Result, changed: list[Path]) ->
 def _moved_paths(resumption: Resumption, result: Result, changed: list[Path]) -> Iterator[Diagnostic]:
     """A project may be moved as a whole, with its runs."""
     then, inputs = resumption.launches[-1].get("cwd"), resumption.inputs
-    if not isinstance(then, str) or os.path.realpath(then) == os.getcwd():
+    if not isinstance(then, str) or "\0" in then or os.path.realpath(then) == os.getcwd():
         return
     if inputs.location == location_of(resumption.records) or not (inputs.location or os.path.isdir(then)):
         return

@@ -15,6 +15,7 @@ from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
+from setpoint.dialects.hydra import saved_runs
 from setpoint.engine.dialect import NATIVE
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
@@ -102,13 +103,20 @@ class Resumption:
         others = [*inputs.unnamed, *self._by_rank] if repeats else []
         if not (inputs.secrets or others) and inputs.attempt:
             return
-        fresh = loader.preview(given)
+        fresh = loader.preview(self._with_choices(loader, given))
         if fresh.draft is None:
             return
         secrets = [path for path in fresh.secret_values() if path in _paths(inputs.secrets) or not inputs.attempt]
         for path in (*secrets, *_paths(others)):
             if fresh.is_overridden(path) and (node := fresh.node_at(path)):
                 yield Edit(ADD, path, node, node)
+
+    def _with_choices(self, loader: Loader, given: Request) -> Request:
+        """A Hydra tree has the run's secrets in the root and the options that it was composed from."""
+        root, *words = saved_runs.composed_from(self.saved.source.text) or [""]
+        again = {getattr(edit, "word", None) for edit in given.edits}
+        earlier = [*(["--config-name", root] if root else []), *(word for word in words if word not in again)]
+        return loader.parse(earlier).then(given)
 
     def _unrepeated(self, loader: Loader, request: Request) -> list[Edit]:
         """`tags+=a` and `~tags.0` are in the saved list already, unless a file or a flag has set that anew."""
@@ -130,9 +138,9 @@ class Resumption:
 
 def _saved_config(records: str, attempt: int) -> Node:
     """The first rank may be replacing the file just now, but keeps a copy before it does."""
-    kept = os.path.join(records, files.ATTEMPTS, str(attempt), files.CONFIG)
-    present = _read(os.path.join(records, files.CONFIG))
-    return _read(kept) if os.path.exists(kept) else present
+    kept = os.path.join(records, files.ATTEMPTS, str(attempt))
+    present = _read(files.config_of(records))
+    return _read(files.config_of(kept)) if os.path.exists(kept) else present
 
 
 def _read(path: str) -> Node:
@@ -165,19 +173,23 @@ def _texts(node: Node | None) -> object:
 
 def _replaced(tree: Node, path: Path, new: Node | None) -> Node:
     """A copy with another node at a path, or with None without that key. A path that leads nowhere changes nothing."""
+    if not path:
+        if isinstance(new, Scalar):  # it keeps the place, and so the origin
+            return Scalar(new.text, new.style, *tree.position)
+        return new or tree
     key, rest = path[0], path[1:]
     if isinstance(tree, Sequence) and key.isdecimal() and int(key) < len(tree.items):
         items = list(tree.items)
-        items[int(key)] = _replaced(items[int(key)], rest, new) if rest else new or items[int(key)]
+        items[int(key)] = _replaced(items[int(key)], rest, new)
         return Sequence(items, *tree.position)
-    if not isinstance(tree, Mapping) or (rest and key not in tree.entries):
+    if not isinstance(tree, Mapping):
         return tree
     changed = copy.copy(tree)
     changed.entries = dict(tree.entries)
-    if not rest and isinstance(new, Scalar) and key in tree.entries:  # it keeps the place, and so the origin
-        new = Scalar(new.text, new.style, *tree.entries[key].position)
-    if child := _replaced(tree.entries[key], rest, new) if rest else new:
-        changed.entries[key] = child
-    else:
+    if new is None and not rest:
         changed.entries.pop(key, None)
+    elif key in tree.entries:
+        changed.entries[key] = _replaced(tree.entries[key], rest, new)
+    elif new and not rest:
+        changed.entries[key] = new
     return changed

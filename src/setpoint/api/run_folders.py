@@ -45,9 +45,10 @@ class FolderChoice(ABC):
     def undo(self) -> None:
         """Remove the folders that were made, if they are still empty."""
         with suppress(OSError):
+            if os.listdir(self.first.records) == [files.LOCK]:
+                os.remove(os.path.join(self.first.records, files.LOCK))
+        with suppress(OSError):
             for folder in self._made:
-                if os.listdir(folder) == [files.LOCK]:
-                    os.remove(os.path.join(folder, files.LOCK))
                 os.rmdir(folder)
 
     def _make(self, folder: str) -> bool:
@@ -145,7 +146,7 @@ class NamedFolder(FolderChoice):
     def _run(self) -> str | None:
         """Where the files are of the run to resume."""
         name = self._name
-        if os.path.basename(name) == files.CONFIG and os.path.isfile(name):  # it picks one of several
+        if os.path.basename(name) in (files.CONFIG, files.SAVED) and os.path.isfile(name):  # it picks one of several
             found = [os.path.dirname(name) or os.curdir]
         else:
             found = runs_in(name)
@@ -168,8 +169,9 @@ def still_going(folder: str) -> ConfigError:
 
 def _is_whole_run(folder: str) -> bool:
     """Another program's `status.json` makes none."""
-    is_ours = files.read_record(folder).get("status") in STATUSES or os.path.exists(os.path.join(folder, files.LOCK))
-    return is_ours and files.is_run(folder) and os.path.isfile(os.path.join(folder, files.CONFIG))
+    record, names = files.read_record(folder), os.listdir(folder)
+    is_ours = record.get("status") in STATUSES and (files.LAUNCH in names or "overrides" in record)
+    return (is_ours or files.LOCK in names) and files.STATUS in names and os.path.isfile(files.config_of(folder))
 
 
 def _no_run(folder: str) -> ConfigError:

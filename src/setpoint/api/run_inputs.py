@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from setpoint.api.plain_data import json_safe
+from setpoint.diagnostics.credentials import SURE, rank_at
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, reads_variable, variable_of
@@ -23,11 +24,11 @@ from setpoint.schema.encoder import Name, Opaque, contains, has_secret
 class InputCollector:
     """A lazy config goes on adding to the run's answers, so `inputs` may be asked again."""
 
-    def __init__(self, result: Result, mask: Mask) -> None:
+    def __init__(self, result: Result, mask: Mask, earlier: Inputs | None = None) -> None:
         assert result.loader.run
-        self._result, self._run, self._mask = result, result.loader.run, mask
+        self._result, self._run, self._mask, self._earlier = result, result.loader.run, mask, earlier or Inputs()
         self._templates = {path: text for path, text in result.templates.items() if not self._is_secret(path)}
-        self._hidden = set(_variables(text for path, text in result.templates.items() if self._is_secret(path)))
+        self._hidden = set(self._secret_variables())
 
     def inputs(self) -> Inputs:
         values = {path: self._result.data_at(path) for path in leaves(self._result.data, ())}
@@ -51,20 +52,36 @@ class InputCollector:
         if computes_variable(self._templates.values()):
             names += answers.variables
         found = {name: answers.variable(name) for name in sorted({*names} - self._hidden) if may_be_stored(name)}
-        return {name: value for name, value in found.items() if self._may_be_kept(value)}
+        return {name: value for name, value in (self._earlier.variables | found).items() if self._may_be_kept(value)}
 
     def calls(self) -> dict[str, Any]:
-        asked = {
-            Answers.question(dotted(path), text[call.start : call.end])
-            for path, text in self._templates.items()
-            for call in calls_in(text)
+        """Without those that gave the run's folder, which may be moved."""
+        result = self._result.evaluated
+        from_secrets = result.computed_from({*result.secret_paths, *result.credentials})
+        keys = {dotted(path) for path in self._templates.keys() - from_secrets.keys()}
+        return {
+            question: answer
+            for question, answer in self._run.answers.calls.items()
+            if (Answers.key_of(question) in keys or question in self._earlier.calls)
+            and not (answer == self._run.folder and "dir" in question)
+            and self._may_be_kept(question)
+            and self._may_be_kept(answer)
         }
-        calls = self._run.answers.calls.items()
-        return {question: answer for question, answer in calls if question in asked and self._may_be_kept(answer)}
 
     def _may_be_kept(self, answer: object) -> bool:
-        """The run's folder may be moved."""
-        return not isinstance(answer, str) or (self._mask.text(answer) == answer and self._run.folder not in answer)
+        return not isinstance(answer, str) or self._mask.text(answer) == answer
+
+    def _secret_variables(self) -> Iterator[str]:
+        """Those that give a secret, or a part of one, through any references."""
+        templates, result = self._result.templates, self._result.evaluated
+        for path in templates:
+            text, stretches = result.credentials.get(path, ("", []))
+            is_whole = rank_at(path) == SURE or (not stretches and self._is_secret(path))
+            if not (is_whole or stretches):
+                continue
+            for name in _variables(templates.get(source, "") for source in {path, *result.sources_of(path)}):
+                if is_whole or any(os.environ.get(name, "\0") in text[start:end] for start, end in stretches):
+                    yield name
 
     def _placed(self, values: dict[Path, Any]) -> list[Path]:
         """A default such as `os.environ["MASTER_ADDR"]` is told by its name and its value."""

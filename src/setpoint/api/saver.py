@@ -50,9 +50,14 @@ def secrets_of(result: Result) -> list[Any]:
     secrets = result.secret_values()
     found = [[list(path), value, list(_hidden_parts(result, path, value))] for path, value in secrets.items()]
     if result.is_raw:  # its references are saved as written, and the program reads their variables later
-        for path in sorted(result.finder.at.keys() - secrets.keys()):
-            if parts := sorted(result.finder.at[path] & result.finder.variables.keys() & result.finder.texts):
-                found += _reference_at(result, path, parts)
+        parts = {
+            path: texts & result.finder.variables.keys() & result.finder.texts
+            for path, texts in result.finder.at.items()
+        }
+        for key, _, texts in secrets_of(result.evaluated) if result.evaluated is not result else ():
+            parts.setdefault(tuple(key), set()).update(map(str, texts))
+        for path in sorted(parts.keys() - secrets.keys()):
+            found += _reference_at(result, path, sorted(parts[path])) if parts[path] else []
     return found
 
 

@@ -156,7 +156,7 @@ def run(args: argparse.Namespace) -> int:
         _carry_out(execution, space, backend, resources, args)
     status = _publish(plan.runs, args)
     if execution.changed:
-        remedy = "undo the change and run the same command again, or give `--rerun` or `--keep-older`"
+        remedy = "call again with `--rerun` to repeat the finished runs, or with `--keep-older` to keep their results"
         complain(refusal("changed-file", digests.reason(execution.changed), remedy).diagnostics)
     return status or int(bool(execution.changed))
 

@@ -55,7 +55,10 @@ def own_rank(variables: Mapping[str, str]) -> str | None:
 def torch_rank(variables: Mapping[str, str]) -> int | None:
     """RANK, if a launcher has set it. Scripts have a RANK of their own too, such as LoRA's."""
     rank = number(variables, "RANK")
-    if rank is None or not any(name in variables for name in ("WORLD_SIZE", "MASTER_ADDR", "LOCAL_RANK", "NODE_RANK")):
+    has_address = "MASTER_ADDR" in variables and "MASTER_PORT" in variables
+    if rank is None or not (
+        has_address or any(name in variables for name in ("WORLD_SIZE", "LOCAL_RANK", "NODE_RANK"))
+    ):
         return None
     size = number(variables, "WORLD_SIZE")
     if size is None and "LOCAL_RANK" not in variables:

@@ -46,8 +46,13 @@ class Job:
 
     warnings: Iterable[Diagnostic] = ()
 
-    def start(self, saved_text: str) -> None:
-        """`saved_text` is the config as the run's folder has it, if this process wrote that. Raises ConfigError."""
+    def start(self, saved_text: str, mask: Callable[[str], str] = str) -> None:
+        """Raises ConfigError.
+
+        Args:
+            saved_text: The config as the run's folder has it, if this process wrote that.
+            mask: Takes the run's secrets out of a text.
+        """
 
     def begin_work(self, function: Callable[..., object] | None) -> None:
         """The program is about to get its config. `function` is its work, if it is one."""

@@ -350,6 +350,24 @@ class Result:
         sections = self.marked_paths(TunedBase) if self._state.traits.has_tables else []
         return {leaf for path in sections if self.data_at(path) for leaf in visit(self.data_at(path), path)}
 
+    @cached_property
+    def evaluated(self) -> Result:
+        """A raw config with those references worked out that need none of the program's code. Any other is itself."""
+        if not self.is_raw or not any("env:" in text for text in self.templates.values()):
+            return self
+        loader = type(self.loader)(catalog_of(dict), secrets=self.loader.secrets, leaves_open=True)
+        return loader.preview(Request(), self.tree)
+
+    def sources_of(self, path: Path) -> set[Path]:
+        """The computed values at a key or below it, and all that went into them, at any remove."""
+        computations = self._decoder.interpolator.computations if self._state.computed_count else {}
+        found: set[Path] = set()
+        wanted = {path}
+        while wanted:
+            new = {at for at in computations.keys() - found if nodes.is_within(at, wanted)}
+            found, wanted = found | new, {used for at in new for used in computations[at].inputs}
+        return found
+
     def computed_from(self, paths: set[Path]) -> dict[Path, str]:
         """Each value that these went into, at any remove, with the interpolation that gives it."""
         found: dict[Path, str] = {}

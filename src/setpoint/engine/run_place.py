@@ -42,6 +42,10 @@ class Answers:
     def question(key: str, written: str) -> str:
         return f"{key}: {written}"
 
+    @staticmethod
+    def key_of(question: str) -> str:
+        return question.partition(": ${")[0]
+
 
 class RunPlace:
     """The folder and the time of one run.

@@ -26,9 +26,12 @@ def note_credentials(decoder: Decoder, draft: Any) -> None:
     state = decoder.state
     finder = state.redactor.credentials
     for start, tree in [((), state.root), *state.overridden, ((), draft)]:
+        flag: tuple[Path, str] = (), ""
         for path, text, node in texts_in(tree, start):
             if not finder.is_public(path):
                 _note(finder, path, text, node)
+                _note_after_flag(finder, path, text, *flag)
+            flag = path, text
     if finder.at and state.computed_count:
         _follow_references(finder, decoder.interpolator.computations)
 
@@ -81,6 +84,13 @@ def _note(finder: CredentialFinder, path: Path, text: str, node: Node | None) ->
         if credentials.is_credential(max(credentials.rank_of(name), credentials.rank_at(path)), value):
             finder.add(path, value)
             finder.variables[value] = name
+
+
+def _note_after_flag(finder: CredentialFinder, path: Path, text: str, before: Path, flag: str) -> None:
+    """In a list of a command's words, as `[--api-key, VALUE]`."""
+    is_value = flag.startswith("--") and path[:-1] == before[:-1] and path[-1].isdigit() and not text.startswith("-")
+    if is_value and credentials.is_credential(credentials.rank_of(flag), text):
+        finder.add(path, text)
 
 
 def _follow_references(finder: CredentialFinder, computations: dict[Path, Computation]) -> None:

@@ -47,8 +47,12 @@ def variable_of(call: Resolution) -> str | None:
 
 def is_outside_call(call: Resolution, text: str) -> bool:
     """Whether a call in this text refers to nothing in the config, and yet may give another answer next time."""
-    is_standard = call.name.startswith("oc.") or call.name in ("env", "eval", "run")
-    return not is_standard and "${" not in text[call.start + 2 : call.end]
+    return not is_standard(call.name) and "${" not in text[call.start + 2 : call.end]
+
+
+def is_standard(resolver: str) -> bool:
+    """Whether its answer follows from the config and the variables."""
+    return resolver.startswith("oc.") or resolver in ("env", "eval", "run")
 
 
 def with_answers(text: str, answer: Callable[[Resolution], str | float | None]) -> str:

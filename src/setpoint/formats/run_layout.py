@@ -8,6 +8,7 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Fatal
 
 CONFIG = "config.yaml"
+SAVED = ".saved.yaml"  # a copy of it, since many programs write a `config.yaml` of their own
 STATUS = "status.json"
 NESTED = ".setpoint"  # has one folder for each run that found other files in its own
 
@@ -33,9 +34,27 @@ def folder_of(records: str) -> str:
     return os.path.dirname(parent) if os.path.basename(parent) == NESTED else os.path.abspath(records)
 
 
+def config_of(records: str) -> str:
+    """A run's saved config. One that was edited by hand still has lines of ours, each with its comment."""
+    config, saved = os.path.join(records, CONFIG), os.path.join(records, SAVED)
+    ours = _lines(saved)
+    if not ours:
+        return config
+    present = _lines(config)
+    return config if present == ours or any(b"  # " in line for line in present & ours) else saved
+
+
+def _lines(path: str) -> set[bytes]:
+    try:
+        with open(path, "rb") as file:
+            return set(file.read().splitlines())
+    except OSError:
+        return set()
+
+
 def config_named(path: str) -> str:
     """A run's folder stands for its config. Any other path stays as it is. Raises Fatal."""
-    configs = [os.path.join(run, CONFIG) for run in runs_in(os.path.expanduser(path))] if path.isprintable() else []
+    configs = [config_of(run) for run in runs_in(os.path.expanduser(path))] if path.isprintable() else []
     if len(configs) > 1:
         message = f"{len(configs):,} runs have had the folder `{path}`"
         raise Fatal("not-a-run", message, None, f"name the config of one: {listed(configs[::-1], 'or')}")

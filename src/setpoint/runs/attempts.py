@@ -10,7 +10,7 @@ from typing import Any
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import files
 from setpoint.runs.masking import Mask
-from setpoint.runs.metrics import last_values
+from setpoint.runs.metrics import flush, last_values
 from setpoint.runs.plain_results import plain_result
 from setpoint.storage import write_atomically
 
@@ -47,8 +47,9 @@ def archive(folder: str, *, continues: bool) -> None:
     present = set(os.listdir(folder))
     home = os.path.join(folder, files.ATTEMPTS)
     draft = os.path.join(home, ".draft")
-    copied = [files.CONFIG, files.STATUS]
-    moved = [files.LAUNCH, files.CHANGES, files.NEW_SOURCE, files.RESULT, *([] if continues else [files.METRICS])]
+    copied = [files.CONFIG, files.SAVED, files.STATUS]
+    moved = [files.LAUNCH, files.CHANGES, files.NEW_SOURCE, files.RESULT, files.RANK_FAILURE, files.MIXED]
+    moved += [] if continues else [files.METRICS]
     try:
         # The attempt appears whole or not at all, and nothing is removed before it has.
         shutil.rmtree(draft, ignore_errors=True)
@@ -64,13 +65,47 @@ def archive(folder: str, *, continues: bool) -> None:
         raise refusal("unwritable-file", f"`{home}` cannot be written: {str(error.strerror).lower()}") from None
 
 
+def write_config(folder: str, text: str | bytes, *, replaces_any: bool = False) -> None:
+    """A `config.yaml` that the program has written stays, unless this `replaces_any`. Raises ConfigError."""
+    config = os.path.join(folder, files.CONFIG)
+    is_ours = files.config_of(folder) == config or not os.path.exists(config)
+    write_atomically(os.path.join(folder, files.SAVED), text)
+    if is_ours or replaces_any:
+        write_atomically(config, text)
+
+
 def complete_config(folder: str, text: str) -> None:
     """Replace the config that a sweep wrote with the one that the run has."""
-    config, planned = os.path.join(folder, files.CONFIG), os.path.join(folder, files.PLANNED)
-    if not os.path.exists(planned):
-        with suppress(FileNotFoundError), open(config, "rb") as file:
+    if not os.path.exists(planned := os.path.join(folder, files.PLANNED)):
+        with suppress(FileNotFoundError), open(files.config_of(folder), "rb") as file:
             write_atomically(planned, file.read())
-    write_atomically(config, text)
+    write_config(folder, text)
+
+
+def restore_plan(folder: str) -> None:
+    """Put back the config that a sweep wrote. The last attempt's is kept with that."""
+    for name in (files.PLANNED, files.SAVED):
+        with suppress(FileNotFoundError), open(os.path.join(folder, name), "rb") as file:
+            write_config(folder, file.read(), replaces_any=True)
+            return
+
+
+def flush_metrics(folder: str) -> None:
+    """Raises ConfigError."""
+    if not flush(folder):
+        raise refusal("unwritable-file", f"the last metrics of `{folder}` cannot be written")
+
+
+def note_rank_failure(folder: str, error: str, mask: Mask) -> None:
+    """The first rank may end before or after this. Each writes first and looks second, so one sees the other."""
+    files.write_json(os.path.join(folder, files.RANK_FAILURE), {"error": one_line(error, mask)})
+    _fail_with_rank(folder)
+
+
+def _fail_with_rank(folder: str) -> None:
+    error = files.read_record(folder, files.RANK_FAILURE).get("error")
+    if error and files.read_record(folder).get("status") == "done":
+        files.update_status(folder, status="failed", error=error)
 
 
 def keep_result(folder: str, result: object, mask: Mask) -> None:
@@ -96,6 +131,7 @@ def conclude(folder: str, status: str, error: str, seconds: float, mask: Mask) -
     record = {key: value for key, value in files.read_record(folder).items() if key != "returned"}
     record |= {"status": status, "error": one_line(error, mask), "seconds": round(seconds, 3)}
     files.write_json(os.path.join(folder, files.STATUS), record)
+    _fail_with_rank(folder)
 
 
 def one_line(error: str, mask: Mask) -> str:

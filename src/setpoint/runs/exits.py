@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import dis
 import os
 import shlex
 import signal
 import sys
+import threading
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -20,6 +23,7 @@ DONE = Ending("done")
 UNKNOWN = Ending("exited", "it raised SystemExit, whose status this system does not tell")
 TERMINATED = Ending("stopped", "SIGTERM ended it")
 _INTERRUPTED = Ending("stopped", "it was interrupted")
+_DRAIN_SECONDS = 2
 
 
 class ExitWatch:
@@ -31,12 +35,12 @@ class ExitWatch:
 
     def __init__(self) -> None:
         self._last_error = getattr(sys, "last_value", None)
-        self._frame = sys._getframe()
+        self._frame = sys._current_frames().get(threading.main_thread().ident or 0) or sys._getframe()
         while self._frame.f_back:
             self._frame = self._frame.f_back
         self._signals: set[int] = set()
         self._pipe: tuple[int, ...] = os.pipe()
-        self._is_listening = False
+        self._is_listening, self._draining = False, threading.Lock()
         with suppress(ValueError, OSError, AttributeError):  # in a thread, or on Windows
             for descriptor in self._pipe:
                 os.set_blocking(descriptor, False)
@@ -44,12 +48,24 @@ class ExitWatch:
             if (other := signal.set_wakeup_fd(self._pipe[1], warn_on_full_buffer=False)) != -1:
                 signal.set_wakeup_fd(other)  # an event loop needs it
             self._is_listening = other == -1
+            threading.Thread(target=self._keep_draining, name="setpoint-signals", daemon=True).start()
 
     def close(self) -> None:
+        with self._draining:
+            self._drain()
+            self._stop_listening()
+
+    def _keep_draining(self) -> None:
+        """A long run handles more signals than a pipe holds."""
+        while self._is_listening:
+            time.sleep(_DRAIN_SECONDS)
+            with self._draining:
+                self._drain()
+
+    def _drain(self) -> None:
         if self._is_listening:
-            with suppress(BlockingIOError):
+            with suppress(OSError):
                 self._signals.update(os.read(self._pipe[0], 1 << 20))
-        self._stop_listening()
 
     def _stop_listening(self) -> None:
         if self._is_listening:
@@ -69,10 +85,12 @@ class ExitWatch:
             return TERMINATED
         if isinstance(error, SystemExit) and type(error) is not SystemExit and error.code is None:
             return Ending("stopped", f"{type(error).__name__} ended it")
-        if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
-            return DONE
-        if isinstance(error, KeyboardInterrupt) or (isinstance(error, SystemExit) and signal.SIGINT in self._signals):
+        has_left = error is None or isinstance(error, SystemExit)
+        is_interactive = hasattr(sys, "ps1")  # there, Ctrl-C ends only one input
+        if isinstance(error, KeyboardInterrupt) or (has_left and signal.SIGINT in self._signals and not is_interactive):
             return _INTERRUPTED
+        if has_left and getattr(error, "code", None) in (None, 0):
+            return DONE
         return Ending("failed", f"{type(error).__name__}: {error}")
 
     def ending_at_exit(self) -> Ending:
@@ -103,3 +121,14 @@ def pass_on_exit_status(module: str, *words: str) -> None:
         if pipe := libc.popen(os.fsencode(command), b"w"):
             at_exit(libc.pclose, ctypes.c_void_p(pipe), None)  # this runs second, and waits for the module
             on_exit(libc.fputc, ctypes.c_void_p(pipe))
+
+
+def fail_at_exit() -> None:
+    """Make this process exit with status 1, once it has shut down as usual."""
+    try:
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(1), None)
+    except (ImportError, OSError, AttributeError, TypeError):  # on Windows
+        atexit.register(os._exit, 1)

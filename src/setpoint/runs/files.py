@@ -7,7 +7,9 @@ import os
 from typing import Any
 
 from setpoint.formats.run_layout import CONFIG as CONFIG
+from setpoint.formats.run_layout import SAVED as SAVED
 from setpoint.formats.run_layout import STATUS as STATUS
+from setpoint.formats.run_layout import config_of as config_of
 from setpoint.formats.run_layout import is_run as is_run
 from setpoint.storage import write_atomically
 
@@ -22,6 +24,8 @@ LOCK = ".lock"
 LAUNCHES = ".launches"  # beside the runs: where the ranks of a launch meet
 INPUTS = ".inputs.json"
 LAST_RANK = ".last-rank.json"  # the same, of the last rank
+RANK_FAILURE = ".rank-failure.json"  # what a rank other than the first has raised
+MIXED = ".mixed"  # a worker of a sweep's run began after the code had changed
 PLANNED = ".planned.yaml"  # the config as a sweep wrote it, where the run has since completed it
 STOP = ".stop"  # a search asks the run to stop
 

@@ -17,7 +17,7 @@ class Inputs:
     """Keys are dotted. None of it is secret.
 
     Attributes:
-        script: The program that was launched.
+        launch: A digest of the script and its words.
         attempt: The attempt that wrote this.
         started: The time of the first launch, which `${now:}` gives.
         location: The run's folder, from the working folder.
@@ -32,7 +32,7 @@ class Inputs:
         by_rank: The keys that have been found to be so.
     """
 
-    script: str = ""
+    launch: str = ""
     attempt: int = 0
     started: float | None = None
     location: str | None = None
@@ -54,22 +54,31 @@ class Inputs:
 def read_inputs(records: str) -> Inputs:
     """Those of the first rank. A run that has none gives empty ones, with the attempt 0.
 
-    The ranks of the next attempt may be replacing both files just now. Whichever is first has kept `by_rank`.
+    The ranks of the next attempt may be replacing both files just now. The newer one has kept `by_rank`.
     """
     first, last = _read(records, files.INPUTS), _read(records, files.LAST_RANK)
-    by_rank = {*first.by_rank, *last.by_rank}
+    by_rank = set(max(first, last, key=lambda inputs: inputs.attempt).by_rank)
     if first.attempt == last.attempt:
-        for ours, theirs in ((first.digests, last.digests), (first.calls, last.calls)):
-            by_rank |= {key for key, value in ours.items() if theirs.get(key, value) != value}
+        pairs = ((first.digests, last.digests), (first.calls, last.calls))
+        by_rank = {key for ours, theirs in pairs for key, value in ours.items() if theirs.get(key, value) != value}
     return dataclasses.replace(first, by_rank=sorted(by_rank))
 
 
 def _read(records: str, name: str) -> Inputs:
     inputs = Inputs()
     for key, value in files.read_record(records, name).items():
-        if key in vars(inputs) and type(getattr(inputs, key)) in (type(value), type(None)):
+        if key in vars(inputs) and _fits(key, value, getattr(inputs, key)):
             setattr(inputs, key, value)
     return inputs
+
+
+def _fits(key: str, value: Any, empty: object) -> bool:
+    """A damaged entry counts as absent."""
+    if type(value) is not {"started": float, "location": str}.get(key, type(empty)):
+        return False
+    if isinstance(value, dict) and key in ("variables", "templates"):
+        return all(isinstance(item, str | None) for item in value.values())
+    return not isinstance(value, list) or all(isinstance(item, str) for item in value)
 
 
 def may_be_stored(variable: str) -> bool:

@@ -9,13 +9,16 @@ Lock libraries lack two things that runs need: asking without taking, and tellin
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import re
+import sys
 import threading
 import time
 from contextlib import suppress
 
+from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import process_identity
 from setpoint.runs.files import LOCK
@@ -23,7 +26,7 @@ from setpoint.runs.files import LOCK
 LEASE = 90.0  # seconds after which a claim from another machine has lapsed; it allows for clocks that differ
 BEAT = 5.0  # seconds between two renewals
 
-_CLAIM = re.compile(rf"{re.escape(LOCK)}\.(?P<kernel>\w*)\.(?P<process>[0-9a-f]+_\d+_\d+)\.\w+")
+_CLAIM = re.compile(rf"{re.escape(LOCK)}\.(?P<kernel>\w*)\.(?P<process>[0-9a-f]+_\d+_\d+)\.(?P<folder>\d+)\.\w+")
 _held: set[Lock] = set()
 _jitter = random.Random()  # the program may have seeded the shared one
 
@@ -72,12 +75,14 @@ def is_held(folder: str, lease: float = LEASE) -> bool:
 
 def is_held_after_a_while(folder: str) -> bool:
     """As `is_held`, but a claim from another machine is watched until it is renewed or lapses."""
+    if _is_locked(folder) or any(_is_valid(folder, claim, lease=-math.inf) for claim in _claims(folder)):
+        return True  # for certain, whatever the claim's age
     first = last_seen(folder)
-    while is_held(folder):
-        if is_held(folder, lease=-LEASE) or last_seen(folder) != first:
-            return True
+    if is_held(folder):
+        text.write(f"another machine has held `{folder}`; waiting up to {LEASE:g} s for a sign of it\n", sys.stderr)
+    while is_held(folder) and last_seen(folder) == first:
         time.sleep(0.2)
-    return False
+    return is_held(folder)
 
 
 def last_seen(folder: str) -> float | None:
@@ -105,7 +110,7 @@ def _try_to_acquire(folder: str) -> Lock | None:
 
 def _claim(folder: str, kernel: str) -> str | None:
     """Each claims first and looks second, so of two rivals at least one sees the other."""
-    name = f"{LOCK}.{kernel}.{process_identity.own_process()}.{os.urandom(4).hex()}"
+    name = f"{LOCK}.{kernel}.{process_identity.own_process()}.{os.stat(folder).st_ino}.{os.urandom(4).hex()}"
     path = os.path.join(folder, name)
     if any(_is_valid(folder, claim, LEASE) for claim in _claims(folder)):
         return None
@@ -131,7 +136,7 @@ def _is_valid(folder: str, claim: re.Match[str], lease: float) -> bool:
     """For a folder on which no other process has a kernel's lock that can be seen from here."""
     is_alive = process_identity.is_alive(claim["process"])
     if is_alive is not None:
-        return is_alive
+        return is_alive and int(claim["folder"]) == os.stat(folder).st_ino  # and not in a copy of its folder
     if claim["kernel"] == process_identity.kernel():  # it had this kernel's lock
         return False
     return time.time() - _renewed(folder, claim) < lease

@@ -85,6 +85,8 @@ def _append(folder: str, line: bytes) -> None:
     path, waiting = os.path.join(folder, METRICS), _unwritten.pop(folder, bytearray())
     waiting += line
     try:
+        if not os.path.isdir(folder) and os.path.isdir(os.environ.get(FOLDER_VARIABLE, "")):
+            os.makedirs(folder)  # the program has emptied its folder
         with open(path, "a+b", buffering=0) as file:
             if file.tell() and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n":
                 file.write(b"\n")

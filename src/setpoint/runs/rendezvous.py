@@ -21,6 +21,7 @@ _RECORD = "entry.json"
 _NEWEST = 100  # the entries to look at, for a launch that cannot be a return
 _PROPOSING = 2 * locks.LEASE  # seconds in which the maker of an entry has filled it
 _LATE = 60  # seconds that a rank which is started by hand may come after the others have ended
+_YIELDING = 10  # seconds that a requeued launch leaves a run with other words to the launch that has those
 _REGROUPING = 30  # seconds in which the nodes of an elastic launch are back, once a new one has come
 
 
@@ -62,7 +63,7 @@ class Rendezvous:
 
     def meet(self, propose: Callable[[], Launch]) -> Launch:
         """`propose` is called only for the first rank of a new launch. Raises ConfigError."""
-        deadline = time.monotonic() + _REGROUPING
+        began = time.monotonic()
         try:
             os.makedirs(self._topic, exist_ok=True)
             while True:
@@ -72,7 +73,7 @@ class Rendezvous:
                     if self._sit(entry.path):
                         return entry.launch
                 earlier = self._earlier_entry(entries)
-                if not earlier and any(map(self._may_regroup, entries)) and time.monotonic() < deadline:
+                if time.monotonic() - began < self._patience(earlier, entries):
                     time.sleep(0.2)
                 elif launch := self._make_entry(max(numbers, default=0) + 1, earlier, propose):
                     return launch
@@ -86,20 +87,26 @@ class Rendezvous:
             self._presence.release()
 
     def _entries(self, numbers: list[int]) -> list[_Entry]:
+        """Those whose run no later launch has returned to."""
         may_return = self._member.requeues or self._member.restarts or self._member.elastic_id
         paths = (os.path.join(self._topic, str(number)) for number in numbers[0 if may_return else -_NEWEST :])
-        return [entry for path in paths if (entry := _read(path))]
+        entries = [entry for path in paths if (entry := _read(path))]
+        followed = {entry.follows for entry in entries}
+        return [entry for entry in entries if os.path.basename(entry.path) not in followed]
+
+    def _patience(self, earlier: _Entry | None, entries: list[_Entry]) -> float:
+        """The seconds to wait for a process that knows better which run this is, or has a better right to it."""
+        if earlier:
+            return 0 if earlier.maker.words == self._member.words else _YIELDING
+        return _REGROUPING if any(map(self._may_regroup, entries)) else 0
 
     def _open_entries(self, entries: list[_Entry]) -> list[_Entry]:
         """Those that can be this launch's, the likeliest first."""
-        member, followed = self._member, {entry.follows for entry in entries}
+        member = self._member
         found = [
             entry
             for entry in entries
-            if os.path.basename(entry.path) not in followed
-            and member.is_peer_of(entry.maker)
-            and self._has_room(entry)
-            and self._is_current(entry)
+            if member.is_peer_of(entry.maker) and self._has_room(entry) and self._is_current(entry)
         ]
         found.sort(key=lambda entry: (member.names_same_node_as(entry.maker), member.words == entry.maker.words))
         return found[::-1]
@@ -122,8 +129,7 @@ class Rendezvous:
 
     def _earlier_entry(self, entries: list[_Entry]) -> _Entry | None:
         """A script may launch several runs. Each returns to the one that had its words, or else to one not done."""
-        followed = {entry.follows for entry in entries}
-        earlier = [e for e in entries if os.path.basename(e.path) not in followed and self._is_started_again(e)]
+        earlier = list(filter(self._is_started_again, entries))
         same = [entry for entry in earlier if entry.maker.words == self._member.words]
         return next(iter(same or [entry for entry in earlier if entry.status() != "done"]), None)
 

@@ -33,3 +33,8 @@ def test_another_program_is_not_given_a_config_that_lacks_it(swept):
         "does not use setpoint\n"
         "help: give it to the program by a variable instead, or store it with `--secrets '!hub_token'`\n"
     )
+
+
+def test_a_credential_among_the_words_of_a_setting_is_masked(write, run):
+    write("serve.yaml", "args: [--port, '80', --api-key, madeUp0123456789]\nsetup: wandb login " + "0a" * 20)
+    assert run("show", "serve.yaml").stdout == 'args: ["--port", "80", "--api-key", "***"]\nsetup: "wandb login ***"\n'

@@ -62,7 +62,7 @@ def test_a_function_keeps_its_code_and_the_rest_stop(swept, write):
     assert [(row["status"], row["result"]) for row in rows] == [("done", 2), ("pending", None), ("pending", None)]
     assert said.endswith(
         "error[changed-file]: `losses.py` changed after the sweep began\n"
-        "help: undo the change and run the same command again, or give `--rerun` or `--keep-older`\n"
+        "help: call again with `--rerun` to repeat the finished runs, or with `--keep-older` to keep their results\n"
     )
     write("losses.py", "factor = 2")
     assert results(swept, "job.py:train", "--grid=lr=1,2,3") == [2, 4, 6]
@@ -106,6 +106,7 @@ def test_a_failed_run_is_repeated_with_the_mended_code(swept, write):
     swept("job.py:train", "--grid=lr=1", status=1)
     write("losses.py", "factor = 5")
     assert results(swept, "job.py:train", "--grid=lr=1") == [5]
+    assert [path.parent.name for path in Path("out").rglob("metrics.jsonl")] == ["1"]  # the old code's are kept apart
 
 
 def test_a_timestamp_is_no_setting_and_each_run_has_its_own(swept, write):
@@ -176,3 +177,35 @@ def test_a_function_that_writes_a_result_and_then_fails_has_failed(swept):
 def test_a_tilde_is_home(run, tmp_path):
     assert run("sweep", "job.py:train", "--out=~/runs", env={"HOME": str(tmp_path / "home")}).returncode == 0
     assert os.path.isfile("home/runs/sweep.json")
+
+
+@pytest.mark.parametrize(
+    "script", ["PYTHONPATH=src/lib {} scripts/job.py", "cd scripts; PYTHONPATH=../src/lib {} job.py"]
+)
+def test_code_on_a_path_of_the_commands_own_counts(swept, write, script):
+    os.renames("job.py", "scripts/job.py"), os.renames("losses.py", "src/lib/losses.py")
+    words = "--", "sh", write("go.sh", script.format(sys.executable))
+    assert results(swept, *words) == [2]
+    write("src/lib/losses.py", "factor = 9")
+    assert "another version of `src/lib/losses.py`" in swept(*words, status=2)[1]
+
+
+def test_a_worker_that_is_spawned_after_an_edit_is_noticed(swept, write):
+    spawns = "import multiprocessing; multiprocessing.get_context('spawn').Pool(1).apply(int)"
+    meanwhile = editing("losses.py", "factor = 9")["MEANWHILE"] + "; " + spawns
+    assert "`losses.py` changed" in swept("job.py:train", env={"MEANWHILE": meanwhile}, status=1)[1]
+    write("losses.py", "factor = 2")
+    assert "another version of `losses.py`" in swept("job.py:train", status=2)[1]
+
+
+def test_a_file_that_the_runs_write_stops_a_sweep_only_once(swept, write):
+    words = "--grid=lr=1,2,3", "--", "sh", "-c", 'echo "lr: $1" > "$0"', write("used.yaml", "lr: 0"), "{lr}"
+    assert "`used.yaml` changed" in swept(*words, status=1)[1]
+    assert [row["status"] for row in swept("--keep-older", *words)[0]] == ["done"] * 3
+
+
+def test_each_launch_of_a_command_that_goes_on_has_its_own_words(swept, write):
+    write("stage.py", "import setpoint\nprint(setpoint.cli(dict)['seed'], file=open('seen', 'a'))")
+    write("go.sh", f"{sys.executable} stage.py +seed=1; {sys.executable} stage.py +seed=2; kill -9 $$")
+    swept("--", "sh", "go.sh", status=1), swept("--", "sh", "go.sh", status=1)
+    assert Path("seen").read_text().split() == ["1", "2"] * 2

@@ -13,15 +13,16 @@ from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from setpoint.engine.run_place import Answers
-from setpoint.formats.calls import calls_in, is_outside_call, variable_of, with_answers, with_variables
+from setpoint.formats.calls import calls_in, is_outside_call, is_standard, variable_of, with_answers, with_variables
 from setpoint.formats.nodes import Path, dotted
 from setpoint.formats.templates import Resolution
 from setpoint.schema.leaves import spell
 
 _OF_THIS_PROCESS = ("now", "hydra", "run")  # no other process has these resolvers
 
-# The calls whose answer is not known yet: by OmegaConf's key and the resolver's name, our key and the call's text.
-OpenCalls = dict[tuple[str, str], tuple[str, str]]
+# The calls whose answer is not written in: by OmegaConf's key and the resolver's name, our key and the call's text.
+# One that refers to other keys has no text, and goes by its arguments.
+OpenCalls = dict[tuple[str, str], tuple[str, str | None]]
 
 
 def hold_answers(config: DictConfig, answers: Answers, undo: ExitStack) -> None:
@@ -38,14 +39,16 @@ def hold_answers(config: DictConfig, answers: Answers, undo: ExitStack) -> None:
         if text != node._value():
             with read_write(node):
                 node._set_value(text)
-        calls = [call for call in calls_in(text) if is_outside_call(call, text)]
+        calls = [call for call in calls_in(text) if not is_standard(call.name)]
         for call in calls:
-            if [other.name for other in calls].count(call.name) == 1:
-                open_calls[str(node._get_full_key(None)), call.name] = key, text[call.start : call.end]
+            is_alone = [other.name for other in calls].count(call.name) == 1
+            written = text[call.start : call.end] if is_alone and is_outside_call(call, text) else None
+            open_calls[str(node._get_full_key(None)), call.name] = key, written
     resolvers = BaseContainer._resolvers
+    listener = _Listener(answers, open_calls)
     for name in {"oc.env", *(name for _, name in open_calls)} & resolvers.keys():
         undo.callback(resolvers.__setitem__, name, resolvers[name])
-        resolvers[name] = partial(_noting, resolvers[name], name, answers, open_calls)
+        resolvers[name] = partial(listener.variable if name == "oc.env" else listener.call, resolvers[name], name)
     answers.on_change()
 
 
@@ -72,15 +75,34 @@ def _work_out(written: str) -> Any:
     return None
 
 
-def _noting(resolver: Callable[..., Any], name: str, answers: Answers, open_calls: OpenCalls, *context: Any) -> Any:
-    """OmegaConf passes the root, the parent, the node, the arguments and their texts."""
-    answer, (node, arguments) = resolver(*context), context[2:4]
-    if name == "oc.env":
-        variable = str(arguments[0])
-        if variable in os.environ and answers.variables.get(variable) is None:  # the program may have set it since
-            answers.variables[variable] = os.environ[variable]
-            answers.on_change()
-    elif node is not None and (asked := open_calls.pop((str(node._get_full_key(None)), name), None)):
-        answers.call(*asked, lambda: answer)
-        answers.on_change()
-    return answer
+class _Listener:
+    """Stands in front of resolvers. Their `context` is the root, the parent, the node, the arguments and their text."""
+
+    def __init__(self, answers: Answers, open_calls: OpenCalls) -> None:
+        self._answers, self._open_calls = answers, open_calls
+        self._earlier = dict(answers.calls)
+        self._noted: set[object] = set()
+
+    def variable(self, resolver: Callable[..., Any], name: str, *context: Any) -> Any:
+        answer, variable = resolver(*context), str(context[3][0])
+        if variable in os.environ and self._answers.variables.get(variable) is None:  # the program may have set it
+            self._answers.variables[variable] = os.environ[variable]
+            self._answers.on_change()
+        return answer
+
+    def call(self, resolver: Callable[..., Any], name: str, *context: Any) -> Any:
+        """Only the first call for a key is noted, since the program may change the arguments without end."""
+        node, arguments = context[2:4]
+        place = None if node is None else self._open_calls.get((str(node._get_full_key(None)), name))
+        if place is None or not all(isinstance(argument, str | int | float | None) for argument in arguments):
+            return resolver(*context)
+        key, written = place
+        written = written or f"${{{name}:{', '.join(map(repr, arguments))}}}"
+        if (question := self._answers.question(key, written)) in self._earlier:
+            return self._earlier[question]
+        answer = resolver(*context)
+        if (place, name) not in self._noted:
+            self._noted.add((place, name))
+            self._answers.call(key, written, lambda: answer)
+            self._answers.on_change()
+        return answer

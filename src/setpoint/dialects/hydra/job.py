@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import importlib.util
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -70,7 +71,7 @@ class HydraJob(Job):
             except Inadmissible as error:
                 report.error(error.code, str(error), node_at(self._merger, inner), error.help)
 
-    def start(self, saved_text: str) -> None:
+    def start(self, saved_text: str, mask: Callable[[str], str] = str) -> None:
         result, run = self._result, self._result.loader.run
         holder = self._set_hydra_config() if self._callbacks_node or "hydra.core.hydra_config" in sys.modules else None
         if result.catalog.is_lazy:
@@ -92,6 +93,7 @@ class HydraJob(Job):
         variables = settings["job.env_set"] if isinstance(settings["job.env_set"], dict) else {}
         os.environ.update({str(name): str(value) for name, value in variables.items()})
         self._start_logging()
+        _mask_log_files(mask)
 
     def begin_work(self, function: Callable[..., object] | None) -> None:
         if self._callbacks:
@@ -137,7 +139,7 @@ class HydraJob(Job):
         run = self._result.loader.run
         texts = {"config.yaml": saved_text, "overrides.yaml": yaml.safe_dump(self._settings["overrides.task"])}
         paths = {os.path.join(folder, name): text for name, text in texts.items()}
-        is_own = run and run.records == run.folder and os.path.normpath(folder).startswith(run.folder)
+        is_own = run and run.records == run.folder and _is_within(folder, run.folder)
         if is_own or not any(map(os.path.lexists, paths)):
             for path, text in paths.items():
                 write_atomically(path, text)
@@ -149,7 +151,7 @@ class HydraJob(Job):
             return
         for handler in handlers.values():
             name = handler.get("filename") if isinstance(handler, dict) else None
-            if isinstance(name, str) and os.path.isfile(name) and os.path.abspath(name).startswith(run.folder):
+            if isinstance(name, str) and os.path.isfile(name) and _is_within(name, run.folder):
                 handler["filename"] = os.path.join(run.records, os.path.basename(name))
 
     def _start_logging(self) -> None:
@@ -166,6 +168,26 @@ class HydraJob(Job):
         verbose = self._settings["verbose"]
         for name in verbose if isinstance(verbose, list) else [verbose] if verbose else []:
             logging.getLogger(None if name is True else str(name)).setLevel(logging.DEBUG)
+
+
+def _mask_log_files(mask: Callable[[str], str]) -> None:
+    loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+    for handler in {handler for logger in loggers for handler in getattr(logger, "handlers", ())}:
+        if isinstance(handler, logging.FileHandler):
+            handler.setFormatter(_Masking(handler.formatter or logging.Formatter(), mask))
+
+
+class _Masking(logging.Formatter):
+    def __init__(self, inner: logging.Formatter, mask: Callable[[str], str]) -> None:
+        super().__init__()
+        self._inner, self._mask = inner, mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._mask(self._inner.format(record))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(os.path.abspath(path), "").startswith(os.path.join(folder, ""))
 
 
 def _imported_names(data: Any, path: Path, keys: tuple[str, ...]) -> Iterator[tuple[Path, str]]:

@@ -32,7 +32,7 @@ _LAST_PATH = r"(?<![\w./-])/(?:(?![\s=:,]/).)*$"
 
 def read_settings(folder: RunFolder) -> dict[str, Any]:
     """A list is one value. Raises Fatal."""
-    source, report = read_source(os.path.join(folder.path, files.CONFIG)), Report()
+    source, report = read_source(files.config_of(folder.path)), Report()
     root, composer = read_yaml(source, report)
     if errors := [finding for finding in report.findings if finding.severity == "error"]:
         raise Fatal(errors[0].code, errors[0].message, errors[0].at)

@@ -17,6 +17,7 @@ from setpoint.runs import files
 from setpoint.tools.sweep.sources import parsed
 
 GONE = "gone"
+UNSURE = "?"  # in a run's record, for a file that changed while the run could read it
 
 Settings = Mapping[str, Collection[str]]  # by the name of a class, its fields whose values a run's config holds
 

@@ -15,8 +15,8 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import attempts, files, locks
 from setpoint.runs.plain_results import plain_result
-from setpoint.storage import write_atomically
 from setpoint.tools.sweep import folders
+from setpoint.tools.sweep.digests import UNSURE
 from setpoint.tools.sweep.model import Backend, Job, Resources, Run
 from setpoint.tools.sweep.plan import Plan
 from setpoint.tools.sweep.versions import Version
@@ -38,7 +38,8 @@ class Execution:
     def __init__(self, plan: Plan, common: Job, version: Version, *, keeps_older: bool) -> None:
         self.plan = plan
         self.changed: dict[str, None] = {}
-        self._common = dataclasses.replace(common, version=version.write(plan.folder))
+        unwatched = _changed_under_runs(plan.folder) if keeps_older else set()
+        self._common = dataclasses.replace(common, version=version.write(plan.folder, unwatched))
         self._version, self._keeps_older = version, keeps_older
         self._runs: dict[str, Run] = {}  # by each job's folder
         self._latest = 0.0
@@ -94,10 +95,12 @@ class Execution:
     def _start_of(self, run: Run) -> _Start:
         """Each new run has a second of its own, so that no two share a folder that is named after `${now:}`."""
         earlier = files.read_record(run.folder)
-        is_over = earlier.get("status") in ("done", "pruned") or earlier.get("changed") or self.differences(run)
+        is_same = not self._differences(run, earlier)
+        is_over = earlier.get("status") in ("done", "pruned") or earlier.get("changed")
+        is_over = is_over or not (is_same or self._keeps_older)
         if not is_over and isinstance(earlier.get("started"), float):
-            is_same = earlier["status"] != "failed" and not self._differences(run, earlier)
-            return _Start(earlier["started"], continues=True, keeps_inputs=is_same)
+            keeps_inputs = is_same and earlier.get("status") != "failed"
+            return _Start(earlier["started"], continues=True, keeps_inputs=keeps_inputs)
         self._latest = max(time.time(), self._latest + 1)
         return _Start(self._latest, continues=not is_over, keeps_inputs=False)
 
@@ -118,7 +121,7 @@ class Execution:
             for name in (files.PLANNED, files.STOP, *(() if start.keeps_inputs else (files.INPUTS, files.LAST_RANK))):
                 with suppress(FileNotFoundError):
                     os.remove(os.path.join(run.folder, name))
-            write_atomically(os.path.join(run.folder, files.CONFIG), config)
+            attempts.write_config(run.folder, config, replaces_any=True)
             status = {"status": "pending", "error": "", "overrides": plain_result(run.overrides)}
             first = earlier.get("first_attempt", 1) if start.continues else attempts.next_number(run.folder)
             status |= {"code": self._version.record, "started": start.time, "first_attempt": first}
@@ -139,3 +142,9 @@ class Execution:
                 remedy = "make room, and run the same command again"
                 raise refusal("unwritable-file", f"`{run.folder}` cannot be recorded: {loss}", remedy) from None
         return folders.refresh(run)
+
+
+def _changed_under_runs(folder: str) -> set[str]:
+    """The files that changed while a run could read them. The runs may well write them themselves."""
+    codes = (files.read_record(os.path.join(folder, name)).get("code") for name in os.listdir(folder))
+    return {path for code in codes if isinstance(code, dict) for path, digest in code.items() if digest == UNSURE}

@@ -175,7 +175,7 @@ class Plan:
         folder = os.path.join(self.folder, name)
         planned = os.path.join(folder, files.PLANNED)
         try:
-            text = Files().read(planned if os.path.exists(planned) else os.path.join(folder, files.CONFIG)).text
+            text = Files().read(planned if os.path.exists(planned) else files.config_of(folder)).text
         except Fatal:
             return None
         texts = FilesInMemory({files.CONFIG: text.replace(os.path.abspath(folder), UNNAMED)})

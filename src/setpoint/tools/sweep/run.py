@@ -18,11 +18,11 @@ from setpoint.api.program import Options, Program
 from setpoint.api.saver import Saver, secret_edits
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.report import refusal
 from setpoint.engine.run_place import Answers, RunPlace
-from setpoint.runs import attempts, files, inherited, metrics
+from setpoint.runs import attempts, files, inherited
 from setpoint.runs.exits import ExitWatch
 from setpoint.runs.plain_results import plain_result
+from setpoint.storage import write_atomically
 from setpoint.tools.sweep import digests
 from setpoint.tools.sweep.held_sources import HeldSources
 from setpoint.tools.sweep.model import Call
@@ -32,8 +32,7 @@ def main() -> int:
     launch = inherited.launch()
     folder, pid = launch["folder"], os.getpid()
     os.chdir(launch["cwd"])
-    HeldSources(name for name in files.read_json(launch["version"] or "", {}) if name.endswith(".py")).install()
-    if changed := digests.changed_since(launch["version"] or "", os.curdir):
+    if changed := _hold_sources(launch):
         files.update_status(folder, error=digests.reason(changed), changed_files=changed)
         return 1
     if os.getppid() != launch["warden"]:
@@ -53,6 +52,14 @@ def main() -> int:
     if error_text := watch.ending_of(None).error:
         return _fail(folder, error_text)
     return _keep(folder, result)
+
+
+def _hold_sources(launch: dict[str, Any]) -> list[str]:
+    """Returns the files that are no longer as the sweep's version has them."""
+    version = launch.get("version") or ""
+    names = [name for name in files.read_json(version, {}) if name.endswith(".py")]
+    HeldSources(os.path.join(launch["cwd"], name) for name in names).install()
+    return digests.changed_since(version, launch["cwd"])
 
 
 def _fail(folder: str, reason: str) -> int:
@@ -87,8 +94,7 @@ def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
 
 def _keep(folder: str, result: object) -> int:
     try:
-        if not metrics.flush(folder):
-            raise refusal("unwritable-file", f"the last metrics of `{folder}` cannot be written")
+        attempts.flush_metrics(folder)
         attempts.keep_result(folder, result, inherited.mask())
         files.update_status(folder, returned=True)
     except ConfigError as error:  # the disk is full, so the warden passes this line on to the sweep
@@ -100,3 +106,5 @@ def _keep(folder: str, result: object) -> int:
 
 if __name__ == "__main__":
     sys.exit(main())
+elif __name__ == "__mp_main__" and _hold_sources(inherited.launch()):  # a spawned worker, which must not end the run
+    write_atomically(os.path.join(inherited.launch()["folder"], files.MIXED), "")

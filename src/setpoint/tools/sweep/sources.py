@@ -7,15 +7,21 @@ import os
 import re
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise
+from functools import cache
+from importlib.machinery import PathFinder
+from itertools import islice, pairwise
 
 from setpoint.formats.edits import has_config_suffix
 
 _SCRIPTS = (".py", ".sh")
 _WORD = r"""[^\s'"`=,;&|()\[\]{}<]+"""
-_OUTPUT = r"(?i)>+|.*(out|save|log|result|dump|report|metric)[\w.-]*"  # the word before a file that a run writes
+# The word before a file tells whether the runs read it or write it.
+_OUTPUT = r"(?i)>+|-o|.*(out|save|log|result|dump|report|metric)[\w.-]*"
+_INPUT = r"(?i).*(conf|cfg|deepspeed|arg|param).*"
+_DEPTH, _MAX_FOLDERS = 4, 5000  # of the search for what a script finds by a path of its own
 _CONFIG_KEYWORDS = ("config_path", "hydra", "default")
 _READERS = ("load", "cli", "fromfile", "open")
 
@@ -36,19 +42,52 @@ def _named(text: str) -> Iterator[str]:
         path = os.path.expanduser(word)
         if before == "-m":
             yield from _files_of(f"{word}.__main__", ["."])
-        elif os.path.isfile(path) and path.endswith(_SCRIPTS):
-            yield path
-        elif os.path.isfile(path) and has_config_suffix(path):
-            if "config" in before or os.path.isfile(before) or not re.fullmatch(_OUTPUT, before):
-                yield path
+        elif path.endswith(_SCRIPTS) or (has_config_suffix(path) and _is_read(before, path)):
+            yield from _located(path)
         elif before in ("--config-path", "--config-dir", "-cp", "-cd"):
             yield from _tree(path)
 
 
+def _is_read(before: str, path: str) -> bool:
+    """Data and results are often JSON too."""
+    if re.fullmatch(_INPUT, before) or before.endswith(_SCRIPTS):
+        return True
+    return not re.fullmatch(_OUTPUT, before) and not (path.lower().endswith(".json") and before.startswith("-"))
+
+
+def _located(path: str) -> list[str]:
+    """A shell script may change its folder first."""
+    if os.path.isfile(path):
+        return [path]
+    homes = _homes().get(path.removeprefix("./").partition("/")[0], [])
+    return [found for home in homes if os.path.isfile(found := os.path.join(home, path))]
+
+
+@cache
+def _homes() -> dict[str, list[str]]:
+    """The folders of the project that have a file or a folder of each name."""
+    homes = defaultdict(list)
+    for folder, folders, names in islice(_own_folders(os.curdir), _MAX_FOLDERS):
+        for name in (*folders, *(name for name in names if name.endswith(_SCRIPTS) or has_config_suffix(name))):
+            homes[name].append(folder)
+        if folder.count(os.sep) >= _DEPTH:
+            folders.clear()
+    return dict(homes)
+
+
+def _own_folders(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`, without what is hidden, installed, or the output of runs."""
+    for folder, folders, names in os.walk(top):
+        if {".hydra", ".lock", "pyvenv.cfg", "conda-meta"} & {*folders, *names} and folder != top:
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield folder, folders, names
+
+
 def code_files(entries: list[str], names: Iterable[str]) -> dict[str, ast.Module | None]:
     """These files, and the project's own modules that they import or that the dotted names are in. Each is parsed."""
-    installed = (sys.prefix, sys.base_prefix)
-    own = [f for f in sys.path if "-packages" not in f and not os.path.abspath(f).startswith(installed)]
+    own = [folder for folder in sys.path if folder not in _installed()]
     roots = [*map(os.path.dirname, entries), ".", *own]
     queue = [*entries, *(path for name in names for path in _files_of(name, roots))]
     found: dict[str, ast.Module | None] = {}
@@ -66,7 +105,7 @@ def uses_setpoint(command: list[str], entries: list[str]) -> bool:
     return ("-m" in command and not scripts) or any("setpoint" in text for text in (*command[1:], *texts))
 
 
-def configs_in(script: str, tree: ast.Module) -> Iterator[str]:
+def configs_in(script: str, tree: ast.Module, *, with_trees: bool) -> Iterator[str]:
     """The config files and Hydra trees that a script names by itself."""
     for call in ast.walk(tree):
         if not isinstance(call, ast.Call):
@@ -75,9 +114,12 @@ def configs_in(script: str, tree: ast.Module) -> Iterator[str]:
         function = ast.unparse(call.func).rpartition(".")[2]
         is_reader = function in _READERS and (function != "open" or len(call.args) == 1)
         for keyword, node in [*keywords.items(), *((None, node) for node in call.args if is_reader)]:
+            is_tree = keyword in ("config_path", "hydra")
+            if is_tree and not with_trees:
+                continue
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isprintable():
                 for path in (node.value, os.path.join(os.path.dirname(script), node.value)):
-                    yield from _configs_at(path, is_tree=keyword in ("config_path", "hydra"))
+                    yield from _configs_at(path, is_tree=is_tree)
 
 
 def _configs_at(path: str, *, is_tree: bool) -> Iterator[str]:
@@ -88,12 +130,7 @@ def _configs_at(path: str, *, is_tree: bool) -> Iterator[str]:
 
 
 def _tree(top: str) -> Iterator[str]:
-    """A tree may be the project's whole folder, with the outputs of runs in it."""
-    for folder, folders, names in os.walk(top):
-        if {".hydra", ".lock", "pyvenv.cfg"} & {*folders, *names} and folder != top:
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    for folder, _, names in _own_folders(top):
         yield from (os.path.join(folder, name) for name in names if name.endswith((".yaml", ".yml")))
 
 
@@ -114,11 +151,29 @@ def _imported(tree: ast.Module, folder: str, roots: list[str]) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
-                yield from _files_of(alias.name, roots)
+                yield from _files_of(alias.name, _roots_for(alias.name, roots))
         elif isinstance(node, ast.ImportFrom):
-            homes = [os.path.join(folder, *[".."] * (node.level - 1))] if node.level else roots
+            homes = (
+                [os.path.join(folder, *[".."] * (node.level - 1))]
+                if node.level
+                else _roots_for(node.module or "", roots)
+            )
             for alias in node.names:
                 yield from _files_of(f"{node.module or ''}.{alias.name}", homes)
+
+
+def _installed() -> list[str]:
+    """The folders on Python's path that are not the project's."""
+    pythons = tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix))
+    return [folder for folder in sys.path if "-packages" in folder or folder.startswith(pythons)]
+
+
+def _roots_for(name: str, roots: list[str]) -> list[str]:
+    """A module that Python cannot find from here is on a path that the script or its PYTHONPATH adds."""
+    top = name.partition(".")[0]
+    if top in sys.stdlib_module_names or any(_files_of(top, roots)) or PathFinder.find_spec(top, _installed()):
+        return roots
+    return [*roots, *_homes().get(top, []), *_homes().get(f"{top}.py", [])]
 
 
 def _files_of(name: str, roots: list[str]) -> Iterator[str]:

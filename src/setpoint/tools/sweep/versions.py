@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from setpoint.api.program import DIALECT_NAMES, dialect_named
 from setpoint.diagnostics.report import Fatal
@@ -38,14 +38,15 @@ class Version:
     def __init__(self, plan: Plan, entries: list[str], *, is_command: bool) -> None:
         scripts = [path for path in entries if not has_config_suffix(path)]
         checked = {os.path.relpath(path) for path in plan.files_read}
-        configs = _configs(plan, entries) if is_command else set()
+        configs = _configs(plan, entries, with_trees=is_command)
         texts = [sources.read_text(path) for path in sorted(configs)]
         targets = (name for text in texts for name in re.findall(r"(?:_target_|class_path)\W+([\w.]+)", text))
         code = sources.code_files(scripts, [*plan.names, *targets])
         others = [*configs, *(checked if is_command else _tables(plan))]
         self.stamps = {path: digests.stamp(path) for path in sorted(others)}
         self.stamps |= {path: digests.stamp(path, tree) for path, tree in code.items()}
-        unchecked = set() if configs & checked else configs  # otherwise the points have read all that matters
+        # Where the points are checked against a command's files, they have read all that matters of those.
+        unchecked = set() if is_command and configs & checked else configs - checked
         self.record = {path: self.stamps[path].of_meaning for path in [*code, *sorted(unchecked)]}
         for path, settings in ({} if is_command else _settings_by_file(plan.sections)).items():
             if tree := code.get(path):
@@ -59,21 +60,23 @@ class Version:
 
     def _digests(self, name: str) -> tuple[str, ...]:
         """A stored run may have the digest of a whole module, with its settings."""
-        return self.record[name], *(self.stamps[name][1:] if name in self.stamps else ())
+        stamp = self.stamps.get(name)
+        return (self.record[name], stamp.of_meaning) if stamp else (self.record[name],)
 
-    def write(self, folder: str) -> str:
+    def write(self, folder: str, unwatched: Collection[str]) -> str:
         """Put the stamps where the runs find them, and return that file. Raises ConfigError."""
-        path = os.path.abspath(os.path.join(folder, _FOLDER, f"{digest(self.stamps)}.json"))
-        files.write_json(path, self.stamps)
+        stamps = {name: stamp for name, stamp in self.stamps.items() if name not in unwatched}
+        path = os.path.abspath(os.path.join(folder, _FOLDER, f"{digest(stamps)}.json"))
+        files.write_json(path, stamps)
         return path
 
 
-def _configs(plan: Plan, entries: list[str]) -> set[str]:
-    """Those that a command or its scripts name, with their bases."""
+def _configs(plan: Plan, entries: list[str], *, with_trees: bool) -> set[str]:
+    """Those that a command or a script names, with their bases."""
     named = [path for path in entries if has_config_suffix(path) or "_base_" in sources.read_text(path)]
     for script in entries:
         tree = None if has_config_suffix(script) else sources.parsed(script)
-        named += sources.configs_in(script, tree) if tree else ()
+        named += sources.configs_in(script, tree, with_trees=with_trees) if tree else ()
     own = os.path.join(os.path.abspath(plan.folder), "")
     found = {source for path in named for source in [path, *_bases(plan, path)]}
     return {os.path.relpath(path) for path in found if not (plan.folder and os.path.abspath(path).startswith(own))}

@@ -23,7 +23,6 @@ from setpoint.processes import cause_of
 from setpoint.runs import attempts, files, inherited, locks, provenance
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.states import state_of
-from setpoint.storage import write_atomically
 from setpoint.tools.sweep import descendants, digests
 from setpoint.tools.sweep.command_line import with_secrets
 from setpoint.tools.sweep.model import Call, Job
@@ -32,7 +31,6 @@ SIGNAL_SPREAD = 0.3  # seconds within which a signal that is sent to many proces
 _LINGER = 2.0  # seconds for the other processes of a run that has ended to end by themselves
 _TAIL = 2000  # bytes of output to keep if the log cannot be written
 _STOPPED = "pending", "it was stopped"
-_UNSURE = "?"  # the digest of a file that changed while a command could read it
 
 
 class _Watch:
@@ -79,19 +77,20 @@ class _Watch:
             ending = "failed", f"`{error.filename or self.job.command[0]}` cannot be run: {str(error.strerror).lower()}"
         else:
             ending = self._see_through(process)
-        if not self.job.call and (changed := self._changed_files()):  # a function's process holds its sources
+        # A function's process holds its sources. A command, or a worker that starts later, reads what is there.
+        may_mix = not self.job.call or os.path.exists(os.path.join(folder, files.MIXED))
+        if may_mix and (changed := self._changed_files()):
             code = files.read_record(folder).get("code", {})
-            files.update_status(folder, code=code | dict.fromkeys(changed, _UNSURE), changed_files=changed)
+            files.update_status(folder, code=code | dict.fromkeys(changed, digests.UNSURE), changed_files=changed)
         attempts.conclude(folder, *ending, time.time() - started, self.mask)
 
     def _changed_files(self) -> list[str]:
         return digests.changed_since(self.job.version, self.job.cwd) if self.job.version else []
 
     def _begin(self, started: float) -> None:
-        job, planned = self.job, os.path.join(self.job.folder, files.PLANNED)
+        job = self.job
         attempts.archive(job.folder, continues=True)  # the cluster may have started this job again
-        with suppress(FileNotFoundError), open(planned, "rb") as file:
-            write_atomically(os.path.join(job.folder, files.CONFIG), file.read())
+        attempts.restore_plan(job.folder)
         provenance.write_launch(job.folder, with_secrets(job.command, self.mask), started, job.cwd, job.code, self.mask)
         files.update_status(job.folder, status="running", error="")
 
@@ -100,9 +99,9 @@ class _Watch:
         record, number = files.read_record(job.folder), attempts.next_number(job.folder)
         launch: dict[str, Any] = {"folder": job.folder, "sweep": "function" if job.call else "command"}
         launch |= {"started": record.get("started", started), "variables": record.get("variables", {})}
-        # `repeats` names the script whose config the last attempt has saved.
         inputs, attempt = read_inputs(job.folder), number - record.get("first_attempt", 1) + 1
-        launch |= {"attempt": attempt, "repeats": inputs.script if inputs.attempt == attempt - 1 > 0 else None}
+        # The launch whose config the last attempt has saved may go on from that.
+        launch |= {"attempt": attempt, "saved_by": inputs.launch if inputs.attempt == attempt - 1 else ""}
         if job.call:
             launch |= {"call": dataclasses.asdict(job.call), "cwd": job.cwd, "warden": os.getpid()}
             launch |= {"version": job.version}
