@@ -228,9 +228,9 @@ def test_variables_that_go_into_a_secret_are_in_no_file_and_no_log(lazy, write):
     )
     write("conf/db/main.yaml", f"api_key: {TOKEN}")
     variables = {name: f"madeUp0123456789{name}" for name in ("ONE", "TWO", "THREE")}
-    first = lazy("db=main", WHO="me", **variables)
+    first = lazy("db=main", WHO="m", **variables)
     [folder] = runs("outputs")
-    assert "postgres://me:***@host/db" in (folder / "app.log").read_text()
+    assert "postgres://m:***@host/db" in (folder / "app.log").read_text()
     assert not [path for path, data in snapshot("outputs").items() if b"madeUp" in data]
     assert lazy("--resume-run", folder, WHO="another", **variables) == first
 

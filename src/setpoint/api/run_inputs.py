@@ -9,6 +9,7 @@ from typing import Any
 
 from setpoint.api.plain_data import json_safe
 from setpoint.diagnostics.credentials import SURE, rank_at
+from setpoint.diagnostics.model import DISTINCTIVE
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, reads_variable, variable_of
@@ -80,7 +81,7 @@ class InputCollector:
             if not (is_whole or stretches):
                 continue
             for name in _variables(templates.get(source, "") for source in {path, *result.sources_of(path)}):
-                if is_whole or any(os.environ.get(name, "\0") in text[start:end] for start, end in stretches):
+                if is_whole or any(_is_part(os.environ.get(name, ""), text[start:end]) for start, end in stretches):
                     yield name
 
     def _placed(self, values: dict[Path, Any]) -> list[Path]:
@@ -106,6 +107,11 @@ def computes_variable(templates: Iterable[str]) -> bool:
 
 def _variables(templates: Iterable[str]) -> Iterator[str]:
     return filter(None, (variable_of(call) for text in templates for call in calls_in(text)))
+
+
+def _is_part(value: str, secret: str) -> bool:
+    """A short text is in many secrets by chance."""
+    return value == secret or (len(value) >= DISTINCTIVE and value in secret)
 
 
 def _has_only_names(value: Any) -> bool:
