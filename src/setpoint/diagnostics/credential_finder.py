@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from setpoint.diagnostics import credentials
-from setpoint.diagnostics.credentials import UNMISTAKABLE, Stretch
+from setpoint.diagnostics.credentials import SHORTEST_FORM, UNMISTAKABLE, Stretch
 from setpoint.diagnostics.model import LEFT_OUT
 
 _Path = tuple[str, ...]
@@ -54,6 +54,8 @@ class CredentialFinder:
     def within(self, path: _Path, text: str, *, by_name: bool = True) -> list[Stretch]:
         """Where the value of a key holds credentials, in order."""
         if self.public and self.is_public(path):
+            return []
+        if len(text) < SHORTEST_FORM and not credentials.rank_at(path) and path not in self.at:  # most values
             return []
         if by_name and credentials.is_credential(credentials.rank_at(path), text):
             return [(0, len(text))]

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from setpoint.diagnostics.model import DISTINCTIVE, MASK
 
 UNMISTAKABLE = 12  # characters of a secret that no other value has by chance
+SHORTEST_FORM = 10  # characters; a shorter text is a credential only by its name
 
 # How surely a name is a credential's. Under a `LIKELY` or `POSSIBLE` name, the value must look like one too.
 UNLIKELY, POSSIBLE, LIKELY, SURE = range(4)
@@ -72,6 +73,7 @@ def rank_of(name: str) -> int:
     return POSSIBLE if _pattern(_POSSIBLE_NAME).search(last) else UNLIKELY
 
 
+@lru_cache(4096)
 def rank_at(path: tuple[str, ...]) -> int:
     """An item counts by its list's name. `wandb.key` reads as `wandb_key`, and `api_keys.openai` may be one."""
     while path and path[-1].isdigit():
@@ -112,7 +114,7 @@ def is_distinctive(text: str) -> bool:
 
 def forms_in(text: str, public: Collection[str] = ()) -> Iterator[Stretch]:
     """Where any text holds credentials that tell themselves. Settings of the `public` names are none."""
-    if len(text) < 10:
+    if len(text) < SHORTEST_FORM:
         return
     if len(text) >= 20:
         for match in _pattern(_TOKEN).finditer(text):

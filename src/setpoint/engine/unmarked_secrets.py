@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics import credentials
 from setpoint.diagnostics.limits import MAX_NESTING
+from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import Draft
@@ -28,7 +29,9 @@ def note_credentials(decoder: Decoder, draft: Any) -> None:
     for start, tree in [((), state.root), *state.overridden, ((), draft)]:
         flag: tuple[Path, str] = (), ""
         for path, text, node in texts_in(tree, start):
-            if not finder.is_public(path):
+            is_plain = len(text) < credentials.SHORTEST_FORM and not credentials.rank_at(path)
+            may_be_named = flag[1].startswith("--") or (node is not None and node.source.rank == ENVIRONMENT)
+            if (may_be_named or not is_plain) and not finder.is_public(path):
                 _note(finder, path, text, node)
                 _note_after_flag(finder, path, text, *flag)
             flag = path, text
@@ -48,7 +51,9 @@ def texts_in(value: Any, path: Path, around: tuple[int, ...] = ()) -> Iterator[t
             yield from texts_in(contents, path, around)
         elif isinstance(value, dict | list | tuple):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if type(item) not in _NUMBERS:
+                if type(item) is Scalar:  # most are
+                    yield (*path, str(key)), item.text, item
+                elif type(item) not in _NUMBERS:
                     yield from texts_in(item, (*path, str(key)), around)
 
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from io import FileIO
 from typing import Any
 
 from setpoint.diagnostics import text
@@ -85,9 +86,7 @@ def _append(folder: str, line: bytes) -> None:
     path, waiting = os.path.join(folder, METRICS), _unwritten.pop(folder, bytearray())
     waiting += line
     try:
-        if not os.path.isdir(folder) and os.path.isdir(os.environ.get(FOLDER_VARIABLE, "")):
-            os.makedirs(folder)  # the program has emptied its folder
-        with open(path, "a+b", buffering=0) as file:
+        with _opened(path) as file:
             if file.tell() and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n":
                 file.write(b"\n")
             written = file.write(waiting)
@@ -97,6 +96,15 @@ def _append(folder: str, line: bytes) -> None:
         _warn("unwritable-file", message, "the metrics are kept in memory, and written once there is room")
     if waiting:
         _unwritten[folder] = waiting
+
+
+def _opened(path: str) -> FileIO:
+    try:
+        return FileIO(path, "a+")
+    except FileNotFoundError:
+        if os.path.isdir(os.environ.get(FOLDER_VARIABLE, "")):  # the program has emptied its folder
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        return FileIO(path, "a+")
 
 
 def _is_first() -> bool:

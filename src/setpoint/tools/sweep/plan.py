@@ -54,6 +54,7 @@ class Plan:
         self.names: set[str] = set()  # the classes and functions that the points name
         self.sections: set[Section] = set()  # the classes whose fields they set
         self.files_read: set[str] = set()
+        self._seen: set[tuple[str, str]] = set()
         self._timed: dict[Path, str] = {}
         self.command = ""  # names the command in each run's record
         self._constructs, self._targets = constructs, targets
@@ -96,7 +97,7 @@ class Plan:
                     break
                 continue
             self.warnings |= dict.fromkeys(found for found in result.diagnostics() if found.code not in elsewhere)
-            identity = self._identify(result)
+            identity = self._identify(point, result)
             overrides = {key.lstrip("+"): self._value(result, key, text) for key, text in point.items()}
             checked.append(
                 _Checked(point, overrides, identity.name, identity.unordered_name, fingerprint(identity.orders))
@@ -133,11 +134,13 @@ class Plan:
             notes = [f"{len(twins) - 1:,} more points equal an earlier one"] * (len(twins) > 1)
             self.warnings[Diagnostic("equal-points", "warning", message, _detail=Detail(notes=notes))] = None
 
-    def _identify(self, result: Result) -> Identity:
+    def _identify(self, point: Point, result: Result) -> Identity:
         """It also notes what the point is made from."""
         variables, timed = self.variables(result), timed_values(result)
         self._timed |= timed
-        self.names.update(target_names(result.data))
+        if not self._seen or not self._seen.issuperset(point.items()):  # most points only combine earlier values
+            self._seen.update(point.items())
+            self.names.update(target_names(result.data))
         self.sections.update(result.sections.values(), sections_of(result.catalog.root))
         self.files_read.update(result.files_read)
         return identity_of(result, self.command, variables, timed)
