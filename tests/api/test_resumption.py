@@ -261,6 +261,10 @@ def test_python_values_that_a_requeued_job_works_out_anew_apply(write):
     assert python("train.py", LATEST="last.pt", **slurm_job(1)).stdout == "last.pt\n" and len(runs()) == 1
 
 
+def test_two_calls_in_one_value_have_an_answer_each(launch):
+    assert len(set(launch("data=${fresh:}-${fresh:}")["data"].split("-"))) == 2
+
+
 def test_damaged_inputs_count_as_absent(launch):
     first = launch()
     (runs()[0] / ".inputs.json").write_text('{"secrets": [1], "by_rank": [[]], "started": "x", "variables": {"A": 1}}')

@@ -271,9 +271,10 @@ class Interpolator:
         from setpoint.formats.calls import is_outside_call
 
         text = self.current.node.text
-        if not is_outside_call(call, text):
+        written = text[call.start : call.end]
+        if not is_outside_call(call, text) or text.count(written) > 1:  # two draws must not become one
             return work_out()
-        return self.run.answers.call(dotted(self.current.path), text[call.start : call.end], work_out)
+        return self.run.answers.call(dotted(self.current.path), written, work_out)
 
     def _call_own(self, function: Callable[..., Any], call: Resolution) -> Any:
         from setpoint.engine.resolver_context import context_for, plain

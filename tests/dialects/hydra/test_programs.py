@@ -160,6 +160,13 @@ def test_a_secret_is_in_no_file_of_the_run(write, launch):
     assert not [path for path in Path("outputs").rglob("*") if path.is_file() and "hunter2" in path.read_text()]
 
 
+def test_a_listed_secret_is_not_among_the_overrides(write, launch):
+    write("conf/config.yaml", "login: ???\nlr: 1\nname: ${hydra:job.override_dirname}")
+    ended = launch("print(cfg.name)", "login=opensesame", "lr=2", arguments="'conf', 'config', None, secrets=['login']")
+    [overrides] = Path("outputs").rglob("overrides.yaml")
+    assert (ended.stdout, overrides.read_text()) == ("lr=2\n", "- lr=2\n")
+
+
 def test_a_plain_schema_gets_what_the_program_registered_and_imports_nothing_by_itself(write):
     write("conf/config.yaml", "defaults: [base, _self_]\noptim: {lr: '${twice:}', decay: 2}\nname: 7")
     resolver = "OmegaConf.register_new_resolver('twice', lambda *, _parent_: 2 * _parent_.decay)"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.credential_lines import masked_words
+from setpoint.diagnostics.redaction import listed_secret
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra import saved_runs
 from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override, place
@@ -19,7 +20,7 @@ from setpoint.engine.dialect import Stack
 from setpoint.engine.merge import Merger
 from setpoint.engine.unmarked_secrets import texts_in
 from setpoint.formats.edits import ADD, REMOVE, Edit
-from setpoint.formats.nodes import Mapping, Node, Scalar, Value
+from setpoint.formats.nodes import Mapping, Node, Scalar, Value, is_within
 from setpoint.schema.shapes import UNTYPED
 
 if TYPE_CHECKING:
@@ -69,6 +70,12 @@ class TreeStack(Stack):
     def _has_credential(self, edit: Override) -> bool:
         finder = self._merger.state.redactor.credentials
         return any(finder.within(path, text) for path, text, _ in texts_in(edit.value, edit.path))
+
+    def _sets_listed_secret(self, edit: Override) -> bool:
+        """The keys of `secrets=` are marked only after the merge."""
+        path = (self._merger.catalog.declared(edit.path) or (edit.path,))[0]
+        keys = listed_secret(self._merger.state.loader.secrets)
+        return any(is_within(path, [key]) or is_within(key, [path]) for key in keys)
 
     def _over_saved(self, edits: list[Edit], choosing: list[Override]) -> list[Edit]:
         """The words that a saved run was launched with may be given again."""
@@ -138,6 +145,7 @@ class TreeStack(Stack):
         """How the `hydra` node repeats the overrides. Their secrets, and the tree's wishes, are known once merged."""
         merger, form = self._merger, None
         edits = [edit for edit in self._overrides if _is_task(edit) and not self._has_credential(edit)]
+        edits = [edit for edit in edits if not self._sets_listed_secret(edit)]
         if is_merged:
             secrets = merger.state.secret_nodes
             edits = [edit for edit in edits if not edit.value or secrets.isdisjoint(merger.nodes_within(edit.value))]
