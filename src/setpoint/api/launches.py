@@ -47,6 +47,7 @@ class Launcher:
         self._program, self._request, self._words, self._run_dir = program, request, words, run_dir
         self._loader = program.loader.replace(files=Files(), factory_results={})  # each load sees the same
         self._script = os.path.basename(sys.argv[0]) if sys.argv else ""
+        self._named = request.resume or request.run_folder  # the folder, if a flag names it
         self._values: list[str] = []
         self._above = inherited.launch()
         self._resumption: Resumption | None = None
@@ -73,20 +74,22 @@ class Launcher:
             result = self._load(launch)
             changes = resume_checks.changes(self._resumption, result) if self._resumption else []
             job, text = self._job(result), _saved_text(result) if is_owner else ""
+            secrets = secrets_of(result)
+            mask = inherited.mask_for(secrets, *result.secret_texts)
             if is_owner:
-                self._begin(launch, result, text, changes)
+                self._begin(launch, result, text, changes, mask)
             elif is_last_rank():
-                self._keep_inputs(result, files.LAST_RANK)
+                self._keep_inputs(result, files.LAST_RANK, mask)
             if not is_first_rank():
-                self._attempt = RankAttempt(launch.records, _mask_of(result))
+                self._attempt = RankAttempt(launch.records, mask)
         except BaseException:
             if choice:
                 choice.undo()
             raise
         told = launch._asdict() | {"process": process_identity.own_process(), "script": self._script}
         told |= {"launcher": launch_identity.launcher_of(os.environ), "words": self._digest()}
-        os.environ.update(inherited.variables(told, secrets_of(result)))
-        job.start(text, _mask_of(result).text)
+        os.environ.update(inherited.variables(told, secrets))
+        job.start(text, mask.text)
         return result
 
     def deliver(self, result: Result) -> Any:
@@ -125,12 +128,11 @@ class Launcher:
         return launch, None
 
     def _choice(self) -> FolderChoice:
-        request = self._request
-        if name := request.resume or request.run_folder:
-            return NamedFolder(name, self._script, may_be_new=not request.resume)
+        if self._named:
+            return NamedFolder(self._named, self._script, may_be_new=not self._request.resume)
         assert self._run_dir
         try:
-            return NewFolder(self._loader, request, self._run_dir)
+            return NewFolder(self._loader, self._request, self._run_dir)
         except ConfigError:
             self._load(Launch(os.getcwd(), os.getcwd(), time.time()))  # it may have more mistakes
             raise
@@ -162,16 +164,13 @@ class Launcher:
 
     def _shown(self, records: str) -> str:
         """As the user has named it, if so."""
-        name = self._request.resume or self._request.run_folder
-        return name if name and os.path.abspath(name) == records else records
+        return self._named if self._named and os.path.abspath(self._named) == records else records
 
     def _job(self, result: Result) -> Job:
-        job = self._program.prepare_job(result, in_own_folder=self._run_dir is True)
-        complain(job.warnings)
-        return job
+        return self._program.prepare_job(result, in_own_folder=self._run_dir is True)
 
     def _from_sweep(self) -> Launch | None:
-        above, name = self._above, self._request.resume or self._request.run_folder
+        above, name = self._above, self._named
         if not above.get("sweep") or (name and os.path.abspath(name) != above["folder"]):
             return None
         return Launch(above["folder"], above["folder"], above["started"], above["attempt"])
@@ -195,24 +194,28 @@ class Launcher:
         # A command may have several launches, each of which replaces the inputs.
         if is_command and self._above["saved_by"] == self._launch_digest() == read_inputs(launch.folder).launch:
             launch = launch._replace(resumes=True, repeats=True)
-        result, text = self._load(launch), ""
-        if is_command:
-            known = inherited.secrets()
-            os.environ.update(
-                inherited.variables(self._above, known + [s for s in secrets_of(result) if s not in known])
-            )
-        if is_command and is_first_rank():
-            attempts.complete_config(launch.folder, text := _saved_text(result))
-            self._keep_inputs(result, files.INPUTS)
-            OpenAttempt.end_earlier()
-            self._attempt = SweptAttempt(launch.folder, inherited.mask())
-        elif is_command and is_last_rank():
-            self._keep_inputs(result, files.LAST_RANK)
+        result = self._load(launch)
+        text = self._complete_point(launch, result) if is_command else ""
         self._job(result).start(text, inherited.mask().text)
         return result
 
-    def _begin(self, launch: Launch, result: Result, text: str, changes: list[Difference]) -> None:
-        records, mask = launch.records, _mask_of(result)
+    def _complete_point(self, launch: Launch, result: Result) -> str:
+        """Give a sweep's run what only its command knows. Returns the saved config, if this rank has written it."""
+        known, secrets = inherited.secrets(), secrets_of(result)
+        os.environ.update(inherited.variables(self._above, known + [each for each in secrets if each not in known]))
+        mask = inherited.mask_for(secrets, *result.secret_texts)
+        if is_last_rank():
+            self._keep_inputs(result, files.LAST_RANK, mask)
+        if not is_first_rank():
+            return ""
+        attempts.complete_config(launch.folder, text := _saved_text(result))
+        self._keep_inputs(result, files.INPUTS, mask)
+        OpenAttempt.end_earlier()
+        self._attempt = SweptAttempt(launch.folder, inherited.mask())
+        return text
+
+    def _begin(self, launch: Launch, result: Result, text: str, changes: list[Difference], mask: Mask) -> None:
+        records = launch.records
         if launch.returns:  # its last attempt may still be ending, or its claim may have to lapse
             lock = locks.acquire(records, patience=locks.LEASE + 2 * locks.BEAT)
         else:
@@ -224,7 +227,7 @@ class Launcher:
                 raise still_going(self._shown(records))
             attempts.archive(records, continues=True)
             attempts.write_config(records, text)
-            self._keep_inputs(result, files.INPUTS)
+            self._keep_inputs(result, files.INPUTS, mask)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
             provenance.write_launch(records, self._command(), time.time(), os.getcwd(), code, mask)
             notes = {"script": self._script} | ({"changed": True} if changes else {})
@@ -239,11 +242,11 @@ class Launcher:
         command = [sys.executable, *sys.orig_argv[1:]]
         return command if not self._words or command[-len(self._words) :] == self._words else command + self._words
 
-    def _keep_inputs(self, result: Result, name: str) -> None:
+    def _keep_inputs(self, result: Result, name: str, mask: Mask) -> None:
         """Raises ConfigError."""
         assert result.loader.run
         run, pid = result.loader.run, os.getpid()
-        collector = InputCollector(result, _mask_of(result), self._resumption.inputs if self._resumption else None)
+        collector = InputCollector(result, mask, self._resumption.inputs if self._resumption else None)
         by_rank = read_inputs(run.records).by_rank
         own: Any = {
             "launch": self._launch_digest(),
@@ -270,10 +273,6 @@ class Launcher:
                 remark(line.rstrip("\n"))
         elif launch.records != launch.folder:
             remark(f"the run's folder has other files, so its own are in {resume_checks.location_of(launch.records)}")
-
-
-def _mask_of(result: Result) -> Mask:
-    return inherited.mask_for(secrets_of(result), *result.secret_texts)
 
 
 def _saved_text(result: Result) -> str:

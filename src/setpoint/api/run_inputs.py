@@ -12,7 +12,7 @@ from setpoint.diagnostics.credentials import SURE, rank_at
 from setpoint.diagnostics.model import DISTINCTIVE
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
-from setpoint.formats.calls import calls_in, reads_variable, variable_of
+from setpoint.formats.calls import calls_in, reads_variable, variable_of, variables_read
 from setpoint.formats.nodes import Path, dotted
 from setpoint.output.explanation import leaves
 from setpoint.runs.inputs import Inputs, may_be_stored
@@ -49,7 +49,7 @@ class InputCollector:
 
     def variables(self) -> dict[str, str | None]:
         """Those that count as settings."""
-        answers, names = self._run.answers, list(_variables(self._templates.values()))
+        answers, names = self._run.answers, list(variables_read(self._templates.values()))
         if computes_variable(self._templates.values()):
             names += answers.variables
         found = {name: answers.variable(name) for name in sorted({*names} - self._hidden) if may_be_stored(name)}
@@ -80,13 +80,13 @@ class InputCollector:
             is_whole = rank_at(path) == SURE or (not stretches and self._is_secret(path))
             if not (is_whole or stretches):
                 continue
-            for name in _variables(templates.get(source, "") for source in {path, *result.sources_of(path)}):
+            for name in variables_read(templates.get(source, "") for source in {path, *result.sources_of(path)}):
                 if is_whole or any(_is_part(os.environ.get(name, ""), text[start:end]) for start, end in stretches):
                     yield name
 
     def _placed(self, values: dict[Path, Any]) -> list[Path]:
         """A default such as `os.environ["MASTER_ADDR"]` is told by its name and its value."""
-        found = {path for path, text in self._templates.items() if any(map(is_placement, _variables([text])))}
+        found = {path for path, text in self._templates.items() if any(map(is_placement, variables_read([text])))}
         for path, value in values.items():
             variable = path[-1].upper() if path else ""
             if variable in os.environ and is_placement(variable) and str(value) == os.environ[variable]:
@@ -103,10 +103,6 @@ class InputCollector:
 def computes_variable(templates: Iterable[str]) -> bool:
     """Whether one of them reads a variable whose name it works out."""
     return any(reads_variable(call) and not variable_of(call) for text in templates for call in calls_in(text))
-
-
-def _variables(templates: Iterable[str]) -> Iterator[str]:
-    return filter(None, (variable_of(call) for text in templates for call in calls_in(text)))
 
 
 def _is_part(value: str, secret: str) -> bool:

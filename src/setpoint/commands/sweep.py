@@ -32,7 +32,7 @@ from setpoint.tools.sweep.axes import Axes
 from setpoint.tools.sweep.execution import Execution
 from setpoint.tools.sweep.model import GRACE, Backend, Call, Job, Resources, Run
 from setpoint.tools.sweep.plan import Plan
-from setpoint.tools.sweep.sources import entry_files, uses_setpoint
+from setpoint.tools.sweep.sources import entry_files
 from setpoint.tools.sweep.subjects import Command, Function, Subject
 from setpoint.tools.sweep.versions import Version
 
@@ -217,8 +217,7 @@ def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
     has_schema = bool(args.schema or args.default or args.hydra or args.hydra_dir)
     loader = load_flags.program_for(args).loader
     entries = entry_files([*args.command, *args.words, *args.grid, *args.zip])
-    own = uses_setpoint(args.command, entries)
-    return Command(loader, args.words, args.command, has_schema=has_schema, uses_setpoint=own), entries
+    return Command(loader, args.words, args.command, entries, has_schema=has_schema), entries
 
 
 def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> TargetChecker | None:

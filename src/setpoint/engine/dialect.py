@@ -10,7 +10,6 @@ from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives
 
 if TYPE_CHECKING:
     from setpoint.argv.request import Request
-    from setpoint.diagnostics.model import Diagnostic
     from setpoint.engine.loader import Loader
     from setpoint.engine.merge import Merger, Reconcile
     from setpoint.engine.resolvers import Resolver
@@ -43,8 +42,6 @@ class Stack:
 
 class Job:
     """What is set up around the program's own work."""
-
-    warnings: Iterable[Diagnostic] = ()
 
     def start(self, saved_text: str, mask: Callable[[str], str] = str) -> None:
         """Raises ConfigError.

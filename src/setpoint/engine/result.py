@@ -216,7 +216,7 @@ class Result:
 
     def _is_literal(self, path: Path) -> bool:
         """Whether a file, a flag or the class spells the value out. It then only happens to match a secret."""
-        node = (self._decoder.merger.find(path) or (path, None))[1]
+        node = self.node_at(path)
         return node is not None and (isinstance(node, nodes.Scalar) or node.source is DEFAULT)
 
     def construct(self, part: Any) -> Any:

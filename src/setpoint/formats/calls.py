@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from setpoint.formats.templates import MISSING, Reference, Resolution, TemplateError, Text, parse_template
@@ -43,6 +43,11 @@ def variable_of(call: Resolution) -> str | None:
     if isinstance(name, Text) and all(isinstance(part, str) for part in name.parts):
         return "".join(name.parts) or None
     return None
+
+
+def variables_read(texts: Iterable[str]) -> Iterator[str]:
+    """Those whose names the texts spell out."""
+    return filter(None, (variable_of(call) for text in texts for call in calls_in(text)))
 
 
 def is_outside_call(call: Resolution, text: str) -> bool:

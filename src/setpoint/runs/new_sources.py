@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from setpoint.formats.run_layout import NESTED
 from setpoint.git.changes import ABSENT, Change, size_on_disk
 from setpoint.git.checkout import Checkout, is_top
 from setpoint.runs import files
@@ -28,7 +29,7 @@ _BUILD_FILES = r"makefile|dockerfile|cmakelists\.txt|(requirements|constraints).
 _OUTPUTS = r".*\.(safetensors|ckpt|pt|pth|gguf|onnx|h5|msgpack|distcp)|pytorch_model.*\.bin|events\.out\.tfevents\..*"
 _DATA_FOLDERS = {"data", "dataset", "datasets", "outputs", "results", "logs", "checkpoints"}
 _TOOLS_FOLDERS = {"site-packages", "node_modules", "wandb", "mlruns", "lightning_logs", "git~1"}  # the last is `.git`
-_NEVER_LISTED = {"__pycache__", ".setpoint", ".launches", ".hydra"}
+_NEVER_LISTED = {"__pycache__", NESTED, files.LAUNCHES, ".hydra"}
 
 
 class NewSources:

@@ -13,7 +13,7 @@ from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from setpoint.engine.run_place import Answers
-from setpoint.formats.calls import calls_in, is_outside_call, is_standard, variable_of, with_answers, with_variables
+from setpoint.formats.calls import calls_in, is_outside_call, is_standard, variables_read, with_answers, with_variables
 from setpoint.formats.nodes import Path, dotted
 from setpoint.formats.templates import Resolution
 from setpoint.schema.leaves import spell
@@ -33,7 +33,7 @@ def hold_answers(config: DictConfig, answers: Answers, undo: ExitStack) -> None:
     open_calls: OpenCalls = {}
     for path, node in list(_interpolations(config, ())):
         key, text = dotted(path), node._value()
-        names = filter(None, map(variable_of, calls_in(text)))
+        names = variables_read([text])
         changed = {name: value for name in names if (value := answers.variable(name)) != os.environ.get(name)}
         text = with_variables(with_answers(text, partial(_known, answers, key, text)), changed)
         if text != node._value():

@@ -49,7 +49,7 @@ class HydraJob(Job):
             self._check_callbacks(report)
         else:
             self._callbacks_node = None
-        self.warnings = report.check()
+        report.check()
 
     def _check_callbacks(self, report: Report) -> None:
         """A tree may name Hydra's own callbacks, those of plug-ins, and the project's."""

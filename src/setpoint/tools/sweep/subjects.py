@@ -26,6 +26,7 @@ from setpoint.schema.shapes import UNTYPED, Leaf
 from setpoint.tools.sweep import command_line
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.model import Call, Job
+from setpoint.tools.sweep.sources import uses_setpoint
 
 _WHOLE_POINT = ("overrides", "flags", "config", "dir")  # the placeholders that pass every axis on
 
@@ -68,13 +69,13 @@ class Function:
 class Command:
     """Without files or a schema to check them against, the overrides are the config, whatever their keys.
 
-    A program that `uses_setpoint` gets the secrets of `{config}` from its environment.
+    `entries` are the scripts and configs that the command names.
     """
 
     def __init__(
-        self, loader: Loader, words: list[str], command: list[str], *, has_schema: bool, uses_setpoint: bool
+        self, loader: Loader, words: list[str], command: list[str], entries: list[str], *, has_schema: bool
     ) -> None:
-        self.loader, self.identity, self._uses_setpoint = loader, command, uses_setpoint
+        self.loader, self.identity, self._entries = loader, command, entries
         self._overrides = [word for word in words if not _is_layer(word, loader)]
         if odd := next((word for word in self._overrides if not re.match(r"~.|(--)?[^-=][^=]*=", word)), None):
             remedy = "before `--`, name config files and write overrides as `key=value`"
@@ -102,7 +103,8 @@ class Command:
     def review(self, point: Point, result: Result) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
         self._words(point, result, "")
-        if "config" in names and result.credentials and not self._uses_setpoint:
+        # A program that uses setpoint gets the secrets of `{config}` from its environment.
+        if "config" in names and result.credentials and not uses_setpoint(self.identity, self._entries):
             key = dotted(next(iter(result.credentials)))
             message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
             remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from setpoint.api.program import DIALECT_NAMES, dialect_named
 from setpoint.diagnostics.report import Fatal
-from setpoint.formats.calls import calls_in, variable_of
+from setpoint.formats.calls import variables_read
 from setpoint.formats.dialect_signs import detected_dialect
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import Files
@@ -110,5 +110,4 @@ def _settings_by_file(sections: Iterable[Section]) -> dict[str, dict[str, set[st
 
 def _variables(texts: list[str]) -> list[str]:
     lines = (line for text in texts for line in text.splitlines())
-    names = {variable_of(call) for line in lines for call in calls_in(line)}
-    return sorted(name for name in names if name and may_be_stored(name))
+    return sorted(filter(may_be_stored, set(variables_read(lines))))
