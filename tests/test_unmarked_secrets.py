@@ -15,7 +15,7 @@ import yaml
 
 import setpoint
 from setpoint import ConfigError, Env, Resolved, Target
-from setpoint.api.saver import secrets_of
+from setpoint.api.saving.saver import secrets_of
 
 MADE_UP = "madeUp0123456789madeUp"
 TOKEN = f"hf_{MADE_UP}"

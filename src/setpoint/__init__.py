@@ -46,18 +46,18 @@ __all__ = [
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _LAZY = {
-    "api.argparse_bridge": ("add_arguments", "from_namespace"),
+    "api.argparse.bridge": ("add_arguments", "from_namespace"),
     "api.builder": ("Registry", "build"),
-    "api.entry": ("cli", "load"),
-    "api.hydra_program": ("hydra_main",),
+    "api.launch.entry": ("cli", "load"),
+    "api.launch.hydra_program": ("hydra_main",),
     "api.resolved": ("Resolved",),
     "diagnostics.model": ("ConfigError", "Diagnostic", "Invalid", "Origin"),
     "values.markers": ("Env", "Fixed", "Inline", "Renamed", "Secret", "removed"),
-    "api.flat_forms": ("flatten", "to_env"),
+    "api.argparse.flat_forms": ("flatten", "to_env"),
     "api.field_rows": ("describe",),
-    "api.plain_data": ("to_dict",),
-    "api.differences": ("diff",),
-    "api.saved_file": ("dump", "save"),
+    "api.saving.plain_data": ("to_dict",),
+    "api.saving.differences": ("diff",),
+    "api.saving.saved_file": ("dump", "save"),
     "api.template_file": ("template",),
     "tools.lint.live_classes": ("check_docs",),
     "tools.examples.from_python": ("check_examples",),
@@ -73,16 +73,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from setpoint import scepter as scepter
     from setpoint import tuned as tuned
-    from setpoint.api.argparse_bridge import add_arguments, from_namespace
+    from setpoint.api.argparse.bridge import add_arguments, from_namespace
+    from setpoint.api.argparse.flat_forms import flatten, to_env
     from setpoint.api.builder import Registry, build
-    from setpoint.api.differences import diff
-    from setpoint.api.entry import cli, load
     from setpoint.api.field_rows import describe
-    from setpoint.api.flat_forms import flatten, to_env
-    from setpoint.api.hydra_program import hydra_main
-    from setpoint.api.plain_data import to_dict
+    from setpoint.api.launch.entry import cli, load
+    from setpoint.api.launch.hydra_program import hydra_main
     from setpoint.api.resolved import Resolved
-    from setpoint.api.saved_file import dump, save
+    from setpoint.api.saving.differences import diff
+    from setpoint.api.saving.plain_data import to_dict
+    from setpoint.api.saving.saved_file import dump, save
     from setpoint.api.template_file import template
     from setpoint.diagnostics.model import ConfigError, Diagnostic, Invalid, Origin
     from setpoint.runs.metrics import record

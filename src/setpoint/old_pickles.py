@@ -25,7 +25,7 @@ _MODULES = {
 _MOVED = {
     "setpoint.resolve": "setpoint.engine",
     "setpoint.resolve.history": "setpoint.engine.history",
-    "setpoint.api.comparing": "setpoint.api.differences",
+    "setpoint.api.comparing": "setpoint.api.saving.differences",
 }
 
 

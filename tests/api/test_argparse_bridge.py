@@ -14,7 +14,7 @@ from typing import Annotated, Optional
 import pytest
 
 from setpoint import ConfigError, Inline, Resolved, Secret
-from setpoint.api.argparse_bridge import add_arguments, from_namespace
+from setpoint.api.argparse.bridge import add_arguments, from_namespace
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from setpoint import Config, ConfigError, Inline, Resolved, Secret, Target, load
-from setpoint.api.flat_forms import flatten, to_env
+from setpoint.api.argparse.flat_forms import flatten, to_env
 
 
 @dataclass

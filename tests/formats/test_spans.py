@@ -14,7 +14,7 @@ from setpoint.diagnostics.spans import Source
 from setpoint.diagnostics.text import cells
 from setpoint.formats.inline import parse_inline
 from setpoint.formats.json_files import read_json
-from setpoint.formats.nodes import Mapping, Sequence
+from setpoint.formats.nodes import MappingNode, SequenceNode
 from setpoint.formats.toml_files import read_toml
 from setpoint.formats.yaml_files import read_yaml
 
@@ -95,15 +95,15 @@ def test_each_span_cuts_its_own_text_out_of_the_file(name, newline):
 
     def check(node, value, *, in_brackets):
         text = text_of(node)
-        if text or in_brackets or not isinstance(node, Mapping | Sequence):
+        if text or in_brackets or not isinstance(node, MappingNode | SequenceNode):
             assert text == text.strip()
             assert parse_value(text) == value
-        if isinstance(node, Mapping):
+        if isinstance(node, MappingNode):
             assert text[:1] + text[-1:] in ("", "{}")
             for key, item in value.items():
                 assert parse_key(text_of(node.keys[key])) == key
                 check(node.entries[key], item, in_brackets=bool(text))
-        elif isinstance(node, Sequence):
+        elif isinstance(node, SequenceNode):
             assert text[:1] + text[-1:] in ("", "[]")
             for inner, item in zip(node.items, value, strict=True):
                 check(inner, item, in_brackets=bool(text))

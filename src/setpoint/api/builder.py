@@ -11,7 +11,7 @@ from setpoint.api.program import names_in
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.loader import Loader
-from setpoint.formats.nodes import Value
+from setpoint.formats.nodes import ValueNode
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values
 from setpoint.schema.sections import is_section_class
@@ -152,7 +152,7 @@ def _checked(node: Any, shape: Targeted, allowed: Collection[str]) -> Target[Any
     known = node.value if isinstance(node, Tagged) else node
     known = known if isinstance(known, Config) else Config()
     loader = Loader(catalog_of(dict), allow_targets=(*known._allowed, *names_in(allowed)))
-    result = loader.preview_part(Value(node, known._place or Span(Source("the given node"))), shape, known._path)
+    result = loader.preview_part(ValueNode(node, known._place or Span(Source("the given node"))), shape, known._path)
     target: Target[Any] = result.construct(result.draft)
     result.check()
     if target._whole:  # a member keeps the methods of the kind of Config that it was given

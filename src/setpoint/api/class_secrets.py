@@ -7,12 +7,12 @@ from weakref import WeakKeyDictionary
 
 from setpoint.diagnostics.redaction import listed_public, listed_secret, public_entry
 from setpoint.engine.loader import Loader
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.encoder import section_for
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import UNTYPED
 
-_MARKED: WeakKeyDictionary[type, set[tuple[Path, bool]]] = WeakKeyDictionary()
+_MARKED: WeakKeyDictionary[type, set[tuple[KeyPath, bool]]] = WeakKeyDictionary()
 
 
 def remember(config: object, loader: Loader) -> None:
@@ -30,13 +30,13 @@ def remember(config: object, loader: Loader) -> None:
                     value = _members(value).get(name)
 
 
-def remembered(config: object) -> list[Path]:
+def remembered(config: object) -> list[KeyPath]:
     """The marked fields of a config, as entries of `secrets=`. A tuple of instances has flat keys."""
     parts = config if type(config) is tuple else [config]
     return [path for part in parts for path in _marked_in(part, (), ())] if _MARKED else []
 
 
-def _marked_in(value: object, path: Path, around: tuple[int, ...]) -> Iterator[Path]:
+def _marked_in(value: object, path: KeyPath, around: tuple[int, ...]) -> Iterator[KeyPath]:
     if marked := [inner for cls in type(value).__mro__ for inner in _MARKED.get(cls, ())]:
         for inner, is_public in marked:
             yield public_entry((*path, *inner)) if is_public else (*path, *inner)

@@ -17,7 +17,7 @@ from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader, Sections
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output import yaml_text
 from setpoint.output.explanation import derivation, explanation, leaves, shown
 from setpoint.schema.shapes import OMITTED, UNTYPED
@@ -69,7 +69,7 @@ def config_text(result: Result, *, origins: bool = True) -> str:
     return yaml_text.document(data, (lambda path: str(result.history.origin(path) or "")) if origins else None)
 
 
-def explained(result: Result, keys: Iterable[str]) -> list[tuple[Path, list[Step]]]:
+def explained(result: Result, keys: Iterable[str]) -> list[tuple[KeyPath, list[Step]]]:
     found = []
     for key in keys:
         holder = result.holder_of(key)

@@ -6,9 +6,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, Unpack
 
-from setpoint.api.flat_fields import settings_of
-from setpoint.api.plain_data import json_safe
+from setpoint.api.argparse.flat_fields import settings_of
 from setpoint.api.program import Options, Program
+from setpoint.api.saving.plain_data import json_safe
 from setpoint.formats.nodes import dotted
 from setpoint.schema.shapes import Sentinel
 

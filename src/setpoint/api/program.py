@@ -14,7 +14,7 @@ from setpoint.engine.dialect import NATIVE, Dialect, Job
 from setpoint.engine.loader import Loader, Sections
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Codecs, catalog_of, is_dict_config
 from setpoint.schema.sections import is_section_class
 from setpoint.values.bases import ConfigBase, is_subclass
@@ -131,7 +131,7 @@ def names_in(names: Collection[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 
-def secret_keys(keys: Collection[str] | None) -> list[Path]:
+def secret_keys(keys: Collection[str] | None) -> list[KeyPath]:
     paths = [split_key(key) if isinstance(key, str) else None for key in names_in(keys)]
     if None in paths:
         raise TypeError('secrets= takes dotted keys, such as ["training.hub_token"]')

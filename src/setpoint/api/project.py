@@ -14,7 +14,7 @@ from setpoint.diagnostics.report import Report
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import Mapping, Node
+from setpoint.formats.nodes import MappingNode, Node
 
 T = TypeVar("T")
 
@@ -39,8 +39,8 @@ def _table(name: str, report: Report) -> Node | None:
         return None
     node: Node | None = FileReader(Files(), report).read(str(Path(*[".."] * levels, "pyproject.toml")))
     for key in ("tool", "setpoint"):
-        node = node.entries.get(key) if isinstance(node, Mapping) else None
-    if not isinstance(node, Mapping):
+        node = node.entries.get(key) if isinstance(node, MappingNode) else None
+    if not isinstance(node, MappingNode):
         return node
     for key in node.entries.keys() - TABLES:
         message = f"`[tool.setpoint]` has no table `{key}`"

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from setpoint.argv.request import Request
 from setpoint.argv.tokens import Token, Tokens
 from setpoint.diagnostics.hints import closest, fold, listed
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.formats.edits import (
@@ -23,7 +23,7 @@ from setpoint.formats.edits import (
     has_config_suffix,
     split_key,
 )
-from setpoint.formats.nodes import WORD, Node, Path, Scalar, Sequence
+from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode
 from setpoint.formats.run_layout import has_run
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
@@ -138,7 +138,9 @@ class Binder:
 
     def _built_in_flag(self, flag: str, name: str, text: str | None) -> None:
         if name == "local_rank":  # launchers pass it whether or not the program wants it
-            value = Scalar((self.tokens.take_value() or "") if text is None else text, WORD, flag_place(flag).source)
+            value = ScalarNode(
+                (self.tokens.take_value() or "") if text is None else text, WORD, flag_place(flag).source
+            )
             self.request.edits.append(Edit(OFFER, (name,), value, value))
             return
         if name == "print_config":
@@ -182,9 +184,9 @@ class Binder:
         negated = self._negated(path) if found is None or (found[1] is UNTYPED and self._at_flag_end(text)) else None
         waiting = len(self.tokens)
         if negated is None:
-            value = self._value(flag, found and found[1], at) if text is None else Scalar(text, WORD, at.source)
+            value = self._value(flag, found and found[1], at) if text is None else ScalarNode(text, WORD, at.source)
         elif text is None:
-            path, value = negated, Scalar("false", WORD, at.source)
+            path, value = negated, ScalarNode("false", WORD, at.source)
         else:
             self.report.error("bad-argument", f"`{flag}` takes no value", at, f"write `{flag}` alone")
             return
@@ -195,7 +197,7 @@ class Binder:
     def _at_flag_end(self, text: str | None) -> bool:
         return text is None and (not self.tokens.has_value() or self._next_is_override() or self._next_is_layer())
 
-    def _negated(self, path: Path) -> Path | None:
+    def _negated(self, path: KeyPath) -> KeyPath | None:
         """The bool that `--no-amp`, `--no-train.amp` or `--train.no-amp` switches off."""
         for index in (len(path) - 1, 0):
             if fold(path[index]).startswith("no_"):
@@ -212,15 +214,15 @@ class Binder:
         if all(map(is_bool, options)):
             word = self.tokens.peek().word
             optional = is_optional(shape or UNTYPED)
-            takes_word = word.lower() in BOOL_WORDS or (optional and is_null(Scalar(word, WORD, source)))
-            return Scalar(self.tokens.take() if takes_word else "true", WORD, source)
+            takes_word = word.lower() in BOOL_WORDS or (optional and is_null(ScalarNode(word, WORD, source)))
+            return ScalarNode(self.tokens.take() if takes_word else "true", WORD, source)
         if shape is REMOVED and self._next_is_layer():
             message = f"`{flag}` was removed, so `{self.tokens.peek().word}` could be its value or a config"
             self.report.error("bad-argument", message, at, f"leave `{flag}` out, with its value if it has one")
             return None
         open_ended = UNTYPED in options
         if (open_ended or any(map(is_bool, options))) and (not self.tokens.has_value() or self._next_is_override()):
-            return Scalar("true", WORD, source)
+            return ScalarNode("true", WORD, source)
         listing = any(isinstance(option, Items) for option in options)
         words: list[Node] = []
         while self.tokens.has_value() and (
@@ -231,16 +233,16 @@ class Binder:
                 break
             if words and self._next_is_layer() and not listing:
                 break
-            words.append(Scalar(self.tokens.take(), WORD, source))
+            words.append(ScalarNode(self.tokens.take(), WORD, source))
         else:
             if not words:
                 remedy = f"for an empty list, write `{flag}=[]`" if listing else f"write `{flag}=VALUE`"
                 self.report.skip("bad-argument", f"`{flag}` needs a value", at, remedy)
-        return Sequence(words, source) if len(words) > 1 else next(iter(words), None)
+        return SequenceNode(words, source) if len(words) > 1 else next(iter(words), None)
 
     def _file_after_list(self, flag: str, words: list[Node]) -> None:
         file = self.tokens.take()
-        items = ",".join([*(MASK if self._strict else w.text for w in words if isinstance(w, Scalar)), file])
+        items = ",".join([*(MASK if self._strict else w.text for w in words if isinstance(w, ScalarNode)), file])
         remedy = f"for a config file write `--config {file}`, and for an item `{flag}={items}`"
         message = f"`{file}` could be an item of `{flag}` or a config file"
         self.report.skip("bad-argument", message, flag_place(flag), remedy)

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 
 from setpoint.diagnostics.spans import ENVIRONMENT, Source
 from setpoint.formats.edits import SET, Edit
-from setpoint.formats.nodes import WORD, Scalar
+from setpoint.formats.nodes import WORD, ScalarNode
 
 
-def variable(environment: Mapping[str, str], name: str) -> Scalar | None:
+def variable(environment: Mapping[str, str], name: str) -> ScalarNode | None:
     text = environment.get(name)
-    return None if text is None else Scalar(text, WORD, Source(f"env {name}", ENVIRONMENT))
+    return None if text is None else ScalarNode(text, WORD, Source(f"env {name}", ENVIRONMENT))
 
 
 def prefixed_edits(environment: Mapping[str, str], prefix: str, claimed: Collection[str]) -> list[Edit]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from setpoint.argv.tokens import Token, Tokens
 from setpoint.diagnostics.hints import fold
-from setpoint.formats.nodes import QUOTED, WORD, Node, Scalar, Sequence
+from setpoint.formats.nodes import QUOTED, WORD, Node, ScalarNode, SequenceNode
 from setpoint.schema.joined_sections import flag_type
 from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.shapes import Section
@@ -40,14 +40,14 @@ def flag_value(section: Section, name: str, token: Token, tokens: Tokens, source
             return None
         if token.value is None:
             tokens.take()
-        return Scalar(_INITIALS[word], WORD, source)
+        return ScalarNode(_INITIALS[word], WORD, source)
     if kind not in (str, list) or (token.value is None and not tokens.has_value()):
         return None
     words = [tokens.take() if token.value is None else token.value]
     if kind is str:
-        return Scalar(words[0], QUOTED, source)
+        return ScalarNode(words[0], QUOTED, source)
     if token.value is not None and token.value.startswith("["):  # as a sweep writes a list
-        return Scalar(token.value, WORD, source)
+        return ScalarNode(token.value, WORD, source)
     while token.value is None and tokens.has_value():
         words.append(tokens.take())
-    return Sequence([Scalar(word, QUOTED, source) for word in words], source)
+    return SequenceNode([ScalarNode(word, QUOTED, source) for word in words], source)

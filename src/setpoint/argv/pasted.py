@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.formats.edits import has_config_suffix

@@ -7,9 +7,9 @@ import importlib
 import os
 
 from setpoint.api.console import say
+from setpoint.api.launch.subcommands import summary
 from setpoint.api.object_names import find_object
 from setpoint.api.program import Program
-from setpoint.api.subcommands import summary
 from setpoint.commands.main import COMMANDS
 from setpoint.commands.template import print_described
 from setpoint.diagnostics.report import refusal

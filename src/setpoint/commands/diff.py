@@ -10,8 +10,8 @@ import argparse
 import os
 
 from setpoint.api.console import complain, remark, say
-from setpoint.api.differences import Difference, diff, difference_text
 from setpoint.api.resolved import Resolved
+from setpoint.api.saving.differences import Difference, diff, difference_text
 from setpoint.commands import load_flags
 from setpoint.commands.flag_types import add_format_flag
 from setpoint.commands.progress import progress

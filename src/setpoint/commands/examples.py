@@ -19,7 +19,7 @@ from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import FLAGS, Source
 from setpoint.formats.edits import SET, Edit
-from setpoint.formats.nodes import QUOTED, WORD, Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import QUOTED, WORD, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.output.github import annotation
 from setpoint.processes import cores
 from setpoint.pysource.descriptions import describe
@@ -131,11 +131,11 @@ def _settings(args: argparse.Namespace) -> ExampleSettings:
 
 def _node(name: str, given: object, source: Source) -> Node:
     if not isinstance(given, list):
-        return Scalar(str(given), WORD, source)
+        return ScalarNode(str(given), WORD, source)
     if name in _PAIRS:
-        return Mapping({key: Scalar(value, QUOTED, source) for key, value in given}, {}, source)
+        return MappingNode({key: ScalarNode(value, QUOTED, source) for key, value in given}, {}, source)
     items = given if name == "unchecked" else [item.strip() for word in given for item in word.split(",")]
-    return Sequence([Scalar(item, QUOTED, source) for item in items], source)
+    return SequenceNode([ScalarNode(item, QUOTED, source) for item in items], source)
 
 
 def _update(results: list[Result]) -> None:

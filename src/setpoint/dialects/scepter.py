@@ -13,7 +13,7 @@ from setpoint.engine import overrides
 from setpoint.engine.dialect import Dialect, Stack
 from setpoint.engine.merge import Merger
 from setpoint.formats.edits import ADD, SET, Edit, split_key
-from setpoint.formats.nodes import PLAIN, WORD, Mapping, Node, Scalar, Value
+from setpoint.formats.nodes import PLAIN, WORD, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import SWITCHES, is_null, is_quoted, read_plain
 from setpoint.schema.shapes import UNTYPED
 
@@ -29,18 +29,18 @@ _OWN = Span(Source("SCEPTER's defaults", DEFAULTS))
 _COMMAND_LINE = Span(Source("command line", FLAGS))
 
 
-def _read_in_file(node: Scalar) -> object:
+def _read_in_file(node: ScalarNode) -> object:
     """`${NAME}` is that variable if it is set. Otherwise it stays, as prompts use it for a placeholder."""
     if "${" in node.text:
         return re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], match[0]), node.text)
     return read_yaml_1_1(node)
 
 
-def _read_in_override(node: Scalar) -> object:
+def _read_in_override(node: ScalarNode) -> object:
     """As on setpoint's own command line, but `off` is what it is in a file."""
     text = node.text
     if text in SWITCHES:
-        return read_yaml_1_1(Scalar(text, PLAIN, node.source))
+        return read_yaml_1_1(ScalarNode(text, PLAIN, node.source))
     if is_quoted(text):
         return text[1:-1]
     return None if text == "None" else text and read_plain(text)
@@ -58,7 +58,7 @@ def _bind(binder: Binder) -> None:
             return
         source = Source(f"override {key}", FLAGS).verbatim()
         source.scalars = _read_in_override
-        value = Scalar(text if equals else tokens.take(), WORD, source)
+        value = ScalarNode(text if equals else tokens.take(), WORD, source)
         binder.request.edits.append(Edit(ADD if key.startswith("+") else SET, path, value, Span(source)))
 
 
@@ -70,7 +70,7 @@ def _compose(merger: Merger, request: Request) -> Stack:
         for edit in request.edits:
             overrides.apply(merger, edit)
         env = _env(merger)
-        if not (isinstance(env, Mapping) and "SEED" in env.entries):
+        if not (isinstance(env, MappingNode) and "SEED" in env.entries):
             merger.report.error("invalid-value", "`ENV` must be a mapping, such as `{SEED: 1}`", env)
 
     return Stack(request.layers, (), finish)
@@ -85,9 +85,9 @@ def _add_env_defaults(merger: Merger) -> None:
     """A config that has an `ENV` of its own gets only the seed."""
     env = _env(merger)
     if env is None or is_null(env):
-        merger.add(Value({"ENV": _ENV_DEFAULTS}, _OWN))
-    elif isinstance(env, Mapping) and "SEED" not in env.entries:
-        merger.add(Value({"ENV": {"SEED": _ENV_DEFAULTS["SEED"]}}, _OWN))
+        merger.add(ValueNode({"ENV": _ENV_DEFAULTS}, _OWN))
+    elif isinstance(env, MappingNode) and "SEED" not in env.entries:
+        merger.add(ValueNode({"ENV": {"SEED": _ENV_DEFAULTS["SEED"]}}, _OWN))
 
 
 SCEPTER = Dialect("scepter", scalars=_read_in_file, interpolates=False, bind=_bind, compose=_compose)

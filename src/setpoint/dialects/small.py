@@ -10,19 +10,19 @@ from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.engine.dialect import Dialect
 from setpoint.engine.merge import Merger
 from setpoint.formats.directives import Directives, Includes
-from setpoint.formats.nodes import Node, Path, Scalar
+from setpoint.formats.nodes import KeyPath, Node, ScalarNode
 
 _OMEGACONF = {name: resolver for name, resolver in PROVIDED.items() if name.startswith("oc.")}
 
 
-def _read_as_pyyaml(node: Scalar) -> object:
+def _read_as_pyyaml(node: ScalarNode) -> object:
     """It takes `1e-4` for text: a float needs a point, and its exponent a sign."""
     value = read_scalar(node)
     is_text = type(value) is float and "e" in node.text.lower() and not re.search(r"\..*[eE][-+]", node.text)
     return node.text if is_text else value
 
 
-def _replace_whole(merger: Merger, old: Node, new: Node, path: Path) -> tuple[Node | None, Node]:
+def _replace_whole(merger: Merger, old: Node, new: Node, path: KeyPath) -> tuple[Node | None, Node]:
     if len(path) != 1 or not new.line:
         return old, new
     merger.state.overridden.append((path, old))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.admission import Inadmissible
-from setpoint.formats.nodes import Mapping, Node, Path, Sequence, Value, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode, dotted
 from setpoint.formats.repeated_keys import report_repeat
 from setpoint.schema.leaves import BOOL, STR
 from setpoint.schema.shapes import (
@@ -39,7 +39,7 @@ def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Targeted | No
     Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are admitted.
     """
     options = list(shape.alternatives())
-    if not isinstance(node, Mapping) or any(isinstance(option, Targeted) for option in options):
+    if not isinstance(node, MappingNode) or any(isinstance(option, Targeted) for option in options):
         return None
     if node.entries.keys().isdisjoint(TARGET_KEYS):
         return None
@@ -49,7 +49,7 @@ def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Targeted | No
     return Targeted(next((cls for cls in classes if isinstance(cls, type)), enclosing.base), enforces_base=False)
 
 
-def decode_target(decoder: Decoder, node: Mapping, shape: Targeted, path: Path) -> Any:
+def decode_target(decoder: Decoder, node: MappingNode, shape: Targeted, path: KeyPath) -> Any:
     entries = {(shape.child(key) or (key,))[0]: child for key, child in node.entries.items()}
     head = entries.pop(shape.key, None)
     if head is None:
@@ -70,7 +70,7 @@ def decode_target(decoder: Decoder, node: Mapping, shape: Targeted, path: Path) 
     decoder = decoder.inside(shape if not whole and switches.get("_recursive_", True) is True else None)
     if whole:
         values = {key: decoder.decode(child, UNTYPED, (*path, key)) for key, child in entries.items()}
-        written = Mapping({shape.key: head} | entries, node.keys, *node.position)
+        written = MappingNode({shape.key: head} | entries, node.keys, *node.position)
         target._whole = placed(dict([target._head]) | values, written, path, decoder.state.loader.allow_targets)
         arguments = {key: target._whole[key] for key in values}
     else:
@@ -83,8 +83,8 @@ def decode_target(decoder: Decoder, node: Mapping, shape: Targeted, path: Path) 
     return target
 
 
-def _chosen(decoder: Decoder, head: Node, shape: Targeted, path: Path) -> Target[Any] | None:
-    if isinstance(head, Value) and callable(head.value):  # from the program itself
+def _chosen(decoder: Decoder, head: Node, shape: Targeted, path: KeyPath) -> Target[Any] | None:
+    if isinstance(head, ValueNode) and callable(head.value):  # from the program itself
         target: Target[Any] = Target(head.value)
         name = shape.name_of(head.value) or target._head[1]
     else:
@@ -108,7 +108,7 @@ def _is_right_kind(target: Target[Any], shape: Targeted) -> bool:
     return base.__module__ == "collections.abc" or issubclass(cls, base) or "__new__" in vars(cls)
 
 
-def _drop_outdated(decoder: Decoder, entries: dict[str, Node], call: Call, head: Node, path: Path) -> None:
+def _drop_outdated(decoder: Decoder, entries: dict[str, Node], call: Call, head: Node, path: KeyPath) -> None:
     """Drop the arguments that were set for an earlier target, and that this one does not take."""
     dropped: dict[str, Node] = {}
     for key, child in list(entries.items()):
@@ -126,10 +126,14 @@ def _takes(decoder: Decoder, call: Call, key: str, node: Node) -> bool:
     if key != "_args_":
         return call.child(key) is not None
     opened = decoder.merger.try_open(node, ANY_LIST)
-    return call.variadic is not None or not isinstance(opened, Sequence) or len(opened.items) <= len(call.positional)
+    return (
+        call.variadic is not None or not isinstance(opened, SequenceNode) or len(opened.items) <= len(call.positional)
+    )
 
 
-def _arguments(decoder: Decoder, node: Mapping, entries: dict[str, Node], call: Call, path: Path) -> dict[str, Any]:
+def _arguments(
+    decoder: Decoder, node: MappingNode, entries: dict[str, Node], call: Call, path: KeyPath
+) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     seen: dict[str, tuple[Node, Node]] = {}
     if (listing := entries.pop("_args_", None)) is not None:
@@ -147,9 +151,9 @@ def _arguments(decoder: Decoder, node: Mapping, entries: dict[str, Node], call: 
     return arguments
 
 
-def _positional(decoder: Decoder, node: Node, call: Call, path: Path, seen: dict[str, tuple[Node, Node]]) -> Any:
+def _positional(decoder: Decoder, node: Node, call: Call, path: KeyPath, seen: dict[str, tuple[Node, Node]]) -> Any:
     opened = decoder.merger.try_open(node, ANY_LIST)
-    items = opened.items if isinstance(opened, Sequence) else []
+    items = opened.items if isinstance(opened, SequenceNode) else []
     if len(items) > len(call.positional) and call.variadic is None:
         message = f"`{call.name}` takes {len(call.positional)} positional arguments, but `_args_` has {len(items)}"
         decoder.report.error("invalid-value", message, node)

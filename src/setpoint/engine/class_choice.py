@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from setpoint.diagnostics.hints import closest, listed
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS
 from setpoint.engine.admission import Inadmissible
-from setpoint.formats.nodes import Mapping, Path, Scalar, Value, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, ScalarNode, ValueNode, dotted
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.leaves import STR
 from setpoint.schema.queries import class_name, descends, sections_of
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from setpoint.engine.merge import Merger
 
 
-def switched(merger: Merger, below: Mapping, new: Mapping, shape: Shape, path: Path) -> Mapping:
+def switched(merger: Merger, below: MappingNode, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
     """The earlier settings, for the class that `new` names. A name that is computed or wrong is left to the decoder."""
     head = new.entries[CLASS_KEY]
-    named = head.text if isinstance(head, Scalar) else getattr(head, "value", None)
+    named = head.text if isinstance(head, ScalarNode) else getattr(head, "value", None)
     if named is None or is_computed(head):
         return below
     try:
@@ -42,19 +42,19 @@ def switched(merger: Merger, below: Mapping, new: Mapping, shape: Shape, path: P
     merger.state.overridden.append((path, below))
     default = merger.default_at(path)
     start = merger.try_open(default, shape) if default else None
-    if not isinstance(start, Mapping) or start.form is not section:
-        start = Mapping({}, {}, DEFAULT, form=section)
-    merged = merger.merge(start, Mapping(given, below.keys, *below.position), section, path)
-    assert isinstance(merged, Mapping)
+    if not isinstance(start, MappingNode) or start.form is not section:
+        start = MappingNode({}, {}, DEFAULT, form=section)
+    merged = merger.merge(start, MappingNode(given, below.keys, *below.position), section, path)
+    assert isinstance(merged, MappingNode)
     return merged
 
 
-def checked(decoder: Decoder, node: Mapping, declared: Section, path: Path) -> Mapping | None:
+def checked(decoder: Decoder, node: MappingNode, declared: Section, path: KeyPath) -> MappingNode | None:
     """The mapping as the class that it names, or None once the mistake is reported."""
     head = node.entries[CLASS_KEY]
     if decoder.raw and is_computed(head):
         return node
-    is_class = isinstance(head, Value) and isinstance(head.value, type)
+    is_class = isinstance(head, ValueNode) and isinstance(head.value, type)
     named = getattr(head, "value", None) if is_class else decoder.decode(head, STR, (*path, CLASS_KEY))
     if named is FAILED:
         return None
@@ -68,7 +68,9 @@ def checked(decoder: Decoder, node: Mapping, declared: Section, path: Path) -> M
         return None
     if section is node.form:
         return node
-    return switched(decoder.merger, node, Mapping({CLASS_KEY: Value(named, head)}, {}, head.source), declared, path)
+    return switched(
+        decoder.merger, node, MappingNode({CLASS_KEY: ValueNode(named, head)}, {}, head.source), declared, path
+    )
 
 
 def _section_named(merger: Merger, named: object, shape: Shape, current: Section | None) -> Section:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.encoder import Encoder, Opaque, target_names
 
 if TYPE_CHECKING:
     from setpoint.engine.result import Result
 
 
-def sections_to_name(result: Result) -> set[Path]:
+def sections_to_name(result: Result) -> set[KeyPath]:
     """Found by reading the data back. The outermost come first, since a class decides the defaults inside it."""
-    named: set[Path] = set()
-    hopeless: set[Path] = set()  # no name finds these, as for a class that is local to a function
+    named: set[KeyPath] = set()
+    hopeless: set[KeyPath] = set()  # no name finds these, as for a class that is local to a function
     while True:
         wanted, found = Encoder(result.catalog, masks=False, named=named), Encoder(result.catalog, masks=False)
         data = _readable(wanted.encode(result.draft, result.catalog.root))

@@ -7,7 +7,7 @@ from typing import Any
 
 from setpoint.engine.decode import Decoder
 from setpoint.engine.navigation import AT_DEFAULT
-from setpoint.formats.nodes import Value
+from setpoint.formats.nodes import ValueNode
 from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
 from setpoint.schema.sections import is_section_class
@@ -59,7 +59,7 @@ class Constructor:
             for field in section.fields.values():
                 item = getattr(value, field.stored, None) if field.stored else None
                 if is_secret(field.shape):  # the decoder never looks inside an instance
-                    self.merger.mark_secret(Value(item, AT_DEFAULT))
+                    self.merger.mark_secret(ValueNode(item, AT_DEFAULT))
                 if field.stored and type(item) not in _ATOMS:
                     object.__setattr__(value, field.stored, self.make(item))
         return value

@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.formats.templates import escaped
 from setpoint.schema.encoder import texts_of
 
 _SHORTEST = 6  # shorter text turns up in other values by chance
 
 
-def copies_of(secrets: Mapping[Path, Any], data: Any) -> dict[Path, str]:
+def copies_of(secrets: Mapping[KeyPath, Any], data: Any) -> dict[KeyPath, str]:
     """Each text in the masked data that holds one of the secrets, with references to them in their place."""
     texts = (found for at, value in secrets.items() for found in texts_of(value, at))
     homes = {text: path for path, text in texts if len(text) >= _SHORTEST}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from setpoint.engine.resolvers import Resolver
     from setpoint.engine.result import Result
     from setpoint.formats.edits import Edit
-    from setpoint.formats.nodes import Node, Path, Scalar
+    from setpoint.formats.nodes import KeyPath, Node, ScalarNode
 
 
 class Stack:
@@ -32,7 +32,7 @@ class Stack:
         self.layers = list(layers)
         self.edits = list(edits)
         self.finish = finish
-        self.unread: set[Path] = set()
+        self.unread: set[KeyPath] = set()
         self.chosen: Mapping[str, object] = {}
 
     def header(self) -> str:
@@ -84,7 +84,7 @@ class Dialect:
         name: str,
         *,
         directives: Directives = NATIVE_DIRECTIVES,
-        scalars: Callable[[Scalar], object] | None = None,
+        scalars: Callable[[ScalarNode], object] | None = None,
         interpolates: bool = True,
         bind: Callable[[Binder], None] = Binder.bind_all,
         reads_quotes: bool = False,
@@ -93,7 +93,7 @@ class Dialect:
         reconcile: Reconcile | None = None,
         resolvers: Mapping[str, Resolver] | None = None,
         hidden_keys: tuple[str, ...] = (),
-        run_folder_key: Path | None = None,
+        run_folder_key: KeyPath | None = None,
         job: Callable[[Result, bool], Job] = lambda result, in_own_folder: Job(),
         help_topics: Callable[[Loader, Request], dict[str, str]] = lambda loader, request: {},
         variations: Callable[[Loader, Request], Iterator[list[str]]] = lambda loader, request: iter([[]]),

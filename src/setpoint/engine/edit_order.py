@@ -5,7 +5,7 @@ from __future__ import annotations
 from setpoint.diagnostics.hints import fold
 from setpoint.engine.navigation import targeted_of
 from setpoint.formats.edits import REMOVE, Edit
-from setpoint.formats.nodes import Scalar
+from setpoint.formats.nodes import ScalarNode
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.shapes import CLASS_KEY, Variants
@@ -28,7 +28,7 @@ def choices_first(catalog: Catalog, edits: list[Edit]) -> list[Edit]:
 
 
 def _picks(catalog: Catalog, edit: Edit) -> bool:
-    if not isinstance(edit.value, Scalar) or is_null(edit.value) or not edit.path:
+    if not isinstance(edit.value, ScalarNode) or is_null(edit.value) or not edit.path:
         return False
     found = catalog.declared(edit.path)
     is_short = found and targeted_of(found[1], inline=True) and edit.value.text.lstrip()[:1] != "{"

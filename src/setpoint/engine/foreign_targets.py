@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from setpoint.formats.nodes import PLAIN, Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_null
 from setpoint.schema.shapes import (
     CLASS_KEY,
@@ -33,29 +33,33 @@ def with_usual_keys(navigator: Navigator, old: Node | None, new: Node, shape: Sh
     """`new` with each such target in it as a mapping with a `_target_`. `old` is what it will merge over."""
     if not (nested or any(isinstance(option, Targeted) for option in shape.alternatives())):
         return new
-    opened = navigator.try_open(new, UNTYPED) if isinstance(new, Scalar) else new
-    if isinstance(opened, Sequence) and (
+    opened = navigator.try_open(new, UNTYPED) if isinstance(new, ScalarNode) else new
+    if isinstance(opened, SequenceNode) and (
         items := next((o for o in shape.alternatives() if isinstance(o, Items)), None)
     ):
         made = [with_usual_keys(navigator, None, item, items.item, nested=nested) for item in opened.items]
-        return new if all(a is b for a, b in zip(made, opened.items, strict=True)) else Sequence(made, *opened.position)
+        return (
+            new
+            if all(a is b for a, b in zip(made, opened.items, strict=True))
+            else SequenceNode(made, *opened.position)
+        )
     targeted = expected_target(shape)
-    if not isinstance(opened, Mapping) or targeted is None or targeted.registry:
+    if not isinstance(opened, MappingNode) or targeted is None or targeted.registry:
         return new
     below = navigator.try_open(old, targeted) if old else None
-    below = below if isinstance(below, Mapping) and not below.entries.keys().isdisjoint(TARGET_KEYS) else None
+    below = below if isinstance(below, MappingNode) and not below.entries.keys().isdisjoint(TARGET_KEYS) else None
     mapping = _flattened(navigator, below, opened, targeted, is_factory=_is_factory(shape))
     entries = mapping.entries
     call = _call(navigator, targeted, entries.get(CLASS_KEY) or (below and below.entries.get(CLASS_KEY)))
     for key, child in entries.items() if call else ():
-        if call and type(child) is not Scalar and (field := call.fields.get(key)):
+        if call and type(child) is not ScalarNode and (field := call.fields.get(key)):
             earlier = below and below.entries.get(key)
             if (made_one := with_usual_keys(navigator, earlier, child, field.shape, nested=True)) is not child:
                 entries = entries | {key: made_one}
     return new if mapping is opened and entries is opened.entries else _like(opened, entries, mapping.keys)
 
 
-def is_group_key(navigator: Navigator, target: Mapping, key: str, shape: Shape) -> bool:
+def is_group_key(navigator: Navigator, target: MappingNode, key: str, shape: Shape) -> bool:
     """Whether a key only holds the arguments of a target, so that `model.init_args.lr` is `model.lr`."""
     head, targeted = target.entries.get(CLASS_KEY), expected_target(shape)
     if key not in KEYS or key in target.entries or head is None or targeted is None:
@@ -85,8 +89,8 @@ def _is_factory(shape: Shape) -> bool:
 
 
 def _flattened(
-    navigator: Navigator, below: Mapping | None, new: Mapping, targeted: Targeted, *, is_factory: bool
-) -> Mapping:
+    navigator: Navigator, below: MappingNode | None, new: MappingNode, targeted: Targeted, *, is_factory: bool
+) -> MappingNode:
     if KEYS.isdisjoint(new.entries) or not new.entries.keys().isdisjoint(TARGET_KEYS):
         return new
     call = _call(navigator, targeted, below and below.entries.get(CLASS_KEY))
@@ -100,22 +104,22 @@ def _flattened(
     keys: dict[str, Node] = {}
     for key, node in new.entries.items():
         inner = navigator.try_open(node, UNTYPED)
-        if key in groups and isinstance(inner, Mapping):
+        if key in groups and isinstance(inner, MappingNode):
             entries, keys = entries | inner.entries, keys | inner.keys
         elif not (key in groups and is_null(node)):
             entries[name := CLASS_KEY if key == head else key] = node
             keys[name] = new.keys.get(key, node)
     if head and is_factory:
-        entries["_partial_"] = Scalar("true", PLAIN, *new.entries[head].position)
+        entries["_partial_"] = ScalarNode("true", PLAIN, *new.entries[head].position)
     return _like(new, entries, keys) if head or groups else new
 
 
 def _call(navigator: Navigator, targeted: Targeted, head: Node | None) -> Call | None:
-    form = head and navigator.form(targeted, Mapping({CLASS_KEY: head}, {}, head.source))
+    form = head and navigator.form(targeted, MappingNode({CLASS_KEY: head}, {}, head.source))
     return form if isinstance(form, Call) else None
 
 
-def _like(mapping: Mapping, entries: dict[str, Node], keys: dict[str, Node]) -> Mapping:
-    copy = Mapping(entries, keys, *mapping.position, form=mapping.form)
+def _like(mapping: MappingNode, entries: dict[str, Node], keys: dict[str, Node]) -> MappingNode:
+    copy = MappingNode(entries, keys, *mapping.position, form=mapping.form)
     copy.bases, copy.replaces = mapping.bases, mapping.replaces
     return copy

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from setpoint.diagnostics.model import Origin, Record
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK, Origin, Record
 from setpoint.diagnostics.report import Fatal, refusal
 from setpoint.diagnostics.spans import DEFAULT, FILES
 from setpoint.engine.decode import Decoder
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Node, Path, Value
+from setpoint.formats.nodes import KeyPath, Node, ValueNode
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.shapes import UNTYPED, Section, Shape
@@ -39,33 +38,33 @@ def _tier(node: Node) -> int:
 
 
 class History(Protocol):
-    def find(self, key: str) -> Path:
+    def find(self, key: str) -> KeyPath:
         """The path that a key names. Raises ConfigError, with a hint, if there is none."""
 
-    def origin(self, path: Path) -> Origin | None: ...
+    def origin(self, path: KeyPath) -> Origin | None: ...
 
-    def steps(self, path: Path) -> list[Step]:
+    def steps(self, path: KeyPath) -> list[Step]:
         """Oldest first; the last is the one in effect."""
 
-    def inputs(self, path: Path) -> list[tuple[str, list[tuple[Path, Step]]]]:
+    def inputs(self, path: KeyPath) -> list[tuple[str, list[tuple[KeyPath, Step]]]]:
         """How each computed part of a value was written, and the values that went into it."""
 
 
 class LiveHistory:
     """Works each answer out from the nodes of a finished load. `data_at` gives a key's final value."""
 
-    def __init__(self, decoder: Decoder, data_at: Callable[[Path], Any]) -> None:
+    def __init__(self, decoder: Decoder, data_at: Callable[[KeyPath], Any]) -> None:
         self._decoder = decoder
         self._state = decoder.state
         self._navigator = Navigator(decoder.state, decoder.report.trial())
         self._data_at = data_at
-        self._overridden: dict[Path, list[tuple[int, Node]]] = {}
+        self._overridden: dict[KeyPath, list[tuple[int, Node]]] = {}
         for order, (path, node) in enumerate(decoder.state.overridden):
             self._overridden.setdefault(path, []).append((order, node))
 
-    def find(self, key: str) -> Path:
+    def find(self, key: str) -> KeyPath:
         navigator = self._navigator
-        path: Path = ()
+        path: KeyPath = ()
         rest = split_key(key) or (key,)
         node: Node | None = self._state.root
         shape = navigator.catalog.root
@@ -85,16 +84,16 @@ class LiveHistory:
             raise refusal("unknown-key", f"the config has no key `{key}`", hint)
         return path
 
-    def origin(self, path: Path) -> Origin | None:
+    def origin(self, path: KeyPath) -> Origin | None:
         node, _ = self._current(path)
         return self._origin(node) if node else None
 
-    def _computed(self, node: Node, path: Path) -> Node:
+    def _computed(self, node: Node, path: KeyPath) -> Node:
         """A computed node as its value, whose parts can be named."""
         work = self._decoder.interpolator.computations.get(path) if is_computed(node) else None
-        return Value(work.value, node) if work else node
+        return ValueNode(work.value, node) if work else node
 
-    def _current(self, path: Path) -> tuple[Node | None, Shape]:
+    def _current(self, path: KeyPath) -> tuple[Node | None, Shape]:
         node: Node | None = self._state.root
         shape = self._navigator.catalog.root
         for end, key in enumerate(path):
@@ -102,7 +101,7 @@ class LiveHistory:
             node, shape = found[1:] if found else (None, UNTYPED)
         return node, shape
 
-    def inputs(self, path: Path) -> list[tuple[str, list[tuple[Path, Step]]]]:
+    def inputs(self, path: KeyPath) -> list[tuple[str, list[tuple[KeyPath, Step]]]]:
         found = []
         for at, work in self._decoder.interpolator.computations.items():
             if at[: len(path)] == path[: len(at)]:
@@ -113,7 +112,7 @@ class LiveHistory:
                 found.append((MASK if hidden else written, inputs))
         return found
 
-    def steps(self, path: Path) -> list[Step]:
+    def steps(self, path: KeyPath) -> list[Step]:
         current, shape = self._current(path)
         if current is None:
             return []
@@ -127,7 +126,7 @@ class LiveHistory:
         # A default is opened afresh each time that it is needed, and a shared base is met more than once.
         return [step for step, after in zip(steps, [*steps[1:], None], strict=True) if step != after]
 
-    def _earlier(self, path: Path) -> list[Node]:
+    def _earlier(self, path: KeyPath) -> list[Node]:
         navigator = self._navigator
         found: list[tuple[int, Node]] = []
         for end in range(len(path) + 1):
@@ -140,7 +139,7 @@ class LiveHistory:
             node for _, node in sorted(found, key=lambda pair: (pair[1].source is not DEFAULT, _tier(pair[1]), pair[0]))
         ]
 
-    def _default(self, path: Path) -> Node | None:
+    def _default(self, path: KeyPath) -> Node | None:
         parent = self._navigator.find(path[:-1])
         if not path or not parent or not parent[1]:
             return None
@@ -153,7 +152,7 @@ class LiveHistory:
     def _origin(self, node: Node) -> Origin:
         return self._decoder.report.origin(node)
 
-    def _shown(self, node: Node, shape: Shape, path: Path) -> Any:
+    def _shown(self, node: Node, shape: Shape, path: KeyPath) -> Any:
         """An overridden value. It was never checked, so it is read without its type if it does not fit."""
         state = self._state.fork()
         for reading in (shape, UNTYPED):

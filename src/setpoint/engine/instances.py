@@ -6,7 +6,7 @@ from collections import abc
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
-from setpoint.formats.nodes import Path, Value
+from setpoint.formats.nodes import KeyPath, ValueNode
 from setpoint.schema.encoder import COLLECTIONS, as_scalar, stored_values
 from setpoint.schema.leaves import FLOAT, spell
 from setpoint.schema.queries import is_optional, is_secret, sections_of, wrappers
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from setpoint.engine.decode import Decoder
 
 
-def check_instance(decoder: Decoder, node: Value, shape: Shape, path: Path) -> None:
+def check_instance(decoder: Decoder, node: ValueNode, shape: Shape, path: KeyPath) -> None:
     """A wrong type is only a warning, since `__post_init__` may have changed it on purpose."""
     if len(path) > MAX_NESTING:
         raise too_deep(node)
@@ -35,10 +35,10 @@ def check_instance(decoder: Decoder, node: Value, shape: Shape, path: Path) -> N
         return
     for key, part, inner in _parts(decoder, node.value, bare):
         inner_path = path if key is None else (*path, key)
-        check_instance(decoder, Value(part, node, trusted=True), inner, inner_path)
+        check_instance(decoder, ValueNode(part, node, trusted=True), inner, inner_path)
 
 
-def _check_bounds(decoder: Decoder, node: Value, shape: Shape, path: Path) -> None:
+def _check_bounds(decoder: Decoder, node: ValueNode, shape: Shape, path: KeyPath) -> None:
     bounds = [bound for wrapper in wrappers(shape) if isinstance(wrapper, Marked) for bound in wrapper.bounds]
     if bounds:
         from setpoint.schema.bounds import holds

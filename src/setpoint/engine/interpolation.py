@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.hints import shortened, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, PastLimit, check_size, too_deep
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.engine.expansion import Expanded, Weigher
 from setpoint.engine.merge import Merger
@@ -17,13 +17,13 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import (
     ITEM,
     WORD,
-    Mapping,
+    KeyPath,
+    MappingNode,
     Node,
-    Path,
-    Scalar,
-    Sequence,
+    ScalarNode,
+    SequenceNode,
     TaggedNode,
-    Value,
+    ValueNode,
     dotted,
     is_within,
 )
@@ -55,11 +55,11 @@ class NotComputed(Exception):
 class Computation:
     """One computed value: how it was written, what went into it, and what came out."""
 
-    def __init__(self, node: Scalar, path: Path, report: Report) -> None:
+    def __init__(self, node: ScalarNode, path: KeyPath, report: Report) -> None:
         self.node = node
         self.path = path
         self.value: Any = FAILED
-        self.inputs: list[Path] = []
+        self.inputs: list[KeyPath] = []
         self.report = report  # its own, because a trial may be the first to ask for the value
         self.height = 1
         self.is_word = False  # the text of a variable, to be read as if it stood on the command line
@@ -77,12 +77,12 @@ class Interpolator:
         self.leaves_open = decoder.state.loader.leaves_open
         self.run = decoder.state.loader.run
         self.resolvers = {**STANDARD, **decoder.state.loader.dialect.resolvers}
-        self.computations: dict[Path, Computation] = {}
+        self.computations: dict[KeyPath, Computation] = {}
         self.cache: dict[str, Any] = {}  # what the resolvers keep for the length of a load
         self.chain: list[Computation] = []  # the values being computed, each waiting for the next
-        self._referenced: dict[Path, tuple[Expanded, int]] = {}
-        self._sensitive: set[Path] = set()  # the referenced keys that are secret, or hold a secret
-        self._spans: dict[tuple[object, ...], Scalar] = {}  # one place for all the uses of an alias
+        self._referenced: dict[KeyPath, tuple[Expanded, int]] = {}
+        self._sensitive: set[KeyPath] = set()  # the referenced keys that are secret, or hold a secret
+        self._spans: dict[tuple[object, ...], ScalarNode] = {}  # one place for all the uses of an alias
         self._parsed = cache(parse_template)  # trees repeat their references
         self._weigher = Weigher()
         self._values = self._text = 0
@@ -97,14 +97,14 @@ class Interpolator:
 
         return ReferenceHints(self.merger)
 
-    def expand(self, node: Node, shape: Shape, path: Path, decoder: Decoder) -> Node | None:
+    def expand(self, node: Node, shape: Shape, path: KeyPath, decoder: Decoder) -> Node | None:
         """The node for `decoder` to decode in place of a computed one, or None if it cannot be computed."""
-        if isinstance(node, Scalar) and node.text == MISSING:
+        if isinstance(node, ScalarNode) and node.text == MISSING:
             if self.leaves_open:
                 return self._unfilled(node)
             decoder.mistakes.unanswered(node, path)
             return None
-        scalar = node if isinstance(node, Scalar) else _expression(node)
+        scalar = node if isinstance(node, ScalarNode) else _expression(node)
         done = self.computations.get(path)
         if done in self.chain:
             self._cycle(done)
@@ -116,12 +116,12 @@ class Interpolator:
         if done.value is FAILED:
             return self._unfilled(scalar) if done.is_open and not done.report.failed() else None
         if shape is not UNTYPED and done.is_word and isinstance(done.value, str):
-            return Scalar(done.value, WORD, node.source.verbatim(), node.line, node.column)
-        return Value(done.value, node, trusted=shape is UNTYPED and not decoder.in_target)
+            return ScalarNode(done.value, WORD, node.source.verbatim(), node.line, node.column)
+        return ValueNode(done.value, node, trusted=shape is UNTYPED and not decoder.in_target)
 
-    def _unfilled(self, node: Scalar) -> Node:
+    def _unfilled(self, node: ScalarNode) -> Node:
         self.merger.state.open_values.add(node)
-        return Value(Unfilled(node.text), node)
+        return ValueNode(Unfilled(node.text), node)
 
     def _left_open(self) -> NotComputed:
         self.current.is_open = True
@@ -148,7 +148,7 @@ class Interpolator:
         finally:
             self.chain.pop()
         if self.redactor.covers(work.path) and work.value is not FAILED:
-            self.merger.mark_secret(Value(work.value, work.node))
+            self.merger.mark_secret(ValueNode(work.value, work.node))
             self.redactor.spans.add(work.node)
         return work
 
@@ -167,7 +167,7 @@ class Interpolator:
         start.report.error("cycle", message, start.node, "give one of them a plain value", notes)
 
     def fail(
-        self, part: Reference | Resolution | None, problem: str, help: str | None = None, absent: Path | None = None
+        self, part: Reference | Resolution | None, problem: str, help: str | None = None, absent: KeyPath | None = None
     ) -> NotComputed:
         work = self.chain[-1]
         at, text = work.node, work.node.text[part.start : part.end] if part else work.node.text
@@ -176,7 +176,7 @@ class Interpolator:
             text, problem, help = MASK, "cannot be computed" if part else problem, None if part else help
         elif (column := (at.source.line(at.line) or "").find(text, max(0, at.column - 1))) >= 0:
             span = (text, ITEM, at.source, at.line, column + 1, len(text))
-            at = self._spans.setdefault(span, Scalar(*span))
+            at = self._spans.setdefault(span, ScalarNode(*span))
         subject = f"`{shortened(text)}`" if text else "the `eval` tag"
         message = f"{subject} in `{dotted(work.path)}` {problem}"
         work.report.add(Finding("bad-reference", "error", message, at, help, absent=absent))
@@ -195,7 +195,7 @@ class Interpolator:
             return item if isinstance(item, str) else self.each(item)
         if len(item.parts) == 1 and type(text := item.parts[0]) is str:  # most keys and arguments
             if not item.quoted:
-                return read_untyped(Scalar(text, ITEM, self.current.node.source)) if typed else text
+                return read_untyped(ScalarNode(text, ITEM, self.current.node.source)) if typed else text
             self._spend(0, len(text))
             return text
         parts = self.each(item.parts)
@@ -303,7 +303,7 @@ class Interpolator:
         if keys is None or dots > len(work.path):
             raise self.fail(part, "does not name a key")
         found = self._locate(work.path[: len(work.path) - dots] + keys if dots else keys, None if optional else part)
-        if found is None or (optional and isinstance(found[1], Scalar) and found[1].text == MISSING):
+        if found is None or (optional and isinstance(found[1], ScalarNode) and found[1].text == MISSING):
             return REQUIRED
         path, node, shape = found
         work.inputs.append(path)
@@ -320,15 +320,15 @@ class Interpolator:
             self.redactor.paths.add(work.path)
         return self._used(result)
 
-    def _holds_secret(self, value: Any, shape: Shape, path: Path) -> bool:
+    def _holds_secret(self, value: Any, shape: Shape, path: KeyPath) -> bool:
         """Whether output would mask a part of it. The fields of a default instance are never decoded."""
         if not (self.redactor.strict or self.redactor.paths) or self._weigher.weigh(value).failed:
             return False
         return has_secret(Encoder(self.merger.catalog, self.redactor.paths).encode(value, shape, path))
 
-    def _locate(self, wanted: Path, part: Reference | Resolution | None) -> tuple[Path, Node, Shape] | None:
+    def _locate(self, wanted: KeyPath, part: Reference | Resolution | None) -> tuple[KeyPath, Node, Shape] | None:
         merger = self.merger
-        path: Path = ()
+        path: KeyPath = ()
         node: Node | None = merger.state.root
         shape = merger.catalog.root
         if merger.state.traits.has_renames:
@@ -336,14 +336,14 @@ class Interpolator:
         for key in wanted:
             if node and is_secret(shape):
                 self.merger.mark_secret(node, path)
-            if node and is_computed(node) and not isinstance(merger.try_open(node, shape), Mapping | Sequence):
+            if node and is_computed(node) and not isinstance(merger.try_open(node, shape), MappingNode | SequenceNode):
                 node = self.expand(node, shape, path, self.decoder.trial())  # a mistake is reported at its own key
                 if node is None:
                     raise NotComputed
                 if type(getattr(node, "value", None)) is Unfilled:
                     raise self._left_open()
             found = merger.child(node, shape, key, path) if node else None
-            if found is None and isinstance(node, Mapping) and key in node.entries:  # an unknown key, tolerated
+            if found is None and isinstance(node, MappingNode) and key in node.entries:  # an unknown key, tolerated
                 found = key, node.entries[key], UNTYPED
             if found is None or found[1] is None:
                 if part is None:
@@ -354,7 +354,7 @@ class Interpolator:
         return path, node, shape
 
     def _absent(
-        self, part: Reference | Resolution, node: Node | None, shape: Shape, path: Path, key: str
+        self, part: Reference | Resolution, node: Node | None, shape: Shape, path: KeyPath, key: str
     ) -> NotComputed:
         form = self.merger.form(shape, self.merger.try_open(node, shape)) if node else None
         fields = form.matches(key) if isinstance(form, Section) else []
@@ -369,8 +369,8 @@ class Interpolator:
         return self.fail(part, f"refers to `{dotted((*path, key))}`, which does not exist", hint, (*path, key))
 
 
-def _expression(node: Node) -> Scalar:
+def _expression(node: Node) -> ScalarNode:
     """The text under an `eval` tag, which PyYAML's users write as a list of one argument."""
     inner = node.node if isinstance(node, TaggedNode) else node
-    inner = inner.items[0] if isinstance(inner, Sequence) and len(inner.items) == 1 else inner
-    return inner if isinstance(inner, Scalar) else Scalar("", ITEM, *node.position)
+    inner = inner.items[0] if isinstance(inner, SequenceNode) and len(inner.items) == 1 else inner
+    return inner if isinstance(inner, ScalarNode) else ScalarNode("", ITEM, *node.position)

@@ -9,7 +9,7 @@ from setpoint.engine import overrides
 from setpoint.engine.merge import Merger
 from setpoint.engine.unmarked_secrets import texts_in
 from setpoint.formats.edits import ADD, Edit
-from setpoint.formats.nodes import Node, Path, dotted
+from setpoint.formats.nodes import KeyPath, Node, dotted
 
 
 def restore_left_out(merger: Merger) -> None:
@@ -25,7 +25,7 @@ def restore_left_out(merger: Merger) -> None:
             merger.report.add(Finding("missing-value", "error", message, node, remedy))
 
 
-def _earlier(merger: Merger, path: Path, saved: str) -> Node | None:
+def _earlier(merger: Merger, path: KeyPath, saved: str) -> Node | None:
     """A default does not count: the run had another value, or its file would not set the key."""
     finder = merger.state.redactor.credentials
     for start, tree in reversed(merger.state.overridden):

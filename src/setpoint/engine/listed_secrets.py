@@ -8,11 +8,11 @@ from setpoint.diagnostics.hints import closest
 from setpoint.diagnostics.spans import DEFAULTS, Source, Span
 from setpoint.engine.merge import Merger
 from setpoint.engine.misplaced import missing_key_hint
-from setpoint.formats.nodes import Mapping, Node, Path, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
 from setpoint.schema.shapes import UNTYPED, Section
 
 
-def mark_listed(merger: Merger, keys: Iterable[Path]) -> None:
+def mark_listed(merger: Merger, keys: Iterable[KeyPath]) -> None:
     """Mark each key's value, and every value that it overrode."""
     state = merger.state
     for key in keys:
@@ -35,14 +35,14 @@ def _mark(merger: Merger, node: Node | None) -> None:
         merger.mark_secret(node)
 
 
-def _check_spelling(merger: Merger, key: Path) -> None:
+def _check_spelling(merger: Merger, key: KeyPath) -> None:
     """A misspelt key would leave the secret in the open. One that this config merely does not use is fine."""
     if merger.catalog.shape_at(key) is not UNTYPED:
         return
     end = max(end for end in range(len(key)) if merger.find(key[:end]))
     path, node, shape = merger.find(key[:end]) or ((), None, UNTYPED)
     opened = merger.try_open(node, shape) if node else None
-    if not isinstance(opened, Mapping):
+    if not isinstance(opened, MappingNode):
         return
     form = merger.form(shape, opened)
     is_closed = type(form) is Section and not end  # below the top, another subclass or callable may have the key

@@ -25,7 +25,7 @@ from setpoint.formats.directives import DIALECT_KEYS
 from setpoint.formats.edits import ADD, Edit
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Value
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
@@ -65,10 +65,10 @@ class Loader:
         tolerate: abc.Collection[str] = (),
         allow_targets: abc.Iterable[str] = (),
         device: str | None = None,
-        secrets: abc.Iterable[Path] = (),
+        secrets: abc.Iterable[KeyPath] = (),
         files: Files | None = None,
         environment: abc.Mapping[str, str] = os.environ,
-        factory_results: dict[tuple[Field, Path], Node] | None = None,
+        factory_results: dict[tuple[Field, KeyPath], Node] | None = None,
         run: RunPlace | None = None,
         leaves_open: bool = False,
         shares_values: bool = False,
@@ -129,7 +129,7 @@ class Loader:
             for edit in parsed.edits:
                 source = Source(f"override {key}", FLAGS).verbatim()
                 edit.at = Span(source)
-                edit.value = Scalar(value, QUOTED, source) if type(value) is str else Value(value, edit.at)
+                edit.value = ScalarNode(value, QUOTED, source) if type(value) is str else ValueNode(value, edit.at)
             request.edits += parsed.edits
             request.findings += parsed.findings
         return request
@@ -186,7 +186,7 @@ class Loader:
             draft = self._decode(decoder)
         return Result(decoder, draft)
 
-    def value_at(self, request: Request, path: Path) -> Any:
+    def value_at(self, request: Request, path: KeyPath) -> Any:
         """One untyped value, which may be under a hidden key. Raises ConfigError."""
         decoder = self._decoder(request)
         with recording(decoder.report):
@@ -195,7 +195,7 @@ class Loader:
         (result := Result(decoder, None)).check()
         return result.hidden_value(path)
 
-    def preview_part(self, node: Node, shape: Shape, path: Path = ()) -> Result:
+    def preview_part(self, node: Node, shape: Shape, path: KeyPath = ()) -> Result:
         """As `preview`, for one node that stands at `path` in a config."""
         decoder, draft = self._decoder(Request()), None
         with recording(decoder.report):
@@ -230,7 +230,7 @@ class Loader:
         """A config that the program already has, as a result."""
         decoder = self._decoder(Request())
         decoder.state.defaults = defaults or decoder.state.defaults
-        decoder.state.root = Value(config, Span(Source("the given config")), trusted=True)
+        decoder.state.root = ValueNode(config, Span(Source("the given config")), trusted=True)
         self._mark_secrets(decoder.merger)
         return Result(decoder, config, config)
 
@@ -264,7 +264,7 @@ class Loader:
         if stack.finish:
             stack.finish()
         if self.run and self.run.is_own and (key := self.dialect.run_folder_key):
-            folder = Scalar(FOLDER_REFERENCE, QUOTED, Source("the run", FLAGS))
+            folder = ScalarNode(FOLDER_REFERENCE, QUOTED, Source("the run", FLAGS))
             overrides.apply(merger, Edit(ADD, key, folder, folder))
         self._mark_secrets(merger)
 
@@ -274,7 +274,7 @@ class Loader:
             files, merger.report, dialect.directives, scalars=dialect.scalars, interpolates=dialect.interpolates
         )
 
-    def _for_command(self, file: Mapping, levels: Sections) -> Mapping:
+    def _for_command(self, file: MappingNode, levels: Sections) -> MappingNode:
         """A file may have a section for each subcommand. The chosen one's merges over the keys beside it."""
         if not levels:
             return file
@@ -282,18 +282,18 @@ class Loader:
         fields = getattr(self.catalog.root, "fields", ())
         sections = {key: node for key, node in file.entries.items() if key in names and key not in fields}
         others = {key: node for key, node in file.entries.items() if key not in sections}
-        common = Mapping(others, file.keys, *file.position)
+        common = MappingNode(others, file.keys, *file.position)
         common.bases = tuple(self._for_command(base, levels) for base in file.bases)
-        if not isinstance(own := sections.get(chosen), Mapping):
+        if not isinstance(own := sections.get(chosen), MappingNode):
             if own and not is_null(own):
                 common.entries[chosen] = own  # it is no section, so it is reported as a key
             return common
-        both = Mapping({}, {}, *file.position)
+        both = MappingNode({}, {}, *file.position)
         both.bases = (common, self._for_command(own, levels[1:]))
         return both
 
     def _add_object(self, merger: Merger, config: object, source: Source) -> None:
-        merger.add(merger.with_references(Value(config, Span(source)), self.catalog.root))
+        merger.add(merger.with_references(ValueNode(config, Span(source)), self.catalog.root))
 
     def _tune(self, merger: Merger) -> None:
         if merger.state.traits.has_tables:
@@ -335,10 +335,10 @@ class Loader:
 
     def _decode(self, decoder: Decoder) -> Any:
         root = decoder.state.root
-        if self.dialect.hidden_keys and isinstance(root, Mapping):
+        if self.dialect.hidden_keys and isinstance(root, MappingNode):
             entries = {key: node for key, node in root.entries.items() if key not in self.dialect.hidden_keys}
             decoder.state.hidden = {key: node for key, node in root.entries.items() if key not in entries}
-            root = Mapping(entries, root.keys, *root.position, form=root.form)
+            root = MappingNode(entries, root.keys, *root.position, form=root.form)
         draft = decoder.decode(root, self.catalog.root, ())
         decoder.state.root = root  # no reference needs the hidden keys any more
         return draft

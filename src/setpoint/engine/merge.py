@@ -12,7 +12,17 @@ from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
 from setpoint.engine.navigation import Navigator, chosen, takes_mapping, targeted_of
 from setpoint.engine.state import LoadState
-from setpoint.formats.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.formats.nodes import (
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
 from setpoint.formats.untyped import is_blank
 from setpoint.schema.queries import descends, is_optional, is_secret, named_tuple_of, sections_of, takes_class
 from setpoint.schema.sections import is_section_class
@@ -25,7 +35,7 @@ if TYPE_CHECKING:
 
 # A dialect's hook, called before two nodes merge: (merger, lower, upper, path) -> (lower, upper).
 # Returning (lower, lower) keeps the lower node.
-Reconcile = Callable[["Merger", Node, Node, Path], tuple[Node | None, Node]]
+Reconcile = Callable[["Merger", Node, Node, KeyPath], tuple[Node | None, Node]]
 
 
 class Merger(Navigator):
@@ -34,7 +44,7 @@ class Merger(Navigator):
     def __init__(self, state: LoadState, report: Report, reconcile: Reconcile | None = None) -> None:
         super().__init__(state, report)
         self.reconcile = reconcile or state.loader.dialect.reconcile
-        self.unfinished: dict[Path, Mapping] = {}  # the mappings that are being merged, as far as they have come
+        self.unfinished: dict[KeyPath, MappingNode] = {}  # the mappings that are being merged, as far as they have come
         self._values = 0
 
     @cached_property
@@ -50,7 +60,7 @@ class Merger(Navigator):
         if layer.source.rank == DEFAULTS:
             state.defaults = state.root
 
-    def merge(self, old: Node | None, new: Node, shape: Shape, path: Path) -> Node:
+    def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
         if len(path) > MAX_NESTING:
             raise too_deep(new)
         if old is not None and self.reconcile:
@@ -65,28 +75,34 @@ class Merger(Navigator):
             from setpoint.engine.foreign_targets import with_usual_keys
 
             new = with_usual_keys(self, old, new, shape)
-        if old is None and shape is UNTYPED and type(new) is Mapping and new.source.is_self_contained and not new.bases:
+        if (
+            old is None
+            and shape is UNTYPED
+            and type(new) is MappingNode
+            and new.source.is_self_contained
+            and not new.bases
+        ):
             return new  # nothing inside it has a spelling to change, a base to add or a value to merge with
-        if type(new) is not Mapping and type(new) is not Sequence and not _is_complete(new):
+        if type(new) is not MappingNode and type(new) is not SequenceNode and not _is_complete(new):
             new = self.try_open(new, shape)
-        if type(new) is Mapping:
+        if type(new) is MappingNode:
             return self._merge_mapping(old, new, shape, path)
         if old is not None:
             self.state.overridden.append((path, old))
         if type(new) is TaggedNode and not new.source.is_self_contained:
             return TaggedNode(new.tag, self.merge(None, new.node, UNTYPED, path))
-        if type(new) is not Sequence or (shape is UNTYPED and new.source.is_self_contained):
+        if type(new) is not SequenceNode or (shape is UNTYPED and new.source.is_self_contained):
             return new
         self._count(len(new.items), new)
         form = self.form(shape, new)
         items = list(new.items)
         for index, item in enumerate(items):
             inner = form.at(index) if isinstance(form, Items) else UNTYPED
-            if type(item) is not Scalar or not _is_single(item, inner):
+            if type(item) is not ScalarNode or not _is_single(item, inner):
                 items[index] = self.merge(None, item, inner, (*path, str(index)))
-        return Sequence(items, *new.position)
+        return SequenceNode(items, *new.position)
 
-    def usual_spelling(self, old: Node | None, new: Node, shape: Shape, path: Path) -> Node:
+    def usual_spelling(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
         from setpoint.engine.other_spellings import usual_spelling
 
         return usual_spelling(self, old, new, shape, path)
@@ -101,7 +117,7 @@ class Merger(Navigator):
         if self._values > MAX_VALUES:
             check_size(self._values, 0, at)
 
-    def _merge_mapping(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+    def _merge_mapping(self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
         if self.state.traits.has_renames:  # first, since an old key may be the one that picks a union's member
             new = self.renamer.mapping(new, shape, path)
         if new.replaces and old is not None:
@@ -134,7 +150,9 @@ class Merger(Navigator):
             self.state.outdated |= {(path, node) for node in before.values() if node.source.rank != rank}
         return merged
 
-    def _merge_entries(self, merged: Mapping, new: Mapping, form: Shape, arguments: Shape | None, path: Path) -> None:
+    def _merge_entries(
+        self, merged: MappingNode, new: MappingNode, form: Shape, arguments: Shape | None, path: KeyPath
+    ) -> None:
         fields = form.fields if isinstance(form, Section) else {}
         entries, has_secret = merged.entries, self.state.traits.has_secret
         for key, node in self._respelt(new, arguments or form, merged.keys).items():
@@ -144,7 +162,7 @@ class Merger(Navigator):
             if has_secret:
                 self._note_secrets(node, typed)
             previous = entries.get(key)
-            if type(node) is Scalar:
+            if type(node) is ScalarNode:
                 # The parameter's type tells whether `[INST]` is a list.
                 if arguments and all(type(option) is Leaf for option in typed.alternatives()):
                     inner = typed
@@ -157,32 +175,32 @@ class Merger(Navigator):
                     previous = self.default(field, (*path, key))
                 entries[key] = self.merge(previous, node, inner, (*path, key))
             elif previous is None and isinstance(form, Keyed):  # in a dict, the key itself is a setting
-                entries[key] = self.merge(None, Mapping({}, {}, *node.position), inner, (*path, key))
+                entries[key] = self.merge(None, MappingNode({}, {}, *node.position), inner, (*path, key))
 
     def _meets_default(self, node: Node, shape: Shape) -> bool:
         """Whether the field's default can show through this node. A dialect may read `???` as "keep what is below"."""
-        if self.reconcile and type(node) is Scalar and node.text == "???":
+        if self.reconcile and type(node) is ScalarNode and node.text == "???":
             return True
-        return type(node) is Mapping or takes_mapping(shape) or bool(named_tuple_of(shape))
+        return type(node) is MappingNode or takes_mapping(shape) or bool(named_tuple_of(shape))
 
     def _renamed(self, before: dict[str, Node], after: dict[str, Node]) -> bool:
         """Whether the target changed, as far as its name tells."""
         pairs = ((before[key], after.get(key)) for key in self.state.traits.target_keys & before.keys())
         return any(getattr(old, "text", old) != getattr(new, "text", new) for old, new in pairs)
 
-    def _start(self, old: Node | None, new: Mapping, shape: Shape, path: Path) -> Mapping:
+    def _start(self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
         """A copy of the mapping that `new` merges into, placed at `new`."""
         if old is None and shape is UNTYPED and new.form is None:
-            return Mapping({}, {}, *new.position)
+            return MappingNode({}, {}, *new.position)
         below = self.try_open(old, shape) if old else None
-        if not isinstance(below, Mapping):
+        if not isinstance(below, MappingNode):
             if old is not None:
                 self.state.overridden.append((path, old))
-            if isinstance(old, Scalar) and old.text.startswith("${") and old.source.interpolates and new.entries:
+            if isinstance(old, ScalarNode) and old.text.startswith("${") and old.source.interpolates and new.entries:
                 message = f"this mapping replaces the reference that `{dotted(path)}` was, instead of merging with it"
                 remedy = "share settings with `_base_` or an anchor; if replacing is meant, add `_delete_: true`"
                 self.report.warn("dropped-settings", message, new, remedy, [f"the reference is at {old.origin}"])
-            below = Mapping({}, {}, DEFAULT)
+            below = MappingNode({}, {}, DEFAULT)
         form = self.declared_form(shape, below)
         variants = next((option for option in shape.alternatives() if isinstance(option, Variants)), None)
         member = chosen(variants, new) if variants else None
@@ -191,14 +209,18 @@ class Merger(Navigator):
         if CLASS_KEY in new.entries and takes_class(shape):
             from setpoint.engine.class_choice import switched
 
-            below = Mapping(below.entries, below.keys, *below.position, form=form if type(form) is Section else None)
+            below = MappingNode(
+                below.entries, below.keys, *below.position, form=form if type(form) is Section else None
+            )
             below = switched(self, below, new, shape, path)
             form = below.form or form
         form = new.form or form
         section = form if isinstance(form, Section) else None
-        return Mapping(dict(below.entries), dict(below.keys), *new.position, form=section)
+        return MappingNode(dict(below.entries), dict(below.keys), *new.position, form=section)
 
-    def _switched(self, old: Mapping, new: Mapping, variants: Variants, member: Section, path: Path) -> Mapping:
+    def _switched(
+        self, old: MappingNode, new: MappingNode, variants: Variants, member: Section, path: KeyPath
+    ) -> MappingNode:
         """What stays of a union's settings when `new` picks another member."""
         kept: Node | None = old
         if isinstance(previous := self.form(variants, old), Section):
@@ -216,14 +238,14 @@ class Merger(Navigator):
                 self.report.warn("dropped-settings", f"{message}, which drops {listed(dropped)}", at, None, notes)
         default = self.default_at(path)
         start = self.try_open(default, variants) if default else None
-        if not isinstance(start, Mapping) or self.form(variants, start) is not member:
-            start = Mapping({}, {}, DEFAULT, form=member)
-        if not isinstance(kept, Mapping):
+        if not isinstance(start, MappingNode) or self.form(variants, start) is not member:
+            start = MappingNode({}, {}, DEFAULT, form=member)
+        if not isinstance(kept, MappingNode):
             return start
         entries = {key: node for key, node in kept.entries.items() if key != variants.tag}
-        return self._merge_mapping(start, Mapping(entries, kept.keys, kept.source), member, path)
+        return self._merge_mapping(start, MappingNode(entries, kept.keys, kept.source), member, path)
 
-    def _respelt(self, new: Mapping, form: Shape, keys: dict[str, Node]) -> dict[str, Node]:
+    def _respelt(self, new: MappingNode, form: Shape, keys: dict[str, Node]) -> dict[str, Node]:
         """The entries under their fields' spelling. Their key nodes go into `keys`."""
         if form is UNTYPED or (isinstance(form, Section) and new.entries.keys() <= form.fields.keys()):
             keys.update(new.keys)
@@ -244,7 +266,7 @@ class Merger(Navigator):
 
 def _is_complete(node: Node) -> bool:
     """A `Target`, an instance of the schema, or a part of one, has every value, so it replaces instead of merging."""
-    return isinstance(node, Value) and (
+    return isinstance(node, ValueNode) and (
         node.trusted or is_section_class(type(node.value)) or isinstance(node.value, TargetBase)
     )
 
@@ -254,7 +276,7 @@ def _is_member(form: Shape, member: Section, variants: Variants) -> bool:
     return form is member or (isinstance(form, Section) and form not in variants.sections and descends(form, member))
 
 
-def _is_single(node: Scalar, shape: Shape) -> bool:
+def _is_single(node: ScalarNode, shape: Shape) -> bool:
     """Whether a scalar is sure to be one value, and not the short spelling of a container or a target."""
     bare = shape.inner if type(shape) is Nullable else shape
     return type(bare) is Leaf or (bare is UNTYPED and node.style != WORD)
@@ -274,7 +296,7 @@ def _from_rank(node: Node, rank: int) -> Node | None:
     """The part of a merged node that sources of at least this rank set."""
     if node.source.rank < rank:
         return None
-    if not isinstance(node, Mapping):
+    if not isinstance(node, MappingNode):
         return node
     entries = {key: kept for key, child in node.entries.items() if (kept := _from_rank(child, rank))}
-    return Mapping(entries, node.keys, *node.position)
+    return MappingNode(entries, node.keys, *node.position)

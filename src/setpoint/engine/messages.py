@@ -5,11 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.merge import Merger
-from setpoint.formats.nodes import PLAIN, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.formats.nodes import (
+    PLAIN,
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
 from setpoint.formats.untyped import NULLS, is_blank
 from setpoint.schema.encoder import COLLECTIONS, as_scalar
 from setpoint.schema.leaves import spell
@@ -37,18 +48,18 @@ class Mistakes:
         self.report = merger.report
         self.redactor = merger.state.redactor
 
-    def described(self, node: Node, path: Path) -> str:
+    def described(self, node: Node, path: KeyPath) -> str:
         if is_blank(node):
             return "nothing"
-        if isinstance(node, Mapping) or (isinstance(node, Value) and isinstance(node.value, dict | Draft)):
+        if isinstance(node, MappingNode) or (isinstance(node, ValueNode) and isinstance(node.value, dict | Draft)):
             return "a mapping"
-        if isinstance(node, Sequence) or (isinstance(node, Value) and isinstance(node.value, COLLECTIONS)):
+        if isinstance(node, SequenceNode) or (isinstance(node, ValueNode) and isinstance(node.value, COLLECTIONS)):
             return "a list"
         if self.redactor.covers(path) or node in self.redactor.spans:
             return f"`{MASK}`"
         if isinstance(node, TaggedNode):
             return f"a value tagged `{node.tag}`"
-        if isinstance(node, Value):
+        if isinstance(node, ValueNode):
             plain = as_scalar(node.value, self.merger.catalog)
             if plain is None and node.value is not None:
                 return f"a `{type(node.value).__name__}`"
@@ -56,14 +67,14 @@ class Mistakes:
         text = getattr(node, "text", "")
         return f"`{self._shown(text, path)}`" if text else "empty text"
 
-    def _shown(self, text: str, path: Path) -> str:
+    def _shown(self, text: str, path: KeyPath) -> str:
         return shortened(self.redactor.credentials.shown(path, text))
 
-    def unfit(self, node: Node, shape: Shape, path: Path, remedy: str = "") -> Any:
-        if self.redactor.strict and isinstance(node, Scalar) and not isinstance(shape, Leaf):
+    def unfit(self, node: Node, shape: Shape, path: KeyPath, remedy: str = "") -> Any:
+        if self.redactor.strict and isinstance(node, ScalarNode) and not isinstance(shape, Leaf):
             self.redactor.spans.add(node)  # a malformed section may have a secret inside
         hidden = self.redactor.covers(path) or node in self.redactor.spans
-        if isinstance(node, Scalar) and self.redactor.credentials.within(path, node.text):
+        if isinstance(node, ScalarNode) and self.redactor.credentials.within(path, node.text):
             hidden = True
         remedy = "" if hidden and isinstance(shape, Leaf) else remedy or _remedy(node, shape, path, hidden)
         name = f"`{dotted(path)}`" if path else "the config"
@@ -71,12 +82,12 @@ class Mistakes:
         self.report.error("invalid-value", message, node, remedy or None)
         return FAILED
 
-    def wrong_type(self, node: Value, shape: Shape, path: Path) -> None:
+    def wrong_type(self, node: ValueNode, shape: Shape, path: KeyPath) -> None:
         given = "`None`" if node.value is None else f"of type `{type(node.value).__name__}`"
         message = f"`{dotted(path) or 'the config'}` is declared as `{shape.name}`, but is {given}"
         self.report.warn("doubtful-value", message, node, "a value in an instance is used as it is")
 
-    def wrong_length(self, node: Sequence, shape: Items, path: Path) -> Any:
+    def wrong_length(self, node: SequenceNode, shape: Items, path: KeyPath) -> Any:
         length, bound = len(shape.fixed or ()), ""
         if shape.repeats is not None:
             length, bound = length - 1, "at least "
@@ -84,22 +95,22 @@ class Mistakes:
         self.report.error("invalid-value", message, node)
         return FAILED
 
-    def out_of_range(self, node: Node, bound: object, path: Path) -> Any:
+    def out_of_range(self, node: Node, bound: object, path: KeyPath) -> Any:
         from setpoint.schema.bounds import wording
 
-        size = f" of length {len(node.items)}" if isinstance(node, Sequence) else ""
+        size = f" of length {len(node.items)}" if isinstance(node, SequenceNode) else ""
         message = f"`{dotted(path)}` must {wording(bound)}, but is {self.described(node, path)}{size}"
         self.report.error("out-of-range", message, node)
         return FAILED
 
-    def unreadable(self, node: Node, shape: Unreadable, path: Path, *, in_target: bool) -> Any:
+    def unreadable(self, node: Node, shape: Unreadable, path: KeyPath, *, in_target: bool) -> Any:
         message = f"`{dotted(path)}` cannot be set from text: its type is `{shape.name}`"
         remedy = f"give the program a parser for it: `types={{{shape.name}: (parse, format)}}`"
         remedy = f"describe it with a `_target_` of its own, or {remedy}" if in_target else remedy
         self.report.error("unreadable-type", message, node, shape.reason or remedy)
         return FAILED
 
-    def ambiguous(self, node: Scalar, path: Path) -> None:
+    def ambiguous(self, node: ScalarNode, path: KeyPath) -> None:
         if self.redactor.covers(path):
             return
         word = node.text
@@ -107,47 +118,47 @@ class Mistakes:
         message = f"`{dotted(path)}` is read as the text `{word}`"
         self.report.warn("ambiguous-word", message, node, f'write `{other}` if that is meant, and otherwise `"{word}"`')
 
-    def empty_path(self, node: Node, path: Path) -> None:
+    def empty_path(self, node: Node, path: KeyPath) -> None:
         message = f"`{dotted(path)}` is empty, which as a path is the working folder"
         self.report.warn("doubtful-value", message, node, "check for a shell variable that is not set, or write `.`")
 
-    def commented_out(self, node: Node, path: Path) -> None:
+    def commented_out(self, node: Node, path: KeyPath) -> None:
         rest = (node.source.line(node.line) or "")[node.column - 1 :].split()
         if len(rest) == 1 and len(rest[0]) > 1 and rest[0].startswith("#"):
             message = f"`{dotted(path)}` is read as null, because `#` starts a comment"
             self.report.warn("ambiguous-word", message, Span(*node.position), "put it in quotes, or write `null`")
 
-    def same_key(self, node: Mapping, first: str, second: str) -> None:
+    def same_key(self, node: MappingNode, first: str, second: str) -> None:
         from setpoint.formats.repeated_keys import report_repeat
 
         pairs = [(node.keys.get(key, node), node.entries[key]) for key in (first, second)]
         report_repeat(self.report, first, *pairs)
 
-    def missing(self, section: Mapping, path: Path, shape: Shape) -> Any:
+    def missing(self, section: MappingNode, path: KeyPath, shape: Shape) -> Any:
         if self.report.incomplete:
             return FAILED
         ways = [f"pass `--{dotted(path)}=...`", *(f"set `{marker.name}`" for marker in markers_of(shape, Env))]
         at = None
         if len(path) > 1 and section.line:  # point at the section's key, where there is one
             parent = self.merger.find(path[:-2])
-            key = parent[1].keys.get(path[-2]) if parent and isinstance(parent[1], Mapping) else None
+            key = parent[1].keys.get(path[-2]) if parent and isinstance(parent[1], MappingNode) else None
             key = (
                 key
-                if isinstance(key, Scalar) and key.line
-                else Scalar("", PLAIN, section.source, section.line, section.column)
+                if isinstance(key, ScalarNode) and key.line
+                else ScalarNode("", PLAIN, section.source, section.line, section.column)
             )
-            at = Scalar(key.text, key.style, *key.position)
+            at = ScalarNode(key.text, key.style, *key.position)
         message = f"`{dotted(path)}` is required, and nothing sets it"
         remedy = f"it expects {expectation(shape)}; set it in a file, or {', or '.join(ways)}"
         self.report.add(Finding("missing-value", "error", message, at, remedy, missing=path))
         return FAILED
 
-    def unanswered(self, node: Node, path: Path) -> None:
+    def unanswered(self, node: Node, path: KeyPath) -> None:
         if not self.report.incomplete:
             remedy = f"set it in a later file, or pass `--{dotted(path)}=...`"
             self.report.error("missing-value", f"`{dotted(path)}` is marked `???`, and nothing sets it", node, remedy)
 
-    def unknown(self, node: Mapping, section: Section, path: Path, key: str) -> None:
+    def unknown(self, node: MappingNode, section: Section, path: KeyPath, key: str) -> None:
         from setpoint.engine.misplaced import unknown_field
 
         many = self.report.is_full()
@@ -156,7 +167,7 @@ class Mistakes:
             from setpoint.schema.renames import old_name_hint
 
             remedy, meant = old_name_hint(self.merger.catalog.root, path, key) or (remedy, meant)
-        if meant and isinstance(value := node.entries[key], Scalar):
+        if meant and isinstance(value := node.entries[key], ScalarNode):
             finder = self.redactor.credentials
             for start, end in finder.within(meant, value.text):
                 finder.add((*path, key), value.text[start:end])
@@ -188,10 +199,10 @@ def expectation(shape: Shape) -> str:
     return "a value"
 
 
-def _remedy(node: Node, shape: Shape, path: Path, hidden: bool) -> str:
-    if isinstance(node, Mapping | Sequence) and isinstance(shape, Leaf) and shape.cls is str:
+def _remedy(node: Node, shape: Shape, path: KeyPath, hidden: bool) -> str:
+    if isinstance(node, MappingNode | SequenceNode) and isinstance(shape, Leaf) and shape.cls is str:
         return "if it is meant as text, put it in quotes"
-    if not isinstance(node, Scalar):
+    if not isinstance(node, ScalarNode):
         return ""
     if is_blank(node) and "#" in (node.source.line(node.line) or ""):
         return "`#` starts a comment; text that starts with it needs quotes"

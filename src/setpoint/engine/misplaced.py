@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from setpoint.diagnostics.hints import closest, fold, listed, suggest
 from setpoint.engine.navigation import Navigator
-from setpoint.formats.nodes import Mapping, Node, Path, Sequence, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import all_fields
 from setpoint.schema.shapes import Call, Section, Shape, Variants
@@ -15,9 +15,9 @@ _HINT_BUDGET = 20_000  # keys searched
 _FEWEST_HINTS = 20
 
 
-def keys_named(node: Node, name: str, path: Path = ()) -> Iterator[str]:
+def keys_named(node: Node, name: str, path: KeyPath = ()) -> Iterator[str]:
     """The keys of a tree that have this name, wherever they are."""
-    if isinstance(node, Mapping):
+    if isinstance(node, MappingNode):
         for key, child in node.entries.items():
             if fold(key) == fold(name):
                 yield dotted((*path, key))
@@ -29,29 +29,29 @@ class ReferenceHints:
 
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
-        self._hints: dict[tuple[Path, str], str | None] = {}
+        self._hints: dict[tuple[KeyPath, str], str | None] = {}
         nodes = sum(1 for _ in navigator.nodes_within(navigator.state.root))
         size = nodes + sum(1 for _ in all_fields(navigator.catalog.root))
         self._most = max(_FEWEST_HINTS, _HINT_BUDGET // size)
 
-    def hint(self, node: Node | None, shape: Shape, path: Path, key: str) -> str | None:
+    def hint(self, node: Node | None, shape: Shape, path: KeyPath, key: str) -> str | None:
         if (path, key) not in self._hints and len(self._hints) < self._most:
             self._hints[path, key] = missing_key_hint(self._navigator, node, shape, path, key)
         return self._hints.get((path, key))
 
 
-def missing_key_hint(navigator: Navigator, node: Node | None, shape: Shape, path: Path, key: str) -> str | None:
+def missing_key_hint(navigator: Navigator, node: Node | None, shape: Shape, path: KeyPath, key: str) -> str | None:
     """The help for a key that was asked of a node which lacks it."""
     opened = navigator.try_open(node, shape) if node else None
     if opened and isinstance(form := navigator.form(shape, opened), Section):
         return unknown_field(navigator.catalog, form, path, key)[0]
-    if isinstance(opened, Mapping):
+    if isinstance(opened, MappingNode):
         elsewhere = None if closest(key, opened.entries, 0.85) else next(keys_named(navigator.state.root, key), None)
         return f"did you mean `{elsewhere}`?" if elsewhere else suggest(key, opened.entries, "keys")
-    return f"`{dotted(path)}` has {len(opened.items)} items" if isinstance(opened, Sequence) else None
+    return f"`{dotted(path)}` has {len(opened.items)} items" if isinstance(opened, SequenceNode) else None
 
 
-def unknown_field(catalog: Catalog, section: Section, path: Path, key: str) -> tuple[str | None, Path | None]:
+def unknown_field(catalog: Catalog, section: Section, path: KeyPath, key: str) -> tuple[str | None, KeyPath | None]:
     """The help for a key that the section lacks, and the field that was probably meant."""
     root = catalog.root
     if fitting := section.matches(key):

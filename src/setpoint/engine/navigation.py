@@ -13,7 +13,19 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.engine.state import LoadState
-from setpoint.formats.nodes import ITEM, QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.formats.nodes import (
+    ITEM,
+    QUOTED,
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
 from setpoint.formats.untyped import is_computed, is_null, is_spelling_of
 from setpoint.schema.annotations import is_secret_class
 from setpoint.schema.encoder import COLLECTIONS, Fields, section_for, stored_values
@@ -61,63 +73,65 @@ class Navigator:
         self.state.include(call)
         return call
 
-    def default(self, field: Field, path: Path) -> Node | None:
+    def default(self, field: Field, path: KeyPath) -> Node | None:
         """A field's default. A factory that is the section's own class is not called: its fields speak for it."""
         if field.factory is not None:
             if section := self.section_for(field.factory, field.shape):
-                return Mapping({}, {}, DEFAULT, form=section)
+                return MappingNode({}, {}, DEFAULT, form=section)
             results = self.state.factory_results
             try:
                 if (field, path) not in results:
-                    results[field, path] = Value(field.factory(), AT_DEFAULT, trusted=True)
+                    results[field, path] = ValueNode(field.factory(), AT_DEFAULT, trusted=True)
             except Exception as error:
                 reason = self.state.redactor.scrub(f"{type(error).__name__}: {error}")
                 raise Fatal("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
             return self.with_references(results[field, path], field.shape)
         if field.default is REQUIRED:
             shape = unmarked(field.shape)
-            return Mapping({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
+            return MappingNode({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
         if field.default is OMITTED:
             return None
-        return self.with_references(Value(field.default, AT_DEFAULT, trusted=True), field.shape)
+        return self.with_references(ValueNode(field.default, AT_DEFAULT, trusted=True), field.shape)
 
     def with_references(self, node: Node, shape: Shape, depth: int = 0) -> Node:
         """A Python value in which `${run:dir}` is a reference. Other text is one only if the dialect says so."""
-        if not isinstance(node, Value) or type(node.value) in _NO_TEXT or depth > MAX_NESTING:
+        if not isinstance(node, ValueNode) or type(node.value) in _NO_TEXT or depth > MAX_NESTING:
             return node
         computes = self.state.loader.dialect.computes_defaults
         if isinstance(node.value, str | os.PathLike):
-            scalar = Scalar(str(node.value), QUOTED, node.source)
+            scalar = ScalarNode(str(node.value), QUOTED, node.source)
             return scalar if FOLDER_REFERENCE in scalar.text or (computes and is_computed(scalar)) else node
         opened = self.try_open(node, shape) if computes or self.state.loader.run else node
-        if not isinstance(opened, Mapping | Sequence):
+        if not isinstance(opened, MappingNode | SequenceNode):
             return node
         form = self.form(shape, opened)
-        parts = opened.entries if isinstance(opened, Mapping) else {str(n): item for n, item in enumerate(opened.items)}
+        parts = (
+            opened.entries if isinstance(opened, MappingNode) else {str(n): item for n, item in enumerate(opened.items)}
+        )
         made = {k: self.with_references(v, (form.child(k) or (k, UNTYPED))[1], depth + 1) for k, v in parts.items()}
         if all(made[key] is part for key, part in parts.items()):
             return node
-        if isinstance(opened, Sequence):
-            return Sequence(list(made.values()), *opened.position)
-        return Mapping(made, opened.keys, *opened.position, form=opened.form)
+        if isinstance(opened, SequenceNode):
+            return SequenceNode(list(made.values()), *opened.position)
+        return MappingNode(made, opened.keys, *opened.position, form=opened.form)
 
     def open(self, node: Node, shape: Shape) -> Node:
         """A Python container or a word such as `[1, 2]` as a mapping or a sequence; any other node as it is.
 
         Raises InlineError, a ValueError, for a word that is not well formed.
         """
-        if type(node) is Mapping:
+        if type(node) is MappingNode:
             return node
-        if type(node) is Value:
+        if type(node) is ValueNode:
             node = self._open_value(node, shape)
-        elif type(node) is Scalar and _spells_container(node, shape):
+        elif type(node) is ScalarNode and _spells_container(node, shape):
             from setpoint.formats.inline import parse_inline
 
             opened = parse_inline(node)
-            first = opened.items[0] if isinstance(opened, Sequence) and opened.items else None
+            first = opened.items[0] if isinstance(opened, SequenceNode) and opened.items else None
             # `${names}` may stand for the whole list, which only its value can tell.
-            return node if isinstance(first, Scalar) and first.text == node.text and is_computed(node) else opened
-        if type(node) is not Mapping and (targeted := targeted_of(shape, inline=True)):
+            return node if isinstance(first, ScalarNode) and first.text == node.text and is_computed(node) else opened
+        if type(node) is not MappingNode and (targeted := targeted_of(shape, inline=True)):
             from setpoint.engine.target_spelling import named_target
 
             return named_target(self, node, targeted, shape)
@@ -130,12 +144,12 @@ class Navigator:
         except ValueError:
             return node
 
-    def _open_value(self, node: Value, shape: Shape) -> Node:
+    def _open_value(self, node: ValueNode, shape: Shape) -> Node:
         value, at = node.value, node.position
         if isinstance(value, COLLECTIONS):
-            return Sequence([Value(item, node, trusted=node.trusted) for item in value], *at)
+            return SequenceNode([ValueNode(item, node, trusted=node.trusted) for item in value], *at)
         if isinstance(value, TaggedBase):
-            return TaggedNode(value.tag, Value(value.value, node, trusted=node.trusted))
+            return TaggedNode(value.tag, ValueNode(value.value, node, trusted=node.trusted))
         form, trusted = self.section_for(type(value), shape), node.trusted
         places = value._places if isinstance(value, ConfigBase) else {}
         if isinstance(value, TargetBase):
@@ -148,7 +162,7 @@ class Navigator:
         elif not isinstance(value, abc.Mapping):
             return node
         self.state.may_hide_classes |= form is not None
-        mapping = Mapping({}, {}, *at, form=form)
+        mapping = MappingNode({}, {}, *at, form=form)
         keyed = self.declared_form(shape, mapping)
         for key, item in value.items():
             text = spell(format_choice(key))
@@ -156,59 +170,59 @@ class Navigator:
                 text = (keyed.child(text) or (text,))[0]
             key_at, item_at = places.get(key, (node, node))
             mapping.entries[text] = (
-                Value(item, node, trusted=trusted) if item_at is node else _as_typed(item, item_at, trusted)
+                ValueNode(item, node, trusted=trusted) if item_at is node else _as_typed(item, item_at, trusted)
             )
-            mapping.keys[text] = Value(key, key_at, trusted=trusted)
+            mapping.keys[text] = ValueNode(key, key_at, trusted=trusted)
         return mapping
 
     def form(self, shape: Shape, node: Node) -> Shape:
         """`declared_form`, and for a target the parameters of its callable, if that can be imported."""
         form = self.declared_form(shape, node)
-        head = node.entries.get(form.key) if isinstance(form, Targeted) and isinstance(node, Mapping) else None
+        head = node.entries.get(form.key) if isinstance(form, Targeted) and isinstance(node, MappingNode) else None
         if head is None or not isinstance(form, Targeted) or (form.registry and form.registry._whole_node):
             return form
         from setpoint.engine.admission import Inadmissible
 
-        named = head.text if isinstance(head, Scalar) else getattr(head, "value", None)
+        named = head.text if isinstance(head, ScalarNode) else getattr(head, "value", None)
         try:
             return self.call(named if callable(named) else self.state.admission.find(str(named), form))
         except Inadmissible:
             return form
 
-    def inlined(self, node: Mapping, section: Section, path: Path) -> Node | None:
+    def inlined(self, node: MappingNode, section: Section, path: KeyPath) -> Node | None:
         """The keys that belong to a section's inline field, over that field's default."""
         field = section.inline
         assert field is not None
         entries = {key: child for key, child in node.entries.items() if not section.matches(key)}
-        held = entries.pop(field.name) if isinstance(entries.get(field.name), Value) else self.default(field, path)
+        held = entries.pop(field.name) if isinstance(entries.get(field.name), ValueNode) else self.default(field, path)
         if not entries and held is not None:
             return held
         below = self.try_open(held, field.shape) if held else None
-        if isinstance(below, Mapping):
-            return Mapping(below.entries | entries, node.keys, *node.position, form=below.form)
-        return Mapping(entries, node.keys, *node.position)
+        if isinstance(below, MappingNode):
+            return MappingNode(below.entries | entries, node.keys, *node.position, form=below.form)
+        return MappingNode(entries, node.keys, *node.position)
 
     def declared_form(self, shape: Shape, node: Node) -> Shape:
         """The one bare shape that a mapping or a sequence stands for, or UNTYPED if that is not yet clear."""
-        if isinstance(node, Mapping) and node.form is not None:
+        if isinstance(node, MappingNode) and node.form is not None:
             return node.form  # type: ignore[no-any-return]
         if shape is UNTYPED:
             return shape
-        kinds = _MAPPINGS if isinstance(node, Mapping) else Items
+        kinds = _MAPPINGS if isinstance(node, MappingNode) else Items
         fitting = [option for option in shape.alternatives() if isinstance(option, kinds)]
         if len(fitting) != 1:
             return UNTYPED
-        if isinstance(fitting[0], Variants) and isinstance(node, Mapping):
+        if isinstance(fitting[0], Variants) and isinstance(node, MappingNode):
             return chosen(fitting[0], node) or fitting[0]
         return fitting[0]
 
-    def child(self, node: Node, shape: Shape, key: str, path: Path) -> tuple[str, Node | None, Shape] | None:
+    def child(self, node: Node, shape: Shape, key: str, path: KeyPath) -> tuple[str, Node | None, Shape] | None:
         """The spelling, node and shape of what `key` names in `node`. A field that nothing set gives its default."""
         node = self.try_open(node, shape)
         if isinstance(node, TaggedNode):
             return self.child(node.node, shape, key, path)
         form = self.form(shape, node)
-        if isinstance(form, Section) and form.inline and isinstance(node, Mapping) and not form.matches(key):
+        if isinstance(form, Section) and form.inline and isinstance(node, MappingNode) and not form.matches(key):
             inlined = self.inlined(node, form, path)
             return self.child(inlined, form.inline.shape, key, path) if inlined else None
         found = self.spelling(shape, form, key)
@@ -217,19 +231,19 @@ class Navigator:
         if found is None:
             return None
         key, inner = found
-        if isinstance(node, Sequence):
+        if isinstance(node, SequenceNode):
             index = as_index(key)
             if index is None or not -len(node.items) <= index < len(node.items):
                 return None
             return str(index % len(node.items)), node.items[index], inner
-        if not isinstance(node, Mapping):
+        if not isinstance(node, MappingNode):
             return None
         if key in node.entries:
             return key, node.entries[key], inner
         if isinstance(form, Section) and key in form.fields:
             return key, self.default(form.fields[key], (*path, key)), inner
         if isinstance(form, Section) and inner is NAME and key == CLASS_KEY and takes_class(form):
-            return key, Value(class_name(form), node), inner
+            return key, ValueNode(class_name(form), node), inner
         return None
 
     def spelling(self, shape: Shape, form: Shape, key: str) -> tuple[str, Shape] | None:
@@ -240,8 +254,8 @@ class Navigator:
             return key, NAME
         return form.child(key)
 
-    def locate(self, node: Node | None, shape: Shape, path: Path) -> tuple[Path, Node | None, Shape] | None:
-        spelt: Path = ()
+    def locate(self, node: Node | None, shape: Shape, path: KeyPath) -> tuple[KeyPath, Node | None, Shape] | None:
+        spelt: KeyPath = ()
         for key in path:
             found = self.child(node, shape, key, spelt) if node else None
             if found is None:
@@ -249,11 +263,11 @@ class Navigator:
             spelt, node, shape = (*spelt, found[0]), found[1], found[2]
         return spelt, node, shape
 
-    def find(self, path: Path) -> tuple[Path, Node | None, Shape] | None:
+    def find(self, path: KeyPath) -> tuple[KeyPath, Node | None, Shape] | None:
         """Locate a key in the merged tree."""
         return self.locate(self.state.root, self.catalog.root, path)
 
-    def default_at(self, path: Path) -> Node | None:
+    def default_at(self, path: KeyPath) -> Node | None:
         found = self.locate(self.state.defaults, self.catalog.root, path)
         return found[1] if found else None
 
@@ -262,31 +276,31 @@ class Navigator:
         pending = [node]
         while pending:
             yield (node := pending.pop())
-            node = self.try_open(node, UNTYPED) if isinstance(node, Value) else node
+            node = self.try_open(node, UNTYPED) if isinstance(node, ValueNode) else node
             if isinstance(node, TaggedNode):
                 pending.append(node.node)
-            elif isinstance(node, Mapping | Sequence):
-                pending += node.entries.values() if isinstance(node, Mapping) else node.items
+            elif isinstance(node, MappingNode | SequenceNode):
+                pending += node.entries.values() if isinstance(node, MappingNode) else node.items
 
-    def mark_secret(self, node: Node, path: Path | None = None) -> None:
+    def mark_secret(self, node: Node, path: KeyPath | None = None) -> None:
         """Keep a node's text out of every report and, given its path, its value out of all output."""
         redactor = self.state.redactor
         if path is not None:
             redactor.paths.add(path)
         for part in self.nodes_within(node):
             redactor.spans.add(part)
-            if isinstance(part, Scalar):
+            if isinstance(part, ScalarNode):
                 redactor.texts.add(part.text)
-            elif isinstance(part, Value) and part.value is not None:
+            elif isinstance(part, ValueNode) and part.value is not None:
                 redactor.texts.add(
                     str(part.value.get_secret_value() if is_secret_class(type(part.value)) else part.value)
                 )
 
 
-def chosen(variants: Variants, node: Mapping) -> Section | None:
+def chosen(variants: Variants, node: MappingNode) -> Section | None:
     """The member that a mapping's own tag names."""
     tag = next((value for key, value in node.entries.items() if fold(key) == fold(variants.tag)), None)
-    return member_named(variants, tag.text if isinstance(tag, Scalar) else getattr(tag, "value", None))
+    return member_named(variants, tag.text if isinstance(tag, ScalarNode) else getattr(tag, "value", None))
 
 
 def member_named(variants: Variants, tag: Any) -> Section | None:
@@ -312,15 +326,15 @@ def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
 
 def _as_typed(value: object, at: Node, trusted: bool) -> Node:
     """A loaded value with the spelling that it had, since `3.10` may be due as text."""
-    if type(value) is list and type(at) is Sequence and len(value) == len(at.items):
+    if type(value) is list and type(at) is SequenceNode and len(value) == len(at.items):
         items = [_as_typed(item, place, trusted) for item, place in zip(value, at.items, strict=True)]
-        return Sequence(items, *at.position)
+        return SequenceNode(items, *at.position)
     if is_spelling_of(value, at):
         return at
-    return Value(value, at, trusted=trusted)
+    return ValueNode(value, at, trusted=trusted)
 
 
-def _spells_container(node: Scalar, shape: Shape) -> bool:
+def _spells_container(node: ScalarNode, shape: Shape) -> bool:
     text = node.text.strip()
     first = text[:1]
     if node.style == ITEM or (node.style != WORD and first not in ("(", "[")):

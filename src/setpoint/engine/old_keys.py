@@ -10,7 +10,7 @@ from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, Value, dotted
+from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, dotted
 from setpoint.formats.untyped import is_blank, is_computed
 from setpoint.schema.renames import Rule, folded, is_live, route, rules_of, starts_with
 from setpoint.schema.shapes import REMOVED, UNTYPED, Shape
@@ -36,7 +36,7 @@ class Renamer:
         self.moves = navigator.state.moves
         self._rules: dict[Shape, list[Rule]] = {}
 
-    def mapping(self, node: Mapping, shape: Shape, path: Path) -> Mapping:
+    def mapping(self, node: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
         """The mapping with the rules of its section applied. Those of nested sections wait for their turn."""
         if shape not in self._rules:
             self._rules[shape] = rules_of(shape)
@@ -77,7 +77,7 @@ class Renamer:
             if shape is not REMOVED
         ]
 
-    def reference(self, path: Path, at: Node) -> Path:
+    def reference(self, path: KeyPath, at: Node) -> KeyPath:
         """The key that a `${...}` means."""
         now, shape, taken = route(self.navigator.catalog.root, path)
         if not taken or shape is REMOVED:
@@ -93,7 +93,7 @@ class Renamer:
         remedy = "`setpoint migrate` rewrites the keys of files" if at.line and is_key else "use the new name"
         self.report.warn("renamed-key", f"`{old}` is now `{dotted(rule.new)}`", at, remedy)
 
-    def _both(self, path: Path, first: Span, second: Span) -> None:
+    def _both(self, path: KeyPath, first: Span, second: Span) -> None:
         first, second = sorted((first, second), key=lambda at: (at.line, at.column))
         # Not `duplicate-key`: a program may tolerate that, and here neither value has the better claim.
         message = f"`{dotted(path)}` is set under two of its names"
@@ -101,27 +101,27 @@ class Renamer:
             "conflicting-keys", message, second, "keep only the new name", [f"also set at {first.origin}"]
         )
 
-    def _check_relative(self, node: Node, path: Path, depth: int) -> None:
+    def _check_relative(self, node: Node, path: KeyPath, depth: int) -> None:
         """A relative reference that leaves a moved value would find other keys from its new place."""
-        if isinstance(node, Mapping | Sequence):
-            for child in node.entries.values() if isinstance(node, Mapping) else node.items:
+        if isinstance(node, MappingNode | SequenceNode):
+            for child in node.entries.values() if isinstance(node, MappingNode) else node.items:
                 self._check_relative(child, path, depth + 1)
-        elif isinstance(node, Scalar) and is_computed(node) and re.search(rf"\$\{{\s*\.{{{depth + 1}}}", node.text):
+        elif isinstance(node, ScalarNode) and is_computed(node) and re.search(rf"\$\{{\s*\.{{{depth + 1}}}", node.text):
             message = f"this relative reference cannot move to `{dotted(path)}` with its key"
             self.report.error("bad-reference", message, node, "write the key's full path")
 
-    def _opened(self, node: Node) -> Mapping | None:
-        if isinstance(node, Value) and (node.trusted or not isinstance(node.value, abc.Mapping)):
+    def _opened(self, node: Node) -> MappingNode | None:
+        if isinstance(node, ValueNode) and (node.trusted or not isinstance(node.value, abc.Mapping)):
             return None
         opened = self.navigator.try_open(node, UNTYPED)
-        return opened if isinstance(opened, Mapping) else None
+        return opened if isinstance(opened, MappingNode) else None
 
     def _is_empty(self, node: Node) -> bool:
         if (opened := self._opened(node)) is None:
             return is_blank(node)
         return not opened.entries and not opened.replaces and all(map(self._is_empty, opened.bases))
 
-    def _take(self, node: Mapping, path: Path, *, nested: bool = False) -> tuple[Mapping, list[_Found]]:
+    def _take(self, node: MappingNode, path: KeyPath, *, nested: bool = False) -> tuple[MappingNode, list[_Found]]:
         """The mapping without a key, and the key's values, weakest first. The merger visits the outermost bases."""
         taken: list[_Found] = []
         bases = list(node.bases)
@@ -133,7 +133,7 @@ class Renamer:
         for key in _spellings(node, path[0]):
             if len(path) == 1:
                 value = entries[key]
-                taken.append(_Found(node.keys.get(key) or Scalar(key, WORD, value.source), value, False))
+                taken.append(_Found(node.keys.get(key) or ScalarNode(key, WORD, value.source), value, False))
                 entries = {other: child for other, child in entries.items() if other != key}
             elif inner := self._opened(entries[key]):
                 rest, below = self._take(inner, path[1:], nested=True)
@@ -141,16 +141,16 @@ class Renamer:
                     entries, taken = entries | {key: rest}, taken + below
         return (_copy(node, entries, {}, tuple(bases)) if taken else node), taken
 
-    def _put(self, node: Mapping, path: Path, found: _Found, above: Path) -> Mapping:
+    def _put(self, node: MappingNode, path: KeyPath, found: _Found, above: KeyPath) -> MappingNode:
         at = found.key
         if found.inherited and len(path) == 1:
-            base = Mapping({path[0]: found.value}, {path[0]: at}, *at.position)
+            base = MappingNode({path[0]: found.value}, {path[0]: at}, *at.position)
             return _copy(node, node.entries, {}, (*node.bases, base))
         key = next(iter(_spellings(node, path[0])), path[0])
         held = node.entries.get(key)
         if held is None and len(path) == 1:
             return _copy(node, node.entries | {key: found.value}, {key: at}, node.bases)
-        inner = Mapping({}, {}, *at.position) if held is None or is_blank(held) else self._opened(held)
+        inner = MappingNode({}, {}, *at.position) if held is None or is_blank(held) else self._opened(held)
         if inner is None or len(path) == 1:
             assert held is not None
             if not found.inherited:
@@ -160,20 +160,22 @@ class Renamer:
         return _copy(node, node.entries | {key: inner}, {key: node.keys.get(key, at)}, node.bases)
 
 
-def _by_another_name(rule: Rule, path: Path, rules: list[Rule]) -> bool:
+def _by_another_name(rule: Rule, path: KeyPath, rules: list[Rule]) -> bool:
     """Whether an override reaches the rule's field in another way. A key that moved into a section does not name it."""
     new = rule.new or ()
     moved_in = any(len(other.new or ()) > len(new) and not starts_with(other.old, new) for other in rules)
     return starts_with(path, new) and rule not in rules and not moved_in
 
 
-def _spellings(node: Mapping, key: str) -> list[str]:
+def _spellings(node: MappingNode, key: str) -> list[str]:
     wanted = fold(key)
     return [other for other in node.entries if fold(other) == wanted]
 
 
-def _copy(node: Mapping, entries: dict[str, Node], keys: dict[str, Node], bases: tuple[Mapping, ...]) -> Mapping:
+def _copy(
+    node: MappingNode, entries: dict[str, Node], keys: dict[str, Node], bases: tuple[MappingNode, ...]
+) -> MappingNode:
     keys = {key: at for key, at in (node.keys | keys).items() if key in entries}
-    copy = Mapping(entries, keys, *node.position, form=node.form)
+    copy = MappingNode(entries, keys, *node.position, form=node.form)
     copy.bases, copy.replaces = bases, node.replaces
     return copy

@@ -13,7 +13,17 @@ from setpoint.engine.merge import Merger
 from setpoint.engine.navigation import takes_mapping
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, REPLACE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import WORD, Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.formats.nodes import (
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
 from setpoint.formats.untyped import SWITCHES, is_computed, is_null, read_untyped
 from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.queries import is_bool, markers_of, named_tuple_of
@@ -45,18 +55,18 @@ def apply_section_files(merger: Merger, edits: list[Edit], reader: FileReader) -
 
     They count as files, so variables and flags for the section's fields apply wherever they stand.
     """
-    files: list[tuple[Edit, Scalar]] = []
+    files: list[tuple[Edit, ScalarNode]] = []
     others: list[Edit] = []
     for edit in edits:
         value = edit.value
-        if isinstance(value, Scalar) and has_config_suffix(value.text) and _takes_file(merger, edit):
+        if isinstance(value, ScalarNode) and has_config_suffix(value.text) and _takes_file(merger, edit):
             files.append((edit, value))
             others = [other for other in others if other.path != edit.path]
         else:
             others.append(edit)
     for edit, name in sorted(files, key=lambda file: len(file[0].path)):
         if layer := reader.read(name.text, name, f"named by {name.source.name}"):
-            section = Mapping({}, {}, *layer.position)
+            section = MappingNode({}, {}, *layer.position)
             section.bases, section.replaces = (layer,), True
             apply(merger, Edit(edit.action, edit.path, section, edit.at))
     return others
@@ -68,7 +78,7 @@ def _takes_file(merger: Merger, edit: Edit) -> bool:
         return False
     if found[1] is UNTYPED:
         current = merger.find(edit.path)
-        return current is not None and isinstance(current[1], Mapping)
+        return current is not None and isinstance(current[1], MappingNode)
     return takes_mapping(found[1]) and not any(isinstance(option, Leaf) for option in found[1].alternatives())
 
 
@@ -85,18 +95,18 @@ def apply_env_markers(merger: Merger, environment: abc.Mapping[str, str]) -> Non
             apply(merger, Edit(SET, path, value, value))
 
 
-def fields_below(merger: Merger) -> Iterator[tuple[Path, Node | None, Shape]]:
+def fields_below(merger: Merger) -> Iterator[tuple[KeyPath, Node | None, Shape]]:
     """Each typed place in the tree that could carry a marker, with the node that is there, if any."""
 
-    def visit(node: Node, shape: Shape, path: Path) -> Iterator[tuple[Path, Node | None, Shape]]:
+    def visit(node: Node, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, Node | None, Shape]]:
         node = merger.try_open(node, shape)
         form = merger.form(shape, node)
         if form is UNTYPED:
             return
-        if isinstance(node, Mapping):
+        if isinstance(node, MappingNode):
             keys = list(form.fields if isinstance(form, Section) else node.entries)
         else:
-            keys = [str(index) for index in range(len(node.items))] if isinstance(node, Sequence) else []
+            keys = [str(index) for index in range(len(node.items))] if isinstance(node, SequenceNode) else []
         for key in keys:
             inner = (form.child(key) or (key, UNTYPED))[1]
             if not isinstance(inner, Leaf):
@@ -129,24 +139,26 @@ def apply(merger: Merger, edit: Edit) -> None:
 
 
 def _replacing(merger: Merger, edit: Edit) -> Node | None:
-    if not (isinstance(edit.value, Value) and isinstance(edit.value.value, abc.Mapping)):
+    if not (isinstance(edit.value, ValueNode) and isinstance(edit.value.value, abc.Mapping)):
         return edit.value
     opened = merger.try_open(edit.value, merger.catalog.shape_at(edit.path))
-    if isinstance(opened, Mapping):
+    if isinstance(opened, MappingNode):
         opened.replaces = True
     return opened
 
 
 def _may_be_slip(current: Node | None, value: Node, shape: Shape) -> bool:
     """A quick test that spares the usual override the import of `slips`."""
-    if not isinstance(value, Scalar):
-        return isinstance(value, Mapping | Sequence)
+    if not isinstance(value, ScalarNode):
+        return isinstance(value, MappingNode | SequenceNode)
     text = value.text.strip()
     if text.startswith("{") or text.count("[") != text.count("]") or text.count("(") != text.count(")"):
         return True
     if current is None or UNTYPED not in shape.alternatives() or not isinstance(read_untyped(value), str):
         return False
-    return not isinstance(read_untyped(current) if isinstance(current, Scalar) else getattr(current, "value", 0), str)
+    return not isinstance(
+        read_untyped(current) if isinstance(current, ScalarNode) else getattr(current, "value", 0), str
+    )
 
 
 class _Editor:
@@ -160,19 +172,19 @@ class _Editor:
         self.merger.report.error(code, message, self.edit.at, help)
         return _Refused()
 
-    def descend(self, node: Node | None, shape: Shape, path: Path, rest: Path) -> Node:
+    def descend(self, node: Node | None, shape: Shape, path: KeyPath, rest: KeyPath) -> Node:
         if not rest:
             return self._arrive(node, shape, path)
         if isinstance(node, TaggedNode):
             return TaggedNode(node.tag, self.descend(node.node, shape, path, rest))
         container = self.merger.try_open(node, shape) if node and not is_null(node) else None
         if container is None and named_tuple_of(shape):
-            container = self.merger.merge(node, Mapping({}, {}, DEFAULT), shape, path)
-        if isinstance(container, Sequence):
+            container = self.merger.merge(node, MappingNode({}, {}, DEFAULT), shape, path)
+        if isinstance(container, SequenceNode):
             return self._in_sequence(container, shape, path, rest)
-        if isinstance(container, Mapping):
+        if isinstance(container, MappingNode):
             return self._in_mapping(container, shape, path, rest, new=False)
-        if isinstance(container, Scalar) and container.text == "???" and is_computed(container):
+        if isinstance(container, ScalarNode) and container.text == "???" and is_computed(container):
             container = None  # it only keeps the place, as null does
         if container is not None and is_computed(container):
             message = f"`{dotted(path)}` is computed, so its parts cannot be set"
@@ -181,14 +193,14 @@ class _Editor:
             holds = "no list yet" if any(isinstance(o, Items) for o in shape.alternatives()) else "a single value"
             message = f"`{dotted(path)}` holds {holds}, so it has no `{rest[0]}`"
             raise self.refuse("unknown-key", message, f"set `{dotted(path)}` as a whole")
-        created = self._in_mapping(Mapping({}, {}, DEFAULT), shape, path, rest, new=node is None)
+        created = self._in_mapping(MappingNode({}, {}, DEFAULT), shape, path, rest, new=node is None)
         if self.edit.action == REMOVE:
             raise _Refused  # what is not there is already at its default
         if node is not None:
             self.merger.state.overridden.append((path, node))
         return created
 
-    def _arrive(self, node: Node | None, shape: Shape, path: Path) -> Node:
+    def _arrive(self, node: Node | None, shape: Shape, path: KeyPath) -> Node:
         merger, value = self.merger, self.edit.value
         assert value is not None
         listing = ANY_LIST if shape is UNTYPED else shape
@@ -198,16 +210,16 @@ class _Editor:
         self._check_slips(current, value, shape, path)
         if self.edit.action != APPEND:
             value = self._as_target(value, shape)
-            replaces_list = isinstance(current, Sequence) and not is_null(value)
+            replaces_list = isinstance(current, SequenceNode) and not is_null(value)
             return merger.merge(node, merger.try_open(value, listing) if replaces_list else value, shape, path)
         form = next((option for option in listing.alternatives() if isinstance(option, Items)), None)
-        if form is None or not isinstance(current, Sequence | None):
+        if form is None or not isinstance(current, SequenceNode | None):
             raise self.refuse("bad-argument", f"`{dotted(path)}` is not a list, so `+=` cannot add to it", "use `=`")
         items = list(current.items) if current else []
         # `tags+=[a, b]` adds both, unless the items are themselves lists.
         nested = any(isinstance(option, Items) for option in form.item.alternatives())
         spread = merger.try_open(value, UNTYPED) if not nested else value
-        for item in spread.items if isinstance(spread, Sequence) else [value]:
+        for item in spread.items if isinstance(spread, SequenceNode) else [value]:
             items.append(merger.merge(None, self._as_target(item, form.item), form.item, (*path, str(len(items)))))
         return self._changed(node, items, path)
 
@@ -221,26 +233,26 @@ class _Editor:
             node = with_usual_keys(self.merger, None, node, shape, nested=True)
         return nested_target(self.merger, node, shape)
 
-    def _check_slips(self, current: Node | None, value: Node, shape: Shape, path: Path) -> None:
+    def _check_slips(self, current: Node | None, value: Node, shape: Shape, path: KeyPath) -> None:
         if self.edit.at.source.rank >= ENVIRONMENT and _may_be_slip(current, value, shape):
             from setpoint.engine.slips import Slips
 
             Slips(self.merger, self.edit).check(current, value, shape, path)
 
-    def _in_place_of(self, current: Node, value: Node, path: Path) -> Node:
+    def _in_place_of(self, current: Node, value: Node, path: KeyPath) -> Node:
         """Without a type, only the value in place tells what a flag means."""
-        held = read_untyped(current) if isinstance(current, Scalar) else getattr(current, "value", None)
+        held = read_untyped(current) if isinstance(current, ScalarNode) else getattr(current, "value", None)
         only_bool = isinstance(held, bool)
         self._check_switch(value, path, only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS), only_bool)
-        if only_bool and isinstance(value, Scalar) and value.style == WORD and value.text in SWITCHES:
-            return Scalar(str(BOOL_WORDS[value.text.lower()]), WORD, value.source)
-        if self.edit.action == SET and isinstance(value, Scalar):
+        if only_bool and isinstance(value, ScalarNode) and value.style == WORD and value.text in SWITCHES:
+            return ScalarNode(str(BOOL_WORDS[value.text.lower()]), WORD, value.source)
+        if self.edit.action == SET and isinstance(value, ScalarNode):
             self._check_keys(current, self.merger.try_open(value, UNTYPED), path)
         return value
 
-    def _check_keys(self, current: Node, given: Node, path: Path) -> None:
+    def _check_keys(self, current: Node, given: Node, path: KeyPath) -> None:
         """A flag such as `a={b: 1}` may add no more keys than `a.b=1` may."""
-        if not (isinstance(current, Mapping) and current.entries and isinstance(given, Mapping)):
+        if not (isinstance(current, MappingNode) and current.entries and isinstance(given, MappingNode)):
             return
         if self.merger.state.traits.target_keys & (current.entries.keys() | given.entries.keys()):
             return
@@ -249,21 +261,21 @@ class _Editor:
                 raise self._unknown(current, UNTYPED, path, key)
             self._check_keys(self.merger.try_open(current.entries[key], UNTYPED), child, (*path, key))
 
-    def _check_switch(self, value: Node, path: Path, may_be_bool: bool, only_bool: bool) -> None:
+    def _check_switch(self, value: Node, path: KeyPath, may_be_bool: bool, only_bool: bool) -> None:
         """The command line was split before the type was known, so the flag may have taken a word too few or many."""
         key = dotted(path)
         if self.edit.action == SWITCH and not may_be_bool:
             raise self.refuse("bad-argument", f"`{key}` is not a bool, so it needs a value", f"write `--{key}=VALUE`")
-        if only_bool and isinstance(value, Scalar) and has_config_suffix(value.text):
+        if only_bool and isinstance(value, ScalarNode) and has_config_suffix(value.text):
             message = f"`{key}` is a bool, but is given the file `{value.text}`"
             raise self.refuse("bad-argument", message, f"write `--{key}=true {value.text}`")
 
-    def _changed(self, old: Node | None, items: list[Node], path: Path) -> Sequence:
+    def _changed(self, old: Node | None, items: list[Node], path: KeyPath) -> SequenceNode:
         if old is not None:
             self.merger.state.overridden.append((path, old))
-        return Sequence(items, self.edit.at.source)
+        return SequenceNode(items, self.edit.at.source)
 
-    def _in_sequence(self, node: Sequence, shape: Shape, path: Path, rest: Path) -> Node:
+    def _in_sequence(self, node: SequenceNode, shape: Shape, path: KeyPath, rest: KeyPath) -> Node:
         form = self.merger.form(shape, node)
         index, items = as_index((form.child(rest[0]) or rest)[0]), list(node.items)
         if isinstance(form, Items) and form.names and index is None:
@@ -281,7 +293,7 @@ class _Editor:
             items[index] = self.descend(items[index], inner, (*path, str(index)), rest[1:])
         return self._changed(node, items, path)
 
-    def _in_mapping(self, node: Mapping, shape: Shape, path: Path, rest: Path, *, new: bool) -> Node:
+    def _in_mapping(self, node: MappingNode, shape: Shape, path: KeyPath, rest: KeyPath, *, new: bool) -> Node:
         merger, edit = self.merger, self.edit
         form = merger.form(shape, node)
         key, rest = self._spelt(node, form, self._within_target(node, shape, rest))
@@ -298,7 +310,7 @@ class _Editor:
             from setpoint.engine.slips import Slips
 
             Slips(merger, edit).check_key(node, form, None, (*path, key))
-        changed = Mapping(
+        changed = MappingNode(
             dict(node.entries), dict(node.keys), edit.at.source, form=form if type(form) is Section else None
         )
         if edit.action == REMOVE and not rest:
@@ -306,7 +318,7 @@ class _Editor:
         elif rest or edit.action == APPEND or (inner is UNTYPED and not self._needs_merge(key, form)):
             changed.entries[key] = self.descend(child, inner, (*path, key), rest)
             if found is None:
-                changed.keys[key] = Scalar(key, WORD, edit.at.source)
+                changed.keys[key] = ScalarNode(key, WORD, edit.at.source)
         else:  # a merge, since the key may be the one that picks a union's member
             assert edit.value is not None
             if merger.state.traits.target_keys and (merger.catalog.declared(edit.path) or ((), None))[1] is UNTYPED:
@@ -314,11 +326,11 @@ class _Editor:
                 may_be_bool = any(is_bool(o) or not isinstance(o, Leaf | Items | Keyed) for o in options)
                 self._check_switch(edit.value, (*path, key), may_be_bool, all(map(is_bool, options)))
             self._check_slips(child, edit.value, inner, (*path, key))
-            keys: dict[str, Node] = {} if found else {key: Scalar(key, WORD, edit.at.source)}
-            return merger.merge(node, Mapping({key: edit.value}, keys, edit.at.source), shape, path)
+            keys: dict[str, Node] = {} if found else {key: ScalarNode(key, WORD, edit.at.source)}
+            return merger.merge(node, MappingNode({key: edit.value}, keys, edit.at.source), shape, path)
         return changed
 
-    def _within_target(self, node: Mapping, shape: Shape, rest: Path) -> Path:
+    def _within_target(self, node: MappingNode, shape: Shape, rest: KeyPath) -> KeyPath:
         if not self.merger.state.traits.target_keys:
             return rest
         from setpoint.engine.foreign_targets import expected_target, is_group_key
@@ -333,7 +345,7 @@ class _Editor:
             return True
         return isinstance(form, Section) and (key == CLASS_KEY or form.respell is not None)
 
-    def _spelt(self, node: Mapping, form: Shape, rest: Path) -> tuple[str, Path]:
+    def _spelt(self, node: MappingNode, form: Shape, rest: KeyPath) -> tuple[str, KeyPath]:
         """The key that the path names next, and what is left of the path."""
         key = rest[0]
         if isinstance(form, Section) or key in node.entries:
@@ -348,7 +360,7 @@ class _Editor:
             key = fitting[0] if len(fitting) == 1 else key
         return (form.child(key) or (key,))[0], rest[1:]
 
-    def _remove(self, node: Mapping, form: Shape, path: Path) -> None:
+    def _remove(self, node: MappingNode, form: Shape, path: KeyPath) -> None:
         merger, key = self.merger, path[-1]
         if (old := node.entries.pop(key, None)) is not None:
             merger.state.overridden.append((path, old))
@@ -356,15 +368,15 @@ class _Editor:
             return
         below = merger.default_at(path[:-1])
         below = merger.try_open(below, form) if below else None
-        fits = isinstance(below, Mapping) and merger.form(form, below) is form
-        default = below.entries.get(key) if isinstance(below, Mapping) and fits else None
+        fits = isinstance(below, MappingNode) and merger.form(form, below) is form
+        default = below.entries.get(key) if isinstance(below, MappingNode) and fits else None
         default = default or merger.default(form.fields[key], path)
-        if isinstance(default, Value):
-            default = Value(default.value, self.edit.at, trusted=default.trusted)
+        if isinstance(default, ValueNode):
+            default = ValueNode(default.value, self.edit.at, trusted=default.trusted)
         if default is not None:
             node.entries[key] = default
 
-    def _unknown(self, node: Mapping, form: Shape, path: Path, key: str) -> _Refused:
+    def _unknown(self, node: MappingNode, form: Shape, path: KeyPath, key: str) -> _Refused:
         names = list(form.fields if isinstance(form, Section) else node.entries)
         if self.edit.action == REMOVE:
             message = f"there is no `{dotted((*path, key))}` to remove"

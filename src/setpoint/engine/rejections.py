@@ -9,12 +9,11 @@ import traceback
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened, suggest
-from setpoint.diagnostics.model import Invalid
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK, Invalid
 from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.decode import Decoder
 from setpoint.engine.unmarked_secrets import note_credentials
-from setpoint.formats.nodes import Node, Path, dotted
+from setpoint.formats.nodes import KeyPath, Node, dotted
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.joined_sections import enum_beside_text
 from setpoint.schema.shapes import Draft, Nullable
@@ -62,7 +61,7 @@ class Rejections:
             names = [word for word in words if word in draft.values][:5]
             notes = [f"{type(error).__name__} raised by `{draft.section.name}` at {raised}"]
         depth = len(draft.path)
-        doubtful: list[Path] = [(name,) for name in failed]
+        doubtful: list[KeyPath] = [(name,) for name in failed]
         meant = [finding.meant_for for finding in self.report.findings if finding.meant_for]
         doubtful += [path[depth:] for path in meant if path[:depth] == draft.path]
         named = [tuple(name.split(".")) for name in names]
@@ -88,7 +87,7 @@ class Rejections:
         name = f"`{dotted(path)}`" if path else f"`{draft.section.name}`"
         self.report.error("invalid-value", f"{name} is rejected: {message}", node)
 
-    def _invalid(self, message: str, draft: Draft, fields: list[Path], before: list[str], after: list[str]) -> None:
+    def _invalid(self, message: str, draft: Draft, fields: list[KeyPath], before: list[str], after: list[str]) -> None:
         rows: list[tuple[str, str, Node]] = []
         for field in fields:
             found = self.merger.locate(draft.node, draft.section, field)
@@ -104,7 +103,7 @@ class Rejections:
             table = [f"in {where}, last set at {at.origin}" if at.source.rank > DEFAULTS else f"in {where}"]
         self.report.error("invalid", message, at, None, [*before, *table, *after])
 
-    def _shown(self, node: Node, shape: Any, path: Path) -> str:
+    def _shown(self, node: Node, shape: Any, path: KeyPath) -> str:
         if self.redactor.covers(path):
             return MASK
         value = self.decoder.value_of(node, shape, path)

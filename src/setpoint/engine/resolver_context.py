@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from setpoint.formats.nodes import Mapping, Path, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, dotted
 from setpoint.formats.templates import Resolution
 from setpoint.schema.shapes import Section
 
@@ -31,7 +31,7 @@ def plain(value: Any) -> Any:
 class _View(abc.Mapping[str, Any]):
     """A section whose keys are also attributes. Each value is computed when it is read, as a reference is."""
 
-    def __init__(self, interpolator: Interpolator, call: Resolution, path: Path) -> None:
+    def __init__(self, interpolator: Interpolator, call: Resolution, path: KeyPath) -> None:
         self._interpolator, self._call, self._path = interpolator, call, path
 
     def __getitem__(self, key: str) -> Any:
@@ -39,7 +39,7 @@ class _View(abc.Mapping[str, Any]):
         path, node, shape = merger.find((*self._path, str(key))) or ((), None, None)
         if node is None or shape is None:
             raise KeyError(key)
-        if isinstance(merger.try_open(node, shape), Mapping):
+        if isinstance(merger.try_open(node, shape), MappingNode):
             return _View(self._interpolator, self._call, path)
         return self._interpolator.reference(dotted(path), self._call)
 

@@ -20,7 +20,7 @@ from setpoint.engine.merge import Merger
 from setpoint.formats import nodes
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
-from setpoint.formats.nodes import Node, Path
+from setpoint.formats.nodes import KeyPath, Node
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import Encoder, contains, has_secret, part_at, texts_of
 from setpoint.schema.leaves import spell
@@ -78,7 +78,7 @@ class Result:
         return self._redactor.credentials
 
     @property
-    def credentials(self) -> dict[Path, tuple[str, list[tuple[int, int]]]]:
+    def credentials(self) -> dict[KeyPath, tuple[str, list[tuple[int, int]]]]:
         """Each text that holds secrets which nobody declared, with their places in it."""
         return self._first_pass[0].credentials
 
@@ -143,11 +143,11 @@ class Result:
         return encoder, encoder.encode(self.draft, self.catalog.root)
 
     @property
-    def sections(self) -> dict[Path, Section]:
+    def sections(self) -> dict[KeyPath, Section]:
         return self._first_pass[0].sections
 
     @cached_property
-    def named_sections(self) -> set[Path]:
+    def named_sections(self) -> set[KeyPath]:
         """The sections whose class would be lost without a `_target_`."""
         if self._first_pass[0].is_plain and not self._state.may_hide_classes:
             return set()
@@ -156,14 +156,14 @@ class Result:
         return sections_to_name(self)
 
     @property
-    def secret_paths(self) -> set[Path]:
+    def secret_paths(self) -> set[KeyPath]:
         self._state.redactor.paths.update(self.secret_templates)
         return self._state.redactor.paths
 
-    def secret_values(self) -> dict[Path, Any]:
+    def secret_values(self) -> dict[KeyPath, Any]:
         """What a saved config leaves out: each secret, or the whole of a list that holds one."""
 
-        def visit(shown: Any, real: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+        def visit(shown: Any, real: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
             if isinstance(shown, dict):
                 for key, item in shown.items():
                     yield from visit(item, real[key], (*path, spell(key)))
@@ -177,7 +177,7 @@ class Result:
         """Every text that was given for a secret, the overridden ones too."""
         return self._state.redactor.texts - {""} | self.finder.texts
 
-    def data_at(self, path: Path) -> Any:
+    def data_at(self, path: KeyPath) -> Any:
         return part_at(self.data, path)
 
     @cached_property
@@ -188,7 +188,7 @@ class Result:
         return LiveHistory(self._decoder, self.data_at)
 
     @cached_property
-    def secret_templates(self) -> dict[Path, str]:
+    def secret_templates(self) -> dict[KeyPath, str]:
         """The values that are masked only because they hold a secret, each as an interpolation that gives it."""
         encoder, data = self._first_pass
         if not encoder.hidden:
@@ -210,14 +210,14 @@ class Result:
                 found[path] = template
         return found
 
-    def _is_declared_secret(self, path: Path) -> bool:
+    def _is_declared_secret(self, path: KeyPath) -> bool:
         found = self._decoder.merger.find(path)
         return found is not None and (is_secret(found[2]) or found[1] in self._state.secret_nodes)
 
-    def _is_literal(self, path: Path) -> bool:
+    def _is_literal(self, path: KeyPath) -> bool:
         """Whether a file, a flag or the class spells the value out. It then only happens to match a secret."""
         node = self.node_at(path)
-        return node is not None and (isinstance(node, nodes.Scalar) or node.source is DEFAULT)
+        return node is not None and (isinstance(node, nodes.ScalarNode) or node.source is DEFAULT)
 
     def construct(self, part: Any) -> Any:
         """Build a part of the draft, with fresh containers. A mistake gives FAILED, and joins the diagnostics."""
@@ -250,7 +250,7 @@ class Result:
             secrets=map(public_entry, self._state.redactor.public),
             leaves_open=self.loader.leaves_open,
         )
-        layers = [*(files or ()), *([] if data is None else [nodes.Value(data, Span(Source("the data")))])]
+        layers = [*(files or ()), *([] if data is None else [nodes.ValueNode(data, Span(Source("the data")))])]
         return loader.preview(Request(layers, edits), start or self._state.defaults)
 
     def load_again(self, edits: Request) -> Result:
@@ -272,20 +272,20 @@ class Result:
     def hidden_merger(self) -> Merger:
         """For the dialect: the merged tree with its hidden keys."""
         root = self._state.root
-        if isinstance(root, nodes.Mapping):
-            root = nodes.Mapping(root.entries | self._state.hidden, root.keys, *root.position, form=root.form)
+        if isinstance(root, nodes.MappingNode):
+            root = nodes.MappingNode(root.entries | self._state.hidden, root.keys, *root.position, form=root.form)
         return Merger(self._state.fork(root), Report())
 
     def holder_of(self, key: str) -> Result:
         """The result that can explain a key: this one, or for a hidden key one that has those as they are written."""
         if key.partition(".")[0] not in self._state.hidden:
             return self
-        state = self._state.fork(nodes.Mapping(self._state.hidden, {}, DEFAULT))
+        state = self._state.fork(nodes.MappingNode(self._state.hidden, {}, DEFAULT))
         state.catalog, state.overridden = catalog_of(dict), self._state.overridden
         decoder = Decoder(state, self._decoder.report.with_only(()), raw=True)
         return Result(decoder, decoder.decode(state.root, UNTYPED, ()))
 
-    def hidden_value(self, path: Path) -> Any:
+    def hidden_value(self, path: KeyPath) -> Any:
         """One untyped value, which may be under a hidden key, or None. Raises ConfigError."""
         merger, value = self.hidden_merger(), None
         with recording(merger.report):
@@ -302,18 +302,18 @@ class Result:
         """The old keys that were given their new names."""
         return self._state.moves
 
-    def node_at(self, path: Path) -> Node | None:
+    def node_at(self, path: KeyPath) -> Node | None:
         """What gives a key its value, which may be a default. None if the config has no such value."""
         found = self._decoder.merger.find(path)
         return found[1] if found else None
 
-    def is_overridden(self, path: Path) -> bool:
+    def is_overridden(self, path: KeyPath) -> bool:
         """Whether anything but a default sets this key."""
         node = self.node_at(path)
         return node is not None and node.source.rank > DEFAULTS
 
     @cached_property
-    def templates(self) -> dict[Path, str]:
+    def templates(self) -> dict[KeyPath, str]:
         """How each computed value is written. Secrets are not masked here."""
         if self.is_raw:
             return {path: text for path, text in texts_of(self.revealed) if "${" in text}
@@ -328,19 +328,19 @@ class Result:
         shapes = (shape for _, node, shape in fields if node and node.source.rank >= FLAGS)
         return tuple(marker.name for shape in shapes for marker in markers_of(shape, Env))
 
-    def marked_paths(self, kind: type) -> list[Path]:
+    def marked_paths(self, kind: type) -> list[KeyPath]:
         """The keys that have a marker of this class."""
         return [path for path, _, shape in overrides.fields_below(self._decoder.merger) if markers_of(shape, kind)]
 
-    def paths_with_run_folder(self) -> set[Path]:
+    def paths_with_run_folder(self) -> set[KeyPath]:
         """The computed values that the run's folder went into."""
         direct = {path for path, work in self._decoder.interpolator.computations.items() if work.uses_run_folder}
         return direct | self.computed_from(direct).keys()
 
-    def paths_left_to_tables(self) -> set[Path]:
+    def paths_left_to_tables(self) -> set[KeyPath]:
         """The values that a tuned table sets, or could set on another device."""
 
-        def visit(data: Any, path: Path) -> Iterator[Path]:
+        def visit(data: Any, path: KeyPath) -> Iterator[KeyPath]:
             if isinstance(data, dict):
                 for key, item in data.items():
                     yield from visit(item, (*path, spell(key)))
@@ -358,19 +358,19 @@ class Result:
         loader = type(self.loader)(catalog_of(dict), secrets=self.loader.secrets, leaves_open=True)
         return loader.preview(Request(), self.tree)
 
-    def sources_of(self, path: Path) -> set[Path]:
+    def sources_of(self, path: KeyPath) -> set[KeyPath]:
         """The computed values at a key or below it, and all that went into them, at any remove."""
         computations = self._decoder.interpolator.computations if self._state.computed_count else {}
-        found: set[Path] = set()
+        found: set[KeyPath] = set()
         wanted = {path}
         while wanted:
             new = {at for at in computations.keys() - found if nodes.is_within(at, wanted)}
             found, wanted = found | new, {used for at in new for used in computations[at].inputs}
         return found
 
-    def computed_from(self, paths: set[Path]) -> dict[Path, str]:
+    def computed_from(self, paths: set[KeyPath]) -> dict[KeyPath, str]:
         """Each value that these went into, at any remove, with the interpolation that gives it."""
-        found: dict[Path, str] = {}
+        found: dict[KeyPath, str] = {}
         while paths:
             around = {path[:end] for path in paths for end in range(len(path))}
             new = {
@@ -381,13 +381,13 @@ class Result:
             found, paths = found | new, set(new)
         return found
 
-    def callable_at(self, path: Path) -> Call | None:
+    def callable_at(self, path: KeyPath) -> Call | None:
         """The callable that was chosen for the target at this key."""
         merger = self._decoder.merger
         _, node, shape = merger.find(path) or (path, None, UNTYPED)
         node = merger.try_open(node, shape) if node else None
         form = merger.form(shape, node) if node else None
-        if isinstance(form, Section) and form.inline and isinstance(node, nodes.Mapping):
+        if isinstance(form, Section) and form.inline and isinstance(node, nodes.MappingNode):
             shape, node = form.inline.shape, merger.inlined(node, form, path)
             form = merger.form(shape, merger.try_open(node, shape)) if node else None
         return form if isinstance(form, Call) else None

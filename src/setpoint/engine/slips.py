@@ -10,7 +10,7 @@ import re
 from setpoint.diagnostics.hints import fold
 from setpoint.engine.merge import Merger
 from setpoint.formats.edits import APPEND, SET, Edit
-from setpoint.formats.nodes import QUOTED, WORD, Mapping, Node, Path, Scalar, Sequence, Value, dotted
+from setpoint.formats.nodes import QUOTED, WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, dotted
 from setpoint.formats.untyped import is_computed, is_quoted, read_untyped
 from setpoint.schema.leaves import STR
 from setpoint.schema.queries import is_secret
@@ -27,18 +27,18 @@ class Slips:
         self.merger = merger
         self.edit = edit
 
-    def check(self, old: Node | None, new: Node, shape: Shape, path: Path) -> None:
+    def check(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> None:
         merger = self.merger
         shape = UNTYPED if list(shape.alternatives()) == [UNTYPED] else shape  # `Any` under a marker
         below = merger.try_open(old, shape) if old else None
-        above = merger.try_open(new, ANY_LIST if shape is UNTYPED and isinstance(below, Sequence) else shape)
-        if isinstance(new, Scalar) and _is_bare_text(new) and self._check_brackets(below, new, shape, path):
+        above = merger.try_open(new, ANY_LIST if shape is UNTYPED and isinstance(below, SequenceNode) else shape)
+        if isinstance(new, ScalarNode) and _is_bare_text(new) and self._check_brackets(below, new, shape, path):
             return
         if below is None or self.edit.action == APPEND:
             return
-        if isinstance(above, Scalar) and shape is UNTYPED and _is_bare_text(above):
+        if isinstance(above, ScalarNode) and shape is UNTYPED and _is_bare_text(above):
             self._check_kind(below, above, path)
-        elif isinstance(below, Mapping) and isinstance(above, Mapping):
+        elif isinstance(below, MappingNode) and isinstance(above, MappingNode):
             form = merger.form(shape, below)
             if any(key in above.entries for key in merger.state.traits.target_keys):
                 return  # another callable's arguments may be of other kinds
@@ -47,16 +47,16 @@ class Slips:
                     self.check(found[1], child, found[2], (*path, found[0]))
                 elif isinstance(form, Keyed):
                     self.check_key(below, form, above.keys.get(key, child), (*path, key))
-        elif isinstance(below, Sequence) and isinstance(above, Sequence) and shape is UNTYPED:
+        elif isinstance(below, SequenceNode) and isinstance(above, SequenceNode) and shape is UNTYPED:
             self._check_items(below, above, path)
 
-    def _check_items(self, old: Sequence, new: Sequence, path: Path) -> None:
+    def _check_items(self, old: SequenceNode, new: SequenceNode, path: KeyPath) -> None:
         if len(set(map(_kind, old.items))) == 1:  # a list is replaced whole, so its places do not correspond
             for index, item in enumerate(new.items):
-                if isinstance(item, Scalar) and _is_bare_text(item):
+                if isinstance(item, ScalarNode) and _is_bare_text(item):
                     self._check_kind(old.items[0], item, (*path, str(index)))
 
-    def check_key(self, mapping: Mapping, form: Keyed, at: Node | None, path: Path) -> None:
+    def check_key(self, mapping: MappingNode, form: Keyed, at: Node | None, path: KeyPath) -> None:
         """`path` ends in a key that the dict lacks."""
         if self.edit.action != SET or form.key not in (STR, UNTYPED):
             return
@@ -66,13 +66,13 @@ class Slips:
             remedy = f"did you mean `{near}`? If not, write `+{dotted(self.edit.path)}=...`"
             self.merger.report.warn("doubtful-value", message, at or self.edit.at, remedy)
 
-    def _is_secret(self, path: Path) -> bool:
+    def _is_secret(self, path: KeyPath) -> bool:
         """Whether output would mask the dict's keys."""
         state = self.merger.state
         above = (self.merger.find(path[:end]) for end in range(len(path) + 1))
         return state.redactor.covers(path) or any(f and (is_secret(f[2]) or f[1] in state.secret_nodes) for f in above)
 
-    def _check_brackets(self, old: Node | None, new: Scalar, shape: Shape, path: Path) -> bool:
+    def _check_brackets(self, old: Node | None, new: ScalarNode, shape: Shape, path: KeyPath) -> bool:
         options = list(shape.alternatives())
         if self.edit.action == APPEND:
             options = [*options, *(item for o in options if isinstance(o, Items) for item in o.item.alternatives())]
@@ -86,7 +86,7 @@ class Slips:
             unclosed = text.count(opener) - text.count(closer)
             if unclosed > 0 and text.startswith(opener):
                 problem = f"its `{opener}` is never closed"
-            elif unclosed < 0 and text.endswith(closer) and isinstance(old, Mapping | Sequence):
+            elif unclosed < 0 and text.endswith(closer) and isinstance(old, MappingNode | SequenceNode):
                 problem = f"its `{closer}` is never opened"
             else:
                 continue
@@ -95,7 +95,7 @@ class Slips:
             return True
         return False
 
-    def _check_kind(self, old: Node, new: Scalar, path: Path) -> None:
+    def _check_kind(self, old: Node, new: ScalarNode, path: KeyPath) -> None:
         if (kind := _kind(old)) and new.text != "auto":  # Lightning and DeepSpeed take that word for either kind
             message = f"`{dotted(path)}` was {kind}, but is given {'text' if new.text else 'empty text'}"
             remedy = "write `true` or `false`" if kind == "a bool" else "check the number"
@@ -104,11 +104,11 @@ class Slips:
 
 
 def _kind(node: Node) -> str | None:
-    value = read_untyped(node) if isinstance(node, Scalar) else node.value if isinstance(node, Value) else None
+    value = read_untyped(node) if isinstance(node, ScalarNode) else node.value if isinstance(node, ValueNode) else None
     return "a bool" if isinstance(value, bool) else "a number" if isinstance(value, int | float) else None
 
 
-def _is_bare_text(node: Scalar) -> bool:
+def _is_bare_text(node: ScalarNode) -> bool:
     """A dialect's grammar may give `key=` as a quoted text."""
     is_deliberate = (node.style == QUOTED and node.text) or is_quoted(node.text) or is_computed(node)
     return not is_deliberate and isinstance(read_untyped(node), str)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from setpoint.diagnostics.redaction import Redactor, listed_public
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Mapping, Node, Path
+from setpoint.formats.nodes import KeyPath, MappingNode, Node
 from setpoint.schema.shapes import Section
 
 if TYPE_CHECKING:
@@ -27,12 +27,12 @@ class LoadState:
         self.files = loader.files or Files()
         self.traits = self.catalog.traits
         self.redactor = Redactor(strict=loader.has_secrets, public=self.catalog.spelt(listed_public(loader.secrets)))
-        self.root: Node = Mapping({}, {}, DEFAULT)
+        self.root: Node = MappingNode({}, {}, DEFAULT)
         self.defaults: Node = self.root  # the tree without files, variables and flags
         self.stack: Stack | None = None  # what the dialect made of the request
         self.hidden: dict[str, Node] = {}  # the top-level keys that are no part of the config, once it is decoded
-        self.overridden: list[tuple[Path, Node]] = []  # oldest first
-        self.outdated: set[tuple[Path, Node]] = set()  # arguments that were set for a target since replaced
+        self.overridden: list[tuple[KeyPath, Node]] = []  # oldest first
+        self.outdated: set[tuple[KeyPath, Node]] = set()  # arguments that were set for a target since replaced
         self.secret_nodes: set[Node] = set()  # they stay secret under an alias, and once they are overridden
         self.open_values: set[Span] = set()  # left as written, for the program to fill
         self.computed_count = 0  # how often a reference or a `???` was met

@@ -16,7 +16,7 @@ from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Mapping, Node, Path, Value, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.encoder import Fields, Name, Opaque, target_names
 from setpoint.schema.leaves import spell
@@ -31,10 +31,10 @@ StoredOrigin = tuple[str, int | None, int | None, str]
 class StoredHistory:
     """The answers that a history gave when its result was pickled."""
 
-    def __init__(self, steps: dict[Path, list[tuple[Any, StoredOrigin]]]) -> None:
+    def __init__(self, steps: dict[KeyPath, list[tuple[Any, StoredOrigin]]]) -> None:
         self._steps = steps
 
-    def find(self, key: str) -> Path:
+    def find(self, key: str) -> KeyPath:
         wanted = split_key(key) or (key,)
         if wanted in self._steps:
             return wanted
@@ -43,14 +43,14 @@ class StoredHistory:
                 return path
         raise refusal("unknown-key", f"the config has no key `{key}`", suggest(key, map(dotted, self._steps), "keys"))
 
-    def origin(self, path: Path) -> Origin | None:
+    def origin(self, path: KeyPath) -> Origin | None:
         steps = self.steps(path)
         return steps[-1].origin if steps else None
 
-    def steps(self, path: Path) -> list[Step]:
+    def steps(self, path: KeyPath) -> list[Step]:
         return [Step(value, restored_origin(origin)) for value, origin in self._steps.get(path, ())]
 
-    def inputs(self, path: Path) -> list[tuple[str, list[tuple[Path, Step]]]]:
+    def inputs(self, path: KeyPath) -> list[tuple[str, list[tuple[KeyPath, Step]]]]:
         return []
 
 
@@ -82,7 +82,7 @@ def restored(state: dict[str, Any]) -> Result:
     draft, defaults = (_mapped(state[key], lambda part: _restored_part(part, catalog)) for key in ("draft", "defaults"))
     public = map(public_entry, state.get("public", ()))
     loader = Loader(catalog, allow_targets=state["allow_targets"], secrets=public, environment={})
-    result = loader.adopt(draft, Value(defaults or {}, Span(DEFAULT)))
+    result = loader.adopt(draft, ValueNode(defaults or {}, Span(DEFAULT)))
     for path, texts in state.get("credentials", {}).items():
         for text in texts:
             result.finder.add(path, text)
@@ -100,7 +100,7 @@ def restored_origin(origin: StoredOrigin) -> Origin:
     return Origin(*origin[:3], _via=origin[3])
 
 
-def _paths(data: Any, path: Path) -> Iterator[Path]:
+def _paths(data: Any, path: KeyPath) -> Iterator[KeyPath]:
     data = data._contents() if isinstance(data, Holder) else data
     if isinstance(data, dict | list):
         for key, item in data.items() if isinstance(data, dict) else enumerate(data):
@@ -132,7 +132,7 @@ def _restored_part(part: Any, catalog: Catalog) -> Any:
     owner, passed = part.pop(_SECTION)
     section = next((known for known in catalog.traits.sections if known.owner is owner), None)
     return Draft(
-        section or catalog.section(owner), part, Mapping(dict.fromkeys(passed, Node(DEFAULT)), {}, DEFAULT), ()
+        section or catalog.section(owner), part, MappingNode(dict.fromkeys(passed, Node(DEFAULT)), {}, DEFAULT), ()
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, TaggedNode, Value
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, TaggedNode, ValueNode
 from setpoint.formats.repeated_keys import report_repeat
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted
@@ -17,18 +17,18 @@ def named_target(navigator: Navigator, node: Node, targeted: Targeted, shape: Sh
     """The short ways to pick a callable: its name alone, and a registry member's tag."""
     at = node.position
     if isinstance(node, TaggedNode) and targeted.registry and not is_computed(node):
-        inner = Mapping({}, {}, *at) if is_null(node.node) else navigator.try_open(node.node, UNTYPED)
-        if isinstance(inner, Mapping):
-            head = Scalar(node.tag[1:], QUOTED, *at)
-            mapping = Mapping({targeted.key: head} | inner.entries, inner.keys, *at)
+        inner = MappingNode({}, {}, *at) if is_null(node.node) else navigator.try_open(node.node, UNTYPED)
+        if isinstance(inner, MappingNode):
+            head = ScalarNode(node.tag[1:], QUOTED, *at)
+            mapping = MappingNode({targeted.key: head} | inner.entries, inner.keys, *at)
             if targeted.key in inner.entries:
                 rival = inner.entries[targeted.key]
                 report_repeat(navigator.report, targeted.key, (head, head), (rival, rival))
             mapping.bases, mapping.replaces = inner.bases, True  # like any tagged value
             return mapping
-    is_name = isinstance(node, Scalar) or (isinstance(node, Value) and isinstance(node.value, str))
+    is_name = isinstance(node, ScalarNode) or (isinstance(node, ValueNode) and isinstance(node.value, str))
     if is_name and not is_null(node) and not is_computed(node) and len(list(shape.alternatives())) == 1:
-        return Mapping({targeted.key: node}, {}, *at)
+        return MappingNode({targeted.key: node}, {}, *at)
     return node
 
 
@@ -46,12 +46,12 @@ class Arguments(Shape):
         return found
 
 
-def arguments_of(navigator: Navigator, form: Shape, path: Path, *layers: Mapping) -> Arguments | None:
+def arguments_of(navigator: Navigator, form: Shape, path: KeyPath, *layers: MappingNode) -> Arguments | None:
     """Those of the callable that the mappings pick once they are merged, if it can be found."""
     entries = {(form.child(key) or (key,))[0]: node for layer in layers for key, node in layer.entries.items()}
-    node: Node | None = Mapping(entries, {}, layers[-1].source)
+    node: Node | None = MappingNode(entries, {}, layers[-1].source)
     shape = form
-    if isinstance(form, Section) and form.inline and isinstance(node, Mapping):
+    if isinstance(form, Section) and form.inline and isinstance(node, MappingNode):
         node, shape = navigator.inlined(node, form, path), form.inline.shape
     call = navigator.form(shape, navigator.try_open(node, shape)) if node else None
     return Arguments(form, call) if isinstance(call, Call) else None

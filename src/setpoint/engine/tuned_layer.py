@@ -16,7 +16,7 @@ from setpoint.engine import overrides
 from setpoint.engine.decode import Decoder
 from setpoint.engine.merge import Merger
 from setpoint.formats.edits import SET, Edit
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Value, dotted
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, ValueNode, dotted
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.encoder import Encoder, Opaque
 from setpoint.schema.queries import markers_of, sections_of
@@ -50,7 +50,7 @@ class Tuner:
                 except _Unanswerable:
                     self.report.incomplete = True  # the row might have had the values that are missing
 
-    def _fill(self, marker: Tuned, path: Path, node: Node | None, shape: Shape) -> None:
+    def _fill(self, marker: Tuned, path: KeyPath, node: Node | None, shape: Shape) -> None:
         merger = self.merger
         if not sections_of(shape) and any(isinstance(option, Leaf) for option in shape.alternatives()):
             raise TypeError(f"`Tuned` fills a section, but `{dotted(path)}` is a `{shape.name}`")
@@ -73,7 +73,7 @@ class Tuner:
         if (winning := self._unbeaten(row, node, shape, path)).entries:
             overrides.apply(merger, Edit(SET, path, winning, at))
 
-    def _ask(self, marker: Tuned, path: Path) -> tuple[Answer, str]:
+    def _ask(self, marker: Tuned, path: KeyPath) -> tuple[Answer, str]:
         here = Span(Source(f"Tuned(...) of `{dotted(path)}`", TUNED))
         selectors, places = {}, {}
         for name, given in marker._selectors.items():
@@ -109,14 +109,14 @@ class Tuner:
         detail = found._detail
         self.report.add(Finding(cast(Code, found.code), severity, found.message, at, detail.help, detail.notes))
 
-    def _selector(self, given: Any, path: Path, here: Span) -> tuple[Any, Span]:
+    def _selector(self, given: Any, path: KeyPath, here: Span) -> tuple[Any, Span]:
         """A selector's value, and the place to blame for it."""
         if not isinstance(given, str) or "${" not in given:
             return given, here
         interpolator = self.decoder.interpolator
-        node = interpolator.expand(Scalar(given, QUOTED, here.source), UNTYPED, path, self.decoder)
+        node = interpolator.expand(ScalarNode(given, QUOTED, here.source), UNTYPED, path, self.decoder)
         inputs = interpolator.computations.pop(path).inputs
-        if not isinstance(node, Value):
+        if not isinstance(node, ValueNode):
             raise _Unanswerable
         if self.redactor.covers(path):
             raise TypeError(f"a selector of `{dotted(path)}` refers to a secret, which its reports would show")
@@ -124,13 +124,13 @@ class Tuner:
         plain = Encoder(self.merger.catalog).encode(node.value, UNTYPED)
         return node.value if isinstance(plain, Opaque) else plain, (found and found[1]) or here
 
-    def _row(self, params: dict[str, Any], node: Node | None, shape: Shape, path: Path, at: Span) -> Mapping:
+    def _row(self, params: dict[str, Any], node: Node | None, shape: Shape, path: KeyPath, at: Span) -> MappingNode:
         """The parameters under their fields' names. A field finds its parameter at any depth, the shallowest first."""
-        row = Mapping({}, {}, *at.position)
+        row = MappingNode({}, {}, *at.position)
         opened = self.merger.try_open(node, shape) if node else None
-        section = self.merger.form(shape, opened if isinstance(opened, Mapping) else row)
+        section = self.merger.form(shape, opened if isinstance(opened, MappingNode) else row)
         if not isinstance(section, Section):
-            row.entries = {name: Value(value, at) for name, value in params.items()}
+            row.entries = {name: ValueNode(value, at) for name, value in params.items()}
             return row
         offered = list(_flattened(params))
         for name, field in section.fields.items():
@@ -140,19 +140,23 @@ class Tuner:
                 message = f"the tuned row has several values that fit `{dotted((*path, name))}`"
                 self.report.error("invalid-value", message, at, "nest the fields as the row nests its parameters")
             elif best and isinstance(best[0], dict):
-                child = opened.entries.get(name) if isinstance(opened, Mapping) else None
+                child = opened.entries.get(name) if isinstance(opened, MappingNode) else None
                 row.entries[name] = self._row(best[0], child, field.shape, (*path, name), at)
             elif best:
-                row.entries[name] = Value(best[0], at)
+                row.entries[name] = ValueNode(best[0], at)
         return row
 
-    def _unbeaten(self, row: Mapping, node: Node | None, shape: Shape, path: Path) -> Mapping:
+    def _unbeaten(self, row: MappingNode, node: Node | None, shape: Shape, path: KeyPath) -> MappingNode:
         """The part of the row that no file, variable or flag overrides. The rest goes into the history."""
-        kept = Mapping({}, {}, *row.position)
+        kept = MappingNode({}, {}, *row.position)
         for key, value in row.entries.items():
             _, current, inner = (node and self.merger.child(node, shape, key, path)) or (key, None, UNTYPED)
-            is_reset = isinstance(current, Value) and current.trusted and current.source.rank == FLAGS  # by `~key`
-            if isinstance(value, Mapping) and current and isinstance(self.merger.try_open(current, inner), Mapping):
+            is_reset = isinstance(current, ValueNode) and current.trusted and current.source.rank == FLAGS  # by `~key`
+            if (
+                isinstance(value, MappingNode)
+                and current
+                and isinstance(self.merger.try_open(current, inner), MappingNode)
+            ):
                 kept.entries[key] = self._unbeaten(value, current, inner, (*path, key))
             elif current is None or current.source.rank == DEFAULTS or is_reset:
                 kept.entries[key] = value

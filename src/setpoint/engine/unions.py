@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT
-from setpoint.formats.nodes import PLAIN, QUOTED, WORD, Mapping, Node, Path, Scalar, Value
+from setpoint.formats.nodes import PLAIN, QUOTED, WORD, KeyPath, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import SWITCHES, is_quoted, read_untyped
 from setpoint.schema.encoder import Fields
 from setpoint.schema.leaves import BASIC, BOOL, STR, format_choice
@@ -30,13 +30,13 @@ if TYPE_CHECKING:
     from setpoint.engine.decode import Decoder
 
 
-def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any:
+def decode_union(decoder: Decoder, node: Node, shape: Either, path: KeyPath) -> Any:
     """Try the members, the likeliest first."""
     if is_secret(shape):
         decoder.merger.mark_secret(node, path)
-    opened = decoder.merger.try_open(node, shape) if type(node) is Scalar else node
-    if isinstance(opened, Scalar) and opened.style == WORD and is_quoted(opened.text):
-        opened = Scalar(opened.text[1:-1], QUOTED, opened.source)
+    opened = decoder.merger.try_open(node, shape) if type(node) is ScalarNode else node
+    if isinstance(opened, ScalarNode) and opened.style == WORD and is_quoted(opened.text):
+        opened = ScalarNode(opened.text[1:-1], QUOTED, opened.source)
     best: list[Finding] | None = None
     tolerated: tuple[Any, list[Finding]] | None = None
     for member in sorted(shape.members, key=lambda member: -_affinity(opened, member)):
@@ -45,7 +45,7 @@ def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any
         trial = decoder.trial()
         value = trial.decode(_offered(node, opened, member), member, path)
         doubtful = member is STR and BOOL in shape.members and value in SWITCHES
-        if doubtful and type(node) is Scalar and node.style == PLAIN:
+        if doubtful and type(node) is ScalarNode and node.style == PLAIN:
             trial.mistakes.ambiguous(node, path)
         findings = trial.report.causes()
         if not trial.report.failed():
@@ -55,7 +55,7 @@ def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any
             if tolerated is None or len(findings) < len(tolerated[1]):  # a later member may know more keys
                 tolerated = value, findings
         # A member of the node's own kind has the precise complaint; the fewest mistakes tell which.
-        own = _affinity(opened, member) and (type(opened) is not Scalar or findings[-1].code == "out-of-range")
+        own = _affinity(opened, member) and (type(opened) is not ScalarNode or findings[-1].code == "out-of-range")
         if own and (best is None or len(findings) < len(best)):
             best = findings
     value, best = tolerated or (FAILED, best)
@@ -67,15 +67,15 @@ def decode_union(decoder: Decoder, node: Node, shape: Either, path: Path) -> Any
 
 def _affinity(node: Node, member: Shape) -> int:
     """How naturally the node is a value of this member of a union. 0: only if no other takes it."""
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         value = read_untyped(node)
-    elif isinstance(node, Value):
+    elif isinstance(node, ValueNode):
         value = node.value
         if _has_class_of(value, member):
             return 4 if isinstance(value, Fields) and value.section in sections_of(member) else 3
     else:
-        value = {} if isinstance(node, Mapping) else []
-        if isinstance(node, Mapping) and node.form and descends(node.form, member):
+        value = {} if isinstance(node, MappingNode) else []
+        if isinstance(node, MappingNode) and node.form and descends(node.form, member):
             return 4 if node.form in sections_of(member) else 3
     best = 0
     for option in member.alternatives():
@@ -83,10 +83,12 @@ def _affinity(node: Node, member: Shape) -> int:
             named = [format_choice(choice) for choice in option.choices]
             if option.holds(value) or any(type(name) is type(value) and name == value for name in named):
                 return 2
-            quoted_path = option.is_path and isinstance(node, Scalar) and node.style == QUOTED
+            quoted_path = option.is_path and isinstance(node, ScalarNode) and node.style == QUOTED
             best = max(best, quoted_path or (option.cls is float and type(value) is int))
         elif isinstance(option, Targeted):
-            best = max(best, 4 * (isinstance(node, Mapping) and option.key in node.entries), isinstance(value, dict))
+            best = max(
+                best, 4 * (isinstance(node, MappingNode) and option.key in node.entries), isinstance(value, dict)
+            )
         elif isinstance(option, Items | Keyed | Section | Variants) and type(value) not in BASIC:
             mapping = isinstance(value, dict | Draft) or is_section_class(type(value))
             best = max(best, 2 * (mapping != isinstance(option, Items)))
@@ -95,12 +97,12 @@ def _affinity(node: Node, member: Shape) -> int:
 
 def _offered(node: Node, opened: Node, member: Shape) -> Node:
     """What a member is given to read. `opened` is the node as the union as a whole reads it."""
-    if isinstance(member, Leaf) and type(opened) is not Scalar:
+    if isinstance(member, Leaf) and type(opened) is not ScalarNode:
         return node  # a word that looks like a container may yet be text: `[%(asctime)s]`
-    if isinstance(opened, Mapping) and opened.form and not descends(opened.form, member):
+    if isinstance(opened, MappingNode) and opened.form and not descends(opened.form, member):
         # One member's defaults say nothing about another's fields.
         entries = {key: child for key, child in opened.entries.items() if child.source is not DEFAULT}
-        return Mapping(entries, opened.keys, *opened.position)
+        return MappingNode(entries, opened.keys, *opened.position)
     return opened
 
 

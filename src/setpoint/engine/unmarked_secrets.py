@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics import credentials
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.spans import ENVIRONMENT
-from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import Draft
 from setpoint.values.bases import Holder
@@ -27,7 +27,7 @@ def note_credentials(decoder: Decoder, draft: Any) -> None:
     state = decoder.state
     finder = state.redactor.credentials
     for start, tree in [((), state.root), *state.overridden, ((), draft)]:
-        flag: tuple[Path, str] = (), ""
+        flag: tuple[KeyPath, str] = (), ""
         for path, text, node in texts_in(tree, start):
             is_plain = len(text) < credentials.SHORTEST_FORM and not credentials.rank_at(path)
             may_be_named = flag[1].startswith("--") or (node is not None and node.source.rank == ENVIRONMENT)
@@ -39,9 +39,9 @@ def note_credentials(decoder: Decoder, draft: Any) -> None:
         _follow_references(finder, decoder.interpolator.computations)
 
 
-def texts_in(value: Any, path: Path, around: tuple[int, ...] = ()) -> Iterator[tuple[Path, str, Node | None]]:
+def texts_in(value: Any, path: KeyPath, around: tuple[int, ...] = ()) -> Iterator[tuple[KeyPath, str, Node | None]]:
     """Each text in nodes or in values, with its key, and its node if it has one."""
-    if type(value) is Scalar:
+    if type(value) is ScalarNode:
         yield path, value.text, value
     elif isinstance(value, str):
         yield path, value, None
@@ -51,20 +51,20 @@ def texts_in(value: Any, path: Path, around: tuple[int, ...] = ()) -> Iterator[t
             yield from texts_in(contents, path, around)
         elif isinstance(value, dict | list | tuple):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if type(item) is Scalar:  # most are
+                if type(item) is ScalarNode:  # most are
                     yield (*path, str(key)), item.text, item
                 elif type(item) not in _NUMBERS:
                     yield from texts_in(item, (*path, str(key)), around)
 
 
 def _contents(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    if isinstance(value, MappingNode):
         return value.entries
-    if isinstance(value, Sequence):
+    if isinstance(value, SequenceNode):
         return value.items
     if isinstance(value, TaggedNode):
         return value.node
-    if isinstance(value, Value):
+    if isinstance(value, ValueNode):
         return value.value
     if isinstance(value, Draft):
         return value.values
@@ -75,7 +75,7 @@ def _contents(value: Any) -> Any:
     return getattr(value, "__dict__", value) if is_section_class(type(value)) else value
 
 
-def _note(finder: CredentialFinder, path: Path, text: str, node: Node | None) -> None:
+def _note(finder: CredentialFinder, path: KeyPath, text: str, node: Node | None) -> None:
     for start, end in finder.within(path, text):
         finder.add(path, text[start:end])
     if node is None:
@@ -91,16 +91,16 @@ def _note(finder: CredentialFinder, path: Path, text: str, node: Node | None) ->
             finder.variables[value] = name
 
 
-def _note_after_flag(finder: CredentialFinder, path: Path, text: str, before: Path, flag: str) -> None:
+def _note_after_flag(finder: CredentialFinder, path: KeyPath, text: str, before: KeyPath, flag: str) -> None:
     """In a list of a command's words, as `[--api-key, VALUE]`."""
     is_value = flag.startswith("--") and path[:-1] == before[:-1] and path[-1].isdigit() and not text.startswith("-")
     if is_value and credentials.is_credential(credentials.rank_of(flag), text):
         finder.add(path, text)
 
 
-def _follow_references(finder: CredentialFinder, computations: dict[Path, Computation]) -> None:
+def _follow_references(finder: CredentialFinder, computations: dict[KeyPath, Computation]) -> None:
     """A text that a credential went into holds it, or else may be another form of it."""
-    users: dict[Path, list[Computation]] = {}
+    users: dict[KeyPath, list[Computation]] = {}
     for work in computations.values():
         if isinstance(work.value, str) and not finder.is_public(work.path):
             for path in work.inputs:

@@ -9,11 +9,11 @@ from setpoint.diagnostics.report import Finding, Report
 from setpoint.engine.decode import Decoder
 from setpoint.engine.dialect import NATIVE
 from setpoint.engine.merge import Merger
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.shapes import UNTYPED
 
 
-def broken_references(merger: Merger, paths: Iterable[Path]) -> list[Finding]:
+def broken_references(merger: Merger, paths: Iterable[KeyPath]) -> list[Finding]:
     """Those that lead to no key, or back to themselves. None of the program's resolvers is called."""
     loader, state = merger.state.loader, merger.state.fork()
     state.loader = loader.replace(dialect=NATIVE, resolvers={}, leaves_open=True)

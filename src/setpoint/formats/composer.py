@@ -22,10 +22,10 @@ from setpoint.formats.directives import Directives
 from setpoint.formats.nodes import (
     PLAIN,
     QUOTED,
-    Mapping,
+    MappingNode,
     Node,
-    Scalar,
-    Sequence,
+    ScalarNode,
+    SequenceNode,
     TaggedNode,
 )
 from setpoint.formats.untyped import read_plain, read_untyped
@@ -64,7 +64,7 @@ class Composer:
         self.report = report
         self.values = 0
         self.aliased_text = 0
-        self.base_names: dict[Mapping, list[Scalar]] = {}
+        self.base_names: dict[MappingNode, list[ScalarNode]] = {}
         self._anchors: dict[str, tuple[Node, int, int, int] | None] = {}  # the node, its values, text and height
         self._deepest = 0
         self._end: Any = None
@@ -88,7 +88,7 @@ class Composer:
         at = (self.source, mark.line + 1, mark.column + 1)
         node: Node
         if kind is ScalarEvent:
-            node = Scalar(event.value, QUOTED if event.style else PLAIN, *at, event.end_mark.index - mark.index)
+            node = ScalarNode(event.value, QUOTED if event.style else PLAIN, *at, event.end_mark.index - mark.index)
             if node.style == PLAIN and not node.text.isascii() and not self.directives.trusts_text:
                 self._check_pasted(node)
         else:
@@ -96,16 +96,16 @@ class Composer:
                 raise too_deep(Span(*at))
             self._deepest = max(self._deepest, depth + 1)
             if kind is SequenceStartEvent:
-                node = self._sequence(Sequence([], *at), depth + 1)
+                node = self._sequence(SequenceNode([], *at), depth + 1)
             else:
                 assert kind is MappingStartEvent
-                node = self._mapping(Mapping({}, {}, *at), depth + 1)
+                node = self._mapping(MappingNode({}, {}, *at), depth + 1)
             end = self._end.end_mark.index
             if end > self._end.start_mark.index:  # a closing bracket; the end of a block has no text
                 node.length = end - mark.index
         return node if event.tag is None else self._tagged(event.tag, node)
 
-    def _sequence(self, sequence: Sequence, depth: int) -> Sequence:
+    def _sequence(self, sequence: SequenceNode, depth: int) -> SequenceNode:
         next_event, items, source = self.next_event, sequence.items, self.source
         mark: Any
         end: Any
@@ -113,17 +113,17 @@ class Composer:
             if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark, end = event.start_mark, event.end_mark
                 style, length = QUOTED if event.style else PLAIN, end.index - mark.index
-                items.append(Scalar(event.value, style, source, mark.line + 1, mark.column + 1, length))
+                items.append(ScalarNode(event.value, style, source, mark.line + 1, mark.column + 1, length))
             else:
                 items.append(self.node(event, depth))
         self._close(sequence, len(items), event)
         return sequence
 
-    def _mapping(self, mapping: Mapping, depth: int) -> Mapping:
+    def _mapping(self, mapping: MappingNode, depth: int) -> MappingNode:
         # The hot loop of a launch: plain scalars are built in place, without a call to `node`.
         next_event, source = self.next_event, self.source
         entries, keys = mapping.entries, mapping.keys
-        special: list[tuple[Scalar, Node]] = []
+        special: list[tuple[ScalarNode, Node]] = []
         key: Node
         value: Node
         mark: Any
@@ -133,7 +133,7 @@ class Composer:
             if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark, end = event.start_mark, event.end_mark
                 style, length = QUOTED if event.style else PLAIN, end.index - mark.index
-                key = Scalar(event.value, style, source, mark.line + 1, mark.column + 1, length)
+                key = ScalarNode(event.value, style, source, mark.line + 1, mark.column + 1, length)
             else:
                 literal = getattr(event, "tag", None) == STANDARD_TAG + "str"
                 key = self.node(event, depth)
@@ -141,10 +141,10 @@ class Composer:
             if type(event) is ScalarEvent and event.anchor is None and event.tag is None and event.value.isascii():
                 mark, end = event.start_mark, event.end_mark
                 style, length = QUOTED if event.style else PLAIN, end.index - mark.index
-                value = Scalar(event.value, style, source, mark.line + 1, mark.column + 1, length)
+                value = ScalarNode(event.value, style, source, mark.line + 1, mark.column + 1, length)
             else:
                 value = self.node(event, depth)
-            if type(key) is not Scalar:
+            if type(key) is not ScalarNode:
                 self.report.error("syntax", "a key must be plain text", key, "if this is text, put it in quotes")
             elif (text := key.text)[:1] in self._initials and not literal and self._is_special(key):
                 special.append((key, value))
@@ -157,7 +157,7 @@ class Composer:
             self._apply_special(mapping, special)
         return mapping
 
-    def _is_special(self, key: Scalar) -> bool:
+    def _is_special(self, key: ScalarNode) -> bool:
         return (key.text == "<<" and key.style == PLAIN) or key.text in self.directives
 
     def _repeated(self, name: str, first: tuple[Node, Node], second: tuple[Node, Node]) -> None:
@@ -189,16 +189,16 @@ class Composer:
         return node
 
     def _tagged(self, tag: str, node: Node) -> Node:
-        if isinstance(node, Scalar) and tag in ("!", STANDARD_TAG + "str"):
+        if isinstance(node, ScalarNode) and tag in ("!", STANDARD_TAG + "str"):
             node.style = QUOTED
-        elif isinstance(node, Scalar) and tag in _CORE_TAGS:
+        elif isinstance(node, ScalarNode) and tag in _CORE_TAGS:
             node.style = PLAIN
             self._check_tagged_type(tag.removeprefix(STANDARD_TAG), node)
         elif tag != "!" and tag not in _CORE_TAGS:
             return TaggedNode(tag.replace(STANDARD_TAG, "!!"), node)
         return node
 
-    def _check_tagged_type(self, name: str, node: Scalar) -> None:
+    def _check_tagged_type(self, name: str, node: ScalarNode) -> None:
         """A value must be written as the type that its tag names."""
         if name == "float" and type(number := read_untyped(node)) is int:
             node.text = f"{number}.0"
@@ -206,8 +206,8 @@ class Composer:
             message = f"this value is tagged `!!{name}`, but is not written as one"
             self.report.error("syntax", message, node, f"write {_TAGGED_TYPES[name][1]}, or remove the tag")
 
-    def _apply_special(self, mapping: Mapping, special: list[tuple[Scalar, Node]]) -> None:
-        directives: dict[str, tuple[Scalar, Node]] = {}
+    def _apply_special(self, mapping: MappingNode, special: list[tuple[ScalarNode, Node]]) -> None:
+        directives: dict[str, tuple[ScalarNode, Node]] = {}
         for key, value in special:
             name = self.directives.aliases.get(key.text.lower(), key.text)
             if name in directives:
@@ -218,7 +218,7 @@ class Composer:
         replaces = []
         for name in filter(directives.__contains__, self.directives.replace_when):
             value = directives[name][1]
-            switch = read_untyped(value) if isinstance(value, Scalar) else None
+            switch = read_untyped(value) if isinstance(value, ScalarNode) else None
             if not isinstance(switch, bool):
                 self.report.error("invalid-value", f"`{name}` expects `true` or `false`", value)
             replaces.append(switch is self.directives.replace_when[name])
@@ -231,12 +231,12 @@ class Composer:
         if names := [name for key, value in given for name in self._file_names(key, value)]:
             self.base_names.setdefault(mapping, []).extend(names)
 
-    def _merge_keys(self, mapping: Mapping, value: Node) -> None:
+    def _merge_keys(self, mapping: MappingNode, value: Node) -> None:
         """YAML's `<<`: the mapping's own keys win, then those of the earlier alias."""
         entries: dict[str, Node] = {}
         keys: dict[str, Node] = {}
         for other in reversed(_one_or_many(value)):
-            if not isinstance(other, Mapping):
+            if not isinstance(other, MappingNode):
                 self.report.error("syntax", "`<<` takes a mapping, or a list of mappings", other)
                 continue
             entries |= other.entries
@@ -246,16 +246,16 @@ class Composer:
                 self.base_names.setdefault(mapping, []).extend(self.base_names[other])
         mapping.entries, mapping.keys = entries | mapping.entries, keys | mapping.keys
 
-    def _file_names(self, key: Scalar, value: Node) -> list[Scalar]:
+    def _file_names(self, key: ScalarNode, value: Node) -> list[ScalarNode]:
         names = []
         for name in _one_or_many(value):
-            if not isinstance(name, Scalar):
+            if not isinstance(name, ScalarNode):
                 self.report.error("bad-base", f"`{key.text}` takes a file name, or a list of them", name)
             elif name.text and (name.style == QUOTED or read_plain(name.text) is not None):
                 names.append(name)
         return names
 
-    def _check_pasted(self, node: Scalar) -> None:
+    def _check_pasted(self, node: ScalarNode) -> None:
         """Word processors and web pages swap in characters that YAML takes for ordinary text."""
         text = node.text
         if text != text.strip() or ":\u00a0" in text or "\u00a0#" in text or text.startswith("-\u00a0"):
@@ -273,7 +273,7 @@ class Composer:
 
 
 def _one_or_many(value: Node) -> list[Node]:
-    return value.items if isinstance(value, Sequence) else [value]
+    return value.items if isinstance(value, SequenceNode) else [value]
 
 
 def _is_cut_quotation(text: str) -> bool:

@@ -11,7 +11,7 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.directives import DIALECT_KEYS
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Mapping
+from setpoint.formats.nodes import MappingNode
 
 _TOP_KEY = re.compile(r"""^["']?([\w-]++)["']? *+:(?=\s|$)""", re.MULTILINE)
 _DEFAULTS = re.compile(r"^defaults *+:(.*+(?:\n(?:[ \t#\r-].*+|(?=\n)))*+)", re.MULTILINE)
@@ -46,7 +46,7 @@ def base_key(dialect: str) -> str:
     return next((key for key, name in DIALECT_KEYS.items() if name == dialect), "defaults")
 
 
-def warn_of_dialect(root: Mapping, fields: Collection[str], files: Files, report: Report) -> None:
+def warn_of_dialect(root: MappingNode, fields: Collection[str], files: Files, report: Report) -> None:
     """For a file that is read in the native dialect, by a schema with these fields."""
     name = dialect_of(root.source, files)
     if name in (*DIALECT_KEYS.values(), "hydra") and (key := base_key(name)) in root.keys and key not in fields:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import Node, Path
+from setpoint.formats.nodes import KeyPath, Node
 
 SET, ADD, APPEND, REMOVE = "set", "add", "append", "remove"
 REPLACE = "replace"  # set the whole value: a mapping does not merge with the one below it
@@ -29,14 +29,14 @@ class ConfigName(str):
 class Edit:
     __slots__ = ("action", "at", "path", "value")
 
-    def __init__(self, action: str, path: Path, value: Node | None, at: Span) -> None:
+    def __init__(self, action: str, path: KeyPath, value: Node | None, at: Span) -> None:
         self.action = action
         self.path = path
         self.value = value  # None only to remove
         self.at = at
 
 
-def split_key(key: str) -> Path | None:
+def split_key(key: str) -> KeyPath | None:
     """Split `a.b`, `layers[1].width` or `weights."a.b"` into its parts. None if it is no key."""
     if key.replace(".", "").replace("-", "").replace("_", "").isalnum():
         parts = tuple(key.split("."))

@@ -26,7 +26,7 @@ class ParsedFile:
     def __init__(self, source: Source, directives: Directives) -> None:
         self.source = source
         self.root: nodes.Node | None = None
-        self.base_names: dict[nodes.Mapping, list[nodes.Scalar]] = {}
+        self.base_names: dict[nodes.MappingNode, list[nodes.ScalarNode]] = {}
         self.values = self.text = 0
         self._report = Report()
         self._fatal: Fatal | None = None
@@ -88,7 +88,7 @@ class Files:
         at: Span | None = None,
         via: str = "",
         *,
-        scalars: Callable[[nodes.Scalar], object] | None = None,
+        scalars: Callable[[nodes.ScalarNode], object] | None = None,
         interpolates: bool = True,
         copy: int = 0,
     ) -> ParsedFile:

@@ -11,7 +11,7 @@ from setpoint.diagnostics.spans import Span
 from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives, Includes
 from setpoint.formats.edits import ConfigName
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
 
@@ -21,7 +21,7 @@ class _Document:
 
     __slots__ = ("levels", "root", "text", "values")
 
-    def __init__(self, root: Mapping | None = None, values: int = 0, text: int = 0) -> None:
+    def __init__(self, root: MappingNode | None = None, values: int = 0, text: int = 0) -> None:
         self.root = root
         self.values = values
         self.text = text
@@ -43,7 +43,7 @@ class FileReader:
         report: Report,
         directives: Directives = NATIVE_DIRECTIVES,
         *,
-        scalars: Callable[[Scalar], object] | None = None,
+        scalars: Callable[[ScalarNode], object] | None = None,
         interpolates: bool = True,
     ) -> None:
         self.files = files
@@ -51,12 +51,12 @@ class FileReader:
         self.report = report
         self.scalars = scalars
         self.interpolates = interpolates
-        self.overridden: list[tuple[Path, Node]] = []  # by Python configs, which merge over their own bases
+        self.overridden: list[tuple[KeyPath, Node]] = []  # by Python configs, which merge over their own bases
         self._documents: dict[str, _Document] = {}
         self._open: dict[str, str] = {}  # the chain of files being read: the real path and the name of each
         self._total = _Document()
 
-    def read(self, path: str, at: Span | None = None, via: str = "") -> Mapping | None:
+    def read(self, path: str, at: Span | None = None, via: str = "") -> MappingNode | None:
         """The file's mapping with its bases attached, or None once the reason is reported."""
         if path.startswith("~"):
             from setpoint.storage import home_expanded
@@ -96,8 +96,8 @@ class FileReader:
         )
         source, root = parsed.source, parsed.root
         if root is None or is_null(root):
-            root = Mapping({}, {}, source)
-        if not isinstance(root, Mapping):
+            root = MappingNode({}, {}, source)
+        if not isinstance(root, MappingNode):
             remedy = "write each setting as `key: value`, with a space after the colon"
             at = Span(source, root.line, root.column)
             raise Fatal("syntax", "a config file must hold keys with values", at, remedy)
@@ -127,7 +127,7 @@ class FileReader:
             self.report.note_route(source, source.via)
         return _Document(config.root, config.values, config.text)
 
-    def _beside(self, path: str, name: Scalar) -> str:
+    def _beside(self, path: str, name: ScalarNode) -> str:
         """The path of a base. A file that is a link has its bases beside its real self."""
         real = self.files.real_path
         folder = os.path.dirname(real(path) if self.files.is_link(path) else path)
@@ -144,18 +144,20 @@ class FileReader:
         return ConfigName(base) if includes or isinstance(path, ConfigName) else base
 
 
-def _without_includes(root: Mapping, includes: Includes, *, is_base: bool) -> tuple[Mapping, list[Scalar]]:
+def _without_includes(root: MappingNode, includes: Includes, *, is_base: bool) -> tuple[MappingNode, list[ScalarNode]]:
     """A file's own settings, and the names of its bases."""
     given = root.entries.get(includes.key)
-    names = given.items if isinstance(given, Sequence) else [given] if given else []
-    if not all(isinstance(name, Scalar) and not is_null(name) for name in names):
+    names = given.items if isinstance(given, SequenceNode) else [given] if given else []
+    if not all(isinstance(name, ScalarNode) and not is_null(name) for name in names):
         raise Fatal("bad-base", f"`{includes.key}` takes a file name, or a list of them", given)
     left_out = [*[includes.key] * (not includes.stays), *includes.own_keys * is_base]
-    own = Mapping({key: node for key, node in root.entries.items() if key not in left_out}, root.keys, *root.position)
+    own = MappingNode(
+        {key: node for key, node in root.entries.items() if key not in left_out}, root.keys, *root.position
+    )
     for key, section in own.entries.items() if includes.replaces and (given or is_base) else ():
-        switch = section.entries.get(includes.replaces) if isinstance(section, Mapping) else None
-        if isinstance(section, Mapping) and isinstance(switch, Scalar) and read_untyped(switch):
+        switch = section.entries.get(includes.replaces) if isinstance(section, MappingNode) else None
+        if isinstance(section, MappingNode) and isinstance(switch, ScalarNode) and read_untyped(switch):
             entries = {name: node for name, node in section.entries.items() if node is not switch}
-            own.entries[key] = replacing = Mapping(entries, section.keys, *section.position)
+            own.entries[key] = replacing = MappingNode(entries, section.keys, *section.position)
             replacing.replaces = True
-    return own, [name for name in names if isinstance(name, Scalar)]
+    return own, [name for name in names if isinstance(name, ScalarNode)]

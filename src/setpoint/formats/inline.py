@@ -11,7 +11,7 @@ import re
 
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES
 from setpoint.diagnostics.spans import Source
-from setpoint.formats.nodes import ITEM, QUOTED, Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import ITEM, QUOTED, MappingNode, Node, ScalarNode, SequenceNode
 
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'"""
@@ -21,7 +21,7 @@ class InlineError(ValueError):
     """The word is not well formed. The message never quotes it, as it may be a secret."""
 
 
-def parse_inline(scalar: Scalar) -> Sequence | Mapping:
+def parse_inline(scalar: ScalarNode) -> SequenceNode | MappingNode:
     """Read a word as a container. Without brackets it is a list of what stands between the commas."""
     reader = _Reader(scalar)
     if reader.peek() in _CLOSERS:
@@ -29,10 +29,10 @@ def parse_inline(scalar: Scalar) -> Sequence | Mapping:
         if not reader.peek():
             return node
         reader.index = 0
-    return Sequence(reader.items("", 1), *reader.position(0, len(scalar.text)))
+    return SequenceNode(reader.items("", 1), *reader.position(0, len(scalar.text)))
 
 
-def _text_column(scalar: Scalar) -> int | None:
+def _text_column(scalar: ScalarNode) -> int | None:
     """The column at which the scalar's text starts, if its file has that text on one line and without escapes."""
     line = scalar.source.line(scalar.line) or ""
     start = scalar.column - 1
@@ -41,7 +41,7 @@ def _text_column(scalar: Scalar) -> int | None:
 
 
 class _Reader:
-    def __init__(self, scalar: Scalar) -> None:
+    def __init__(self, scalar: ScalarNode) -> None:
         self.text = scalar.text
         self.word = scalar
         self.column = _text_column(scalar)
@@ -59,17 +59,17 @@ class _Reader:
             self.index += 1
         return self.text[self.index : self.index + 1]
 
-    def container(self, depth: int) -> Sequence | Mapping:
+    def container(self, depth: int) -> SequenceNode | MappingNode:
         if depth > MAX_NESTING:
             raise InlineError(f"the nesting is deeper than the limit of {MAX_NESTING} levels")
         closer = _CLOSERS[self.peek()]
         start = self.index
         self.index += 1
         if closer != "}":
-            return Sequence(self.items(closer, depth), *self.position(start, self.index))
+            return SequenceNode(self.items(closer, depth), *self.position(start, self.index))
         entries, keys = self.entries(depth)
         source, line, column, length = self.position(start, self.index)
-        return Mapping(entries, keys, source, line, column, length=length)
+        return MappingNode(entries, keys, source, line, column, length=length)
 
     def more(self, closer: str, first: bool) -> bool:
         """Step over the comma before the next item, or over the closing bracket."""
@@ -110,12 +110,12 @@ class _Reader:
             raise InlineError(f"it has more than the limit of {MAX_VALUES:,} values")
         return self.container(depth + 1) if self.peek() in _CLOSERS else self.scalar(",")
 
-    def scalar(self, stops: str) -> Scalar:
+    def scalar(self, stops: str) -> ScalarNode:
         first = self.peek()
         start = self.index
         if first in ("'", '"'):
             text = self.quoted()
-            return Scalar(text, QUOTED, *self.position(start, self.index))
+            return ScalarNode(text, QUOTED, *self.position(start, self.index))
         open_brackets = 0
         while self.index < len(self.text):
             char = self.text[self.index]
@@ -126,7 +126,7 @@ class _Reader:
         if self.index == start:
             raise InlineError(f"an item is missing at character {start + 1}")
         text = self.text[start : self.index].rstrip()
-        return Scalar(text, ITEM, *self.position(start, start + len(text)))
+        return ScalarNode(text, ITEM, *self.position(start, start + len(text)))
 
     def quoted(self) -> str:
         match = re.compile(_QUOTED, re.DOTALL).match(self.text, self.index)

@@ -13,14 +13,14 @@ QUOTED = 1
 WORD = 2  # a whole flag or variable, which may yet turn out to spell a list or a mapping
 ITEM = 3  # unquoted, inside such a word
 
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 
 class Node(Span):
     __slots__ = ()
 
 
-class Scalar(Node):
+class ScalarNode(Node):
     """Text whose type is not yet known."""
 
     __slots__ = ("style", "text")
@@ -38,7 +38,7 @@ class Scalar(Node):
         return True
 
 
-class Sequence(Node):
+class SequenceNode(Node):
     __slots__ = ("decoded", "items")
 
     def __init__(self, items: list[Node], source: Source, line: int = 0, column: int = 0, length: int = 0) -> None:
@@ -50,7 +50,7 @@ class Sequence(Node):
         self.length = length
 
 
-class Mapping(Node):
+class MappingNode(Node):
     __slots__ = ("bases", "decoded", "entries", "form", "keys", "replaces")
 
     def __init__(
@@ -70,7 +70,7 @@ class Mapping(Node):
         self.line = line
         self.column = column
         self.length = length
-        self.bases: tuple[Mapping, ...] = ()  # files that apply here first
+        self.bases: tuple[MappingNode, ...] = ()  # files that apply here first
         self.replaces = False  # it takes the place of what earlier layers set, instead of merging
         self.form = form  # once merged: the section that it was found to be
         self.decoded: Any = None  # its untyped value, where that is the same in every load and may be shared
@@ -87,7 +87,7 @@ class TaggedNode(Node):
         self.node = node
 
 
-class Value(Node):
+class ValueNode(Node):
     """A Python object: a default, a preset, or part of one."""
 
     __slots__ = ("_at_scalar", "trusted", "value")
@@ -103,10 +103,10 @@ class Value(Node):
         return self._at_scalar
 
 
-def dotted(path: Path) -> str:
+def dotted(path: KeyPath) -> str:
     return ".".join(f'"{key}"' if "." in key or not key else key for key in path)
 
 
-def is_within(path: Path, others: abc.Collection[Path]) -> bool:
+def is_within(path: KeyPath, others: abc.Collection[KeyPath]) -> bool:
     """Whether it is one of the others, or lies inside one."""
     return any(path[:end] in others for end in range(len(path) + 1))

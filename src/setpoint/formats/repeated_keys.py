@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from setpoint.diagnostics.report import Report
-from setpoint.formats.nodes import Mapping, Node, Scalar, Sequence, TaggedNode
+from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.untyped import read_untyped
 
 
@@ -23,11 +23,11 @@ def _same(a: Node, b: Node) -> bool:
     """Whether two nodes of one file say the same thing."""
     if a is b:
         return True
-    if isinstance(a, Scalar) and isinstance(b, Scalar):
+    if isinstance(a, ScalarNode) and isinstance(b, ScalarNode):
         x, y = read_untyped(a), read_untyped(b)
         return type(x) is type(y) and x == y
-    if isinstance(a, Sequence) and isinstance(b, Sequence):
+    if isinstance(a, SequenceNode) and isinstance(b, SequenceNode):
         return len(a.items) == len(b.items) and all(map(_same, a.items, b.items))
-    if isinstance(a, Mapping) and isinstance(b, Mapping):
+    if isinstance(a, MappingNode) and isinstance(b, MappingNode):
         return a.entries.keys() == b.entries.keys() and all(_same(v, b.entries[k]) for k, v in a.entries.items())
     return isinstance(a, TaggedNode) and isinstance(b, TaggedNode) and a.tag == b.tag and _same(a.node, b.node)

@@ -15,7 +15,7 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span, span_at
 from setpoint.formats.composer import Composer, Mark
 from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives
-from setpoint.formats.nodes import Node, Path
+from setpoint.formats.nodes import KeyPath, Node
 from setpoint.formats.toml_layout import STRING, Offsets, TomlLayout
 
 _TEXT = rf"{STRING}|#[^\n]*+"
@@ -89,7 +89,7 @@ def _repeat(end: Span) -> tuple[Span, Span] | None:
         statements = TomlLayout(text).statements
     except (ValueError, RecursionError):  # the rest of the line has a mistake of its own
         return None
-    first: dict[Path, int] = {}
+    first: dict[KeyPath, int] = {}
     for statement in statements:
         if statement.value is None:
             continue
@@ -121,7 +121,7 @@ class _Events:
         layout = TomlLayout(text)
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._values = layout.values
-        self._keys: dict[Path, Offsets] = {}  # the first mention of each
+        self._keys: dict[KeyPath, Offsets] = {}  # the first mention of each
         for statement in layout.statements:
             for path, offsets in statement.parts:
                 self._keys.setdefault(path, offsets)
@@ -131,7 +131,7 @@ class _Events:
         line = bisect_right(self._line_starts, offset) - 1
         return Mark(offset, line, offset - self._line_starts[line])
 
-    def of(self, value: Any, path: Path) -> Iterator[events.Event]:
+    def of(self, value: Any, path: KeyPath) -> Iterator[events.Event]:
         if path in self._values:
             start, end = map(self._mark, self._values[path])
         else:  # a table with no brackets of its own stands at its name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 
 STRING = r'''"""(?:[^"\\]++|\\[\s\S]|""?(?!"))*+"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+\''''
 _DATE_AND_TIME = r"\d{4}-\d\d-\d\d \d\d:[\w:.+-]+"  # the one bare value that has a space in it
@@ -20,7 +20,7 @@ class Statement:
     __slots__ = ("end", "parts", "path", "start", "table", "value")
 
     def __init__(
-        self, path: Path, parts: list[tuple[Path, Offsets]], start: int, end: int, table: Table, value: int | None
+        self, path: KeyPath, parts: list[tuple[KeyPath, Offsets]], start: int, end: int, table: Table, value: int | None
     ) -> None:
         self.path = path
         self.parts = parts  # each name in its key, with the path up to that name
@@ -35,7 +35,7 @@ class Table:
 
     __slots__ = ("brace", "path", "statements")
 
-    def __init__(self, path: Path, brace: int | None = None) -> None:
+    def __init__(self, path: KeyPath, brace: int | None = None) -> None:
         self.path = path
         self.brace = brace  # where an inline table opens
         self.statements: list[Statement] = []
@@ -46,9 +46,9 @@ class TomlLayout:
 
     def __init__(self, text: str) -> None:
         self.tables = [Table(())]
-        self.values: dict[Path, Offsets] = {}  # scalars, arrays and inline tables
-        self.scalars: list[Path] = []
-        self.table_arrays: dict[Path, int] = {}  # the length of each array of tables
+        self.values: dict[KeyPath, Offsets] = {}  # scalars, arrays and inline tables
+        self.scalars: list[KeyPath] = []
+        self.table_arrays: dict[KeyPath, int] = {}  # the length of each array of tables
         self._text = text
         self._tokens = (match for match in re.finditer(_TOKEN, text) if match[0][0] != "#")
         self._token = next(self._tokens, None)
@@ -97,7 +97,7 @@ class TomlLayout:
         if is_array:
             self._take()
         names, parts = self._key("]"), []
-        path: Path = ()
+        path: KeyPath = ()
         for count, (name, offsets) in enumerate(names, 1):
             path = (*path, name)
             parts.append((path, offsets))
@@ -120,7 +120,7 @@ class TomlLayout:
         value_start = self._value(path)
         table.statements.append(Statement(path, parts, key_start, self._end, table, value_start))
 
-    def _value(self, path: Path) -> int:
+    def _value(self, path: KeyPath) -> int:
         first = self._take()
         if first[0] == "[":
             self._array(path)
@@ -131,7 +131,7 @@ class TomlLayout:
         self.values[path] = first.start(), self._end
         return first.start()
 
-    def _array(self, path: Path) -> None:
+    def _array(self, path: KeyPath) -> None:
         index = 0
         while not self._next_is("]"):
             self._value((*path, str(index)))

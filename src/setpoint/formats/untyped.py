@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import PLAIN, QUOTED, WORD, Node, Scalar, TaggedNode, Value
+from setpoint.formats.nodes import PLAIN, QUOTED, WORD, Node, ScalarNode, TaggedNode, ValueNode
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 SWITCHES = frozenset(spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper()))
@@ -40,7 +40,7 @@ def _read_number(text: str) -> object:
     return int(text, 10 if match.lastgroup == "decimal" else 0)
 
 
-def read_untyped(node: Scalar) -> object:
+def read_untyped(node: ScalarNode) -> object:
     text = node.text
     if node.style == QUOTED:
         return text
@@ -60,23 +60,23 @@ def is_quoted(word: str) -> bool:
 
 def is_null(node: Node) -> bool:
     """Whether an optional field reads this as None."""
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         return node.style != QUOTED and (node.text in NULLS or node.text == "None") if node.text else is_blank(node)
-    return isinstance(node, Value) and node.value is None
+    return isinstance(node, ValueNode) and node.value is None
 
 
 def is_blank(node: Node) -> bool:
     """Whether this is a file's key with nothing after it."""
-    return isinstance(node, Scalar) and node.style == PLAIN and not node.text
+    return isinstance(node, ScalarNode) and node.style == PLAIN and not node.text
 
 
 def is_computed(node: Node) -> bool:
     """Whether a node may be an interpolation, `???`, an escape of one of these, or an expression."""
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         return ("${" in node.text or node.text.lstrip("\\") == "???") and node.source.interpolates
     return isinstance(node, TaggedNode) and node.tag == "!!python/object/apply:eval"
 
 
 def is_spelling_of(value: object, at: Span) -> bool:
     """Whether this is the text that a number or a bool was read from, such as `3.10`."""
-    return type(value) in (int, float, bool) and type(at) is Scalar and repr(read_untyped(at)) == repr(value)
+    return type(value) in (int, float, bool) and type(at) is ScalarNode and repr(read_untyped(at)) == repr(value)

@@ -9,7 +9,7 @@ from typing import Any
 from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.redaction import listed_public, listed_secret
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.output.explanation import shown
 from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
@@ -39,7 +39,7 @@ from setpoint.values.markers import Env
 class FieldDescription:
     """One field, at one place in the config."""
 
-    def __init__(self, path: Path, field: Field, description: str, default: Any) -> None:
+    def __init__(self, path: KeyPath, field: Field, description: str, default: Any) -> None:
         self.path = path
         self.field = field
         self.description = description
@@ -75,7 +75,7 @@ class FieldDescription:
 class Group:
     """One section, at one place in the config. `N` and `NAME` in the path stand for an index and a key."""
 
-    def __init__(self, path: Path, section: Section, description: str, condition: str) -> None:
+    def __init__(self, path: KeyPath, section: Section, description: str, condition: str) -> None:
         self.path = path
         self.section = section
         self.description = description
@@ -87,7 +87,10 @@ class Describer:
     """`chosen` gives the callable of the target at a path, whose arguments then count as a section."""
 
     def __init__(
-        self, catalog: Catalog, chosen: Callable[[Path], Call | None] | None = None, secrets: Collection[Path] = ()
+        self,
+        catalog: Catalog,
+        chosen: Callable[[KeyPath], Call | None] | None = None,
+        secrets: Collection[KeyPath] = (),
     ) -> None:
         self.chosen = chosen
         self.catalog = catalog
@@ -103,7 +106,13 @@ class Describer:
         return next(self._groups(section, (), "", (), (), secret=False))
 
     def _groups(
-        self, shape: Shape, path: Path, about: str, defaults: tuple[Any, ...], within: tuple[Section, ...], secret: bool
+        self,
+        shape: Shape,
+        path: KeyPath,
+        about: str,
+        defaults: tuple[Any, ...],
+        within: tuple[Section, ...],
+        secret: bool,
     ) -> Iterator[Group]:
         secret = secret or is_secret(shape)
         for option in shape.alternatives():
@@ -142,7 +151,7 @@ class Describer:
         items = default.items() if hasattr(default, "items") else ()
         return {(section.child(str(key)) or (key,))[0]: value for key, value in items}
 
-    def _plain(self, stack: tuple[Any, ...], field: Field, path: Path, secret: bool) -> Any:
+    def _plain(self, stack: tuple[Any, ...], field: Field, path: KeyPath, secret: bool) -> Any:
         default = stack[0]
         if isinstance(default, Sentinel):
             return default

@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import Origin
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK, Origin
 from setpoint.diagnostics.text import located, printable
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.yaml_text import inline, one_line
 from setpoint.schema.encoder import Opaque
 from setpoint.schema.leaves import spell
 
 
-def leaves(value: Any, path: Path) -> Iterator[Path]:
+def leaves(value: Any, path: KeyPath) -> Iterator[KeyPath]:
     """The keys to explain for a value: its own, or for a section those of its fields."""
     if isinstance(value, dict) and value:
         for key, item in value.items():
@@ -24,7 +23,7 @@ def leaves(value: Any, path: Path) -> Iterator[Path]:
         yield path
 
 
-def explanation(path: Path, steps: Sequence[tuple[Any, Origin]]) -> str:
+def explanation(path: KeyPath, steps: Sequence[tuple[Any, Origin]]) -> str:
     """`steps` run from the oldest value to the one in effect."""
     if not steps:
         return _text([f"{dotted(path)} is not set"])
@@ -36,7 +35,7 @@ def explanation(path: Path, steps: Sequence[tuple[Any, Origin]]) -> str:
     return _text(lines)
 
 
-def derivation(written: str, inputs: Sequence[tuple[Path, Any, Origin]]) -> str:
+def derivation(written: str, inputs: Sequence[tuple[KeyPath, Any, Origin]]) -> str:
     """How a computed value was written, and the values that went into it."""
     rows = [(f"{dotted(path)} = {shortened(shown(value))}", origin) for path, value, origin in inputs]
     width = max((len(row) for row, _ in rows), default=0)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from setpoint.diagnostics.hints import fold, suggest
 from setpoint.diagnostics.report import refusal
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.output.descriptions import FieldDescription, Group
 from setpoint.schema.queries import sections_of
 from setpoint.schema.shapes import REQUIRED, Section, Variants
@@ -51,7 +51,7 @@ def help_text(groups: list[Group], program: str, topic: str, presets: Collection
 def _topic(groups: list[Group], topic: str, width: int) -> list[str]:
     wanted = tuple(fold(topic.lstrip("-")).split("."))
 
-    def inside(path: Path) -> bool:
+    def inside(path: KeyPath) -> bool:
         return tuple(map(fold, path[: len(wanted)])) == wanted
 
     chosen = [(group, [entry for entry in group.entries if inside(entry.path)]) for group in groups]

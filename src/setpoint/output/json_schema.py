@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from setpoint.diagnostics.hints import fold
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import Describer, FieldDescription
 from setpoint.output.json_scalars import Schema, any_spelling, escaped, is_json, leaf_schema, length_limits, typed
 from setpoint.schema.catalog import Catalog
@@ -56,7 +56,7 @@ class _Key(NamedTuple):
 class _Old(NamedTuple):
     """A key that was renamed or removed. `below` holds the old keys inside it."""
 
-    path: Path
+    path: KeyPath
     note: str
     shape: Shape
     below: tuple[_Old, ...] = ()
@@ -260,7 +260,7 @@ def _old_keys(section: Section, handed: tuple[_Old, ...]) -> list[_Old]:
     ] + list(handed)
 
 
-def _below(old: Collection[_Old], path: Path) -> tuple[_Old, ...]:
+def _below(old: Collection[_Old], path: KeyPath) -> tuple[_Old, ...]:
     inside = (key for key in old if len(key.path) > len(path) and starts_with(key.path, path))
     return tuple(key._replace(path=key.path[len(path) :]) for key in inside)
 

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from setpoint.formats.directives import NATIVE_DIRECTIVES
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.formats.templates import escaped
 from setpoint.schema.encoder import Unfilled
 from setpoint.schema.leaves import spell
@@ -22,7 +22,7 @@ _WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", "none"}
 _MAX_SIMPLE_KEY = 1000  # YAML looks no further than 1,024 characters for a key's colon
 _MAX_INLINE = 100
 
-Comment = Callable[[Path], str | None]
+Comment = Callable[[KeyPath], str | None]
 
 
 def scalar(value: Any) -> str:
@@ -115,7 +115,7 @@ def _is_block(value: Any) -> bool:
     return isinstance(value, dict) and bool(value)
 
 
-def _rows(value: Any, path: Path) -> Iterator[tuple[str, Path | None]]:
+def _rows(value: Any, path: KeyPath) -> Iterator[tuple[str, KeyPath | None]]:
     """Each line, with the path of the value that it completes."""
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         inner = (*path, spell(key))

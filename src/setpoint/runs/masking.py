@@ -10,7 +10,7 @@ from typing import Any
 
 from setpoint.diagnostics import credentials
 from setpoint.diagnostics.credential_lines import in_lines, masked_words
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 
 _MOST_HELD = 16_000  # bytes; a private key is shorter
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from setpoint.diagnostics.limits import MAX_NESTING
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values
 from setpoint.schema.queries import is_secret

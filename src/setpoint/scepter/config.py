@@ -20,7 +20,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.scepter import SCEPTER
 from setpoint.engine.loader import Loader
 from setpoint.formats.edits import ConfigName
-from setpoint.formats.nodes import Node, Path, Value
+from setpoint.formats.nodes import KeyPath, Node, ValueNode
 from setpoint.scepter import launcher
 from setpoint.schema.catalog import catalog_of
 from setpoint.values import config as plain
@@ -79,7 +79,7 @@ class Config(plain.Config):
     def _launch(self, parser: ArgumentParser, contents: dict[Any, Any]) -> None:
         args: Namespace = launcher.parse_command_line(parser)
         self.args = args
-        given = Value(contents, Span(Source("cfg_dict")))
+        given = ValueNode(contents, Span(Source("cfg_dict")))
         try:
             self._load(given if args.cfg_file is None else ConfigName(args.cfg_file), launcher.overrides_in(args))
         except ConfigError as error:
@@ -187,7 +187,7 @@ class Config(plain.Config):
         config._extras.update(self._extras)
         return config
 
-    def _nested(self, value: Any, path: Path) -> Any:
+    def _nested(self, value: Any, path: KeyPath) -> Any:
         if type(value) not in (dict, plain.Config):
             return value
         config = Config(load=False, logger=self._extras.get("logger"))

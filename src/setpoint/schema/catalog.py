@@ -11,7 +11,7 @@ from enum import Enum, Flag
 from functools import lru_cache
 from typing import Any
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.annotations import Scope, Unresolved, annotations_of, is_secret_class, lazy_part
 from setpoint.schema.leaves import BASIC, STR, choice_leaf
 from setpoint.schema.queries import follow, is_optional, sections_of
@@ -100,11 +100,11 @@ class Catalog:
             self._wider_traits[sections] = Traits([self.root, *sections])
         return self._wider_traits[sections]
 
-    def spelt(self, keys: abc.Iterable[Path]) -> list[Path]:
+    def spelt(self, keys: abc.Iterable[KeyPath]) -> list[KeyPath]:
         """The keys in their fields' spelling, as far as the schema declares them."""
         return [(self.declared(key) or (key,))[0] for key in keys]
 
-    def declared(self, path: Path, within: Shape | None = None) -> tuple[Path, Shape] | None:
+    def declared(self, path: KeyPath, within: Shape | None = None) -> tuple[KeyPath, Shape] | None:
         """Today's spelling and the shape of a key, by the types alone. Old names count too."""
         shape = within or self.root
         if self.traits.has_renames:
@@ -115,7 +115,7 @@ class Catalog:
                 return (now, reached) if reached else None
         return follow(shape, path)
 
-    def shape_at(self, path: Path) -> Shape:
+    def shape_at(self, path: KeyPath) -> Shape:
         """The declared shape of a key, or UNTYPED if there is no such key."""
         found = self.declared(path)
         return found[1] if found else UNTYPED

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.defaults import is_rewritten
 from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_values
@@ -28,10 +28,10 @@ class Mismatch(NamedTuple):
     keys: Keys
     left: Any
     right: Any
-    rebuilt: Path | None = None  # the instance around it, if that was compared with one built from its values
+    rebuilt: KeyPath | None = None  # the instance around it, if that was compared with one built from its values
 
     @property
-    def path(self) -> Path:
+    def path(self) -> KeyPath:
         return _path(self.keys)
 
 
@@ -132,7 +132,7 @@ def _runs_own_code(section: Section) -> bool:
     )
 
 
-def _path(keys: Keys) -> Path:
+def _path(keys: Keys) -> KeyPath:
     return tuple(spell(format_choice(key)) for key in keys)
 
 

@@ -10,7 +10,7 @@ from types import UnionType
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.model import MASK
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.leaves import BASIC, format_choice, spell
 from setpoint.schema.queries import class_name, is_secret, sections_of, takes_class
@@ -120,23 +120,23 @@ class Encoder:
     def __init__(
         self,
         catalog: Catalog,
-        secret_paths: abc.Collection[Path] = (),
+        secret_paths: abc.Collection[KeyPath] = (),
         *,
         masks: bool = True,
-        named: abc.Collection[Path] = (),
+        named: abc.Collection[KeyPath] = (),
         finder: CredentialFinder | None = None,
     ) -> None:
         self.masks = masks
         self.finder = finder if masks else None
-        self.credentials: dict[Path, tuple[str, list[tuple[int, int]]]] = {}
+        self.credentials: dict[KeyPath, tuple[str, list[tuple[int, int]]]] = {}
         self.catalog = catalog
         self.secret_paths = secret_paths
         self.named = named
-        self.sections: dict[Path, Section] = {}
-        self.hidden: dict[Path, tuple[Any, Shape]] = {}
+        self.sections: dict[KeyPath, Section] = {}
+        self.hidden: dict[KeyPath, tuple[Any, Shape]] = {}
         self.is_plain = True
 
-    def encode(self, value: Any, shape: Shape, path: Path = ()) -> Any:
+    def encode(self, value: Any, shape: Shape, path: KeyPath = ()) -> Any:
         if value is None:
             return None
         if self.masks and (is_secret(shape) or self._covers(path)):
@@ -177,7 +177,7 @@ class Encoder:
             return sorted(items, key=_sort_key)
         return self._screened(self._scalar(value), path) if self.finder else self._scalar(value)
 
-    def _screened(self, plain: Any, path: Path, *, by_name: bool = True) -> Any:
+    def _screened(self, plain: Any, path: KeyPath, *, by_name: bool = True) -> Any:
         is_pin = type(plain) is int and 1000 <= plain < 10**40 and "passw" in "".join(path[-1:]).lower()
         if not (type(plain) in (str, Unfilled) or is_pin):
             return plain
@@ -190,17 +190,17 @@ class Encoder:
         self.credentials[path] = text, stretches
         return HIDDEN if (shown := masked(text, stretches)) == MASK else Hidden(shown)
 
-    def _covers(self, path: Path) -> bool:
+    def _covers(self, path: KeyPath) -> bool:
         return bool(self.secret_paths) and any(path[:end] in self.secret_paths for end in range(len(path) + 1))
 
-    def _classed(self, values: abc.Mapping[str, Any], section: Section, shape: Shape, path: Path) -> dict[str, Any]:
+    def _classed(self, values: abc.Mapping[str, Any], section: Section, shape: Shape, path: KeyPath) -> dict[str, Any]:
         if not takes_class(shape):
             return self._section(values, section, path)
         self.sections[path] = section
         head = {CLASS_KEY: class_name(section)} if path in self.named else {}
         return self._section({**head, **values}, section, path)
 
-    def _section(self, values: abc.Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
+    def _section(self, values: abc.Mapping[str, Any], section: Section, path: KeyPath) -> dict[str, Any]:
         encoded = {}
         for name, value in values.items():
             if name == "_args_" and isinstance(section, Call) and isinstance(value, list):
@@ -211,7 +211,7 @@ class Encoder:
                 encoded[name] = self.encode(value, (section.child(name) or (name, UNTYPED))[1], (*path, name))
         return section.spliced(encoded)
 
-    def _held(self, value: Any, options: list[Shape], path: Path) -> Any:
+    def _held(self, value: Any, options: list[Shape], path: KeyPath) -> Any:
         if not isinstance(value, TargetBase):
             return value._with(self.encode(value._contents(), UNTYPED, path))
         targeted = next((option for option in options if isinstance(option, Targeted) and option.registry), None)
@@ -219,7 +219,7 @@ class Encoder:
         head = {targeted.key: name} if targeted and name else dict([value._head])
         return head | self._section(value._arguments, self.catalog.call(value._callable), path)
 
-    def _mapping(self, value: abc.Mapping[Any, Any], options: list[Shape], path: Path) -> dict[Any, Any]:
+    def _mapping(self, value: abc.Mapping[Any, Any], options: list[Shape], path: KeyPath) -> dict[Any, Any]:
         form = next((option for option in options if isinstance(option, Keyed | Section)), None)
         if isinstance(form, Section):
             return self._section(value, form, path)
@@ -268,7 +268,7 @@ def parts_of(plain: Any) -> Iterator[Any]:
         yield from parts_of(plain._contents())
 
 
-def texts_of(plain: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def texts_of(plain: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     """Each text in encoded data with its key, but for those that only describe a value."""
     plain = plain._contents() if isinstance(plain, Holder) else plain
     if isinstance(plain, dict | list):
@@ -278,7 +278,7 @@ def texts_of(plain: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
         yield path, plain
 
 
-def part_at(plain: Any, path: Path) -> Any:
+def part_at(plain: Any, path: KeyPath) -> Any:
     for key in path:
         plain = plain._contents() if isinstance(plain, Holder) else plain
         if isinstance(plain, list):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.shapes import (
     CLASS_KEY,
     Either,
@@ -65,7 +65,7 @@ def sections_of(shape: Shape) -> list[Section]:
     return found
 
 
-def follow(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
+def follow(shape: Shape, path: KeyPath) -> tuple[KeyPath, Shape] | None:
     """Follow a path of today's names through the types alone. A union offers the keys of all its members."""
     spelt: list[str] = []
     for key in path:
@@ -77,7 +77,7 @@ def follow(shape: Shape, path: Path) -> tuple[Path, Shape] | None:
     return tuple(spelt), shape
 
 
-def all_fields(shape: Shape, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[tuple[Path, Field]]:
+def all_fields(shape: Shape, path: KeyPath = (), within: tuple[Section, ...] = ()) -> Iterator[tuple[KeyPath, Field]]:
     """Every field that a dotted key can name, through nested sections."""
     for section in sections_of(shape):
         if section not in within:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from setpoint.diagnostics.hints import closest, fold, listed
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.queries import markers_of, sections_of
 from setpoint.schema.shapes import REMOVED, Field, Section, Shape, Variants
 from setpoint.values.markers import Renamed, old_path
@@ -15,8 +15,8 @@ from setpoint.values.markers import Renamed, old_path
 class Rule(NamedTuple):
     """Both paths start at the section that has the rule. A removed key has no `new`."""
 
-    old: Path
-    new: Path | None
+    old: KeyPath
+    new: KeyPath | None
     reason: str = ""
 
 
@@ -27,15 +27,15 @@ class _Claim(NamedTuple):
     written: str
 
 
-def folded(path: Path) -> Path:
+def folded(path: KeyPath) -> KeyPath:
     return tuple(map(fold, path))
 
 
-def starts_with(path: Path, prefix: Path) -> bool:
+def starts_with(path: KeyPath, prefix: KeyPath) -> bool:
     return folded(path[: len(prefix)]) == folded(prefix)
 
 
-def is_live(shape: Shape, path: Path) -> bool:
+def is_live(shape: Shape, path: KeyPath) -> bool:
     """Whether the path names something today. A section that takes any key does not count for that."""
     if not path:
         return True
@@ -48,7 +48,7 @@ def is_live(shape: Shape, path: Path) -> bool:
     return any(found and is_live(found[1], path[1:]) for found in others)
 
 
-def _claims(section: Section, path: Path = (), within: tuple[Section, ...] = ()) -> Iterator[_Claim]:
+def _claims(section: Section, path: KeyPath = (), within: tuple[Section, ...] = ()) -> Iterator[_Claim]:
     """The old names of this section's fields, and of those in the sections below it."""
     if section in within:
         return
@@ -75,7 +75,7 @@ def _removals(section: Section) -> Iterator[Rule]:
 def _own_rules(section: Section) -> list[Rule]:
     """In the order in which they apply: sections first, so that other keys find them under their new names."""
     if section.rules is None:
-        rivals: dict[Path, list[_Claim]] = {}
+        rivals: dict[KeyPath, list[_Claim]] = {}
         for claim in _claims(section):
             if not is_live(section, claim.rule.old):
                 rivals.setdefault(folded(claim.rule.old), []).append(claim)
@@ -115,10 +115,10 @@ def rules_of(shape: Shape) -> list[Rule]:
     ]
 
 
-def route(shape: Shape, path: Path) -> tuple[Path, Shape | None, list[Rule]]:
+def route(shape: Shape, path: KeyPath) -> tuple[KeyPath, Shape | None, list[Rule]]:
     """Today's path for a key, its shape if it has one, and the rules on the way, with paths from the root."""
     taken: list[Rule] = []
-    done: Path = ()
+    done: KeyPath = ()
     while path:
         for rule in rules_of(shape):
             if starts_with(path, rule.old):
@@ -176,7 +176,7 @@ def _problem(seen: list[tuple[Section, _Claim]]) -> str | None:
     return problem
 
 
-def old_name_hint(root: Shape, path: Path, key: str) -> tuple[str, Path | None] | None:
+def old_name_hint(root: Shape, path: KeyPath, key: str) -> tuple[str, KeyPath | None] | None:
     """The help for an unknown key that is nearly an old one, and the field that was probably meant."""
     near: dict[str, Rule] = {}
     below: list[str] = []

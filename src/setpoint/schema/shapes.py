@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any
 
 from setpoint.diagnostics.hints import fold
-from setpoint.formats.nodes import Mapping, Node, Path
+from setpoint.formats.nodes import KeyPath, MappingNode, Node
 from setpoint.values.bases import Holder, RegistryBase
 
 
@@ -356,7 +356,7 @@ class Draft:
 
     __slots__ = ("node", "path", "section", "values")
 
-    def __init__(self, section: Section, values: dict[str, Any], node: Mapping, path: Path) -> None:
+    def __init__(self, section: Section, values: dict[str, Any], node: MappingNode, path: KeyPath) -> None:
         self.section = section
         self.values = values
         self.node = node

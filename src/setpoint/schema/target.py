@@ -13,7 +13,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog, type_name
 from setpoint.schema.shapes import OMITTED, Call, Items, Keyed, Shape, Targeted
 from setpoint.values.bases import Holder, TargetBase
@@ -43,7 +43,7 @@ class Target(TargetBase, Generic[T]):
             module, name = owner.__module__, f"{owner.__qualname__}.{callable.__name__}"
         self._head = ("_target_", f"{module}.{name}")  # the key and the name that pick the callable
         self._whole: Config | None = None  # as it was loaded, if the callable takes the node as one argument
-        self._path: Path = ()
+        self._path: KeyPath = ()
         self._place: Span | None = None
         self._secrets: frozenset[str] = frozenset()
 

@@ -12,7 +12,7 @@ from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import read_source
-from setpoint.formats.nodes import PLAIN, Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_blank, read_untyped
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.tuned.datatypes import datatype, type_condition, type_selector
@@ -39,7 +39,7 @@ def read_plain_table(path: str) -> Table:
         root, composer = read_yaml(source, report)
         for names in composer.base_names.values():
             report.error("bad-base", "a table cannot have a base", names[0], "copy the entries into this file")
-        return _Reader(source, report).table(root or Mapping({}, {}, source))
+        return _Reader(source, report).table(root or MappingNode({}, {}, source))
 
 
 class _Reader:
@@ -50,7 +50,7 @@ class _Reader:
         self.report = report
 
     def table(self, root: Node) -> Table:
-        if not isinstance(root, Mapping):
+        if not isinstance(root, MappingNode):
             remedy = f"write `entries:`, and below it rows such as `- {_EXAMPLE_ROW}`"
             raise Fatal("syntax", "a table must hold keys with values", root, remedy)
         self._check_format(root.entries.get("format"))
@@ -79,7 +79,7 @@ class _Reader:
 
     def _check_format(self, node: Node | None) -> None:
         """Comes first, since the rest of a later format would only give misleading errors."""
-        number = read_untyped(node) if isinstance(node, Scalar) else None
+        number = read_untyped(node) if isinstance(node, ScalarNode) else None
         if type(number) is int and number > FORMAT:
             message = f"this table has format {number}, and this version of setpoint reads up to format {FORMAT}"
             raise Fatal("newer-format", message, node, "upgrade setpoint")
@@ -87,7 +87,7 @@ class _Reader:
             remedy = f"write `format: {FORMAT}`, or leave it out"
             raise Fatal("invalid-value", "`format` expects a whole number from 1", node, remedy)
 
-    def _selectors(self, declared: Node | None, whens: list[Mapping]) -> dict[str, Selector | None]:
+    def _selectors(self, declared: Node | None, whens: list[MappingNode]) -> dict[str, Selector | None]:
         """A selector with a bad declaration is None, so that its conditions give no further errors."""
         declarations = self._mapping(declared, "`selectors`", "{dtype: type, batch: nearest}")
         for mapping in [declarations, *whens]:
@@ -102,9 +102,9 @@ class _Reader:
         return selectors | {name: self._inferred(name, nodes) for name, nodes in uses.items() if name not in selectors}
 
     def _declared(self, name: str, node: Node) -> Selector | None:
-        fields = self._fields(node, "a selector", ("kind",), ("default",)) if isinstance(node, Mapping) else None
+        fields = self._fields(node, "a selector", ("kind",), ("default",)) if isinstance(node, MappingNode) else None
         kind = node if fields is None else fields.get("kind")
-        text = kind.text if isinstance(kind, Scalar) else ""
+        text = kind.text if isinstance(kind, ScalarNode) else ""
         if text not in _KINDS:
             if kind:
                 message = f"the selector `{name}` has no known kind"
@@ -124,12 +124,12 @@ class _Reader:
         if len(others) < len(nodes):
             message = f"this is no known type, so every `{name}` is compared as text"
             self.report.warn("doubtful-table", message, others[0], remedy)
-        elif 0 < len(lists := [node for node in nodes if isinstance(node, Sequence)]) < len(nodes):
+        elif 0 < len(lists := [node for node in nodes if isinstance(node, SequenceNode)]) < len(nodes):
             message = f"this list fits a `{name}` that is the same list, not any one of its items"
             self.report.warn("doubtful-table", message, lists[0], remedy)
         return value_selector()
 
-    def _conditions(self, when: Mapping, selectors: dict[str, Selector | None]) -> dict[str, Condition]:
+    def _conditions(self, when: MappingNode, selectors: dict[str, Selector | None]) -> dict[str, Condition]:
         found = {name: self._condition(name, node, selectors[name]) for name, node in when.entries.items()}
         return {name: condition for name, condition in found.items() if condition}
 
@@ -164,11 +164,11 @@ class _Reader:
         return None
 
     def _data(self, node: Node, *, typed: bool = False) -> Any:
-        if isinstance(node, Mapping):
+        if isinstance(node, MappingNode):
             return {key: self._data(item, typed=typed) for key, item in node.entries.items()}
-        if isinstance(node, Sequence):
+        if isinstance(node, SequenceNode):
             return [self._data(item, typed=typed) for item in node.items]
-        if not isinstance(node, Scalar):
+        if not isinstance(node, ScalarNode):
             self.report.error("invalid-value", "a table holds no tags", node, "write the value itself")
             return None
         if is_blank(node):
@@ -180,7 +180,7 @@ class _Reader:
         return read_untyped(node)
 
     def _name(self, node: Node | None) -> str:
-        if isinstance(node, Scalar) and read_untyped(node) is not None and arch_key(node.text):
+        if isinstance(node, ScalarNode) and read_untyped(node) is not None and arch_key(node.text):
             return node.text
         if node:
             remedy = "give one name, such as `gfx90a`, or `unknown` for hardware that the table does not know"
@@ -201,26 +201,26 @@ class _Reader:
             self.report.error("missing-value", f"{what} needs {listed(missing)}", node, remedy)
         return fields.entries
 
-    def _mapping(self, node: Node | None, what: str, example: str) -> Mapping:
-        if isinstance(node, Mapping):
+    def _mapping(self, node: Node | None, what: str, example: str) -> MappingNode:
+        if isinstance(node, MappingNode):
             return node
         if node:
             self.report.error("invalid-value", f"{what} expects keys with values", node, f"write it like `{example}`")
-        return Mapping({}, {}, self.source)
+        return MappingNode({}, {}, self.source)
 
     def _items(self, node: Node | None, what: str, remedy: str) -> list[Node]:
-        if node and not isinstance(node, Sequence):
+        if node and not isinstance(node, SequenceNode):
             self.report.error("invalid-value", f"{what} expects a list", node, remedy)
-        return node.items if isinstance(node, Sequence) else []
+        return node.items if isinstance(node, SequenceNode) else []
 
 
 def _names_types(node: Node) -> bool:
-    if isinstance(node, Sequence):
+    if isinstance(node, SequenceNode):
         return bool(node.items) and all(map(_names_types, node.items))
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         with suppress(ValueError):
             return bool(node.text[:1].isidentifier() and datatype(node.text))
-    return isinstance(node, Mapping)
+    return isinstance(node, MappingNode)
 
 
 def _row_texts(source: Source, rows: list[Node], keys: Collection[Span]) -> dict[tuple[int, int], str]:

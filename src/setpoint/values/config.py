@@ -9,7 +9,7 @@ import yaml
 
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
 from setpoint.values.bases import ConfigBase
 from setpoint.values.pickling import current_state, plain_place, restored_place
 from setpoint.values.tagged import Tagged
@@ -31,7 +31,7 @@ class Config(dict[Any, Any], ConfigBase):
     __module__ = "setpoint"  # the name that pickles hold
     __slots__ = ("_allowed", "_path", "_place", "_places")
     _allowed: tuple[str, ...]  # the `allow_targets` that it was loaded with
-    _path: Path
+    _path: KeyPath
     _place: Span | None
     _places: dict[Any, tuple[Span, Span]]  # of each key and its value, while the value is the one loaded
 
@@ -144,7 +144,7 @@ class Config(dict[Any, Any], ConfigBase):
         """An empty config of this class, to make a copy in."""
         return type(self)()
 
-    def _nested(self, value: Any, path: Path) -> Any:
+    def _nested(self, value: Any, path: KeyPath) -> Any:
         """What a dict becomes when it is stored here."""
         if type(value) is not dict:
             return value
@@ -153,7 +153,7 @@ class Config(dict[Any, Any], ConfigBase):
         config.update(value)
         return config
 
-    def _adopted(self, value: Any, path: Path) -> Any:
+    def _adopted(self, value: Any, path: KeyPath) -> Any:
         if type(value) in (list, tuple):
             items = [self._adopted(item, (*path, str(index))) for index, item in enumerate(value)]
             return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)
@@ -185,31 +185,31 @@ def _teach_pyyaml(representer: Any) -> None:
 _teach_pyyaml(yaml.representer.BaseRepresenter)
 
 
-def placed(value: Any, node: Node | None, path: Path, allowed: Iterable[str]) -> Any:
+def placed(value: Any, node: Node | None, path: KeyPath, allowed: Iterable[str]) -> Any:
     """Decoded data as a tree of `Config`s that remember where each value was set."""
     if isinstance(value, Tagged):
         return value._with(placed(value.value, node.node if isinstance(node, TaggedNode) else node, path, allowed))
     if type(value) is list:
-        nodes = node.items if isinstance(node, Sequence) else [node] * len(value)
+        nodes = node.items if isinstance(node, SequenceNode) else [node] * len(value)
         return [placed(item, nodes[index], (*path, str(index)), allowed) for index, item in enumerate(value)]
     if not isinstance(value, dict):
         return value
     config = Config()
     config._allowed, config._path, config._place = tuple(allowed), path, _light(node) if node else None
-    texts = list(node.entries) if isinstance(node, Mapping) and len(node.entries) == len(value) else []
+    texts = list(node.entries) if isinstance(node, MappingNode) and len(node.entries) == len(value) else []
     for index, (key, item) in enumerate(value.items()):
-        child = node.entries[texts[index]] if texts and isinstance(node, Mapping) else node
+        child = node.entries[texts[index]] if texts and isinstance(node, MappingNode) else node
         dict.__setitem__(config, key, placed(item, child, (*path, str(key)), allowed))
-        if texts and child and isinstance(node, Mapping):
+        if texts and child and isinstance(node, MappingNode):
             config._places[key] = (_light(node.keys.get(texts[index], child)), _light(child))
     return config
 
 
 def _light(node: Node) -> Node:
     """A place that does not keep a whole tree alive."""
-    if isinstance(node, Sequence):
-        return Sequence([_light(item) for item in node.items], node.source, node.line, node.column)
-    return node if isinstance(node, Scalar) else Node(node.source, node.line, node.column)
+    if isinstance(node, SequenceNode):
+        return SequenceNode([_light(item) for item in node.items], node.source, node.line, node.column)
+    return node if isinstance(node, ScalarNode) else Node(node.source, node.line, node.column)
 
 
 def _plain(value: Any, lower: bool) -> Any:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from setpoint.diagnostics.model import Record
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 
 Owner = TypeVar("Owner", bound=Callable[..., object])
 
@@ -65,7 +65,7 @@ def removed(**reasons: str) -> Callable[[Owner], Owner]:
     return declare
 
 
-def old_path(key: object) -> Path:
+def old_path(key: object) -> KeyPath:
     path = split_key(key) if isinstance(key, str) else None
     if path is None:
         raise TypeError(f'an old key is written like "name" or "section.name", not {key!r}')

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.formats.nodes import PLAIN, Node, Scalar, Sequence
+from setpoint.formats.nodes import PLAIN, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_spelling_of
 
 # The source's name, the line and the column. Then how a number was spelt, or the places of a list's items, or None.
@@ -14,9 +14,9 @@ PlainPlace = tuple[str, int, int, Any]
 
 def plain_place(at: Span, value: object = None) -> PlainPlace:
     written: Any = None
-    if isinstance(at, Scalar) and is_spelling_of(value, at):
+    if isinstance(at, ScalarNode) and is_spelling_of(value, at):
         written = at.text
-    elif isinstance(at, Sequence) and type(value) is list and len(value) == len(at.items):
+    elif isinstance(at, SequenceNode) and type(value) is list and len(value) == len(at.items):
         written = [plain_place(*pair) for pair in zip(at.items, value, strict=True)]
     return at.source.name, at.line, at.column, written
 
@@ -24,8 +24,10 @@ def plain_place(at: Span, value: object = None) -> PlainPlace:
 def restored_place(plain: PlainPlace) -> Node:
     name, line, column, written = plain
     if isinstance(written, list):
-        return Sequence([restored_place(item) for item in written], Source(name), line, column)
-    return Node(Source(name), line, column) if written is None else Scalar(written, PLAIN, Source(name), line, column)
+        return SequenceNode([restored_place(item) for item in written], Source(name), line, column)
+    return (
+        Node(Source(name), line, column) if written is None else ScalarNode(written, PLAIN, Source(name), line, column)
+    )
 
 
 def current_state(state: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from setpoint.dialects.hydra.location import search_folders
 from setpoint.dialects.hydra.repository import Document, Repository
 from setpoint.dialects.hydra.store import LOGGING_GROUPS, OWN
 from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Sequence
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.schema.shapes import FAILED
 
 _CONFIG_STORE = (
@@ -28,7 +28,7 @@ _GROUP = r"\$\{\s*+([^{}\s:]*+)\s*+\}"
 class Composition:
     """Lists are walked from their end, so that a later `override` is known before its group is met."""
 
-    def __init__(self, repository: Repository, edits: list[Edit], evaluate: Callable[[Scalar], Any]) -> None:
+    def __init__(self, repository: Repository, edits: list[Edit], evaluate: Callable[[ScalarNode], Any]) -> None:
         self.repository = repository
         self._evaluate = evaluate
         self.report = repository.report
@@ -36,7 +36,7 @@ class Composition:
         self.chosen: dict[str, Choice] = {}  # by each group's key
         self.folders: set[str] = set()  # the groups that entries name
         self.typed: dict[Node, tuple[str, Any]] = {}  # the layers from the ConfigStore: a package and an object each
-        self.unread: set[Path] = set()  # the packages of stored configs that are known only by name
+        self.unread: set[KeyPath] = set()  # the packages of stored configs that are known only by name
         self.choosing: list[Override] = []
         self._given = edits
         self._picks: dict[str, tuple[Choice, Span]] = {}
@@ -62,7 +62,7 @@ class Composition:
         key = edit.key if edit.package is None else f"{edit.key}@{edit.package}"
         is_group = self.repository.is_group(edit.key) or edit.key.startswith("hydra/")
         choice = choice_of(edit.value) if edit.value else None
-        if isinstance(edit.value, Mapping) or not (is_group or edit.package is not None or "/" in edit.key):
+        if isinstance(edit.value, MappingNode) or not (is_group or edit.package is not None or "/" in edit.key):
             self.edits.append(edit)
             return
         self.choosing.append(edit)
@@ -81,7 +81,7 @@ class Composition:
         """`name` is the root config's path within the tree, or "" if there is none."""
         root = DefaultsEntry.of_path(name, None, at, None)
         path = self.repository.find(name) if name else None
-        document = self.repository.read(path, at, "") if path else Document(Mapping({}, {}, at.source), None)
+        document = self.repository.read(path, at, "") if path else Document(MappingNode({}, {}, at.source), None)
         if document is None:
             return []
         self._extend_search_path(document)  # first, since a group may be only there
@@ -264,7 +264,7 @@ class Composition:
         text = re.sub(_GROUP, lambda match: str(known[match[1]]), text)
         if "${" in text:
             at = entry.picked_at
-            if (value := self._evaluate(Scalar(text, QUOTED, *at.position))) is FAILED:
+            if (value := self._evaluate(ScalarNode(text, QUOTED, *at.position))) is FAILED:
                 return None
             text = str(value)
         if not entry.is_group:
@@ -282,21 +282,21 @@ class Composition:
 
     def _placed(self, body: Node, owner: DefaultsEntry) -> list[Node]:
         package = owner.final_package()
-        if not package and not isinstance(body, Mapping):
+        if not package and not isinstance(body, MappingNode):
             self.report.skip("syntax", "a file that is a list needs a package to go under", body)
             return []
         if not package:
             return [body]
         for key in reversed(package.split(".")):
-            name = Scalar(key, QUOTED, *owner.at.position)
-            body = Mapping({key: body}, {key: name}, *body.position)
+            name = ScalarNode(key, QUOTED, *owner.at.position)
+            body = MappingNode({key: body}, {key: name}, *body.position)
         return [body]
 
     def _extend_search_path(self, document: Document) -> None:
         node: Node | None = document.body
         for key in ("hydra", "searchpath"):
-            node = node.entries.get(key) if isinstance(node, Mapping) else None
+            node = node.entries.get(key) if isinstance(node, MappingNode) else None
         node = next((edit.value for edit in reversed(self.edits) if edit.path == ("hydra", "searchpath")), node)
-        for item in node.items if isinstance(node, Sequence) else ():
-            if isinstance(item, Scalar) and (text := self._evaluate(item) if "${" in item.text else item.text):
+        for item in node.items if isinstance(node, SequenceNode) else ():
+            if isinstance(item, ScalarNode) and (text := self._evaluate(item) if "${" in item.text else item.text):
                 self.repository.folders += search_folders(text) if isinstance(text, str) else []

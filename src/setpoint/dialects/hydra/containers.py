@@ -19,7 +19,7 @@ from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.dialects.hydra.merge import written_value
 from setpoint.dialects.hydra.store import nodes_of
 from setpoint.engine.merge import Merger
-from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, Value, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode, dotted
 from setpoint.formats.templates import MISSING, escaped
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.leaves import spell
@@ -37,7 +37,7 @@ class Container:
         self._merger = merger
         self._report = report or merger.report
         self._tried: set[tuple[object, ...]] = set()
-        self._refused: set[Path] = set()
+        self._refused: set[KeyPath] = set()
 
     def compose(self, layers: list[Node], typed: dict[Node, tuple[str, Any]], *, is_outdated: bool) -> None:
         """Merge the layers again, with their types. With `is_outdated`, a saved config takes their values' place."""
@@ -77,15 +77,15 @@ class Container:
             self._report.error("invalid-value", f"this config cannot be merged: {_reason(error)}", layer)
         self._note_tried(layer, ())
 
-    def _note_tried(self, node: Node, path: Path) -> None:
+    def _note_tried(self, node: Node, path: KeyPath) -> None:
         self._tried.add((path, *node.position))
-        for key, child in node.entries.items() if isinstance(node, Mapping) else ():
+        for key, child in node.entries.items() if isinstance(node, MappingNode) else ():
             self._note_tried(child, (*path, key))
 
-    def merge(self, config: DictConfig, node: Node, path: Path, *, is_final: bool = False) -> None:
+    def merge(self, config: DictConfig, node: Node, path: KeyPath, *, is_final: bool = False) -> None:
         """With `is_final`, the node has all the keys: others are removed, and new ones need no field."""
         node = self._merger.try_open(node, UNTYPED)
-        if not isinstance(node, Mapping):
+        if not isinstance(node, MappingNode):
             return
         hidden = () if path else self._merger.state.loader.dialect.hidden_keys
         keys = {_key_of(node, text): text for text in node.entries if text not in hidden}
@@ -99,12 +99,12 @@ class Container:
             with self._reporting(config, node.keys.get(text, child), child, inner):
                 if is_final and not _holds(config, key):
                     with open_dict(config):
-                        config[key] = {} if isinstance(child, Mapping) else self._data(child, inner)
+                        config[key] = {} if isinstance(child, MappingNode) else self._data(child, inner)
                 self._set(config, key, child, inner, is_final=is_final)
 
-    def _set(self, config: DictConfig, key: Any, node: Node, path: Path, *, is_final: bool) -> None:
+    def _set(self, config: DictConfig, key: Any, node: Node, path: KeyPath, *, is_final: bool) -> None:
         current = config._get_node(key) if _holds(config, key) else None
-        if isinstance(node, Mapping):
+        if isinstance(node, MappingNode):
             if not _is_filled(current):
                 _put(config, key, {})
             if isinstance(inner := config._get_node(key), DictConfig):
@@ -116,10 +116,10 @@ class Container:
             if current is None or not (keeps or repr(_with_text_paths(data)) == repr(_with_text_paths(_raw(current)))):
                 _put(config, key, data)
 
-    def _data(self, node: Node, path: Path) -> Any:
-        if isinstance(node, Sequence):
+    def _data(self, node: Node, path: KeyPath) -> Any:
+        if isinstance(node, SequenceNode):
             return [self._data(item, (*path, str(index))) for index, item in enumerate(node.items)]
-        if isinstance(node, Mapping):
+        if isinstance(node, MappingNode):
             return {_key_of(node, key): self._data(item, (*path, key)) for key, item in node.entries.items()}
         if isinstance(node, TaggedNode) and (is_path_tag(node.tag) or node.tag == "!!python/tuple"):
             parts = self._data(node.node, path)
@@ -131,7 +131,7 @@ class Container:
         return escaped(data) if isinstance(data, str) and "${" in data and not node.source.interpolates else data
 
     @contextmanager
-    def _reporting(self, config: DictConfig, key: Node, node: Node, path: Path) -> Iterator[None]:
+    def _reporting(self, config: DictConfig, key: Node, node: Node, path: KeyPath) -> Iterator[None]:
         name = dotted(path)
         try:
             yield
@@ -152,17 +152,17 @@ class Container:
         data = _raw(self.config)
         state.root = self._updated(state.root, _with_text_paths(data) if state.catalog.is_lazy else data, ())
 
-    def _updated(self, node: Node, data: Any, path: Path) -> Node:
+    def _updated(self, node: Node, data: Any, path: KeyPath) -> Node:
         opened = self._merger.try_open(node, UNTYPED)
         if path in self._refused:
             return node
-        if isinstance(opened, Mapping) and isinstance(data, dict):
+        if isinstance(opened, MappingNode) and isinstance(data, dict):
             texts = {_key_of(opened, text): text for text in opened.entries}
-            changed = Mapping({}, dict(opened.keys), *opened.position)
+            changed = MappingNode({}, dict(opened.keys), *opened.position)
             for key, item in data.items():
                 if (text := texts.get(key)) is None:
                     changed.entries[text := spell(key)] = nodes_of(item, _FROM_TYPES)
-                    changed.keys[text] = Value(key, _FROM_TYPES)
+                    changed.keys[text] = ValueNode(key, _FROM_TYPES)
                 else:
                     changed.entries[text] = self._updated(opened.entries[text], item, (*path, text))
             changed.entries |= {text: item for text, item in opened.entries.items() if text not in changed.entries}
@@ -208,9 +208,9 @@ def _plain_key(key: Any) -> Any:
     return key.name if isinstance(key, enum.Enum) else key
 
 
-def _key_of(mapping: Mapping, text: str) -> Any:
+def _key_of(mapping: MappingNode, text: str) -> Any:
     name = mapping.keys.get(text)
-    return read_untyped(name) if isinstance(name, Scalar) else getattr(name, "value", text)
+    return read_untyped(name) if isinstance(name, ScalarNode) else getattr(name, "value", text)
 
 
 def _reason(error: Exception) -> str:

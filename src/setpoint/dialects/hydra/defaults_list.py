@@ -6,7 +6,7 @@ from typing import Literal
 
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import read_untyped
 
 Choice = str | list[str] | None
@@ -99,11 +99,11 @@ def _brief(at: Span) -> str:
 
 
 def parse_entry(node: Node, parent: DefaultsEntry, report: Report) -> DefaultsEntry | None:
-    if isinstance(node, Scalar) and isinstance(read_untyped(node), str):
+    if isinstance(node, ScalarNode) and isinstance(read_untyped(node), str):
         path, at, package = node.text.partition("@")
         if not (at and path == "_self_"):
             return DefaultsEntry.of_path(path, package if at else None, node, parent)
-    if isinstance(node, Mapping) and len(node.entries) == 1:
+    if isinstance(node, MappingNode) and len(node.entries) == 1:
         [(text, value)] = node.entries.items()
         *words, last = text.split() or [""]
         group, at, package = last.partition("@")
@@ -118,8 +118,8 @@ def parse_entry(node: Node, parent: DefaultsEntry, report: Report) -> DefaultsEn
 
 def choice_of(node: Node | None) -> Choice | Literal[False]:
     """The option or options that a node names, or False if it names none. `resnet: 50` is the file `50.yaml`."""
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         return None if read_untyped(node) is None else node.text
-    if isinstance(node, Sequence) and all(isinstance(item, Scalar) for item in node.items):
-        return [item.text for item in node.items if isinstance(item, Scalar)]
+    if isinstance(node, SequenceNode) and all(isinstance(item, ScalarNode) for item in node.items):
+        return [item.text for item in node.items if isinstance(item, ScalarNode)]
     return False

@@ -13,7 +13,7 @@ from setpoint.dialects.hydra.override_values import Malformed, read_value
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import nodes_of
 from setpoint.formats.edits import ADD, APPEND, REMOVE, SET, Edit, has_config_suffix, split_key
-from setpoint.formats.nodes import ITEM, Node, Scalar
+from setpoint.formats.nodes import ITEM, Node, ScalarNode
 from setpoint.formats.run_layout import has_run
 
 NAME, PATH, DIR, MULTIRUN = "--config-name", "--config-path", "--config-dir", "--multirun"
@@ -72,11 +72,11 @@ def _asks_for_config(token: Token, binder: Binder) -> bool:
 def as_choice(edit: Edit) -> Override | None:
     """`--optim sgd` as `optim=sgd`, for where the key turns out to be a group."""
     value = edit.value
-    if edit.action not in (SET, ADD) or not isinstance(value, Scalar) or has_config_suffix(value.text):
+    if edit.action not in (SET, ADD) or not isinstance(value, ScalarNode) or has_config_suffix(value.text):
         return None
     key = "+" * (edit.action == ADD) + ".".join(edit.path)
     parts = _KEY.fullmatch(key)
-    return parts and Override(f"{key}={value.text}", parts, Scalar(value.text, ITEM, value.source), edit.at)
+    return parts and Override(f"{key}={value.text}", parts, ScalarNode(value.text, ITEM, value.source), edit.at)
 
 
 def _override_key(token: Token, binder: Binder) -> re.Match[str] | None:

@@ -14,7 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, is_outside_call, is_standard, variables_read, with_answers, with_variables
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.formats.templates import Resolution
 from setpoint.schema.leaves import spell
 
@@ -52,7 +52,7 @@ def hold_answers(config: DictConfig, answers: Answers, undo: ExitStack) -> None:
     answers.on_change()
 
 
-def _interpolations(node: Any, path: Path) -> Iterator[tuple[Path, ValueNode]]:
+def _interpolations(node: Any, path: KeyPath) -> Iterator[tuple[KeyPath, ValueNode]]:
     if isinstance(node, ValueNode):
         if node._is_interpolation():
             yield path, node

@@ -18,7 +18,7 @@ from setpoint.engine.admission import Admission, Inadmissible
 from setpoint.engine.dialect import Job
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.shapes import Targeted
 from setpoint.storage import write_atomically
 
@@ -62,7 +62,7 @@ class HydraJob(Job):
         own = [top for _, name in names if _is_in_project(top := name.partition(".")[0])]
         self._check_names(names, ("hydra.experimental", "hydra_plugins", *own), report)
 
-    def _check_names(self, names: Iterable[tuple[Path, str]], packages: Iterable[str], report: Report) -> None:
+    def _check_names(self, names: Iterable[tuple[KeyPath, str]], packages: Iterable[str], report: Report) -> None:
         """What these name is imported and called, so they are held to the rules of a `_target_`."""
         admission = Admission((*packages, *self._result.loader.allow_targets), self._result.catalog.module)
         for inner, name in names:
@@ -190,7 +190,7 @@ def _is_within(path: str, folder: str) -> bool:
     return os.path.join(os.path.abspath(path), "").startswith(os.path.join(folder, ""))
 
 
-def _imported_names(data: Any, path: Path, keys: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
+def _imported_names(data: Any, path: KeyPath, keys: tuple[str, ...]) -> Iterator[tuple[KeyPath, str]]:
     for key, item in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
         if isinstance(item, str) and item not in _STREAMS and (key in keys or item.startswith("ext://")):
             yield (*path, str(key)), item.removeprefix("ext://")

@@ -17,7 +17,7 @@ from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override, place
 from setpoint.dialects.hydra.override_values import Malformed, read_value
 from setpoint.dialects.hydra.repository import Repository
 from setpoint.dialects.hydra.scalars import read_scalar
-from setpoint.formats.nodes import ITEM, Scalar
+from setpoint.formats.nodes import ITEM, ScalarNode
 
 _MOST_WHOLE_NUMBERS = 1000
 
@@ -79,5 +79,5 @@ def _written(value: Any) -> str:
         return f"[{','.join(map(_written, value))}]"
     if not isinstance(value, str):
         return "null" if value is None else repr(value).lower()
-    is_bare = re.fullmatch(r"[\w./-]+", value) and read_scalar(Scalar(value, ITEM, place("").source)) == value
+    is_bare = re.fullmatch(r"[\w./-]+", value) and read_scalar(ScalarNode(value, ITEM, place("").source)) == value
     return value if is_bare else "'" + value.replace("'", "\\'") + "'"

@@ -8,7 +8,7 @@ from typing import Any
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra.store import nodes_of
-from setpoint.formats.nodes import ITEM, QUOTED, Mapping, Node, Scalar, Sequence, Value
+from setpoint.formats.nodes import ITEM, QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import read_untyped
 
 _CALL = r"(int|float|str|bool|json_str|sort|shuffle|extend_list|choice|range|interval|tag|glob)\s*+\("
@@ -22,7 +22,7 @@ def read_value(text: str, source: Source) -> Any:
     """A node, or one of the tuples of `functions`. Raises Malformed."""
     reader = _Reader(text, source)
     if not reader.peek():
-        return Scalar("", QUOTED, source)
+        return ScalarNode("", QUOTED, source)
     values = [reader.term(",", 0)]
     while reader.peek() == ",":
         reader.index += 1
@@ -43,11 +43,11 @@ def _called(name: str, arguments: list[Any], keywords: dict[str, Any], source: S
 
 
 def _data(node: Any) -> Any:
-    if isinstance(node, Mapping):
+    if isinstance(node, MappingNode):
         return {_data(node.keys[key]): _data(item) for key, item in node.entries.items()}
-    if isinstance(node, Sequence):
+    if isinstance(node, SequenceNode):
         return [_data(item) for item in node.items]
-    return read_untyped(node) if isinstance(node, Scalar) else node.value if isinstance(node, Value) else node
+    return read_untyped(node) if isinstance(node, ScalarNode) else node.value if isinstance(node, ValueNode) else node
 
 
 class _Reader:
@@ -91,7 +91,7 @@ class _Reader:
         if first not in ("[", "{"):
             return self.quoted(first) if first in ("'", '"') else self.bare(stops)
         closer = "]" if first == "[" else "}"
-        sequence, mapping = Sequence([], self.source), Mapping({}, {}, self.source)
+        sequence, mapping = SequenceNode([], self.source), MappingNode({}, {}, self.source)
         self.index += 1
         while self.peek() != closer:
             if sequence.items:
@@ -107,7 +107,7 @@ class _Reader:
         self.index += 1
         return sequence if first == "[" else mapping
 
-    def key(self) -> Scalar:
+    def key(self) -> ScalarNode:
         first = self.peek()
         return self.quoted(first) if first in ("'", '"') else self.bare(":,}")
 
@@ -116,7 +116,7 @@ class _Reader:
             raise Malformed(f"lacks a `{missing}` at character {self.index + 1}")
         self.index += 1
 
-    def quoted(self, quote: str) -> Scalar:
+    def quoted(self, quote: str) -> ScalarNode:
         """Backslashes matter only before the quote."""
         parts, self.index = [], self.index + 1
         while match := re.compile(rf"(?<!\\)(\\*+){quote}").search(self.text, self.index):
@@ -124,10 +124,10 @@ class _Reader:
             parts.append(self.text[self.index : match.start()] + "\\" * (len(match[1]) // 2) + quote * escaped)
             self.index = match.end()
             if not escaped:
-                return Scalar("".join(parts), QUOTED, self.source)
+                return ScalarNode("".join(parts), QUOTED, self.source)
         raise Malformed("has a quote that is never closed")
 
-    def bare(self, stops: str) -> Scalar:
+    def bare(self, stops: str) -> ScalarNode:
         text, kept, nesting, style = self.text, 0, 0, ITEM
         chars: list[str] = []
         self.peek()
@@ -142,4 +142,4 @@ class _Reader:
             self.index, kept = self.index + 1, kept if char.isspace() else len(chars)
         if not kept:
             raise Malformed(f"lacks an item at character {self.index + 1}")
-        return Scalar("".join(chars[:kept]), style, self.source)
+        return ScalarNode("".join(chars[:kept]), style, self.source)

@@ -15,7 +15,7 @@ from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import Store, Stored, own_option
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import PLAIN, Mapping, Node, Scalar, Sequence
+from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_null
 
 _HEADER = re.compile(r"\s*+#[^\S\r\n]*+@(\S++)[^\S\r\n]*+([^\r\n]*+)")
@@ -30,10 +30,10 @@ class Document:
 
     def __init__(self, root: Node, package: str | None, values: int = 0, text: int = 0, typed: Any = None) -> None:
         defaults = None
-        if isinstance(root, Mapping) and "defaults" in root.entries:
-            root = Mapping(dict(root.entries), root.keys, *root.position)
+        if isinstance(root, MappingNode) and "defaults" in root.entries:
+            root = MappingNode(dict(root.entries), root.keys, *root.position)
             defaults = root.entries.pop("defaults")
-        if defaults is not None and not isinstance(defaults, Sequence):
+        if defaults is not None and not isinstance(defaults, SequenceNode):
             raise Fatal("bad-defaults", "`defaults` must be a list", defaults, "start each entry with `- `")
         self.body = root
         self.defaults = defaults.items if defaults else []
@@ -131,14 +131,14 @@ class Repository:
         parsed = self.files.parse(path, NO_DIRECTIVES, self.report, at, via, scalars=read_scalar, copy=copy)
         source, body = parsed.source, parsed.root
         if body is None or is_null(body):
-            body = Mapping({}, {}, source)
-        if not isinstance(body, Mapping | Sequence):
+            body = MappingNode({}, {}, source)
+        if not isinstance(body, MappingNode | SequenceNode):
             remedy = "write each setting as `key: value`, with a space after the colon"
             raise Fatal("syntax", "a config file must hold keys with values", body, remedy)
         package, index = None, 0
         while header := _HEADER.match(source.text, index):
             if len(header[2].split()) != 1:
-                line = Scalar("#", PLAIN, source, source.text.count("\n", 0, header.end()) + 1, 1)
+                line = ScalarNode("#", PLAIN, source, source.text.count("\n", 0, header.end()) + 1, 1)
                 raise Fatal("bad-defaults", "a header takes one word", line, "write `# @package name`")
             package, index = header[2].strip() if header[1] == "package" else package, header.end()
         if package is None and "@package" in source.text and (late := _LATE_HEADER.search(source.text)):

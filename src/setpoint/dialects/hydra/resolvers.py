@@ -14,7 +14,7 @@ from setpoint.dialects.hydra.store import nodes_of
 from setpoint.engine.resolvers import STANDARD, KnownOnlyAtLaunch, Resolver, Unresolvable, arguments, as_text
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
-from setpoint.formats.nodes import Mapping, Node, Sequence, dotted
+from setpoint.formats.nodes import MappingNode, Node, SequenceNode, dotted
 from setpoint.formats.templates import Resolution, Text, parse_argument
 from setpoint.schema.shapes import REQUIRED, UNTYPED
 
@@ -92,9 +92,9 @@ def _create(interpolator: Interpolator, call: Resolution) -> Any:
             root = files.parse("text.yaml", NO_DIRECTIVES, Report(), scalars=read_scalar).root
         except Fatal:
             raise Unresolvable("is given text that is not YAML") from None
-        if not isinstance(root, Mapping | Sequence):
+        if not isinstance(root, MappingNode | SequenceNode):
             return {value: None} if root else {}
-    if not isinstance(root, Mapping | Sequence):
+    if not isinstance(root, MappingNode | SequenceNode):
         raise Unresolvable("is given no list, mapping or YAML text")
     decoder = interpolator.decoder.trial()
     data = decoder.decode(root, UNTYPED, work.path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from setpoint.formats.nodes import PLAIN, WORD, Scalar
+from setpoint.formats.nodes import PLAIN, WORD, ScalarNode
 from setpoint.formats.untyped import is_quoted
 
 _SPELLINGS = {True: "yes true on", False: "no false off", None: "null"}
@@ -31,7 +31,7 @@ _WORDS = {"null": None, "true": True, "false": False}
 _MAX_DIGITS = 3000
 
 
-def read_scalar(node: Scalar) -> object:
+def read_scalar(node: ScalarNode) -> object:
     text = node.text
     if node.style != PLAIN:
         return text[1:-1] if node.style == WORD and is_quoted(text) else _read_word(text)

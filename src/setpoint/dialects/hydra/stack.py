@@ -20,7 +20,7 @@ from setpoint.engine.dialect import Stack
 from setpoint.engine.merge import Merger
 from setpoint.engine.unmarked_secrets import texts_in
 from setpoint.formats.edits import ADD, REMOVE, Edit
-from setpoint.formats.nodes import Mapping, Node, Scalar, Value, is_within
+from setpoint.formats.nodes import MappingNode, Node, ScalarNode, ValueNode, is_within
 from setpoint.schema.shapes import UNTYPED
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class TreeStack(Stack):
         merger, request = self._merger, self._request
         mode = node_at(merger, ("hydra", "mode")) if request.is_launch else None
         at = place(MULTIRUN) if MULTIRUN in request.dialect_flags else None
-        if at := at or (mode if isinstance(mode, Scalar) and mode.text.endswith("MULTIRUN") else None):
+        if at := at or (mode if isinstance(mode, ScalarNode) and mode.text.endswith("MULTIRUN") else None):
             from setpoint.dialects.hydra.multirun import refuse
 
             settings = written_value(merger, node_at(merger, ("hydra",)), ("hydra",))
@@ -138,7 +138,7 @@ class TreeStack(Stack):
         node = _hydra_node(values | {"verbose": False, "output_subdir": ".hydra"})
         folders = {"run": {"dir": f"outputs/{_STAMP}"}, "sweep": {"dir": f"multirun/{_STAMP}"}}
         folders["runtime"] = {"output_dir": "${hydra:runtime.output_dir}"}
-        node.bases = (Mapping({"hydra": nodes_of(folders, Span(OWN))}, {}, node.source),)
+        node.bases = (MappingNode({"hydra": nodes_of(folders, Span(OWN))}, {}, node.source),)
         return node
 
     def _command_line(self, *, is_merged: bool = False) -> dict[str, Any]:
@@ -164,12 +164,12 @@ def _is_task(edit: Override) -> bool:
     return edit.key.split(".")[0].split("/")[0] != "hydra"
 
 
-def _hydra_node(values: dict[str, Any]) -> Mapping:
-    entries: dict[str, Node] = {key: Value(value, Span(OWN)) for key, value in values.items()}
-    return Mapping({"hydra": Mapping(entries, {}, OWN)}, {}, Source(OWN.name))
+def _hydra_node(values: dict[str, Any]) -> MappingNode:
+    entries: dict[str, Node] = {key: ValueNode(value, Span(OWN)) for key, value in values.items()}
+    return MappingNode({"hydra": MappingNode(entries, {}, OWN)}, {}, Source(OWN.name))
 
 
 def _hydra_part(layer: Node) -> Node | None:
-    if isinstance(layer, Mapping) and "hydra" in layer.entries:
-        return Mapping({"hydra": layer.entries["hydra"]}, layer.keys, *layer.position)
+    if isinstance(layer, MappingNode) and "hydra" in layer.entries:
+        return MappingNode({"hydra": layer.entries["hydra"]}, layer.keys, *layer.position)
     return None

@@ -7,7 +7,7 @@ from typing import Any
 
 from setpoint.diagnostics.spans import DEFAULTS, FILES, Source, Span
 from setpoint.dialects.hydra.location import search_folders
-from setpoint.formats.nodes import PLAIN, QUOTED, Mapping, Node, Scalar, Sequence, Value
+from setpoint.formats.nodes import PLAIN, QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.schema.leaves import spell
 
 OWN = Source("Hydra's defaults", DEFAULTS)
@@ -28,12 +28,12 @@ def nodes_of(data: Any, at: Span) -> Node:
     """Plain data in which text may hold references."""
     if isinstance(data, dict):
         entries = {spell(key): nodes_of(item, at) for key, item in data.items()}
-        return Mapping(entries, {spell(key): Value(key, at) for key in data}, *at.position)
+        return MappingNode(entries, {spell(key): ValueNode(key, at) for key in data}, *at.position)
     if isinstance(data, list | tuple):
-        return Sequence([nodes_of(item, at) for item in data], *at.position)
+        return SequenceNode([nodes_of(item, at) for item in data], *at.position)
     if data is None or type(data) in (int, bool):  # as text, these can also name an option
-        return Scalar(spell(data), PLAIN, *at.position)
-    return Scalar(data, QUOTED, *at.position) if isinstance(data, str) else Value(data, at)
+        return ScalarNode(spell(data), PLAIN, *at.position)
+    return ScalarNode(data, QUOTED, *at.position) if isinstance(data, str) else ValueNode(data, at)
 
 
 def own_option(name: str) -> Stored | None:

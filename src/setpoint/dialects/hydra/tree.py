@@ -19,7 +19,7 @@ from setpoint.dialects.hydra.store import Store
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import Node, Scalar
+from setpoint.formats.nodes import Node, ScalarNode
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import FAILED, UNTYPED
 from setpoint.storage import home_expanded
@@ -103,7 +103,7 @@ class Tree:
         return self.layers()
 
 
-def _evaluate(loader: Loader, report: Report, node: Scalar) -> Any:
+def _evaluate(loader: Loader, report: Report, node: ScalarNode) -> Any:
     """The value of a text in a defaults list. It can call resolvers, but there is no config yet to refer to."""
     result = loader.replace(catalog=catalog_of(dict)).preview_part(node, UNTYPED, ("defaults",))
     report.extend(finding.replace(skips_input=finding.severity == "error") for finding in result.findings)

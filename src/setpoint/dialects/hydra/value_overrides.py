@@ -13,7 +13,7 @@ from setpoint.engine import overrides
 from setpoint.engine.decode import Decoder
 from setpoint.engine.merge import Merger
 from setpoint.formats.edits import ADD, REMOVE, Edit
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Sequence, dotted
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.shapes import UNTYPED
 
@@ -27,8 +27,8 @@ def apply_override(merger: Merger, edit: Override, groups: Callable[[], list[str
         return
     if edit.action == ADD and merger.catalog.root is UNTYPED:
         for end in range(1, len(edit.path)):  # a single value or a reference on the way gives way to a mapping
-            if isinstance(node_at(merger, edit.path[:end]), Scalar):
-                apply_edit(merger, Edit(ADD, edit.path[:end], Mapping({}, {}, edit.at.source), edit.at))
+            if isinstance(node_at(merger, edit.path[:end]), ScalarNode):
+                apply_edit(merger, Edit(ADD, edit.path[:end], MappingNode({}, {}, edit.at.source), edit.at))
     trial = Merger(merger.state, merger.report.trial())
     apply_edit(trial, Edit(REMOVE, path, edit.value, edit.at) if edit.action == REMOVE else edit)
     if edit.action == ADD:
@@ -47,16 +47,16 @@ def _spell_as_text(merger: Merger, edit: Override) -> None:
     """A key that `+` adds is text, even one of digits. The mappings on the edit's path are its own copies."""
     for end, key in enumerate(edit.path):
         holder = node_at(merger, edit.path[:end])
-        if isinstance(holder, Mapping) and (name := holder.keys.get(key)) and name.source is edit.at.source:
-            holder.keys[key] = Scalar(key, QUOTED, name.source)
+        if isinstance(holder, MappingNode) and (name := holder.keys.get(key)) and name.source is edit.at.source:
+            holder.keys[key] = ScalarNode(key, QUOTED, name.source)
 
 
-def _through_references(merger: Merger, path: Path) -> Path:
+def _through_references(merger: Merger, path: KeyPath) -> KeyPath:
     done = path[:1]
     for key in path[1:]:
-        if isinstance(node := node_at(merger, done), Scalar):
+        if isinstance(node := node_at(merger, done), ScalarNode):
             target, referred = follow(merger, node, done)
-            done = target if isinstance(referred, Mapping | Sequence) else done
+            done = target if isinstance(referred, MappingNode | SequenceNode) else done
         done = (*done, key)
     return done
 
@@ -73,21 +73,21 @@ def _is_allowed(merger: Merger, edit: Override, current: Node | None) -> bool:
             return True
         report.error("bad-argument", f"`{key}` has another value", edit.at, f"write `~{key}` alone", notes)
         return False
-    is_unset = isinstance(current, Scalar) and (current.text == "???" or read_untyped(current) is None)
-    if edit.prefix == "+" and not is_unset and current.source.rank and isinstance(value, Scalar):
+    is_unset = isinstance(current, ScalarNode) and (current.text == "???" or read_untyped(current) is None)
+    if edit.prefix == "+" and not is_unset and current.source.rank and isinstance(value, ScalarNode):
         remedy = f"write `{key}=...` to change it, or `++{key}=...` to change or add it"
         report.error("bad-argument", f"`{key}` exists already", edit.at, remedy, notes)
         return False
-    if {type(current), type(value)} == {Mapping, Sequence}:
+    if {type(current), type(value)} == {MappingNode, SequenceNode}:
         message = f"`{dotted(edit.path)}` cannot change between a list and a mapping"
         report.error("invalid-value", message, edit.at, f"remove it first, with `~{key}`, then add it")
         return False
     return edit.action == ADD or merger.catalog.root is not UNTYPED or _has_keys(merger, current, value, edit.path)
 
 
-def _has_keys(merger: Merger, below: Node, above: Node, path: Path) -> bool:
+def _has_keys(merger: Merger, below: Node, above: Node, path: KeyPath) -> bool:
     """Without `+`, a mapping in an override may not bring new keys either."""
-    if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
+    if not (isinstance(below, MappingNode) and isinstance(above, MappingNode)):
         return True
     known = True
     for key, node in above.entries.items():

@@ -16,7 +16,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.evaluator import EvaluationError, EvaluationLimit
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Mapping, Node, Path, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
 from setpoint.formats.python.expressions import UndefinedName, Unsupported
 from setpoint.formats.python.statements import Statements
 from setpoint.formats.python.values import Kinds, NodeMaker, PlacedDict, places_of, value_of
@@ -36,16 +36,16 @@ class PythonConfig:
     """
 
     def __init__(self, source: Source) -> None:
-        self.names = Mapping({}, {}, source)
+        self.names = MappingNode({}, {}, source)
         self.imported: frozenset[str] = frozenset()
-        self.overridden: list[tuple[Path, Node]] = []
+        self.overridden: list[tuple[KeyPath, Node]] = []
         self.sources = [source]
         self.values = self.text = 0
 
     @property
-    def root(self) -> Mapping:
+    def root(self) -> MappingNode:
         entries = {key: node for key, node in self.names.entries.items() if key not in self.imported}
-        return Mapping(entries, self.names.keys, *self.names.position)
+        return MappingNode(entries, self.names.keys, *self.names.position)
 
 
 class PythonReader:
@@ -79,7 +79,7 @@ class PythonReader:
 
     def _of_data(self, path: str, at: Span | None) -> PythonConfig:
         parsed = self._files.parse(path, NO_DIRECTIVES, Report(), at, interpolates=False)
-        if not isinstance(parsed.root, Mapping) or "_base_" in parsed.root.entries:
+        if not isinstance(parsed.root, MappingNode) or "_base_" in parsed.root.entries:
             raise Fatal("unknown-dialect", "a Python config's YAML or JSON base must be a mapping with no base", at)
         config = PythonConfig(parsed.source)
         config.names, config.values, config.text = parsed.root, parsed.values, parsed.text
@@ -108,7 +108,7 @@ class PythonReader:
         # What was read from `_base_` may have been changed in place.
         below = maker.node(base(), config.names) if base.cache_info().currsize else config.names
         above = maker.node(own, Span(source))
-        assert isinstance(below, Mapping) and isinstance(above, Mapping)
+        assert isinstance(below, MappingNode) and isinstance(above, MappingNode)
         config.names, config.imported = _merged(below, above, (), config.overridden), frozenset(script.imported)
         config.values, config.text = config.values + maker.values, config.text + maker.text
         check_size(config.values, config.text, above)
@@ -130,7 +130,7 @@ class PythonReader:
             raise Fatal(
                 "bad-base", f"an earlier base also sets {listed(shared)}", at, "keep each key in one base", notes
             )
-        config.names = Mapping(config.names.entries | root.entries, config.names.keys | root.keys, at.source)
+        config.names = MappingNode(config.names.entries | root.entries, config.names.keys | root.keys, at.source)
         config.overridden += base.overridden
         config.values, config.text = config.values + base.values, config.text + base.text
 
@@ -209,18 +209,20 @@ def _fatal(error: EvaluationError, at: Span) -> Fatal:
     return Fatal("invalid-value", f"this cannot be evaluated: {error}", at, error.help)
 
 
-def _merged(below: Mapping, above: Mapping, path: Path, overridden: list[tuple[Path, Node]]) -> Mapping:
+def _merged(
+    below: MappingNode, above: MappingNode, path: KeyPath, overridden: list[tuple[KeyPath, Node]]
+) -> MappingNode:
     """A dict merges into the one below it, unless it has `_delete_=True`. With none below, that stays a key."""
-    merged = Mapping(dict(below.entries), below.keys | above.keys, *above.position)
+    merged = MappingNode(dict(below.entries), below.keys | above.keys, *above.position)
     for key, node in above.entries.items():
         old, inner = below.entries.get(key), (*path, key)
-        if old is not None and isinstance(node, Mapping):
+        if old is not None and isinstance(node, MappingNode):
             deletes = getattr(node.entries.get("_delete_"), "value", False)
-            node = Mapping({k: v for k, v in node.entries.items() if k != "_delete_"}, node.keys, *node.position)
-            if not deletes and not isinstance(old, Mapping):
+            node = MappingNode({k: v for k, v in node.entries.items() if k != "_delete_"}, node.keys, *node.position)
+            if not deletes and not isinstance(old, MappingNode):
                 message = f"`{dotted(inner)}` is a dict here, which cannot merge into the base's value"
                 raise Fatal("invalid-value", message, node, "add `_delete_=True`", [f"the base's is at {old.origin}"])
-            if not deletes and isinstance(old, Mapping):
+            if not deletes and isinstance(old, MappingNode):
                 node, old = _merged(old, node, inner, overridden), None
         if old is not None:
             overridden.append((inner, old))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_TEXT, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Fatal
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Scalar, Sequence, Value
+from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import read_untyped
 
 
@@ -75,16 +75,16 @@ class Kinds(NamedTuple):
 
 def value_of(node: Node, kinds: Kinds) -> Any:
     """A fresh copy of what a base has."""
-    if isinstance(node, Mapping):
+    if isinstance(node, MappingNode):
         value = PlacedDict(is_inherited=True)
         for text, item in node.entries.items():
             key = value_of(node.keys[text], kinds)
             value[key], value.places[key] = value_of(item, kinds), item
         return value
-    if isinstance(node, Sequence):
+    if isinstance(node, SequenceNode):
         pairs = ((value_of(item, kinds), item) for item in node.items)
         return placed_sequence(PlacedTuple if node in kinds.tuples else PlacedList, pairs)
-    if isinstance(node, Scalar):
+    if isinstance(node, ScalarNode):
         return Imported(node.text) if node in kinds.names else read_untyped(node)
     return getattr(node, "value", None)
 
@@ -102,11 +102,11 @@ class NodeMaker:
             check_size(self.values, self.text, at)
         if isinstance(value, str):
             self.text += len(value)
-            return Scalar(value, QUOTED, at.source, at.line, at.column, at.length)
+            return ScalarNode(value, QUOTED, at.source, at.line, at.column, at.length)
         if value is None or isinstance(value, int | float):
-            return Value(value, at)
+            return ValueNode(value, at)
         if isinstance(value, Imported):
-            self._kinds.names.add(name := Scalar(value.name, QUOTED, *at.position))
+            self._kinds.names.add(name := ScalarNode(value.name, QUOTED, *at.position))
             return name
         if depth >= MAX_NESTING:
             raise too_deep(at)
@@ -116,13 +116,15 @@ class NodeMaker:
             check_size(self.values + abs((value.stop - value.start) // value.step), 0, at)
         elif not isinstance(value, list | tuple):
             raise Fatal("unknown-dialect", f"a `{type(value).__name__}` cannot be a value of a Python config", at)
-        sequence = Sequence([self.node(item, place, depth + 1) for item, place in places_of(value, at)], *at.position)
+        sequence = SequenceNode(
+            [self.node(item, place, depth + 1) for item, place in places_of(value, at)], *at.position
+        )
         if isinstance(value, tuple):
             self._kinds.tuples.add(sequence)
         return sequence
 
-    def _mapping(self, value: dict[Any, Any], at: Span, depth: int) -> Mapping:
-        mapping, places = Mapping({}, {}, *at.position), getattr(value, "places", {})
+    def _mapping(self, value: dict[Any, Any], at: Span, depth: int) -> MappingNode:
+        mapping, places = MappingNode({}, {}, *at.position), getattr(value, "places", {})
         for key, item in value.items():
             place = places.get(key, at)
             text = key if type(key) is str else "null" if key is None else str(key).lower()

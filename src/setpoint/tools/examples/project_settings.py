@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from setpoint.api.entry import load
+from setpoint.api.launch.entry import load
 from setpoint.api.project import project_settings
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Fatal, Report, refusal

@@ -12,7 +12,7 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.old_keys import Move
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import Mapping, Node, Path, Sequence
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import all_fields, sections_of
 from setpoint.schema.renames import route, rules_of, starts_with
@@ -24,9 +24,9 @@ class Placement:
 
     def __init__(self, files: list[str], catalog: Catalog) -> None:
         self.catalog = catalog
-        self._mounts: dict[str, dict[Path, None]] = {}
+        self._mounts: dict[str, dict[KeyPath, None]] = {}
         self._moves: dict[str, list[Move]] = {}
-        bases: dict[str, list[tuple[str, Path]]] = {}
+        bases: dict[str, list[tuple[str, KeyPath]]] = {}
         moves: dict[str, list[Move]] = {}
         disk, loader = Files(), Loader(catalog, environment={})
         for file in files:
@@ -48,9 +48,9 @@ class Placement:
         """The file's old keys, as the files that inherit from it see them."""
         return self._moves.get(os.path.realpath(file), [])
 
-    def likely_section(self, file: str, tree: Node | None) -> Path | None:
+    def likely_section(self, file: str, tree: Node | None) -> KeyPath | None:
         """For a file that no other names: a section that has all those of its keys which the root lacks."""
-        if os.path.realpath(file) in self._mounts or not isinstance(tree, Mapping):
+        if os.path.realpath(file) in self._mounts or not isinstance(tree, MappingNode):
             return None
         keys = [key for key in tree.entries if key.isprintable()]
         strangers = [key for key in keys if not _knows(self.catalog.root, key)]
@@ -62,13 +62,13 @@ def _knows(shape: Shape, key: str) -> bool:
     return route(shape, (key,))[1] is not None or any(starts_with(rule.old, (key,)) for rule in rules_of(shape))
 
 
-def _bases(node: Node, path: Path) -> Iterator[tuple[str, Path]]:
-    if isinstance(node, Mapping):
+def _bases(node: Node, path: KeyPath) -> Iterator[tuple[str, KeyPath]]:
+    if isinstance(node, MappingNode):
         for base in node.bases:
             yield os.path.realpath(base.source.name), path
             yield from _bases(base, path)
         for key, child in node.entries.items():
             yield from _bases(child, (*path, key))
-    elif isinstance(node, Sequence):
+    elif isinstance(node, SequenceNode):
         for index, child in enumerate(node.items):
             yield from _bases(child, (*path, str(index)))

@@ -11,15 +11,14 @@ import yaml
 from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.limits import recording
-from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.redaction import MASK
+from setpoint.diagnostics.model import MASK, ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.loader import Loader
 from setpoint.engine.old_keys import Move
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
-from setpoint.formats.nodes import Mapping, Node, Path, Scalar, Sequence, TaggedNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import is_secret, sections_of, unmarked
@@ -43,8 +42,8 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
     with recording(report):
         parsed = FilesInMemory({source.name: source.text}).parse(source.name, NATIVE_DIRECTIVES, report)
         for mapping, names in parsed.base_names.items():
-            mapping.bases = (Mapping({_BASE: Sequence(list(names), source)}, {}, source),)
-        layers = [parsed.root] if isinstance(parsed.root, Mapping) else []
+            mapping.bases = (MappingNode({_BASE: SequenceNode(list(names), source)}, {}, source),)
+        layers = [parsed.root] if isinstance(parsed.root, MappingNode) else []
     loader = Loader(catalog, tolerate=("duplicate-key",))
     result = loader.merge_part(Request(layers, findings=report.findings), shape)
     if errors := [diagnostic for diagnostic in result.diagnostics() if diagnostic.severity == "error"]:
@@ -115,28 +114,28 @@ def _document(name: str, text: str) -> Document:
     return YamlDocument(text, is_json=name.lower().endswith(".json"))
 
 
-def _meaning(tree: Node | None, root: Shape) -> dict[Path, object]:
+def _meaning(tree: Node | None, root: Shape) -> dict[KeyPath, object]:
     """An empty mapping counts, since it may create an optional section, unless its section always exists."""
 
-    def always_exists(path: Path) -> bool:
+    def always_exists(path: KeyPath) -> bool:
         shape = route(root, path)[1]
         return shape is not None and isinstance(unmarked(shape), Section)
 
     return {path: value for path, value in _settings(tree) if value != "{}" or not always_exists(path)}
 
 
-def _settings(node: Node | None, path: Path = ()) -> Iterator[tuple[Path, object]]:
-    if isinstance(node, Mapping):
+def _settings(node: Node | None, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
+    if isinstance(node, MappingNode):
         yield from [(path, "{}")] if path else []
         for key, child in node.entries.items():
             yield from _settings(child, (*path, key))
-    elif isinstance(node, Sequence):
+    elif isinstance(node, SequenceNode):
         yield path, "[]"
         for index, child in enumerate(node.items):
             yield from _settings(child, (*path, str(index)))
     elif isinstance(node, TaggedNode):
         yield from _settings(node.node, (*path, node.tag))
-    elif isinstance(node, Scalar):
+    elif isinstance(node, ScalarNode):
         yield path, (node.text, type(read_untyped(node)))
 
 
@@ -149,7 +148,7 @@ def masked(name: str, text: str, catalog: Catalog, shapes: list[Shape]) -> str:
     return spliced(text, [(*span, re.sub(r"\S[^\r\n]*", MASK, text[slice(*span)])) for span in spans])
 
 
-def _is_safe(root: Shape, path: Path) -> bool:
+def _is_safe(root: Shape, path: KeyPath) -> bool:
     path, shape, _ = route(root, path)
     if shape is None or not all(isinstance(option, Leaf) for option in shape.alternatives()):
         return fold(path[-1]) == "_base_" if path else False

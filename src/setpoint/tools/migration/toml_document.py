@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.formats.toml_layout import Statement, TomlLayout
 from setpoint.schema.renames import starts_with
 from setpoint.tools.migration.splices import (
@@ -31,17 +31,17 @@ class TomlDocument:
         self._layout = TomlLayout(text)
         self._statements = self._layout.statements
 
-    def _by_key(self) -> dict[Position, Path]:
+    def _by_key(self) -> dict[Position, KeyPath]:
         found, line, done = {}, 1, 0
         for path, (start, _) in (part for statement in self._statements for part in statement.parts):
             line, done = line + self.text.count("\n", done, start), start
             found[line, start - self.text.rfind("\n", 0, start)] = path
         return found
 
-    def path_at(self, key: Position) -> Path:
+    def path_at(self, key: Position) -> KeyPath:
         return self._by_key()[key]
 
-    def scalars(self) -> Iterator[tuple[Path, Offsets]]:
+    def scalars(self) -> Iterator[tuple[KeyPath, Offsets]]:
         return ((path, self._layout.values[path]) for path in self._layout.scalars)
 
     def renamed(self, names: dict[Position, str]) -> str:
@@ -49,11 +49,11 @@ class TomlDocument:
         parts = [(span, new[path]) for statement in self._statements for path, span in statement.parts if path in new]
         return spliced(self.text, [(*span, key_spelling(self.text[slice(*span)], name)) for span, name in parts])
 
-    def _mentions(self, path: Path) -> list[Statement]:
+    def _mentions(self, path: KeyPath) -> list[Statement]:
         """The statements that have the path's last name in their own key."""
         return [statement for statement in self._statements if path in dict(statement.parts)]
 
-    def without(self, path: Path) -> str:
+    def without(self, path: KeyPath) -> str:
         document = self
         while mentions := document._mentions(path):
             first = mentions[0]
@@ -78,13 +78,13 @@ class TomlDocument:
         start, end, kept = self._cut(statement)
         return spliced(self.text, [(start, end, kept) if keep_comments else (heading_start(self.text, start), end, "")])
 
-    def moved(self, old: Path, new: Path) -> str:
+    def moved(self, old: KeyPath, new: KeyPath) -> str:
         document = self
         for _ in self._mentions(old):
             document = TomlDocument(document._moved(document._mentions(old)[0], old, new))
         return document.text
 
-    def _moved(self, statement: Statement, old: Path, new: Path) -> str:
+    def _moved(self, statement: Statement, old: KeyPath, new: KeyPath) -> str:
         text, name_end = self.text, dict(statement.parts)[old][1]
         if statement.value is None:
             header = ".".join(name for end, name in enumerate(new) if new[:end] not in self._layout.table_arrays)

@@ -13,7 +13,7 @@ from yaml import events
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.json_cursor import JsonCursor
 from setpoint.formats.json_files import json_events
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.formats.yaml_files import event_reader
 from setpoint.schema.renames import folded
 from setpoint.tools.migration.splices import (
@@ -35,7 +35,7 @@ from setpoint.tools.migration.splices import (
 
 @dataclass(eq=False)
 class _Value:
-    path: Path
+    path: KeyPath
     event: Any
     start: int
     end: int
@@ -64,7 +64,7 @@ class YamlDocument:
             if isinstance(event, events.NodeEvent):
                 self._read(event, (), self._values)
 
-    def _read(self, event: Any, path: Path, into: list[_Value]) -> _Value:
+    def _read(self, event: Any, path: KeyPath, into: list[_Value]) -> _Value:
         start = event.start_mark.index
         value = _Value(path, event, start, start + len(self.text[start : event.end_mark.index].rstrip()))
         into.append(value)
@@ -88,12 +88,12 @@ class YamlDocument:
         marks = ((value.key.event.start_mark, value) for value in self._values if value.key)
         return {(mark.line + 1, mark.column + 1): value for mark, value in marks}
 
-    def _find(self, path: Path) -> _Value | None:
+    def _find(self, path: KeyPath) -> _Value | None:
         wanted = folded(path)
         fitting = [value for value in self._values if len(value.path) == len(path) and folded(value.path) == wanted]
         return next((value for value in fitting if value.path == path), fitting[0] if fitting else None)
 
-    def path_at(self, key: Position) -> Path:
+    def path_at(self, key: Position) -> KeyPath:
         if (value := self._by_key().get(key)) is None:
             raise Unmovable("it is written through an alias")
         return value.path
@@ -104,7 +104,7 @@ class YamlDocument:
             self.text, [(k.start, k.end, key_spelling(self.text[k.start : k.end], name)) for k, name in keys]
         )
 
-    def scalars(self) -> Iterator[tuple[Path, Offsets]]:
+    def scalars(self) -> Iterator[tuple[KeyPath, Offsets]]:
         """The scalars under an anchor are given again at each of its aliases, with the alias's path."""
         inside: dict[str, list[Offsets]] = {}
         for value in self._values:
@@ -119,7 +119,7 @@ class YamlDocument:
                 holder = holder.parent
             yield from ((value.path, span) for span in spans)
 
-    def without(self, path: Path, *, keep_comments: bool = True) -> str:
+    def without(self, path: KeyPath, *, keep_comments: bool = True) -> str:
         text, value = self.text, self._find(path)
         assert value and value.parent
         parent, (start, end) = value.parent, value.entry
@@ -150,7 +150,7 @@ class YamlDocument:
         )
         return re.findall(r"#[^\r\n]*", bare)
 
-    def moved(self, old: Path, new: Path) -> str:
+    def moved(self, old: KeyPath, new: KeyPath) -> str:
         value = self._find(old)
         assert value and value.key and value.parent
         destination = next(found for end in reversed(range(len(new))) if (found := self._find(new[:end])))
@@ -169,7 +169,7 @@ class YamlDocument:
         )
         return YamlDocument(text, is_json=self.is_json).without(old, keep_comments=destination.in_braces)
 
-    def _into_braces(self, value: _Value, destination: _Value, names: Path) -> str:
+    def _into_braces(self, value: _Value, destination: _Value, names: KeyPath) -> str:
         text, written = self.text, self.text[value.start : value.end]
         if value.children and not value.in_braces:
             raise Unmovable("it is an indented block, and its new section is written in braces")
@@ -185,7 +185,7 @@ class YamlDocument:
             text, text.index("{", destination.start), [child.entry for child in destination.children], written
         )
 
-    def _into_block(self, value: _Value, destination: _Value, names: Path) -> str:
+    def _into_block(self, value: _Value, destination: _Value, names: KeyPath) -> str:
         assert value.key and value.parent
         text, step, column = self.text, self._indent_width(), len(line_before(self.text, value.key.start))
         indent = _column(text, destination.children[0]) if destination.children else _column(text, destination) + step

@@ -15,7 +15,7 @@ from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.store import Store
 from setpoint.engine.loader import Loader
 from setpoint.formats.dialect_signs import top_keys
-from setpoint.formats.nodes import Mapping, Node, Path
+from setpoint.formats.nodes import KeyPath, MappingNode, Node
 from setpoint.tools.project.trees import Tree
 from setpoint.tools.project.trials import Review, Trial, file_of, place_of
 
@@ -183,7 +183,7 @@ class Compositions:
         names = {part for path in texts for part in self.tree.name_of(path).split("/")[:-1]}
         return names | {key for text in texts.values() for key in re.findall(r"([\w-]++)[\"']? *+:(?=\s)", text)}
 
-    def _can_be_given(self, key: Path, path: str, way: _Way) -> bool:
+    def _can_be_given(self, key: KeyPath, path: str, way: _Way) -> bool:
         """Whether a key comes with an option that a launch would choose as well.
 
         For a root, that is one of a group which it leaves open. For an option, it is one of any other group.
@@ -199,9 +199,9 @@ class Compositions:
         return False
 
 
-def _node_at(node: Node | None, path: Path) -> Node | None:
+def _node_at(node: Node | None, path: KeyPath) -> Node | None:
     for key in path:
-        node = node.entries.get(key) if isinstance(node, Mapping) else None
+        node = node.entries.get(key) if isinstance(node, MappingNode) else None
     return node
 
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from setpoint.api.differences import Difference, diff
 from setpoint.api.resolved import Resolved
+from setpoint.api.saving.differences import Difference, diff
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError, Diagnostic, Origin
 from setpoint.engine.dialect import NATIVE

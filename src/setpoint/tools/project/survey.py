@@ -10,7 +10,7 @@ from itertools import takewhile
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import UNREAD, Files
-from setpoint.runs.files import CONFIG, STATUS
+from setpoint.formats.run_layout import CONFIG, STATUS
 from setpoint.tools.project.workspace import is_config_name
 
 NOT_A_CONFIG = "not a config"

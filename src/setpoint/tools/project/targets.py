@@ -13,7 +13,7 @@ from setpoint.diagnostics.hints import closest, shortened, suggest
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Source
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import Mapping, Node, Sequence
+from setpoint.formats.nodes import MappingNode, Node, SequenceNode
 from setpoint.pysource.admitted import admits
 from setpoint.pysource.definitions import Definition
 from setpoint.pysource.dotted_lookup import Absent, look_up
@@ -36,7 +36,7 @@ _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "a bool",
 class _Call(NamedTuple):
     name: str
     at: Node
-    arguments: Mapping | None
+    arguments: MappingNode | None
     values: dict[str, Any]
 
 
@@ -95,7 +95,9 @@ class TargetChecker:
             if signature := self._signatures[found]:
                 yield from self._arguments(call, call.arguments, found, signature)
 
-    def _arguments(self, call: _Call, given: Mapping, callee: Definition, signature: Signature) -> Iterator[Finding]:
+    def _arguments(
+        self, call: _Call, given: MappingNode, callee: Definition, signature: Signature
+    ) -> Iterator[Finding]:
         unused = {name: entry[0] for name, entry in signature.parameters.items() if name not in given.entries}
         if any(name in _TAKES_A_CONFIG and field.default is None for name, field in unused.items()):
             return  # the program most likely passes it the whole section
@@ -184,11 +186,11 @@ def _declared(owner: Definition, line: int) -> str:
 
 def _calls(node: Node, value: Any, *, is_root: bool = False) -> Iterator[_Call]:
     """A section that a reference copies is checked where it is written."""
-    if isinstance(node, Sequence) and isinstance(value, list):
+    if isinstance(node, SequenceNode) and isinstance(value, list):
         for item, part in zip(node.items, value, strict=False):
             if isinstance(part, dict | list):
                 yield from _calls(item, part)
-    elif isinstance(node, Mapping) and isinstance(value, dict):
+    elif isinstance(node, MappingNode) and isinstance(value, dict):
         if not value.keys().isdisjoint(_MARKS) and (call := _call(node, value, is_root=is_root)):
             yield call
         for key, part in value.items():
@@ -196,7 +198,7 @@ def _calls(node: Node, value: Any, *, is_root: bool = False) -> Iterator[_Call]:
                 yield from _calls(inner, part)
 
 
-def _call(node: Mapping, values: dict[str, Any], *, is_root: bool) -> _Call | None:
+def _call(node: MappingNode, values: dict[str, Any], *, is_root: bool) -> _Call | None:
     """Beside a root's own target are the settings of the whole program, which are not its arguments."""
     head = next(key for key in _MARKS if key in values)
     name, at = values[head], node.entries.get(head)
@@ -208,6 +210,6 @@ def _call(node: Mapping, values: dict[str, Any], *, is_root: bool) -> _Call | No
     if head == "target" and group not in values and not (len(values) == 1 and name.rpartition(".")[2][0].isupper()):
         return None
     arguments = node.entries.get(group)
-    if isinstance(arguments, Mapping) and isinstance(values[group], dict):
+    if isinstance(arguments, MappingNode) and isinstance(values[group], dict):
         return _Call(name, at, arguments, values[group])
     return _Call(name, at, None, {})

@@ -11,7 +11,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.edits import split_key
 from setpoint.formats.inline import InlineError, parse_inline
-from setpoint.formats.nodes import WORD, Scalar, dotted
+from setpoint.formats.nodes import WORD, ScalarNode, dotted
 from setpoint.formats.untyped import is_quoted, read_untyped
 from setpoint.schema.leaves import BOOL_WORDS, parse_float
 from setpoint.tools.results.settings import identity, plain_value
@@ -69,7 +69,7 @@ def _readings(text: str) -> list[Any]:
     """All that the text could mean, as no type says which. Quotes keep it text."""
     if is_quoted(text):
         return [text[1:-1]]
-    word = Scalar(text, WORD, Source("--where"))
+    word = ScalarNode(text, WORD, Source("--where"))
     readings = [text, read_untyped(word)]
     if text.isalpha() and text.lower() in BOOL_WORDS:
         readings.append(BOOL_WORDS[text.lower()])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from setpoint.api.saved_credentials import public_keys
+from setpoint.api.saving.saved_credentials import public_keys
 from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span
@@ -36,7 +36,7 @@ def read_settings(folder: RunFolder) -> dict[str, Any]:
     root, composer = read_yaml(source, report)
     if errors := [finding for finding in report.findings if finding.severity == "error"]:
         raise Fatal(errors[0].code, errors[0].message, errors[0].at)
-    if not isinstance(root, nodes.Mapping) or composer.base_names:
+    if not isinstance(root, nodes.MappingNode) or composer.base_names:
         raise Fatal("unreadable-file", "this is not a whole saved config", root or Span(source))
     settings: dict[str, Any] = {}
     _flatten(root, "", settings, folder)
@@ -52,11 +52,11 @@ def read_settings(folder: RunFolder) -> dict[str, Any]:
 
 
 @cache
-def _finder(public: tuple[nodes.Path, ...]) -> CredentialFinder:
+def _finder(public: tuple[nodes.KeyPath, ...]) -> CredentialFinder:
     return CredentialFinder(public)
 
 
-def _masked(value: Any, path: nodes.Path, finder: CredentialFinder) -> Any:
+def _masked(value: Any, path: nodes.KeyPath, finder: CredentialFinder) -> Any:
     """An earlier release stored credentials in clear."""
     if isinstance(value, list):
         return [_masked(item, (*path, str(index)), finder) for index, item in enumerate(value)]
@@ -69,14 +69,14 @@ def _masked(value: Any, path: nodes.Path, finder: CredentialFinder) -> Any:
 
 def plain_value(node: nodes.Node, folder: RunFolder | None = None) -> Any:
     """With `folder`, the node is from that run's saved config."""
-    if isinstance(node, nodes.Scalar):
+    if isinstance(node, nodes.ScalarNode):
         value = read_untyped(node)
         return _unescaped(_with_folder_reference(value, folder)) if folder and type(value) is str else value
-    if isinstance(node, nodes.Sequence):
+    if isinstance(node, nodes.SequenceNode):
         return [plain_value(item, folder) for item in node.items]
     if isinstance(node, nodes.TaggedNode):
         return Tagged(node.tag, plain_value(node.node, folder))
-    assert isinstance(node, nodes.Mapping)
+    assert isinstance(node, nodes.MappingNode)
     return {key: plain_value(item, folder) for key, item in node.entries.items()}
 
 
@@ -91,13 +91,13 @@ def identity(value: Any) -> Hashable:
     return (bool, value) if isinstance(value, bool) else value if value == value else _NAN
 
 
-def _flatten(mapping: nodes.Mapping, prefix: str, settings: dict[str, Any], folder: RunFolder) -> None:
+def _flatten(mapping: nodes.MappingNode, prefix: str, settings: dict[str, Any], folder: RunFolder) -> None:
     for key, node in mapping.entries.items():
         name = prefix + (key if key.isidentifier() else nodes.dotted((key,)))
-        if type(node) is nodes.TaggedNode and isinstance(node.node, nodes.Mapping):
+        if type(node) is nodes.TaggedNode and isinstance(node.node, nodes.MappingNode):
             settings[f"{name}.__tag__"] = node.tag
             _flatten(node.node, f"{name}.", settings, folder)
-        elif type(node) is nodes.Mapping and node.entries:
+        elif type(node) is nodes.MappingNode and node.entries:
             _flatten(node, f"{name}.", settings, folder)
         else:
             settings[name] = plain_value(node, folder)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from setpoint.engine.result import Result
 from setpoint.formats.calls import calls_in
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.encoder import has_secret
 from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import TARGET_KEYS
@@ -33,7 +33,7 @@ class Identity(NamedTuple):
 
 
 def identity_of(
-    result: Result, command: str, variables: Mapping[str, str | None], timed: Mapping[Path, str]
+    result: Result, command: str, variables: Mapping[str, str | None], timed: Mapping[KeyPath, str]
 ) -> Identity:
     """A mask also hides the text around a secret, so such interpolations count as written.
 
@@ -54,14 +54,14 @@ def identity_of(
     return Identity([data, written] if written else data, list(_orders(result, result.data, ())), command)
 
 
-def timed_values(result: Result) -> dict[Path, str]:
+def timed_values(result: Result) -> dict[KeyPath, str]:
     """Each value that `${now:}` went into, as it is written. A lazy config has them so already."""
     templates = {} if result.is_raw else result.templates
     direct = {path: text for path, text in templates.items() if any(call.name == "now" for call in calls_in(text))}
     return direct | result.computed_from(set(direct))
 
 
-def _with(data: Any, path: Path, texts: Mapping[Path, str]) -> Any:
+def _with(data: Any, path: KeyPath, texts: Mapping[KeyPath, str]) -> Any:
     if path in texts and not has_secret(data):
         return texts[path]
     if isinstance(data, list):
@@ -71,7 +71,7 @@ def _with(data: Any, path: Path, texts: Mapping[Path, str]) -> Any:
     return data
 
 
-def _orders(result: Result, data: Any, path: Path) -> Iterator[list[str]]:
+def _orders(result: Result, data: Any, path: KeyPath) -> Iterator[list[str]]:
     """The order of the top-level keys, of a class's fields and of a target's arguments means nothing."""
     if isinstance(data, list):
         for index, item in enumerate(data):

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from setpoint.api.run_inputs import InputCollector
-from setpoint.api.saver import Saver, secrets_of
+from setpoint.api.launch.run_inputs import InputCollector
+from setpoint.api.saving.saver import Saver, secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import MAX_FINDINGS, Fatal, refusal
@@ -16,7 +16,7 @@ from setpoint.engine.dialect import NATIVE
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.files import Files, FilesInMemory
-from setpoint.formats.nodes import Path
+from setpoint.formats.nodes import KeyPath
 from setpoint.runs import files, inherited
 from setpoint.runs.masking import Mask
 from setpoint.schema.encoder import HIDDEN, target_names
@@ -55,7 +55,7 @@ class Plan:
         self.sections: set[Section] = set()  # the classes whose fields they set
         self.files_read: set[str] = set()
         self._seen: set[tuple[str, str]] = set()
-        self._timed: dict[Path, str] = {}
+        self._timed: dict[KeyPath, str] = {}
         self.command = ""  # names the command in each run's record
         self._constructs, self._targets = constructs, targets
         self._by_name: dict[str, Run] = {}

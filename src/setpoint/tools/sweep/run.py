@@ -15,7 +15,7 @@ from typing import Any
 from setpoint.api.console import complain
 from setpoint.api.object_names import find_object
 from setpoint.api.program import Options, Program
-from setpoint.api.saver import Saver, secret_edits
+from setpoint.api.saving.saver import Saver, secret_edits
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.engine.run_place import Answers, RunPlace

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Protocol
 
-from setpoint.api.saver import secrets_of
+from setpoint.api.saving.saver import secrets_of
 from setpoint.argv.binder import flag_place
 from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import fold, listed, suggest
@@ -17,7 +17,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit, has_config_suffix, split_key
-from setpoint.formats.nodes import QUOTED, WORD, Scalar, dotted
+from setpoint.formats.nodes import QUOTED, WORD, ScalarNode, dotted
 from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
 from setpoint.runs import files, inherited
@@ -96,7 +96,7 @@ class Command:
                 path = (key,)
             text, at = unquoted(texts[key]), flag_place(key)
             edits.append(
-                Edit(ADD, path, Scalar(text, WORD if text == texts[key] else QUOTED, at.source.verbatim()), at)
+                Edit(ADD, path, ScalarNode(text, WORD if text == texts[key] else QUOTED, at.source.verbatim()), at)
             )
         return Request(edits=edits)
 
@@ -163,7 +163,7 @@ def _parsed(loader: Loader, point: Point) -> Request:
         for edit in part.edits if text != written else ():
             shapes = loader.catalog.shape_at(edit.path).alternatives()
             if any(shape is UNTYPED or (isinstance(shape, Leaf) and shape.cls is str) for shape in shapes):
-                edit.value = Scalar(text, QUOTED, edit.at.source)
+                edit.value = ScalarNode(text, QUOTED, edit.at.source)
         request = request.then(part)
     return request
 

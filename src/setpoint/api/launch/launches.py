@@ -15,15 +15,15 @@ from contextlib import suppress
 from types import CoroutineType
 from typing import Any
 
-from setpoint.api import resume_checks
 from setpoint.api.console import complain, remark
-from setpoint.api.differences import Difference, difference_text
-from setpoint.api.open_attempts import OpenAttempt, OwnAttempt, RankAttempt, SweptAttempt
+from setpoint.api.launch import resume_checks
+from setpoint.api.launch.open_attempts import OpenAttempt, OwnAttempt, RankAttempt, SweptAttempt
+from setpoint.api.launch.resumption import Resumption
+from setpoint.api.launch.run_folders import FolderChoice, NamedFolder, NewFolder, still_going
+from setpoint.api.launch.run_inputs import InputCollector
 from setpoint.api.program import Program
-from setpoint.api.resumption import Resumption
-from setpoint.api.run_folders import FolderChoice, NamedFolder, NewFolder, still_going
-from setpoint.api.run_inputs import InputCollector
-from setpoint.api.saver import Saver, secret_edits, secrets_of
+from setpoint.api.saving.differences import Difference, difference_text
+from setpoint.api.saving.saver import Saver, secret_edits, secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.ranks import is_first_rank, is_last_rank

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from setpoint.api.process_words import process_words
+from setpoint.api.launch.process_words import process_words
 from setpoint.api.program import Options, Program
 from setpoint.argv.binder import ACTIONS, RUN_FLAGS
 from setpoint.argv.request import Request
@@ -18,7 +18,7 @@ from setpoint.formats.run_layout import CONFIG, SAVED, folder_of, is_run
 if TYPE_CHECKING:
     from typing import Unpack
 
-    from setpoint.api.launches import Launcher
+    from setpoint.api.launch.launches import Launcher
 
 T = TypeVar("T")
 A = TypeVar("A")
@@ -91,7 +91,7 @@ def load(
     names = [os.fspath(file) for file in files]
     sections: Sections = ()
     if isinstance(schema, Mapping):
-        from setpoint.api.subcommands import choose
+        from setpoint.api.launch.subcommands import choose
 
         schema, overrides, sections = choose(schema, _words(overrides, "overrides"))
     program = Program(schema, options, sections)
@@ -192,7 +192,8 @@ def cli(
 
 
 def _chosen(commands: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Sections]:
-    from setpoint.api import console, subcommands
+    from setpoint.api import console
+    from setpoint.api.launch import subcommands
 
     try:
         choice = subcommands.choose(commands, words, may_ask_help=True)
@@ -214,7 +215,7 @@ def _is_swept() -> bool:
 
 
 def _launcher(program: Program, request: Request, words: list[str], run_dir: RunDir) -> Launcher:
-    from setpoint.api.launches import Launcher
+    from setpoint.api.launch.launches import Launcher
 
     if run_dir is True and not program.loader.dialect.run_folder_key:
         raise TypeError('`run_dir=True` goes with `hydra=`; otherwise name a folder, as in `run_dir="runs"`')

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Collection
 
 from setpoint.api.resolved import Resolved
-from setpoint.api.saver import Saver
-from setpoint.api.snapshots import result_of
+from setpoint.api.saving.saver import Saver
+from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import refusal
 from setpoint.schema.catalog import Codecs

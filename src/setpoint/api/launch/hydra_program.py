@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from setpoint.api.entry import cli
+from setpoint.api.launch.entry import cli
 from setpoint.api.program import Options
 from setpoint.dialects.hydra.location import Location
 

@@ -6,13 +6,13 @@ from collections.abc import Collection
 from typing import Any
 
 from setpoint.api.resolved import Resolved
-from setpoint.api.snapshots import result_of
+from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.model import LEFT_OUT, Origin, Record
 from setpoint.diagnostics.text import printable
 from setpoint.engine.history import Step
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output import explanation
 from setpoint.schema.catalog import Codecs
 from setpoint.schema.comparison import Mismatch, mismatches
@@ -68,7 +68,7 @@ def diff(
     return list(found.values())
 
 
-def _encoded(result: Result, named: set[Path], *, masks: bool) -> Any:
+def _encoded(result: Result, named: set[KeyPath], *, masks: bool) -> Any:
     encoder = Encoder(result.catalog, result.secret_paths, masks=masks, named=named, finder=result.finder)
     return encoder.encode(result.draft, result.catalog.root)
 
@@ -83,18 +83,18 @@ def difference_text(row: Difference) -> str:
     return "\n".join(map(printable, [row.key, *lines])) + "\n"
 
 
-def _differ(ours: Section, theirs: Section, path: Path) -> bool:
+def _differ(ours: Section, theirs: Section, path: KeyPath) -> bool:
     """Whether two sections' classes are a difference. Two configs of unrelated schemas compare by their keys alone."""
     return ours.owner is not theirs.owner and (bool(path) or descends(ours, theirs) or descends(theirs, ours))
 
 
-def _origin(config: object, result: Result, path: Path, side: str) -> Origin:
+def _origin(config: object, result: Result, path: KeyPath, side: str) -> Origin:
     return (result.history.origin(path) if isinstance(config, Resolved) else None) or Origin(side)
 
 
-def _shown(mismatch: Mismatch, sides: list[Any]) -> tuple[Path, list[Any]]:
+def _shown(mismatch: Mismatch, sides: list[Any]) -> tuple[KeyPath, list[Any]]:
     """The key to show for a mismatch, and its two masked values. A secret or a list of scalars is shown whole."""
-    path: Path = ()
+    path: KeyPath = ()
     for key in mismatch.keys:
         inner = [side.value if isinstance(side, Tagged) else side for side in sides]
         if any(side is HIDDEN for side in inner) or all(map(_is_simple_list, inner)):

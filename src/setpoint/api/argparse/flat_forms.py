@@ -7,16 +7,16 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, overload
 
-from setpoint.api.flat_fields import settings_of
-from setpoint.api.hidden_records import without_records
-from setpoint.api.namespaces import read
+from setpoint.api.argparse.flat_fields import settings_of
+from setpoint.api.argparse.hidden_records import without_records
+from setpoint.api.argparse.namespaces import read
 from setpoint.api.resolved import Resolved
-from setpoint.api.snapshots import result_of
+from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import WORD, Mapping, Path, Scalar, Value, dotted
+from setpoint.formats.nodes import WORD, KeyPath, MappingNode, ScalarNode, ValueNode, dotted
 from setpoint.formats.templates import escaped
 from setpoint.formats.untyped import is_null, is_quoted, read_untyped
 from setpoint.output.yaml_text import scalar
@@ -54,7 +54,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     """
     catalog = result_of(config).catalog
     value = config.value if isinstance(config, Resolved) else config
-    values: dict[Path, Any] = {}
+    values: dict[KeyPath, Any] = {}
     for path, leaf, _ in _leaves(value, catalog.root, catalog, flat=True):
         if keep and isinstance(leaf, Namespace):
             values |= {(*path, name): item for name, item in vars(without_records(leaf)).items()}
@@ -72,8 +72,8 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     return filled
 
 
-def _by_name(values: dict[Path, Any], config: object, catalog: Catalog) -> dict[str, Any]:
-    paths: dict[str, list[Path]] = {}
+def _by_name(values: dict[KeyPath, Any], config: object, catalog: Catalog) -> dict[str, Any]:
+    paths: dict[str, list[KeyPath]] = {}
     for path in values:
         paths.setdefault(path[-1], []).append(path)
     report = Report()
@@ -115,7 +115,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     result = result_of(config)
     catalog, encoder = result.catalog, Encoder(result.catalog, masks=False, named=result.named_sections)
 
-    def encoded(draft: Any) -> Iterator[tuple[Path, Any, Shape]]:
+    def encoded(draft: Any) -> Iterator[tuple[KeyPath, Any, Shape]]:
         for path, leaf, shape in _leaves(draft, catalog.root, catalog):
             yield path, encoder.encode(leaf, shape, path), shape
 
@@ -140,7 +140,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     return {prefix.removesuffix("_") + name: text for name, text in variables.items()}
 
 
-def _name(path: Path) -> str:
+def _name(path: KeyPath) -> str:
     """A variable's name without its prefix."""
     return "_" + "__".join(path).upper()
 
@@ -150,8 +150,8 @@ def _is_tree(value: object) -> bool:
 
 
 def _leaves(
-    value: Any, shape: Shape, catalog: Catalog, path: Path = (), *, flat: bool = False
-) -> Iterator[tuple[Path, Any, Shape]]:
+    value: Any, shape: Shape, catalog: Catalog, path: KeyPath = (), *, flat: bool = False
+) -> Iterator[tuple[KeyPath, Any, Shape]]:
     """Each value that is not a section. Where there is a schema, a dict that it declares is one value."""
     section = value.section if isinstance(value, Draft) else section_for(type(value), shape, catalog)
     fields: dict[Any, Any] = {}
@@ -177,7 +177,7 @@ def _word(plain: Any, shape: Shape) -> str:
     """A typed field takes text as it is, quotes and all, so they go only where the text could be taken for more."""
     if not isinstance(plain, str):
         return _inline(plain)
-    word, options = Scalar(plain, WORD, DEFAULT), list(shape.alternatives())
+    word, options = ScalarNode(plain, WORD, DEFAULT), list(shape.alternatives())
     if len(options) == 1 and isinstance(options[0], Leaf):
         doubtful = is_null(word) and is_optional(shape)
     else:
@@ -201,7 +201,7 @@ def _key(plain: Any) -> str:
 def _read_back(result: Result, variables: dict[str, str]) -> Any:
     """What a child would decode. Without a schema it learns the keys from its files, for which the config stands in."""
     if result.catalog.root is UNTYPED:
-        return result.read_back(variables=variables, start=Value(result.draft, Span(DEFAULT))).draft
+        return result.read_back(variables=variables, start=ValueNode(result.draft, Span(DEFAULT))).draft
     # The targets' packages are imported already, and the child makes its own checks.
     packages = [name.partition(".")[0] for name in target_names(result.revealed)]
-    return result.read_back(variables=variables, allow_targets=packages, start=Mapping({}, {}, DEFAULT)).draft
+    return result.read_back(variables=variables, allow_targets=packages, start=MappingNode({}, {}, DEFAULT)).draft

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from setpoint.api.saved_credentials import SavedCredentials, public_header
+from setpoint.api.saving.saved_credentials import SavedCredentials, public_header
 from setpoint.diagnostics.credentials import is_distinctive
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import LEFT_OUT, Detail, Diagnostic, Severity
@@ -16,7 +16,7 @@ from setpoint.engine.result import Result
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats import nodes
 from setpoint.formats.edits import ADD, Edit
-from setpoint.formats.nodes import Path, dotted, is_within
+from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.output import yaml_text
 from setpoint.output.json_text import json_text
 from setpoint.schema.comparison import Mismatch, equal, mismatches
@@ -42,7 +42,7 @@ _ABSENT = Sentinel("absent")
 def secret_edits(secrets: Iterable[tuple[Iterable[str], Any]]) -> list[Edit]:
     """Gives a rerun the secrets that its file leaves out."""
     at = Span(Source("the secrets", ENVIRONMENT))
-    return [Edit(ADD, tuple(path), nodes.Value(value, at), at) for path, value in secrets]
+    return [Edit(ADD, tuple(path), nodes.ValueNode(value, at), at) for path, value in secrets]
 
 
 def secrets_of(result: Result) -> list[Any]:
@@ -61,7 +61,7 @@ def secrets_of(result: Result) -> list[Any]:
     return found
 
 
-def _reference_at(result: Result, path: Path, parts: list[str]) -> list[Any]:
+def _reference_at(result: Result, path: KeyPath, parts: list[str]) -> list[Any]:
     try:
         written = part_at(result.revealed, path)
     except (IndexError, ValueError):  # it was in a list that a later layer replaced
@@ -69,7 +69,7 @@ def _reference_at(result: Result, path: Path, parts: list[str]) -> list[Any]:
     return [[list(path), written, parts]] if isinstance(written, str) and "${" in written else []
 
 
-def _hidden_parts(result: Result, path: Path, real: Any) -> Iterator[Any]:
+def _hidden_parts(result: Result, path: KeyPath, real: Any) -> Iterator[Any]:
     """A credential that is a plain word is not among them, since it would be masked in every log."""
     shown = result.data_at(path)
     if path in result.credentials:
@@ -83,7 +83,7 @@ def _hidden_parts(result: Result, path: Path, real: Any) -> Iterator[Any]:
 
 
 class _SectionEncoder(Encoder):
-    def _section(self, values: Mapping[str, Any], section: Section, path: Path) -> dict[str, Any]:
+    def _section(self, values: Mapping[str, Any], section: Section, path: KeyPath) -> dict[str, Any]:
         encoded = super()._section(values, section, path)
         return encoded if isinstance(section, Call) else Fields(encoded, section)
 
@@ -113,14 +113,14 @@ class Saver:
         defaults = self._read_back(None)
         self.defaults = self._encoded(defaults.draft, named=False)
         self._credentials = SavedCredentials(result, defaults)
-        self.unwritable: set[Path] = set()  # their text does not read back
-        self.left_to_default: set[Path] = set()  # unwritable too, but the default supplies them
+        self.unwritable: set[KeyPath] = set()  # their text does not read back
+        self.left_to_default: set[KeyPath] = set()  # unwritable too, but the default supplies them
         # A rerun gets these right only if the file does not set them.
         self.omitted = result.paths_left_to_tables() if untuned else set()
         self.templates = result.computed_from(self.omitted)
         self.with_run_folder = result.paths_with_run_folder() if result.loader.run else set()
         self.secrets: dict[str, None] = {}
-        self._problems: dict[Path, tuple[str, str]] = {}  # each with its remedy
+        self._problems: dict[KeyPath, tuple[str, str]] = {}  # each with its remedy
 
     def text(self) -> str:
         text = self._written()
@@ -171,7 +171,7 @@ class Saver:
         header = header if self.changed_only else self.result.header + header
         return header + yaml_text.document(data, self._origin if self.origins else None)
 
-    def _origin(self, path: Path) -> str:
+    def _origin(self, path: KeyPath) -> str:
         origin, request = self.result.history.origin(path), self.result.request
         if origin and request and request.saved and origin.source == request.saved.source.name:
             return (request.saved.source.first_origins or {}).get(origin.line or 0, str(origin))
@@ -191,7 +191,7 @@ class Saver:
             raise refusal("limit", "the config is too large to load back, so it is not saved")
         return rerun
 
-    def _misread(self, rerun: Result) -> Iterator[Path]:
+    def _misread(self, rerun: Result) -> Iterator[KeyPath]:
         """The values that come back as other data, or not at all."""
         for mismatch in mismatches(self.full, self._encoded(rerun.draft), self.result.catalog):
             if not has_secret(mismatch.left) and mismatch.left is not OMITTED:
@@ -226,7 +226,7 @@ class Saver:
             changes = [change for change in changes if change.path in after] if helped else changes
         return changes
 
-    def _kept(self, value: Any, default: Any, path: Path, prune: bool) -> Any:
+    def _kept(self, value: Any, default: Any, path: KeyPath, prune: bool) -> Any:
         """What to write for a value, or _ABSENT. `default` is what a rerun has there if nothing is written."""
         if path in self.omitted:
             return _ABSENT
@@ -258,14 +258,14 @@ class Saver:
             return _ABSENT
         return self._mapping(value, default, path, prune) if isinstance(value, dict) else self._scalar(value, path)
 
-    def _scalar(self, value: Any, path: Path) -> Any:
+    def _scalar(self, value: Any, path: KeyPath) -> Any:
         """The run's folder is written as a reference, so that a rerun does not write into it."""
         text, run = value if self.result.is_raw else yaml_text.literal(value), self.result.loader.run
         if run and isinstance(text, str) and is_within(path, self.with_run_folder):
             return text.replace(yaml_text.literal(run.folder), FOLDER_REFERENCE)
         return text
 
-    def _is_default(self, value: Any, default: Any, path: Path) -> bool:
+    def _is_default(self, value: Any, default: Any, path: KeyPath) -> bool:
         """A factory may give another object at each call, so the origin counts too."""
         if has_secret(value):  # two masks are equal, but say nothing about what they hide
             return False
@@ -274,10 +274,10 @@ class Saver:
             remade and getattr(self.result.history.origin(path), "source", "") == DEFAULT.name
         )
 
-    def _mapping(self, value: dict[Any, Any], default: Any, path: Path, prune: bool) -> dict[Any, Any]:
+    def _mapping(self, value: dict[Any, Any], default: Any, path: KeyPath, prune: bool) -> dict[Any, Any]:
         kept: dict[Any, Any] = {}
         if isinstance(value, Fields) and getattr(default, "section", None) is not value.section:
-            empty = nodes.Mapping({}, {}, DEFAULT, form=value.section)
+            empty = nodes.MappingNode({}, {}, DEFAULT, form=value.section)
             draft = Loader(self.result.catalog).preview_part(empty, value.section, path).draft
             default = _SectionEncoder(self.result.catalog, self.result.secret_paths).encode(draft, value.section, path)
             prune = False
@@ -289,7 +289,7 @@ class Saver:
                 kept[yaml_text.literal_key(key)] = item
         return kept
 
-    def _secret(self, path: Path, *, has_default: bool, prune: bool) -> Any:
+    def _secret(self, path: KeyPath, *, has_default: bool, prune: bool) -> Any:
         """A value that only uses a secret is written as the interpolation that gave it."""
         if path in self.result.secret_templates:
             return self.result.secret_templates[path]
@@ -305,7 +305,7 @@ class Saver:
         return text
 
 
-def _explained(change: Mismatch, *, is_loaded: bool) -> tuple[Path, str, str]:
+def _explained(change: Mismatch, *, is_loaded: bool) -> tuple[KeyPath, str, str]:
     """The key to warn of, the problem and its remedy."""
     ours, theirs = (_type_name(side) for side in (change.left, change.right))
     avoid_instance = "give the preset as a mapping" if is_loaded else "save the `Resolved` that it came from"

@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from setpoint.api.plain_data import json_safe
+from setpoint.api.saving.plain_data import json_safe
 from setpoint.diagnostics.credentials import SURE, rank_at
 from setpoint.diagnostics.model import DISTINCTIVE
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, reads_variable, variable_of, variables_read
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.explanation import leaves
 from setpoint.runs.inputs import Inputs, may_be_stored
 from setpoint.runs.launch_identity import is_placement
@@ -84,7 +84,7 @@ class InputCollector:
                 if is_whole or any(_is_part(os.environ.get(name, ""), text[start:end]) for start, end in stretches):
                     yield name
 
-    def _placed(self, values: dict[Path, Any]) -> list[Path]:
+    def _placed(self, values: dict[KeyPath, Any]) -> list[KeyPath]:
         """A default such as `os.environ["MASTER_ADDR"]` is told by its name and its value."""
         found = {path for path, text in self._templates.items() if any(map(is_placement, variables_read([text])))}
         for path, value in values.items():
@@ -93,7 +93,7 @@ class InputCollector:
                 found |= set() if self._result.is_overridden(path) else {path}
         return sorted(found | self._result.computed_from(found).keys())
 
-    def _is_secret(self, path: Path) -> bool:
+    def _is_secret(self, path: KeyPath) -> bool:
         try:
             return has_secret(self._result.data_at(path))
         except (IndexError, ValueError):  # it is in a hidden part of the tree

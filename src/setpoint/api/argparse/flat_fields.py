@@ -7,7 +7,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import fold, listed, suggest
 from setpoint.diagnostics.report import Report
-from setpoint.formats.nodes import Path, dotted
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import Describer, FieldDescription, Group
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.comparison import equal
@@ -37,7 +37,7 @@ class Setting:
         self.catalog = catalog
 
 
-def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[Path] = ()) -> dict[Path, Setting]:
+def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[KeyPath] = ()) -> dict[KeyPath, Setting]:
     """In the order of declaration, each section after its parent."""
     root = catalog.root
     if root is UNTYPED:
@@ -45,13 +45,13 @@ def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[Path]
     if not _has_only_fields(root):
         raise TypeError("flags need a schema with fields, such as a dataclass")
     groups: list[Group] = []
-    sections: set[Path] = {()}
+    sections: set[KeyPath] = {()}
     for group in Describer(catalog, None, secrets).groups(OMITTED if default is None else default):
         if group.path in sections:  # the sections inside a list or a dict are part of that one value
             groups.append(group)
             sections.update(entry.path for entry in group.entries if _has_only_fields(entry.field.shape))
     opened = {group.path for group in groups}
-    settings: dict[Path, Setting] = {}
+    settings: dict[KeyPath, Setting] = {}
     for group in groups:
         for entry in group.entries:
             if entry.path not in opened and entry.path not in settings:
@@ -59,14 +59,14 @@ def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[Path]
     return settings
 
 
-def excluded(settings: Collection[Path], names: Iterable[str]) -> set[Path]:
+def excluded(settings: Collection[KeyPath], names: Iterable[str]) -> set[KeyPath]:
     """The settings that `names` cover. Each is a dotted path or a field's own name, of a setting or a section."""
-    covered: dict[str, set[Path]] = {}
+    covered: dict[str, set[KeyPath]] = {}
     for path in settings:
         for end in range(len(path)):
             for name in (path[end], dotted(path[: end + 1])):
                 covered.setdefault(fold(name), set()).add(path)
-    found: set[Path] = set()
+    found: set[KeyPath] = set()
     for name in [names] if isinstance(names, str) else names:
         if fold(name) not in covered:
             raise ValueError(f"exclude= names `{name}`, which is not a setting; {suggest(name, covered, 'settings')}")

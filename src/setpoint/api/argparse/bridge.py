@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Literal, TypeVar, Unpack, overload
 
-from setpoint.api.argparse_hooks import ExactFlag, Listener, ListenerAction, Parse, at_end_of_parse, watch, word
-from setpoint.api.flat_fields import Setting, excluded, report_shared_names, settings_of, share_a_name
-from setpoint.api.hidden_records import DELETE, PREFIX, keep, records_of
-from setpoint.api.namespaces import (
+from setpoint.api.argparse.flat_fields import Setting, excluded, report_shared_names, settings_of, share_a_name
+from setpoint.api.argparse.hidden_records import DELETE, PREFIX, keep, records_of
+from setpoint.api.argparse.hooks import ExactFlag, Listener, ListenerAction, Parse, at_end_of_parse, watch, word
+from setpoint.api.argparse.namespaces import (
     PARSERS_DEFAULT,
     ParseRecord,
     is_default,
@@ -20,13 +20,13 @@ from setpoint.api.namespaces import (
     schema_key,
     schema_name,
 )
+from setpoint.api.argparse.replay import Replay
 from setpoint.api.program import Options, Program
-from setpoint.api.replay import Replay
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.formats.edits import SET, ConfigName, Edit
-from setpoint.formats.nodes import WORD, Node, Path, Scalar, Sequence, dotted
+from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode, dotted
 from setpoint.output.descriptions import first_paragraph
 from setpoint.schema.shapes import OMITTED, Items
 
@@ -134,7 +134,7 @@ class _Bridge:
             report.check()
         self.names = self._attribute_names(left_out)
         self.theirs = self._adopt_flags()
-        self.ours: dict[str, list[Path]] = {}  # the settings of each flag that we add
+        self.ours: dict[str, list[KeyPath]] = {}  # the settings of each flag that we add
         for path in wanted:
             if path not in self.theirs:
                 self.ours.setdefault(self.keys[path], []).append(path)
@@ -148,7 +148,7 @@ class _Bridge:
         self._add_flags(values)
         self.initial.defaults = {action.dest: action.default for action in parser._actions}
 
-    def _attribute_names(self, left_out: set[Path]) -> dict[Path, str]:
+    def _attribute_names(self, left_out: set[KeyPath]) -> dict[KeyPath, str]:
         """A field with no flag still takes the attribute of its name, unless that means another setting."""
         users: dict[str, list[Setting]] = {}
         for path, key in self.keys.items():
@@ -156,10 +156,10 @@ class _Bridge:
         free = {key for key, same in users.items() if share_a_name(same) and all(s.path in left_out for s in same)}
         return {path: key for path, key in self.keys.items() if path not in left_out or key in free}
 
-    def _adopt_flags(self) -> dict[Path, Any]:
+    def _adopt_flags(self) -> dict[KeyPath, Any]:
         """Find the settings that the parser already has an argument for. Returns their defaults."""
         flags = self.parser._option_string_actions
-        defaults: dict[Path, Any] = {}
+        defaults: dict[KeyPath, Any] = {}
         for path, key in self.names.items():
             self.names[path] = next((flags[flag].dest for flag in _spellings(key) if flag in flags), key)
             for action in self.parser._actions:
@@ -185,8 +185,8 @@ class _Bridge:
         )
         return record
 
-    def _add_flags(self, values: dict[Path, Any]) -> None:
-        groups: dict[Path, argparse._ActionsContainer] = {(): self.parser}
+    def _add_flags(self, values: dict[KeyPath, Any]) -> None:
+        groups: dict[KeyPath, argparse._ActionsContainer] = {(): self.parser}
         claimed = {flag for key in self.ours for flag in _spellings(key)}
         for key, paths in self.ours.items():
             path, setting, text = paths[0], self.settings[paths[0]], _help([self.settings[path] for path in paths])
@@ -210,7 +210,7 @@ class _Bridge:
                 self._adopt_negations(paths, flags)
                 add(flags, partial(self._switch_off, paths), text if shows_negation else None, nargs=0)
 
-    def _adopt_negations(self, paths: list[Path], flags: list[str]) -> None:
+    def _adopt_negations(self, paths: list[KeyPath], flags: list[str]) -> None:
         """The parser's own `--no-x` switches `x` off, even where it is stored as `no_x`."""
         for action in {self.parser._option_string_actions.get(flag) for flag in flags}:
             if action and action.nargs == 0 and action.dest not in self.names.values():
@@ -246,13 +246,13 @@ class _Bridge:
             keep(args, self.name, record)
         return record
 
-    def _set(self, paths: list[Path], parser: Any, args: Any, flag: str, words: str | list[str]) -> None:
+    def _set(self, paths: list[KeyPath], parser: Any, args: Any, flag: str, words: str | list[str]) -> None:
         source = Source(f"flag {flag}", FLAGS)
-        items: list[Node] = [Scalar(word, WORD, source) for word in ([words] if isinstance(words, str) else words)]
-        value = items[0] if len(items) == 1 else Sequence(items, source)
+        items: list[Node] = [ScalarNode(word, WORD, source) for word in ([words] if isinstance(words, str) else words)]
+        value = items[0] if len(items) == 1 else SequenceNode(items, source)
         self._record(args).above += tuple(Edit(SET, path, value, Span(source)) for path in paths)
 
-    def _switch_off(self, paths: list[Path], parser: Any, args: Any, flag: str, _: object) -> None:
+    def _switch_off(self, paths: list[KeyPath], parser: Any, args: Any, flag: str, _: object) -> None:
         self._set(paths, parser, args, flag, "false")
 
     def _file(self, parser: Any, args: Any, flag: str, name: str) -> None:

@@ -6,10 +6,10 @@ from argparse import Action, Namespace
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from setpoint.api.flat_fields import Setting, report_shared_names, settings_of
-from setpoint.api.hidden_records import PREFIX, records_of, without_records
+from setpoint.api.argparse.flat_fields import Setting, report_shared_names, settings_of
+from setpoint.api.argparse.hidden_records import PREFIX, records_of, without_records
+from setpoint.api.argparse.replay import Replay
 from setpoint.api.program import Options, Program
-from setpoint.api.replay import Replay
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, FLAGS, Source, Span
@@ -17,7 +17,7 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats import nodes
 from setpoint.formats.edits import REPLACE, Edit
-from setpoint.formats.nodes import Path, Value, dotted
+from setpoint.formats.nodes import KeyPath, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
 from setpoint.schema.sections import is_section_class
@@ -34,10 +34,10 @@ class ParseRecord:
     an `absent:path` for each section that is None though its defaults show.
     """
 
-    settings: dict[Path, Setting]
+    settings: dict[KeyPath, Setting]
     schema: Any
     options: Options
-    names: dict[Path, str]  # the attribute that holds each setting
+    names: dict[KeyPath, str]  # the attribute that holds each setting
     replay: Replay
     actions: Sequence[Action] = ()  # the parser's, until a flag is used: its defaults may yet change
     defaults: dict[str, object]  # of those actions, as they were at first
@@ -46,7 +46,7 @@ class ParseRecord:
     above: tuple[Edit, ...] = ()
     findings: tuple[Finding, ...] = ()
     seen: dict[str, str]  # the repr of each attribute, which also shows a change made in place
-    absent: tuple[Path, ...] = ()
+    absent: tuple[KeyPath, ...] = ()
     is_open = False  # its parse has not ended
 
     def __init__(self, unusual_names: str = "") -> None:
@@ -63,7 +63,7 @@ class ParseRecord:
     def load(self, loader: Loader) -> Result:
         return self.replay.loader(loader).load(self._request())
 
-    def preview(self, loader: Loader) -> tuple[dict[Path, Any], Result]:
+    def preview(self, loader: Loader) -> tuple[dict[KeyPath, Any], Result]:
         """Each setting's value, or None.
 
         No section is built: its class may insist on values that the program has yet to put on the Namespace.
@@ -94,29 +94,31 @@ class ParseRecord:
         return self
 
 
-def python_edit(path: Path, value: Any, source: Source) -> Edit:
+def python_edit(path: KeyPath, value: Any, source: Source) -> Edit:
     at = Span(source)
-    return Edit(REPLACE, path, Value(value, at), at)
+    return Edit(REPLACE, path, ValueNode(value, at), at)
 
 
-def _declared_defaults(settings: dict[Path, Setting], sections: Collection[Path], loader: Loader) -> dict[Path, Any]:
+def _declared_defaults(
+    settings: dict[KeyPath, Setting], sections: Collection[KeyPath], loader: Loader
+) -> dict[KeyPath, Any]:
     """What the settings of these sections would be, if the sections were there."""
-    parts: dict[Path, Result] = {}
+    parts: dict[KeyPath, Result] = {}
     values = {}
     for path, setting in settings.items():
         if (parent := path[:-1]) in sections:
             if parent not in parts:
-                parts[parent] = loader.preview_part(nodes.Mapping({}, {}, DEFAULT), setting.group.section, parent)
+                parts[parent] = loader.preview_part(nodes.MappingNode({}, {}, DEFAULT), setting.group.section, parent)
             values[path] = _built(parts[parent], path[-1:])
     return values
 
 
-def _built(result: Result, path: Path) -> Any:
+def _built(result: Result, path: KeyPath) -> Any:
     value = result.construct(_value_at(result.draft, path, result.catalog))
     return None if value is FAILED else value
 
 
-def _value_at(value: Any, path: Path, catalog: Catalog) -> Any:
+def _value_at(value: Any, path: KeyPath, catalog: Catalog) -> Any:
     if not path:
         return value
     section = value.section if isinstance(value, Draft) else section_for(type(value), UNTYPED, catalog)
@@ -195,7 +197,7 @@ def schema_name(catalog: Catalog) -> str:
 
 
 def _reconstructed(
-    settings: dict[Path, Setting], attributes: dict[str, Any], text: str, loader: Loader, report: Report
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], text: str, loader: Loader, report: Report
 ) -> ParseRecord:
     """The record of a Namespace that was unpickled or made by hand."""
     record, words = ParseRecord(), text.split()
@@ -208,8 +210,8 @@ def _reconstructed(
 
 
 def _names(
-    settings: dict[Path, Setting], attributes: dict[str, Any], unusual: dict[str, str], report: Report
-) -> dict[Path, str]:
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], unusual: dict[str, str], report: Report
+) -> dict[KeyPath, str]:
     """Find each setting under its dotted path, or else its flat name."""
     names, flat = {}, []
     for path in settings:

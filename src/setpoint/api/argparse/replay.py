@@ -8,14 +8,14 @@ from typing import Any
 
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Node, Path
+from setpoint.formats.nodes import KeyPath, Node
 from setpoint.schema.shapes import Field
 
 
 class Replay:
     """The files, the results of default factories and the answers of the program's resolvers."""
 
-    def __init__(self, factory_results: Mapping[tuple[Field, Path], Node] | None = None) -> None:
+    def __init__(self, factory_results: Mapping[tuple[Field, KeyPath], Node] | None = None) -> None:
         self.factory_results = dict(factory_results or {})
         self._files = Files()
         self._answers: dict[tuple[object, str, int], Any] = {}

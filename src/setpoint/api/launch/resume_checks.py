@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from setpoint.api.differences import Difference, diff
-from setpoint.api.plain_data import json_safe
+from setpoint.api.launch.resumption import Resumption
+from setpoint.api.launch.run_inputs import computes_variable
 from setpoint.api.resolved import Resolved
-from setpoint.api.resumption import Resumption
-from setpoint.api.run_inputs import computes_variable
+from setpoint.api.saving.differences import Difference, diff
+from setpoint.api.saving.plain_data import json_safe
 from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
@@ -18,7 +18,7 @@ from setpoint.engine.history import Step
 from setpoint.engine.result import Result
 from setpoint.formats.calls import calls_in, is_outside_call, reads_variable
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import Path, dotted, is_within
+from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.output.explanation import shown
 from setpoint.schema.encoder import has_secret, texts_of
 from setpoint.schema.shapes import TARGET_KEYS
@@ -79,12 +79,12 @@ def _value(step: Step | None) -> str:
     return f"`{shown(step.value)}`" if step else "nothing"
 
 
-def _lost_values(resumption: Resumption, result: Result, changed: list[Path]) -> Iterator[Diagnostic]:
+def _lost_values(resumption: Resumption, result: Result, changed: list[KeyPath]) -> Iterator[Diagnostic]:
     """Those that no file could hold, and that the launch has neither given again nor done away with."""
     inputs = resumption.inputs
     replaced = [path[:-1] if path[-1:] and path[-1] in TARGET_KEYS else path for path in changed]
 
-    def is_unset(path: Path) -> bool:
+    def is_unset(path: KeyPath) -> bool:
         return not result.is_overridden(path) and not any(path[:end] in replaced for end in range(len(path)))
 
     for key in inputs.secrets:
@@ -98,7 +98,7 @@ def _lost_values(resumption: Resumption, result: Result, changed: list[Path]) ->
         yield _lost(f"the run had another value of {listed(names)}", "set it as the run's `.inputs.json` has it")
 
 
-def _moved_paths(resumption: Resumption, result: Result, changed: list[Path]) -> Iterator[Diagnostic]:
+def _moved_paths(resumption: Resumption, result: Result, changed: list[KeyPath]) -> Iterator[Diagnostic]:
     """A project may be moved as a whole, with its runs."""
     then, inputs = resumption.launches[-1].get("cwd"), resumption.inputs
     if not isinstance(then, str) or "\0" in then or os.path.realpath(then) == os.getcwd():
@@ -132,7 +132,7 @@ def _is_moved(text: str, then: str, *, is_path: bool = False) -> bool:
     return is_path and os.path.realpath(old) != os.path.realpath(new)
 
 
-def _is_path(result: Result, path: Path) -> bool:
+def _is_path(result: Result, path: KeyPath) -> bool:
     return any(getattr(shape, "is_path", False) for shape in result.catalog.shape_at(path).alternatives())
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from setpoint.api.plain_data import json_safe
+from setpoint.api.saving.plain_data import json_safe
 from setpoint.argv.request import Request
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.ranks import is_first_rank
@@ -23,7 +23,7 @@ from setpoint.engine.run_place import Answers
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, Edit, split_key
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import QUOTED, Mapping, Node, Path, Scalar, Sequence, Value
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.runs import attempts, files
 from setpoint.runs.inputs import read_inputs
 
@@ -85,7 +85,7 @@ class Resumption:
         for key, name in self.inputs.names.items():
             if present and (path := split_key(key)) and not present.is_overridden(path):
                 is_changed = present.node_at(path) and json_safe(present.data_at(path)) != name
-                saved = _replaced(saved, path, Value(name, saved)) if is_changed else saved
+                saved = _replaced(saved, path, ValueNode(name, saved)) if is_changed else saved
         return saved
 
     def _without_placed(self) -> Node:
@@ -93,7 +93,7 @@ class Resumption:
         for key in (*self.inputs.placed, *self._by_rank):
             if key in self.inputs.digests or key in self.inputs.templates:
                 template = self.inputs.templates.get(key)
-                node = None if template is None else Scalar(template, QUOTED, saved.source)
+                node = None if template is None else ScalarNode(template, QUOTED, saved.source)
                 saved = _replaced(saved, split_key(key) or (key,), node)
         return saved
 
@@ -131,7 +131,7 @@ class Resumption:
         done = [edit for edit in repeated if self._is_saved(merged, edit.path)]
         return [edit for edit in request.edits if edit not in done]
 
-    def _is_saved(self, merged: Result, path: Path) -> bool:
+    def _is_saved(self, merged: Result, path: KeyPath) -> bool:
         node = merged.node_at(path)
         return node is None or node.source is self.saved.source or not merged.is_overridden(path)
 
@@ -155,7 +155,7 @@ def _read(path: str) -> Node:
     return node
 
 
-def _paths(keys: Iterable[str]) -> list[Path]:
+def _paths(keys: Iterable[str]) -> list[KeyPath]:
     return list(filter(None, map(split_key, keys)))
 
 
@@ -164,25 +164,25 @@ def _spelling(edit: Edit) -> object:
 
 
 def _texts(node: Node | None) -> object:
-    if isinstance(node, Sequence):
+    if isinstance(node, SequenceNode):
         return list(map(_texts, node.items))
-    if isinstance(node, Mapping):
+    if isinstance(node, MappingNode):
         return {key: _texts(item) for key, item in node.entries.items()}
-    return node.text if isinstance(node, Scalar) else getattr(node, "value", None)
+    return node.text if isinstance(node, ScalarNode) else getattr(node, "value", None)
 
 
-def _replaced(tree: Node, path: Path, new: Node | None) -> Node:
+def _replaced(tree: Node, path: KeyPath, new: Node | None) -> Node:
     """A copy with another node at a path, or with None without that key. A path that leads nowhere changes nothing."""
     if not path:
-        if isinstance(new, Scalar):  # it keeps the place, and so the origin
-            return Scalar(new.text, new.style, *tree.position)
+        if isinstance(new, ScalarNode):  # it keeps the place, and so the origin
+            return ScalarNode(new.text, new.style, *tree.position)
         return new or tree
     key, rest = path[0], path[1:]
-    if isinstance(tree, Sequence) and key.isdecimal() and int(key) < len(tree.items):
+    if isinstance(tree, SequenceNode) and key.isdecimal() and int(key) < len(tree.items):
         items = list(tree.items)
         items[int(key)] = _replaced(items[int(key)], rest, new)
-        return Sequence(items, *tree.position)
-    if not isinstance(tree, Mapping):
+        return SequenceNode(items, *tree.position)
+    if not isinstance(tree, MappingNode):
         return tree
     changed = copy.copy(tree)
     changed.entries = dict(tree.entries)

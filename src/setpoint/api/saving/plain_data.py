@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from setpoint.api.snapshots import result_of
+from setpoint.api.saving.snapshots import result_of
 from setpoint.formats import nodes
 from setpoint.schema.catalog import Codecs
 from setpoint.schema.leaves import spell
@@ -39,7 +39,7 @@ def json_safe(value: Any) -> Any:
     return str(value) if is_text else value
 
 
-def _leaves(data: dict[str, Any], path: nodes.Path) -> Iterator[tuple[nodes.Path, Any]]:
+def _leaves(data: dict[str, Any], path: nodes.KeyPath) -> Iterator[tuple[nodes.KeyPath, Any]]:
     for key, value in data.items():
         if isinstance(value, dict) and value:
             yield from _leaves(value, (*path, key))
