@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable
 
+from setpoint.argv import joined_flags
 from setpoint.argv.request import Request
-from setpoint.argv.tokens import Token, Tokens
+from setpoint.argv.words import Token, Tokens, Word, command_line_place, report_damaged
 from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Report
-from setpoint.diagnostics.spans import FLAGS, Source, Span
+from setpoint.diagnostics.spans import Span
 from setpoint.formats.edits import (
     ADD,
     APPEND,
@@ -34,134 +35,167 @@ from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Section, Shape
 _FILE_FLAGS = ("config", "cfg")
 ACTIONS = ("help", "print_config", "explain")
 RUN_FLAGS = ("resume_run", "run_folder")
-_OPERANDS = {"explain": "key", "resume_run": "folder", "run_folder": "folder"}
+_OPERANDS = {"config": "file", "cfg": "file", "explain": "key", "resume_run": "folder", "run_folder": "folder"}
+_DASHES = "-\u2013\u2014\u2212"
 
 
 class Binder:
-    """Fills a request from tokens. `actions` names the further flags to understand, such as `help`."""
+    """Fills a request from words. What comes of a word that has a span is placed there.
+
+    Args:
+        actions: The further flags to understand, such as `help`.
+        strict: The config can hold a secret, so a word that is not understood is masked.
+    """
 
     def __init__(
         self,
         files: Iterable[str],
-        words: list[str],
+        words: Iterable[str | Word],
         catalog: Catalog,
         presets: Collection[str],
         *,
         actions: tuple[str, ...],
         strict: bool,
     ) -> None:
+        line = [word if isinstance(word, Word) else Word(word) for word in words]
         self.request = Request(files)
         self.report = Report()
-        self.tokens = Tokens(words)
+        self.tokens = Tokens(line)
         self._catalog = catalog
         self._presets = presets
         self._built_in = _FILE_FLAGS + actions
-        self._strict = strict  # a word that is not understood may be a secret
-        if not all(map(str.isascii, words)):
-            from setpoint.argv.pasted import check_words
-
-            check_words(words, self.report, strict=self._strict)
+        self._strict = strict
+        report_damaged(line, self.report, strict=strict)
 
     def bind_all(self) -> None:
         for token in self.tokens:
             self.bind(token)
 
     def bind(self, token: Token) -> None:
-        if token.word == "-h" and "help" in self._built_in:
-            self._built_in_flag("--help", "help", None)
-        elif token.word.startswith("-") and getattr(self._catalog.root, "parts", None) and self._joined(token):
+        if token.text == "-h" and "help" in self._built_in:
+            self._bind_help(token)
+        elif token.is_flag and self.is_built_in(token.name):
+            self._bind_built_in(token)
+        elif self._bind_joined(token):
             return
-        elif not token.is_flag:
-            self._bare(token)
-        elif self.is_built_in(token):
-            self._built_in_flag(token.name, fold(token.name[2:]), token.value)
+        elif token.is_flag:
+            self._bind_key(token, token.name[2:])
         else:
-            self._assign(token.name, token.name[2:], token.value)
+            self._bind_bare(token)
 
-    def _joined(self, token: Token) -> bool:
-        from setpoint.argv.joined_flags import field_meant, flag_value
-
-        section = self._catalog.root
-        assert isinstance(section, Section)
-        if self.is_built_in(token) or (name := field_meant(section, token)) is None:
-            return False
-        at = flag_place(token.name)
-        if value := flag_value(section, name, token, self.tokens, at.source):
-            self.request.edits.append(Edit(SET, (name,), value, at))
-        else:
-            self._assign(token.name, name, token.value)
-        return True
-
-    def is_built_in(self, flag: Token) -> bool:
+    def is_built_in(self, flag: str) -> bool:
         """Whether this is one of setpoint's own flags. A field of the same name wins, except over `--help`."""
-        key, name = flag.name[2:], fold(flag.name[2:])
+        key = flag[2:]
+        name = fold(key)
         if name not in (*self._built_in, "local_rank"):
             return False
-        has_field = self._catalog.shape_at((key,)) is not UNTYPED
-        has_field = has_field or any(
-            name in getattr(shape, "fields", ()) for shape in self._catalog.root.alternatives()
-        )
-        return name == "help" or not has_field
-
-    def _bare(self, token: Token) -> None:
-        word, key = token.word, token.name
-        if (has_config_suffix(word) and os.path.isfile(word)) or word in self._presets or has_run(word):
-            self.request.layers.append(word)
-        elif word.startswith("~") and not word.startswith("~/") and (path := split_key(key[1:])):
-            self.request.edits.append(Edit(REMOVE, path, None, flag_place(key)))
-        elif token.value is not None and not word.startswith("-") and ("/" not in key or not has_config_suffix(word)):
-            self._assign(key, key, token.value)
-        elif has_config_suffix(word) or os.path.isfile(word) or (os.sep in word and not self._strict):
-            self.request.layers.append(word)  # the reader explains what is wrong with it
-        else:
-            self._stray(key)
-
-    def _stray(self, word: str) -> None:
-        name = word.lstrip("-\u2013\u2014\u2212")
-        path = split_key(name)
-        # Beside a secret, only a field's name is safe to repeat: a token may well start with a dash.
-        if name != word and path and not name[0].isdigit() and (not self._strict or self._catalog.declared(path)):
-            remedy = f"a flag starts with two plain dashes: `--{name}`"
-            self.tokens.take_value()
-        elif path and self._catalog.root is not UNTYPED and self._catalog.declared(path):
-            remedy = f"to set the field, write `--{word}=VALUE`"
-            self.tokens.take_value()
-        elif match := closest(word, self._presets):
-            remedy = f"did you mean the preset `{match}`?"
-        else:
-            remedy = (
-                f"the presets are {listed(self._presets)}" if self._presets else "put a value with spaces in quotes"
-            )
-            word = MASK if self._strict else word
-        message = f"`{word}` is not a config file, {'a preset, ' if self._presets else ''}a flag or a `key=value`"
-        self.report.skip("bad-argument", message, Span(Source("command line", FLAGS)), remedy)
-
-    def _built_in_flag(self, flag: str, name: str, text: str | None) -> None:
-        if name == "local_rank":  # launchers pass it whether or not the program wants it
-            value = ScalarNode(
-                (self.tokens.take_value() or "") if text is None else text, WORD, flag_place(flag).source
-            )
-            self.request.edits.append(Edit(OFFER, (name,), value, value))
-            return
-        if name == "print_config":
-            self.request.print_config = True
-            if text is not None:
-                self.report.error("bad-argument", f"`{flag}` takes no value", flag_place(flag), f"write `{flag}` alone")
-            return
         if name == "help":
-            self.request.help = (
-                text or (not self._next_is_override() and not self._next_is_layer() and self.tokens.take_value()) or ""
-            )
-            return
-        text = text or self.tokens.take_value()
-        if not text:
-            self.report.error("bad-argument", f"`{flag}` needs a {_OPERANDS.get(name, 'file')}", flag_place(flag))
-        elif name in RUN_FLAGS:
-            self._name_folder(name, text, flag_place(flag))
-        elif name == "explain":
-            self.request.explain.append(text)
+            return True
+        if self._catalog.shape_at((key,)) is not UNTYPED:
+            return False
+        return not any(name in getattr(shape, "fields", ()) for shape in self._catalog.root.alternatives())
+
+    def _bind_joined(self, token: Token) -> bool:
+        """Bind the token if it is a flag of a tuple of dataclasses."""
+        section = self._catalog.root
+        if not isinstance(section, Section) or not section.parts:
+            return False
+        if not token.text.startswith("-"):
+            return False
+        name = joined_flags.field_meant(section, token)
+        if name is None:
+            return False
+        at = token.name_place()
+        value = joined_flags.take_value(section, name, token, self.tokens, at)
+        if value is None:
+            self._bind_key(token, name)
         else:
-            self.request.layers.append(ConfigName(text))
+            self.request.edits.append(Edit(SET, (name,), value, at))
+        return True
+
+    def _bind_bare(self, token: Token) -> None:
+        text = token.text
+        removed = _removed_key(token)
+        if _is_config_file(text) or text in self._presets or has_run(text):
+            self._add_layer(text, token.word)
+        elif removed:
+            self.request.edits.append(Edit(REMOVE, removed, None, token.name_place()))
+        elif _is_assignment(token):
+            self._bind_key(token, token.name)
+        elif has_config_suffix(text) or os.path.isfile(text) or (os.sep in text and not self._strict):
+            self._add_layer(text, token.word)  # the reader explains what is wrong with it
+        else:
+            self._report_stray(token)
+
+    def _add_layer(self, name: str, word: Word) -> None:
+        self.request.layers.append(name)
+        if word.span is not None:
+            self.request.places.setdefault(name, word.place(command_line_place()))
+
+    def _report_stray(self, token: Token) -> None:
+        shown = token.name
+        remedy = self._remedy_for_flag(token.name)
+        if remedy:
+            self.tokens.take_value()
+        elif preset := closest(token.name, self._presets):
+            remedy = f"did you mean the preset `{preset}`?"
+        elif self._presets:
+            shown, remedy = self._shown(token.name), f"the presets are {listed(self._presets)}"
+        else:
+            shown, remedy = self._shown(token.name), "put a value with spaces in quotes"
+        kinds = "a config file, a preset" if self._presets else "a config file"
+        message = f"`{shown}` is not {kinds}, a flag or a `key=value`"
+        self.report.skip("bad-argument", message, token.name_place(command_line_place()), remedy)
+
+    def _remedy_for_flag(self, text: str) -> str | None:
+        """How to write a stray word that was meant as a flag."""
+        name = text.lstrip(_DASHES)
+        path = split_key(name)
+        if not path:
+            return None
+        is_declared = self._catalog.declared(path) is not None
+        has_dash = name != text and not name[0].isdigit()
+        # Beside a secret, only a field's name is safe to repeat: a token may well start with a dash.
+        if has_dash and (is_declared or not self._strict):
+            return f"a flag starts with two plain dashes: `--{name}`"
+        if is_declared and self._catalog.root is not UNTYPED:
+            return f"to set the field, write `--{text}=VALUE`"
+        return None
+
+    def _shown(self, text: str) -> str:
+        return MASK if self._strict else text
+
+    def _bind_built_in(self, token: Token) -> None:
+        name, at = fold(token.name[2:]), token.name_place()
+        if name == "help":
+            self._bind_help(token)
+        elif name == "local_rank":  # launchers pass it whether or not the program wants it
+            rank = token.value or self.tokens.take_value() or Word("")
+            value = rank.scalar(WORD, at)
+            self.request.edits.append(Edit(OFFER, (name,), value, value))
+        elif name == "print_config":
+            self.request.print_config = True
+            if token.value is not None:
+                self._report_needless_value(token.name, at)
+        else:
+            self._bind_operand(token, name, at)
+
+    def _bind_help(self, token: Token) -> None:
+        topic = _written_value(token)
+        if topic is None and not self._next_is_override() and not self._next_is_layer():
+            topic = self.tokens.take_value()
+        self.request.help = topic.text if topic else ""
+
+    def _bind_operand(self, token: Token, name: str, at: Span) -> None:
+        operand = _written_value(token) or self.tokens.take_value()
+        if operand is None or not operand.text:
+            self.report.error("bad-argument", f"`{token.name}` needs a {_OPERANDS[name]}", at)
+        elif name in RUN_FLAGS:
+            self._name_folder(name, operand.text, at)
+        elif name == "explain":
+            self.request.explain.append(operand.text)
+        else:
+            self._add_layer(ConfigName(operand.text), operand)
 
     def _name_folder(self, name: str, folder: str, at: Span) -> None:
         if name == "resume_run":
@@ -171,96 +205,164 @@ class Binder:
         if self.request.resume and self.request.run_folder:
             self.report.error("bad-argument", "`--resume-run` and `--run-folder` both name the folder", at, "give one")
 
-    def _assign(self, flag: str, key: str, text: str | None) -> None:
-        at = flag_place(flag)
-        action = APPEND if key.endswith("+") else ADD if key.startswith("+") else SET
-        path = split_key(key.strip("+"))
-        found = self._catalog.declared(path) if path else None
-        if path is None or (found is None and ":" in key):  # `--token:abc` has the wrong separator
-            shown = MASK if self._strict else flag
-            at = Span(Source("command line", FLAGS))
-            self.report.error("bad-argument", f"`{shown}` is not a key", at, "write `--section.field=value`")
-            return
-        negated = self._negated(path) if found is None or (found[1] is UNTYPED and self._at_flag_end(text)) else None
-        waiting = len(self.tokens)
-        if negated is None:
-            value = self._value(flag, found and found[1], at) if text is None else ScalarNode(text, WORD, at.source)
-        elif text is None:
-            path, value = negated, ScalarNode("false", WORD, at.source)
-        else:
-            self.report.error("bad-argument", f"`{flag}` takes no value", at, f"write `{flag}` alone")
-            return
-        if value is not None:
-            alone = action == SET and text is None and len(self.tokens) == waiting
-            self.request.edits.append(Edit(SWITCH if alone else action, path, value, at))
+    def _report_needless_value(self, flag: str, at: Span) -> None:
+        self.report.error("bad-argument", f"`{flag}` takes no value", at, f"write `{flag}` alone")
 
-    def _at_flag_end(self, text: str | None) -> bool:
-        return text is None and (not self.tokens.has_value() or self._next_is_override() or self._next_is_layer())
+    def _bind_key(self, token: Token, key: str) -> None:
+        flag, at, action = token.name, token.name_place(), _action_of(key)
+        path = split_key(key.strip("+"))
+        shape = self._declared_shape(path) if path else None
+        if path is None or (shape is None and ":" in key):  # `--token:abc` has the wrong separator
+            at = token.name_place(command_line_place())
+            self.report.error(
+                "bad-argument", f"`{self._shown(flag)}` is not a key", at, "write `--section.field=value`"
+            )
+            return
+        negated = None
+        if shape is None or (shape is UNTYPED and self._stands_alone(token)):
+            negated = self._negated(path)
+        if token.value is not None:
+            if negated:
+                self._report_needless_value(flag, at)
+            else:
+                self.request.edits.append(Edit(action, path, token.value.scalar(WORD, at), at))
+            return
+        waiting = len(self.tokens)
+        if negated:
+            value: Node | None = ScalarNode("false", WORD, *at.position)
+        else:
+            value = self._take_value(flag, shape or UNTYPED, at)
+        if action == SET and len(self.tokens) == waiting:
+            action = SWITCH
+        if value is not None:
+            self.request.edits.append(Edit(action, negated or path, value, at))
+
+    def _declared_shape(self, path: KeyPath) -> Shape | None:
+        found = self._catalog.declared(path)
+        return found[1] if found else None
+
+    def _stands_alone(self, flag: Token) -> bool:
+        if flag.value is not None:
+            return False
+        return not self.tokens.has_value() or self._next_is_override() or self._next_is_layer()
 
     def _negated(self, path: KeyPath) -> KeyPath | None:
         """The bool that `--no-amp`, `--no-train.amp` or `--train.no-amp` switches off."""
         for index in (len(path) - 1, 0):
-            if fold(path[index]).startswith("no_"):
-                plain = (*path[:index], path[index][3:], *path[index + 1 :])
-                found = self._catalog.declared(plain)
-                if found and (found[1] in (UNTYPED, REMOVED) or any(map(is_bool, found[1].alternatives()))):
-                    return plain
+            if not fold(path[index]).startswith("no_"):
+                continue
+            plain = (*path[:index], path[index][3:], *path[index + 1 :])
+            shape = self._declared_shape(plain)
+            if shape is None:
+                continue
+            if shape in (UNTYPED, REMOVED) or any(map(is_bool, shape.alternatives())):
+                return plain
         return None
 
-    def _value(self, flag: str, shape: Shape | None, at: Span) -> Node | None:
+    def _take_value(self, flag: str, shape: Shape, at: Span) -> Node | None:
         """Take the words after a flag that has no `=`."""
-        options = list((shape or UNTYPED).alternatives())
-        source = at.source
+        options = list(shape.alternatives())
         if all(map(is_bool, options)):
-            word = self.tokens.peek().word
-            optional = is_optional(shape or UNTYPED)
-            takes_word = word.lower() in BOOL_WORDS or (optional and is_null(ScalarNode(word, WORD, source)))
-            return ScalarNode(self.tokens.take() if takes_word else "true", WORD, source)
+            return self._take_bool(shape, at)
         if shape is REMOVED and self._next_is_layer():
-            message = f"`{flag}` was removed, so `{self.tokens.peek().word}` could be its value or a config"
+            message = f"`{flag}` was removed, so `{self.tokens.peek().text}` could be its value or a config"
             self.report.error("bad-argument", message, at, f"leave `{flag}` out, with its value if it has one")
             return None
-        open_ended = UNTYPED in options
-        if (open_ended or any(map(is_bool, options))) and (not self.tokens.has_value() or self._next_is_override()):
-            return ScalarNode("true", WORD, source)
-        listing = any(isinstance(option, Items) for option in options)
-        words: list[Node] = []
-        while self.tokens.has_value() and (
-            not words or ((listing or open_ended) and not self._next_is_override(any_key=not listing))
-        ):
-            if self._next_is_file() and listing and (words or len(options) == 1):
-                self._file_after_list(flag, words)
-                break
-            if words and self._next_is_layer() and not listing:
-                break
-            words.append(ScalarNode(self.tokens.take(), WORD, source))
+        may_be_switch = UNTYPED in options or any(map(is_bool, options))
+        if may_be_switch and (not self.tokens.has_value() or self._next_is_override()):
+            return ScalarNode("true", WORD, *at.position)
+        is_list = any(isinstance(option, Items) for option in options)
+        if not self.tokens.has_value():
+            remedy = f"for an empty list, write `{flag}=[]`" if is_list else f"write `{flag}=VALUE`"
+            self.report.skip("bad-argument", f"`{flag}` needs a value", at, remedy)
+            return None
+        if is_list:
+            words = self._take_items(flag, at, is_only_list=len(options) == 1)
+        elif UNTYPED in options:
+            words = self._take_untyped()
         else:
-            if not words:
-                remedy = f"for an empty list, write `{flag}=[]`" if listing else f"write `{flag}=VALUE`"
-                self.report.skip("bad-argument", f"`{flag}` needs a value", at, remedy)
-        return SequenceNode(words, source) if len(words) > 1 else next(iter(words), None)
+            words = [self.tokens.take()]
+        items: list[Node] = [word.scalar(WORD, at) for word in words]
+        if len(items) > 1:
+            return SequenceNode(items, *items[0].position)
+        return items[0] if items else None
 
-    def _file_after_list(self, flag: str, words: list[Node]) -> None:
+    def _take_bool(self, shape: Shape, at: Span) -> Node:
+        value = self.tokens.peek().word.scalar(WORD, at)
+        if value.text.lower() in BOOL_WORDS or (is_optional(shape) and is_null(value)):
+            self.tokens.take()
+            return value
+        return ScalarNode("true", WORD, *at.position)
+
+    def _take_items(self, flag: str, at: Span, *, is_only_list: bool) -> list[Word]:
+        words: list[Word] = []
+        while self.tokens.has_value():
+            if words and self._next_is_override():
+                break
+            if self._next_is_file() and (words or is_only_list):
+                self._report_file_after_list(flag, words, at)
+                break
+            words.append(self.tokens.take())
+        return words
+
+    def _take_untyped(self) -> list[Word]:
+        words = [self.tokens.take()]
+        while self.tokens.has_value() and self._next_key() is None and not self._next_is_layer():
+            words.append(self.tokens.take())
+        return words
+
+    def _report_file_after_list(self, flag: str, words: list[Word], at: Span) -> None:
         file = self.tokens.take()
-        items = ",".join([*(MASK if self._strict else w.text for w in words if isinstance(w, ScalarNode)), file])
-        remedy = f"for a config file write `--config {file}`, and for an item `{flag}={items}`"
-        message = f"`{file}` could be an item of `{flag}` or a config file"
-        self.report.skip("bad-argument", message, flag_place(flag), remedy)
+        items = ",".join([*(self._shown(word.text) for word in words), file.text])
+        remedy = f"for a config file write `--config {file.text}`, and for an item `{flag}={items}`"
+        message = f"`{file.text}` could be an item of `{flag}` or a config file"
+        self.report.skip("bad-argument", message, Span(*file.place(at).position), remedy)
 
     def _next_is_file(self) -> bool:
-        word = self.tokens.peek().word
-        return has_config_suffix(word) and os.path.isfile(word)
+        return _is_config_file(self.tokens.peek().text)
 
     def _next_is_layer(self) -> bool:
-        return self._next_is_file() or (bool(self.tokens) and self.tokens.peek().word in self._presets)
-
-    def _next_is_override(self, *, any_key: bool = False) -> bool:
-        token = self.tokens.peek()
-        if "/" in token.name or (token.value is None and not token.word.startswith("~")):
+        if not self.tokens:
             return False
-        path = split_key(token.name.strip("+~"))
-        return path is not None and (any_key or self._catalog.declared(path) is not None)
+        return self._next_is_file() or self.tokens.peek().text in self._presets
+
+    def _next_is_override(self) -> bool:
+        path = self._next_key()
+        return path is not None and self._catalog.declared(path) is not None
+
+    def _next_key(self) -> KeyPath | None:
+        """The key of the next word, if that is spelt as `key=value` or `~key`."""
+        token = self.tokens.peek()
+        if "/" in token.name:
+            return None
+        if token.value is None and not token.text.startswith("~"):
+            return None
+        return split_key(token.name.strip("+~"))
 
 
-def flag_place(flag: str) -> Span:
-    return Span(Source(f"flag {flag}", FLAGS))
+def _is_config_file(text: str) -> bool:
+    return has_config_suffix(text) and os.path.isfile(text)
+
+
+def _removed_key(token: Token) -> KeyPath | None:
+    if not token.text.startswith("~") or token.text.startswith("~/"):
+        return None
+    return split_key(token.name[1:])
+
+
+def _is_assignment(token: Token) -> bool:
+    """`lr=0.1` is one, and `runs/lr=0.1/config.yaml` is a file."""
+    if token.value is None or token.text.startswith("-"):
+        return False
+    return "/" not in token.name or not has_config_suffix(token.text)
+
+
+def _written_value(flag: Token) -> Word | None:
+    """What follows the `=`, unless that is empty."""
+    return flag.value if flag.value and flag.value.text else None
+
+
+def _action_of(key: str) -> str:
+    if key.endswith("+"):
+        return APPEND
+    return ADD if key.startswith("+") else SET

@@ -2,52 +2,69 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from setpoint.argv.tokens import Token, Tokens
+from setpoint.argv.words import Token, Tokens
 from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import QUOTED, WORD, Node, ScalarNode, SequenceNode
 from setpoint.schema.joined_sections import flag_type
-from setpoint.schema.leaves import BOOL_WORDS
 from setpoint.schema.shapes import Section
 
-if TYPE_CHECKING:
-    from setpoint.diagnostics.spans import Source
-
-_INITIALS = {"t": "true", "y": "true", "f": "false", "n": "false"}
+_BOOL_INITIALS = {"t": "true", "y": "true", "f": "false", "n": "false"}
 
 
 def field_meant(section: Section, token: Token) -> str | None:
     """By its name, one of its `aliases`, or a start of its name that no other has."""
-    if token.is_flag and len(fields := section.matches(token.name[2:])) == 1:
-        return fields[0].name
+    if not token.is_flag:
+        return _field_with_alias(section, token.name)
+    named = section.matches(token.name[2:])
+    if len(named) == 1:
+        return named[0].name
+    return _field_with_alias(section, token.name) or _field_starting_with(section, fold(token.name[2:]))
+
+
+def _field_with_alias(section: Section, flag: str) -> str | None:
     for part in section.parts:
-        for name, spec in getattr(part.owner, "__dataclass_fields__", {}).items():
-            aliases = spec.metadata.get("aliases", ())
-            if token.name in ([aliases] if isinstance(aliases, str) else aliases):
+        for name, field in getattr(part.owner, "__dataclass_fields__", {}).items():
+            aliases = field.metadata.get("aliases", ())
+            if isinstance(aliases, str):
+                aliases = [aliases]
+            if flag in aliases:
                 return str(name)
-    start = fold(token.name[2:])
-    fitting = [name for name in section.fields if token.is_flag and start and fold(name).startswith(start)]
-    return fitting[0] if len(fitting) == 1 and not section.matches(start.removeprefix("no_")) else None
+    return None
 
 
-def flag_value(section: Section, name: str, token: Token, tokens: Tokens, source: Source) -> Node | None:
-    """Take the flag's words. None leaves it to the usual rules."""
+def _field_starting_with(section: Section, start: str) -> str | None:
+    if not start or section.matches(start.removeprefix("no_")):
+        return None
+    fitting = [name for name in section.fields if fold(name).startswith(start)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def take_value(section: Section, name: str, token: Token, tokens: Tokens, at: Span) -> Node | None:
+    """Take the words of the flag that is written `at`. None leaves it to the usual rules."""
     kind = flag_type(next(part for part in section.parts if name in part.fields), name)
     if kind is bool:
-        word = (tokens.peek().word if token.value is None else token.value).lower()
-        if word not in _INITIALS or word in BOOL_WORDS:
-            return None
-        if token.value is None:
-            tokens.take()
-        return ScalarNode(_INITIALS[word], WORD, source)
-    if kind not in (str, list) or (token.value is None and not tokens.has_value()):
+        return _take_initial(token, tokens, at)
+    if kind not in (str, list):
         return None
-    words = [tokens.take() if token.value is None else token.value]
+    first = token.value or tokens.take_value()
+    if first is None:
+        return None
     if kind is str:
-        return ScalarNode(words[0], QUOTED, source)
-    if token.value is not None and token.value.startswith("["):  # as a sweep writes a list
-        return ScalarNode(token.value, WORD, source)
+        return first.scalar(QUOTED, at)
+    if token.value is not None and first.text.startswith("["):  # as a sweep writes a list
+        return first.scalar(WORD, at)
+    items: list[Node] = [first.scalar(QUOTED, at)]
     while token.value is None and tokens.has_value():
-        words.append(tokens.take())
-    return SequenceNode([ScalarNode(word, QUOTED, source) for word in words], source)
+        items.append(tokens.take().scalar(QUOTED, at))
+    return SequenceNode(items, *items[0].position)
+
+
+def _take_initial(token: Token, tokens: Tokens, at: Span) -> Node | None:
+    word = token.value or tokens.peek().word
+    spelt_out = _BOOL_INITIALS.get(word.text.lower())
+    if spelt_out is None:
+        return None
+    if token.value is None:
+        tokens.take()
+    return ScalarNode(spelt_out, WORD, *word.place(at).position)

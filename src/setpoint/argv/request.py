@@ -1,12 +1,13 @@
-"""What one load is asked for."""
+"""What one load is asked for, and the overrides that variables add to it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from setpoint.diagnostics.report import Finding, Report
-from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import Node
+from setpoint.diagnostics.spans import ENVIRONMENT, Source, Span
+from setpoint.formats.edits import SET, Edit
+from setpoint.formats.nodes import WORD, Node, ScalarNode
 
 
 class Request:
@@ -34,6 +35,7 @@ class Request:
         self.print_config = False
         self.explain: list[str] = []
         self.dialect_flags: dict[str, str] = {}  # those that only the dialect understands, with their values
+        self.places: dict[str, Span] = {}  # where a script names a layer, or has one of `dialect_flags`
         self.is_launch = False  # the program will run with this config, and no sweep started it
         self.resume: str | None = None  # the folder that `--resume-run` names
         self.run_folder: str | None = None  # and `--run-folder`
@@ -60,4 +62,25 @@ class Request:
         )
         both.saved, both.saved_words = self.saved, self.saved_words
         both.dialect_flags = self.dialect_flags | other.dialect_flags
+        both.places = self.places | other.places
         return both
+
+
+def variable(environment: Mapping[str, str], name: str) -> ScalarNode | None:
+    if name not in environment:
+        return None
+    return ScalarNode(environment[name], WORD, Source(f"env {name}", ENVIRONMENT))
+
+
+def prefixed_edits(environment: Mapping[str, str], prefix: str, claimed: Collection[str]) -> list[Edit]:
+    """With `TRAIN_`, `TRAIN_OPTIMIZER__LR` sets `optimizer.lr`. `claimed` variables belong to `Env` markers."""
+    prefix = prefix.removesuffix("_") + "_"
+    edits = []
+    for name in sorted(environment):
+        if not name.startswith(prefix) or name == prefix or name in claimed:
+            continue
+        value = variable(environment, name)
+        if value is not None:
+            path = tuple(name.removeprefix(prefix).lower().split("__"))
+            edits.append(Edit(SET, path, value, value))
+    return sorted(edits, key=lambda edit: len(edit.path))  # a whole section first, then its fields

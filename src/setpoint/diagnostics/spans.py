@@ -47,6 +47,12 @@ class Source:
         twin.interpolates, twin.scalars, twin._lines = False, self.scalars, self._lines
         return twin
 
+    def read_like(self, other: Source) -> Source:
+        """The same text, with another source's rank and rules. The words in a script rank and read as flags."""
+        twin = Source(self.name, other.rank, self.text, self.via)
+        twin.interpolates, twin.scalars, twin._lines = other.interpolates, other.scalars, self._lines
+        return twin
+
     def line(self, number: int) -> str | None:
         if self._lines is None:
             self._lines = LINE_END.split(self.text) if self.text else []

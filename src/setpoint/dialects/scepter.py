@@ -7,6 +7,7 @@ import re
 
 from setpoint.argv.binder import Binder
 from setpoint.argv.request import Request
+from setpoint.argv.words import Token, command_line_place
 from setpoint.diagnostics.spans import DEFAULTS, FLAGS, Source, Span
 from setpoint.dialects.hydra.scalars import read_scalar as read_yaml_1_1
 from setpoint.engine import overrides
@@ -26,7 +27,6 @@ _ENV_DEFAULTS = {
     "CUDNN_BENCHMARK": False,
 }
 _OWN = Span(Source("SCEPTER's defaults", DEFAULTS))
-_COMMAND_LINE = Span(Source("command line", FLAGS))
 
 
 def _read_in_file(node: ScalarNode) -> object:
@@ -47,19 +47,28 @@ def _read_in_override(node: ScalarNode) -> object:
 
 
 def _bind(binder: Binder) -> None:
-    tokens, report = binder.tokens, binder.report
+    tokens = binder.tokens
     while tokens:
-        key, equals, text = tokens.take().partition("=")
+        token = Token(tokens.take())
+        key = token.name
         path = split_key(key.removeprefix("+"))
-        if path is None or not (equals or tokens):
-            problem = "is not a key" if path is None else "has no value"
-            remedy = "overrides are pairs of words, as in `SOLVER.MAX_STEPS 100`; put a value with spaces in quotes"
-            report.skip("bad-argument", f"`{key}` {problem}", _COMMAND_LINE, remedy)
+        if path is None:
+            _report_bad_pair(binder, token, "is not a key")
+            return
+        if token.value is None and not tokens:
+            _report_bad_pair(binder, token, "has no value")
             return
         source = Source(f"override {key}", FLAGS).verbatim()
         source.scalars = _read_in_override
-        value = ScalarNode(text if equals else tokens.take(), WORD, source)
-        binder.request.edits.append(Edit(ADD if key.startswith("+") else SET, path, value, Span(source)))
+        at = token.name_place(Span(source))
+        value = token.value or tokens.take()
+        action = ADD if key.startswith("+") else SET
+        binder.request.edits.append(Edit(action, path, value.scalar(WORD, at), at))
+
+
+def _report_bad_pair(binder: Binder, token: Token, problem: str) -> None:
+    remedy = "overrides are pairs of words, as in `SOLVER.MAX_STEPS 100`; put a value with spaces in quotes"
+    binder.report.skip("bad-argument", f"`{token.name}` {problem}", token.name_place(command_line_place()), remedy)
 
 
 def _compose(merger: Merger, request: Request) -> Stack:

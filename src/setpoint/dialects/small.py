@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from setpoint.diagnostics.spans import FLAGS
 from setpoint.dialects.hydra.merge import reconcile
 from setpoint.dialects.hydra.resolvers import PROVIDED
 from setpoint.dialects.hydra.scalars import read_scalar
@@ -23,7 +24,7 @@ def _read_as_pyyaml(node: ScalarNode) -> object:
 
 
 def _replace_whole(merger: Merger, old: Node, new: Node, path: KeyPath) -> tuple[Node | None, Node]:
-    if len(path) != 1 or not new.line:
+    if len(path) != 1 or not new.line or new.source.rank == FLAGS:
         return old, new
     merger.state.overridden.append((path, old))
     return None, new

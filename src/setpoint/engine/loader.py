@@ -7,7 +7,8 @@ from collections import abc
 from typing import Any, Final
 
 from setpoint.argv.binder import Binder
-from setpoint.argv.request import Request
+from setpoint.argv.request import Request, prefixed_edits
+from setpoint.argv.words import Word
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.model import LEFT_OUT
 from setpoint.diagnostics.redaction import listed_secret
@@ -105,10 +106,10 @@ class Loader:
         return Loader(**vars(self) | changes)
 
     def parse(
-        self, words: abc.Iterable[str], files: abc.Iterable[str] = (), *, actions: tuple[str, ...] = ()
+        self, words: abc.Iterable[str | Word], files: abc.Iterable[str] = (), *, actions: tuple[str, ...] = ()
     ) -> Request:
         """Read a command line that follows these files. Its mistakes are reported by the load."""
-        binder = Binder(files, list(words), self.catalog, self.presets, actions=actions, strict=self.has_secrets)
+        binder = Binder(files, words, self.catalog, self.presets, actions=actions, strict=self.has_secrets)
         self.dialect.bind(binder)
         with recording(binder.report):
             layers = binder.request.layers
@@ -252,7 +253,7 @@ class Loader:
                 merger.add(layer)
             elif layer in self.presets:
                 self._add_object(merger, self.presets[layer], Source(f"preset {layer}", FILES))
-            elif root := reader.read(layer):
+            elif root := reader.read(layer, request.places.get(layer)):
                 merger.state.overridden += reader.overridden
                 reader.overridden.clear()
                 if self.warns_of_dialects and not DIALECT_KEYS.keys().isdisjoint(root.entries):
@@ -322,8 +323,6 @@ class Loader:
     def _apply_edits(self, merger: Merger, reader: FileReader, edits: list[Edit]) -> None:
         traits = merger.state.traits
         if self.env_prefix:
-            from setpoint.argv.environment import prefixed_edits
-
             edits = prefixed_edits(self.environment, self.env_prefix, traits.variables) + edits
         if traits.has_renames:
             edits = merger.renamer.edits(edits)

@@ -7,7 +7,7 @@ from collections import abc
 from typing import NamedTuple
 
 from setpoint.diagnostics.hints import fold
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import FLAGS, Span
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, dotted
@@ -90,7 +90,11 @@ class Renamer:
         if rule.new is None:
             self.report.warn("removed-key", f"`{old}` was removed, and is ignored", at, "leave it out", [rule.reason])
             return
-        remedy = "`setpoint migrate` rewrites the keys of files" if at.line and is_key else "use the new name"
+        remedy = (
+            "`setpoint migrate` rewrites the keys of files"
+            if at.line and at.source.rank < FLAGS and is_key
+            else "use the new name"
+        )
         self.report.warn("renamed-key", f"`{old}` is now `{dotted(rule.new)}`", at, remedy)
 
     def _both(self, path: KeyPath, first: Span, second: Span) -> None:

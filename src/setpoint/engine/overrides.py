@@ -6,6 +6,7 @@ from collections import abc
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from setpoint.argv.request import variable
 from setpoint.diagnostics.hints import closest, fold, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT
@@ -87,7 +88,6 @@ def apply_env_markers(merger: Merger, environment: abc.Mapping[str, str]) -> Non
     traits = merger.state.traits
     if not (traits.target_keys or any(name in environment for name in traits.variables)):
         return
-    from setpoint.argv.environment import variable
 
     for path, node, shape in fields_below(merger):
         value = next(filter(None, (variable(environment, marker.name) for marker in markers_of(shape, Env))), None)
@@ -245,7 +245,7 @@ class _Editor:
         only_bool = isinstance(held, bool)
         self._check_switch(value, path, only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS), only_bool)
         if only_bool and isinstance(value, ScalarNode) and value.style == WORD and value.text in SWITCHES:
-            return ScalarNode(str(BOOL_WORDS[value.text.lower()]), WORD, value.source)
+            return ScalarNode(str(BOOL_WORDS[value.text.lower()]), WORD, *value.position)
         if self.edit.action == SET and isinstance(value, ScalarNode):
             self._check_keys(current, self.merger.try_open(value, UNTYPED), path)
         return value
@@ -273,7 +273,7 @@ class _Editor:
     def _changed(self, old: Node | None, items: list[Node], path: KeyPath) -> SequenceNode:
         if old is not None:
             self.merger.state.overridden.append((path, old))
-        return SequenceNode(items, self.edit.at.source)
+        return SequenceNode(items, *self.edit.position)
 
     def _in_sequence(self, node: SequenceNode, shape: Shape, path: KeyPath, rest: KeyPath) -> Node:
         form = self.merger.form(shape, node)
@@ -311,14 +311,14 @@ class _Editor:
 
             Slips(merger, edit).check_key(node, form, None, (*path, key))
         changed = MappingNode(
-            dict(node.entries), dict(node.keys), edit.at.source, form=form if type(form) is Section else None
+            dict(node.entries), dict(node.keys), *edit.position, form=form if type(form) is Section else None
         )
         if edit.action == REMOVE and not rest:
             self._remove(changed, form, (*path, key))
         elif rest or edit.action == APPEND or (inner is UNTYPED and not self._needs_merge(key, form)):
             changed.entries[key] = self.descend(child, inner, (*path, key), rest)
             if found is None:
-                changed.keys[key] = ScalarNode(key, WORD, edit.at.source)
+                changed.keys[key] = ScalarNode(key, WORD, *edit.position)
         else:  # a merge, since the key may be the one that picks a union's member
             assert edit.value is not None
             if merger.state.traits.target_keys and (merger.catalog.declared(edit.path) or ((), None))[1] is UNTYPED:
@@ -326,8 +326,8 @@ class _Editor:
                 may_be_bool = any(is_bool(o) or not isinstance(o, Leaf | Items | Keyed) for o in options)
                 self._check_switch(edit.value, (*path, key), may_be_bool, all(map(is_bool, options)))
             self._check_slips(child, edit.value, inner, (*path, key))
-            keys: dict[str, Node] = {} if found else {key: ScalarNode(key, WORD, edit.at.source)}
-            return merger.merge(node, MappingNode({key: edit.value}, keys, edit.at.source), shape, path)
+            keys: dict[str, Node] = {} if found else {key: ScalarNode(key, WORD, *edit.position)}
+            return merger.merge(node, MappingNode({key: edit.value}, keys, *edit.position), shape, path)
         return changed
 
     def _within_target(self, node: MappingNode, shape: Shape, rest: KeyPath) -> KeyPath:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.formats.nodes import KeyPath, Node
 
 SET, ADD, APPEND, REMOVE = "set", "add", "append", "remove"
@@ -34,6 +34,13 @@ class Edit:
         self.path = path
         self.value = value  # None only to remove
         self.at = at
+
+    @property
+    def position(self) -> tuple[Source, int, int, int]:
+        """Where to put the keys and containers on its path. A flag spells them out, and a table's row does not."""
+        if self.at.source.rank == FLAGS:
+            return self.at.position
+        return Span(self.at.source).position
 
 
 def split_key(key: str) -> KeyPath | None:

@@ -104,7 +104,7 @@ class FileReader:
         document = _Document(root, parsed.values, parsed.text)
         base_names = parsed.base_names
         if includes := self.directives.includes:
-            document.root, names = _without_includes(root, includes, is_base=at is not None)
+            document.root, names = _without_includes(root, includes, is_base=bool(via))
             base_names = {document.root: names}
         for mapping, names in base_names.items():
             bases = []

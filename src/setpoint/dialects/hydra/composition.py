@@ -8,7 +8,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import closest, listed, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import FLAGS, Span
 from setpoint.dialects.hydra.defaults_list import Choice, DefaultsEntry, choice_of, parse_entry
 from setpoint.dialects.hydra.grammar import Override, as_choice
 from setpoint.dialects.hydra.location import search_folders
@@ -109,7 +109,7 @@ class Composition:
     def _unmatched(self, key: str, choice: Choice, verb: str, at: Span) -> None:
         twins = [known for known in self.chosen if known.partition("@")[0] == key.partition("@")[0] and known != key]
         near = twins or list(filter(None, [closest(key, self.chosen.keys() - {key}, 0.8)]))
-        adding = "drop `override` to add it" if at.line else f"to add it, write `+{key}={choice}`"
+        adding = "drop `override` to add it" if _is_in_file(at) else f"to add it, write `+{key}={choice}`"
         remedy = f"did you mean {listed(near, 'or')}?" if near else adding if verb == "override" else None
         subject = f"{key}={choice}" if verb == "remove" and choice else key
         self.report.error("unknown-group", f"the defaults list has no `{subject}` to {verb}", at, remedy)
@@ -188,7 +188,7 @@ class Composition:
         message = f"the group `{entry.folder}` has no option `{name}`" if entry.folder else f"the tree has no `{name}`"
         if any(at is entry.picked_at for at in self._optional_overrides):
             message += ", and `optional` has no effect on an `override`"
-        notes = [] if "did you mean" in remedy or not entry.picked_at.line else [_CONFIG_STORE]
+        notes = [] if "did you mean" in remedy or not _is_in_file(entry.picked_at) else [_CONFIG_STORE]
         self.report.skip("missing-option", message, entry.picked_at, remedy or None, notes)
 
     def _expand_list(self, owner: DefaultsEntry, document: Document, *, deferred: bool) -> list[Node]:
@@ -231,7 +231,7 @@ class Composition:
     def _warn_if_flag_loses(self, entry: DefaultsEntry) -> None:
         """As in Hydra, a file's `override` wins over an option that the command line adds."""
         choice, at = self._picks[entry.key]
-        if at.line and not entry.at.line and choice != entry.choice:
+        if _is_in_file(at) and not _is_in_file(entry.at) and choice != entry.choice:
             message = f"this `override` replaces `+{entry.key}={entry.choice}` with `{choice}`"
             self.report.warn("doubtful-value", message, at, f"to keep yours, also pass `{entry.key}={entry.choice}`")
 
@@ -300,3 +300,8 @@ class Composition:
         for item in node.items if isinstance(node, SequenceNode) else ():
             if isinstance(item, ScalarNode) and (text := self._evaluate(item) if "${" in item.text else item.text):
                 self.repository.folders += search_folders(text) if isinstance(text, str) else []
+
+
+def _is_in_file(at: Span) -> bool:
+    """A word of a script has a line too."""
+    return at.line > 0 and at.source.rank < FLAGS

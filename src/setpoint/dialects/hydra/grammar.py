@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any
 
-from setpoint.argv.binder import Binder, flag_place
-from setpoint.argv.tokens import Token
+from setpoint.argv.binder import Binder
+from setpoint.argv.words import Token, flag_place
 from setpoint.diagnostics.spans import Span
 from setpoint.dialects.hydra.override_values import Malformed, read_value
 from setpoint.dialects.hydra.scalars import read_scalar
@@ -18,7 +18,8 @@ from setpoint.formats.run_layout import has_run
 
 NAME, PATH, DIR, MULTIRUN = "--config-name", "--config-path", "--config-dir", "--multirun"
 
-_FLAGS = {"-cn": NAME, "-cp": PATH, "-cd": DIR, "-m": MULTIRUN}
+_LONG_FLAGS = {"-cn": NAME, "-cp": PATH, "-cd": DIR, "-m": MULTIRUN}
+_ACTIONS = {"": SET, "+": ADD, "++": ADD, "~": REMOVE}
 _KEY = re.compile(r"(~|\+\+?|)([\w$][\w$./\[\]-]*+)(?:@([\w$.-]*+))?")
 
 
@@ -30,8 +31,7 @@ class Override(Edit):
     def __init__(self, word: str, parts: re.Match[str], value: Node | None, at: Span) -> None:
         self.word = word
         self.prefix, self.key, self.package = parts.groups()
-        action = REMOVE if self.prefix == "~" else ADD if self.prefix else SET
-        super().__init__(action, split_key(self.key) or (self.key,), value, at)
+        super().__init__(_ACTIONS[self.prefix], split_key(self.key) or (self.key,), value, at)
 
 
 class Axis(Override):
@@ -45,80 +45,113 @@ def bind(binder: Binder) -> None:
     """Read Hydra's words, and leave our own flags to the binder."""
     request = binder.request
     for token in binder.tokens:
-        flag = _FLAGS.get(token.name, token.name)
+        flag = _LONG_FLAGS.get(token.name, token.name)
         if flag in (NAME, PATH, DIR):
-            if value := binder.tokens.take_value() if token.value is None else token.value:
-                request.dialect_flags[flag] = value
-            else:
-                binder.report.skip("bad-argument", f"`{token.name}` needs a value", place(token.name))
+            _bind_location(token, flag, binder)
         elif flag == MULTIRUN:
             request.dialect_flags[flag] = ""
+            request.places[flag] = token.name_place(place(flag))
         elif _asks_for_config(token, binder):
             request.print_config = True
+            if token.value is None:
+                binder.tokens.take()
         elif parts := _override_key(token, binder):
             _bind_override(token, parts, binder)
         else:
             binder.bind(token)
 
 
+def _bind_location(token: Token, flag: str, binder: Binder) -> None:
+    value = token.value or binder.tokens.take_value()
+    if value is None or not value.text:
+        binder.report.skip("bad-argument", f"`{token.name}` needs a value", token.name_place(place(token.name)))
+        return
+    binder.request.dialect_flags[flag] = value.text
+    if value.span is not None:
+        binder.request.places[flag] = value.place(place(flag))
+
+
 def _asks_for_config(token: Token, binder: Binder) -> bool:
     """`--cfg job` is Hydra's `--print-config`."""
-    is_meant = token.name in ("--cfg", "-c") and binder.is_built_in(Token("--print-config"))
-    if not is_meant or (token.value or binder.tokens.peek().word) != "job" or os.path.isfile("job"):
+    if token.name not in ("--cfg", "-c") or not binder.is_built_in("--print-config"):
         return False
-    return bool(token.value or binder.tokens.take())
+    value = token.value or binder.tokens.peek().word
+    return value.text == "job" and not os.path.isfile("job")
 
 
 def as_choice(edit: Edit) -> Override | None:
     """`--optim sgd` as `optim=sgd`, for where the key turns out to be a group."""
     value = edit.value
-    if edit.action not in (SET, ADD) or not isinstance(value, ScalarNode) or has_config_suffix(value.text):
+    if edit.action not in (SET, ADD):
         return None
-    key = "+" * (edit.action == ADD) + ".".join(edit.path)
+    if not isinstance(value, ScalarNode) or has_config_suffix(value.text):
+        return None
+    prefix = "+" if edit.action == ADD else ""
+    key = prefix + ".".join(edit.path)
     parts = _KEY.fullmatch(key)
-    return parts and Override(f"{key}={value.text}", parts, ScalarNode(value.text, ITEM, value.source), edit.at)
+    if parts is None:
+        return None
+    return Override(f"{key}={value.text}", parts, ScalarNode(value.text, ITEM, *value.position), edit.at)
 
 
 def _override_key(token: Token, binder: Binder) -> re.Match[str] | None:
     """The parts of the key, if the word is an override in Hydra's grammar."""
-    key, text = token.name.removeprefix("--"), token.value
-    if token.is_flag:
-        if text is None or binder.is_built_in(token) or ("," in text and text[0] not in "[{"):
-            return None  # `--betas=0.9,0.95` keeps our reading
-    elif text is None and not key.startswith("~"):
+    key = token.name.removeprefix("--")
+    if token.is_flag and _is_native_flag(token, binder):
         return None
-    if "/" in key and ((has_config_suffix(token.word) and "/" in (text or "/")) or has_run(token.word)):
-        return None  # a file or a run: `runs/lr=0.1/config.yaml`
+    if token.value is None and not key.startswith("~"):
+        return None
+    if "/" in key and _is_path(token):
+        return None
     return _KEY.fullmatch(key)
 
 
+def _is_native_flag(flag: Token, binder: Binder) -> bool:
+    """`--lr 0.1`, `--config=a.yaml` and `--betas=0.9,0.95` keep our reading."""
+    if flag.value is None or binder.is_built_in(flag.name):
+        return True
+    return "," in flag.value.text and not flag.value.text.startswith(("[", "{"))
+
+
+def _is_path(token: Token) -> bool:
+    """`runs/lr=0.1/config.yaml` is a file, while `db/engine=a.yaml` picks an option."""
+    picks_option = token.value is not None and "/" not in token.value.text
+    return (has_config_suffix(token.text) and not picks_option) or has_run(token.text)
+
+
 def _bind_override(token: Token, parts: re.Match[str], binder: Binder) -> None:
-    at = place(token.name)
+    at = token.name_place(place(token.name))
     try:
         binder.request.edits.append(_override(token, parts, at))
     except Malformed as error:
-        binder.report.skip("bad-argument", f"the value of `{token.name}` {error.args[0]}", at, *error.args[1:])
+        problem, *remedy = error.args
+        value_at = token.value.place(at) if token.value else at
+        binder.report.skip("bad-argument", f"the value of `{token.name}` {problem}", value_at, *remedy)
 
 
 def _override(token: Token, parts: re.Match[str], at: Span) -> Override:
-    word = token.word.removeprefix("--")
-    value = None if token.value is None else read_value(token.value, at.source)
-    if not isinstance(value, tuple):
-        return Override(word, parts, value, at)
+    text = token.text.removeprefix("--")
+    if token.value is None:
+        return Override(text, parts, None, at)
+    value = read_value(token.value, at)
+    if isinstance(value, Node):
+        return Override(text, parts, value, at)
     from setpoint.dialects.hydra.functions import Extension
 
     if not isinstance(value, Extension):
-        axis = Axis(word, parts, None, at)
+        axis = Axis(text, parts, None, at)
         axis.sweep = value
         return axis
-    if parts[1] or any(isinstance(item, tuple) for item in value.values):
+    extension = Override(text, parts, None, at)
+    if extension.prefix or any(isinstance(item, tuple) for item in value.values):
         raise Malformed("calls `extend_list`, which goes with no `+`, `~` or sweep")
-    extension = Override(word, parts, nodes_of(value.values, at), at)
     extension.action = APPEND
+    extension.value = nodes_of(value.values, token.value.place(at))
     return extension
 
 
 def place(flag: str) -> Span:
+    """The place of a word that is written in no file, and whose untyped values read as in Hydra."""
     at = flag_place(flag)
     at.source.scalars = read_scalar
     return at

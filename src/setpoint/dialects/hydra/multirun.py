@@ -10,6 +10,7 @@ import sys
 from typing import Any
 
 from setpoint.argv.request import Request
+from setpoint.argv.words import Word
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
 from setpoint.dialects.hydra.functions import Choices, Glob, Interval
@@ -32,7 +33,7 @@ def refuse(request: Request, settings: dict[str, Any], repository: Repository, a
     for key, text in (sweeper["params"] if isinstance(sweeper.get("params"), dict) else {}).items():
         text = text if isinstance(text, str) else _written(text)
         try:
-            value = None if str(key).lstrip("+~") in given else read_value(text, place(key).source)
+            value = None if str(key).lstrip("+~") in given else read_value(Word(text), place(key))
         except Malformed as error:
             notes.append(f"`{key}` is left out: its value {error.args[0]}")
             continue

@@ -10,7 +10,7 @@ from setpoint.diagnostics.credential_lines import masked_words
 from setpoint.diagnostics.redaction import listed_secret
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra import saved_runs
-from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override, place
+from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override
 from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.merge import node_at, written_value
 from setpoint.dialects.hydra.store import OWN, Store, nodes_of
@@ -117,7 +117,7 @@ class TreeStack(Stack):
     def _check_single_run(self) -> None:
         merger, request = self._merger, self._request
         mode = node_at(merger, ("hydra", "mode")) if request.is_launch else None
-        at = place(MULTIRUN) if MULTIRUN in request.dialect_flags else None
+        at = request.places.get(MULTIRUN)
         if at := at or (mode if isinstance(mode, ScalarNode) and mode.text.endswith("MULTIRUN") else None):
             from setpoint.dialects.hydra.multirun import refuse
 

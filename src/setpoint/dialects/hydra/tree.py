@@ -48,7 +48,7 @@ class Tree:
         flags = request.dialect_flags
         self.further = [home_expanded(layer) if isinstance(layer, str) else layer for layer in request.layers]
         named = [layer for layer in self.further if isinstance(layer, str) and layer not in loader.presets]
-        folder = self._folder(flags, PATH) if PATH in flags else location.folder
+        folder = self._folder(request, PATH) if PATH in flags else location.folder
         self.saved = request.saved
         candidates = named[folder is None and location.has_files :]  # a lone file is a root, whoever wrote it
         if not self.saved and (saved := next((path for path in candidates if saved_runs.is_saved(path, files)), None)):
@@ -61,7 +61,7 @@ class Tree:
             self.further.remove(first)
         if folder is None and (location.has_files or first):
             folder = os.path.dirname(first or "")
-        folders = [*([] if folder is None else [folder]), *([self._folder(flags, DIR)] if DIR in flags else [])]
+        folders = [*([] if folder is None else [folder]), *([self._folder(request, DIR)] if DIR in flags else [])]
         self.repository = Repository(folders, files, report, store)
         if first and NAME not in flags:
             self._path = first if files.is_file(first) else os.path.join(folder or "", first)
@@ -72,14 +72,15 @@ class Tree:
             self.name = name.removesuffix(".yaml")
             self._path = os.path.join(folder or "", self.name + ".yaml" * (not name.endswith(".yml")))
         if self.name and not self.saved and not self.repository.find(self.name):
-            files.read(self._path)
+            files.read(self._path, request.places.get(NAME) or request.places.get(first or ""))
             raise Fatal("unreadable-file", f"the root of a Hydra tree is a `.yaml` file, not `{self._path}`")
         edits = [edit for edit in request.edits if not isinstance(edit, Axis)]
         self.composition = Composition(self.repository, edits, partial(_evaluate, loader, report))
 
-    def _folder(self, flags: dict[str, str], flag: str) -> str:
+    def _folder(self, request: Request, flag: str) -> str:
+        flags = request.dialect_flags
         if not self._files.is_folder(folder := self.location.find(flags[flag])):
-            raise Fatal("missing-file", f"there is no folder `{flags[flag]}`", place(flag))
+            raise Fatal("missing-file", f"there is no folder `{flags[flag]}`", request.places.get(flag) or place(flag))
         return folder
 
     def _is_root(self, path: str, folder: str | None) -> bool:

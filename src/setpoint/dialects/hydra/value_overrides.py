@@ -28,7 +28,7 @@ def apply_override(merger: Merger, edit: Override, groups: Callable[[], list[str
     if edit.action == ADD and merger.catalog.root is UNTYPED:
         for end in range(1, len(edit.path)):  # a single value or a reference on the way gives way to a mapping
             if isinstance(node_at(merger, edit.path[:end]), ScalarNode):
-                apply_edit(merger, Edit(ADD, edit.path[:end], MappingNode({}, {}, edit.at.source), edit.at))
+                apply_edit(merger, Edit(ADD, edit.path[:end], MappingNode({}, {}, *edit.position), edit.at))
     trial = Merger(merger.state, merger.report.trial())
     apply_edit(trial, Edit(REMOVE, path, edit.value, edit.at) if edit.action == REMOVE else edit)
     if edit.action == ADD:
@@ -48,7 +48,7 @@ def _spell_as_text(merger: Merger, edit: Override) -> None:
     for end, key in enumerate(edit.path):
         holder = node_at(merger, edit.path[:end])
         if isinstance(holder, MappingNode) and (name := holder.keys.get(key)) and name.source is edit.at.source:
-            holder.keys[key] = ScalarNode(key, QUOTED, name.source)
+            holder.keys[key] = ScalarNode(key, QUOTED, *name.position)
 
 
 def _through_references(merger: Merger, path: KeyPath) -> KeyPath:

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from setpoint.api.saving.saver import secrets_of
-from setpoint.argv.binder import flag_place
 from setpoint.argv.request import Request
+from setpoint.argv.words import flag_place
 from setpoint.diagnostics.hints import fold, listed, suggest
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import refusal
