@@ -298,3 +298,73 @@ def test_a_subcommands_defaults_lie_below_files(write):
 def test_a_parser_without_dashes_is_refused():
     with pytest.raises(ValueError, match="`prefix_chars` must include `-`"):
         add_arguments(argparse.ArgumentParser(prefix_chars="+"), Train)
+
+
+@pytest.mark.parametrize("route", ["group", "parent"])
+def test_a_group_and_a_parent_keep_the_options_on_an_empty_line(route):
+    parser = argparse.ArgumentParser(add_help=False)
+    add_arguments(parser.add_argument_group("base"), Base, default={"seed": 5}, exclude=["seed"])
+    if route == "parent":
+        parser = argparse.ArgumentParser(parents=[parser])
+    args = parser.parse_args([])
+    assert (vars(args)["steps"], from_namespace(Base, args)) == (10, Base(seed=5))
+    assert not any("setpoint" in name for name in vars(args))
+
+
+def test_flags_from_one_parent_count_on_both_sides_of_a_subcommand():
+    common = argparse.ArgumentParser(add_help=False)
+    add_arguments(common, Base)
+    parser = argparse.ArgumentParser(parents=[common])
+    parser.add_subparsers().add_parser("fit", parents=[common])
+    args = parser.parse_args(["--steps=1", "--seed=1", "fit", "--seed=2"])
+    assert (vars(args), from_namespace(Base, args)) == ({"steps": 1, "seed": 2}, Base(1, 2))
+
+
+def test_a_flag_of_another_schema_overrides_a_file(write):
+    parser = argparse.ArgumentParser()
+    add_arguments(parser, Base)
+    add_arguments(parser, Train, config=True)
+    args = parser.parse_args(["--steps=1", "--config", write("a.yaml", "steps: 2")])
+    assert args.steps == from_namespace(Train, args).steps == 1
+
+
+def test_a_default_that_is_text_lies_below_a_file(write):
+    parser = parser_for(Base, exclude=["steps"])
+    parser.add_argument("--steps", type=int, default="3")
+    assert from_namespace(Base, parser.parse_args([])).steps == 3
+    assert from_namespace(Base, parser.parse_args(["--config", write("a.yaml", "steps: 2")])).steps == 2
+
+
+def test_intermixed_words():
+    parser = parser_for(Base)
+    parser.add_argument("inputs", nargs="*")
+    args = parser.parse_intermixed_args(["a", "--steps", "3", "b"])
+    assert (args.inputs, args.steps, from_namespace(Base, args)) == (["a", "b"], 3, Base(3))
+
+
+def test_an_action_may_parse_words_of_its_own():
+    class Preset(argparse.Action):
+        def __call__(self, parser, namespace, values, option_string=None):
+            namespace.other = parser_for(Optimizer).parse_args(["--lr=2"]).lr
+            parser.parse_args(["--steps=2", "--seed=2"], namespace)
+
+    parser = parser_for(Base)
+    parser.add_argument("--preset", action=Preset, nargs=0)
+    args = parser.parse_args(["--steps=1", "--preset", "--seed=3"])
+    assert (args.other, from_namespace(Base, args)) == (2.0, Base(2, 3))
+
+
+def test_a_bad_variable_waits_for_from_namespace_if_no_flag_is_given(monkeypatch):
+    monkeypatch.setenv("T_STEPS", "many")
+    args = parser_for(env_prefix="T_").parse_args([])
+    with pytest.raises(ConfigError, match="T_STEPS"):
+        from_namespace(Train, args)
+
+
+def test_another_parser_is_left_as_it_is():
+    parser_for()
+    other = argparse.ArgumentParser()
+    action = other.add_argument("--steps", type=int)
+    kind = type(action)
+    args = other.parse_args(["--step", "1"])
+    assert (type(args), type(action), vars(args)) == (argparse.Namespace, kind, {"steps": 1})

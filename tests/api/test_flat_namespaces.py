@@ -90,7 +90,26 @@ def test_the_namespace_is_a_plain_one_to_other_code(words):
     plain = argparse.Namespace(**vars(args))
     assert list(vars(args)) == ["seed", "shuffle", "widths"]
     assert (args, repr(args), yaml.dump(args)) == (plain, repr(plain), yaml.dump(plain))
-    assert pickle.dumps(args) == pickle.dumps(plain)
+    assert args.__class__ is type(args)
+    stored = pickle.dumps(args)
+    assert (type(pickle.loads(stored)), pickle.loads(stored)) == (argparse.Namespace, plain)
+    assert b"setpoint" not in stored
+
+
+@pytest.mark.slow
+def test_a_checkpoint_needs_only_the_plain_class_allowed(tmp_path):
+    torch = pytest.importorskip("torch")
+    args = parser_for(Net).parse_args(["--seed=1"])
+    torch.save({"args": args}, tmp_path / "last.pt")
+    with torch.serialization.safe_globals([argparse.Namespace]):
+        assert torch.load(tmp_path / "last.pt", weights_only=True) == {"args": args}
+
+
+@pytest.mark.parametrize("kind", [argparse.Namespace, types.SimpleNamespace])
+def test_a_secret_that_was_overridden_is_in_no_pickle_or_repr(kind):
+    schema = make_dataclass("Run", [("token", Annotated[str, setpoint.Secret], "")])
+    args = parser_for(schema, default={"token": "tangerine7"}).parse_args(["--token=plum"], kind())
+    assert b"tangerine7" not in pickle.dumps(args) + repr(args).encode()
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
@@ -114,6 +133,11 @@ class Arguments(argparse.Namespace):
     pass
 
 
+class Named(argparse.Namespace):
+    def __init__(self, name):
+        super().__init__(name=name)
+
+
 @pytest.mark.parametrize("kind", [argparse.Namespace, Arguments, types.SimpleNamespace])
 def test_two_parses_into_one_object_add_up(kind):
     parser, args = parser_for(Net), kind()
@@ -121,6 +145,21 @@ def test_two_parses_into_one_object_add_up(kind):
     parser.parse_args(["--widths"], args)
     assert from_namespace(Net, args) == from_namespace(Net, pickle.loads(pickle.dumps(args))) == Net(2, widths=[])
     assert from_namespace(Resolved[Net], args).history("seed")[-1].origin.source == "flag --seed"
+
+
+def test_a_change_between_two_parses_overrides_the_first():
+    parser = parser_for(Net)
+    args = parser.parse_args(["--seed=2"])
+    args.seed = 3
+    parser.parse_args(["--no-shuffle"], args)
+    assert (args.seed, from_namespace(Net, args)) == (3, Net(3, False))
+
+
+def test_a_subclass_that_takes_arguments_is_copied_and_pickled():
+    args = parser_for(Net).parse_args(["--seed=2"], Named("fit"))
+    for other in (copy.copy(args), copy.deepcopy(args), pickle.loads(pickle.dumps(args))):
+        assert isinstance(other, Named)
+        assert (other.name, from_namespace(Net, other)) == ("fit", Net(2))
 
 
 def test_a_namespace_that_an_earlier_release_pickled():

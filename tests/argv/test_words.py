@@ -114,7 +114,7 @@ def test_the_place_of_a_native_mistake(arguments, code, column):
         ("steps=2 stepz=3", "unknown-key", 9),
         ("steps=2 sizes={a:1,b:2}", "unknown-key", 20),
         ("steps=2 sizes.a=[1", "bad-argument", 17),
-        ("steps=2 +steps=3", "bad-argument", 9),
+        ("+more=2 +steps=3", "bad-argument", 9),
         ("steps=2 db=oracle", "missing-option", 9),
         ("steps=2 cache=redis", "unknown-group", 9),
         ("steps=2 gone.yaml", "missing-file", 9),

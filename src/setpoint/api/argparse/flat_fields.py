@@ -27,11 +27,9 @@ class Setting:
         self.shape = shapes[-1]  # unlike the field's own, that of a union's tag knows every member
         self.is_bool = all(map(is_bool, self.shape.alternatives()))
         self.takes_none = self.shape is UNTYPED or is_optional(self.shape)
-        self.may_be_absent = bool(group.condition) or any(map(is_optional, shapes[:-1]))
-        self.is_in_optional_section = any(map(is_optional, shapes[:-1])) and all(
-            len(list(shape.alternatives())) == 1 and isinstance(next(shape.alternatives()), Section)
-            for shape in shapes[:-1]
-        )
+        has_optional_parent = any(map(is_optional, shapes[:-1]))
+        self.may_be_absent = has_optional_parent or bool(group.condition)
+        self.is_in_optional_section = has_optional_parent and all(map(_is_one_section, shapes[:-1]))
         self.is_in_union = self.may_be_absent and not self.is_in_optional_section
         self.is_secret = any(map(is_secret, shapes)) or has_secret(entry.default)
         self.catalog = catalog
@@ -67,7 +65,9 @@ def excluded(settings: Collection[KeyPath], names: Iterable[str]) -> set[KeyPath
             for name in (path[end], dotted(path[: end + 1])):
                 covered.setdefault(fold(name), set()).add(path)
     found: set[KeyPath] = set()
-    for name in [names] if isinstance(names, str) else names:
+    if isinstance(names, str):
+        names = [names]
+    for name in names:
         if fold(name) not in covered:
             raise ValueError(f"exclude= names `{name}`, which is not a setting; {suggest(name, covered, 'settings')}")
         found |= covered[fold(name)]
@@ -76,13 +76,16 @@ def excluded(settings: Collection[KeyPath], names: Iterable[str]) -> set[KeyPath
 
 def share_a_name(settings: list[Setting]) -> bool:
     """Whether one flag can stand for all of these settings."""
-    first = settings[0]
-    return all(
-        (other.shape.name, other.is_secret) == (first.shape.name, first.is_secret)
-        and not (first.is_in_union or other.is_in_union or first.entry.default is OMITTED)
-        and equal(other.entry.default, first.entry.default, first.catalog)
-        for other in settings[1:]
-    )
+    first, *others = settings
+    return all(_are_alike(first, other) for other in others)
+
+
+def _are_alike(one: Setting, other: Setting) -> bool:
+    if one.is_in_union or other.is_in_union:
+        return False
+    if (one.shape.name, one.is_secret) != (other.shape.name, other.is_secret):
+        return False
+    return one.entry.default is not OMITTED and equal(other.entry.default, one.entry.default, one.catalog)
 
 
 def report_shared_names(settings: Iterable[Setting], report: Report, remedy: str) -> None:
@@ -96,6 +99,11 @@ def report_shared_names(settings: Iterable[Setting], report: Report, remedy: str
             notes = [f"`{dotted(s.path)}` is `{s.shape.name}` {s.entry.facts()}".strip() for s in sharing]
             notes.append("settings share a name only if they have one type and one default, and are in no union")
             report.error("duplicate-key", message, None, remedy, notes)
+
+
+def _is_one_section(shape: Shape) -> bool:
+    first, *others = shape.alternatives()
+    return isinstance(first, Section) and not others
 
 
 def _has_only_fields(shape: Shape) -> bool:

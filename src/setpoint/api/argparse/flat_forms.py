@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, overload
 
 from setpoint.api.argparse.flat_fields import settings_of
-from setpoint.api.argparse.hidden_records import without_records
-from setpoint.api.argparse.namespaces import read
+from setpoint.api.argparse.namespaces import read_namespace, without_records
 from setpoint.api.resolved import Resolved
 from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.hints import listed
@@ -65,7 +64,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     target = catalog_of(onto)
     names = {path[-1] for path in settings_of(target)}
     flat = _by_name({path: leaf for path, leaf in values.items() if keep or path[-1] in names}, config, catalog)
-    program, record, _ = read(onto, Namespace(**{name: flat[name] for name in flat if name in names}), {})
+    program, record, _ = read_namespace(onto, Namespace(**{name: flat[name] for name in flat if name in names}), {})
     filled = program.deliver(record.load(program.loader))
     declared = {name for section in sections_of(target.root) for name in (*section.fields, *section.computed)}
     _attach(filled, {name: leaf for name, leaf in flat.items() if name not in names and name not in declared})
@@ -93,7 +92,10 @@ def _attach(filled: Any, values: dict[str, Any]) -> None:
     report = Report()
     for name, value in values.items():
         try:
-            (dict.__setitem__ if isinstance(filled, dict) else object.__setattr__)(filled, name, value)
+            if isinstance(filled, dict):
+                dict.__setitem__(filled, name, value)
+            else:
+                object.__setattr__(filled, name, value)
         except AttributeError:
             message = f"`{name}` cannot be kept, since a `{type(filled).__name__}` takes no such attribute"
             report.error("unknown-key", message, None, "give the class a field of that name, or leave out `keep=`")

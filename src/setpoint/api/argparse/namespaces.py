@@ -1,226 +1,203 @@
-"""A Namespace as a source of settings: what a parser's flags said, and what the program did to it since."""
+"""A Namespace as a source of settings: the record of its parse, and what the program did to it since."""
 
 from __future__ import annotations
 
-from argparse import Action, Namespace
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+import copy
+from argparse import Namespace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+from yaml.representer import Representer
 
 from setpoint.api.argparse.flat_fields import Setting, report_shared_names, settings_of
-from setpoint.api.argparse.hidden_records import PREFIX, records_of, without_records
-from setpoint.api.argparse.replay import Replay
+from setpoint.api.argparse.records import Note, ParseRecord, declared_defaults, python_edit, schema_key
 from setpoint.api.program import Options, Program
-from setpoint.argv.request import Request
-from setpoint.diagnostics.report import Finding, Report
-from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, FLAGS, Source, Span
+from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.spans import FLAGS, Source
 from setpoint.engine.loader import Loader
-from setpoint.engine.result import Result
-from setpoint.formats import nodes
-from setpoint.formats.edits import REPLACE, Edit
-from setpoint.formats.nodes import KeyPath, ValueNode, dotted
+from setpoint.formats.edits import Edit
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.encoder import section_for, stored_values
 from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, OMITTED, UNTYPED, Draft
+from setpoint.schema.shapes import UNTYPED
 
-_ABSENT = "absent:"
-PARSERS_DEFAULT = Source("the parser's default", DEFAULTS)
+_PREFIX = "_setpoint_"  # of a note's attribute in a pickle. Alone, it names the attribute that has the records.
 
 
-class ParseRecord:
-    """What one parse saw.
+class ParsedNamespace(Namespace):
+    """A Namespace with the records of its parse.
 
-    Its text is what a pickled Namespace still needs: a `path=attribute` for each setting that has an unusual name, and
-    an `absent:path` for each section that is None though its defaults show.
+    Programs print, save and pass on `vars(args)`, so the records are not in it: each parse makes a subclass that holds
+    them. A copy has that class too. A pickle has the plain class, so that a checkpoint loads without this package.
     """
 
-    settings: dict[KeyPath, Setting]
-    schema: Any
-    options: Options
-    names: dict[KeyPath, str]  # the attribute that holds each setting
-    replay: Replay
-    actions: Sequence[Action] = ()  # the parser's, until a flag is used: its defaults may yet change
-    defaults: dict[str, object]  # of those actions, as they were at first
-    files: tuple[str, ...] = ()
-    below: tuple[Edit, ...] = ()  # the parser's own defaults
-    above: tuple[Edit, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    seen: dict[str, str]  # the repr of each attribute, which also shows a change made in place
-    absent: tuple[KeyPath, ...] = ()
-    is_open = False  # its parse has not ended
+    _setpoint_: ClassVar[dict[str, ParseRecord]]
+    _setpoint_plain_class: ClassVar[type[Namespace]]
 
-    def __init__(self, unusual_names: str = "") -> None:
-        self.unusual_names = unusual_names
+    def __copy__(self) -> Namespace:
+        return _instance_with(type(self), vars(self))
 
-    def __str__(self) -> str:
-        return " ".join([self.unusual_names, *(_ABSENT + dotted(path) for path in self.absent)]).strip()
-
-    def changed(self, **attributes: Any) -> ParseRecord:
-        other = ParseRecord()
-        vars(other).update(vars(self), **attributes)
+    def __deepcopy__(self, memo: dict[int, Any]) -> Namespace:
+        other = _instance_with(type(self), {})
+        memo[id(self)] = other
+        vars(other).update(copy.deepcopy(vars(self), memo))
         return other
 
-    def load(self, loader: Loader) -> Result:
-        return self.replay.loader(loader).load(self._request())
-
-    def preview(self, loader: Loader) -> tuple[dict[KeyPath, Any], Result]:
-        """Each setting's value, or None.
-
-        No section is built: its class may insist on values that the program has yet to put on the Namespace.
-        """
-        loader = self.replay.loader(loader)
-        result = loader.preview(self._request())
-        values = {path: _built(result, path) for path in self.names}
-        optional = dict.fromkeys(path[:-1] for path in self.names if self.settings[path].is_in_optional_section)
-        self.absent = tuple(path for path in optional if _value_at(result.draft, path, loader.catalog) is None)
-        return values | _declared_defaults(self.settings, self.absent, loader), result
-
-    def _request(self) -> Request:
-        return Request(self.files, self.above, self.findings, self.below)
-
-    def is_later_default(self, name: str, value: object) -> bool:
-        """Whether the value is one that the parser was given as a default after `add_arguments`."""
-        is_now = any(action.dest == name and action.default is value for action in self.actions)
-        return is_now and value is not self.defaults.get(name, OMITTED)
-
-    def says_something(self, setting: Setting, name: str, default: object) -> bool:
-        """None from `set_defaults` can be a value. As the default of a flag added later, it only says there is none."""
-        return is_default(setting, default) and (default is not None or name in self.seen)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str, (str(self),)  # a checkpoint must load without the schema, the files or this package
-
-    def __deepcopy__(self, memo: object) -> ParseRecord:
-        return self
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        plain = _as_stored(self)
+        if type(plain).__init__ is Namespace.__init__:  # this form names nothing that `torch.load` would refuse
+            return type(plain), (), vars(plain)
+        return copy.copy, (plain,)
 
 
-def python_edit(path: KeyPath, value: Any, source: Source) -> Edit:
-    at = Span(source)
-    return Edit(REPLACE, path, ValueNode(value, at), at)
+def _as_stored(args: Namespace) -> Any:
+    plain = without_records(args)
+    for name, record in records_of(args).items():
+        note = _note_of(record)
+        if note:
+            setattr(plain, name, note)
+    return plain
 
 
-def _declared_defaults(
-    settings: dict[KeyPath, Setting], sections: Collection[KeyPath], loader: Loader
-) -> dict[KeyPath, Any]:
-    """What the settings of these sections would be, if the sections were there."""
-    parts: dict[KeyPath, Result] = {}
-    values = {}
-    for path, setting in settings.items():
-        if (parent := path[:-1]) in sections:
-            if parent not in parts:
-                parts[parent] = loader.preview_part(nodes.MappingNode({}, {}, DEFAULT), setting.group.section, parent)
-            values[path] = _built(parts[parent], path[-1:])
-    return values
+Representer.add_multi_representer(ParsedNamespace, lambda dumper, args: dumper.represent_data(_as_stored(args)))
 
 
-def _built(result: Result, path: KeyPath) -> Any:
-    value = result.construct(_value_at(result.draft, path, result.catalog))
-    return None if value is FAILED else value
+def record_name(catalog: Catalog) -> str:
+    """Further schemas of this name on one parser add a `_` each."""
+    return _PREFIX + catalog.root.name.rstrip("_")
 
 
-def _value_at(value: Any, path: KeyPath, catalog: Catalog) -> Any:
-    if not path:
-        return value
-    section = value.section if isinstance(value, Draft) else section_for(type(value), UNTYPED, catalog)
-    if section is not None:
-        value = value.values if isinstance(value, Draft) else stored_values(value, section)
-        if section.inline and not section.matches(path[0]):
-            return _value_at(value.get(section.inline.name), path, catalog)
-    return _value_at(value.get(path[0]), path[1:], catalog) if isinstance(value, Mapping) else None
+def records_of(args: object) -> dict[str, ParseRecord | str]:
+    """Each record by its name. Of one that was pickled, only its note is left."""
+    notes = {name: note for name, note in vars(args).items() if name.startswith(_PREFIX) and isinstance(note, str)}
+    return notes | getattr(args, _PREFIX, {})
 
 
-def is_unset(setting: Setting, value: object) -> bool:
-    """argparse writes None for a flag that was not given. It is a value only where the field can hold it."""
-    return value is None and not setting.takes_none
+def keep_record(args: object, name: str, record: ParseRecord) -> None:
+    records = getattr(args, _PREFIX, {}) | {name: record}
+    if not isinstance(args, Namespace):  # argparse fills any object, and not every object's class can be changed
+        setattr(args, _PREFIX, records)
+        return
+    plain = _plain_class(args)
+    members = {_PREFIX: records, "_setpoint_plain_class": plain}
+    args.__class__ = type(plain.__name__, (ParsedNamespace, plain), members)
 
 
-def is_default(setting: Setting, value: object) -> bool:
-    """Whether a value that `set_defaults` gave says anything about the setting."""
-    return not (is_unset(setting, value) or (value is None and setting.may_be_absent))
+def without_records(args: Any) -> Any:
+    """A copy of the plain class."""
+    if isinstance(args, Namespace):
+        return _instance_with(_plain_class(args), _attributes(args))
+    plain = copy.copy(args)
+    for name in vars(args).keys() - _attributes(args).keys():
+        delattr(plain, name)
+    return plain
 
 
-def read(schema: Any, args: Namespace, options: Options) -> tuple[Program, ParseRecord, Namespace]:
-    """The program and the layers that a Namespace stands for, and the attributes that are no part of them."""
-    attributes = {name: value for name, value in vars(args).items() if not name.startswith(PREFIX)}
+def _plain_class(args: Namespace) -> type[Namespace]:
+    return args._setpoint_plain_class if isinstance(args, ParsedNamespace) else type(args)
+
+
+def _instance_with(cls: type[Namespace], attributes: Mapping[str, Any]) -> Namespace:
+    instance = object.__new__(cls)
+    vars(instance).update(attributes)
+    return instance
+
+
+def _attributes(args: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(args).items() if not name.startswith(_PREFIX)}
+
+
+def _note_of(record: ParseRecord | str) -> str:
+    return record if isinstance(record, str) else record.note()
+
+
+class Reading(NamedTuple):
+    """What a Namespace stands for. `leftovers` has the attributes that are no part of it."""
+
+    program: Program
+    record: ParseRecord
+    leftovers: Namespace
+
+
+def read_namespace(schema: Any, args: Namespace, options: Options) -> Reading:
     program = Program(schema, options)
-    owner = schema_name(program.loader.catalog)
-    key = schema_key(program.loader.catalog)
-    records = [value for name, value in records_of(args).items() if name.rstrip("_") == PREFIX + owner]
-    record = next((r for r in records if isinstance(r, ParseRecord) and r.schema == key), None)
+    name, key = record_name(program.loader.catalog), schema_key(program.loader.catalog)
+    namesakes = [record for other, record in records_of(args).items() if other.rstrip("_") == name]
+    record = next((one for one in namesakes if isinstance(one, ParseRecord) and one.schema == key), None)
     if record is not None:
         program = Program(schema, record.options | options)
+    attributes = _attributes(args)
     settings = settings_of(program.loader.catalog)
-    report = Report()
     if record is None:
-        if program.loader.catalog.root is UNTYPED:
-            raise TypeError("with no schema, the Namespace must come from a parser that `add_arguments` was given")
-        record = _reconstructed(settings, attributes, str(records[0]) if records else "", program.loader, report)
+        note = Note.read(_note_of(namesakes[0]) if namesakes else "")
+        record = _reconstructed(settings, attributes, note, program.loader)
     names = {path: name for path, name in record.names.items() if name in attributes}
-    for path in dict.fromkeys(leaf[:end] for leaf in settings for end in range(1, len(leaf))):
-        whole = attributes.get(dotted(path))
-        if dotted(path) not in names.values() and (isinstance(whole, Mapping) or is_section_class(type(whole))):
-            names[path] = dotted(path)
-    in_use = {path[:-1] for path, name in names.items() if attributes[name] is not None}
-    edits, below = [], list(record.below)
-    for path, name in sorted(names.items(), key=lambda item: len(item[0])):
-        value = attributes[name]
-        if repr(value) == record.seen.get(name):
-            continue
-        if path in settings and record.is_later_default(name, value):
-            if record.says_something(settings[path], name, value):
-                below.append(python_edit(path, value, PARSERS_DEFAULT))
-            continue
-        if value is None and name not in record.seen:
-            setting = settings[path]
-            # None must not bring an optional section, or another member of a union, into being.
-            needless = path[:-1] not in in_use or setting.entry.default is None
-            if is_unset(setting, value) or (setting.may_be_absent and needless):
-                continue
-        edits.append(python_edit(path, value, Source(f"args.{name}", FLAGS)))
-    rest = without_records(args)
+    names |= _whole_sections(settings, attributes, set(names.values()))
+    changes = _changes(names, attributes, settings, record.seen)
+    leftovers = without_records(args)
     for name in set(names.values()):
-        delattr(rest, name)
-    return (
-        program,
-        record.changed(above=(*record.above, *edits), below=tuple(below), findings=tuple(report.findings)),
-        rest,
-    )
+        delattr(leftovers, name)
+    return Reading(program, replace(record, above=(*record.above, *changes)), leftovers)
 
 
-def schema_key(catalog: Catalog) -> tuple[Any, ...]:
-    """What `Train`, `Resolved[Train]` and a function of a `Train` have in common, whatever the codecs."""
-    return tuple(getattr(option, "owner", option.name) for option in catalog.root.alternatives())
+def _whole_sections(
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], taken: set[str]
+) -> dict[KeyPath, str]:
+    """The sections that an attribute of their name gives as one object."""
+    names = {}
+    for path in dict.fromkeys(leaf[:end] for leaf in settings for end in range(1, len(leaf))):
+        name = dotted(path)
+        value = attributes.get(name)
+        if name not in taken and (isinstance(value, Mapping) or is_section_class(type(value))):
+            names[path] = name
+    return names
 
 
-def schema_name(catalog: Catalog) -> str:
-    return catalog.root.name.rstrip("_")
+def _changes(
+    names: dict[KeyPath, str], attributes: dict[str, Any], settings: dict[KeyPath, Setting], seen: dict[str, str]
+) -> Iterator[Edit]:
+    """An edit for each attribute that is not as the parse left it. A section comes before its fields."""
+    sections_in_use = {path[:-1] for path, name in names.items() if attributes[name] is not None}
+    for path in sorted(names, key=len):
+        name = names[path]
+        value = attributes[name]
+        if repr(value) == seen.get(name):
+            continue
+        if value is None and name not in seen and not _is_set_to_none(settings[path], sections_in_use):
+            continue
+        yield python_edit(path, value, Source(f"args.{name}", FLAGS))
+
+
+def _is_set_to_none(setting: Setting, sections_in_use: set[KeyPath]) -> bool:
+    """argparse also writes None for a flag that was not given."""
+    if not setting.takes_none:
+        return False
+    if not setting.may_be_absent:
+        return True
+    # None must not bring an optional section, or another member of a union, into being.
+    return setting.path[:-1] in sections_in_use and setting.entry.default is not None
 
 
 def _reconstructed(
-    settings: dict[KeyPath, Setting], attributes: dict[str, Any], text: str, loader: Loader, report: Report
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], note: Note, loader: Loader
 ) -> ParseRecord:
-    """The record of a Namespace that was unpickled or made by hand."""
-    record, words = ParseRecord(), text.split()
-    record.replay = Replay()
-    record.names = names = _names(settings, attributes, dict(w.split("=", 1) for w in words if "=" in w), report)
-    absent = {path[:-1] for path in settings if _ABSENT + dotted(path[:-1]) in words}
-    defaults = _declared_defaults(settings, absent, loader)
-    record.seen = {names[path]: repr(value) for path, value in defaults.items() if path in names}
-    return record
-
-
-def _names(
-    settings: dict[KeyPath, Setting], attributes: dict[str, Any], unusual: dict[str, str], report: Report
-) -> dict[KeyPath, str]:
-    """Find each setting under its dotted path, or else its flat name."""
-    names, flat = {}, []
-    for path in settings:
-        if dotted(path) in unusual:
-            names[path] = unusual[dotted(path)]
+    """The record of a Namespace that was unpickled or made by hand. A setting is under its dotted path or flat name."""
+    if loader.catalog.root is UNTYPED:
+        raise TypeError("with no schema, the Namespace must come from a parser that `add_arguments` was given")
+    names: dict[KeyPath, str] = {}
+    flat: list[Setting] = []
+    for path, setting in settings.items():
+        if dotted(path) in note.unusual_names:
+            names[path] = note.unusual_names[dotted(path)]
         elif len(path) > 1 and dotted(path) in attributes:
             names[path] = dotted(path)
         elif path[-1] in attributes:
-            flat.append(path)
-    remedy = "give each nested one an attribute named by its dotted path"
-    report_shared_names([settings[path] for path in flat], report, remedy)
-    return names | {path: path[-1] for path in flat}
+            flat.append(setting)
+    names |= {setting.path: setting.path[-1] for setting in flat}
+    report = Report()
+    report_shared_names(flat, report, "give each nested one an attribute named by its dotted path")
+    absent = {path[:-1] for path in settings if dotted(path[:-1]) in note.absent}
+    defaults = declared_defaults(settings.values(), absent, loader)
+    seen = {names[path]: repr(value) for path, value in defaults.items() if path in names}
+    return ParseRecord(names, seen=seen, findings=tuple(report.findings))
