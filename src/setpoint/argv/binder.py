@@ -181,13 +181,13 @@ class Binder:
             self._bind_operand(token, name, at)
 
     def _bind_help(self, token: Token) -> None:
-        topic = _written_value(token)
+        topic = token.written_value
         if topic is None and not self._next_is_override() and not self._next_is_layer():
             topic = self.tokens.take_value()
         self.request.help = topic.text if topic else ""
 
     def _bind_operand(self, token: Token, name: str, at: Span) -> None:
-        operand = _written_value(token) or self.tokens.take_value()
+        operand = token.written_value or self.tokens.take_value()
         if operand is None or not operand.text:
             self.report.error("bad-argument", f"`{token.name}` needs a {_OPERANDS[name]}", at)
         elif name in RUN_FLAGS:
@@ -355,11 +355,6 @@ def _is_assignment(token: Token) -> bool:
     if token.value is None or token.text.startswith("-"):
         return False
     return "/" not in token.name or not has_config_suffix(token.text)
-
-
-def _written_value(flag: Token) -> Word | None:
-    """What follows the `=`, unless that is empty."""
-    return flag.value if flag.value and flag.value.text else None
 
 
 def _action_of(key: str) -> str:

@@ -109,6 +109,11 @@ class Token:
         self.name, equals, _ = word.text.partition("=")
         self.value = word.part(len(self.name) + 1) if equals else None
 
+    @property
+    def written_value(self) -> Word | None:
+        """The value, unless nothing follows the `=`."""
+        return self.value if self.value and self.value.text else None
+
     def name_place(self, otherwise: Span | None = None) -> Span:
         """Where the name is written. If it is in no file, the place is the flag itself unless another is given."""
         return self.word.part(0, len(self.name)).place(otherwise or flag_place(self.name))

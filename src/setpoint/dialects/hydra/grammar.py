@@ -53,7 +53,7 @@ def bind(binder: Binder) -> None:
             request.places[flag] = token.name_place(place(flag))
         elif _asks_for_config(token, binder):
             request.print_config = True
-            if token.value is None:
+            if token.written_value is None:
                 binder.tokens.take()
         elif parts := _override_key(token, binder):
             _bind_override(token, parts, binder)
@@ -75,7 +75,7 @@ def _asks_for_config(token: Token, binder: Binder) -> bool:
     """`--cfg job` is Hydra's `--print-config`."""
     if token.name not in ("--cfg", "-c") or not binder.is_built_in("--print-config"):
         return False
-    value = token.value or binder.tokens.peek().word
+    value = token.written_value or binder.tokens.peek().word
     return value.text == "job" and not os.path.isfile("job")
 
 
