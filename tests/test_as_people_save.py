@@ -127,7 +127,7 @@ FORMS = {
 REFUSED = {
     **{(name, "curly quotes"): "curly quotes|straight (double )?quotes|U\\+201C" for name in SAMPLES},
     **{(name, "no-break spaces"): "no-break|U\\+00A0" for name in SAMPLES if name != "rocprim"},
-    **{(name, "utf-16"): "save it as UTF-8" for name in ("lint", "docstring", "docstring in a folder")},
+    **{(name, "utf-16"): "save it as UTF-8" for name in SAMPLES},
     **{(name, "tabs"): "a tab is used" for name in ("yaml", "plain table")},
 }
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}
@@ -232,7 +232,7 @@ def test_a_column_in_a_header_counts_characters(outcome):
     )
 
 
-@pytest.mark.parametrize("form", ["crlf", "bom", "utf-16", "no final newline"])
+@pytest.mark.parametrize("form", ["crlf", "bom", "no final newline"])
 @pytest.mark.parametrize(
     ("words", "name", "old", "new"),
     [

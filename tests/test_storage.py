@@ -1,9 +1,11 @@
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
-from setpoint.storage import write_atomically
+from setpoint import ConfigError
+from setpoint.storage import replace_text, write_atomically
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="optional: only root can give a file away")
 
@@ -33,3 +35,9 @@ def test_group_is_kept_where_the_owner_cannot_be(write, monkeypatch):
     monkeypatch.setattr(os, "chown", chown)
     write_atomically("a.yaml", "new")
     assert access("a.yaml") == (0, 4321, 0o660)
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_rewritten(write):
+    with pytest.raises(ConfigError, match="differ from the text that was read"):
+        replace_text(write("a.yaml", "b: 2\na: 1"), "a: 1", "a: 3")
+    assert Path("a.yaml").read_text() == "b: 2\na: 1"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from codecs import BOM_UTF8
 from contextlib import suppress
 
 from setpoint.diagnostics.report import refusal
@@ -44,6 +45,18 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
     finally:
         with suppress(OSError):
             os.remove(draft)
+
+
+def replace_text(path: str, old: str, new: str, encoding: str = "utf-8") -> None:
+    """Rewrite a file whose text was read as `old`. A byte-order mark is neither lost nor added. Raises ConfigError."""
+    encoding = encoding.removesuffix("-sig")
+    data = b""
+    with suppress(OSError), open(path, "rb") as file:
+        data = file.read()
+    old_data = old.encode(encoding)
+    if data not in (old_data, BOM_UTF8 + old_data):
+        raise refusal("unwritable-file", f"`{path}` is not rewritten: its bytes differ from the text that was read")
+    write_atomically(path, data.removesuffix(old_data) + new.encode(encoding))
 
 
 def _copy_access(old: os.stat_result, path: str) -> None:

@@ -216,7 +216,7 @@ def test_a_folder_that_cannot_be_used_hides_no_run(write, made, runs):
     ]
 
 
-@pytest.mark.parametrize("config", [b"\xef\xbb\xbfx: 1\r\ny: a\r\n", "x: 1\ny: a".encode("utf-16"), b"\ny: a \n\nx: 1"])
+@pytest.mark.parametrize("config", [b"\xef\xbb\xbfx: 1\r\ny: a\r\n", b"x: 1\ny: a", b"\ny: a \n\nx: 1"])
 def test_a_config_that_an_editor_saved_is_the_same(made, listed, config):
     made("a", "x: 1\ny: a\n")
     made("b", config)

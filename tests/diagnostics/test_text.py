@@ -206,7 +206,7 @@ error[missing-file]: there is no file `x/b.yaml`
 help: there is no folder `x` either
 """),
     ("a.yaml", b'a: 1\nb: caf\xe9', """\
-error[bad-encoding]: `a.yaml` is not Unicode text
+error[bad-encoding]: `a.yaml` is not UTF-8 text
  --> a.yaml:2:7
 2 | b: caf�
   |       ^

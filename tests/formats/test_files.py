@@ -16,11 +16,21 @@ SAMPLES = {
 
 @pytest.mark.parametrize(("name", "column"), [("a.yaml", 7), ("a.json", 9), ("a.toml", 6)])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_values_and_positions_survive_any_way_of_saving(write, name, column, newline, encoding):
     run = setpoint.load(setpoint.Resolved[dict], write(name, SAMPLES[name].replace("\n", newline).encode(encoding)))
     assert run.value == {"name": "données", "opt": {"lr": 0.5, "betas": [1, 2]}}
     assert run.history("opt.lr")[-1].origin == setpoint.Origin(name, 3, column)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_wider_encoding_is_refused_without_quoting_the_file(write, name, encoding):
+    assert report(dict, write(name, SAMPLES[name].encode(encoding))).splitlines() == [
+        f"error[bad-encoding]: `{name}` is not UTF-8 text: it has null bytes, as UTF-16 does",
+        f" --> {name}",
+        "help: save it as UTF-8",
+    ]
 
 
 @pytest.mark.parametrize(

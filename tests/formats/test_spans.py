@@ -185,7 +185,7 @@ class Sizes:
     sizes: tuple[int, ...] = ()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("first_line", ["", "\n", "\r\n"])
 @pytest.mark.parametrize(
     ("name", "text", "underlined"),

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import difflib
-import json
 import os
 import re
 import sys
@@ -20,10 +18,9 @@ from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Report, refusal
-from setpoint.diagnostics.spans import Source
 from setpoint.formats.files import read_source
 from setpoint.formats.nodes import dotted
-from setpoint.storage import write_atomically
+from setpoint.storage import replace_text
 from setpoint.tools.migration import rewrite
 from setpoint.tools.migration.placement import Placement
 
@@ -78,24 +75,9 @@ def _migrate(file: str, placement: Placement, *, write: bool) -> bool:
         raise rewrite.cannot_migrate(moves[0], "the file is a base of sections that differ in it", catalog)
     old, new = (rewrite.masked(file, version, catalog, shapes) for version in (source.text, text))
     if write:
-        write_atomically(file, _encoded(text, source))
+        replace_text(file, source.text, text)
     say(_diff(file, old, new), verbatim=not sys.stdout.isatty())  # redirected, it is a patch that has to apply
     return True
-
-
-def _encoded(text: str, source: Source) -> bytes:
-    """In the encoding and byte order that the file has."""
-    try:
-        with open(source.name, "rb") as file:
-            data = file.read()
-    except OSError:
-        data = b""
-    encoding = json.detect_encoding(data)
-    if data.decode(encoding, "replace") != source.text:
-        raise refusal("unwritable-file", f"`{source.name}` changed while it was being migrated")
-    if encoding in ("utf-16", "utf-32"):
-        return f"\ufeff{text}".encode(encoding + ("-le" if data.startswith(codecs.BOM_LE) else "-be"))
-    return text.encode(encoding)
 
 
 def _diff(file: str, old: str, new: str) -> str:

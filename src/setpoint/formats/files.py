@@ -150,7 +150,7 @@ def _parser_for(path: str) -> Callable[[Source, Report, Directives], tuple[nodes
 
 
 def read_source(path: str, at: Span | None = None, via: str = "", most: int = MAX_FILE_BYTES) -> Source:
-    """A file's text, in whichever Unicode encoding it was saved."""
+    """A file's text, with its line endings as they are. Raises Fatal."""
     whole = at or Span(Source(path))
     try:
         with open(path, "rb") as file:
@@ -171,21 +171,16 @@ def read_source(path: str, at: Span | None = None, via: str = "", most: int = MA
 
 def decoded(path: str, data: bytes, via: str = "") -> Source:
     """Raises Fatal."""
-    encoding = _encoding(data)
+    remedy = "save it as UTF-8"
+    if b"\0" in data:  # no line is quoted: a credential with a null byte after each letter would not be masked
+        message = f"`{path}` is not UTF-8 text: it has null bytes, as UTF-16 does"
+        raise Fatal("bad-encoding", message, Span(Source(path)), remedy)
     try:
-        return Source(path, FILES, data.decode(encoding), via)
-    except UnicodeError:
-        source = Source(path, FILES, data.decode(encoding, "replace"), via)
-        where = span_at(source, source.text.find("\ufffd"))
-        raise Fatal("bad-encoding", f"`{path}` is not Unicode text", where, "save it as UTF-8") from None
-
-
-def _encoding(data: bytes) -> str:
-    if data[:4].isascii() and 0 not in data[:4]:  # nearly every file, which then need not wait for `json` to load
-        return "utf-8"
-    from json import detect_encoding
-
-    return detect_encoding(data)
+        return Source(path, FILES, data.decode("utf-8-sig"), via)
+    except UnicodeDecodeError:
+        source = Source(path, FILES, data.decode("utf-8-sig", "replace"), via)
+        at = span_at(source, source.text.find("\ufffd"))
+        raise Fatal("bad-encoding", f"`{path}` is not UTF-8 text", at, remedy) from None
 
 
 def _near_file(path: str) -> str | None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-import io
-import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import decode_source
 
 from setpoint.diagnostics.hints import NOT_UTF_16
 from setpoint.diagnostics.report import refusal
@@ -130,8 +129,7 @@ def read_module(path: str, *, keep_tree: bool = False) -> Module:
     except OSError as error:
         raise refusal("unreadable-file", f"`{path}` cannot be read: {error.strerror}", at=Span(source)) from None
     try:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        source.text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0])
+        source.text = decode_source(content)
         return Module(source, parse_source(source.text), keep_tree=keep_tree)
     except SyntaxError as error:
         reason, place = error.msg, Span(source, error.lineno or 1, max(error.offset or 0, 0))

@@ -183,7 +183,7 @@ def test_a_missing_target_has_a_hint(write, target, hint):
         passages(target)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_pages_as_people_save_them(write, encoding, ending):
     write("a.md", f"é{ending}>>> 1".encode(encoding))
@@ -192,8 +192,9 @@ def test_pages_as_people_save_them(write, encoding, ending):
     assert passages(".", exclude=["drafts"]) == {"a.md": Passage("a.md", "é\n>>> 1", "a.md", (1, 2), "markdown")}
 
 
-def test_an_unreadable_page_is_a_failure(write):
-    write("a.md", b">>> '\xe9'")
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_an_unreadable_page_is_a_failure(write, encoding):
+    write("a.md", ">>> 'é'".encode(encoding))
     (failed,) = collect(["a.md"], ExampleSettings(), lambda name: True)
     assert (failed.status, failed.problems[0].code) == ("failed", "bad-encoding")
 

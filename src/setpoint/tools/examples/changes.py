@@ -70,5 +70,5 @@ def _indent(line: str) -> int:
 
 
 def _indent_at(path: str, number: int) -> int:
-    with open(path, encoding="utf-8", errors="replace") as file:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
         return next((_indent(line) for at, line in enumerate(file, 1) if at == number), 0)

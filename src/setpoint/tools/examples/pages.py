@@ -41,7 +41,7 @@ class Pages:
         try:
             page = _page(path)
         except Fatal as fatal:
-            remedy = "fix the page, or leave it out with `exclude`"
+            remedy = f"{fatal.finding.help or 'fix the page'}, or leave it out with `exclude`"
             yield failure(path, path, Problem(fatal.finding.code, fatal.finding.message, 1, help=remedy))
             return
         conf = find_conf(path) if self._as_sphinx or _SPHINX_TEST.search(page.text) else None

@@ -62,8 +62,9 @@ class SourceFiles:
 
     def top_level_names(self, path: str) -> set[str]:
         """The functions and classes that a file defines, found without parsing it."""
-        pattern = rb"(?m)^(?:class|def|async def)[ \t]+(\w+)"
-        return {name.decode() for _, data in _read([path]) for name in re.findall(pattern, data)}
+        pattern = r"(?m)^(?:class|def|async def)[ \t]+(\w+)"
+        texts = (data.decode("utf-8-sig", "replace") for _, data in _read([path]))
+        return {name for text in texts for name in re.findall(pattern, text)}
 
     def documented_with_prompts(self, path: str) -> Iterator[tuple[Definition, int]]:
         """Each definition whose docstring has a prompt, with the line of the first."""

@@ -284,7 +284,8 @@ def is_worth_importing(path: str, settings: ExampleSettings) -> bool:
     if name in _TOOL_SCRIPTS or settings.collect == "sphinx":
         return False
     try:
-        with open(path, encoding="latin-1") as file:
-            return may_hold_code(file.read().replace("\0", ""))  # so that a UTF-16 file is imported, and reported
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            text = file.read()
     except OSError:
         return True  # importing it reports the reason
+    return "\0" in text or may_hold_code(text)  # Python runs no file with a null byte, and says so

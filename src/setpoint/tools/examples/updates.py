@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import io
-import json
 import os
 import re
 import tokenize
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.spans import LINE_END
-from setpoint.storage import write_atomically
+from setpoint.storage import replace_text
 from setpoint.tools.examples.comparison import expected_exception
 from setpoint.tools.examples.excerpts import BLANKLINE
 from setpoint.tools.examples.model import Passage, Problem, Result, Statement
@@ -78,14 +77,12 @@ class _File:
     def __init__(self, path: str, *, is_python: bool) -> None:
         self.path = path
         self.is_python = is_python
-        with open(path, "rb") as stream:
-            data = stream.read()
-        self.encoding: str = json.detect_encoding(data)
+        self.encoding = "utf-8-sig"
         if is_python:
-            self.encoding = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)[0]
-        self.text = data.decode(self.encoding)
-        if self.text.encode(self.encoding) != data:
-            raise _RefusalError(f"writing it as {self.encoding} would change other bytes")
+            with tokenize.open(path) as declared:
+                self.encoding = declared.encoding
+        with open(path, encoding=self.encoding, newline="") as stream:
+            self.text = stream.read()
         whole_lines = io.StringIO(self.text, newline="").readlines()
         self.lines = [line.rstrip("\r\n") for line in whole_lines]
         self.starts = [0, *accumulate(map(len, whole_lines))]
@@ -150,7 +147,7 @@ class _File:
         text = "".join([*pieces, self.text[position:]])
         if self.is_python and _code(text) != _code(self.text):
             raise _RefusalError("the new text would change the file's code")
-        write_atomically(self.path, text.encode(self.encoding))
+        replace_text(self.path, self.text, text, self.encoding)
 
     def renumber(self, results: list[Result], edits: set[_Edit]) -> None:
         """Make the results point at their lines in the edited file."""

@@ -109,7 +109,7 @@ class Workspace:
             except OSError:
                 continue
             if any(mark in content for mark in marks):
-                yield path, content.decode(errors="replace")
+                yield path, content.decode("utf-8-sig", "replace")
 
     def removes_key(self, key: str) -> bool:
         """Whether some code takes a key of this name out of a mapping."""

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.report import Report, missing_extra, refusal
-from setpoint.diagnostics.spans import Source, Span, span_at
-from setpoint.formats.files import read_source
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.formats.files import decoded, read_source
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -32,11 +32,9 @@ class Unreadable(Exception):
 def read_text(path: str, text: str | None = None) -> Source:
     """The header at this path, unless its text is given. Raises ConfigError."""
     with refusing(Report()):
-        source = read_source(path) if text is None else Source(path, text=text.removeprefix("\ufeff"))
+        source = read_source(path) if text is None else decoded(path, text.encode(errors="surrogatepass"))
     if len(source.text) > MAX_HEADER:
         raise refusal("limit", f"`{path}` is larger than the limit of {MAX_HEADER >> 20} MiB for a header")
-    if text and (stray := re.search("[\ud800-\udfff]", source.text)):
-        raise refusal("bad-encoding", f"`{path}` is not Unicode text", at=span_at(source, stray.start()))
     source.text = source.text.replace("\u00a0", " ")  # clang takes it for a space too
     return source
 
