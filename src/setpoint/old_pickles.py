@@ -21,13 +21,6 @@ _MODULES = {
     "setpoint.hydra.scalars": ("read_scalar",),
 }
 
-# Classes that are not public, but that public calls return.
-_MOVED = {
-    "setpoint.resolve": "setpoint.engine",
-    "setpoint.resolve.history": "setpoint.engine.history",
-    "setpoint.api.comparing": "setpoint.api.saving.differences",
-}
-
 
 class _Slots:
     """Takes the place of any private object, and keeps its slots as attributes."""
@@ -38,8 +31,6 @@ class _Loader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        if moved := _MOVED.get(module.__name__):
-            vars(module).update({name: value for name, value in vars(import_module(moved)).items() if name[0] != "_"})
         for name in _MODULES.get(module.__name__, ()):
             setattr(module, name, getattr(import_module("setpoint"), name, _Slots))
 
@@ -47,7 +38,7 @@ class _Loader:
 def find_spec(name: str) -> ModuleSpec | None:
     """A module with the names that such a pickle asks for, where that module is gone."""
     loader: Any = _Loader()
-    return ModuleSpec(name, loader, is_package=True) if name in _MODULES or name in _MOVED else None
+    return ModuleSpec(name, loader, is_package=True) if name in _MODULES else None
 
 
 def upgraded(slots: dict[str, Any]) -> dict[str, Any]:

@@ -128,10 +128,9 @@ def test_format_1_opens_in_a_program_that_has_not_imported_setpoint():
     assert done.stdout == b"[1, 2]\n"
 
 
-def test_released_pickles_of_differences_markers_and_registries_open():
+def test_released_pickles_of_markers_and_registries_open():
     stored = base64.decodebytes((Path(__file__).parent / "records.pickle.base64").read_bytes())
-    [difference], registry, env, renamed, *classes = pickle.loads(stored)
-    assert (difference.key, difference.left.value, difference.right.value) == ("a", 1, 2)
+    registry, env, renamed, *classes = pickle.loads(stored)
     assert (registry["dict"], env, renamed) == (dict, setpoint.Env("X"), setpoint.Renamed("y"))
     assert classes[:2] == [Secret, setpoint.ConfigError]
 
