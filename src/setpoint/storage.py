@@ -1,4 +1,4 @@
-"""Writes files so that a reader, a crash or a full disk never meets half of one."""
+"""Finds the file that a path names, and writes it so that a reader, a crash or a full disk never meets half of one."""
 
 from __future__ import annotations
 

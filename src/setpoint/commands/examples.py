@@ -13,7 +13,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 from setpoint.api.console import complain, remark, say
 from setpoint.commands import findings
-from setpoint.commands.flag_types import file_path, positive
+from setpoint.commands.flag_types import positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.model import Diagnostic
@@ -23,7 +23,7 @@ from setpoint.formats.nodes import QUOTED, WORD, MappingNode, Node, ScalarNode, 
 from setpoint.output.github import annotation
 from setpoint.processes import cores
 from setpoint.pysource.descriptions import describe
-from setpoint.storage import write_atomically
+from setpoint.storage import home_expanded, write_atomically
 from setpoint.tools.examples import reports
 from setpoint.tools.examples.listed_names import read_names
 from setpoint.tools.examples.model import Result
@@ -44,11 +44,11 @@ _VALUES = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "targets", nargs="+", type=file_path, metavar="TARGET", help="a module, package, object, file or folder"
+        "targets", nargs="+", type=home_expanded, metavar="TARGET", help="a module, package, object, file or folder"
     )
     parser.add_argument("--changed", metavar="REF", help="run only what git shows as changed since this commit")
     parser.add_argument(
-        "--only", type=file_path, metavar="FILE", help="run only the names that start the lines of this file"
+        "--only", type=home_expanded, metavar="FILE", help="run only the names that start the lines of this file"
     )
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="run the I-th of N parts, from 1")
     parser.add_argument("--list", action="store_true", help="print the blocks instead of running them")
@@ -58,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-v", "--verbose", action="store_true", help="name each block as it ends")
     findings.add_format(parser)
-    parser.add_argument("--junit", type=file_path, metavar="FILE", help="also write JUnit XML to this file")
+    parser.add_argument("--junit", type=home_expanded, metavar="FILE", help="also write JUnit XML to this file")
     group = parser.add_argument_group("settings")
     types = get_type_hints(ExampleSettings)
     for name, about in describe(ExampleSettings).fields.items():

@@ -1,7 +1,6 @@
 """The flags, and the types of flags, that several commands have."""
 
 import argparse
-import os
 from collections.abc import Sequence
 
 from setpoint.diagnostics.hints import suggest
@@ -9,11 +8,6 @@ from setpoint.diagnostics.hints import suggest
 
 def add_format_flag(parser: argparse._ActionsContainer, *others: str) -> None:
     parser.add_argument("--format", choices=("text", *others), default="text", help="what to print (default: text)")
-
-
-def file_path(word: str) -> str:
-    """A shell leaves the `~` of `--flag=~/name` as it is."""
-    return os.path.expanduser(word)
 
 
 def positive(word: str) -> int:

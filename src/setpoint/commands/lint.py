@@ -12,14 +12,17 @@ from pathlib import Path
 from setpoint.api.console import complain
 from setpoint.api.project import project_settings
 from setpoint.commands import findings
-from setpoint.commands.flag_types import Listing, file_path
+from setpoint.commands.flag_types import Listing
 from setpoint.diagnostics.report import refusal
+from setpoint.storage import home_expanded
 from setpoint.tools.lint.settings import CODES, LintSettings
 from setpoint.tools.lint.source_files import lint_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=file_path, metavar="PATH", help="a Python file, or a folder of them")
+    parser.add_argument(
+        "paths", nargs="+", type=home_expanded, metavar="PATH", help="a Python file, or a folder of them"
+    )
     parser.add_argument(
         "--select", action="extend", type=Listing(CODES), metavar="CODE", help="report only these codes"
     )

@@ -13,7 +13,7 @@ from setpoint.api.console import complain, remark
 from setpoint.api.object_names import find_object, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
 from setpoint.argv.request import Request
-from setpoint.commands.flag_types import Listing, file_path
+from setpoint.commands.flag_types import Listing
 from setpoint.diagnostics.codes import TOLERABLE
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
@@ -22,6 +22,7 @@ from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.edits import has_config_suffix
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import UNTYPED
+from setpoint.storage import home_expanded
 from setpoint.tools.project.detection import detected_load
 
 # A setting of one of these names comes before the command's flag.
@@ -69,7 +70,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
     group.add_argument("--hydra", action="store_true", help="read the file as the root of a Hydra tree")
     group.add_argument(
-        "--hydra-dir", type=file_path, metavar="FOLDER", help="the same, where the tree's folder is not the file's"
+        "--hydra-dir", type=home_expanded, metavar="FOLDER", help="the same, where the tree's folder is not the file's"
     )
     group.add_argument("--dialect", choices=DIALECT_NAMES, help="whose files these are, where detection is wrong")
     group.add_argument(
@@ -102,9 +103,9 @@ def _with_homes(args: argparse.Namespace, words: list[str]) -> Iterator[str]:
     for word in words:
         flag, equals, value = word.partition("=")
         if flag in file_flags and equals:
-            yield f"{flag}={file_path(value)}"
+            yield f"{flag}={home_expanded(value)}"
         elif not may_be_value and (word == "~" or "/" in flag):
-            yield file_path(word)
+            yield home_expanded(word)
         else:
             yield word
         if equals or word.startswith("--"):

@@ -12,7 +12,6 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import find_object
 from setpoint.api.program import Program
 from setpoint.commands import findings
-from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.model import ConfigError
@@ -20,7 +19,7 @@ from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.formats.files import read_source
 from setpoint.formats.nodes import dotted
-from setpoint.storage import replace_text
+from setpoint.storage import home_expanded, replace_text
 from setpoint.tools.migration import rewrite
 from setpoint.tools.migration.placement import Placement
 
@@ -28,7 +27,7 @@ _FINDINGS = {"cannot-migrate", "conflicting-keys", "bad-reference"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=file_path, metavar="FILE_OR_FOLDER", help="the configs to rewrite")
+    parser.add_argument("paths", nargs="+", type=home_expanded, metavar="FILE_OR_FOLDER", help="the configs to rewrite")
     parser.add_argument("--schema", required=True, metavar="OBJECT", help="`package.module:Name` or `path.py:Name`")
     parser.add_argument("--write", action="store_true", help="change the files")
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from setpoint.api.console import complain, remark, say
-from setpoint.commands.flag_types import add_format_flag, file_path
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import refusal
 from setpoint.output.json_text import strict_json_text
+from setpoint.storage import home_expanded
 from setpoint.tools.results import plots, rows
 from setpoint.tools.results.conditions import Conditions, keys_within
 from setpoint.tools.results.groups import group_table, groups_of
@@ -22,7 +23,7 @@ _MAX_WARNINGS = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument(
-        "folders", nargs="+", type=file_path, metavar="FOLDER", help="a run, a sweep, or any folder above runs"
+        "folders", nargs="+", type=home_expanded, metavar="FOLDER", help="a run, a sweep, or any folder above runs"
     )
     parser.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     parser.add_argument("--maximize", action="store_true", help="highest first")
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
     add_format_flag(parser, "json", "csv")
     parser.add_argument(
-        "--plot", type=file_path, metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF"
+        "--plot", type=home_expanded, metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF"
     )
 
 

@@ -16,7 +16,7 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
 from setpoint.api.program import DIALECT_NAMES
 from setpoint.commands import load_flags, target_flags
-from setpoint.commands.flag_types import add_format_flag, amount, file_path, positive
+from setpoint.commands.flag_types import add_format_flag, amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -25,6 +25,7 @@ from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import dotted
 from setpoint.runs import files
+from setpoint.storage import home_expanded
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.project.workspace import Workspace
 from setpoint.tools.sweep import digests, folders, results, search
@@ -60,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, f"FUNCTION {operands}\n       %(prog)s [options] {operands} -- COMMAND ...")
     target_flags.add_flags(parser)
     parser.epilog = _EPILOG
-    parser.add_argument("--out", type=file_path, metavar="FOLDER", help="where the runs go")
+    parser.add_argument("--out", type=home_expanded, metavar="FOLDER", help="where the runs go")
     parser.add_argument("--dry-run", action="store_true", help="check and list the points, and write nothing")
     parser.add_argument("--no-construct", action="store_true", help="leave __post_init__ to the runs")
     older = parser.add_mutually_exclusive_group()
@@ -99,7 +100,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--maximize", action="store_true", help="highest first")
     add_format_flag(output, "json", "csv")
     output.add_argument(
-        "--plot", type=file_path, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
+        "--plot", type=home_expanded, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
     )
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
-from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.schema.shapes import UNTYPED
+from setpoint.storage import home_expanded
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.project.workspace import Workspace
 
@@ -17,7 +17,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("targets", "Without a schema, targets are checked against their source.")
     group.add_argument(
         "--source",
-        type=file_path,
+        type=home_expanded,
         action="append",
         default=[],
         metavar="DIR",

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from setpoint.api.console import complain, remark, say
-from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.output import tuned_views as views
 from setpoint.output.json_text import json_text
 from setpoint.output.tuned_exports import table_yaml, tables_csv
-from setpoint.storage import write_atomically
+from setpoint.storage import home_expanded, write_atomically
 from setpoint.tuned import devices
 from setpoint.tuned.differences import differences
 from setpoint.tuned.folders import read_all
@@ -53,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     diff.add_argument("--device", metavar="NAME", action="append", help="only this one's rows; twice, to compare two")
 
     export = add("export", _export, "write a table as plain YAML or as CSV", "yaml csv")
-    export.add_argument("--out", type=file_path, metavar="FILE", help="write this file instead of printing")
+    export.add_argument("--out", type=home_expanded, metavar="FILE", help="write this file instead of printing")
 
 
 def run(args: argparse.Namespace) -> int:

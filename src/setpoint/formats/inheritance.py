@@ -14,6 +14,7 @@ from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
+from setpoint.storage import home_expanded
 
 
 class _Document:
@@ -58,11 +59,7 @@ class FileReader:
 
     def read(self, path: str, at: Span | None = None, via: str = "") -> MappingNode | None:
         """The file's mapping with its bases attached, or None once the reason is reported."""
-        if path.startswith("~"):
-            from setpoint.storage import home_expanded
-
-            path = home_expanded(path)
-        document = self._document(path, at, via)
+        document = self._document(home_expanded(path), at, via)
         self._total.add(document, at)
         return document.root
 
@@ -132,7 +129,7 @@ class FileReader:
         real = self.files.real_path
         folder = os.path.dirname(real(path) if self.files.is_link(path) else path)
         written = name.text.replace("\\", "/")
-        joined = os.path.join(folder, os.path.expanduser(written) if written.isprintable() else written)
+        joined = os.path.join(folder, home_expanded(written))
         tidy = os.path.normpath(joined)
         # `link/..` is not the folder that holds the link.
         base = tidy if ".." not in joined or real(tidy) == real(joined) else joined

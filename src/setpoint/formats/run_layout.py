@@ -6,6 +6,7 @@ import os
 
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Fatal
+from setpoint.storage import home_expanded
 
 CONFIG = "config.yaml"
 SAVED = ".saved.yaml"  # a copy of it, since many programs write a `config.yaml` of their own
@@ -54,7 +55,7 @@ def _lines(path: str) -> set[bytes]:
 
 def config_named(path: str) -> str:
     """A run's folder stands for its config. Any other path stays as it is. Raises Fatal."""
-    configs = [config_of(run) for run in runs_in(os.path.expanduser(path))] if path.isprintable() else []
+    configs = [config_of(run) for run in runs_in(home_expanded(path))] if path.isprintable() else []
     if len(configs) > 1:
         message = f"{len(configs):,} runs have had the folder `{path}`"
         raise Fatal("not-a-run", message, None, f"name the config of one: {listed(configs[::-1], 'or')}")
