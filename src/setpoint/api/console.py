@@ -11,7 +11,7 @@ from contextlib import suppress
 from setpoint.argv.request import Request
 from setpoint.diagnostics import text
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.ranks import unsaid
 from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader, Sections
@@ -115,6 +115,6 @@ def remark(line: str) -> None:
 
 def complain(diagnostics: Iterable[Diagnostic]) -> None:
     colour = text.wants_colour(sys.stderr)
-    with unsaid([text.render([found], colour=colour) for found in diagnostics], sys.stderr) as fresh:
+    with unsaid([render([found], colour=colour) for found in diagnostics], sys.stderr) as fresh:
         if fresh:
             text.write("\n\n".join(fresh) + "\n", sys.stderr)

@@ -16,7 +16,7 @@ from setpoint.commands import findings
 from setpoint.commands.flag_types import positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
-from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.spans import FLAGS, Source
 from setpoint.formats.edits import SET, Edit
 from setpoint.formats.nodes import QUOTED, WORD, MappingNode, Node, ScalarNode, SequenceNode
@@ -150,7 +150,7 @@ def _update(results: list[Result]) -> None:
 
 
 def _report(result: Result) -> str:
-    rendered = text.render(reports.diagnostics(result), colour=text.wants_colour(sys.stdout))
+    rendered = render(reports.diagnostics(result), colour=text.wants_colour(sys.stdout))
     return rendered and rendered + "\n\n"
 
 

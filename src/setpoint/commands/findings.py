@@ -11,7 +11,7 @@ from setpoint.api.console import remark, say
 from setpoint.commands.flag_types import add_format_flag
 from setpoint.diagnostics import text
 from setpoint.diagnostics.hints import counted
-from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.edits import has_config_suffix
 from setpoint.output.github import annotation
@@ -48,7 +48,7 @@ def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:
         say("".join(map(annotation, diagnostics)))
     else:
         if diagnostics:
-            say(text.render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n", verbatim=True)
+            say(render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n", verbatim=True)
         counts = {"file": files, "error": errors, "warning": len(diagnostics) - errors}
         remark(", ".join(counted(count, noun) for noun, count in counts.items()))
     return 1 if errors else 0

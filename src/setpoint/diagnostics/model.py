@@ -1,15 +1,20 @@
-"""The public face of a mistake: its origin, its description, and the exceptions that carry them."""
+"""The public face of a mistake: its origin, its description, its text, and the exceptions that carry them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Literal
 
+from setpoint.diagnostics.text import cells, printable
+
 Severity = Literal["error", "warning"]
 
 MASK = "***"
 LEFT_OUT = "<secret-left-out>"  # stands for a credential in a saved config
 DISTINCTIVE = 6  # a shorter secret would also match ordinary words of our own messages
+
+_COLOURS = {"error": "1;31", "warning": "1;33", "frame": "34", "help": "1;36"}
+_WINDOW = 120
 
 
 class Record:
@@ -92,8 +97,6 @@ class Diagnostic(Record):
         self._detail = _detail or Detail()
 
     def __str__(self) -> str:
-        from setpoint.diagnostics.text import render
-
         return render([self])
 
 
@@ -109,8 +112,6 @@ class ConfigError(Exception):
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
-        from setpoint.diagnostics.text import render
-
         return render(self.diagnostics)
 
     def _render_traceback_(self) -> list[str]:
@@ -129,3 +130,46 @@ class Invalid(ValueError):
     def __init__(self, message: str, *fields: str) -> None:
         super().__init__(message)
         self.fields = fields
+
+
+def render(diagnostics: Iterable[Diagnostic], *, colour: bool = False) -> str:
+    return "\n\n".join(_render(diagnostic, colour) for diagnostic in diagnostics)
+
+
+def located(origin: Origin) -> str:
+    return f"{origin} ({origin._via})" if origin._via else str(origin)
+
+
+def _render(diagnostic: Diagnostic, colour: bool) -> str:
+    def paint(text: str, role: str) -> str:
+        return f"\x1b[{_COLOURS[role]}m{text}\x1b[0m" if colour else text
+
+    origin, detail = diagnostic.origin, diagnostic._detail
+    headline = paint(f"{diagnostic.severity}[{diagnostic.code}]", diagnostic.severity)
+    lines = [f"{headline}: {printable(diagnostic.message)}"]
+    gutter = " " * (len(str(origin.line)) if origin and detail.excerpt else 1)
+    if origin and not (diagnostic.code == "invalid" and detail.notes):
+        lines.append(f"{gutter}{paint('-->', 'frame')} {printable(located(origin))}")
+    if origin and detail.excerpt:
+        before, span, after = map(printable, _clipped(*detail.excerpt))
+        underline = " " * cells(before) + paint("^" * max(1, cells(span)), diagnostic.severity)
+        lines.append(f"{paint(f'{origin.line} |', 'frame')} {before}{span}{after}".rstrip())
+        lines.append(f"{gutter} {paint('|', 'frame')} {underline}")
+    lines += [f"  {printable(note)}".rstrip() for note in detail.notes]
+    if detail.help:
+        lines.append(f"{paint('help', 'help')}: {printable(detail.help)}")
+    return "\n".join(lines)
+
+
+def _clipped(line: str, start: int, width: int) -> tuple[str, str, str]:
+    before, span, after = line[:start], line[start : start + width], line[start + width :]
+    if len(line) <= _WINDOW:
+        return before, span, after
+    side = _WINDOW // 3
+    if len(span) > side:
+        span, after = span[:side], "..."
+    return (
+        before if len(before) <= side else "..." + before[-side:],
+        span,
+        after if len(after) <= side else after[:side] + "...",
+    )

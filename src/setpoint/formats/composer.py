@@ -161,9 +161,16 @@ class Composer:
         return (key.text == "<<" and key.style == PLAIN) or key.text in self.directives
 
     def _repeated(self, name: str, first: tuple[Node, Node], second: tuple[Node, Node]) -> None:
-        from setpoint.formats.repeated_keys import report_repeat
-
-        report_repeat(self.report, name, first, second)
+        """`first` and `second` are each a key and its value."""
+        (first_key, first_value), (key, value) = first, second
+        notes = [f"first set at {first_key.origin}"]
+        if _same(first_value, value):
+            self.report.warn("duplicate-key", f"`{name}` is set twice, to the same value", key, "remove one", notes)
+            return
+        remedy = "remove the one that is not meant"
+        if name == "<<":
+            remedy = "merge several with `<<: [*a, *b]`; the first wins"
+        self.report.error("duplicate-key", f"`{name}` is set twice", key, remedy, notes)
 
     def _close(self, node: Node, values: int, event: Any) -> None:
         self._end = event
@@ -270,6 +277,20 @@ class Composer:
             message = "curly quotes do not quote in YAML; they would become part of the value"
             self.report.error("syntax", message, node, 'use straight quotes (") instead, or around them to keep them')
             node.text = text[1:].rstrip("“”‘’")
+
+
+def _same(a: Node, b: Node) -> bool:
+    """Whether two nodes of one file say the same thing."""
+    if a is b:
+        return True
+    if isinstance(a, ScalarNode) and isinstance(b, ScalarNode):
+        x, y = read_untyped(a), read_untyped(b)
+        return type(x) is type(y) and x == y
+    if isinstance(a, SequenceNode) and isinstance(b, SequenceNode):
+        return len(a.items) == len(b.items) and all(map(_same, a.items, b.items))
+    if isinstance(a, MappingNode) and isinstance(b, MappingNode):
+        return a.entries.keys() == b.entries.keys() and all(_same(v, b.entries[k]) for k, v in a.entries.items())
+    return isinstance(a, TaggedNode) and isinstance(b, TaggedNode) and a.tag == b.tag and _same(a.node, b.node)
 
 
 def _one_or_many(value: Node) -> list[Node]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import MASK, Origin
-from setpoint.diagnostics.text import located, printable
+from setpoint.diagnostics.model import MASK, Origin, located
+from setpoint.diagnostics.text import printable
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.yaml_text import inline, one_line
 from setpoint.schema.encoder import Opaque

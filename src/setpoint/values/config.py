@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 import yaml
@@ -43,8 +45,6 @@ class Config(dict[Any, Any], ConfigBase):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         if kwargs and (keyword := next(filter(kwargs.__contains__, _SCEPTER_KEYWORDS), None)):
-            import warnings
-
             message = (
                 f"`setpoint.Config({keyword}=...)` loads nothing: it makes a config with the key `{keyword}`. "
                 "For SCEPTER's constructor use `setpoint.scepter.Config`; if the key is meant, pass a dict"
@@ -84,8 +84,6 @@ class Config(dict[Any, Any], ConfigBase):
         return self.copy()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Config:
-        from copy import deepcopy
-
         return self._with({key: deepcopy(value, memo) for key, value in self.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,11 +12,12 @@ from xml.etree import ElementTree
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.diagnostics.text import printable, render
+from setpoint.diagnostics.text import printable
 from setpoint.formats.files import read_source
 from setpoint.output.json_text import json_text
 from setpoint.tools.examples.missing_names import hint
 from setpoint.tools.examples.model import Block, Omission, Result, Status
+from setpoint.tools.sweep.results import render
 
 _SLOWEST = 5
 _MOST_PLACES = 9
