@@ -17,7 +17,8 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Codecs, catalog_of, is_dict_config
 from setpoint.schema.sections import is_section_class
-from setpoint.values.bases import ConfigBase, is_subclass
+from setpoint.values.bases import is_subclass
+from setpoint.values.config import Config
 
 _KEYWORDS = (
     "default",
@@ -186,7 +187,7 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         is_open = (
             origin is dict and typing.get_args(schema) in ((), (str, Any)) and parameter.default is parameter.empty
         )
-        is_open = is_open or is_dict_config(origin) or is_subclass(origin, ConfigBase)
+        is_open = is_open or is_dict_config(origin) or is_subclass(origin, Config)
         is_joined = origin is tuple and all(map(is_section_class, typing.get_args(schema) or [None]))
         if origin is Resolved or is_open or is_joined or is_section_class(origin):
             by_name = parameter.kind is parameter.KEYWORD_ONLY

@@ -12,7 +12,8 @@ from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft
-from setpoint.values.bases import ConfigBase, Holder, is_subclass
+from setpoint.values.bases import Holder, is_subclass
+from setpoint.values.config import Config, placed
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
 
@@ -30,10 +31,8 @@ class Constructor:
         if is_call(draft):
             return self.make_values(draft.values)
         state, value = self.decoder.state, self.make(draft)
-        if not is_subclass(state.catalog.schema, ConfigBase):
+        if not is_subclass(state.catalog.schema, Config):
             return value
-        from setpoint.values.config import placed
-
         return placed(value, state.root, (), state.loader.allow_targets)
 
     def make(self, value: Any) -> Any:

@@ -51,7 +51,9 @@ from setpoint.schema.shapes import (
     Untyped,
     Variants,
 )
-from setpoint.values.bases import ConfigBase, is_subclass
+from setpoint.values.bases import is_subclass
+from setpoint.values.config import Config, placed
+from setpoint.values.tagged import Tagged
 
 if TYPE_CHECKING:
     from setpoint.engine.interpolation import Interpolator
@@ -227,8 +229,6 @@ class Decoder:
         if isinstance(opened, SequenceNode):
             return self._container(opened, path)
         if isinstance(opened, TaggedNode):
-            from setpoint.values.tagged import Tagged
-
             return Tagged(opened.tag, self.decode(opened.node, shape, path))
         return read_untyped(opened) if isinstance(opened, ScalarNode) else FAILED
 
@@ -319,9 +319,7 @@ class Decoder:
             result[key] = self.decode(item, shape.value, (*path, text))
             if self.redactor.paths and str(as_scalar(key, self.merger.catalog)) != text:
                 self.redactor.cover_whole(path)
-        if is_subclass(shape.build, ConfigBase) and FAILED not in result:
-            from setpoint.values.config import placed
-
+        if is_subclass(shape.build, Config) and FAILED not in result:
             return placed(result, opened, path, self.state.loader.allow_targets)
         return FAILED if FAILED in result else shape.build(result)
 

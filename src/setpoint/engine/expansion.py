@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from setpoint.schema.encoder import Fields
 from setpoint.schema.shapes import FAILED, Draft
-from setpoint.values.bases import Holder, TaggedBase
+from setpoint.values.bases import Holder
+from setpoint.values.tagged import Tagged
 
 
 class Expanded(NamedTuple):
@@ -37,7 +38,7 @@ class Weigher:
             return inner._replace(data=Fields(inner.data, value.section))
         if isinstance(value, Holder) and not isinstance(value, dict):
             inner = self.weigh(value._contents())
-            return inner._replace(data=value._with(inner.data)) if isinstance(value, TaggedBase) else inner
+            return inner._replace(data=value._with(inner.data)) if isinstance(value, Tagged) else inner
         parts = [self.weigh(item) for item in (value.values() if isinstance(value, dict) else value)]
         items = [part.data for part in parts]
         keys = sum(len(key) for key in value if isinstance(key, str)) if isinstance(value, dict) else 0

@@ -48,7 +48,9 @@ from setpoint.schema.shapes import (
     Variants,
     as_index,
 )
-from setpoint.values.bases import ConfigBase, TaggedBase, TargetBase
+from setpoint.values.bases import TargetBase
+from setpoint.values.config import Config
+from setpoint.values.tagged import Tagged
 
 AT_DEFAULT = Span(DEFAULT)
 _MAPPINGS = (Section, Variants, Keyed, Targeted)
@@ -148,10 +150,10 @@ class Navigator:
         value, at = node.value, node.position
         if isinstance(value, COLLECTIONS):
             return SequenceNode([ValueNode(item, node, trusted=node.trusted) for item in value], *at)
-        if isinstance(value, TaggedBase):
+        if isinstance(value, Tagged):
             return TaggedNode(value.tag, ValueNode(value.value, node, trusted=node.trusted))
         form, trusted = self.section_for(type(value), shape), node.trusted
-        places = value._places if isinstance(value, ConfigBase) else {}
+        places = value._places if isinstance(value, Config) else {}
         if isinstance(value, TargetBase):
             value, trusted = {(targeted_of(shape) or Targeted(None)).key: value._callable} | value._arguments, True
         elif form is not None:

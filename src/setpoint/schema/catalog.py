@@ -33,7 +33,8 @@ from setpoint.schema.shapes import (
     Variants,
 )
 from setpoint.schema.traits import Traits
-from setpoint.values.bases import ConfigBase, RegistryBase, TargetBase, is_subclass
+from setpoint.values.bases import RegistryBase, TargetBase, is_subclass
+from setpoint.values.config import Config
 from setpoint.values.markers import Secret
 
 Codecs = abc.Mapping[Any, tuple[abc.Callable[[str], Any], abc.Callable[[Any], Any]]]
@@ -121,7 +122,7 @@ class Catalog:
         return found[1] if found else UNTYPED
 
     def _root(self, schema: Any) -> Shape:
-        if schema is dict or self.is_lazy or is_subclass(schema, ConfigBase):
+        if schema is dict or self.is_lazy or is_subclass(schema, Config):
             return UNTYPED
         if isinstance(schema, tuple) or typing.get_origin(schema) is tuple:
             from setpoint.schema.joined_sections import joined
@@ -223,7 +224,7 @@ class Catalog:
             return self._alias(origin, given())
         if not isinstance(origin, type):
             return Unreadable(type_name(annotation))
-        if is_subclass(origin, ConfigBase):
+        if is_subclass(origin, Config):
             return Keyed("Config", origin, UNTYPED, UNTYPED)
         if is_subclass(origin, TargetBase):
             return Targeted(_class_of(scope.evaluate(arguments[0])) if arguments else None)

@@ -15,7 +15,8 @@ from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_va
 from setpoint.schema.leaves import format_choice, spell
 from setpoint.schema.shapes import OMITTED, UNTYPED, Draft, Section
 from setpoint.schema.traits import Traits
-from setpoint.values.bases import TaggedBase, TargetBase
+from setpoint.values.bases import TargetBase
+from setpoint.values.tagged import Tagged
 
 _INLINE_FLAGS = re.compile(r"\A(?:\(\?[a-zA-Z]+\))+")
 
@@ -70,7 +71,7 @@ class _Comparison:
             built = [self.construct(side) if isinstance(side, Draft) else side for side in (left, right)]
             for found in self.compare(built[0], built[1], keys):
                 yield found if isinstance(built[0], dict) else found._replace(rebuilt=_path(keys))
-        elif isinstance(left, TaggedBase) and left.tag == right.tag:
+        elif isinstance(left, Tagged) and left.tag == right.tag:
             yield from self.compare(left.value, right.value, keys)
         elif (ours := self._members(left)) is not None:
             theirs, section = self._members(right) or {}, self._section(left)

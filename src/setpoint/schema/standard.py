@@ -11,7 +11,7 @@ from typing import Any
 
 from setpoint.schema.leaves import Unfit
 from setpoint.schema.shapes import Leaf
-from setpoint.values.bases import TaggedBase
+from setpoint.values.tagged import Tagged
 
 _AMOUNT = r"(?:(?P<{}>\d+(?:\.\d+)?){})?"
 _DURATION = "(?P<minus>-)?P(?=.*\\d){}{}(?:T{}{}{})?".format(
@@ -57,7 +57,7 @@ def is_path_tag(tag: str) -> bool:
 
 def _parts(data: Any) -> list[str]:
     """Those of a path as OmegaConf and PyYAML write one: a list after a tag."""
-    if not (isinstance(data, TaggedBase) and is_path_tag(data.tag) and isinstance(data.value, list)):
+    if not (isinstance(data, Tagged) and is_path_tag(data.tag) and isinstance(data.value, list)):
         raise Unfit
     if not all(isinstance(part, str) for part in data.value):
         raise Unfit("put each part of the path in quotes")
@@ -73,7 +73,7 @@ def _bytes_leaf(cls: type) -> Leaf:
         return cls(text.encode(errors="surrogateescape"))
 
     def parse_tagged(data: Any) -> Any:
-        if not (isinstance(data, TaggedBase) and data.tag == _BINARY):
+        if not (isinstance(data, Tagged) and data.tag == _BINARY):
             raise Unfit
         if not isinstance(data.value, str):
             raise Unfit("put the text after the tag in quotes")

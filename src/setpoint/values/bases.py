@@ -1,4 +1,4 @@
-"""What the engine knows of the public value classes. A launch imports a class itself only if the program uses it."""
+"""Bases by which lower layers know `Target` and `Registry`, which are built on those layers."""
 
 from __future__ import annotations
 
@@ -17,17 +17,6 @@ class Holder:
     def _with(self, contents: Any) -> Any:
         """A copy that holds other contents."""
         raise NotImplementedError
-
-
-class ConfigBase(Holder):
-    __slots__ = ()
-    _places: dict[Any, Any]
-
-
-class TaggedBase(Holder):
-    __slots__ = ()
-    tag: str
-    value: Any
 
 
 class TargetBase(Holder):

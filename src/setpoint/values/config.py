@@ -12,7 +12,7 @@ import yaml
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
-from setpoint.values.bases import ConfigBase
+from setpoint.values.bases import Holder
 from setpoint.values.pickling import current_state, plain_place, restored_place
 from setpoint.values.tagged import Tagged
 
@@ -24,7 +24,7 @@ class _MissingKey(KeyError):
         return str(self.args[0])  # KeyError would put the message in quotes
 
 
-class Config(dict[Any, Any], ConfigBase):
+class Config(dict[Any, Any], Holder):
     """A dict whose keys also read as attributes, and whose nested dicts are `Config`s too.
 
     A key that is also the name of a dict method, such as `items`, is read as `cfg["items"]`.

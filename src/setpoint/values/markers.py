@@ -34,7 +34,7 @@ class Env(Record):
 
 
 class TunedBase:
-    """What the schema knows of `Tuned`, which a launch imports only if the program uses it."""
+    """What the schema knows of `Tuned`, which brings the readers of tables with it."""
 
 
 class Renamed(Record):

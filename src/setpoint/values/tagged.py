@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.diagnostics.model import Record
-from setpoint.values.bases import TaggedBase
+from setpoint.values.bases import Holder
 
 
-class Tagged(Record, TaggedBase):
+class Tagged(Record, Holder):
     """A value written after a YAML tag, as in `!CosineDecay {epochs: 300}`. It is data: nothing is imported or called.
 
     Attributes:

@@ -10,7 +10,7 @@ from setpoint.api.saving.snapshots import result_of
 from setpoint.formats import nodes
 from setpoint.schema.catalog import Codecs
 from setpoint.schema.leaves import spell
-from setpoint.values.bases import TaggedBase
+from setpoint.values.tagged import Tagged
 
 
 def to_dict(
@@ -29,7 +29,7 @@ def to_dict(
 
 
 def json_safe(value: Any) -> Any:
-    if isinstance(value, TaggedBase):
+    if isinstance(value, Tagged):
         return {"__tag__": value.tag, "__value__": json_safe(value.value)}
     if isinstance(value, dict):
         return {spell(key): json_safe(item) for key, item in value.items()}
