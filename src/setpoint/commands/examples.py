@@ -26,7 +26,7 @@ from setpoint.pysource.descriptions import describe
 from setpoint.storage import home_expanded, write_atomically
 from setpoint.tools.examples import reports
 from setpoint.tools.examples.listed_names import read_names
-from setpoint.tools.examples.model import Result
+from setpoint.tools.examples.model import BlockResult
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.session import Session
 from setpoint.tools.examples.settings import PRESETS, ExampleSettings
@@ -138,7 +138,7 @@ def _node(name: str, given: object, source: Source) -> Node:
     return SequenceNode([ScalarNode(item, QUOTED, source) for item in items], source)
 
 
-def _update(results: list[Result]) -> None:
+def _update(results: list[BlockResult]) -> None:
     from setpoint.tools.examples.updates import update
 
     rewritten, _ = update(results)
@@ -149,16 +149,16 @@ def _update(results: list[Result]) -> None:
         result.status = "failed" if result.problems else "passed"
 
 
-def _report(result: Result) -> str:
+def _report(result: BlockResult) -> str:
     rendered = render(reports.diagnostics(result), colour=text.wants_colour(sys.stdout))
     return rendered and rendered + "\n\n"
 
 
-def _print_reports(results: list[Result]) -> None:
+def _print_reports(results: list[BlockResult]) -> None:
     say("".join(map(_report, results)), verbatim=True)
 
 
-def _publish(results: list[Result], args: argparse.Namespace, *, already_printed: bool) -> None:
+def _publish(results: list[BlockResult], args: argparse.Namespace, *, already_printed: bool) -> None:
     if args.format == "text":
         if not already_printed:
             _print_reports(results)

@@ -26,7 +26,7 @@ def amount(word: str) -> float:
     return number
 
 
-class Listing:
+class CommaList:
     """Words between commas, for `action="extend"`. With `codes`, each must be one of them."""
 
     def __init__(self, codes: Sequence[str] = ()) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from setpoint.api.console import complain
 from setpoint.api.project import project_settings
 from setpoint.commands import findings
-from setpoint.commands.flag_types import Listing
+from setpoint.commands.flag_types import CommaList
 from setpoint.diagnostics.report import refusal
 from setpoint.storage import home_expanded
 from setpoint.tools.lint.settings import CODES, LintSettings
@@ -24,11 +24,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="+", type=home_expanded, metavar="PATH", help="a Python file, or a folder of them"
     )
     parser.add_argument(
-        "--select", action="extend", type=Listing(CODES), metavar="CODE", help="report only these codes"
+        "--select", action="extend", type=CommaList(CODES), metavar="CODE", help="report only these codes"
     )
-    parser.add_argument("--ignore", action="extend", type=Listing(CODES), metavar="CODE", help="leave out these codes")
     parser.add_argument(
-        "--exclude", action="extend", type=Listing(), metavar="GLOB", help="pass over the paths that have this anywhere"
+        "--ignore", action="extend", type=CommaList(CODES), metavar="CODE", help="leave out these codes"
+    )
+    parser.add_argument(
+        "--exclude",
+        action="extend",
+        type=CommaList(),
+        metavar="GLOB",
+        help="pass over the paths that have this anywhere",
     )
     parser.add_argument(
         "--strict", action=argparse.BooleanOptionalAction, help="demand that the documented names equal the fields"

@@ -13,7 +13,7 @@ from setpoint.api.console import complain, remark
 from setpoint.api.object_names import find_object, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
 from setpoint.argv.request import Request
-from setpoint.commands.flag_types import Listing
+from setpoint.commands.flag_types import CommaList
 from setpoint.diagnostics.codes import TOLERABLE
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
@@ -45,7 +45,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--tolerate",
         action="extend",
-        type=Listing(TOLERABLE),
+        type=CommaList(TOLERABLE),
         default=[],
         metavar="CODE",
         help=f"report this as a warning: {', '.join(TOLERABLE)}",
@@ -54,7 +54,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--allow-targets",
         action="extend",
-        type=Listing(),
+        type=CommaList(),
         default=[],
         metavar="PACKAGE",
         help="let `_target_` import from this package",
@@ -62,7 +62,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--secrets",
         action="extend",
-        type=Listing(),
+        type=CommaList(),
         default=[],
         metavar="KEY",
         help="mask this key's value in output; '!KEY' shows one that looks like a credential",

@@ -13,9 +13,9 @@ from setpoint.diagnostics.report import refusal
 from setpoint.output.json_text import strict_json_text
 from setpoint.storage import home_expanded
 from setpoint.tools.results import plots, rows
-from setpoint.tools.results.conditions import Conditions, keys_within
+from setpoint.tools.results.conditions import RunFilter, keys_within
 from setpoint.tools.results.groups import group_table, groups_of
-from setpoint.tools.results.listing import Listing
+from setpoint.tools.results.listing import RunListing
 
 _MAX_WARNINGS = 10
 
@@ -42,8 +42,8 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
 def run(args: argparse.Namespace) -> int:
     if args.plot:
         plots.check_plot(args.plot)
-    conditions = Conditions(args.where) if args.where else None
-    listing = Listing(args.folders, conditions)
+    conditions = RunFilter(args.where) if args.where else None
+    listing = RunListing(args.folders, conditions)
     errors = [problem for problem in listing.problems if problem.severity == "error"]
     warnings = [problem for problem in listing.problems if problem.severity != "error"]
     complain(errors + warnings[:_MAX_WARNINGS])
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     return 2 if errors else 0
 
 
-def _show_runs(listing: Listing, args: argparse.Namespace) -> None:
+def _show_runs(listing: RunListing, args: argparse.Namespace) -> None:
     runs, metric = listing.runs, _metric((run.result for run in listing.runs), args)
     if args.metric:
         runs.sort(key=lambda run: rows.rank(rows.metrics_of(run.result).get(metric), maximize=args.maximize))
@@ -73,7 +73,7 @@ def _show_runs(listing: Listing, args: argparse.Namespace) -> None:
         _plot(dots, listing.keys, metric, args)
 
 
-def _show_groups(listing: Listing, args: argparse.Namespace) -> None:
+def _show_groups(listing: RunListing, args: argparse.Namespace) -> None:
     averaged = {key for word in args.mean_over for key in keys_within(word, listing.known)}
     keys = [key for key in listing.keys if key not in averaged]
     runs = [run for run in listing.runs if run.folder not in listing.unreadable]

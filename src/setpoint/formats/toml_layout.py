@@ -14,13 +14,19 @@ _TOKEN = rf"""{STRING}|{_DATE_AND_TIME}|#[^\n]*|[\[\]{{}},=]|[^\s\[\]{{}},=#"']+
 Offsets = tuple[int, int]  # where a piece of the text starts and ends
 
 
-class Statement:
+class TomlStatement:
     """A header, or a key with its value."""
 
     __slots__ = ("end", "parts", "path", "start", "table", "value")
 
     def __init__(
-        self, path: KeyPath, parts: list[tuple[KeyPath, Offsets]], start: int, end: int, table: Table, value: int | None
+        self,
+        path: KeyPath,
+        parts: list[tuple[KeyPath, Offsets]],
+        start: int,
+        end: int,
+        table: TomlTable,
+        value: int | None,
     ) -> None:
         self.path = path
         self.parts = parts  # each name in its key, with the path up to that name
@@ -30,7 +36,7 @@ class Statement:
         self.value = value  # where the value starts; a header has none
 
 
-class Table:
+class TomlTable:
     """The top of the document, what stands under one header, or an inline table."""
 
     __slots__ = ("brace", "path", "statements")
@@ -38,14 +44,14 @@ class Table:
     def __init__(self, path: KeyPath, brace: int | None = None) -> None:
         self.path = path
         self.brace = brace  # where an inline table opens
-        self.statements: list[Statement] = []
+        self.statements: list[TomlStatement] = []
 
 
 class TomlLayout:
     """Scans a document without checking it: invalid TOML may raise `ValueError`."""
 
     def __init__(self, text: str) -> None:
-        self.tables = [Table(())]
+        self.tables = [TomlTable(())]
         self.values: dict[KeyPath, Offsets] = {}  # scalars, arrays and inline tables
         self.scalars: list[KeyPath] = []
         self.table_arrays: dict[KeyPath, int] = {}  # the length of each array of tables
@@ -91,7 +97,7 @@ class TomlLayout:
             raise ValueError("a statement has no key")
         return names
 
-    def _header(self) -> Table:
+    def _header(self) -> TomlTable:
         start = self._take().start()
         is_array = self._next_is("[")
         if is_array:
@@ -106,26 +112,26 @@ class TomlLayout:
                 self._take()
             if path in self.table_arrays:
                 path = (*path, str(self.table_arrays[path] - 1))
-        table = Table(path)
-        table.statements.append(Statement(path, parts, start, self._end, table, None))
+        table = TomlTable(path)
+        table.statements.append(TomlStatement(path, parts, start, self._end, table, None))
         self.tables.append(table)
         return table
 
-    def _pair(self, table: Table) -> None:
+    def _pair(self, table: TomlTable) -> None:
         names, parts, path = self._key("="), [], table.path
         for name, offsets in names:
             path = (*path, name)
             parts.append((path, offsets))
         key_start = names[0][1][0]
         value_start = self._value(path)
-        table.statements.append(Statement(path, parts, key_start, self._end, table, value_start))
+        table.statements.append(TomlStatement(path, parts, key_start, self._end, table, value_start))
 
     def _value(self, path: KeyPath) -> int:
         first = self._take()
         if first[0] == "[":
             self._array(path)
         elif first[0] == "{":
-            self._inline_table(Table(path, first.start()))
+            self._inline_table(TomlTable(path, first.start()))
         else:
             self.scalars.append(path)
         self.values[path] = first.start(), self._end
@@ -140,7 +146,7 @@ class TomlLayout:
                 self._take()
         self._take()
 
-    def _inline_table(self, table: Table) -> None:
+    def _inline_table(self, table: TomlTable) -> None:
         self.tables.append(table)
         while not self._next_is("}"):
             self._pair(table)

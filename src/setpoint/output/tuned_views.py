@@ -9,7 +9,7 @@ from setpoint.formats.dotted_names import flat
 from setpoint.output.json_text import origin_data
 from setpoint.output.tables import aligned
 from setpoint.output.yaml_text import document, inline, one_line
-from setpoint.tuned.differences import Difference, Side
+from setpoint.tuned.differences import Side, TableDifference
 from setpoint.tuned.model import Answer, Row, Table, arch_key
 
 
@@ -71,7 +71,7 @@ def coverage_text(grid: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> str:
     return aligned([*rows, ["tuned in", *(f"{count}/{len(grid)}" for count in tuned)]])
 
 
-def difference_data(table: str, difference: Difference) -> dict[str, Any]:
+def difference_data(table: str, difference: TableDifference) -> dict[str, Any]:
     def data(side: Side | None) -> object:
         return {"value": side.value, "origin": origin_data(side.origin)} if side else None
 
@@ -79,7 +79,7 @@ def difference_data(table: str, difference: Difference) -> dict[str, Any]:
     return head | {"left": data(difference.left), "right": data(difference.right)}
 
 
-def difference_text(table: str, difference: Difference) -> str:
+def difference_text(table: str, difference: TableDifference) -> str:
     is_row = difference.subject == "entry"
     subject = (_words(difference.when or {}) or "(any)") if is_row else f"({difference.subject})"
     rows = [

@@ -120,7 +120,7 @@ class OneOf:
 
 
 @dataclass(frozen=True)
-class Traits:
+class TypeTraits:
     """Holds for a class of types. Both bounds on the size are inclusive, and None allows any value."""
 
     floating: bool | None = None
@@ -142,7 +142,7 @@ class Traits:
         return {key: value for key, value in every.items() if value is not None}
 
 
-def type_condition(data: Any) -> OneOf | Traits:
+def type_condition(data: Any) -> OneOf | TypeTraits:
     """The inverse of `.data()`: from a name, a list of names, or a mapping of traits.
 
     Raises:
@@ -161,7 +161,7 @@ def type_condition(data: Any) -> OneOf | Traits:
     least, most = data.get("min_size"), data.get("max_size")
     if least and most and least > most:
         raise ValueError("no type fits, since `min_size` is above `max_size`")
-    return Traits(data.get("floating"), least, most, _types(data["except"]) if "except" in data else ())
+    return TypeTraits(data.get("floating"), least, most, _types(data["except"]) if "except" in data else ())
 
 
 def _types(data: Any) -> tuple[DataType, ...]:

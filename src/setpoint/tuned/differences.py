@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from setpoint.diagnostics.model import Origin
-from setpoint.tuned.datatypes import OneOf, Traits
+from setpoint.tuned.datatypes import OneOf, TypeTraits
 from setpoint.tuned.model import Condition, Equals, Required, Row, Table, arch_key
 
 
@@ -20,7 +20,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Difference:
+class TableDifference:
     """One thing that two tables do not agree on. A side is None if that table lacks it.
 
     Attributes:
@@ -56,7 +56,7 @@ def _plain_value(value: Any) -> Any:
     return value if value is None or isinstance(value, int | float) else str(value)
 
 
-def differences(left: Table, right: Table, archs: tuple[str, str] | None) -> Iterator[Difference]:
+def differences(left: Table, right: Table, archs: tuple[str, str] | None) -> Iterator[TableDifference]:
     """With `archs`, compares the first architecture's rows in `left` with the second's in `right`."""
     across = _are_across_formats(left, right)
     same = (lambda a, b: _same_fields(left._fields(a), right._fields(b))) if across else _same_params
@@ -70,7 +70,7 @@ def differences(left: Table, right: Table, archs: tuple[str, str] | None) -> Ite
                 Side(declared[key], Origin(table.path)) if declared[key] else None
                 for declared, table in ((ours, left), (theirs, right))
             )
-            yield Difference(key, None, None, one, other)
+            yield TableDifference(key, None, None, one, other)
     nearest = {name for table in (left, right) for name, one in table._selectors.items() if one.kind == "nearest"}
     if archs:
         label = " / ".join(dict.fromkeys(archs))
@@ -107,12 +107,12 @@ def _has_rows_of(table: Table, gpu: str, arch: str) -> bool:
 
 def _row_differences(
     arch: str, left: list[Row], right: list[Row], nearest: set[str], same: Callable[[Row, Row], bool]
-) -> Iterator[Difference]:
+) -> Iterator[TableDifference]:
     ours, theirs = _by_conditions(left), _by_conditions(right)
     for key, row in (ours | theirs).items():
         one, other = (Side(rows[key].params, rows[key].origin) if key in rows else None for rows in (ours, theirs))
         if not (one and other and same(ours[key], theirs[key])):
-            yield Difference("entry", arch, row.selectors, one, other)
+            yield TableDifference("entry", arch, row.selectors, one, other)
     shared = [key for key in ours if key in theirs]
     places = {key: place for place, key in enumerate(theirs)}
     if shared == sorted(shared, key=places.__getitem__):
@@ -121,7 +121,7 @@ def _row_differences(
         a, b = ours[first], ours[second]
         if places[first] > places[second] and a.params != b.params and _compete(a, b, nearest):
             one = Side([a.selectors, b.selectors], a.origin)
-            yield Difference("order", arch, None, one, Side([b.selectors, a.selectors], theirs[second].origin))
+            yield TableDifference("order", arch, None, one, Side([b.selectors, a.selectors], theirs[second].origin))
             return
 
 
@@ -162,7 +162,7 @@ def _overlap(a: Condition, b: Condition) -> bool:
             return other.holds(one.value)
         if isinstance(one, OneOf):
             return any(map(other.holds, one.types))
-    if isinstance(a, Traits) and isinstance(b, Traits):
+    if isinstance(a, TypeTraits) and isinstance(b, TypeTraits):
         least = max(a.min_size or 1, b.min_size or 1)
         return {a.floating, b.floating} != {True, False} and least <= min(a.max_size or least, b.max_size or least)
     return True

@@ -4,7 +4,7 @@ from typing import get_args
 from xml.etree import ElementTree
 
 from setpoint.output.github import annotation
-from setpoint.tools.examples.model import Block, Passage, Problem, Result, Status
+from setpoint.tools.examples.model import Block, BlockResult, Passage, Problem, Status
 from setpoint.tools.examples.reports import diagnostics, json_report, junit, summary
 
 
@@ -16,7 +16,7 @@ def test_a_diagnostic_names_the_block_and_quotes_the_line(tmp_path: Path) -> Non
     path = tmp_path / "m.py"
     path.write_bytes(b"# coding: latin-1\n    >>> '\xe9'\n")
     problem = Problem("wrong-output", "the output differs", 2, ("one\ntwo",), "fix it")
-    (diagnostic,) = diagnostics(Result(block(label="intro", path=str(path)), "failed", problems=[problem]))
+    (diagnostic,) = diagnostics(BlockResult(block(label="intro", path=str(path)), "failed", problems=[problem]))
     assert str(diagnostic).splitlines() == [
         "error[wrong-output]: pkg.f:intro: the output differs",
         f" --> {path}:2",
@@ -30,12 +30,16 @@ def test_a_diagnostic_names_the_block_and_quotes_the_line(tmp_path: Path) -> Non
 
 
 def test_a_diagnostic_needs_no_file() -> None:
-    (diagnostic,) = diagnostics(Result(block(), "crashed", problems=[Problem("crashed", "it died", 0)]))
+    (diagnostic,) = diagnostics(BlockResult(block(), "crashed", problems=[Problem("crashed", "it died", 0)]))
     assert str(diagnostic) == "error[crashed]: pkg.f: it died\n --> missing.py"
 
 
 def test_summary() -> None:
-    results = [Result(block(), "failed", 0.5), Result(block(label=2), "passed", 2), Result(block(), "skipped")]
+    results = [
+        BlockResult(block(), "failed", 0.5),
+        BlockResult(block(label=2), "passed", 2),
+        BlockResult(block(), "skipped"),
+    ]
     assert summary(results).splitlines() == [
         "slowest:",
         "    2.00 s  pkg.f:2",
@@ -47,20 +51,20 @@ def test_summary() -> None:
 
 def test_json() -> None:
     origin = {"source": "missing.py", "line": 2, "column": None}
-    assert json.loads(json_report([Result(block(), "passed", 0.25)])) == {
+    assert json.loads(json_report([BlockResult(block(), "passed", 0.25)])) == {
         "results": [{"name": "pkg.f", "block": 1, "status": "passed", "seconds": 0.25, "origin": origin}]
     }
 
 
 def test_junit_counts_every_status() -> None:
-    suite = ElementTree.fromstring(junit([Result(block(), status, 1) for status in get_args(Status)]))[0]
+    suite = ElementTree.fromstring(junit([BlockResult(block(), status, 1) for status in get_args(Status)]))[0]
     assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped", "time")] == [*"7141", "7.000"]
     assert [[child.tag for child in case] for case in suite] == [[], ["failure"], ["skipped"], *[["error"]] * 4]
 
 
 def test_junit_holds_any_text() -> None:
     text = '<&"]]>é\x00\x1b\ud800\uffff'
-    document = junit([Result(block(text), "failed", problems=[Problem("code", text, 1, (text,))])])
+    document = junit([BlockResult(block(text), "failed", problems=[Problem("code", text, 1, (text,))])])
     case = ElementTree.fromstring(document.encode("ascii"))[0][0]
     escaped = '<&"]]>é\\x00\\x1b\\ud800\\uffff'
     assert case.get("name") == case[0].get("message") == escaped

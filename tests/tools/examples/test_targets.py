@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from setpoint import ConfigError
-from setpoint.tools.examples.model import Omission, Passage, Result
+from setpoint.tools.examples.model import BlockResult, Omission, Passage
 from setpoint.tools.examples.settings import ExampleSettings
 from setpoint.tools.examples.targets import collect
 
@@ -155,7 +155,7 @@ def test_a_failed_import_is_one_result(write, statement):
     write("pkg/bad/__init__.py", f"\n{statement}")
     write("pkg/bad/inner.py", DOC)
     failed, passage = collect(["pkg"], ExampleSettings(), lambda name: True)
-    assert isinstance(failed, Result)
+    assert isinstance(failed, BlockResult)
     assert (failed.block.passage.name, failed.block.line, failed.problems[0].code) == ("pkg.bad", 2, "import-failed")
     assert passage.name == "pkg.__doc__"
 
@@ -167,7 +167,7 @@ def test_files_of_one_name_are_both_accounted_for(write):
     write("b/same/__init__.py", DOC)
     found = list(collect(["."], ExampleSettings(), lambda name: True))
     paths = {Path(each.path).as_posix() for each in found if isinstance(each, Passage)}
-    failed = {Path(each.block.passage.path).as_posix() for each in found if isinstance(each, Result)}
+    failed = {Path(each.block.passage.path).as_posix() for each in found if isinstance(each, BlockResult)}
     assert (paths, failed) == ({"a/same/__init__.py", "b/twin.py"}, {"a/twin.py", "b/same/__init__.py"})
 
 

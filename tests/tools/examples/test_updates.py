@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from setpoint.tools.examples.model import Block, Passage, Result, Statement
+from setpoint.tools.examples.model import Block, BlockResult, Passage, Statement
 from setpoint.tools.examples.updates import update
 
 
-def result_for(path: Path, content: bytes, *outputs: str) -> Result:
+def result_for(path: Path, content: bytes, *outputs: str) -> BlockResult:
     """The file's first passage, as doctest parses it, with an output for each of its first statements."""
     path.write_bytes(content)
     if path.suffix == ".py":
@@ -25,7 +25,7 @@ def result_for(path: Path, content: bytes, *outputs: str) -> Result:
         statements.append(Statement(example.source, tuple(range(start, middle)), example.want or None, want_lines))
     lines = tuple(range(first, first + text.count("\n") + 1))
     passage = Passage("f", text, str(path), lines, "docstring" if path.suffix == ".py" else "markdown")
-    return Result(Block(passage, 1, first, tuple(statements)), "failed", outputs=dict(enumerate(outputs)))
+    return BlockResult(Block(passage, 1, first, tuple(statements)), "failed", outputs=dict(enumerate(outputs)))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_python_file(tmp_path: Path, before: bytes, outputs: list[str], after: b
 
 def test_page(tmp_path: Path) -> None:
     result = result_for(tmp_path / "p.md", b"\xef\xbb\xbfText\r\n\r\n    >>> a", '\\"""\n')
-    assert update([result, Result(result.block, "passed")]) == ([result], [])
+    assert update([result, BlockResult(result.block, "passed")]) == ([result], [])
     assert (tmp_path / "p.md").read_bytes() == b'\xef\xbb\xbfText\r\n\r\n    >>> a\r\n    \\"""'
 
 

@@ -19,7 +19,7 @@ from setpoint.tools.examples.capture import MAX_OUTPUT, Capture, OutputLimitExce
 from setpoint.tools.examples.comparison import difference, exception_matches, expected_exception, matches
 from setpoint.tools.examples.interpreter import Interpreter
 from setpoint.tools.examples.missing_names import definition_of
-from setpoint.tools.examples.model import Block, Omission, Problem, Result, Role, Statement
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Problem, Role, Statement
 from setpoint.tools.examples.requirements import is_met
 from setpoint.tools.examples.settings import ExampleSettings
 
@@ -29,13 +29,13 @@ _ONLY_A_SKETCH = "if it is not meant to run, add `# doctest: +SKIP`; `--no-scrip
 _DIFFERS = "the output differs from what is written"
 
 
-class Execution:
+class BlockExecution:
     """One run of a block. `on_statement` gets each statement's index first, to locate a crash or a timeout."""
 
     def __init__(
         self, block: Block, settings: ExampleSettings, names: dict[str, Any], on_statement: Callable[[int], None]
     ) -> None:
-        self.result = Result(block, "passed")
+        self.result = BlockResult(block, "passed")
         self.settings = settings
         self.on_statement = on_statement
         self.interpreter = Interpreter(block.passage.name, names)
@@ -46,7 +46,7 @@ class Execution:
         # Only where there are such comments is a string under a `print` taken for its output.
         self.has_arrows = settings.collect == "all" and any(ARROW.search(each.source) for each in block.statements)
 
-    def run(self) -> Result:
+    def run(self) -> BlockResult:
         block = self.result.block
         sys.displayhook = sys.__displayhook__
         try:
@@ -191,7 +191,7 @@ class Execution:
 
     def _fail(
         self, code: Code, message: str, line: int, notes: tuple[str, ...] = (), path: str = "", help: str | None = None
-    ) -> Result:
+    ) -> BlockResult:
         self.result.status = "failed"
         self.result.problems.append(Problem(code, message, line, notes, help, path))
         return self.result

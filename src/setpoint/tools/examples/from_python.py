@@ -14,7 +14,7 @@ from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.processes import cores
 from setpoint.storage import home_expanded
 from setpoint.tools.examples import reports
-from setpoint.tools.examples.model import Result, Status
+from setpoint.tools.examples.model import BlockResult, Status
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.session import Session
 from setpoint.tools.examples.settings import ExampleSettings
@@ -82,7 +82,7 @@ def check_examples(
     return list(map(_public, session.results))
 
 
-def _public(result: Result) -> ExampleResult:
+def _public(result: BlockResult) -> ExampleResult:
     block, reason = result.block, result.reason if result.status == "skipped" else ""
     origin, found = Origin(block.passage.path, block.line or None), tuple(reports.diagnostics(result))
     return ExampleResult(block.passage.name, block.label, result.status, result.seconds, origin, found, reason)

@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from setpoint.api.object_names import load_file, search_first
 from setpoint.diagnostics.hints import NOT_UTF_16
 from setpoint.tools.examples.live_objects import namespace, string_attribute
-from setpoint.tools.examples.model import Block, Passage, Problem, Result
+from setpoint.tools.examples.model import Block, BlockResult, Passage, Problem
 from setpoint.tools.examples.passages import shown_path
 
 
@@ -94,7 +94,7 @@ def load(name: str, path: str | None) -> object:
     return load_file(name, path)
 
 
-def import_failure(name: str, path: str | None, error: BaseException) -> Result:
+def import_failure(name: str, path: str | None, error: BaseException) -> BlockResult:
     if path is None:
         parent = name.rpartition(".")[0]
         spec = PathFinder.find_spec(name, namespace(sys.modules.get(parent)).get("__path__"))
@@ -113,5 +113,5 @@ def import_failure(name: str, path: str | None, error: BaseException) -> Result:
     return failure(name, shown_path(path), Problem("import-failed", message, line or 1, tuple(notes), remedy))
 
 
-def failure(name: str, path: str, problem: Problem) -> Result:
-    return Result(Block(Passage(name, "", path, ()), 1, problem.line, ()), "failed", problems=[problem])
+def failure(name: str, path: str, problem: Problem) -> BlockResult:
+    return BlockResult(Block(Passage(name, "", path, ()), 1, problem.line, ()), "failed", problems=[problem])

@@ -19,8 +19,8 @@ from types import ModuleType
 from typing import Any
 
 from setpoint.processes import Child, Ending, becoming, supervise
-from setpoint.tools.examples.execution import Execution
-from setpoint.tools.examples.model import Block, Problem, Result
+from setpoint.tools.examples.execution import BlockExecution
+from setpoint.tools.examples.model import Block, BlockResult, Problem
 from setpoint.tools.examples.settings import ExampleSettings
 
 # A fork repeats its parent's random numbers. None of these calls touches a device.
@@ -51,7 +51,9 @@ class Isolator:
     names: Mapping[str, object] = field(default_factory=dict)
     keeps_folder: bool = False
 
-    def run(self, blocks: list[Block], workers: int, lifeline: int | None = None) -> Iterator[tuple[int, int, Result]]:
+    def run(
+        self, blocks: list[Block], workers: int, lifeline: int | None = None
+    ) -> Iterator[tuple[int, int, BlockResult]]:
         """Yield each block's index, process and result, as they end. `lifeline` closes if they are no longer wanted."""
         pids: dict[int, int] = {}
 
@@ -79,7 +81,7 @@ class Isolator:
 
         return Child(work, block.timeout or self.settings.timeout)
 
-    def _finish(self, block: Block, folder: str, ending: Ending) -> Result:
+    def _finish(self, block: Block, folder: str, ending: Ending) -> BlockResult:
         line, path, verdict = block.line, "", None
         with suppress(OSError, EOFError, pickle.UnpicklingError), open(f"{folder}.record", "rb") as record:
             while not isinstance(entry := pickle.load(record), dict):
@@ -90,25 +92,25 @@ class Isolator:
             with suppress(FileNotFoundError):
                 os.remove(folder + suffix)
         if verdict is not None:
-            return replace(Result(block, **verdict), seconds=ending.seconds)
+            return replace(BlockResult(block, **verdict), seconds=ending.seconds)
         if ending.timed_out:
             message = f"it ran past its limit of {block.timeout or self.settings.timeout:g} s"
             remedy = "if it needs longer, add `# doctest: +TIMEOUT(seconds)`"
             problem = Problem("example-timeout", message, line, (), remedy, path)
-            return Result(block, "timeout", ending.seconds, [problem])
+            return BlockResult(block, "timeout", ending.seconds, [problem])
         problem = Problem(
             "example-crashed", f"its process {ending.cause()}", line, output_tail(ending.output), path=path
         )
-        return Result(block, "crashed", ending.seconds, [problem])
+        return BlockResult(block, "crashed", ending.seconds, [problem])
 
 
-def refused(block: Block) -> Result | None:
+def refused(block: Block) -> BlockResult | None:
     """The result of a block that cannot run."""
     if block.problems:
-        return Result(block, "bad", problems=list(block.problems))
+        return BlockResult(block, "bad", problems=list(block.problems))
     if not block.statements:
         remedy = "start each statement with `>>> `, or mark the block as text"
-        return Result(block, "nocode", problems=[Problem("no-code", "it has no prompt", block.line, (), remedy)])
+        return BlockResult(block, "nocode", problems=[Problem("no-code", "it has no prompt", block.line, (), remedy)])
     return None
 
 
@@ -140,7 +142,7 @@ def run_here(
     faulthandler.enable(2, all_threads=False)
     sys.argv = [block.passage.path]
     (namespace := _namespace(block, settings, folder)).update(names)
-    execution = Execution(block, settings, namespace, note)
+    execution = BlockExecution(block, settings, namespace, note)
     for name, seed in _SEEDERS.items():
         with suppress(AttributeError):
             seed(sys.modules.get(name), random.getrandbits(31))  # Python reseeds its own generator at a fork

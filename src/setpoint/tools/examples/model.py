@@ -158,7 +158,7 @@ class Block:
 
 
 @dataclass
-class Result:
+class BlockResult:
     """The outcome of a block. A module that cannot be imported gives one, with an empty block.
 
     Attributes:

@@ -12,8 +12,8 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.formats.files import read_source
 from setpoint.tools.examples.imports import failure, import_failure
 from setpoint.tools.examples.markup import SPHINX_TESTS, may_hold_code
-from setpoint.tools.examples.model import Omission, Passage, Problem, Result
-from setpoint.tools.examples.passages import Docstrings
+from setpoint.tools.examples.model import BlockResult, Omission, Passage, Problem
+from setpoint.tools.examples.passages import DocstringCollector
 from setpoint.tools.examples.sphinx_conf import SphinxProject, find_conf, read_conf
 from setpoint.tools.examples.sphinx_inserts import Inserter
 
@@ -32,12 +32,12 @@ class Pages:
     """`as_sphinx` makes it follow `include` and autodoc. `find` is that of `Inserter`."""
 
     def __init__(
-        self, as_sphinx: bool, docstrings: Docstrings, find: Callable[[str], tuple[str, object] | None]
+        self, as_sphinx: bool, docstrings: DocstringCollector, find: Callable[[str], tuple[str, object] | None]
     ) -> None:
         self._as_sphinx, self._docstrings, self._find = as_sphinx, docstrings, find
         self.projects: dict[str | None, SphinxProject | None] = {None: SphinxProject()}
 
-    def read(self, path: str) -> Iterator[Passage | Result | Omission]:
+    def read(self, path: str) -> Iterator[Passage | BlockResult | Omission]:
         try:
             page = _page(path)
         except Fatal as fatal:

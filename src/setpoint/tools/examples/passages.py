@@ -50,7 +50,7 @@ class _Docstring:
         return self.name.removeprefix(f"{self.module}.")
 
 
-class Docstrings:
+class DocstringCollector:
     """Collects docstrings from the modules and objects that are added, and turns them into passages."""
 
     def __init__(self, modules: dict[str, object], is_excluded: Callable[[str], bool]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import BuiltinFunctionType, FunctionType
 
 from setpoint.tools.examples.live_objects import has_type, namespace, string_attribute, unwrap
-from setpoint.tools.examples.model import Block, Passage, Problem, Result
+from setpoint.tools.examples.model import Block, BlockResult, Passage, Problem
 
 _TESTS = re.compile(r"tests?|conftest|test_\w+|\w+_test")
 
@@ -33,7 +33,7 @@ def public_objects(modules: Mapping[str, object]) -> Iterator[Named]:
 
 def missing_examples(
     objects: list[Named], passage_of: Callable[[str, str, object], Passage], has_example: Callable[[Passage], bool]
-) -> Iterator[tuple[Named, Result]]:
+) -> Iterator[tuple[Named, BlockResult]]:
     """An example in a class's docstring stands for its methods. Without one there, each method needs its own."""
     seen: set[int] = set()
     for name, module, value in objects:
@@ -62,8 +62,8 @@ def _is_api(value: object) -> bool:
     return is_code and not (has_type(inner, type) and issubclass(inner, BaseException))  # type: ignore[arg-type]
 
 
-def _missing(passage: Passage) -> Result:
+def _missing(passage: Passage) -> BlockResult:
     path, line, _ = passage.definition or (passage.path, 0, 0)
     remedy = "add one to its docstring, or leave it out with `exclude`"
     problem = Problem("missing-example", "it is public, and has no example", line, help=remedy, path=path)
-    return Result(Block(passage, 1, line, ()), "nocode", problems=[problem])
+    return BlockResult(Block(passage, 1, line, ()), "nocode", problems=[problem])

@@ -17,7 +17,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.tools.examples import missing_names, reports
 from setpoint.tools.examples.blocks import parse
 from setpoint.tools.examples.isolation import Isolator, environment, refused
-from setpoint.tools.examples.model import Block, Omission, Passage, Result
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage
 from setpoint.tools.examples.pages import NAMED_PAGES, PAGES
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.targets import Collection, Found, is_worth_importing
@@ -109,7 +109,7 @@ def _items(parent: pytest.Collector, found: Iterator[Found]) -> Iterator[Example
     for each in found:
         if isinstance(each, Omission):
             omissions.append(each)
-        elif isinstance(each, Result):
+        elif isinstance(each, BlockResult):
             yield Example.from_parent(parent, name=reports.title(each.block), block=each.block, result=each)
         else:
             for block in parse(each, _plugin(parent.config).settings, omissions):
@@ -117,21 +117,21 @@ def _items(parent: pytest.Collector, found: Iterator[Found]) -> Iterator[Example
     for omission in dict.fromkeys(omissions):
         block = Block(Passage(omission.place, "", omission.path, ()), 1, omission.line, ())
         yield Example.from_parent(
-            parent, name=omission.place, block=block, result=Result(block, "skipped", reason=omission.reason)
+            parent, name=omission.place, block=block, result=BlockResult(block, "skipped", reason=omission.reason)
         )
 
 
 class Example(pytest.Function):
     """A block. `result` is given where it is known without running anything."""
 
-    def __init__(self, *, block: Block, result: Result | None, **options: Any) -> None:
+    def __init__(self, *, block: Block, result: BlockResult | None, **options: Any) -> None:
         def check(request: pytest.FixtureRequest) -> None:
             self._report(result or self._run(request))
 
         self.block = block
         super().__init__(callobj=check, **options)
 
-    def _run(self, request: pytest.FixtureRequest) -> Result:
+    def _run(self, request: pytest.FixtureRequest) -> BlockResult:
         settings = _plugin(self.config).settings
         names = {"getfixture": request.getfixturevalue}
         with suppress(pytest.FixtureLookupError):
@@ -148,7 +148,7 @@ class Example(pytest.Function):
             [(_, _, result)] = isolator.run([self.block], 1)
         return result
 
-    def _report(self, result: Result) -> None:
+    def _report(self, result: BlockResult) -> None:
         if result.missing:
             self.user_properties.append(("missing name", ": ".join(result.missing)))
         if result.omissions:

@@ -16,7 +16,7 @@ from setpoint.diagnostics.text import printable
 from setpoint.formats.files import read_source
 from setpoint.output.json_text import json_text
 from setpoint.tools.examples.missing_names import hint
-from setpoint.tools.examples.model import Block, Omission, Result, Status
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Status
 from setpoint.tools.sweep.results import render
 
 _SLOWEST = 5
@@ -43,7 +43,7 @@ def title(block: Block) -> str:
     return block.passage.name if block.label == 1 else f"{block.passage.name}:{block.label}"
 
 
-def diagnostics(result: Result) -> list[Diagnostic]:
+def diagnostics(result: BlockResult) -> list[Diagnostic]:
     """One for each of the result's problems, in the order of their lines."""
     if not result.problems:
         return []
@@ -73,19 +73,19 @@ def not_run(omissions: Sequence[Omission], *, in_full: bool) -> list[Diagnostic]
     return report.diagnostics()
 
 
-def late_warnings(results: Sequence[Result], *, in_full: bool) -> list[Diagnostic]:
+def late_warnings(results: Sequence[BlockResult], *, in_full: bool) -> list[Diagnostic]:
     """The warnings that only running the blocks gives."""
     omissions = [each for result in results for each in result.omissions]
     return [*not_run(omissions, in_full=in_full), *hint(result.missing for result in results if result.missing)]
 
 
-def status_line(result: Result) -> str:
+def status_line(result: BlockResult) -> str:
     """For `-v`."""
     reason = f": {result.reason}" if result.status == "skipped" else ""
     return printable(f"{result.status:8}{result.seconds:6.2f} s  {title(result.block)}{reason}")
 
 
-def summary(results: Sequence[Result]) -> str:
+def summary(results: Sequence[BlockResult]) -> str:
     """The slowest blocks, then the counts by status, with no final line feed."""
     timed = sorted((result for result in results if result.seconds), key=lambda result: -result.seconds)
     lines = [f"{result.seconds:8.2f} s  {printable(title(result.block))}" for result in timed[:_SLOWEST]]
@@ -95,7 +95,7 @@ def summary(results: Sequence[Result]) -> str:
     return "\n".join([*(["slowest:", *lines] if len(lines) > 1 else []), f"{total}: {listing}" if listing else total])
 
 
-def json_report(results: Sequence[Result]) -> str:
+def json_report(results: Sequence[BlockResult]) -> str:
     """Every block's name, label, status, time and origin."""
     entries = [
         {
@@ -111,7 +111,7 @@ def json_report(results: Sequence[Result]) -> str:
     return json_text({"results": entries})
 
 
-def junit(results: Sequence[Result]) -> str:
+def junit(results: Sequence[BlockResult]) -> str:
     """One suite with a test case for each block, with only what Jenkins' `junit-10.xsd` allows."""
     counts = Counter(_JUNIT_ELEMENTS.get(result.status) for result in results)
     totals = {

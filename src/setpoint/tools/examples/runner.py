@@ -14,7 +14,7 @@ from typing import Any
 from setpoint.diagnostics.report import refusal
 from setpoint.processes import Ending, kill_group
 from setpoint.tools.examples.isolation import environment, output_tail, refused
-from setpoint.tools.examples.model import Block, Omission, Passage, Problem, Result
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage, Problem
 from setpoint.tools.examples.settings import ExampleSettings
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
@@ -48,9 +48,9 @@ class Runner:
         self._stop()
         self._folder.cleanup()
 
-    def collect(self) -> list[Passage | Result | Omission]:
+    def collect(self) -> list[Passage | BlockResult | Omission]:
         """What the targets hold, with a result for each module that cannot be imported. Raises ConfigError."""
-        broken: dict[str, Result] = {}
+        broken: dict[str, BlockResult] = {}
         while True:
             self._start(set(broken))
             found: list[Any] = []
@@ -65,11 +65,13 @@ class Runner:
                 problem = self._stop_lost_worker(f"importing `{module}`" if module else "the preamble")
                 if module is None:
                     raise refusal("import-failed", problem.message) from None
-                broken[module] = Result(Block(Passage(module, "", module, ()), 1, 0, ()), "failed", problems=[problem])
+                broken[module] = BlockResult(
+                    Block(Passage(module, "", module, ()), 1, 0, ()), "failed", problems=[problem]
+                )
                 continue
             return [*found, *broken.values()]
 
-    def run(self, blocks: list[Block]) -> Iterator[Result]:
+    def run(self, blocks: list[Block]) -> Iterator[BlockResult]:
         """Yield each block's result as soon as it is known."""
         runnable = [block for block in blocks if refused(block) is None]
         self._requests.send(runnable)
@@ -82,11 +84,11 @@ class Runner:
                     self._children.add(body)
                 else:
                     self._children.discard(body[1])
-                    yield Result(pending.pop(body[0]), **body[2])
+                    yield BlockResult(pending.pop(body[0]), **body[2])
         except _WorkerLostError:  # an example may signal its parent
             cause = self._stop_lost_worker("the process that starts the blocks").message
             for block in pending.values():
-                yield Result(block, "crashed", problems=[Problem("example-crashed", cause, block.line)])
+                yield BlockResult(block, "crashed", problems=[Problem("example-crashed", cause, block.line)])
 
     def _start(self, broken: set[str]) -> None:
         requests, self._requests = Pipe(duplex=False)

@@ -8,7 +8,7 @@ from typing import Self
 
 from setpoint.diagnostics.report import refusal
 from setpoint.tools.examples.blocks import parse
-from setpoint.tools.examples.model import Block, Omission, Passage, Result
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage
 from setpoint.tools.examples.runner import Runner
 from setpoint.tools.examples.settings import ExampleSettings
 
@@ -19,7 +19,7 @@ class Session:
     def __init__(self, targets: list[str], settings: ExampleSettings, jobs: int, only: list[str] | None) -> None:
         self._runner = Runner(targets, settings, jobs, only)
         self.blocks: list[Block] = []
-        self.results: list[Result] = []
+        self.results: list[BlockResult] = []
         self.omissions: list[Omission] = []
 
     def __enter__(self) -> Self:
@@ -33,7 +33,7 @@ class Session:
         for found in self._runner.collect():
             if isinstance(found, Passage):
                 self.blocks += parse(found, self._runner.settings, self.omissions)
-            elif isinstance(found, Result):
+            elif isinstance(found, BlockResult):
                 self.results.append(found)
             else:
                 self.omissions.append(found)
@@ -57,7 +57,7 @@ class Session:
         self.blocks = [block for block in self.blocks if id(block) in ids]
         self.results = [result for result in self.results if result.status != "nocode" or id(result.block) in ids]
 
-    def run(self) -> Iterator[Result]:
+    def run(self) -> Iterator[BlockResult]:
         """Yield each result as soon as it is known. At the end, `results` has all in the order of their blocks."""
         for result in self._runner.run(self.blocks):
             self.results.append(result)

@@ -12,7 +12,7 @@ from typing import Any
 from setpoint.tools.examples.live_objects import member, namespace, string_attribute
 from setpoint.tools.examples.markup import read_options, regions, split_lines, unquoted
 from setpoint.tools.examples.model import Omission, Passage
-from setpoint.tools.examples.passages import Docstrings, shown_path
+from setpoint.tools.examples.passages import DocstringCollector, shown_path
 from setpoint.tools.examples.sphinx_conf import SphinxProject
 
 _NAMES = (
@@ -40,7 +40,7 @@ class Inserter:
     def __init__(
         self,
         project: SphinxProject,
-        docstrings: Docstrings,
+        docstrings: DocstringCollector,
         find: Callable[[str], tuple[str, object] | None],
         read: Callable[[str], Passage | None],
     ) -> None:

@@ -29,9 +29,9 @@ from setpoint.tools.examples.imports import (
 from setpoint.tools.examples.listed_names import ListedNames
 from setpoint.tools.examples.live_objects import defining_name, has_type, member, namespace, string_attribute
 from setpoint.tools.examples.markup import may_hold_code
-from setpoint.tools.examples.model import Omission, Passage, Problem, Result, SphinxConf
+from setpoint.tools.examples.model import BlockResult, Omission, Passage, Problem, SphinxConf
 from setpoint.tools.examples.pages import NAMED_PAGES, PAGES, Pages, suffix_of, unnamed_page
-from setpoint.tools.examples.passages import Docstrings, shown_path
+from setpoint.tools.examples.passages import DocstringCollector, shown_path
 from setpoint.tools.examples.public_names import missing_examples, public_objects
 from setpoint.tools.examples.settings import ExampleSettings
 
@@ -40,7 +40,7 @@ _TOOL_SCRIPTS = {"setup.py", "conftest.py", "conf.py", "noxfile.py", "manage.py"
 _FORMS = "a target is a module, a package, an object in one, a folder, or a `.py`, `.md` or `.rst` file"
 
 
-Found = Passage | Result | Omission
+Found = Passage | BlockResult | Omission
 
 
 def collect(
@@ -71,7 +71,7 @@ class Collection:
         self._claimed_names: dict[str, str] = {}
         self._walked: set[str] = set()
         self._pages: dict[str, str] = {}
-        self._failures: list[Result] = []
+        self._failures: list[BlockResult] = []
         self._omissions: list[Omission] = []
 
     def excludes(self, path: str) -> bool:
@@ -82,7 +82,7 @@ class Collection:
         self._modules[name] = module
 
     def found(self) -> Iterator[Found]:
-        docstrings = Docstrings(self._modules, self._is_excluded)
+        docstrings = DocstringCollector(self._modules, self._is_excluded)
         pages = Pages(self._settings.collect == "sphinx", docstrings, self._find)
         names = ListedNames(self._only)
         paths = [path for path in self._pages.values() if names.has(path, None)]
@@ -95,7 +95,7 @@ class Collection:
         omissions = [each for each in self._omissions if each.path not in paths]
         return iter([*self._failures, *found, *omissions, *names.unknown()])
 
-    def _docstrings(self, docstrings: Docstrings, names: ListedNames) -> list[Found]:
+    def _docstrings(self, docstrings: DocstringCollector, names: ListedNames) -> list[Found]:
         # Building syntax trees would trigger many collections, each a pass over all that the imports have loaded.
         was_enabled = gc.isenabled()
         gc.disable()
@@ -111,7 +111,9 @@ class Collection:
             if was_enabled:
                 gc.enable()
 
-    def _missing_examples(self, docstrings: Docstrings, passages: list[Passage], names: ListedNames) -> list[Result]:
+    def _missing_examples(
+        self, docstrings: DocstringCollector, passages: list[Passage], names: ListedNames
+    ) -> list[BlockResult]:
         if not self._settings.require_examples:
             return []
         # A decorator may have dropped the docstring, so the one that was collected for the definition counts.

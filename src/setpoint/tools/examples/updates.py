@@ -17,7 +17,7 @@ from setpoint.diagnostics.spans import LINE_END
 from setpoint.storage import replace_text
 from setpoint.tools.examples.comparison import expected_exception
 from setpoint.tools.examples.excerpts import BLANKLINE
-from setpoint.tools.examples.model import Passage, Problem, Result, Statement
+from setpoint.tools.examples.model import BlockResult, Passage, Problem, Statement
 
 _OPENING = re.compile(r"""[rRuU]?(\"\"\"|''')""")
 _NOT_OUTPUT = re.compile(r"\A\s*\.\.\.(\s|\Z)|^\s*(>>>(?!>)|```|~~~)", re.MULTILINE)
@@ -149,7 +149,7 @@ class _File:
             raise _RefusalError("the new text would change the file's code")
         replace_text(self.path, self.text, text, self.encoding)
 
-    def renumber(self, results: list[Result], edits: set[_Edit]) -> None:
+    def renumber(self, results: list[BlockResult], edits: set[_Edit]) -> None:
         """Make the results point at their lines in the edited file."""
         growth = [
             (e.end, len(LINE_END.findall(e.text)) - len(LINE_END.findall(self.text, e.start, e.end))) for e in edits
@@ -187,13 +187,13 @@ class _File:
         return containers
 
 
-def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
+def update(results: list[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
     """Write the results' outputs. Returns those written, and those refused, which each gain a problem.
 
     A result is written whole or not at all, and one without outputs is in neither list.
     """
     pending = [result for result in results if result.outputs]
-    by_file: dict[str, list[Result]] = {}
+    by_file: dict[str, list[BlockResult]] = {}
     for result in results:
         by_file.setdefault(os.path.realpath(result.block.passage.path), []).append(result)
     refused: set[int] = set()
@@ -204,11 +204,11 @@ def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
     return [each for each in pending if id(each) not in refused], [each for each in pending if id(each) in refused]
 
 
-def _update_file(path: str, results: list[Result]) -> set[int]:
+def _update_file(path: str, results: list[BlockResult]) -> set[int]:
     """The `id` of each result that is refused."""
     refused: set[int] = set()
 
-    def refuse(result: Result, reason: str, line: int) -> None:
+    def refuse(result: BlockResult, reason: str, line: int) -> None:
         if result.outputs and id(result) not in refused:
             refused.add(id(result))
             message = f"the expected output cannot be updated: {reason}"

@@ -24,7 +24,7 @@ from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import is_secret, sections_of, unmarked
 from setpoint.schema.renames import folded, route
 from setpoint.schema.shapes import Leaf, Section, Shape
-from setpoint.tools.migration.splices import Document, Position, Unmovable, newline_of, spliced
+from setpoint.tools.migration.splices import EditableDocument, Position, Unmovable, newline_of, spliced
 from setpoint.tools.migration.toml_document import TomlDocument
 from setpoint.tools.migration.yaml_document import YamlDocument
 
@@ -91,7 +91,7 @@ def position(move: Move) -> Position:
     return move.key.line, move.key.column
 
 
-def _step(document: Document, moves: list[Move]) -> str:
+def _step(document: EditableDocument, moves: list[Move]) -> str:
     """Later moves were found in a tree that the first had changed, so only renames in place can go together."""
     names: dict[Position, str] = {}
     for move in moves:
@@ -108,7 +108,7 @@ def _step(document: Document, moves: list[Move]) -> str:
     return document.moved(old, old[: -len(rule.old)] + rule.new)
 
 
-def _document(name: str, text: str) -> Document:
+def _document(name: str, text: str) -> EditableDocument:
     if name.lower().endswith(".toml"):
         return TomlDocument(text)
     return YamlDocument(text, is_json=name.lower().endswith(".json"))

@@ -18,7 +18,7 @@ class Unmovable(Exception):
     """The text cannot be rewritten, for the reason given."""
 
 
-class Document(Protocol):
+class EditableDocument(Protocol):
     """One version of a file. It ends with a line break, and each change gives a new text."""
 
     def path_at(self, key: Position) -> KeyPath: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from setpoint.formats.nodes import KeyPath
-from setpoint.formats.toml_layout import Statement, TomlLayout
+from setpoint.formats.toml_layout import TomlLayout, TomlStatement
 from setpoint.schema.renames import starts_with
 from setpoint.tools.migration.splices import (
     Offsets,
@@ -49,7 +49,7 @@ class TomlDocument:
         parts = [(span, new[path]) for statement in self._statements for path, span in statement.parts if path in new]
         return spliced(self.text, [(*span, key_spelling(self.text[slice(*span)], name)) for span, name in parts])
 
-    def _mentions(self, path: KeyPath) -> list[Statement]:
+    def _mentions(self, path: KeyPath) -> list[TomlStatement]:
         """The statements that have the path's last name in their own key."""
         return [statement for statement in self._statements if path in dict(statement.parts)]
 
@@ -64,14 +64,14 @@ class TomlDocument:
             document = TomlDocument(text)
         return document.text
 
-    def _cut(self, statement: Statement) -> Splice:
+    def _cut(self, statement: TomlStatement) -> Splice:
         """Removes the statement's lines, and keeps their comments."""
         text, end = self.text, line_end(self.text, statement.end)
         comments = self._layout.comments(statement.start, end)
         kept = "".join(line_before(text, statement.start) + comment + self.newline for comment in comments)
         return line_start(text, statement.start), end, kept
 
-    def _removed(self, statement: Statement, *, keep_comments: bool) -> str:
+    def _removed(self, statement: TomlStatement, *, keep_comments: bool) -> str:
         siblings = statement.table.statements
         if statement.table.brace is not None:
             return braced_removal(self.text, [(s.start, s.end) for s in siblings], siblings.index(statement))
@@ -84,7 +84,7 @@ class TomlDocument:
             document = TomlDocument(document._moved(document._mentions(old)[0], old, new))
         return document.text
 
-    def _moved(self, statement: Statement, old: KeyPath, new: KeyPath) -> str:
+    def _moved(self, statement: TomlStatement, old: KeyPath, new: KeyPath) -> str:
         text, name_end = self.text, dict(statement.parts)[old][1]
         if statement.value is None:
             header = ".".join(name for end, name in enumerate(new) if new[:end] not in self._layout.table_arrays)

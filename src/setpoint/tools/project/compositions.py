@@ -16,7 +16,7 @@ from setpoint.dialects.hydra.store import Store
 from setpoint.engine.loader import Loader
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.tools.project.trees import Tree
+from setpoint.tools.project.trees import ConfigFolder
 from setpoint.tools.project.trials import Review, Trial, file_of, place_of
 
 _MAX_GUESSES = 8  # roots that an option is added to, where none has its group
@@ -34,7 +34,7 @@ class Compositions:
     """`request` has the user's own overrides."""
 
     def __init__(
-        self, tree: Tree, store: Store | None, loader: Loader, request: Request, review: Review | None
+        self, tree: ConfigFolder, store: Store | None, loader: Loader, request: Request, review: Review | None
     ) -> None:
         self.tree, self._store, self._request, self._review = tree, store, request, review
         self._loader = loader

@@ -19,7 +19,7 @@ from setpoint.formats.files import UNREAD, Files, unread_file
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project import survey
 from setpoint.tools.project.compositions import Compositions
-from setpoint.tools.project.trees import Forest, Tree
+from setpoint.tools.project.trees import ConfigFolder, Forest
 from setpoint.tools.project.trials import Review, Trial
 from setpoint.tools.project.workspace import Workspace, is_config_name
 
@@ -48,7 +48,7 @@ class Project:
         self._detects, self._has_store = detects, has_store
         self._is_typed = loader.catalog.root is not UNTYPED
         self._loader_of = cache(self._loader_for)
-        self._trees: dict[str, Tree] = {}
+        self._trees: dict[str, ConfigFolder] = {}
         for path in paths:
             if path in self._named:
                 self.kinds[path] = self._named_kind(path)

@@ -19,7 +19,7 @@ _ABSOLUTE_ENTRY = re.compile(r"^\s*- +(?:override |optional )*/(?!hydra/)([\w.-]
 
 
 @dataclass
-class Tree:
+class ConfigFolder:
     """One folder of Hydra configs.
 
     Attributes:
@@ -45,10 +45,10 @@ class Forest:
         """`kinds` has the dialects of the files that were already looked at."""
         self.workspace, self._files = workspace, files
         self.programs = Programs(workspace)
-        self.trees: dict[str, Tree] = {}
-        self.tree_of: dict[str, Tree] = {}
+        self.trees: dict[str, ConfigFolder] = {}
+        self.tree_of: dict[str, ConfigFolder] = {}
         for entry in self.programs.entries:
-            tree = self.trees.setdefault(entry.folder, Tree(entry.folder))
+            tree = self.trees.setdefault(entry.folder, ConfigFolder(entry.folder))
             tree.scripts.append(entry.script)
             root = os.path.normpath(os.path.join(entry.folder, f"{(entry.root or '').removesuffix('.yaml')}.yaml"))
             if files.is_file(root) and root not in tree.roots:
@@ -60,7 +60,7 @@ class Forest:
         for path, text in texts.items():
             if (kinds.get(path) == "hydra" or self._has_sign(path, text)) and not self._above(path):
                 folder = self._top_for(path, text)
-                self.trees[folder] = Tree(folder)
+                self.trees[folder] = ConfigFolder(folder)
         for path, text in texts.items():
             if above := self._above(path):
                 above.texts[path], self.tree_of[path] = text, above
@@ -76,7 +76,7 @@ class Forest:
             return False
         return "hydra" in top_keys(text) or dialect_of(self._files.peek(path), self._files) == "hydra"
 
-    def _above(self, path: str) -> Tree | None:
+    def _above(self, path: str) -> ConfigFolder | None:
         folder = os.path.dirname(path)
         while (folder or os.curdir) not in self.trees:
             if folder == os.path.dirname(folder) or os.path.basename(folder) == os.pardir:
@@ -94,7 +94,7 @@ class Forest:
                 return self.workspace.spelt(folder)
         return self.workspace.spelt(above[0])
 
-    def store_for(self, tree: Tree) -> NamedStore:
+    def store_for(self, tree: ConfigFolder) -> NamedStore:
         """What tests store counts only for their own trees. A search path that is not found may hold anything."""
         names: Names = {}
         for path, stored in self.programs.stored.items():
@@ -106,7 +106,7 @@ class Forest:
             names[None, None] = None
         return NamedStore(names, list(dict.fromkeys(folder for folders in found for folder in folders)))
 
-    def _searched(self, entry: str, tree: Tree) -> list[str]:
+    def _searched(self, entry: str, tree: ConfigFolder) -> list[str]:
         scheme, _, where = entry.partition("://")
         where = where.replace(".", os.sep) if scheme == "pkg" else where
         top = os.path.abspath(self.workspace.top)

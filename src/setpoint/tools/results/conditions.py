@@ -17,7 +17,7 @@ from setpoint.schema.leaves import BOOL_WORDS, parse_float
 from setpoint.tools.results.settings import identity, plain_value
 
 
-class Conditions:
+class RunFilter:
     """Words of the form `key=value`. A run must meet one of those on each key."""
 
     def __init__(self, words: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from setpoint.tools.results import rows
 from setpoint.tools.results.settings import identity
 
 
-class Group(NamedTuple):
+class RunGroup(NamedTuple):
     settings: dict[str, Any]
     size: int  # of the runs that are done
     mean: dict[str, float]
@@ -21,7 +21,7 @@ class Group(NamedTuple):
     partial: list[str]  # the metrics that only some of those runs have
 
 
-def groups_of(runs: Iterable[rows.RunRow], keys: list[str]) -> list[Group]:
+def groups_of(runs: Iterable[rows.RunRow], keys: list[str]) -> list[RunGroup]:
     """Runs that agree in these keys are one group, even if none of them is done."""
     members: dict[Hashable, tuple[dict[str, Any], list[Any]]] = {}
     for run in runs:
@@ -32,7 +32,7 @@ def groups_of(runs: Iterable[rows.RunRow], keys: list[str]) -> list[Group]:
     return sorted(groups, key=lambda group: rows.settings_order(group.settings, keys))
 
 
-def group_table(groups: list[Group], keys: list[str], format: str, metric: str | None) -> str:
+def group_table(groups: list[RunGroup], keys: list[str], format: str, metric: str | None) -> str:
     """As `text`, with a column for each metric, or as `csv`, with two."""
     names = rows.metric_columns((group.mean for group in groups), metric)
     if format == "csv":
@@ -55,12 +55,12 @@ def _spread(mean: Any, std: float | None) -> str:
     return rows.shown(mean) + (f" ± {std:.3g}" if rows.is_finite(std) else "")
 
 
-def _group(settings: dict[str, Any], results: list[Any]) -> Group:
+def _group(settings: dict[str, Any], results: list[Any]) -> RunGroup:
     samples: dict[str, list[float]] = {}
     for result in results:
         for name, value in rows.numbers_of(result).items():
             samples.setdefault(name, []).append(value)
-    group = Group(settings, len(results), {}, {}, [name for name in samples if len(samples[name]) < len(results)])
+    group = RunGroup(settings, len(results), {}, {}, [name for name in samples if len(samples[name]) < len(results)])
     for name, sample in samples.items():
         group.mean[name], group.std[name] = _mean_and_deviation(sample)
     return group

@@ -13,7 +13,7 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.runs import files
 from setpoint.runs.masking import Mask
 from setpoint.runs.states import state_of
-from setpoint.tools.results.conditions import Conditions
+from setpoint.tools.results.conditions import RunFilter
 from setpoint.tools.results.folders import RunFolder, find_runs
 from setpoint.tools.results.rows import RunRow, settings_order
 from setpoint.tools.results.settings import identity, read_settings
@@ -21,7 +21,7 @@ from setpoint.tools.results.settings import identity, read_settings
 _LACKING = object()
 
 
-class Listing:
+class RunListing:
     """The runs in some folders that meet the conditions.
 
     Attributes:
@@ -32,7 +32,7 @@ class Listing:
         problems: What could not be read or searched.
     """
 
-    def __init__(self, folders: Iterable[str], conditions: Conditions | None) -> None:
+    def __init__(self, folders: Iterable[str], conditions: RunFilter | None) -> None:
         self.known: dict[str, Any] = {}
         self.unreadable: set[str] = set()
         self.problems: list[Diagnostic] = []

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from setpoint.tuned.datatypes import OneOf, Traits, datatype
+from setpoint.tuned.datatypes import OneOf, TypeTraits, datatype
 from setpoint.tuned.model import Condition, Equals
-from setpoint.tuned.rocprim.expressions import Evaluator, not_understood, type_named
-from setpoint.tuned.rocprim.syntax import Unreadable
-from setpoint.tuned.rocprim.terms import Call, Name, Operation, Term
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, not_understood, type_named
+from setpoint.tuned.rocprim.syntax import NotUnderstood
+from setpoint.tuned.rocprim.terms import CallTerm, NameTerm, Operation, Term
 
 When = dict[str, Condition]
 
@@ -19,20 +19,20 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _STANDARD_FLOATS = (datatype("float"), datatype("double"))  # `std::is_floating_point` knows no half types
 
 
-class Conditions:
+class ConditionTranslator:
     """`types` and `numbers` map the template parameters that the condition may use to their selectors."""
 
-    def __init__(self, evaluator: Evaluator, types: Mapping[str, str], numbers: Mapping[str, str]) -> None:
+    def __init__(self, evaluator: ConstantEvaluator, types: Mapping[str, str], numbers: Mapping[str, str]) -> None:
         self._evaluator = evaluator
         self._types = types
         self._numbers = numbers
 
     def alternatives(self, what: Term, wanted: bool = True) -> list[When]:
-        """The condition equals `wanted` exactly when one of these holds. Raises Unreadable."""
+        """The condition equals `wanted` exactly when one of these holds. Raises NotUnderstood."""
         match what:
             case Operation("!", (inner,)):
                 return self.alternatives(inner, not wanted)
-            case Call(Name("bool") | Name("static_cast", (Name("bool"),)), (inner,)):
+            case CallTerm(NameTerm("bool") | NameTerm("static_cast", (NameTerm("bool"),)), (inner,)):
                 return self.alternatives(inner, wanted)
             case Operation("&&" | "||" as sign, (left, right)):
                 first, second = self.alternatives(left, wanted), self.alternatives(right, wanted)
@@ -42,39 +42,39 @@ class Conditions:
                 for subject, how, bound in ((left, sign, right), (right, _MIRRORED[sign], left)):
                     if (found := self._comparison(subject, how, bound)) is not None:
                         return found
-            case Name("value", None, Name(word, tuple() as arguments, owner)):
-                return self._trait(Name(word, arguments, owner), wanted)
-            case Name(word, tuple() as arguments, owner) if word.endswith("_v"):
-                return self._trait(Name(word.removesuffix("_v"), arguments, owner), wanted)
+            case NameTerm("value", None, NameTerm(word, tuple() as arguments, owner)):
+                return self._trait(NameTerm(word, arguments, owner), wanted)
+            case NameTerm(word, tuple() as arguments, owner) if word.endswith("_v"):
+                return self._trait(NameTerm(word.removesuffix("_v"), arguments, owner), wanted)
         return [{}] if bool(self._evaluator.number(what)) == wanted else []
 
     def _comparison(self, subject: Term, sign: str, bound: Term) -> list[When] | None:
         if selector := self._numbers.get(str(subject)):
             if sign != "==":
-                raise Unreadable(f"`{subject}` is compared in another way than `==`")
+                raise NotUnderstood(f"`{subject}` is compared in another way than `==`")
             return [{selector: Equals(self._evaluator.number(bound))}]
         match subject:
-            case Call(Name("sizeof"), (inner,)) if selector := self._types.get(str(inner)):
+            case CallTerm(NameTerm("sizeof"), (inner,)) if selector := self._types.get(str(inner)):
                 size = self._evaluator.number(bound)
                 below, above = (1, size - 1), (size + 1, None)
                 spans: dict[str, list[tuple[int, int | None]]] = {"<": [below], ">": [above], "!=": [below, above]}
                 spans |= {"<=": [(1, size)], ">=": [(size, None)], "==": [(size, size)]}
-                every = (_sized(Traits(), least, most) for least, most in spans[sign])
+                every = (_sized(TypeTraits(), least, most) for least, most in spans[sign])
                 return [{selector: traits} for traits in every if traits]
         return None
 
-    def _trait(self, trait: Name, wanted: bool) -> list[When]:
+    def _trait(self, trait: NameTerm, wanted: bool) -> list[When]:
         arguments = trait.arguments or ()
         selectors = [self._types[str(one)] for one in arguments if str(one) in self._types]
         others = tuple(type_named(one) for one in arguments if str(one) not in self._types)
         shape = (trait.word, len(selectors), len(others))
         if shape == ("is_floating_point", 1, 0):
             if str(trait.scope) != "std":
-                return [{selectors[0]: Traits(floating=wanted)}]
+                return [{selectors[0]: TypeTraits(floating=wanted)}]
             others = _STANDARD_FLOATS
         elif shape != ("is_same", 1, 1):
             raise not_understood(trait)
-        return [{selectors[0]: OneOf(others) if wanted else Traits(excepted=others)}]
+        return [{selectors[0]: OneOf(others) if wanted else TypeTraits(excepted=others)}]
 
 
 def both(first: list[When], second: list[When]) -> list[When]:
@@ -84,7 +84,7 @@ def both(first: list[When], second: list[When]) -> list[When]:
 
 def _limited(alternatives: list[When]) -> list[When]:
     if len(alternatives) > _MAX_ALTERNATIVES:
-        raise Unreadable(f"its condition has more than the limit of {_MAX_ALTERNATIVES} alternatives")
+        raise NotUnderstood(f"its condition has more than the limit of {_MAX_ALTERNATIVES} alternatives")
     return alternatives
 
 
@@ -104,17 +104,17 @@ def _common(one: Condition, other: Condition) -> Condition | None:
     if isinstance(one, OneOf):
         types = tuple(filter(other.holds, one.types))
         return OneOf(types) if types else None
-    if not (isinstance(one, Traits) and isinstance(other, Traits)):
+    if not (isinstance(one, TypeTraits) and isinstance(other, TypeTraits)):
         return one if one == other else None
     if {one.floating, other.floating} == {True, False}:
         return None
     floating = other.floating if one.floating is None else one.floating
     excepted = tuple(dict.fromkeys(one.excepted + other.excepted))
     most = min(filter(None, (one.max_size, other.max_size)), default=None)
-    return _sized(Traits(floating, excepted=excepted), max(one.min_size or 1, other.min_size or 1), most)
+    return _sized(TypeTraits(floating, excepted=excepted), max(one.min_size or 1, other.min_size or 1), most)
 
 
-def _sized(traits: Traits, least: int, most: int | None) -> Traits | None:
+def _sized(traits: TypeTraits, least: int, most: int | None) -> TypeTraits | None:
     if most is not None and most < max(least, 1):
         return None
     return replace(traits, min_size=least if least > 1 else None, max_size=most)

@@ -9,9 +9,9 @@ from typing import Any
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.tuned.datatypes import DataType, datatype
-from setpoint.tuned.rocprim.includes import Alias, Enum, Includes, Struct
-from setpoint.tuned.rocprim.syntax import Unreadable
-from setpoint.tuned.rocprim.terms import Call, Name, Operation, Parameter, Term
+from setpoint.tuned.rocprim.includes import Alias, Enum, IncludedHeaders, Struct
+from setpoint.tuned.rocprim.syntax import NotUnderstood
+from setpoint.tuned.rocprim.terms import CallTerm, NameTerm, Operation, Parameter, Term
 
 Value = int | str | dict[str, Any]  # a number, the name of an enumerator or of a plain struct, or a config
 Scope = Mapping[str, Value]
@@ -39,15 +39,15 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def not_understood(what: Term) -> Unreadable:
-    return Unreadable(f"`{shortened(str(what))}` is not understood")
+def not_understood(what: Term) -> NotUnderstood:
+    return NotUnderstood(f"`{shortened(str(what))}` is not understood")
 
 
 def type_named(what: Term) -> DataType:
     try:
         return datatype(str(what))
     except ValueError:
-        raise Unreadable(f"the type `{shortened(str(what))}` is unknown") from None
+        raise NotUnderstood(f"the type `{shortened(str(what))}` is unknown") from None
 
 
 @lru_cache(maxsize=256)
@@ -64,15 +64,15 @@ def max_value(what: Term) -> int | None:
     return (1 << 8 * kind.size - (not kind.name.startswith("u"))) - 1
 
 
-class Evaluator:
-    """Its methods raise Unreadable.
+class ConstantEvaluator:
+    """Its methods raise NotUnderstood.
 
     Attributes:
         unknown_templates: Templates without a definition. Their arguments are named by position: `arg1`, `arg2`.
         unknown_names: Names without a definition, which stand in the values as text.
     """
 
-    def __init__(self, includes: Includes) -> None:
+    def __init__(self, includes: IncludedHeaders) -> None:
         self.includes = includes
         self.unknown_templates: set[str] = set()
         self.unknown_names: set[str] = set()
@@ -87,7 +87,7 @@ class Evaluator:
         try:
             return self._argument(parameter, what, scope or {})
         except RecursionError:
-            raise Unreadable("its definitions refer to each other without end") from None
+            raise NotUnderstood("its definitions refer to each other without end") from None
 
     def number(self, what: Term, scope: Scope | None = None) -> int:
         return _as_number(self.value(what, scope), what)
@@ -101,12 +101,12 @@ class Evaluator:
         self._count_steps(1)
         if isinstance(what, Operation):
             return self._operation(what, scope)
-        return self._call(what, scope) if isinstance(what, Call) else self._name(what, scope)
+        return self._call(what, scope) if isinstance(what, CallTerm) else self._name(what, scope)
 
     def _count_steps(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MAX_STEPS:
-            raise Unreadable(f"it takes more than the limit of {_MAX_STEPS} steps to evaluate")
+            raise NotUnderstood(f"it takes more than the limit of {_MAX_STEPS} steps to evaluate")
 
     def _operation(self, what: Operation, scope: Scope) -> Value:
         sign, operands = what
@@ -121,10 +121,10 @@ class Evaluator:
         undefined = (sign in ("/", "%") and not second) or (sign in ("<<", ">>") and second > 31)
         # In this range every integer type gives the same result, so terms need no types.
         if undefined or not 0 <= (result := _BINARY[sign](first, second)) < 1 << 32:
-            raise Unreadable(f"`{shortened(str(what))}` has no value that fits 32 unsigned bits")
+            raise NotUnderstood(f"`{shortened(str(what))}` has no value that fits 32 unsigned bits")
         return result
 
-    def _call(self, what: Call, scope: Scope) -> Value:
+    def _call(self, what: CallTerm, scope: Scope) -> Value:
         function, arguments = what
         owner = function.scope
         if function.word == "sizeof" and len(arguments) == 1:
@@ -140,7 +140,7 @@ class Evaluator:
             return bool(number) if most == 1 else _in_range(number, most, str(target))
         raise not_understood(what)
 
-    def _name(self, what: Name, scope: Scope) -> Value:
+    def _name(self, what: NameTerm, scope: Scope) -> Value:
         word, arguments, owner = what
         if owner is None and arguments is None and word in scope:
             self._count_steps(_size(scope[word]))
@@ -166,13 +166,13 @@ class Evaluator:
         self.unknown_templates.add(word)
         return {f"arg{index}": self._value(one, scope) for index, one in enumerate(arguments, 1)}
 
-    def _member(self, owner: Name, word: str) -> str:
+    def _member(self, owner: NameTerm, word: str) -> str:
         """An enumerator, with its aliases followed: `default_algorithm` says nothing to a tuner."""
         found = self.includes.find(owner.word)
         if found is None and _is_plain(owner):
             return word
         if not isinstance(found, Enum) or word not in found.members:
-            raise Unreadable(f"`{word}` is no enumerator of `{owner.word}`")
+            raise NotUnderstood(f"`{word}` is no enumerator of `{owner.word}`")
         while found.members[word] in found.members:
             self._count_steps(1)
             word = found.members[word]
@@ -180,12 +180,12 @@ class Evaluator:
 
     def _bind(self, template: str, own: Sequence[Parameter], given: Sequence[Term], scope: Scope) -> dict[str, Any]:
         if len(given) > len(own):
-            raise Unreadable(f"`{template}` takes {len(own)} arguments, but has {len(given)}")
+            raise NotUnderstood(f"`{template}` takes {len(own)} arguments, but has {len(given)}")
         bound: dict[str, Any] = {}
         for index, parameter in enumerate(own):
             argument, visible = (given[index], scope) if index < len(given) else (parameter.default, bound)
             if argument is None:
-                raise Unreadable(f"`{template}` lacks its argument `{parameter.name}`")
+                raise NotUnderstood(f"`{template}` lacks its argument `{parameter.name}`")
             bound[parameter.name or f"arg{index + 1}"] = self._argument(parameter, argument, visible)
         return bound
 
@@ -197,7 +197,7 @@ class Evaluator:
                 return value
             number = _in_range(_as_number(value, argument), most, str(kind))
             return bool(number) if most == 1 else number
-        if kind and isinstance(argument, Name) and _is_plain(argument) and argument.word not in scope:
+        if kind and isinstance(argument, NameTerm) and _is_plain(argument) and argument.word not in scope:
             found = self.includes.find(kind.word)
             is_member = isinstance(found, Enum) and argument.word in found.members
             if is_member or (found is None and self.includes.find(argument.word) is None):
@@ -205,20 +205,20 @@ class Evaluator:
         return self._value(argument, scope)
 
 
-def _is_plain(name: Name) -> bool:
+def _is_plain(name: NameTerm) -> bool:
     """Whether it is one word, in the library's own namespaces at most."""
     return name.arguments is None and (name.scope is None or name.scope.word in ("rocprim", "detail"))
 
 
 def _as_number(value: Value, what: Term) -> int:
     if not isinstance(value, int):
-        raise Unreadable(f"`{shortened(str(what))}` is not a known number")
+        raise NotUnderstood(f"`{shortened(str(what))}` is not a known number")
     return value
 
 
 def _in_range(number: int, most: int, kind: str) -> int:
     if number > most:
-        raise Unreadable(f"{number} does not fit `{kind}`")
+        raise NotUnderstood(f"{number} does not fit `{kind}`")
     return int(number)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.spans import Source
-from setpoint.tuned.rocprim.syntax import TEXT, Unreadable, declarations, field, parse, parts, read_text, text_of
+from setpoint.tuned.rocprim.syntax import TEXT, NotUnderstood, declarations, field, parse, parts, read_text, text_of
 from setpoint.tuned.rocprim.terms import Parameter, Term, parameters, term
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Alias(NamedTuple):
 Definition = Struct | Enum | Alias
 
 
-class Includes:
+class IncludedHeaders:
     """Reads and parses a header only when a name needs it, since parsing them all would be slow."""
 
     def __init__(self, header: Source) -> None:
@@ -56,7 +56,7 @@ class Includes:
         self._structs: dict[str, Node | None] = {}
 
     def find(self, word: str) -> Definition | None:
-        """The nearest definition. Raises Unreadable if there is one that is not understood."""
+        """The nearest definition. Raises NotUnderstood if there is one that is not understood."""
         if word not in self._found:
             found = (_definition(text, word) for text in self.texts(word))
             self._found[word] = next((one for one in found if one is not None), None)
@@ -72,7 +72,7 @@ class Includes:
 
     def enumerators(self, enum: str) -> list[str]:
         """The members of an enum. Empty if it is not found or not understood."""
-        with suppress(Unreadable):
+        with suppress(NotUnderstood):
             if isinstance(found := self.find(enum), Enum):
                 return list(found.members)
         return []
@@ -113,7 +113,7 @@ def _definition(text: str, word: str) -> Definition | None:
         return None
     found = [_read_definition(node) for node in _index(text).get(word, [])]
     if any(other != found[0] for other in found):
-        raise Unreadable(f"`{word}` has several definitions")
+        raise NotUnderstood(f"`{word}` has several definitions")
     return found[0] if found else None
 
 
@@ -147,7 +147,7 @@ def _read_definition(node: Node) -> Definition:
     is_struct = inner.type in ("struct_specifier", "class_specifier")
     has_error = (is_template and field(node, "parameters").has_error) if is_struct else node.has_error
     if has_error:
-        raise Unreadable("a definition that it needs has a syntax error")
+        raise NotUnderstood("a definition that it needs has a syntax error")
     own = parameters(node) if is_template else None
     if is_struct:
         return Struct(own)
@@ -156,7 +156,7 @@ def _read_definition(node: Node) -> Definition:
         for member in parts(field(inner, "body")):
             value = member.child_by_field_name("value")
             if member.type != "enumerator":
-                raise Unreadable(f"the members of `{text_of(field(inner, 'name'))}` depend on an `#if`")
+                raise NotUnderstood(f"the members of `{text_of(field(inner, 'name'))}` depend on an `#if`")
             members[text_of(field(member, "name"))] = text_of(value) if value else ""
         return Enum(members)
     if inner.type == "preproc_def":
@@ -170,5 +170,5 @@ def _macro(node: Node) -> Term:
     value = None if root.has_error else field(field(root.children[0], "declarator"), "value")
     # A macro is pasted in as text, so a bare `1 + 2` has no value of its own.
     if value is None or value.type in ("binary_expression", "conditional_expression"):
-        raise Unreadable(f"the macro `{text_of(field(node, 'name'))}` is not a single value")
+        raise NotUnderstood(f"the macro `{text_of(field(node, 'name'))}` is not a single value")
     return term(value)

@@ -5,23 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from setpoint.tuned.rocprim.expressions import Evaluator, not_understood
-from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, text_of
-from setpoint.tuned.rocprim.terms import Name, Operation, Term, name, parameters, term
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, not_understood
+from setpoint.tuned.rocprim.syntax import NotUnderstood, field, parts, text_of
+from setpoint.tuned.rocprim.terms import NameTerm, Operation, Term, name, parameters, term
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 
 class Instance:
-    """Its methods raise Unreadable. `count` is called for each step, and raises if there are too many."""
+    """Its methods raise NotUnderstood. `count` is called for each step, and raises if there are too many."""
 
-    def __init__(self, what: Term, evaluator: Evaluator, count: Callable[[], None]) -> None:
+    def __init__(self, what: Term, evaluator: ConstantEvaluator, count: Callable[[], None]) -> None:
         count()
         match what:
-            case Name("conditional_t", (test, yes, no)) | Name("type", None, Name("conditional", (test, yes, no))):
+            case NameTerm("conditional_t", (test, yes, no)) | NameTerm(
+                "type", None, NameTerm("conditional", (test, yes, no))
+            ):
                 what = yes if evaluator.number(test) else no
-        if not isinstance(what, Name) or (declaration := evaluator.includes.struct(what.word)) is None:
+        if not isinstance(what, NameTerm) or (declaration := evaluator.includes.struct(what.word)) is None:
             raise not_understood(what)
         self._evaluator, self._count, self._word = evaluator, count, what.word
         is_template = declaration.type == "template_declaration"
@@ -43,7 +45,7 @@ class Instance:
             return what
         if isinstance(what, Operation):
             return what._replace(operands=tuple(map(self.resolved, what.operands)))
-        if not isinstance(what, Name):
+        if not isinstance(what, NameTerm):
             return what._replace(arguments=tuple(map(self.resolved, what.arguments)))
         if what.arguments is not None:
             return what._replace(arguments=self._all(what.arguments))
@@ -64,7 +66,7 @@ class Instance:
             return text_of(struct).rpartition("::")[2].strip(), braces, self
         bases = [base for clause in parts(self._struct) if clause.type == "base_class_clause" for base in parts(clause)]
         if constructors or not bases:
-            raise Unreadable(f"the constructor of `{self._word}` is not understood")
+            raise NotUnderstood(f"the constructor of `{self._word}` is not understood")
         return Instance(self.resolved(name(bases[-1])), self._evaluator, self._count).initializer()
 
     def _all(self, arguments: tuple[Term, ...] | None) -> tuple[Term, ...] | None:

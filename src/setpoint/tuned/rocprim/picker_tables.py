@@ -13,16 +13,16 @@ from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.tuned.model import UNKNOWN, Required, Row, Selector, Table, arch_key
 from setpoint.tuned.products import possible_models
-from setpoint.tuned.rocprim.aggregates import Aggregates, Leaf, field_values
-from setpoint.tuned.rocprim.expressions import Evaluator
-from setpoint.tuned.rocprim.includes import Includes
+from setpoint.tuned.rocprim.aggregates import Aggregates, RowValue, field_values
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator
+from setpoint.tuned.rocprim.includes import IncludedHeaders
 from setpoint.tuned.rocprim.patterns import UnreadableRow
 from setpoint.tuned.rocprim.pickers import SUFFIX, Branch, Picker, function_name
 from setpoint.tuned.rocprim.report import HeaderReport
 from setpoint.tuned.rocprim.selectors import selectors_of
-from setpoint.tuned.rocprim.syntax import Unreadable, declarations, field, parse, place_of, text_of
-from setpoint.tuned.rocprim.targets import Hardware, Target, best, target
-from setpoint.tuned.rocprim.terms import Name, term
+from setpoint.tuned.rocprim.syntax import NotUnderstood, declarations, field, parse, place_of, text_of
+from setpoint.tuned.rocprim.targets import GpuTarget, Hardware, best, target
+from setpoint.tuned.rocprim.terms import NameTerm, term
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -60,7 +60,7 @@ def _steps_and_stand_ins(header: _Header, hardware: Hardware) -> tuple[dict[str,
     owners = {name: one for name, one in final.items() if name in (one.gpu, one.arch, str(one), UNKNOWN)}
     stand_ins = {}
     for name, one in final.items():
-        stand_in = UNKNOWN if chosen[name] == Target() else str(one)
+        stand_in = UNKNOWN if chosen[name] == GpuTarget() else str(one)
         if name not in owners and owners.get(stand_in) == one:
             stand_ins[name] = stand_in
     return {name: header.steps(one) for name, one in final.items() if name not in stand_ins}, stand_ins
@@ -72,17 +72,17 @@ class _Header:
     def __init__(self, source: Source, names: Sequence[str]) -> None:
         self.source = source
         self.report = HeaderReport(source, names)
-        self.evaluator = Evaluator(Includes(source))
-        self.pickers: dict[Target, Picker] = {}
+        self.evaluator = ConstantEvaluator(IncludedHeaders(source))
+        self.pickers: dict[GpuTarget, Picker] = {}
         self._aggregates = Aggregates(self.evaluator)
         self._understood: list[Picker] = []
-        self._lists: list[tuple[Span, list[Target]]] = []
+        self._lists: list[tuple[Span, list[GpuTarget]]] = []
         self._unreadable_declarations: list[UnreadableRow] = []
-        self._missing: dict[Target, Steps] = {}
+        self._missing: dict[GpuTarget, Steps] = {}
         for node, conditional in declarations(parse(source.text)):
             try:
                 self._declaration(node, conditional)
-            except Unreadable as error:
+            except NotUnderstood as error:
                 self._unreadable_declarations.append(UnreadableRow(place_of(node, source), str(error)))
         functions = sorted({picker.name for picker in self._understood})
         if len(functions) != 1 or len(self._lists) != 1:
@@ -94,7 +94,7 @@ class _Header:
             raise ConfigError(self.report.diagnostics())
         self._list_place, self.targets = self._lists[0]
         for picker in self._understood:
-            for one in dict.fromkeys([*self.targets, Target()] if picker.target is None else [picker.target]):
+            for one in dict.fromkeys([*self.targets, GpuTarget()] if picker.target is None else [picker.target]):
                 if self.pickers.setdefault(one, picker) is not picker:
                     raise refusal("ambiguous-entry", f"`{source.name}` has two pickers for `{one}`", at=picker.at)
         called = {picker.delegate for picker in self._understood}
@@ -102,14 +102,14 @@ class _Header:
             if picker.target and one not in self.targets and one not in called:
                 self.report.warn("unreachable-entry", f"the list of targets lacks `{one}`", picker.at)
 
-    def resolved(self, start: Target) -> Target:
+    def resolved(self, start: GpuTarget) -> GpuTarget:
         """The target whose picker does the work. If pickers call each other in a cycle, it is one of those."""
         for _ in self.pickers:
             if (picker := self.pickers.get(start)) and picker.delegate is not None:
                 start = picker.delegate
         return start
 
-    def steps(self, final: Target) -> Steps:
+    def steps(self, final: GpuTarget) -> Steps:
         if (picker := self.pickers.get(final)) and picker.delegate is None:
             return picker.steps
         reason = "pickers call each other without end" if picker else f"no picker for `{final}` is understood"
@@ -135,20 +135,20 @@ class _Header:
 
     def _declaration(self, node: Node, conditional: bool) -> None:
         if node.has_error:
-            raise Unreadable("it has a syntax error")
+            raise NotUnderstood("it has a syntax error")
         is_list = node.type == "alias_declaration" and "comp_targets" in text_of(node)
         if not is_list and not function_name(node).endswith(SUFFIX):
             return
         if conditional:
-            raise Unreadable("it depends on an `#if`")
+            raise NotUnderstood("it depends on an `#if`")
         if is_list:
             match term(field(node, "type")):
-                case Name("comp_targets", tuple() as members):
+                case NameTerm("comp_targets", tuple() as members):
                     self._lists.append((place_of(node, self.source), [target(one) for one in members]))
             return
         picker = Picker(node, self.source, self.evaluator, self._aggregates)
         if not all(map(picker.agrees_with, self._understood)):
-            raise Unreadable("its template parameters are not those of the first picker")
+            raise NotUnderstood("its template parameters are not those of the first picker")
         self._understood.append(picker)
 
 
@@ -173,7 +173,7 @@ def _paths(branches: Sequence[Branch], report: HeaderReport) -> Paths:
     return numbered | named
 
 
-def _params(leaves: Sequence[Leaf], paths: Paths) -> dict[str, Any]:
+def _params(leaves: Sequence[RowValue], paths: Paths) -> dict[str, Any]:
     """The renamed values come first, in order."""
     params: dict[str, Any] = {}
     for leaf in sorted(leaves, key=lambda leaf: leaf.place not in paths):

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.tuned.rocprim.aggregates import BRACED, Aggregates, Leaf
-from setpoint.tuned.rocprim.conditions import Conditions
-from setpoint.tuned.rocprim.expressions import Evaluator, not_understood
+from setpoint.tuned.rocprim.aggregates import BRACED, Aggregates, RowValue
+from setpoint.tuned.rocprim.conditions import ConditionTranslator
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, not_understood
 from setpoint.tuned.rocprim.patterns import Pattern, UnreadableRow
-from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, place_of, quoted, text_of
-from setpoint.tuned.rocprim.targets import Target, target
-from setpoint.tuned.rocprim.terms import PACK, Call, Name, name, parameters, term
+from setpoint.tuned.rocprim.syntax import NotUnderstood, field, parts, place_of, quoted, text_of
+from setpoint.tuned.rocprim.targets import GpuTarget, target
+from setpoint.tuned.rocprim.terms import PACK, CallTerm, NameTerm, name, parameters, term
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -29,7 +29,7 @@ class Branch:
     text: str
     comment: str
     pattern: Pattern
-    values: list[Leaf]
+    values: list[RowValue]
 
 
 def function_name(declaration: Node) -> str:
@@ -41,7 +41,7 @@ def function_name(declaration: Node) -> str:
 
 
 class Picker:
-    """Raises Unreadable if its signature is not understood.
+    """Raises NotUnderstood if its signature is not understood.
 
     Attributes:
         target: None if it has no `enable_if`, and so serves every target.
@@ -50,7 +50,7 @@ class Picker:
         delegate: The target whose picker it calls, if that is all that it does.
     """
 
-    def __init__(self, declaration: Node, source: Source, evaluator: Evaluator, aggregates: Aggregates) -> None:
+    def __init__(self, declaration: Node, source: Source, evaluator: ConstantEvaluator, aggregates: Aggregates) -> None:
         self.at = place_of(declaration, source)
         self.name = function_name(declaration)
         self._declared = parameters(declaration, packs=True)
@@ -58,11 +58,11 @@ class Picker:
         function = parts(declaration)[-1]
         self.target, self.struct = self._signature(function)
         self.steps: list[Branch | UnreadableRow] = []
-        self.delegate: Target | None = None
+        self.delegate: GpuTarget | None = None
         self._aggregates = aggregates
         types = {one.name: one.name for one in self.parameters[1:] if not one.type}
         numbers = {one.name: one.name for one in self.parameters[1:] if one.type}
-        self._conditions = Conditions(evaluator, types, numbers)
+        self._conditions = ConditionTranslator(evaluator, types, numbers)
         self._walk(parts(field(function, "body")))
 
     def agrees_with(self, other: Picker) -> bool:
@@ -72,20 +72,22 @@ class Picker:
         is_long_enough = len(self.parameters) == len(other.parameters) or shorter.parameters != shorter._declared
         return is_long_enough and all(ours == theirs for ours, theirs in pairs)
 
-    def _signature(self, function: Node) -> tuple[Target | None, str]:
+    def _signature(self, function: Node) -> tuple[GpuTarget | None, str]:
         """The target, and the struct that it returns, which is empty for `auto`."""
         trailing = [part for part in parts(field(function, "declarator")) if part.type == "trailing_return_type"]
         returned = parts(trailing[0])[0] if trailing else field(function, "type")
         if text_of(returned) == "auto":
             return None, ""
         match result := term(returned):
-            case Name(struct, None) if struct != "type":
+            case NameTerm(struct, None) if struct != "type":
                 return None, struct
-            case Name("enable_if_t", (guard, Name(struct))) | Name(
-                "type", None, Name("enable_if", (guard, Name(struct)))
+            case NameTerm("enable_if_t", (guard, NameTerm(struct))) | NameTerm(
+                "type", None, NameTerm("enable_if", (guard, NameTerm(struct)))
             ):
                 match guard:
-                    case Name("value", None, Name("is_same", (own, other))) | Name("is_same_v", (own, other)):
+                    case NameTerm("value", None, NameTerm("is_same", (own, other))) | NameTerm(
+                        "is_same_v", (own, other)
+                    ):
                         if self.parameters and str(own) == self.parameters[0].name:
                             return target(other), struct
         raise not_understood(result)
@@ -110,29 +112,29 @@ class Picker:
             if node.type == "if_statement":
                 condition = field(node, "condition")
                 if len(parts(condition)) != 1:
-                    raise Unreadable(f"{quoted(condition)} is not understood")
+                    raise NotUnderstood(f"{quoted(condition)} is not understood")
                 pattern = Pattern(self._conditions.alternatives(term(parts(condition)[0])))
                 last = field(node, "consequence")
                 body = parts(last) if last.type == "compound_statement" else [last]
             else:
                 last, body = node, [node]
             if len(body) != 1 or body[0].type != "return_statement" or len(parts(body[0])) != 1:
-                raise Unreadable(f"{quoted(last)} is not a plain `return`")
+                raise NotUnderstood(f"{quoted(last)} is not a plain `return`")
             values = self._returned(parts(body[0])[0], is_alone=pattern is None and not self.steps)
-        except Unreadable as error:
+        except NotUnderstood as error:
             self.steps.append(UnreadableRow(at, str(error), pattern=pattern))
             return
         text = (node.text or b"")[: last.end_byte - node.start_byte].decode(errors="replace")
         comment = text_of(before) if (before := node.prev_sibling) and before.type == "comment" else ""
         self.steps.append(Branch(at, text, comment, pattern or Pattern([{}]), values))
 
-    def _returned(self, value: Node, *, is_alone: bool) -> list[Leaf]:
+    def _returned(self, value: Node, *, is_alone: bool) -> list[RowValue]:
         if value.type in BRACED:
             return self._aggregates.read(self.struct or name(field(value, "type")).word, value)
         match result := term(value):
-            case Call(Name(word), ()) if word.endswith("_base"):
+            case CallTerm(NameTerm(word), ()) if word.endswith("_base"):
                 return []
-            case Call(Name(self.name, (other, *rest)), ()) if is_alone:
+            case CallTerm(NameTerm(self.name, (other, *rest)), ()) if is_alone:
                 if list(map(str, rest)) == [one.name for one in self._declared[1:]]:
                     self.delegate = target(other)
                     return []

@@ -15,14 +15,14 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.dotted_names import flat
 from setpoint.tuned.model import UNKNOWN, Row, Selector, Table, arch_key, copied
 from setpoint.tuned.rocprim.aggregates import Aggregates, field_values
-from setpoint.tuned.rocprim.expressions import Evaluator, max_value
-from setpoint.tuned.rocprim.includes import Includes
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, max_value
+from setpoint.tuned.rocprim.includes import IncludedHeaders
 from setpoint.tuned.rocprim.patterns import Pattern, UnreadableRow
 from setpoint.tuned.rocprim.report import HeaderReport
 from setpoint.tuned.rocprim.selectors import selectors_of
 from setpoint.tuned.rocprim.specializations import Base, Specializations, sole_architecture, struct_of, written
 from setpoint.tuned.rocprim.syntax import (
-    Unreadable,
+    NotUnderstood,
     declarations,
     field,
     parse,
@@ -55,7 +55,7 @@ class _Header:
         self.names = names
         self.nodes = list(declarations(parse(source.text)))
         self.template, self.primary, self.start = self._primary()
-        self.evaluator = Evaluator(Includes(source))
+        self.evaluator = ConstantEvaluator(IncludedHeaders(source))
         self.reader = Specializations(self.primary, self.evaluator)
         self.known = [name for name in self.evaluator.includes.enumerators("target_arch") if name != "invalid"]
         self.report = HeaderReport(source, names)
@@ -84,7 +84,7 @@ class _Header:
         found = {}
         for node, name in structs:
             if name and name.type == "type_identifier" and not node.has_error:
-                with suppress(Unreadable):
+                with suppress(NotUnderstood):
                     own = parameters(node)
                     kind = own[0].type if own else None
                     if kind and (kind.word == "target_arch" or (max_value(kind) and "arch" in own[0].name.lower())):
@@ -106,20 +106,20 @@ class _Header:
         try:
             if node.has_error:
                 arch = sole_architecture(node) if node.type == "template_declaration" else None
-                raise Unreadable("it has a syntax error")
+                raise NotUnderstood("it has a syntax error")
             if (struct := struct_of(node)) is None or not self._is_row(struct):
                 self._check_not_a_row(node)
                 return
             arguments = parts(field(field(struct, "name"), "arguments"))
             named = self.reader.architecture(arguments)
             if self.known and named not in self.known:
-                raise Unreadable(f"`{named}` is no member of `target_arch`")
+                raise NotUnderstood(f"`{named}` is no member of `target_arch`")
             arch = named
             pattern = self.reader.pattern(node, arguments)
             if conditional:
-                raise Unreadable("it depends on an `#if`")
+                raise NotUnderstood("it depends on an `#if`")
             base = self.reader.base(struct)
-        except Unreadable as error:
+        except NotUnderstood as error:
             self.unreadable_rows.append(UnreadableRow(at, str(error), arch, pattern))
             return
         if not pattern.alternatives:
@@ -135,7 +135,7 @@ class _Header:
         return name.type == "template_type" and text_of(field(name, "name")) == self.template
 
     def _check_not_a_row(self, node: Node) -> None:
-        """Raises Unreadable for a declaration that may be a row in another form."""
+        """Raises NotUnderstood for a declaration that may be a row in another form."""
         if node.type == "template_declaration":
             struct = struct_of(node)
             harmless = struct is None or field(struct, "name").type == "type_identifier"
@@ -144,7 +144,7 @@ class _Header:
         else:
             harmless = node.type in _HARMLESS or text_of(node) == ";" or "constexpr" in map(text_of, node.children)
         if not harmless or re.search(rf"\b(struct|class)\s+{re.escape(self.template)}\s*<", text_of(node)):
-            raise Unreadable(f"{quoted(node)} is not a specialization of `{self.template}`")
+            raise NotUnderstood(f"{quoted(node)} is not a specialization of `{self.template}`")
 
     def _named(self, params: dict[str, Any]) -> dict[str, Any]:
         if "arg1" in params:
@@ -204,12 +204,12 @@ class _SpecializationTable(Table):
     @cached_property
     def _constructed(self) -> dict[Origin, list[tuple[str, Any]]]:
         """Only a comparison with pickers needs the constructors. Without one, the parameters stand for the fields."""
-        aggregates = Aggregates(Evaluator(Includes(self._source)))
+        aggregates = Aggregates(ConstantEvaluator(IncludedHeaders(self._source)))
         fields = {}
         for config, params in dict(candidate.base for candidate in self._ranked).items():
             try:
                 fields[config] = field_values(aggregates.constructed(config))
-            except Unreadable:
+            except NotUnderstood:
                 fields[config] = [(name.rpartition(".")[2], value) for name, value in flat(params).items()]
         return {candidate.row.origin: fields[candidate.base.config] for candidate in self._ranked}
 

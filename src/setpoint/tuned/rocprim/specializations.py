@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from setpoint.tuned.datatypes import OneOf
 from setpoint.tuned.model import Equals
-from setpoint.tuned.rocprim.conditions import Conditions, When, both
-from setpoint.tuned.rocprim.expressions import Evaluator, max_value, not_understood, type_named
+from setpoint.tuned.rocprim.conditions import ConditionTranslator, When, both
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, max_value, not_understood, type_named
 from setpoint.tuned.rocprim.patterns import Pattern
-from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, quoted, text_of, without_comments
-from setpoint.tuned.rocprim.terms import VOID, Call, Name, Parameter, Term, parameters, term
+from setpoint.tuned.rocprim.syntax import NotUnderstood, field, parts, quoted, text_of, without_comments
+from setpoint.tuned.rocprim.terms import VOID, CallTerm, NameTerm, Parameter, Term, parameters, term
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -38,12 +38,12 @@ def sole_architecture(broken: Node) -> str | None:
 
 
 class Specializations:
-    """Reads the specializations of one primary template. Its methods raise Unreadable.
+    """Reads the specializations of one primary template. Its methods raise NotUnderstood.
 
     Results are cached by their source text, since every architecture repeats the same conditions.
     """
 
-    def __init__(self, primary: Sequence[Parameter], evaluator: Evaluator) -> None:
+    def __init__(self, primary: Sequence[Parameter], evaluator: ConstantEvaluator) -> None:
         self._primary = primary
         self._evaluator = evaluator
         self._architectures: dict[bytes | None, str] = {}
@@ -52,17 +52,18 @@ class Specializations:
 
     def architecture(self, arguments: list[Node]) -> str:
         if not arguments:
-            raise Unreadable("it names no architecture")
+            raise NotUnderstood("it names no architecture")
         if (key := arguments[0].text) not in self._architectures:
             match term(arguments[0]):
-                case Call(
-                    Name("static_cast", (kind,)) | (Name() as kind), (Name(word, None, Name("target_arch")),)
+                case CallTerm(
+                    NameTerm("static_cast", (kind,)) | (NameTerm() as kind),
+                    (NameTerm(word, None, NameTerm("target_arch")),),
                 ) if max_value(kind):
                     self._architectures[key] = word
-                case Name(word, None, Name("target_arch")):
+                case NameTerm(word, None, NameTerm("target_arch")):
                     self._architectures[key] = word
                 case _:
-                    raise Unreadable(f"{quoted(arguments[0])} is no member of `target_arch`")
+                    raise NotUnderstood(f"{quoted(arguments[0])} is no member of `target_arch`")
         return self._architectures[key]
 
     def pattern(self, declaration: Node, arguments: list[Node]) -> Pattern:
@@ -76,19 +77,19 @@ class Specializations:
         bases = [base for clause in parts(struct) if clause.type == "base_class_clause" for base in parts(clause)]
         bases = [base for base in bases if base.type != "access_specifier"]
         if len(bases) != 1 or parts(field(struct, "body")):
-            raise Unreadable("it is not an empty struct with one base")
+            raise NotUnderstood("it is not an empty struct with one base")
         if (key := bases[0].text) not in self._bases:
             config = term(bases[0])
             value = self._evaluator.value(config)
             if not isinstance(value, dict) or not value:
-                raise Unreadable(f"its base {quoted(bases[0])} is not a config with arguments")
+                raise NotUnderstood(f"its base {quoted(bases[0])} is not a config with arguments")
             self._bases[key] = Base(config, value)
         return self._bases[key]
 
     def _pattern(self, own: Sequence[Parameter], arguments: list[Term]) -> Pattern:
         slots = self._primary[1:]
         if len(arguments) > len(slots):
-            raise Unreadable("it has more arguments than its template has parameters")
+            raise NotUnderstood("it has more arguments than its template has parameters")
         free = {parameter.name for parameter in own}
         types: dict[str, str] = {}
         numbers: dict[str, str] = {}
@@ -97,11 +98,11 @@ class Specializations:
         for index, slot in enumerate(slots):
             argument = arguments[index] if index < len(arguments) else slot.default
             if argument is None:
-                raise Unreadable(f"it lacks the argument `{slot.name}`")
+                raise NotUnderstood(f"it lacks the argument `{slot.name}`")
             if slot.default == VOID:
                 guards += [] if argument == VOID else [_guard(argument)]
             elif (word := str(argument)) in types or word in numbers:
-                raise Unreadable(f"it uses `{word}` for two selectors")
+                raise NotUnderstood(f"it uses `{word}` for two selectors")
             elif word in free:
                 (numbers if slot.type else types)[word] = slot.name
             else:
@@ -110,14 +111,14 @@ class Specializations:
                 )
         alternatives = [fixed]
         for guard in guards:
-            alternatives = both(alternatives, Conditions(self._evaluator, types, numbers).alternatives(guard))
+            alternatives = both(alternatives, ConditionTranslator(self._evaluator, types, numbers).alternatives(guard))
         ordered = [{slot.name: when[slot.name] for slot in slots if slot.name in when} for when in alternatives]
         return Pattern(ordered, frozenset(fixed), not own, bool(guards))
 
 
 def written(config: Term, params: dict[str, Any]) -> dict[str, Any]:
     """The parameters without those that are left to their defaults."""
-    if not isinstance(config, Name) or config.arguments is None:
+    if not isinstance(config, NameTerm) or config.arguments is None:
         return params
     pairs = zip(config.arguments, params.items(), strict=False)
     return {name: written(argument, value) if isinstance(value, dict) else value for argument, (name, value) in pairs}
@@ -125,7 +126,9 @@ def written(config: Term, params: dict[str, Any]) -> dict[str, Any]:
 
 def _guard(argument: Term) -> Term:
     match argument:
-        case Name("enable_if_t", (condition, *rest)) | Name("type", None, Name("enable_if", (condition, *rest))):
+        case NameTerm("enable_if_t", (condition, *rest)) | NameTerm(
+            "type", None, NameTerm("enable_if", (condition, *rest))
+        ):
             if rest in ([], [VOID]):
                 return condition
     raise not_understood(argument)

@@ -25,7 +25,7 @@ _SCOPES = {"translation_unit", "namespace_definition", "declaration_list"}
 _BRANCHES = {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef", "preproc_else"}
 
 
-class Unreadable(Exception):
+class NotUnderstood(Exception):
     """The text says why a piece of C++ is not understood."""
 
 
@@ -84,7 +84,7 @@ def parts(node: Node) -> list[Node]:
 
 def field(node: Node, name: str) -> Node:
     if (child := node.child_by_field_name(name)) is None:
-        raise Unreadable(f"{quoted(node)} is not understood")
+        raise NotUnderstood(f"{quoted(node)} is not understood")
     return child
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from setpoint.tuned.rocprim.syntax import Unreadable, field, parts, quoted, text_of
+from setpoint.tuned.rocprim.syntax import NotUnderstood, field, parts, quoted, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -21,22 +21,22 @@ _PRECEDENCE = {sign: level for level, signs in enumerate(_LOOSEST_FIRST) for sig
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})(u?l{0,2}|l{1,2}u)")
 
 
-class Name(NamedTuple):
+class NameTerm(NamedTuple):
     """`scope::word<arguments>`."""
 
     word: str
     arguments: tuple[Term, ...] | None = None
-    scope: Name | None = None
+    scope: NameTerm | None = None
 
     def __str__(self) -> str:
         arguments = "" if self.arguments is None else f"<{', '.join(map(str, self.arguments))}>"
         return f"{f'{self.scope}::' if self.scope else ''}{self.word}{arguments}"
 
 
-class Call(NamedTuple):
+class CallTerm(NamedTuple):
     """A call, a cast, or `sizeof`."""
 
-    function: Name
+    function: NameTerm
     arguments: tuple[Term, ...]
 
     def __str__(self) -> str:
@@ -55,9 +55,9 @@ class Operation(NamedTuple):
         return f"({self.operands[0]} {self.operator} {' : '.join(map(str, self.operands[1:]))})"
 
 
-Term = int | Name | Call | Operation
+Term = int | NameTerm | CallTerm | Operation
 
-VOID = Name("void")
+VOID = NameTerm("void")
 PACK = "..."  # ends the name of a parameter pack, and of its expansion
 
 
@@ -65,49 +65,49 @@ class Parameter(NamedTuple):
     """A template parameter. `type` is None for a `class` or `typename` parameter."""
 
     name: str
-    type: Name | None
+    type: NameTerm | None
     default: Term | None
 
 
 def term(node: Node, depth: int = 0) -> Term:
-    """Raises Unreadable."""
+    """Raises NotUnderstood."""
     kind, depth = node.type, _deeper(depth)
     if kind == "number_literal":
         return _integer(node)
     if kind in _WORDS:
         word = " ".join(text_of(node).split())
-        return {"true": True, "false": False}.get(word, Name(word))
+        return {"true": True, "false": False}.get(word, NameTerm(word))
     if kind in ("true", "false"):
         return kind == "true"
     if kind in ("template_type", "template_function"):
-        return Name(text_of(field(node, "name")), _terms(field(node, "arguments"), depth))
+        return NameTerm(text_of(field(node, "name")), _terms(field(node, "arguments"), depth))
     if kind == "qualified_identifier":
         scope, inner = node.child_by_field_name("scope"), name(field(node, "name"), depth)
         return _within(name(scope, depth), inner) if scope else inner
     if kind == "call_expression":
-        return Call(name(field(node, "function"), depth), _terms(field(node, "arguments"), depth))
+        return CallTerm(name(field(node, "function"), depth), _terms(field(node, "arguments"), depth))
     if kind == "sizeof_expression":
-        return Call(Name("sizeof"), _terms(node, depth))
+        return CallTerm(NameTerm("sizeof"), _terms(node, depth))
     if kind in ("binary_expression", "unary_expression") or _after_and(node):
         return _grouped(_sequence(node, depth - 1), depth - 1)
     if kind == "cast_expression":
-        return Call(name(field(node, "type"), depth), (term(field(node, "value"), depth),))
+        return CallTerm(name(field(node, "type"), depth), (term(field(node, "value"), depth),))
     if kind == "conditional_expression":
         return Operation("?", _terms(node, depth))
     if kind == "parameter_pack_expansion":
-        return Name(f"{name(field(node, 'pattern'), depth)}{PACK}")
+        return NameTerm(f"{name(field(node, 'pattern'), depth)}{PACK}")
     if kind in _WRAPPERS:
         first, *rest = parts(node) or [node]
         if not rest:
             return term(first, depth)
         if len(rest) == 1 and rest[0].type == "abstract_function_declarator" and len(parts(rest[0])) == 1:
-            return Call(name(first, depth), _terms(field(rest[0], "parameters"), depth))
-    raise Unreadable(f"{quoted(node)} is not understood")
+            return CallTerm(name(first, depth), _terms(field(rest[0], "parameters"), depth))
+    raise NotUnderstood(f"{quoted(node)} is not understood")
 
 
-def name(node: Node, depth: int = 0) -> Name:
-    if not isinstance(found := term(node, depth), Name):
-        raise Unreadable(f"{quoted(node)} is not a name")
+def name(node: Node, depth: int = 0) -> NameTerm:
+    if not isinstance(found := term(node, depth), NameTerm):
+        raise NotUnderstood(f"{quoted(node)} is not a name")
     return found
 
 
@@ -128,12 +128,12 @@ def _parameter(node: Node) -> Parameter:
         return Parameter("".join(text_of(part) for part in parts(node) if part != default), None, value)
     if node.type in ("parameter_declaration", "optional_parameter_declaration"):
         return Parameter(name(field(node, "declarator")).word, name(field(node, "type")), value)
-    raise Unreadable(f"the template parameter {quoted(node)} is not understood")
+    raise NotUnderstood(f"the template parameter {quoted(node)} is not understood")
 
 
 def _deeper(depth: int) -> int:
     if depth >= _MAX_DEPTH:
-        raise Unreadable(f"an expression is nested deeper than the limit of {_MAX_DEPTH} levels")
+        raise NotUnderstood(f"an expression is nested deeper than the limit of {_MAX_DEPTH} levels")
     return depth + 1
 
 
@@ -149,7 +149,7 @@ def _sequence(node: Node, depth: int) -> list[Term | str]:
     inner = _deeper(depth)
     if node.type == "binary_expression":
         if (sign := field(node, "operator").type) not in _PRECEDENCE:
-            raise Unreadable(f"{quoted(node)} is not understood")
+            raise NotUnderstood(f"{quoted(node)} is not understood")
         return [*_sequence(field(node, "left"), inner), sign, *_sequence(field(node, "right"), inner)]
     if node.type == "unary_expression":
         first, *rest = _sequence(field(node, "argument"), inner)
@@ -171,12 +171,12 @@ def _terms(node: Node, depth: int) -> tuple[Term, ...]:
     return tuple(term(part, depth) for part in parts(node))
 
 
-def _within(scope: Name, inner: Name) -> Name:
-    return Name(inner.word, inner.arguments, _within(scope, inner.scope) if inner.scope else scope)
+def _within(scope: NameTerm, inner: NameTerm) -> NameTerm:
+    return NameTerm(inner.word, inner.arguments, _within(scope, inner.scope) if inner.scope else scope)
 
 
 def _integer(node: Node) -> int:
     if not (match := _INTEGER.fullmatch(text_of(node).lower().replace("'", ""))):
-        raise Unreadable(f"{quoted(node)} is not an unsigned integer")
+        raise NotUnderstood(f"{quoted(node)} is not an unsigned integer")
     digits = match[1]
     return int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
