@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.admission import Inadmissible
+from setpoint.formats.composer import report_repeat
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode, dotted
-from setpoint.formats.repeated_keys import report_repeat
 from setpoint.schema.leaves import BOOL, STR
 from setpoint.schema.shapes import (
     ANY_LIST,

@@ -255,7 +255,7 @@ class Merger(Navigator):
             name = (form.child(key) or (key,))[0]
             at = new.keys.get(key, node)
             if name in entries:
-                from setpoint.formats.repeated_keys import report_repeat
+                from setpoint.formats.composer import report_repeat
 
                 report_repeat(self.report, name, (keys.get(name, at), entries[name]), (at, node))
             entries[name] = node

@@ -129,7 +129,7 @@ class Mistakes:
             self.report.warn("ambiguous-word", message, Span(*node.position), "put it in quotes, or write `null`")
 
     def same_key(self, node: MappingNode, first: str, second: str) -> None:
-        from setpoint.formats.repeated_keys import report_repeat
+        from setpoint.formats.composer import report_repeat
 
         pairs = [(node.keys.get(key, node), node.entries[key]) for key in (first, second)]
         report_repeat(self.report, first, *pairs)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from setpoint.formats.composer import report_repeat
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, TaggedNode, ValueNode
-from setpoint.formats.repeated_keys import report_repeat
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted
 

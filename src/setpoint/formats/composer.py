@@ -150,7 +150,7 @@ class Composer:
                 special.append((key, value))
             else:
                 if text in entries:
-                    self._repeated(text, (keys[text], entries[text]), (key, value))
+                    report_repeat(self.report, text, (keys[text], entries[text]), (key, value))
                 entries[text], keys[text] = value, key
         self._close(mapping, len(entries) + len(special), event)
         if special:
@@ -159,18 +159,6 @@ class Composer:
 
     def _is_special(self, key: ScalarNode) -> bool:
         return (key.text == "<<" and key.style == PLAIN) or key.text in self.directives
-
-    def _repeated(self, name: str, first: tuple[Node, Node], second: tuple[Node, Node]) -> None:
-        """`first` and `second` are each a key and its value."""
-        (first_key, first_value), (key, value) = first, second
-        notes = [f"first set at {first_key.origin}"]
-        if _same(first_value, value):
-            self.report.warn("duplicate-key", f"`{name}` is set twice, to the same value", key, "remove one", notes)
-            return
-        remedy = "remove the one that is not meant"
-        if name == "<<":
-            remedy = "merge several with `<<: [*a, *b]`; the first wins"
-        self.report.error("duplicate-key", f"`{name}` is set twice", key, remedy, notes)
 
     def _close(self, node: Node, values: int, event: Any) -> None:
         self._end = event
@@ -218,7 +206,7 @@ class Composer:
         for key, value in special:
             name = self.directives.aliases.get(key.text.lower(), key.text)
             if name in directives:
-                self._repeated(key.text, directives[name], (key, value))
+                report_repeat(self.report, key.text, directives[name], (key, value))
             directives[name] = key, value
         if "<<" in directives:
             self._merge_keys(mapping, directives["<<"][1])
@@ -277,6 +265,19 @@ class Composer:
             message = "curly quotes do not quote in YAML; they would become part of the value"
             self.report.error("syntax", message, node, 'use straight quotes (") instead, or around them to keep them')
             node.text = text[1:].rstrip("“”‘’")
+
+
+def report_repeat(report: Report, name: str, first: tuple[Node, Node], second: tuple[Node, Node]) -> None:
+    """A key that one mapping gives twice. `first` and `second` are each a key and its value."""
+    (first_key, first_value), (key, value) = first, second
+    notes = [f"first set at {first_key.origin}"]
+    if _same(first_value, value):
+        report.warn("duplicate-key", f"`{name}` is set twice, to the same value", key, "remove one", notes)
+        return
+    remedy = "remove the one that is not meant"
+    if name == "<<":
+        remedy = "merge several with `<<: [*a, *b]`; the first wins"
+    report.error("duplicate-key", f"`{name}` is set twice", key, remedy, notes)
 
 
 def _same(a: Node, b: Node) -> bool:

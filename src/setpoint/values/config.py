@@ -35,7 +35,7 @@ class Config(dict[Any, Any], Holder):
     _allowed: tuple[str, ...]  # the `allow_targets` that it was loaded with
     _path: KeyPath
     _place: Span | None
-    _places: dict[Any, tuple[Span, Span]]  # of each key and its value, while the value is the one loaded
+    _places: dict[Any, tuple[Node, Node]]  # of each key and its value, while the value is the one loaded
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Config:
         config = super().__new__(cls)

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from setpoint.api.object_names import search_first
-from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.model import ConfigError, render
 from setpoint.tools.examples import missing_names, reports
 from setpoint.tools.examples.blocks import parse
 from setpoint.tools.examples.isolation import Isolator, environment, refused
@@ -21,7 +21,6 @@ from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage
 from setpoint.tools.examples.pages import NAMED_PAGES, PAGES
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.targets import Collection, Found, is_worth_importing
-from setpoint.tools.sweep.results import render
 
 
 class ExamplesPlugin:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import get_args
 from xml.etree import ElementTree
 
-from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.diagnostics.text import printable
@@ -17,7 +17,6 @@ from setpoint.formats.files import read_source
 from setpoint.output.json_text import json_text
 from setpoint.tools.examples.missing_names import hint
 from setpoint.tools.examples.model import Block, BlockResult, Omission, Status
-from setpoint.tools.sweep.results import render
 
 _SLOWEST = 5
 _MOST_PLACES = 9
