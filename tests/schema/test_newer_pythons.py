@@ -192,3 +192,26 @@ def test_check_docs_with_lazy_annotations(define):
     ''')
     with pytest.raises(setpoint.ConfigError, match="size"):
         setpoint.check_docs(module.Train)
+
+
+@since(14)
+def test_the_flags_of_joined_dataclasses_go_by_lazy_annotations(define):
+    module = define("""
+        @dataclass
+        class Model:
+            amp: bool = False
+            weights: Tensor = None
+
+        @dataclass
+        class Data:
+            name: str = ""
+    """)
+    model, data = setpoint.cli((module.Model, module.Data), ["--amp", "t", "--name", "a"])
+    assert (model.amp, data.name) == (True, "a")
+
+
+@since(14)
+def test_a_resolver_may_name_what_only_type_checkers_see(define, write):
+    module = define("def double(key: Tensor, *, _root_): return 2 * _root_[key]")
+    file = write("a.yaml", "a: 2\nb: ${double:a}")
+    assert setpoint.load(dict, file, resolvers={"double": module.double}) == {"a": 2, "b": 4}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import abc
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.formats.nodes import KeyPath, MappingNode, dotted
 from setpoint.formats.templates import Resolution
+from setpoint.schema.annotations import signature_of
 from setpoint.schema.shapes import Section
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def context_for(function: Callable[..., Any], interpolator: Interpolator, call: Resolution) -> dict[str, Any]:
     with suppress(TypeError, ValueError):  # written in C
         paths = {"_parent_": interpolator.current.path[:-1], "_root_": ()}
-        wanted = inspect.signature(function).parameters
+        wanted = signature_of(function).parameters
         return {name: _View(interpolator, call, path) for name, path in paths.items() if name in wanted}
     return {}
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from setpoint.schema.annotations import annotations_of
 from setpoint.schema.leaves import BOOL, STR
 from setpoint.schema.sections import is_section_class
 from setpoint.schema.shapes import REQUIRED, Either, Field, Leaf, Marked, Nullable, Section, Shape
@@ -64,8 +65,8 @@ def flag_type(part: Section, name: str) -> Any:
     """The one type by which a field's flag is read, where its annotation is a union."""
     annotation: Any = None
     with suppress(Exception):  # it may name what only type checkers see
-        owner = next(cls for cls in part.owner.__mro__ if name in vars(cls).get("__annotations__", ()))
-        holder = type("Holder", (), {"__annotations__": {name: owner.__annotations__[name]}})
+        owner = next(cls for cls in part.owner.__mro__ if name in annotations_of(cls))
+        holder = type("Holder", (), {"__annotations__": {name: annotations_of(owner)[name]}})
         holder.__module__ = owner.__module__
         annotation = typing.get_type_hints(holder)[name]
     if typing.get_origin(annotation) in (typing.Union, types.UnionType):
