@@ -32,7 +32,7 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import FOLDER_VARIABLE, Answers, RunPlace
 from setpoint.formats.files import Files
-from setpoint.runs import attempts, files, inherited, launch_identity, locks, process_identity, provenance
+from setpoint.runs import attempts, files, fork_server, inherited, launch_identity, locks, process_identity, provenance
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.masking import Mask
 from setpoint.runs.rendezvous import Launch, Rendezvous
@@ -88,7 +88,7 @@ class Launcher:
             raise
         told = launch._asdict() | {"process": process_identity.own_process(), "script": self._script}
         told |= {"launcher": launch_identity.launcher_of(os.environ), "words": self._digest()}
-        os.environ.update(inherited.variables(told, secrets))
+        fork_server.export(inherited.variables(told, secrets))
         job.start(text, mask.text)
         return result
 
@@ -202,7 +202,7 @@ class Launcher:
     def _complete_point(self, launch: Launch, result: Result) -> str:
         """Give a sweep's run what only its command knows. Returns the saved config, if this rank has written it."""
         known, secrets = inherited.secrets(), secrets_of(result)
-        os.environ.update(inherited.variables(self._above, known + [each for each in secrets if each not in known]))
+        fork_server.export(inherited.variables(self._above, known + [each for each in secrets if each not in known]))
         mask = inherited.mask_for(secrets, *result.secret_texts)
         if is_last_rank():
             self._keep_inputs(result, files.LAST_RANK, mask)
