@@ -159,3 +159,20 @@ def test_presets_are_picked_like_files_above_the_default(line, expected):
     presets = {"small": {"lr": 1}, "none": Train(lr=2)}
     config = setpoint.cli(Train, line.split(), presets=presets, default=Train(lr=9))
     assert (config.lr, config.model.width) == expected
+
+
+def test_optional_bool_that_is_not_given_stays_none():
+    """https://github.com/huggingface/transformers/issues/7755"""
+
+    @dataclass
+    class Paths:
+        output: str
+
+    @dataclass
+    class Ranking:
+        maximize: bool | None = None
+        quiet: bool | None = None
+
+    _, ranking = setpoint.cli((Paths, Ranking), ["--quiet", "False", "--output", "123"])
+    assert ranking.maximize is None
+    assert ranking.quiet is False

@@ -71,3 +71,18 @@ def test_diamonds_give_one_refusal(write):
 def test_aliases(write, first, step, message):
     lines = [f"k{n + 1}: &a{n + 1} {step.replace('*a', f'*a{n}')}" for n in range(120)]
     assert refusal(write("a.yaml", "\n".join([f"k0: &a0 {first}", *lines]))) == message
+
+
+LONG_KEY = "a." * 30_000 + "a"
+
+
+@pytest.mark.parametrize("word", [f"{LONG_KEY}=1", f"+{LONG_KEY}=1", f"~{LONG_KEY}"], ids=["set", "add", "remove"])
+def test_a_hydra_override_with_a_very_long_key_is_refused(write, word):
+    error = mistakes(dict, write("config.yaml", "a: 1"), overrides=[word], hydra=True)
+    assert str(error)
+    assert [diagnostic.code for diagnostic in error.diagnostics] == ["limit"]
+
+
+def test_merging_over_a_reference_with_a_very_long_key(write):
+    file = write("config.yaml", f"n: ${{{LONG_KEY}}}")
+    assert setpoint.load(dict, file, overrides=["++n.b=1"], hydra=True) == {"n": {"b": 1}}

@@ -182,3 +182,15 @@ def test_many_broken_references_are_all_reported_and_the_first_get_hints(write):
         setpoint.load(dict, write("a.yaml", text))
     hinted = ["did you mean" in str(found) for found in caught.value.diagnostics]
     assert len(hinted) == 501 and all(hinted[:20]) and not hinted[-2] and hinted[-1]
+
+
+def test_text_from_a_resolver_does_not_depend_on_the_order_of_keys(write):
+    """https://github.com/omry/omegaconf/issues/1112"""
+    job, alias = 'job: {script: "cd /\\n  echo ${shell:USER}"}\n', "alias: ${job}\n"
+    resolvers = {"shell": lambda name: "${" + name + "}"}
+    wanted = {"script": "cd /\n  echo ${USER}"}
+    for text in (job + alias, alias + job):
+        cfg = setpoint.load(dict, write("run.yaml", text), resolvers=resolvers)
+        assert cfg == {"job": wanted, "alias": wanted}
+        setpoint.save(cfg, "saved.yaml")
+        assert setpoint.load(dict, "saved.yaml") == cfg

@@ -91,3 +91,11 @@ def test_a_dict_over_another_value_needs_delete(write):
     [found] = mistakes(dict, write("a.py", "_base_ = 'base.py'\nroot = dict(a=1)")).diagnostics
     assert found.origin.line == 2
     assert "_delete_=True" in str(found)
+
+
+def test_python_config_names_its_base_with_a_variable(write):
+    """https://github.com/open-mmlab/mmengine/issues/758"""
+    write("depth_50.py", "depth = 50")
+    write("run.py", 'layers = 50\n_base_ = [f"depth_{layers}.py"]\n')
+    with pytest.raises(setpoint.ConfigError, match="`_base_` is read before the rest of the file"):
+        setpoint.load(dict, "run.py")

@@ -121,3 +121,19 @@ def test_one_section_of_500_fields(helped):
     big = make_dataclass("Big", [(f"p{p}", part) for p, part in enumerate(parts)])
     assert helped(big, "--help").count(" int  (default") == 500
     assert helped(big, "--help", "p1").splitlines() == ["p1:", *(f"  --p1.f{n} int  (default: {n})" for n in range(25))]
+
+
+def test_help_keeps_the_members_of_a_union_of_tuples_apart(capsys):
+    """https://github.com/brentyi/tyro/pull/309"""
+    side = Literal["left", "right"]
+
+    @dataclass
+    class Pad:
+        sides: tuple[side] | tuple[side, side] = ("left",)
+
+    assert setpoint.cli(Pad, ["--sides", "right"]).sides == ("right",)
+    assert setpoint.cli(Pad, ["--sides", "right", "left"]).sides == ("right", "left")
+    with pytest.raises(SystemExit) as stop:
+        setpoint.cli(Pad, ["--help", "sides"])
+    assert stop.value.code == 0
+    assert capsys.readouterr().out.count("right") == 3

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated
 
@@ -227,3 +228,54 @@ def test_callable_is_the_callable_unless_an_argument_has_that_name():
 
     assert Target(dict, a=1).callable is dict
     assert (Target(wrap).callable, Target(wrap, callable=abs).callable) == (len, abs)
+
+
+class Reader:
+    pass
+
+
+class LocalReader(Reader):
+    def __init__(self, split: str = "train", workers: int = 1):
+        self.split, self.workers = split, workers
+
+
+class RemoteReader(Reader):
+    def __init__(self, split: str = "train", workers: int = 16):
+        self.split, self.workers = split, workers
+
+
+def test_another_class_brings_its_own_defaults():
+    """https://github.com/mauvilsa/jsonargparse/issues/460"""
+
+    def main(reader: setpoint.Target[Reader] = setpoint.Target(LocalReader)):  # noqa: B008
+        return reader.build()
+
+    reader = setpoint.cli(main, ["--reader", "RemoteReader", "--reader.split", "dev"])
+    assert (type(reader), reader.split, reader.workers) == (RemoteReader, "dev", 16)
+
+
+class Scale:
+    def __init__(self, factor: float = 1.0):
+        self.factor = factor
+
+    def __call__(self, value):
+        return value * self.factor
+
+
+class Network:
+    def __init__(self, rescale: Callable[[float], float] = Scale(0.5)):  # noqa: B008
+        self.rescale = rescale
+
+
+def test_printed_config_with_a_callable_object_as_a_default(write, capsys):
+    """https://github.com/mauvilsa/jsonargparse/issues/481"""
+
+    @dataclass
+    class Fit:
+        model: setpoint.Target[Network]
+
+    with pytest.raises(SystemExit) as stop:
+        setpoint.cli(Fit, ["--model", f"{__name__}.Network", "--print-config"])
+    assert stop.value.code == 0
+    printed = write("printed.yaml", capsys.readouterr().out)
+    assert setpoint.load(Fit, printed).model.build().rescale(8) == 4
