@@ -31,9 +31,9 @@ from setpoint.formats.templates import (
     MISSING,
     Reference,
     Resolution,
+    Template,
     TemplateError,
     TemplateLimit,
-    Text,
     parse_template,
 )
 from setpoint.formats.untyped import is_computed, read_untyped
@@ -135,10 +135,12 @@ class Interpolator:
             work.height = 1
             template = self._parsed(work.node.text)
             if evaluated:
-                template = Text([Resolution("eval", [Text(template.parts, quoted=True)], 0, len(work.node.text))])
+                template = Template(
+                    [Resolution("eval", [Template(template.parts, quoted=True)], 0, len(work.node.text))]
+                )
             whole = template.parts[0] if len(template.parts) == 1 else None
             work.is_word = isinstance(whole, Resolution) and whole.name in ("env", "oc.env")
-            work.value = self.evaluate(template if whole else Text(template.parts, quoted=True), typed=False)
+            work.value = self.evaluate(template if whole else Template(template.parts, quoted=True), typed=False)
         except TemplateLimit as error:
             raise PastLimit(str(error), work.node) from None
         except TemplateError as error:
@@ -189,9 +191,9 @@ class Interpolator:
         if isinstance(item, Resolution):
             return self._resolve(item)
         if isinstance(item, dict):
-            keys = self.each([Text([text], quoted) for text, quoted in item])
+            keys = self.each([Template([text], quoted) for text, quoted in item])
             return dict(zip(keys, self.each(list(item.values())), strict=True))
-        if not isinstance(item, Text):
+        if not isinstance(item, Template):
             return item if isinstance(item, str) else self.each(item)
         if len(item.parts) == 1 and type(text := item.parts[0]) is str:  # most keys and arguments
             if not item.quoted:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import PastLimit
 from setpoint.engine.run_place import FOLDER_VARIABLE
-from setpoint.formats.templates import Resolution, Text
+from setpoint.formats.templates import Resolution, Template
 
 if TYPE_CHECKING:
     from setpoint.engine.interpolation import Interpolator
@@ -37,7 +37,7 @@ def arguments(call: Resolution, least: int, most: int, usage: str) -> list[Any]:
 
 def as_text(interpolator: Interpolator, argument: Any) -> str:
     """An argument as it was typed: `3.10` stays `3.10`."""
-    quoted = Text(argument.parts, quoted=True) if isinstance(argument, Text) else argument
+    quoted = Template(argument.parts, quoted=True) if isinstance(argument, Template) else argument
     return interpolator.text_of(interpolator.evaluate(quoted))
 
 
@@ -57,7 +57,7 @@ def _env(interpolator: Interpolator, call: Resolution) -> str | None:
     if (value := interpolator.evaluate(fallback)) is None:
         return None
     # Only plain text is read a second time: for nested defaults that would double the work at each level.
-    is_plain = isinstance(fallback, Text) and all(isinstance(part, str) for part in fallback.parts)
+    is_plain = isinstance(fallback, Template) and all(isinstance(part, str) for part in fallback.parts)
     return as_text(interpolator, fallback) if is_plain else interpolator.text_of(value)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from setpoint.formats.templates import MISSING, Reference, Resolution, TemplateError, Text, parse_template
+from setpoint.formats.templates import MISSING, Reference, Resolution, Template, TemplateError, parse_template
 
 _ENV = ("env", "oc.env")
 _NO_VARIABLE = "${oc.env:''"  # no variable has the empty name, so this call gives its default
@@ -26,7 +26,7 @@ def _calls(item: Any) -> Iterator[Resolution]:
         yield from _calls(item.arguments)
     elif isinstance(item, Reference):
         yield from _calls(item.key)
-    elif isinstance(item, Text):
+    elif isinstance(item, Template):
         yield from _calls(item.parts)
     elif isinstance(item, list | dict):
         for part in item.values() if isinstance(item, dict) else item:
@@ -40,7 +40,7 @@ def reads_variable(call: Resolution) -> bool:
 def variable_of(call: Resolution) -> str | None:
     """The variable that a call reads, unless it reads none or computes the name."""
     name = call.arguments[0] if reads_variable(call) else None
-    if isinstance(name, Text) and all(isinstance(part, str) for part in name.parts):
+    if isinstance(name, Template) and all(isinstance(part, str) for part in name.parts):
         return "".join(name.parts) or None
     return None
 

@@ -29,7 +29,7 @@ class TemplateLimit(TemplateError):
     pass
 
 
-class Text(NamedTuple):
+class Template(NamedTuple):
     """Pieces of text and interpolations. One that is not `quoted` may stand for a number, a bool or null."""
 
     parts: list[Any]
@@ -37,7 +37,7 @@ class Text(NamedTuple):
 
 
 class Reference(NamedTuple):
-    key: Text
+    key: Template
     start: int
     end: int
 
@@ -58,11 +58,11 @@ def escaped(text: str) -> str:
     return re.sub(r"(?<!\\)(\\*+)\$\{", r"\1\1\\${", text) if "${" in text else text
 
 
-def parse_template(text: str) -> Text:
+def parse_template(text: str) -> Template:
     if lone := _LONE_REFERENCE.fullmatch(text):
-        return Text([Reference(Text([lone[1]], quoted=True), 0, len(text))])
+        return Template([Reference(Template([lone[1]], quoted=True), 0, len(text))])
     if _ESCAPED_MISSING.fullmatch(text):
-        return Text([text[: (len(text) - 3) // 2] + MISSING])
+        return Template([text[: (len(text) - 3) // 2] + MISSING])
     return _Parser(text).running("", 0)
 
 
@@ -93,7 +93,7 @@ class _Parser:
             raise TemplateError(f"`{char}` is missing {'here' if self.peek() else 'at the end'}")
         self.index += 1
 
-    def running(self, quote: str, depth: int) -> Text:
+    def running(self, quote: str, depth: int) -> Template:
         """Text up to the closing quote, or to the end. Backslashes matter only before `${` and that quote."""
         stop = re.compile(rf"(?<!\\)(\\*+)(\$\{{|{quote})") if quote else _OPENING
         parts: list[Any] = []
@@ -102,12 +102,12 @@ class _Parser:
             parts.append(self.text[self.index : match.start()] + match[1][: len(match[1]) // 2] + match[2] * literal)
             self.index = match.end()
             if not literal and match[2] == quote:
-                return Text([part for part in parts if part], quoted=True)
+                return Template([part for part in parts if part], quoted=True)
             if not literal:
                 parts.append(self.interpolation(depth + 1))
         if quote:
             raise TemplateError("a quote is never closed")
-        return Text([part for part in (*parts, self.text[self.index :]) if part])
+        return Template([part for part in (*parts, self.text[self.index :]) if part])
 
     def interpolation(self, depth: int) -> Reference | Resolution:
         start = self.index - 2
@@ -123,7 +123,7 @@ class _Parser:
         self.expect("}")
         if not parts:
             raise TemplateError("it names no key")
-        return Reference(Text(parts, quoted=True), start, self.index)
+        return Reference(Template(parts, quoted=True), start, self.index)
 
     def check(self, depth: int) -> None:
         self.count += 1
@@ -170,7 +170,7 @@ class _Parser:
             raise TemplateError("a key cannot be computed")
         return "".join(key.parts), key.quoted
 
-    def bare(self, stops: str, depth: int) -> Text:
+    def bare(self, stops: str, depth: int) -> Template:
         """An argument without quotes. Brackets may stand in it if they balance: `${eval:max(1, 2)}`."""
         parts: list[Any] = []
         chars: list[str] = []
@@ -193,4 +193,4 @@ class _Parser:
             chars.append(after if escape else char)
             brackets += 0 if escape else (char in "([") - (char in ")]")
             kept = kept if char.isspace() else len(chars)
-        return Text([part for part in (*parts, "".join(chars[:kept])) if part])
+        return Template([part for part in (*parts, "".join(chars[:kept])) if part])

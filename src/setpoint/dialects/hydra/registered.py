@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from setpoint.dialects.hydra.merge import written_value
 from setpoint.engine.resolvers import Resolver
-from setpoint.formats.templates import Reference, Resolution, Text
+from setpoint.formats.templates import Reference, Resolution, Template
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.shapes import UNTYPED
 
@@ -48,12 +48,12 @@ def _call(function: Any, interpolator: Interpolator, call: Resolution) -> Any:
 
 def _as_written(argument: Any, value: Any) -> str:
     """OmegaConf's cache goes by this text, and its legacy resolvers get it."""
-    is_plain = isinstance(argument, Text) and all(isinstance(part, str) for part in argument.parts)
+    is_plain = isinstance(argument, Template) and all(isinstance(part, str) for part in argument.parts)
     return "".join(argument.parts) if is_plain else str(value)
 
 
 def _as_container(argument: Any, value: Any) -> Any:
     """A list or a mapping that a reference names is a container of OmegaConf's."""
-    if not (isinstance(argument, Text) and argument.parts and isinstance(argument.parts[0], Reference)):
+    if not (isinstance(argument, Template) and argument.parts and isinstance(argument.parts[0], Reference)):
         return value
     return OmegaConf.create(value, flags={"allow_objects": True}) if isinstance(value, dict | list) else value

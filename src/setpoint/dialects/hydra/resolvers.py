@@ -15,7 +15,7 @@ from setpoint.engine.resolvers import STANDARD, KnownOnlyAtLaunch, Resolver, Unr
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode, dotted
-from setpoint.formats.templates import Resolution, Text, parse_argument
+from setpoint.formats.templates import Resolution, Template, parse_argument
 from setpoint.schema.shapes import REQUIRED, UNTYPED
 
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ def _env(interpolator: Interpolator, call: Resolution) -> Any:
     """The default is read as a value and then written as text, so `1e3` gives `1000.0`."""
     name, *default = arguments(call, 1, 2, "NAME,default")
     if default and (value := interpolator.evaluate(default[0])) is not None:
-        default = [Text([interpolator.text_of(value)], quoted=True)]
+        default = [Template([interpolator.text_of(value)], quoted=True)]
     elif default:
-        default = [Text(["null"])]
+        default = [Template(["null"])]
     return STANDARD["oc.env"](interpolator, call._replace(arguments=[name, *default]))
 
 
@@ -46,9 +46,9 @@ def _decode(interpolator: Interpolator, call: Resolution) -> Any:
     if not isinstance(text, str):
         raise Unresolvable("is given a value that is not text", "use the value as it is, or put it in quotes")
     argument = parse_argument(text)
-    if isinstance(argument, Text) and not argument.quoted and text != text.strip():  # outer spaces count as text
+    if isinstance(argument, Template) and not argument.quoted and text != text.strip():  # outer spaces count as text
         before, after = text[: len(text) - len(text.lstrip())], text.lstrip()[len(text.strip()) :]
-        argument = Text([before, *argument.parts, after], quoted=True)
+        argument = Template([before, *argument.parts, after], quoted=True)
     return interpolator.evaluate(argument)
 
 
