@@ -38,6 +38,20 @@ class Shape:
         """The proper spelling and the shape of what `key` names inside this shape."""
         return None
 
+    def shape_of(self, key: str) -> Shape:
+        """UNTYPED where this shape has no such key."""
+        child = self.child(key)
+        if child is None:
+            return UNTYPED
+        return child[1]
+
+    def spelling_of(self, key: str) -> str:
+        """The key itself where this shape has no such key."""
+        child = self.child(key)
+        if child is None:
+            return key
+        return child[0]
+
 
 class Untyped(Shape):
     def child(self, key: str) -> tuple[str, Shape] | None:
