@@ -1,6 +1,7 @@
 import pytest
 
-from setpoint.pysource.modules import read_module
+from setpoint.pysource.classes import classes_in
+from setpoint.pysource.reading import read_module
 
 SOURCE = '''\
 class Train:
@@ -38,7 +39,7 @@ class Train:
 
 
 def test_strings_under_fields(write):
-    cls = read_module(write("train.py", SOURCE)).classes[0]
+    cls = classes_in(read_module(write("train.py", SOURCE)))[0]
     lines = {mention.name: mention.lines.start for mention in cls.mentions}
     assert [(name, text, lines[name]) for name, text in cls.attribute_docs.items()] == [
         ("lr", "The step size,\nafter warmup.\n\nEither:\n  - small", 5),
@@ -57,11 +58,11 @@ def test_strings_under_fields(write):
     ],
 )
 def test_entries_have_the_lines_of_the_file(write, docstring, lines):
-    (cls,) = read_module(write("train.py", f"class Train:\n    {docstring}\n".encode())).classes
+    (cls,) = classes_in(read_module(write("train.py", f"class Train:\n    {docstring}\n".encode())))
     assert [mention.lines.start for mention in cls.mentions] == lines
 
 
 def test_each_class_of_one_name_has_its_own_constructor(write):
     source = "class A:\n def __init__(self, x): ...\nclass A: ...\nclass A:\n def __init__(self, *, y=1): ..."
-    classes = read_module(write("twice.py", source)).classes
+    classes = classes_in(read_module(write("twice.py", source)))
     assert [cls.parameters and list(cls.parameters) for cls in classes] == [["x"], None, ["y"]]

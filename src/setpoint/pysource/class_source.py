@@ -18,6 +18,7 @@ from typing import Any
 from setpoint.diagnostics.spans import Source
 from setpoint.pysource.classes import Class
 from setpoint.pysource.modules import Module
+from setpoint.pysource.reading import module_of
 from setpoint.pysource.syntax import parse_source
 
 Namespace = dict[str, Any]
@@ -74,7 +75,7 @@ def _loaded_module(path: str, namespace: Namespace) -> Module | None:
     if path not in _modules or _modules[path][0] is not lines:
         source = Source(path, text="".join(lines))
         try:
-            _modules[path] = lines, Module(source, parse_source(source.text))
+            _modules[path] = lines, module_of(source, parse_source(source.text))
         except (SyntaxError, ValueError, RecursionError):
             _modules[path] = lines, None
     return _modules[path][1]

@@ -7,17 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from setpoint.pysource.comments import field_comment
-from setpoint.pysource.definitions import Definition, Function
 from setpoint.pysource.docstrings import clean_docstring, parse_docstring
-from setpoint.pysource.fields import Attribute, Field, attribute_field, parameter_fields
+from setpoint.pysource.fields import Attribute, FieldDeclaration, attribute_field, parameter_fields
 from setpoint.pysource.literals import StringLiteral, leading_string
+from setpoint.pysource.modules import Definition, FunctionDefinition, Module
 from setpoint.pysource.syntax import line_range
-
-if TYPE_CHECKING:
-    from setpoint.pysource.modules import Module
 
 
 @dataclass(frozen=True)
@@ -80,22 +76,22 @@ class Class(Definition):
         return bool(self.docstring and self.docstring.text.strip())
 
     @cached_property
-    def constructor(self) -> Function | None:
+    def constructor(self) -> FunctionDefinition | None:
         """Its own `__init__`."""
         for method in reversed(self.module.definitions.get(f"{self.inner_scope}__init__", [])):
-            if isinstance(method, Function) and method.line in self.lines:
+            if isinstance(method, FunctionDefinition) and method.line in self.lines:
                 return method
         return None
 
     @cached_property
-    def parameters(self) -> dict[str, Field] | None:
+    def parameters(self) -> dict[str, FieldDeclaration] | None:
         """The named parameters of its own `__init__`, or None if it has no such method."""
         if self.constructor is None:
             return None
         return {field.name: field for field in parameter_fields(self.constructor.arguments)}
 
     @cached_property
-    def fields(self) -> dict[str, Field]:
+    def fields(self) -> dict[str, FieldDeclaration]:
         """The fields that its body declares."""
         return {field.name: field for field in map(attribute_field, self.attributes) if field}
 
@@ -176,6 +172,12 @@ class Class(Definition):
     def keywords(self) -> set[str]:
         """The names that its methods look up in a mapping, as in `kwargs.pop("name")`."""
         return set(re.findall(r"""(?:\.(?:get|pop|setdefault)\(\s*|\w\[)["'](\w+)["']""", self._text))
+
+
+def classes_in(module: Module) -> list[Class]:
+    """Every class of a file in the order of the source, those inside functions and other classes included."""
+    classes = [each for named in module.definitions.values() for each in named if isinstance(each, Class)]
+    return sorted(classes, key=lambda cls: cls.line)
 
 
 def _suites(node: ast.AST) -> Iterator[list[ast.stmt]]:

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from setpoint.diagnostics.hints import closest
 from setpoint.pysource.classes import Class
-from setpoint.pysource.definitions import Definition
 from setpoint.pysource.index import Found, SourceIndex, Value, file_of
-from setpoint.pysource.modules import Module
+from setpoint.pysource.modules import Definition, Module
 from setpoint.pysource.syntax import last_name, parse_source
 
 _ADDS_NAMES = re.compile(

@@ -36,7 +36,7 @@ class Attribute:
 
 
 @dataclass(frozen=True)
-class Field:
+class FieldDeclaration:
     """One declared setting.
 
     Attributes:
@@ -56,7 +56,7 @@ class Field:
     settable: bool = True
 
 
-def attribute_field(attribute: Attribute) -> Field | None:
+def attribute_field(attribute: Attribute) -> FieldDeclaration | None:
     """The field that an attribute declares, by an annotation or by a call such as `attr.ib()`."""
     name, annotation, value = attribute.name, attribute.annotation, attribute.value
     if annotation is None:
@@ -66,7 +66,7 @@ def attribute_field(attribute: Attribute) -> Field | None:
     return _field(name, attribute.lines, annotation, value) if is_field else None
 
 
-def parameter_fields(given: ast.arguments, skipped: int = 1) -> Iterator[Field]:
+def parameter_fields(given: ast.arguments, skipped: int = 1) -> Iterator[FieldDeclaration]:
     """The named parameters of a function. By default, those after `self`."""
     positional = [*given.posonlyargs, *given.args]
     defaults = [*[None] * (len(positional) - len(given.defaults)), *given.defaults, *given.kw_defaults]
@@ -78,7 +78,7 @@ def _is_specifier(value: ast.expr | None) -> bool:
     return isinstance(value, ast.Call) and last_name(value) in _SPECIFIERS
 
 
-def _field(name: str, lines: range, annotation: ast.expr | None, value: ast.expr | None) -> Field:
+def _field(name: str, lines: range, annotation: ast.expr | None, value: ast.expr | None) -> FieldDeclaration:
     calls = [value] if isinstance(value, ast.Call) else []
     if isinstance(annotation, ast.Subscript) and last_name(annotation) == "Annotated":
         calls += [marker for marker in getattr(annotation.slice, "elts", [])[1:] if isinstance(marker, ast.Call)]
@@ -88,7 +88,7 @@ def _field(name: str, lines: range, annotation: ast.expr | None, value: ast.expr
     default = _specified_default(options) if value is None or _is_specifier(value) else value
     settable = getattr(options.get("init"), "value", True) is not False
     help = next((options[key] for key in _HELP_KEYS if key in options), None)
-    return Field(name, lines, annotation, default if settable else default or OPAQUE, help, settable)
+    return FieldDeclaration(name, lines, annotation, default if settable else default or OPAQUE, help, settable)
 
 
 def _options(call: ast.Call) -> dict[object, ast.expr]:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.pysource.classes import Class
-from setpoint.pysource.definitions import Definition
-from setpoint.pysource.modules import Binding, Import, Module, read_module
+from setpoint.pysource.modules import Binding, Definition, Import, Module
+from setpoint.pysource.reading import read_module
 
 _MAX_HOPS = 50
 

@@ -1,22 +1,63 @@
-"""One Python file, read without running it: its definitions, and the names that it binds."""
+"""One Python file, read without running it: its definitions, and the names that it binds.
+
+The bodies of functions and classes are not kept: they are most of a tree's memory.
+"""
 
 from __future__ import annotations
 
 import ast
-import io
-import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from setpoint.diagnostics.hints import NOT_UTF_16
-from setpoint.diagnostics.report import refusal
-from setpoint.diagnostics.spans import Source, Span
-from setpoint.pysource.classes import Class
-from setpoint.pysource.definitions import Definition, Function
+from setpoint.diagnostics.spans import Source
 from setpoint.pysource.literals import StringLiteral, all_strings, leading_string
-from setpoint.pysource.newer_syntax import newer_syntax
-from setpoint.pysource.syntax import comments_in, parse_source
+from setpoint.pysource.syntax import comments_in, last_name, line_range, parse_source
+
+
+class Definition:
+    """The part that functions and classes share."""
+
+    def __init__(self, node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef, module: Module, scope: str) -> None:
+        self.name = node.name
+        self.qualname = scope + node.name
+        self.module = module
+        self.scope = scope
+        self.line = node.lineno  # of the keyword, while `lines` starts at the first decorator
+        self.lines = line_range(node)
+        self.decorators = node.decorator_list
+        self.docstring = leading_string(node.body, module.source)
+
+
+class FunctionDefinition(Definition):
+    """A function or a method."""
+
+    def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef, module: Module, scope: str) -> None:
+        super().__init__(node, module, scope)
+        # Keeping every signature would add half to a project's memory, and few but constructors' are asked for.
+        self._arguments = node.args if node.name == "__init__" else None
+
+    @cached_property
+    def arguments(self) -> ast.arguments:
+        """Its parameters, with their annotations and defaults."""
+        return self._arguments or self.parsed().args
+
+    def parsed(self) -> ast.FunctionDef | ast.AsyncFunctionDef:
+        """The whole statement, without its decorators."""
+        text = "".join(f"{self.module.source.line(line)}\n" for line in range(self.line, self.lines.stop))
+        # The statement keeps its indentation and its line numbers.
+        opening = "" if text.lstrip("\f").startswith(("def", "async")) else "if True:"
+        tree = parse_source(opening + "\n" * (self.line - 1) + text)
+        return next(node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+
+    @property
+    def is_overload(self) -> bool:
+        return "overload" in map(last_name, self.decorators)
+
+    @property
+    def variadics(self) -> set[str]:
+        """The names of its `*args` and `**kwargs`."""
+        return {argument.arg for argument in (self.arguments.vararg, self.arguments.kwarg) if argument}
 
 
 @dataclass(frozen=True)
@@ -36,7 +77,7 @@ Binding = Definition | Import | ast.expr
 
 
 class Module:
-    """A file's definitions by qualified name, and its bindings by scope.
+    """A file's definitions by qualified name, and its bindings by scope. `reading.module_of` fills one.
 
     A scope is the prefix of the qualified names in it: "" for the module, `Train.` or `main.<locals>.`.
     The whole syntax tree is kept only with `keep_tree`, which spares `strings` a second parse.
@@ -47,49 +88,15 @@ class Module:
         self.lines = range(1, source.text.count("\n") + 2)
         self.docstring = leading_string(tree.body, source)
         self.definitions: dict[str, list[Definition]] = {}  # a name may be defined twice, as in an `if` and its `else`
-        self.classes: list[Class] = []
         self.star_imports: list[Import] = []
         self._bindings: dict[str, list[tuple[int, Binding]]] = {}
         self._tree = tree if keep_tree else None
-        self._collect(tree.body, "")
 
-    def _collect(self, statements: list[ast.stmt], scope: str) -> None:
-        for node in statements:
-            inner_scope = scope
-            match node:
-                case ast.ClassDef():
-                    cls = Class(node, self, scope)
-                    self.classes.append(cls)
-                    self._define(cls)
-                    inner_scope = cls.inner_scope
-                case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    self._define(Function(node, self, scope))
-                    inner_scope = f"{scope}{node.name}.<locals>."
-                case ast.Import():
-                    for alias in node.names:
-                        parts = tuple(alias.name.split("."))
-                        imported = Import(0, parts if alias.asname else parts[:1])
-                        self._bind(scope + (alias.asname or parts[0]), node.lineno, imported)
-                case ast.ImportFrom():
-                    parts = tuple(node.module.split(".")) if node.module else ()
-                    for alias in node.names:
-                        if alias.name == "*":
-                            self.star_imports.append(Import(node.level, parts))
-                        else:
-                            imported = Import(node.level, (*parts, alias.name))
-                            self._bind(scope + (alias.asname or alias.name), node.lineno, imported)
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
-                    if not scope:
-                        self._bind(name, node.lineno, value)
-            for part in ("body", "handlers", "cases", "orelse", "finalbody"):
-                if suite := getattr(node, part, None):
-                    self._collect(suite, inner_scope)
-
-    def _define(self, definition: Definition) -> None:
+    def define(self, definition: Definition) -> None:
         self.definitions.setdefault(definition.qualname, []).append(definition)
-        self._bind(definition.qualname, definition.line, definition)
+        self.bind(definition.qualname, definition.line, definition)
 
-    def _bind(self, qualname: str, line: int, binding: Binding) -> None:
+    def bind(self, qualname: str, line: int, binding: Binding) -> None:
         self._bindings.setdefault(qualname, []).append((line, binding))
 
     def binding(self, name: str, scope: str = "", before: int | None = None) -> Binding | None:
@@ -105,7 +112,7 @@ class Module:
     def has_rivals(self, name: str) -> bool:
         """Whether its top level binds a name to two different things."""
         bound = {binding for _, binding in self._bindings.get(name, [])}
-        return len({each for each in bound if not (isinstance(each, Function) and each.is_overload)}) > 1
+        return len({each for each in bound if not (isinstance(each, FunctionDefinition) and each.is_overload)}) > 1
 
     def names(self) -> list[str]:
         """Those that its top level binds."""
@@ -119,31 +126,3 @@ class Module:
     def comments(self) -> dict[int, str]:
         """The comment on each line that has one."""
         return comments_in(self.source.text)
-
-
-def read_module(path: str, *, keep_tree: bool = False) -> Module:
-    """Raises ConfigError."""
-    source = Source(path)
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-    except OSError as error:
-        raise refusal("unreadable-file", f"`{path}` cannot be read: {error.strerror}", at=Span(source)) from None
-    try:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        source.text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0])
-        return Module(source, parse_source(source.text), keep_tree=keep_tree)
-    except SyntaxError as error:
-        reason, place = error.msg, Span(source, error.lineno or 1, max(error.offset or 0, 0))
-        if newer := newer_syntax(source.text, error):
-            raise refusal(
-                "syntax", f"`{path}` cannot be read: {newer}", "run setpoint with that Python", place
-            ) from None
-    except UnicodeDecodeError as error:
-        reason, place = f"it is not {error.encoding} text", Span(source, content.count(b"\n", 0, error.start) + 1)
-    except (ValueError, LookupError) as error:
-        reason, place = str(error), Span(source, 1)
-    except (RecursionError, MemoryError):
-        reason, place = "it is nested too deeply", Span(source, 1)
-    remedy = NOT_UTF_16 if b"\0" in content else None
-    raise refusal("syntax", f"`{path}` is not valid Python: {reason}", remedy, at=place)

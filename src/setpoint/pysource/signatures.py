@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, field
 
 from setpoint.pysource.classes import Class
-from setpoint.pysource.definitions import Definition, Function
-from setpoint.pysource.fields import Field, parameter_fields
+from setpoint.pysource.fields import FieldDeclaration, parameter_fields
 from setpoint.pysource.forwarding import forwarding_of
 from setpoint.pysource.index import SourceIndex
+from setpoint.pysource.modules import Definition, FunctionDefinition
 from setpoint.pysource.syntax import last_name
 
 OPAQUE_PACKAGES = ("abc", "typing", "typing_extensions")  # their names mean what they say
@@ -32,7 +32,7 @@ class Signature:
         is_closed: Whether any other name is a mistake.
     """
 
-    parameters: dict[str, tuple[Field, Definition]] = field(default_factory=dict)
+    parameters: dict[str, tuple[FieldDeclaration, Definition]] = field(default_factory=dict)
     is_closed: bool = False
 
 
@@ -40,7 +40,7 @@ def signature_of(index: SourceIndex, callee: Definition) -> Signature | None:
     """None if something that the source does not show may stand between the call and the parameters."""
     if isinstance(callee, Class):
         return _of_class(index, callee)
-    assert isinstance(callee, Function)
+    assert isinstance(callee, FunctionDefinition)
     if not _is_plain(callee):
         return None
     is_bound = "classmethod" in map(last_name, callee.decorators)
@@ -51,7 +51,7 @@ def _is_plain(definition: Definition) -> bool:
     return all(_KEEPS_ARGUMENTS.search(last_name(decorator)) for decorator in definition.decorators)
 
 
-def _parameters(function: Function, skipped: int) -> dict[str, tuple[Field, Definition]]:
+def _parameters(function: FunctionDefinition, skipped: int) -> dict[str, tuple[FieldDeclaration, Definition]]:
     skipped = max(skipped, len(function.arguments.posonlyargs))
     return {each.name: (each, function) for each in parameter_fields(function.arguments, skipped)}
 
@@ -88,7 +88,9 @@ def _of_class(index: SourceIndex, cls: Class) -> Signature | None:
         if not isinstance(node, ast.FunctionDef) or (step := forwarding_of(node, owner.name)) is None:
             return signature
         for name in step.taken:
-            signature.parameters.setdefault(name, (Field(name, constructor.lines, None, ast.Constant(None)), owner))
+            signature.parameters.setdefault(
+                name, (FieldDeclaration(name, constructor.lines, None, ast.Constant(None)), owner)
+            )
         withheld |= step.passed
         if step.parent is not None:
             if not isinstance(parent := index.origin(step.parent, owner.module), Class) or parent not in order:
@@ -138,9 +140,9 @@ def _makes_constructor(cls: Class) -> bool:
     return bool(marks) and not any(keyword.arg == "init" for keyword in getattr(marks[0], "keywords", []))
 
 
-def _dataclass_fields(order: list[Class]) -> dict[str, tuple[Field, Definition]]:
+def _dataclass_fields(order: list[Class]) -> dict[str, tuple[FieldDeclaration, Definition]]:
     decorated = [cls for cls in reversed(order) if cls.decorators]
-    fields: dict[str, tuple[Field, Definition]] = {
+    fields: dict[str, tuple[FieldDeclaration, Definition]] = {
         name: (each, cls) for cls in decorated for name, each in cls.fields.items()
     }
     return {name: entry for name, entry in fields.items() if entry[0].settable}

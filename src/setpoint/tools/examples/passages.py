@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from types import CodeType, ModuleType
 
-from setpoint.pysource.definitions import Definition
-from setpoint.pysource.modules import Module
+from setpoint.pysource.modules import Definition, Module
 from setpoint.tools.examples.live_objects import (
     defining_name,
     docstring_of,

@@ -9,10 +9,9 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import chain, islice
 
-from setpoint.pysource.definitions import Definition
 from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.literals import StringLiteral
-from setpoint.pysource.modules import Module
+from setpoint.pysource.modules import Definition, Module
 from setpoint.tools.examples.live_objects import string_attribute
 from setpoint.tools.examples.markup import is_prompt, may_hold_code
 

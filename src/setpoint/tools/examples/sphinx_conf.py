@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from setpoint.pysource.modules import read_module
+from setpoint.pysource.reading import read_module
 from setpoint.pysource.syntax import parse_source
 from setpoint.tools.examples.model import Role, SphinxConf, Statement
 from setpoint.tools.examples.passages import shown_path

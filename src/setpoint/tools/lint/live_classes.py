@@ -16,11 +16,11 @@ from setpoint.api.project import project_settings
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.spans import Source
 from setpoint.pysource.class_source import find_source
-from setpoint.pysource.classes import Class
+from setpoint.pysource.classes import Class, classes_in
 from setpoint.pysource.descriptions import Docs, describe
 from setpoint.pysource.fields import OPAQUE
 from setpoint.pysource.index import Lineage, SourceIndex
-from setpoint.pysource.modules import Module
+from setpoint.pysource.reading import module_of
 from setpoint.pysource.syntax import parse_expression
 from setpoint.schema.annotations import annotations_of, signature_of
 from setpoint.schema.sections import is_section_class
@@ -111,7 +111,7 @@ def _reconstructed(cls: type) -> Class:
             bare = inspect.Signature([each.replace(default=each.empty, annotation=each.empty) for each in parameters])
             statements.append(f"def __init__{bare}: {members['__init__'].__doc__!r}")
     tree = ast.parse("class _:\n    " + "\n    ".join(statements))
-    made = Module(Source(f"{cls.__module__}.{cls.__qualname__}"), tree).classes[0]
+    made = classes_in(module_of(Source(f"{cls.__module__}.{cls.__qualname__}"), tree))[0]
     made.name = cls.__name__
     made.members |= members.keys() - {"__doc__"}
     for fields in (made.fields, made.parameters or {}):

@@ -10,7 +10,7 @@ from setpoint.diagnostics.codes import LintCode
 from setpoint.diagnostics.hints import closest, shortened
 from setpoint.diagnostics.model import Detail, Diagnostic, Origin
 from setpoint.pysource.classes import Class, Mention
-from setpoint.pysource.fields import Field
+from setpoint.pysource.fields import FieldDeclaration
 from setpoint.pysource.index import Lineage, SourceIndex
 from setpoint.pysource.modules import Module
 from setpoint.pysource.syntax import last_name
@@ -69,7 +69,7 @@ class ClassCheck:
                 help = "describe it in the class's docstring, or in a string under the field"
                 yield from self._finding("undocumented-field", message, name, field.lines, help, owner)
 
-    def _needs_no_entry(self, field: Field, owner: Class) -> bool:
+    def _needs_no_entry(self, field: FieldDeclaration, owner: Class) -> bool:
         if field.name.startswith("_") or not field.settable or field.name in owner.loosely_described:
             return True
         return any(cls.has_docstring or cls.mentions for cls in section_classes(field, owner, self.index))
@@ -118,7 +118,7 @@ class ClassCheck:
             for cls in self.lineage.classes
         )
 
-    def _default(self, mention: Mention, field: Field, owner: Class) -> Iterator[Diagnostic]:
+    def _default(self, mention: Mention, field: FieldDeclaration, owner: Class) -> Iterator[Diagnostic]:
         statements = defaults.stated_defaults(mention)
         if not statements:
             return
@@ -153,7 +153,7 @@ class ClassCheck:
             return name in self.cls.tested
         return is_placeholder and any(cls.parameters is None and name in cls.assigned for cls in self.lineage.classes)
 
-    def _type(self, mention: Mention, field: Field, owner: Class) -> Iterator[Diagnostic]:
+    def _type(self, mention: Mention, field: FieldDeclaration, owner: Class) -> Iterator[Diagnostic]:
         annotation = field.annotation
         if mention.type and annotation and kinds.conflicts(mention.type, annotation, owner.module, self.index):
             stated, declared = shortened(mention.type), shortened(ast.unparse(annotation))
@@ -199,6 +199,6 @@ def _is_ignored(code: str, module: Module, lines: list[int]) -> bool:
     return False
 
 
-def _remedy(field: Field, owner: Class) -> str:
+def _remedy(field: FieldDeclaration, owner: Class) -> str:
     source = owner.module.source
     return f"correct the description, or the field at {Origin(source.name, field.lines.start if source.text else None)}"

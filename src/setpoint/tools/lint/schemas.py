@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from setpoint.pysource.classes import Class
-from setpoint.pysource.fields import OPAQUE, Field
+from setpoint.pysource.fields import OPAQUE, FieldDeclaration
 from setpoint.pysource.index import Lineage, SourceIndex
 from setpoint.pysource.modules import Import
 from setpoint.pysource.syntax import last_name, unquoted
@@ -43,9 +43,9 @@ def _original_name(node: ast.expr, cls: Class) -> str:
     return binding.parts[-1] if isinstance(binding, Import) else name
 
 
-def fields_of(lineage: Lineage) -> dict[str, tuple[Field, Class]]:
+def fields_of(lineage: Lineage) -> dict[str, tuple[FieldDeclaration, Class]]:
     """Each field, with the nearest class that declares it."""
-    fields: dict[str, tuple[Field, Class]] = {}
+    fields: dict[str, tuple[FieldDeclaration, Class]] = {}
     is_typed_dict = any(last_name(base) == "TypedDict" for cls in lineage.classes for base in cls.bases)
     for cls in reversed(lineage.classes):
         if cls.constructor and not cls.constructor.arguments.kwarg:
@@ -62,7 +62,7 @@ def fields_of(lineage: Lineage) -> dict[str, tuple[Field, Class]]:
     return fields
 
 
-def section_classes(field: Field, owner: Class, index: SourceIndex) -> list[Class]:
+def section_classes(field: FieldDeclaration, owner: Class, index: SourceIndex) -> list[Class]:
     """The config classes that a field's type names, alone or in a union."""
     found = []
     pending = [field.annotation]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import Span
+from setpoint.pysource.classes import classes_in
 from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.modules import Module
 from setpoint.tools.lint.rules import ClassCheck, in_reading_order
@@ -25,7 +26,7 @@ def lint_files(paths: Sequence[str], settings: LintSettings) -> list[Diagnostic]
         except ConfigError as error:
             found += error.diagnostics
     for module in modules:
-        for cls in module.classes:
+        for cls in classes_in(module):
             try:
                 if (settings.constructors and cls.constructor) or is_config_class(cls, index):
                     found += ClassCheck(index.lineage(cls), index, settings).findings()

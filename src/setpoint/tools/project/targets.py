@@ -15,10 +15,10 @@ from setpoint.diagnostics.spans import Source
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode
 from setpoint.pysource.admitted import admits
-from setpoint.pysource.definitions import Definition
 from setpoint.pysource.dotted_lookup import Absent, look_up
-from setpoint.pysource.fields import OPAQUE, Field
+from setpoint.pysource.fields import OPAQUE, FieldDeclaration
 from setpoint.pysource.index import Found, SourceIndex
+from setpoint.pysource.modules import Definition
 from setpoint.pysource.signatures import OPAQUE_PACKAGES, Signature, signature_of
 from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import TARGET_KEYS
@@ -134,7 +134,7 @@ class TargetChecker:
                     "unknown-key", "error" if is_needed else "warning", message, at, f"did you mean `{near}`?"
                 )
 
-    def _fits(self, value: Any, field: Field, owner: Definition) -> bool:
+    def _fits(self, value: Any, field: FieldDeclaration, owner: Definition) -> bool:
         """A null may hold the place of an argument that arrives at the call."""
         if value is None or _is_open(value) or (isinstance(value, dict) and not value.keys().isdisjoint(_MARKS)):
             return True
@@ -151,7 +151,7 @@ def _is_open(value: Any) -> bool:
     return isinstance(value, str) and (type(value) is not str or value in ("??", "???") or "${" in value)
 
 
-def _is_stray_text(value: Any, field: Field, owner: Definition) -> bool:
+def _is_stray_text(value: Any, field: FieldDeclaration, owner: Definition) -> bool:
     """A word for a number or a bool that has no annotation, where the source shows no use for a word."""
     default = field.default.value if isinstance(field.default, ast.Constant) else None
     if field.annotation or not isinstance(default, int | float) or type(value) is not str or _is_open(value):
@@ -160,7 +160,7 @@ def _is_stray_text(value: Any, field: Field, owner: Definition) -> bool:
     return value.lower() not in _USUAL_WORDS and not re.search(uses, owner.module.source.text)
 
 
-def _near_parameter(key: str, unused: dict[str, Field], callee: Definition) -> str | None:
+def _near_parameter(key: str, unused: dict[str, FieldDeclaration], callee: Definition) -> str | None:
     """A parameter that a key misspells, where the callable's own file never speaks of that key."""
     near = closest(key, unused, 0.85)
     if near is None or re.sub(r"\d", "", near) == re.sub(r"\d", "", key):
@@ -168,7 +168,7 @@ def _near_parameter(key: str, unused: dict[str, Field], callee: Definition) -> s
     return None if re.search(rf"\b{re.escape(key)}\b", callee.module.source.text) else near
 
 
-def _misfit(callee: Definition, field: Field, owner: Definition, value: Any, at: Node) -> Finding:
+def _misfit(callee: Definition, field: FieldDeclaration, owner: Definition, value: Any, at: Node) -> Finding:
     assert field.annotation is not None
     annotation = shortened(ast.unparse(field.annotation).strip("'"), 100)
     what = "this value" if "Literal" in annotation or isinstance(value, list) else _KINDS[type(value)]

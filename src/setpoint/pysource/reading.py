@@ -1,0 +1,90 @@
+"""Makes a `Module` from a file or from a syntax tree."""
+
+from __future__ import annotations
+
+import ast
+import io
+import tokenize
+
+from setpoint.diagnostics.hints import NOT_UTF_16
+from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.pysource.classes import Class
+from setpoint.pysource.modules import FunctionDefinition, Import, Module
+from setpoint.pysource.newer_syntax import newer_syntax
+from setpoint.pysource.syntax import parse_source
+
+
+def read_module(path: str, *, keep_tree: bool = False) -> Module:
+    """Raises ConfigError."""
+    source = Source(path)
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError as error:
+        raise refusal("unreadable-file", f"`{path}` cannot be read: {error.strerror}", at=Span(source)) from None
+    try:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        source.text = content.decode(tokenize.detect_encoding(io.BytesIO(content).readline)[0])
+        return module_of(source, parse_source(source.text), keep_tree=keep_tree)
+    except SyntaxError as error:
+        reason, place = error.msg, Span(source, error.lineno or 1, max(error.offset or 0, 0))
+        if newer := newer_syntax(source.text, error):
+            raise refusal(
+                "syntax", f"`{path}` cannot be read: {newer}", "run setpoint with that Python", place
+            ) from None
+    except UnicodeDecodeError as error:
+        reason, place = f"it is not {error.encoding} text", Span(source, content.count(b"\n", 0, error.start) + 1)
+    except (ValueError, LookupError) as error:
+        reason, place = str(error), Span(source, 1)
+    except (RecursionError, MemoryError):
+        reason, place = "it is nested too deeply", Span(source, 1)
+    remedy = NOT_UTF_16 if b"\0" in content else None
+    raise refusal("syntax", f"`{path}` is not valid Python: {reason}", remedy, at=place)
+
+
+def module_of(source: Source, tree: ast.Module, *, keep_tree: bool = False) -> Module:
+    module = Module(source, tree, keep_tree=keep_tree)
+    _collect(module, tree.body, "")
+    return module
+
+
+def _collect(module: Module, statements: list[ast.stmt], scope: str) -> None:
+    for node in statements:
+        inner_scope = scope
+        match node:
+            case ast.ClassDef():
+                cls = Class(node, module, scope)
+                module.define(cls)
+                inner_scope = cls.inner_scope
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                module.define(FunctionDefinition(node, module, scope))
+                inner_scope = f"{scope}{node.name}.<locals>."
+            case ast.Import():
+                _bind_import(module, node, scope)
+            case ast.ImportFrom():
+                _bind_import_from(module, node, scope)
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                if not scope:
+                    module.bind(name, node.lineno, value)
+        for part in ("body", "handlers", "cases", "orelse", "finalbody"):
+            if suite := getattr(node, part, None):
+                _collect(module, suite, inner_scope)
+
+
+def _bind_import(module: Module, node: ast.Import, scope: str) -> None:
+    for alias in node.names:
+        parts = tuple(alias.name.split("."))
+        if alias.asname:
+            module.bind(scope + alias.asname, node.lineno, Import(0, parts))
+        else:
+            module.bind(scope + parts[0], node.lineno, Import(0, parts[:1]))
+
+
+def _bind_import_from(module: Module, node: ast.ImportFrom, scope: str) -> None:
+    parts = tuple(node.module.split(".")) if node.module else ()
+    for alias in node.names:
+        if alias.name == "*":
+            module.star_imports.append(Import(node.level, parts))
+        else:
+            module.bind(scope + (alias.asname or alias.name), node.lineno, Import(node.level, (*parts, alias.name)))
