@@ -16,6 +16,7 @@ _MODULES = {
     "setpoint.diagnostics.source": ("Source", "Place"),
     "setpoint.schema.markers": ("Env", "Inline", "Secret"),
     "setpoint.schema.renames": ("Renamed",),
+    "setpoint.schema.joined_sections": (),
     "setpoint.api.building": ("Registry",),
     "setpoint.hydra": (),
     "setpoint.hydra.scalars": ("read_scalar",),
@@ -42,6 +43,8 @@ class _Loader:
             vars(module).update({name: value for name, value in vars(import_module(moved)).items() if name[0] != "_"})
         for name in _MODULES.get(module.__name__, ()):
             setattr(module, name, getattr(import_module("setpoint"), name, _Slots))
+        if module.__name__ == "setpoint.schema.joined_sections":
+            vars(module)["_Arguments"] = None  # it stood for the owner of a tuple of schemas, which has none
 
 
 def find_spec(name: str) -> ModuleSpec | None:

@@ -14,7 +14,7 @@ from setpoint.engine.loader import Loader
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.shapes import TARGET_KEYS, Targeted
 from setpoint.schema.target import Target
 from setpoint.values.bases import RegistryBase

@@ -9,7 +9,7 @@ from setpoint.diagnostics.redaction import listed_public, listed_secret, public_
 from setpoint.engine.loader import Loader
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.encoder import section_for
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.shapes import UNTYPED
 
 _MARKED: WeakKeyDictionary[type, set[tuple[KeyPath, bool]]] = WeakKeyDictionary()

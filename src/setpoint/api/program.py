@@ -15,8 +15,9 @@ from setpoint.engine.loader import Loader, Sections
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath
-from setpoint.schema.catalog import Codecs, catalog_of, is_dict_config
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.catalog import catalog_of, is_dict_config
+from setpoint.schema.codecs.given import Codecs
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.values.bases import ConfigBase, is_subclass
 
 _KEYWORDS = (

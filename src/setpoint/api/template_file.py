@@ -10,12 +10,15 @@ from setpoint.diagnostics.hints import suggest
 from setpoint.engine.loader import Loader
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.output.template_text import template_text
-from setpoint.schema.catalog import Catalog, Codecs, catalog_of, type_name
+from setpoint.schema.annotations import type_name
+from setpoint.schema.catalog import Catalog, catalog_of
+from setpoint.schema.codecs.given import Codecs
 from setpoint.schema.comparison import equal
 from setpoint.schema.members import member_section
-from setpoint.schema.para_dicts import Described, read_para_dicts
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Field, Section
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.readers.para_dicts import Described, read_para_dicts
+from setpoint.schema.sections import Field, Section
+from setpoint.schema.shapes import UNTYPED
 from setpoint.values.bases import RegistryBase
 
 

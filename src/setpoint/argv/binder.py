@@ -27,9 +27,10 @@ from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode
 from setpoint.formats.run_layout import has_run
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.queries import is_bool, is_optional
-from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Section, Shape
+from setpoint.schema.codecs.basic import BOOL_WORDS
+from setpoint.schema.queries import is_bool
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Shape, is_optional
 
 _FILE_FLAGS = ("config", "cfg")
 ACTIONS = ("help", "print_config", "explain")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from setpoint.argv.tokens import Token, Tokens
 from setpoint.diagnostics.hints import fold
 from setpoint.formats.nodes import QUOTED, WORD, Node, ScalarNode, SequenceNode
-from setpoint.schema.joined_sections import flag_type
-from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.shapes import Section
+from setpoint.schema.codecs.basic import BOOL_WORDS
+from setpoint.schema.readers.joined_sections import flag_type
+from setpoint.schema.sections import Section
 
 if TYPE_CHECKING:
     from setpoint.diagnostics.spans import Source

@@ -9,20 +9,9 @@ from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.admission import Inadmissible
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode, dotted
 from setpoint.formats.repeated_keys import report_repeat
-from setpoint.schema.leaves import BOOL, STR
-from setpoint.schema.shapes import (
-    ANY_LIST,
-    FAILED,
-    TARGET_KEYS,
-    UNTYPED,
-    Call,
-    Leaf,
-    Named,
-    Section,
-    Shape,
-    Targeted,
-    Unreadable,
-)
+from setpoint.schema.codecs.basic import BOOL, STR
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import ANY_LIST, FAILED, TARGET_KEYS, UNTYPED, Leaf, Named, Shape, Targeted, Unreadable
 from setpoint.schema.target import Target
 from setpoint.values.config import placed
 

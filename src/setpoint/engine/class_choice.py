@@ -9,10 +9,11 @@ from setpoint.diagnostics.spans import DEFAULT, DEFAULTS
 from setpoint.engine.admission import Inadmissible
 from setpoint.formats.nodes import KeyPath, MappingNode, ScalarNode, ValueNode, dotted
 from setpoint.formats.untyped import is_computed
-from setpoint.schema.leaves import STR
+from setpoint.schema.codecs.basic import STR
 from setpoint.schema.queries import class_name, descends, sections_of
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import CLASS_KEY, FAILED, Section, Shape, Targeted
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import CLASS_KEY, FAILED, Shape, Targeted
 
 if TYPE_CHECKING:
     from setpoint.engine.decode import Decoder

@@ -10,8 +10,8 @@ from setpoint.engine.navigation import AT_DEFAULT
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED
 from setpoint.values.bases import ConfigBase, Holder, is_subclass
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
@@ -88,7 +88,7 @@ class Constructor:
         return FAILED if failed else built
 
     def _parts(self, draft: Draft) -> Any:
-        from setpoint.schema.joined_sections import passed_value
+        from setpoint.schema.readers.joined_sections import passed_value
 
         made = []
         for part in draft.section.parts:
@@ -100,7 +100,7 @@ class Constructor:
 
 
 def is_call(draft: object) -> bool:
-    return isinstance(draft, Draft) and not is_section_class(draft.section.owner)
+    return isinstance(draft, Draft) and draft.section.is_function
 
 
 def _lacks_default(draft: Draft, failed: set[str]) -> bool:

@@ -25,9 +25,10 @@ from setpoint.formats.nodes import (
     ValueNode,
 )
 from setpoint.formats.untyped import NULLS, SWITCHES, is_blank, is_computed, is_null, is_quoted, read_untyped
+from setpoint.schema.codecs.basic import BASIC, Unfit, spell
 from setpoint.schema.encoder import Unfilled, as_scalar, contains
-from setpoint.schema.leaves import BASIC, Unfit, spell
 from setpoint.schema.queries import descends, is_secret, takes_class
+from setpoint.schema.sections import Draft, Section, Variants
 from setpoint.schema.shapes import (
     ANY_DICT,
     ANY_LIST,
@@ -35,7 +36,6 @@ from setpoint.schema.shapes import (
     FAILED,
     REQUIRED,
     UNTYPED,
-    Draft,
     Either,
     Items,
     Keyed,
@@ -43,13 +43,12 @@ from setpoint.schema.shapes import (
     Marked,
     Named,
     Nullable,
-    Section,
     Sentinel,
     Shape,
     Targeted,
+    Unknown,
     Unreadable,
     Untyped,
-    Variants,
 )
 from setpoint.values.bases import ConfigBase, is_subclass
 
@@ -405,6 +404,7 @@ _BY_SHAPE: dict[type, Callable[[Decoder, Node, Any, KeyPath], Any]] = {
     Nullable: Decoder._nullable,
     Marked: Decoder._marked,
     Either: Decoder._either,
+    Unknown: Decoder._either,
     Items: Decoder._items,
     Keyed: Decoder._keyed,
     Section: Decoder._section,

@@ -8,7 +8,8 @@ from setpoint.formats.edits import REMOVE, Edit
 from setpoint.formats.nodes import ScalarNode
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.shapes import CLASS_KEY, Variants
+from setpoint.schema.sections import Variants
+from setpoint.schema.shapes import CLASS_KEY
 
 
 def choices_first(catalog: Catalog, edits: list[Edit]) -> list[Edit]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from setpoint.schema.encoder import Fields
-from setpoint.schema.shapes import FAILED, Draft
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import FAILED
 from setpoint.values.bases import Holder, TaggedBase
 
 

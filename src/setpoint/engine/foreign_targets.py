@@ -9,18 +9,8 @@ from typing import TYPE_CHECKING
 
 from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_null
-from setpoint.schema.shapes import (
-    CLASS_KEY,
-    TARGET_KEYS,
-    UNTYPED,
-    Call,
-    Items,
-    Named,
-    Section,
-    Shape,
-    Targeted,
-    Unreadable,
-)
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED, Items, Named, Shape, Targeted, Unreadable
 
 if TYPE_CHECKING:
     from setpoint.engine.navigation import Navigator

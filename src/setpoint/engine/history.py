@@ -14,7 +14,8 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, Node, ValueNode
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.encoder import Encoder
-from setpoint.schema.shapes import UNTYPED, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED, Shape
 
 
 class Step(Record):

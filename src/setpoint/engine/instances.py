@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.formats.nodes import KeyPath, ValueNode
+from setpoint.schema.codecs.basic import FLOAT, spell
 from setpoint.schema.encoder import COLLECTIONS, as_scalar, stored_values
-from setpoint.schema.leaves import FLOAT, spell
-from setpoint.schema.queries import is_optional, is_secret, sections_of, wrappers
-from setpoint.schema.shapes import Either, Items, Keyed, Leaf, Marked, Section, Shape, Variants
+from setpoint.schema.queries import is_secret, sections_of
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import Either, Items, Keyed, Leaf, Marked, Shape, is_optional, wrappers
 
 if TYPE_CHECKING:
     from setpoint.engine.decode import Decoder

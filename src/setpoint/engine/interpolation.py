@@ -40,7 +40,8 @@ from setpoint.formats.untyped import is_computed, read_untyped
 from setpoint.schema.annotations import is_secret_class
 from setpoint.schema.encoder import Encoder, Opaque, Unfilled, contains, has_secret
 from setpoint.schema.queries import is_secret
-from setpoint.schema.shapes import FAILED, REQUIRED, UNTYPED, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import FAILED, REQUIRED, UNTYPED, Shape
 from setpoint.values.bases import Holder
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from setpoint.diagnostics.spans import DEFAULTS, Source, Span
 from setpoint.engine.merge import Merger
 from setpoint.engine.misplaced import missing_key_hint
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
-from setpoint.schema.shapes import UNTYPED, Section
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED
 
 
 def mark_listed(merger: Merger, keys: Iterable[KeyPath]) -> None:

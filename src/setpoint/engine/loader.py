@@ -29,7 +29,8 @@ from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNod
 from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.shapes import Field, Shape
+from setpoint.schema.sections import Field
+from setpoint.schema.shapes import Shape
 
 Sections = tuple[tuple[str, tuple[str, ...]], ...]
 

@@ -24,9 +24,10 @@ from setpoint.formats.nodes import (
     dotted,
 )
 from setpoint.formats.untyped import is_blank
-from setpoint.schema.queries import descends, is_optional, is_secret, named_tuple_of, sections_of, takes_class
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Nullable, Section, Shape, Targeted, Variants
+from setpoint.schema.queries import descends, is_secret, named_tuple_of, sections_of, takes_class
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Nullable, Shape, Targeted, is_optional
 from setpoint.values.bases import TargetBase
 
 if TYPE_CHECKING:

@@ -22,23 +22,11 @@ from setpoint.formats.nodes import (
     dotted,
 )
 from setpoint.formats.untyped import NULLS, is_blank
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import COLLECTIONS, as_scalar
-from setpoint.schema.leaves import spell
 from setpoint.schema.queries import markers_of
-from setpoint.schema.shapes import (
-    FAILED,
-    Call,
-    Draft,
-    Either,
-    Items,
-    Keyed,
-    Leaf,
-    Section,
-    Shape,
-    Targeted,
-    Unreadable,
-    Variants,
-)
+from setpoint.schema.sections import Call, Draft, Section, Variants
+from setpoint.schema.shapes import FAILED, Either, Items, Keyed, Leaf, Shape, Targeted, Unreadable
 from setpoint.values.markers import Env
 
 

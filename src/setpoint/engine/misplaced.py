@@ -9,7 +9,8 @@ from setpoint.engine.navigation import Navigator
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import all_fields
-from setpoint.schema.shapes import Call, Section, Shape, Variants
+from setpoint.schema.sections import Call, Section, Variants
+from setpoint.schema.shapes import Shape
 
 _HINT_BUDGET = 20_000  # keys searched
 _FEWEST_HINTS = 20

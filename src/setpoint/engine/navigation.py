@@ -28,25 +28,23 @@ from setpoint.formats.nodes import (
 )
 from setpoint.formats.untyped import is_computed, is_null, is_spelling_of
 from setpoint.schema.annotations import is_secret_class
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import COLLECTIONS, Fields, section_for, stored_values
-from setpoint.schema.leaves import format_choice, spell
-from setpoint.schema.queries import class_name, descends, named_tuple_of, takes_class, unmarked
+from setpoint.schema.queries import class_name, descends, named_tuple_of, takes_class
+from setpoint.schema.sections import Call, Draft, Field, Section, Variants
 from setpoint.schema.shapes import (
     CLASS_KEY,
     NAME,
     OMITTED,
     REQUIRED,
     UNTYPED,
-    Call,
-    Draft,
-    Field,
     Items,
     Keyed,
-    Section,
     Shape,
     Targeted,
-    Variants,
     as_index,
+    unmarked,
 )
 from setpoint.values.bases import ConfigBase, TaggedBase, TargetBase
 

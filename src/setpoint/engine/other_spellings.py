@@ -9,7 +9,8 @@ from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.queries import named_tuple_of
-from setpoint.schema.shapes import REQUIRED, UNTYPED, Items, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import REQUIRED, UNTYPED, Items, Shape
 
 if TYPE_CHECKING:
     from setpoint.engine.merge import Merger

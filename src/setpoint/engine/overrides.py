@@ -25,21 +25,10 @@ from setpoint.formats.nodes import (
     dotted,
 )
 from setpoint.formats.untyped import SWITCHES, is_computed, is_null, read_untyped
-from setpoint.schema.leaves import BOOL_WORDS
+from setpoint.schema.codecs.basic import BOOL_WORDS
 from setpoint.schema.queries import is_bool, markers_of, named_tuple_of
-from setpoint.schema.shapes import (
-    ANY_LIST,
-    CLASS_KEY,
-    UNTYPED,
-    Items,
-    Keyed,
-    Leaf,
-    Named,
-    Section,
-    Shape,
-    Unreadable,
-    as_index,
-)
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Named, Shape, Unreadable, as_index
 from setpoint.values.markers import Env
 
 if TYPE_CHECKING:

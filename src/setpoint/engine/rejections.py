@@ -15,8 +15,9 @@ from setpoint.engine.decode import Decoder
 from setpoint.engine.unmarked_secrets import note_credentials
 from setpoint.formats.nodes import KeyPath, Node, dotted
 from setpoint.schema.encoder import Encoder
-from setpoint.schema.joined_sections import enum_beside_text
-from setpoint.schema.shapes import Draft, Nullable
+from setpoint.schema.readers.joined_sections import enum_beside_text
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import Nullable
 
 
 class Rejections:

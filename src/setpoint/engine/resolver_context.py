@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.formats.nodes import KeyPath, MappingNode, dotted
 from setpoint.formats.templates import Resolution
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
 
 if TYPE_CHECKING:
     from setpoint.engine.interpolation import Interpolator

@@ -22,10 +22,11 @@ from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, Node
 from setpoint.schema.catalog import catalog_of
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import Encoder, contains, has_secret, part_at, texts_of
-from setpoint.schema.leaves import spell
 from setpoint.schema.queries import is_secret, markers_of
-from setpoint.schema.shapes import FAILED, UNTYPED, Call, Section, Sentinel
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import FAILED, UNTYPED, Sentinel
 from setpoint.values.markers import Env, TunedBase
 
 if TYPE_CHECKING:

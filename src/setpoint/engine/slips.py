@@ -12,7 +12,7 @@ from setpoint.engine.merge import Merger
 from setpoint.formats.edits import APPEND, SET, Edit
 from setpoint.formats.nodes import QUOTED, WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, dotted
 from setpoint.formats.untyped import is_computed, is_quoted, read_untyped
-from setpoint.schema.leaves import STR
+from setpoint.schema.codecs.basic import STR
 from setpoint.schema.queries import is_secret
 from setpoint.schema.shapes import ANY_LIST, UNTYPED, Items, Keyed, Shape
 

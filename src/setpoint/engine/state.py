@@ -9,7 +9,7 @@ from setpoint.diagnostics.redaction import Redactor, listed_public
 from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
 
 if TYPE_CHECKING:
     from setpoint.engine.admission import Admission

@@ -18,9 +18,10 @@ from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog, catalog_of
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import Fields, Name, Opaque, target_names
-from setpoint.schema.leaves import spell
-from setpoint.schema.shapes import FAILED, Draft
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import FAILED
 from setpoint.values.bases import Holder
 
 _SECTION = "\0section"  # marks a dict that stands for a draft

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, TaggedNode, ValueNode
 from setpoint.formats.repeated_keys import report_repeat
 from setpoint.formats.untyped import is_computed, is_null
-from setpoint.schema.shapes import UNTYPED, Call, Section, Shape, Targeted
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import UNTYPED, Shape, Targeted
 
 if TYPE_CHECKING:
     from setpoint.engine.navigation import Navigator

@@ -20,7 +20,8 @@ from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNod
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.encoder import Encoder, Opaque
 from setpoint.schema.queries import markers_of, sections_of
-from setpoint.schema.shapes import UNTYPED, Leaf, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED, Leaf, Shape
 from setpoint.tuned.devices import device_names
 from setpoint.tuned.marker import Tuned
 from setpoint.tuned.model import Answer, Table

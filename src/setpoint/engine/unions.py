@@ -8,23 +8,13 @@ from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.formats.nodes import PLAIN, QUOTED, WORD, KeyPath, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import SWITCHES, is_quoted, read_untyped
+from setpoint.schema.codecs.basic import BASIC, BOOL, STR
+from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import Fields
-from setpoint.schema.leaves import BASIC, BOOL, STR, format_choice
 from setpoint.schema.queries import descends, is_secret, sections_of
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import (
-    FAILED,
-    UNTYPED,
-    Draft,
-    Either,
-    Items,
-    Keyed,
-    Leaf,
-    Section,
-    Shape,
-    Targeted,
-    Variants,
-)
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Draft, Section, Variants
+from setpoint.schema.shapes import FAILED, UNTYPED, Either, Items, Keyed, Leaf, Shape, Targeted
 
 if TYPE_CHECKING:
     from setpoint.engine.decode import Decoder

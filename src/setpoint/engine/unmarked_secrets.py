@@ -10,8 +10,8 @@ from setpoint.diagnostics import credentials
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import Draft
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Draft
 from setpoint.values.bases import Holder
 
 if TYPE_CHECKING:

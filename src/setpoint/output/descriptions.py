@@ -13,25 +13,23 @@ from setpoint.formats.nodes import KeyPath
 from setpoint.output.explanation import shown
 from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.frameworks import usual_words
 from setpoint.schema.encoder import Encoder, section_for, stored_values
-from setpoint.schema.frameworks import usual_words
-from setpoint.schema.leaves import spell
-from setpoint.schema.queries import is_secret, markers_of, sections_of, wrappers
+from setpoint.schema.queries import is_secret, markers_of, sections_of
+from setpoint.schema.sections import Call, Field, Section, Variants
 from setpoint.schema.shapes import (
     OMITTED,
     REQUIRED,
-    Call,
-    Field,
     Items,
     Keyed,
     Leaf,
     Marked,
     Named,
-    Section,
     Sentinel,
     Shape,
     Targeted,
-    Variants,
+    wrappers,
 )
 from setpoint.values.markers import Env
 

@@ -10,8 +10,8 @@ from setpoint.diagnostics.model import MASK, Origin
 from setpoint.diagnostics.text import located, printable
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.yaml_text import inline, one_line
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import Opaque
-from setpoint.schema.leaves import spell
 
 
 def leaves(value: Any, path: KeyPath) -> Iterator[KeyPath]:

@@ -11,7 +11,8 @@ from setpoint.diagnostics.report import refusal
 from setpoint.formats.nodes import KeyPath
 from setpoint.output.descriptions import FieldDescription, Group
 from setpoint.schema.queries import sections_of
-from setpoint.schema.shapes import REQUIRED, Section, Variants
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import REQUIRED
 
 _OPTIONS = {
     "FILE, --config FILE": "A YAML, JSON or TOML file. Later files override earlier ones, and flags override files.",

@@ -13,8 +13,8 @@ from typing import Any
 
 from setpoint.formats.untyped import read_plain
 from setpoint.output.descriptions import offered_words
+from setpoint.schema.codecs.basic import BOOL_WORDS, spell
 from setpoint.schema.encoder import Name
-from setpoint.schema.leaves import BOOL_WORDS, spell
 from setpoint.schema.shapes import Leaf, Named
 
 Schema = dict[str, Any]

@@ -13,23 +13,12 @@ from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import Describer, FieldDescription
 from setpoint.output.json_scalars import Schema, any_spelling, escaped, is_json, leaf_schema, length_limits, typed
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import choice_leaf, spell
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.choices import choice_leaf
 from setpoint.schema.queries import follow, sections_of
 from setpoint.schema.renames import is_live, rules_of, starts_with
-from setpoint.schema.shapes import (
-    TARGET_KEYS,
-    UNTYPED,
-    Either,
-    Items,
-    Keyed,
-    Leaf,
-    Marked,
-    Nullable,
-    Section,
-    Shape,
-    Targeted,
-    Variants,
-)
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import TARGET_KEYS, UNTYPED, Either, Items, Keyed, Leaf, Marked, Nullable, Shape, Targeted
 
 _DIRECTIVES: dict[str, Schema] = {
     "_base_": {

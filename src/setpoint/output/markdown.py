@@ -11,7 +11,8 @@ from setpoint.schema.catalog import Catalog
 from setpoint.schema.defaults import is_constant
 from setpoint.schema.encoder import section_for
 from setpoint.schema.queries import sections_of
-from setpoint.schema.shapes import OMITTED, REQUIRED, Section
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import OMITTED, REQUIRED
 
 # Entities, because dialects differ on what a backslash escapes. Braces are MDX's and Jinja's; `$` starts mathematics.
 _MARKUP = re.compile(r"[&<>|`*\[\]\\~{}$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|^\d+[.)](?= |$)")

@@ -26,21 +26,10 @@ from setpoint.schema.encoder import (
     stored_values,
 )
 from setpoint.schema.members import member_section
-from setpoint.schema.para_dicts import Described
-from setpoint.schema.queries import is_secret, markers_of, sections_of, unmarked
-from setpoint.schema.shapes import (
-    OMITTED,
-    REQUIRED,
-    UNTYPED,
-    Field,
-    Items,
-    Keyed,
-    Section,
-    Sentinel,
-    Shape,
-    Targeted,
-    Variants,
-)
+from setpoint.schema.queries import is_secret, markers_of, sections_of
+from setpoint.schema.readers.para_dicts import Described
+from setpoint.schema.sections import Field, Section, Variants
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Items, Keyed, Sentinel, Shape, Targeted, unmarked
 from setpoint.values.bases import TargetBase
 from setpoint.values.markers import TunedBase
 from setpoint.values.tagged import Tagged

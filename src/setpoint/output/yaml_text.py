@@ -13,8 +13,8 @@ from urllib.parse import quote
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.nodes import KeyPath
 from setpoint.formats.templates import escaped
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import Unfilled
-from setpoint.schema.leaves import spell
 from setpoint.values.tagged import Tagged
 
 _SAFE = re.compile(r"(?:[^\W\d]|/|\.\.?/)[\w./=+@-]*(?: [\w./=+@()-]+)*")

@@ -12,7 +12,7 @@ from setpoint.diagnostics.model import MASK
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 
 _MAX_BITS = 2048  # Python may refuse to write a longer number in decimal
 

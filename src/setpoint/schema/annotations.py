@@ -6,6 +6,7 @@ import builtins
 import sys
 import typing
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -46,6 +47,13 @@ def is_secret_class(annotation: object) -> bool:
     )
 
 
+def type_name(annotation: Any) -> str:
+    if typing.get_args(annotation):
+        return repr(annotation).replace("typing.", "").replace("collections.abc.", "")
+    named = getattr(annotation, "func", annotation)  # a partial has no name of its own
+    return str(getattr(named, "__name__", None) or type(named).__name__)
+
+
 def annotations_of(cls: type) -> dict[str, Any]:
     """A class's own annotations. Python 3.14 evaluates them when asked, and by default fails on an unknown name."""
     if sys.version_info >= (3, 14):
@@ -79,6 +87,11 @@ def lazy_part(holder: Any, part: str) -> Any:
         return unresolved(error.name or holder.__name__)
 
 
+def _may_guard_names(module: ModuleType) -> bool:
+    """Whether it can have an `if TYPE_CHECKING:`, which only its source would show."""
+    return "TYPE_CHECKING" in vars(module) or any(value is typing for value in vars(module).values())
+
+
 class Scope(dict[str, Any]):
     """The names that an annotation can see, and the values of its type variables."""
 
@@ -102,23 +115,28 @@ class Scope(dict[str, Any]):
                 return candidate
         if hasattr(typing, name):
             return getattr(typing, name)
-        if module and ("TYPE_CHECKING" in vars(module) or any(value is typing for value in vars(module).values())):
-            from setpoint.schema.guarded_names import guarded_bindings
-
-            imports, aliases = guarded_bindings(module)
-            if name in imports:
-                return self.imported(imports[name], name)
-            if name in aliases:
-                self[name] = unresolved(name)  # it may hold itself
-                self[name] = self.evaluate(aliases[name])
-                return self[name]
+        if module and _may_guard_names(module):
+            return self._guarded(name, module)
         return unresolved(name)
+
+    def _guarded(self, name: str, module: ModuleType) -> Any:
+        from setpoint.schema.guarded_names import guarded_bindings
+
+        bindings = guarded_bindings(module)
+        if name in bindings.imports:
+            return self.imported(bindings.imports[name], name)
+        if name not in bindings.aliases:
+            return unresolved(name)
+        self[name] = unresolved(name)  # it may hold itself
+        self[name] = self.evaluate(bindings.aliases[name])
+        return self[name]
 
     def imported(self, origin: str, written: str) -> Any:
         """What an import under `TYPE_CHECKING` gives. A module stays unresolved, and its attributes come here."""
         from setpoint.schema.guarded_names import deferred_leaf, find_guarded
 
-        if (found := find_guarded(origin)) is None:
+        found = find_guarded(origin)
+        if found is None:
             return Unresolved(written, (), {"_origin": origin, "_scope": self, "_leaf": deferred_leaf(origin)})
         self.guarded.append(found)
         return found

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.defaults import is_rewritten
 from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_values
-from setpoint.schema.leaves import format_choice, spell
-from setpoint.schema.shapes import OMITTED, UNTYPED, Draft, Section
-from setpoint.schema.traits import Traits
+from setpoint.schema.queries import Traits
+from setpoint.schema.sections import Draft, Section
+from setpoint.schema.shapes import OMITTED, UNTYPED
 from setpoint.values.bases import TaggedBase, TargetBase
 
 _INLINE_FLAGS = re.compile(r"\A(?:\(\?[a-zA-Z]+\))+")
@@ -87,10 +89,14 @@ class _Comparison:
             yield Mismatch(keys, left, right)
 
     def _kind(self, value: Any) -> object:
-        kind = value.section.owner if isinstance(value, Draft) else type(value)
+        kind = type(value)
+        if isinstance(value, Draft):
+            kind = value.section.owner if callable(value.section.owner) else dict
         if kind is Fields or (self.construct and isinstance(kind, type) and issubclass(kind, abc.Mapping)):
             return dict
-        return str if kind is Name else kind
+        if kind is Name:
+            return str
+        return kind
 
     def _section(self, value: Any) -> Section | None:
         return value.section if isinstance(value, Draft) else section_for(type(value), UNTYPED, self.catalog)
@@ -124,12 +130,11 @@ class _Comparison:
 
 def _runs_own_code(section: Section) -> bool:
     model = section.owner
-    has_hook = getattr(model, "__pydantic_post_init__", None) or hasattr(model, "__post_init__")
-    has_hook = has_hook or getattr(model, "__pydantic_custom_init__", False)
-    fields = section.fields.values()
-    return bool(has_hook or model.__pydantic_decorators__.model_validators) or any(
-        is_rewritten(section, f) for f in fields
-    )
+    if getattr(model, "__pydantic_post_init__", None) or hasattr(model, "__post_init__"):
+        return True
+    if getattr(model, "__pydantic_custom_init__", False) or model.__pydantic_decorators__.model_validators:
+        return True
+    return any(is_rewritten(section, field) for field in section.fields.values())
 
 
 def _path(keys: Keys) -> KeyPath:

@@ -9,10 +9,10 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.encoder import COLLECTIONS
-from setpoint.schema.leaves import BASIC
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import Field, Section
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Field, Section
 from setpoint.values.bases import TargetBase, is_subclass
 
 _DATA = (*BASIC, *COLLECTIONS, dict, type(None))

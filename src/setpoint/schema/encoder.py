@@ -12,24 +12,12 @@ from typing import TYPE_CHECKING, Any
 from setpoint.diagnostics.model import MASK
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import BASIC, format_choice, spell
+from setpoint.schema.codecs.basic import BASIC, spell
+from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import class_name, is_secret, sections_of, takes_class
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import (
-    CLASS_KEY,
-    FAILED,
-    TARGET_KEYS,
-    UNTYPED,
-    Call,
-    Draft,
-    Items,
-    Keyed,
-    Leaf,
-    Named,
-    Section,
-    Shape,
-    Targeted,
-)
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Call, Draft, Section
+from setpoint.schema.shapes import CLASS_KEY, FAILED, TARGET_KEYS, UNTYPED, Items, Keyed, Leaf, Named, Shape, Targeted
 from setpoint.values.bases import Holder, TargetBase
 
 if TYPE_CHECKING:
@@ -242,7 +230,7 @@ class Encoder:
             return UNRESOLVED
         if isinstance(value, Enum):
             return format_choice(value)
-        from setpoint.schema.standard import standard_leaf
+        from setpoint.schema.codecs.standard import standard_leaf
 
         known = (leaf for leaf in self.catalog.leaves.values() if leaf.holds(value))
         leaf = next(known, None) or standard_leaf(type(value))

@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from setpoint.schema.frameworks import leaf_named
+from setpoint.schema.codecs.frameworks import leaf_named
 from setpoint.schema.shapes import Leaf
 
 _LIGHT = sys.stdlib_module_names | {"annotated_types", "pydantic", "setpoint", "typing_extensions"}
@@ -26,13 +26,17 @@ _READABLE_BASES = frozenset(
 )
 
 
+class GuardedBindings(NamedTuple):
+    imports: dict[str, str]  # the absolute dotted name of each
+    aliases: dict[str, str]  # the source of each
+
+
 @cache
-def guarded_bindings(module: ModuleType) -> tuple[dict[str, str], dict[str, str]]:
-    """The absolute dotted name of each guarded import, and the source of each guarded alias."""
+def guarded_bindings(module: ModuleType) -> GuardedBindings:
     try:
         tree = ast.parse("".join(linecache.getlines(getattr(module, "__file__", None) or "", vars(module))))
     except (SyntaxError, ValueError):
-        return {}, {}
+        return GuardedBindings({}, {})
     imports: dict[str, str] = {}
     aliases: dict[str, str] = {}
     for node in _guarded_statements(tree):
@@ -48,7 +52,7 @@ def guarded_bindings(module: ModuleType) -> tuple[dict[str, str], dict[str, str]
                         imports.setdefault(alias.asname or alias.name, f"{source}.{alias.name}")
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 aliases.setdefault(name, ast.unparse(value))
-    return imports, aliases
+    return GuardedBindings(imports, aliases)
 
 
 def _guarded_statements(node: ast.AST, guarded: bool = False) -> Iterator[ast.AST]:
@@ -75,7 +79,9 @@ def find_guarded(origin: str) -> Any:
 def deferred_leaf(origin: str) -> Leaf | None:
     """The codec of a dtype or a device, which imports its framework only when it reads a value."""
     leaf = leaf_named(origin)
-    return leaf if leaf and _is_installed(origin.partition(".")[0]) else None
+    if leaf and _is_installed(origin.partition(".")[0]):
+        return leaf
+    return None
 
 
 def _is_installed(package: str) -> bool:
@@ -87,7 +93,9 @@ def _is_worth_importing(origin: str) -> bool:
     package = origin.partition(".")[0]
     if package in _LIGHT:
         return True
-    foreign = _site_packages() - {package} if package in sys.modules else _site_packages()
+    foreign = _site_packages()
+    if package in sys.modules:
+        foreign -= {package}
     if package in foreign:
         return False
     from setpoint.pysource.classes import Class

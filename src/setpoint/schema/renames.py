@@ -8,7 +8,8 @@ from typing import NamedTuple
 from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.queries import markers_of, sections_of
-from setpoint.schema.shapes import REMOVED, Field, Section, Shape, Variants
+from setpoint.schema.sections import Field, Section, Variants
+from setpoint.schema.shapes import REMOVED, Shape
 from setpoint.values.markers import Renamed, old_path
 
 
@@ -18,6 +19,14 @@ class Rule(NamedTuple):
     old: KeyPath
     new: KeyPath | None
     reason: str = ""
+
+
+class Route(NamedTuple):
+    """Where a key leads today. All paths start at the root."""
+
+    path: KeyPath
+    shape: Shape | None  # None if nothing has that path
+    rules: list[Rule]  # those that applied on the way
 
 
 class _Claim(NamedTuple):
@@ -115,8 +124,7 @@ def rules_of(shape: Shape) -> list[Rule]:
     ]
 
 
-def route(shape: Shape, path: KeyPath) -> tuple[KeyPath, Shape | None, list[Rule]]:
-    """Today's path for a key, its shape if it has one, and the rules on the way, with paths from the root."""
+def route(shape: Shape, path: KeyPath) -> Route:
     taken: list[Rule] = []
     done: KeyPath = ()
     while path:
@@ -124,13 +132,14 @@ def route(shape: Shape, path: KeyPath) -> tuple[KeyPath, Shape | None, list[Rule
             if starts_with(path, rule.old):
                 taken.append(Rule(done + rule.old, rule.new and done + rule.new, rule.reason))
                 if rule.new is None:
-                    return done + path, REMOVED, taken
+                    return Route(done + path, REMOVED, taken)
                 path = rule.new + path[len(rule.old) :]
-        found = next(filter(None, (option.child(path[0]) for option in shape.alternatives())), None)
-        if found is None:
-            return done + path, None, taken
-        done, shape, path = (*done, found[0]), found[1], path[1:]
-    return done, shape, taken
+        child = shape.offered_child(path[0])
+        if child is None:
+            return Route(done + path, None, taken)
+        spelling, shape = child
+        done, path = (*done, spelling), path[1:]
+    return Route(done, shape, taken)
 
 
 def check_renames(sections: Iterable[Section]) -> None:
@@ -181,7 +190,7 @@ def old_name_hint(root: Shape, path: KeyPath, key: str) -> tuple[str, KeyPath | 
     near: dict[str, Rule] = {}
     below: list[str] = []
     for end in range(len(path) + 1):
-        shape, rest = route(root, path[:end])[1], path[end:]
+        shape, rest = route(root, path[:end]).shape, path[end:]
         if shape is None:
             continue
         for rule in rules_of(shape):

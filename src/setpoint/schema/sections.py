@@ -1,169 +1,241 @@
-"""Reads the fields of dataclasses, attrs classes, TypedDicts and functions."""
+"""The shapes that have named fields, and the draft of such a shape's values."""
 
 from __future__ import annotations
 
-import types
-import typing
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from setpoint.schema.annotations import Scope, annotations_of, signature_of
-from setpoint.schema.fields import add_field, read_metadata
-from setpoint.schema.leaves import BASIC
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Section, Shape
-
-if TYPE_CHECKING:
-    from setpoint.schema.catalog import Catalog
-
-Scopes = dict[type, Scope]
+from setpoint.diagnostics.hints import fold
+from setpoint.formats.nodes import KeyPath, MappingNode, Node
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Items, Leaf, Marked, Shape, Wrapper, nullable, wrappers
+from setpoint.values.bases import Holder
+from setpoint.values.markers import Inline
 
 
-def is_section_class(cls: object) -> bool:
-    return isinstance(cls, type) and (
-        hasattr(cls, "__dataclass_fields__") or hasattr(cls, "__attrs_attrs__") or _is_model(cls) or _is_typed_dict(cls)
-    )
+class Field:
+    __slots__ = ("aliases", "default", "factory", "help", "name", "shape", "stored")
+
+    def __init__(
+        self,
+        name: str,
+        shape: Shape,
+        default: Any = REQUIRED,
+        factory: Callable[[], Any] | None = None,
+        *,
+        help: str | None = None,
+    ) -> None:
+        self.name = name
+        self.shape = shape
+        self.default = OMITTED if factory else default
+        self.factory = factory
+        self.help = help
+        self.aliases: tuple[str, ...] = ()
+        self.stored: str | None = name  # the attribute of an instance that holds it
 
 
-def _is_model(cls: type) -> bool:
-    return hasattr(cls, "__pydantic_fields__") and hasattr(cls, "__pydantic_validator__")
+class Section(Shape):
+    """Named fields. A name and the fields are enough: with no class or function behind it, its object is a dict.
+
+    Args:
+        owner: What declares the fields, if anything does. One that can be called builds the object.
+        extra: The shape of any other key. With one, the section is open.
+    """
+
+    def __init__(
+        self, name: str, owner: Any = None, *, fields: Iterable[Field] = (), extra: Shape | None = None
+    ) -> None:
+        self.name = name
+        self.owner = owner
+        self.fields: dict[str, Field] = {}
+        self.extra = extra
+        self.computed: set[str] = set()  # declared, but never set from outside
+        self.build: Callable[[dict[str, Any]], Any] = dict
+        if callable(owner):
+            self.build = lambda values: owner(**values)
+        self.is_function = False  # the fields are its owner's parameters, so building it runs the program
+        self.inline: Field | None = None  # the field that takes the keys which no other does
+        self.parts: tuple[Section, ...] = ()  # the classes whose fields it joins. Its object is a tuple of theirs.
+        self.validates = False  # its class checks every field itself, and fills in the defaults
+        # Brings the class's other ways of being written to a mapping of its fields, and leaves such a mapping as it is.
+        # Its second argument opens a Python container or a word such as `[1, 2]`.
+        self.respell: Callable[[Node, Callable[[Node], Node]], Node] | None = None
+        self.rules: list[Any] | None = None  # for its old keys, once `renames` has worked them out
+        self._folded: dict[str, list[Field]] | None = None
+        for field in fields:
+            self.add(field)
+
+    def add(self, field: Field) -> Field:
+        """A default of None makes the field optional. Raises TypeError for a second `Inline` field."""
+        if _is_inline(field.shape):
+            if self.inline is not None:
+                raise TypeError(f"`{self.name}` has two Inline fields; a key could belong to either")
+            self.inline = field
+        if field.default is None:
+            field.shape = nullable(field.shape)
+        self.fields[field.name] = field
+        self._folded = None
+        return field
+
+    @property
+    def is_open(self) -> bool:
+        return self.extra is not None
+
+    def matches(self, key: str) -> list[Field]:
+        """The field with exactly this name, or else all those of which it is another spelling."""
+        field = self.fields.get(key)
+        if field and field is not self.inline:
+            return [field]
+        if self._folded is None:
+            self._folded = self._fields_by_spelling()
+        return [field for field in self._folded.get(fold(key), []) if field is not self.inline]
+
+    def _fields_by_spelling(self) -> dict[str, list[Field]]:
+        folded: dict[str, list[Field]] = {}
+        for field in self.fields.values():
+            for spelling in {fold(name) for name in (field.name, *field.aliases)}:
+                folded.setdefault(spelling, []).append(field)
+        return folded
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        fields = self.matches(key)
+        if len(fields) == 1:
+            return fields[0].name, fields[0].shape
+        if fields:  # it could mean any of them
+            return None
+        if self.inline:
+            return self.inline.shape.offered_child(key)
+        if self.extra:
+            return key, self.extra
+        return None
+
+    def spliced(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values as a file has them: those of the inline field stand beside the others."""
+        if self.inline is None or self.inline.name not in values:
+            return values
+        rest = dict(values)
+        inner = rest.pop(self.inline.name)
+        if isinstance(inner, Draft):
+            inner = inner.section.spliced(inner.values)
+        elif isinstance(inner, Holder):
+            inner = inner._contents()
+        if inner is None:
+            return rest
+        if isinstance(inner, dict):
+            return rest | inner
+        return values
+
+    # What follows is all that a stage needs to know of the owner. Each has an answer where there is no class.
+
+    @property
+    def cls(self) -> type | None:
+        """Its owner, if that is a class."""
+        if isinstance(self.owner, type):
+            return self.owner
+        return None
+
+    @property
+    def dotted_name(self) -> str:
+        """The name by which `_target_` picks it."""
+        if self.cls is None:
+            return self.name
+        return qualified_name(self.cls)
+
+    def is_named(self, named: object) -> bool:
+        """Whether `_target_` means this section: by its class, its dotted name or its bare name."""
+        if isinstance(named, str):
+            return named in (self.name, self.dotted_name)
+        return self.cls is not None and named is self.cls
+
+    def is_base_of(self, cls: object) -> bool:
+        """Whether that is its class or a subclass. `issubclass` would refuse a TypedDict."""
+        return self.cls is not None and self.cls in getattr(cls, "__mro__", ())
+
+    def derives_from(self, base: Section) -> bool:
+        """Whether it can stand where `base` is declared: it has the same owner, or a subclass."""
+        if self is base:
+            return True
+        if self.owner is None:
+            return False
+        return self.owner == base.owner or base.is_base_of(self.owner)
+
+    def subclass_names(self) -> dict[str, str]:
+        """The dotted name of each direct subclass, by its bare name."""
+        if self.cls is None:
+            return {}
+        subclasses: list[type] = self.cls.__subclasses__()
+        return {subclass.__name__: qualified_name(subclass) for subclass in subclasses}
+
+    def holds(self, value: object) -> bool:
+        """Whether a Python object is an instance of the class. A TypedDict has none to tell apart."""
+        owner = self.owner
+        return isinstance(owner, type) and not issubclass(owner, dict) and isinstance(value, owner)
+
+    def could_build(self, value: object) -> bool:
+        """As `holds`, but any dict counts for a section whose object is one."""
+        if self.cls is None or issubclass(self.cls, dict):
+            return isinstance(value, dict)
+        return isinstance(value, self.cls)
 
 
-def _is_typed_dict(cls: type) -> bool:
-    return issubclass(cls, dict) and hasattr(cls, "__required_keys__")
+def qualified_name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
 
 
-def fill(section: Section, arguments: tuple[Shape, ...], catalog: Catalog) -> None:
-    """Give a section its fields. `arguments` are those of a generic class."""
-    owner = section.owner
-    if not is_section_class(owner):
-        fill_parameters(section, catalog, infer=True)
-        return
-    scopes: Scopes = {}
-    _bind(owner, arguments, scopes, catalog)
-    if _is_model(owner):
-        from setpoint.schema.pydantic_models import fill_model
-
-        fill_model(section, scopes[owner], catalog)
-    elif hasattr(owner, "__dataclass_fields__"):
-        _fill_dataclass(section, scopes, catalog)
-    elif hasattr(owner, "__attrs_attrs__"):
-        _fill_attrs(section, scopes, catalog)
-    else:
-        _fill_typed_dict(section, scopes, catalog)
+def _is_inline(shape: Shape) -> bool:
+    if not isinstance(shape, Wrapper):
+        return False
+    return any(isinstance(wrapper, Marked) and Inline in wrapper.markers for wrapper in wrappers(shape))
 
 
-def _bind(cls: type, arguments: tuple[Shape, ...], scopes: Scopes, catalog: Catalog) -> None:
-    """Give the class and each of its bases a scope, in which type variables have their values."""
-    scope = scopes[cls] = Scope(cls, dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False)))
-    for base in (*vars(cls).get("__orig_bases__", ()), *cls.__bases__):
-        origin = typing.get_origin(base) or base
-        if isinstance(origin, type) and origin not in scopes and origin not in (object, typing.Generic):
-            _bind(origin, tuple(catalog.shape(given, scope) for given in typing.get_args(base)), scopes, catalog)
+class Variants(Shape):
+    """A union of sections, told apart by the `Literal` field `tag`."""
+
+    def __init__(self, tag: str, selector: Leaf, members: list[tuple[Any, Section]]) -> None:
+        self.tag = tag
+        self.selector = selector
+        self.members = members
+        self.sections = list(dict.fromkeys(section for _, section in members))
+        self.name = " | ".join(section.name for section in self.sections)
+
+    def member(self, value: object) -> Section | None:
+        return next((section for choice, section in self.members if choice == value), None)
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        if fold(key) == fold(self.tag):
+            return self.tag, self.selector
+        return next(filter(None, (section.child(key) for section in self.sections)), None)
 
 
-def _fill_dataclass(section: Section, scopes: Scopes, catalog: Catalog) -> None:
-    import dataclasses  # it and `inspect` are slow to load, and a run without a schema needs neither
+class Call(Section):
+    """The parameters of a target's callable."""
 
-    missing = dataclasses.MISSING
-    declared_in: dict[object, tuple[Scope, dict[str, Any]]] = {}  # with the annotations of that class
-    for cls in section.owner.__mro__:
-        if cls in scopes and (specs := vars(cls).get("__dataclass_fields__")):
-            declared_in |= dict.fromkeys(specs.values(), (scopes[cls], annotations_of(cls)))
-    for name, spec in section.owner.__dataclass_fields__.items():
-        kind = spec._field_type.name  # the one record of which entries are ClassVar or InitVar
-        if kind == "_FIELD_CLASSVAR":
-            continue
-        if not spec.init:
-            section.computed.add(name)
-            continue
-        default = REQUIRED if spec.default is missing else spec.default
-        factory = None if spec.default_factory is missing else spec.default_factory
-        scope, written = declared_in[spec]
-        scope.fallback = factory or default
-        annotation = _declared_type(written.get(name, spec.type), spec.type, scope)
-        if kind == "_FIELD_INITVAR":
-            annotation = getattr(scope.evaluate(annotation), "type", Any)
-        field = add_field(section, name, catalog.shape(annotation, scope), default, factory)
-        if spec.metadata:
-            read_metadata(field, spec.metadata)
-        if kind == "_FIELD_INITVAR":
-            field.stored = None
+    def __init__(self, name: str, owner: Any) -> None:
+        super().__init__(name, owner)
+        self.required: list[str] = []
+        self.positional: list[str] = []
+        self.positional_only: list[str] = []
+        self.variadic: Shape | None = None  # of `*args`
+
+    def positional_shape(self, count: int) -> Items:
+        """The shape of an `_args_` with this many items."""
+        shapes = [self.fields[name].shape for name in self.positional[:count]]
+        return Items("list", list, fixed=shapes + [self.variadic or UNTYPED] * (count - len(shapes)))
 
 
-def _declared_type(written: Any, recorded: Any, scope: Scope) -> Any:
-    """`HfArgumentParser` overwrites a field's record of a union with one of its members."""
-    if written is recorded:
-        return recorded
-    written = scope.evaluate(written)
-    is_union = typing.get_origin(written) in (typing.Union, types.UnionType)
-    return written if is_union and recorded in typing.get_args(written) else recorded
+class Draft:
+    """A section's decoded values, before its class has seen them."""
 
+    __slots__ = ("node", "path", "section", "values")
 
-def _fill_attrs(section: Section, scopes: Scopes, catalog: Catalog) -> None:
-    import attr
+    def __init__(self, section: Section, values: dict[str, Any], node: MappingNode, path: KeyPath) -> None:
+        self.section = section
+        self.values = values
+        self.node = node
+        self.path = path
 
-    declared_in = {
-        spec.name: scopes[cls]
-        for cls in reversed(section.owner.__mro__)
-        for spec in vars(cls).get("__attrs_attrs__", ())
-        if not spec.inherited
-    }
-    for spec in section.owner.__attrs_attrs__:
-        if not spec.init:
-            section.computed.add(spec.name)
-            continue
-        default, factory = REQUIRED if spec.default is attr.NOTHING else spec.default, None
-        if hasattr(spec.default, "takes_self"):
-            default, factory = OMITTED, None if spec.default.takes_self else spec.default.factory
-        scope = declared_in[spec.name]
-        scope.fallback = factory or default
-        field = add_field(section, spec.alias, catalog.shape(spec.type or Any, scope), default, factory)
-        field.stored = spec.name
-        read_metadata(field, spec.metadata)
-
-
-def _fill_typed_dict(section: Section, scopes: Scopes, catalog: Catalog) -> None:
-    cls = section.owner
-    declared_in = {name: scope for base, scope in scopes.items() for name in annotations_of(base)}
-    for name, annotation in annotations_of(cls).items():
-        scope = declared_in[name]
-        annotation = scope.evaluate(annotation)
-        qualifier = _requirement(annotation, scope)
-        required = qualifier == "Required" or (qualifier != "NotRequired" and name in cls.__required_keys__)
-        add_field(section, name, catalog.shape(annotation, scope), REQUIRED if required else OMITTED)
-
-
-def _requirement(annotation: Any, scope: Scope) -> str | None:
-    """`Required` or `NotRequired`, which `__required_keys__` does not see in a postponed annotation."""
-    origin = typing.get_origin(annotation)
-    name = getattr(origin, "_name", None)
-    if origin is typing.Annotated or name == "ReadOnly":
-        return _requirement(scope.evaluate(typing.get_args(annotation)[0]), scope)
-    return name
-
-
-def fill_parameters(section: Section, catalog: Catalog, *, infer: bool) -> Shape | None:
-    """Returns the shape of `*args`, if any. With `infer`, a default gives the type where no annotation does."""
-    import inspect
-
-    variadic = None
-    owner = section.owner
-    function = inspect.unwrap(getattr(owner, "func", owner))
-    scope = Scope(getattr(function, "__init__", function) if isinstance(function, type) else function)
-    positional = []
-    for name, parameter in signature_of(owner).parameters.items():
-        default = REQUIRED if parameter.default is parameter.empty else parameter.default
-        scope.fallback = default
-        if parameter.annotation is not parameter.empty:
-            shape = catalog.shape(parameter.annotation, scope)
-        else:
-            shape = BASIC.get(type(default), UNTYPED) if infer else UNTYPED
-        if parameter.kind is parameter.VAR_KEYWORD:
-            section.extra = shape
-        elif parameter.kind is parameter.VAR_POSITIONAL:
-            variadic = shape
-        else:
-            add_field(section, name, shape, default)
-        if parameter.kind is parameter.POSITIONAL_ONLY:
-            positional.append(name)
-    section.build = lambda values: owner(*[values.pop(name) for name in positional], **values)
-    return variadic
+    def passed(self) -> list[str]:
+        """The fields that the class is given. One that fills in its own defaults can tell which were not set."""
+        if not self.section.validates:
+            return list(self.values)
+        given = self.node.entries
+        return [name for name, value in self.values.items() if name in given or type(value) is Draft]

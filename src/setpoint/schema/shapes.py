@@ -1,4 +1,4 @@
-"""Shapes: a type, reduced to what reading and writing its values needs."""
+"""Shapes: a type, reduced to what reading and writing its values needs. Those with fields are in `sections`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from os import PathLike
 from typing import Any
 
 from setpoint.diagnostics.hints import fold
-from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.values.bases import Holder, RegistryBase
+from setpoint.values.bases import RegistryBase
 
 
 class Sentinel:
@@ -36,6 +35,13 @@ class Shape:
 
     def child(self, key: str) -> tuple[str, Shape] | None:
         """The proper spelling and the shape of what `key` names inside this shape."""
+        return None
+
+    def offered_child(self, key: str) -> tuple[str, Shape] | None:
+        """As `child`, through wrappers and unions. The first alternative that has the key gives it."""
+        for alternative in self.alternatives():
+            if child := alternative.child(key):
+                return child
         return None
 
     def shape_of(self, key: str) -> Shape:
@@ -91,6 +97,7 @@ class Leaf(Shape):
         self.expects = expects or f"a `{name}`"
         self.choices = choices
         self.parse_data = parse_data  # reads a list, a dict or a `Tagged`, where the type may be written as one
+        self.is_given = False  # by the program, in `types=`
 
     @property
     def is_path(self) -> bool:
@@ -100,9 +107,9 @@ class Leaf(Shape):
         """Whether a Python object already is a value of this type."""
         if self.choices:
             return any(type(choice) is type(value) and choice == value for choice in self.choices)
-        return (
-            isinstance(self.cls, type) and isinstance(value, self.cls) and (type(value) is bool) == (self.cls is bool)
-        )
+        if not (isinstance(self.cls, type) and isinstance(value, self.cls)):
+            return False
+        return (type(value) is bool) == (self.cls is bool)  # `True` is an int to Python, but not here
 
 
 class Named(Leaf):
@@ -112,9 +119,12 @@ class Named(Leaf):
     """
 
     def __init__(self, name: str, base: type | None, returns: type | None = None) -> None:
-        kind = (
-            "a function or a class" if base is None else "a class" if base is object else f"a `{base.__name__}` class"
-        )
+        if base is None:
+            kind = "a function or a class"
+        elif base is object:
+            kind = "a class"
+        else:
+            kind = f"a `{base.__name__}` class"
         super().__init__(name, None, str, str, f"the dotted name of {kind}")
         self.base = base
         self.returns = returns
@@ -122,7 +132,9 @@ class Named(Leaf):
     def holds(self, value: object) -> bool:
         if self.base is None:
             return callable(value)
-        return isinstance(value, type) and (getattr(self.base, "_is_protocol", False) or issubclass(value, self.base))
+        if not isinstance(value, type):
+            return False
+        return getattr(self.base, "_is_protocol", False) or issubclass(value, self.base)
 
 
 class Wrapper(Shape):
@@ -141,6 +153,9 @@ class Nullable(Wrapper):
     def __init__(self, inner: Shape) -> None:
         super().__init__(inner, f"{inner.name} | None")
 
+    def around(self, inner: Shape) -> Nullable:
+        return Nullable(inner)
+
 
 class Marked(Wrapper):
     """A shape with `Annotated` markers, or `annotated-types` bounds."""
@@ -151,6 +166,10 @@ class Marked(Wrapper):
         self.bounds = bounds
         self.secret = secret
 
+    def around(self, inner: Shape) -> Marked:
+        """The same markers on another shape."""
+        return Marked(inner, self.markers, self.bounds, self.secret)
+
 
 class Either(Shape):
     def __init__(self, members: list[Shape], name: str = "") -> None:
@@ -160,6 +179,19 @@ class Either(Shape):
     def alternatives(self) -> Iterator[Shape]:
         for member in self.members:
             yield from member.alternatives()
+
+
+class Unknown(Either):
+    """A type of which only the name is known. Any value passes as plain data, unchecked.
+
+    `UNTYPED` is a declaration that any value will do. This is the lack of one that can be read.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__([UNTYPED], name)
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        return key, UNTYPED
 
 
 class Items(Shape):
@@ -205,8 +237,13 @@ class Items(Shape):
         return shapes if len(shapes) == length else None
 
     def child(self, key: str) -> tuple[str, Shape] | None:
-        index = next((index for index, name in enumerate(self.names) if fold(name) == fold(key)), as_index(key))
-        return None if index is None else (str(index), self.at(index))
+        for position, name in enumerate(self.names):
+            if fold(name) == fold(key):
+                return str(position), self.at(position)
+        index = as_index(key)
+        if index is None:
+            return None
+        return str(index), self.at(index)
 
 
 class Keyed(Shape):
@@ -219,121 +256,19 @@ class Keyed(Shape):
         self.value = value
 
     def child(self, key: str) -> tuple[str, Shape] | None:
-        if isinstance(self.key, Leaf) and self.key.cls is not str:
-            try:
-                plain = self.key.format(self.key.parse(key))
-                return str(plain).lower() if isinstance(plain, bool) else str(plain), self.value
-            except Exception:  # the decoder reports a key that does not fit
-                return key, self.value
-        return key, self.value
+        if not isinstance(self.key, Leaf) or self.key.cls is str:
+            return key, self.value
+        try:
+            plain = self.key.format(self.key.parse(key))
+        except Exception:  # the decoder reports a key that does not fit
+            return key, self.value
+        if isinstance(plain, bool):
+            return str(plain).lower(), self.value
+        return str(plain), self.value
 
 
 ANY_LIST = Items("list", list)
 ANY_DICT = Keyed("dict", dict, UNTYPED, UNTYPED)
-
-
-class Field:
-    __slots__ = ("aliases", "default", "factory", "help", "name", "shape", "stored")
-
-    def __init__(
-        self, name: str, shape: Shape, default: Any = REQUIRED, factory: Callable[[], Any] | None = None
-    ) -> None:
-        self.name = name
-        self.shape = shape
-        self.default = default  # OMITTED when there is a factory
-        self.factory = factory
-        self.help: str | None = None
-        self.aliases: tuple[str, ...] = ()
-        self.stored: str | None = name  # the attribute of an instance that holds it
-
-
-class Section(Shape):
-    """A class or function with named fields."""
-
-    def __init__(self, name: str, owner: Any) -> None:
-        self.name = name
-        self.owner = owner
-        self.fields: dict[str, Field] = {}
-        self.computed: set[str] = set()  # declared, but never set from outside
-        self.extra: Shape | None = None  # the shape of any other key, where others are allowed
-        self.build: Callable[[dict[str, Any]], Any] = lambda values: owner(**values)
-        self.inline: Field | None = None  # the field that takes the keys which no other does
-        self.parts: tuple[Section, ...] = ()  # the classes whose fields it joins. Its object is a tuple of theirs.
-        self.validates = False  # its class checks every field itself, and fills in the defaults
-        # Brings the class's other ways of being written to a mapping of its fields, and leaves such a mapping as it is.
-        # Its second argument opens a Python container or a word such as `[1, 2]`.
-        self.respell: Callable[[Node, Callable[[Node], Node]], Node] | None = None
-        self.rules: list[Any] | None = None  # for its old keys, once `renames` has worked them out
-        self._folded: dict[str, list[Field]] | None = None
-
-    def matches(self, key: str) -> list[Field]:
-        if (field := self.fields.get(key)) and field is not self.inline:
-            return [field]
-        if self._folded is None:
-            folded: dict[str, list[Field]] = {}
-            for field in self.fields.values():
-                for spelling in {fold(name) for name in (field.name, *field.aliases)}:
-                    folded.setdefault(spelling, []).append(field)
-            self._folded = folded
-        return [field for field in self._folded.get(fold(key), []) if field is not self.inline]
-
-    def child(self, key: str) -> tuple[str, Shape] | None:
-        fields = self.matches(key)
-        if len(fields) == 1:
-            return fields[0].name, fields[0].shape
-        if self.inline and not fields:
-            return next(filter(None, (option.child(key) for option in self.inline.shape.alternatives())), None)
-        return (key, self.extra) if self.extra and not fields else None
-
-    def spliced(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The values as a file has them: those of the inline field stand beside the others."""
-        if self.inline is None or self.inline.name not in values:
-            return values
-        inner = values[self.inline.name]
-        inner = inner.section.spliced(inner.values) if isinstance(inner, Draft) else inner
-        inner = inner._contents() if isinstance(inner, Holder) else inner
-        rest = {name: value for name, value in values.items() if name != self.inline.name}
-        return rest | inner if isinstance(inner, dict) else rest if inner is None else values
-
-    def holds(self, value: object) -> bool:
-        """Whether a Python object is an instance of the class. A TypedDict has none to tell apart."""
-        owner = self.owner
-        return isinstance(owner, type) and not issubclass(owner, dict) and isinstance(value, owner)
-
-
-class Variants(Shape):
-    """A union of sections, told apart by the `Literal` field `tag`."""
-
-    def __init__(self, tag: str, selector: Leaf, members: list[tuple[Any, Section]]) -> None:
-        self.tag = tag
-        self.selector = selector
-        self.members = members
-        self.sections = list(dict.fromkeys(section for _, section in members))
-        self.name = " | ".join(section.name for section in self.sections)
-
-    def member(self, value: object) -> Section | None:
-        return next((section for choice, section in self.members if choice == value), None)
-
-    def child(self, key: str) -> tuple[str, Shape] | None:
-        if fold(key) == fold(self.tag):
-            return self.tag, self.selector
-        return next(filter(None, (section.child(key) for section in self.sections)), None)
-
-
-class Call(Section):
-    """The parameters of a target's callable."""
-
-    def __init__(self, name: str, owner: Any) -> None:
-        super().__init__(name, owner)
-        self.required: list[str] = []
-        self.positional: list[str] = []
-        self.positional_only: list[str] = []
-        self.variadic: Shape | None = None  # of `*args`
-
-    def positional_shape(self, count: int) -> Items:
-        """The shape of an `_args_` with this many items."""
-        shapes = [self.fields[name].shape for name in self.positional[:count]]
-        return Items("list", list, fixed=shapes + [self.variadic or UNTYPED] * (count - len(shapes)))
 
 
 class Targeted(Shape):
@@ -348,39 +283,52 @@ class Targeted(Shape):
         self.enforces_base = enforces_base
         self.key = registry._key if registry else "_target_"
         self.name = f"Target[{base.__name__}]" if base else "Target"
-        self.name += "{" + ",".join(registry._members) + "}" if registry and registry._members else ""
+        if registry and registry._members:
+            self.name += "{" + ",".join(registry._members) + "}"
 
     def child(self, key: str) -> tuple[str, Shape] | None:
-        is_head = fold(key) == fold(self.key) if self.registry else key in TARGET_KEYS
-        return (self.key, NAME) if is_head else (key, UNTYPED)
+        if self._is_head(key):
+            return self.key, NAME
+        return key, UNTYPED
+
+    def _is_head(self, key: str) -> bool:
+        if self.registry:
+            return fold(key) == fold(self.key)
+        return key in TARGET_KEYS
 
     def name_of(self, member: object) -> str | None:
-        return (
-            next((name for name, known in self.registry._members.items() if known is member), None)
-            if self.registry
-            else None
-        )
+        """Its name in the registry, if there is one and it has this member."""
+        if not self.registry:
+            return None
+        return next((name for name, known in self.registry._members.items() if known is member), None)
 
 
 NAME = Leaf("str", str, str, str, "a name")
 
 
-class Draft:
-    """A section's decoded values, before its class has seen them."""
+def wrappers(shape: Shape) -> Iterator[Wrapper]:
+    while isinstance(shape, Wrapper):
+        yield shape
+        shape = shape.inner
 
-    __slots__ = ("node", "path", "section", "values")
 
-    def __init__(self, section: Section, values: dict[str, Any], node: MappingNode, path: KeyPath) -> None:
-        self.section = section
-        self.values = values
-        self.node = node
-        self.path = path
+def unmarked(shape: Shape) -> Shape:
+    while isinstance(shape, Marked):
+        shape = shape.inner
+    return shape
 
-    def passed(self) -> list[str]:
-        """The fields that the class is given. One that fills in its own defaults can tell which were not set."""
-        values, given = self.values, self.node.entries
-        return [name for name in values if not self.section.validates or name in given or type(values[name]) is Draft]
+
+def is_optional(shape: Shape) -> bool:
+    return isinstance(unmarked(shape), Nullable)
+
+
+def nullable(shape: Shape) -> Shape:
+    if shape is UNTYPED or is_optional(shape):
+        return shape
+    return Nullable(shape)
 
 
 def as_index(key: str) -> int | None:
-    return int(key) if key.removeprefix("-").isdecimal() and len(key) < 19 else None
+    if key.removeprefix("-").isdecimal() and len(key) < 19:
+        return int(key)
+    return None

@@ -14,8 +14,10 @@ from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import KeyPath, dotted
-from setpoint.schema.catalog import Catalog, type_name
-from setpoint.schema.shapes import OMITTED, Call, Items, Keyed, Shape, Targeted
+from setpoint.schema.annotations import type_name
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.sections import Call
+from setpoint.schema.shapes import OMITTED, Items, Keyed, Shape, Targeted
 from setpoint.values.bases import Holder, TargetBase
 from setpoint.values.config import Config
 from setpoint.values.pickling import current_state, plain_place, restored_place
@@ -56,35 +58,30 @@ class Target(TargetBase, Generic[T]):
         call = _call_of(self._callable)
         given = dict(self._arguments)
         if self._whole:
-            args, given = (self._whole._with(_mapped(self._contents(), lambda target: target)), *args), {}
-        given |= {"_partial_": runtime.pop("_partial_")} if "_partial_" in runtime else {}
-        partial, _ = given.pop("_partial_", False), given.pop("_recursive_", True)
-        positional = [*args] if args else [_built(item) for item in given.get("_args_", ())]
-        passed = {name: value for name, value in runtime.items() if name in call.fields or call.extra}
-        for name in runtime.keys() - passed.keys():
-            if near := closest(name, call.fields.keys() - runtime.keys(), 0.8):
-                message = f"`{call.name}` has no argument `{name}`, so it is dropped; did you mean `{near}`?"
-                warnings.warn(message, stacklevel=2)
+            node = self._whole._with(_mapped(self._contents(), lambda target: target))
+            args, given = (node, *args), {}
+        is_partial = runtime.pop("_partial_", given.pop("_partial_", False))
+        given.pop("_recursive_", None)
+        given_args = given.pop("_args_", ())
+        positional = list(args) or [_built(item) for item in given_args]
+        passed = _taken_by(call, runtime)
         if args or runtime:  # by position or by name, the runtime argument wins
-            filled = call.positional[: len(positional)]
-            for index, name in enumerate(filled):
+            for index, name in enumerate(call.positional[: len(positional)]):
                 positional[index] = passed.pop(name, positional[index])
-            given = {name: value for name, value in given.items() if name not in filled}
-        keywords = {
-            name: value if _takes_targets((call.child(name) or (name, None))[1]) else _built(value)
-            for name, value in given.items()
-            if name != "_args_" and name not in passed
-        } | passed
+                given.pop(name, None)
+        keywords = {name: _argument(call, name, value) for name, value in given.items() if name not in passed}
+        keywords |= passed
         for name in call.positional_only[len(positional) :]:
             if name not in keywords:
                 break
             positional.append(keywords.pop(name))
-        if partial:
+        if is_partial:
             return functools.partial(self._callable, *positional, **keywords)  # type: ignore[return-value]
-        if lacking := [n for n in call.required if n not in keywords and n not in call.positional[: len(positional)]]:
-            raise self._failure(
-                f"it needs {listed(lacking)}", f"set it in the config, or pass `{lacking[0]}=` to build"
-            )
+        filled = {*keywords, *call.positional[: len(positional)]}
+        lacking = [name for name in call.required if name not in filled]
+        if lacking:
+            remedy = f"set it in the config, or pass `{lacking[0]}=` to build"
+            raise self._failure(f"it needs {listed(lacking)}", remedy)
         try:
             return self._callable(*positional, **keywords)
         except ConfigError:
@@ -196,13 +193,32 @@ def _call_of(function: Callable[..., Any]) -> Call:
     return Catalog(dict).call(function)
 
 
-def _takes_targets(shape: Shape | None, depth: int = 0) -> bool:
+def _taken_by(call: Call, runtime: dict[str, Any]) -> dict[str, Any]:
+    """The runtime arguments that a callable takes. It warns of another only if that looks like a typo."""
+    taken = {name: value for name, value in runtime.items() if name in call.fields or call.is_open}
+    for name in runtime.keys() - taken.keys():
+        if near := closest(name, call.fields.keys() - runtime.keys(), 0.8):
+            message = f"`{call.name}` has no argument `{name}`, so it is dropped; did you mean `{near}`?"
+            warnings.warn(message, stacklevel=3)
+    return taken
+
+
+def _argument(call: Call, name: str, value: Any) -> Any:
+    if _takes_targets(call.shape_of(name)):
+        return value
+    return _built(value)
+
+
+def _takes_targets(shape: Shape, depth: int = 0) -> bool:
     """Whether a parameter asks for the `Target` itself, to build it in its own time."""
-    if shape is None or depth >= 5:  # an alias may hold itself
+    if depth >= 5:  # an alias may hold itself
         return False
     for option in shape.alternatives():
-        inner = option.item if isinstance(option, Items) else option.value if isinstance(option, Keyed) else None
-        if isinstance(option, Targeted) or _takes_targets(inner, depth + 1):
+        if isinstance(option, Targeted):
+            return True
+        if isinstance(option, Items) and _takes_targets(option.item, depth + 1):
+            return True
+        if isinstance(option, Keyed) and _takes_targets(option.value, depth + 1):
             return True
     return False
 

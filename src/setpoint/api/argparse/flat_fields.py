@@ -12,8 +12,9 @@ from setpoint.output.descriptions import Describer, FieldDescription, Group
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.comparison import equal
 from setpoint.schema.encoder import has_secret
-from setpoint.schema.queries import is_bool, is_optional, is_secret
-from setpoint.schema.shapes import OMITTED, UNTYPED, Section, Shape, Variants
+from setpoint.schema.queries import is_bool, is_secret
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import OMITTED, UNTYPED, Shape, is_optional
 
 
 class Setting:

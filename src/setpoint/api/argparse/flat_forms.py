@@ -31,8 +31,9 @@ from setpoint.schema.encoder import (
     stored_values,
     target_names,
 )
-from setpoint.schema.queries import class_name, is_optional, sections_of
-from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Draft, Leaf, Shape
+from setpoint.schema.queries import class_name, sections_of
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf, Shape, is_optional
 
 T = TypeVar("T")
 

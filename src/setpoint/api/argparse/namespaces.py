@@ -20,8 +20,9 @@ from setpoint.formats.edits import REPLACE, Edit
 from setpoint.formats.nodes import KeyPath, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, OMITTED, UNTYPED, Draft
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import FAILED, OMITTED, UNTYPED
 
 _ABSENT = "absent:"
 PARSERS_DEFAULT = Source("the parser's default", DEFAULTS)

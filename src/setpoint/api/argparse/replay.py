@@ -9,7 +9,7 @@ from typing import Any
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, Node
-from setpoint.schema.shapes import Field
+from setpoint.schema.sections import Field
 
 
 class Replay:

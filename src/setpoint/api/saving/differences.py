@@ -14,12 +14,13 @@ from setpoint.engine.history import Step
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output import explanation
-from setpoint.schema.catalog import Codecs
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.given import Codecs
 from setpoint.schema.comparison import Mismatch, mismatches
 from setpoint.schema.encoder import HIDDEN, Encoder
-from setpoint.schema.leaves import spell
 from setpoint.schema.queries import descends
-from setpoint.schema.shapes import OMITTED, Section
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import OMITTED
 from setpoint.values.tagged import Tagged
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from setpoint.api.saving.snapshots import result_of
 from setpoint.formats import nodes
-from setpoint.schema.catalog import Codecs
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.given import Codecs
 from setpoint.values.bases import TaggedBase
 
 

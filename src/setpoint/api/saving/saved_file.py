@@ -11,7 +11,7 @@ from setpoint.api.saving.saver import Saver
 from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import refusal
-from setpoint.schema.catalog import Codecs
+from setpoint.schema.codecs.given import Codecs
 from setpoint.storage import write_atomically
 
 

@@ -19,6 +19,7 @@ from setpoint.formats.edits import ADD, Edit
 from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.output import yaml_text
 from setpoint.output.json_text import json_text
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.comparison import Mismatch, equal, mismatches
 from setpoint.schema.encoder import (
     HIDDEN,
@@ -32,8 +33,8 @@ from setpoint.schema.encoder import (
     part_at,
     target_names,
 )
-from setpoint.schema.leaves import spell
-from setpoint.schema.shapes import FAILED, OMITTED, Call, Draft, Section, Sentinel
+from setpoint.schema.sections import Call, Draft, Section
+from setpoint.schema.shapes import FAILED, OMITTED, Sentinel
 from setpoint.values.tagged import Tagged
 
 _ABSENT = Sentinel("absent")

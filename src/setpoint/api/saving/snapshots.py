@@ -9,8 +9,9 @@ from setpoint.api.program import secret_keys
 from setpoint.api.resolved import Resolved
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
-from setpoint.schema.catalog import Codecs, catalog_of
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.catalog import catalog_of
+from setpoint.schema.codecs.given import Codecs
+from setpoint.schema.readers.dispatch import is_section_class
 
 
 def result_of(config: object, types: Codecs | None = None, secrets: Collection[str] = ()) -> Result:

@@ -22,9 +22,9 @@ from setpoint.engine.merge import Merger
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode, dotted
 from setpoint.formats.templates import MISSING, escaped
 from setpoint.formats.untyped import read_untyped
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.basic import spell
+from setpoint.schema.codecs.standard import is_path_tag
 from setpoint.schema.shapes import UNTYPED
-from setpoint.schema.standard import is_path_tag
 
 _FROM_TYPES = Span(Source("the default of a structured config"))
 

@@ -16,7 +16,7 @@ from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, is_outside_call, is_standard, variables_read, with_answers, with_variables
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.formats.templates import Resolution
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.basic import spell
 
 _OF_THIS_PROCESS = ("now", "hydra", "run")  # no other process has these resolvers
 

@@ -8,7 +8,7 @@ from typing import Any
 from setpoint.diagnostics.spans import DEFAULTS, FILES, Source, Span
 from setpoint.dialects.hydra.location import search_folders
 from setpoint.formats.nodes import PLAIN, QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.basic import spell
 
 OWN = Source("Hydra's defaults", DEFAULTS)
 LOGGING_GROUPS = ("hydra/hydra_logging", "hydra/job_logging")

@@ -23,7 +23,7 @@ from setpoint.pysource.index import Lineage, SourceIndex
 from setpoint.pysource.reading import module_of
 from setpoint.pysource.syntax import parse_expression
 from setpoint.schema.annotations import annotations_of, signature_of
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.tools.lint.rules import ClassCheck, in_reading_order
 from setpoint.tools.lint.schemas import FRAMEWORKS
 from setpoint.tools.lint.settings import LintSettings

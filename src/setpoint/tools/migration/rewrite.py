@@ -21,9 +21,10 @@ from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.queries import is_secret, sections_of, unmarked
+from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.renames import folded, route
-from setpoint.schema.shapes import Leaf, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import Leaf, Shape, unmarked
 from setpoint.tools.migration.splices import Document, Position, Unmovable, newline_of, spliced
 from setpoint.tools.migration.toml_document import TomlDocument
 from setpoint.tools.migration.yaml_document import YamlDocument

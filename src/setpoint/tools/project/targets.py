@@ -20,7 +20,7 @@ from setpoint.pysource.fields import OPAQUE, FieldDeclaration
 from setpoint.pysource.index import Found, SourceIndex
 from setpoint.pysource.modules import Definition
 from setpoint.pysource.signatures import OPAQUE_PACKAGES, Signature, signature_of
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.shapes import TARGET_KEYS
 from setpoint.tools.project.workspace import Workspace
 

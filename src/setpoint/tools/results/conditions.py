@@ -13,7 +13,7 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.inline import InlineError, parse_inline
 from setpoint.formats.nodes import WORD, ScalarNode, dotted
 from setpoint.formats.untyped import is_quoted, read_untyped
-from setpoint.schema.leaves import BOOL_WORDS, parse_float
+from setpoint.schema.codecs.basic import BOOL_WORDS, parse_float
 from setpoint.tools.results.settings import identity, plain_value
 
 

@@ -14,7 +14,7 @@ from setpoint.diagnostics.hints import fold, listed
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.edits import split_key
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import parse_float
+from setpoint.schema.codecs.basic import parse_float
 from setpoint.schema.shapes import Leaf
 
 MAX_POINTS = 100_000

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from setpoint.engine.result import Result
 from setpoint.formats.calls import calls_in
 from setpoint.formats.nodes import KeyPath, dotted
+from setpoint.schema.codecs.basic import spell
 from setpoint.schema.encoder import has_secret
-from setpoint.schema.leaves import spell
 from setpoint.schema.shapes import TARGET_KEYS
 
 

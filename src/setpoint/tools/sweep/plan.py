@@ -21,7 +21,7 @@ from setpoint.runs import files, inherited
 from setpoint.runs.masking import Mask
 from setpoint.schema.encoder import HIDDEN, target_names
 from setpoint.schema.queries import sections_of
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values

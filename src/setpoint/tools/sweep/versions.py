@@ -18,7 +18,7 @@ from setpoint.runs import files
 from setpoint.runs.inputs import may_be_stored
 from setpoint.runs.process_identity import digest
 from setpoint.schema.queries import all_fields, markers_of
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
 from setpoint.tools.sweep import digests, sources
 from setpoint.tools.sweep.plan import Plan
 from setpoint.values.markers import TunedBase

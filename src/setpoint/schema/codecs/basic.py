@@ -1,13 +1,11 @@
-"""The codecs of numbers, text, booleans and choices: a parse and a format for each."""
+"""The codecs of numbers, text and booleans: a parse and a format for each."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterable
-from enum import Enum
 from typing import Any
 
-from setpoint.diagnostics.hints import closest, fold, listed
 from setpoint.schema.shapes import Leaf
 
 BOOL_WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -54,7 +52,7 @@ def parse_float(text: str) -> float:
             return float(parse_int(text))
         except (Unfit, OverflowError):
             raise Unfit(_number_remedy(text, whole=False)) from None
-    if number - number != 0 and "n" not in text.lower():
+    if math.isinf(number) and "inf" not in text.lower():
         raise Unfit("it is too large for a float; for infinity, write `inf`")
     if number == 0 and any(digit in text.lower().partition("e")[0] for digit in "123456789"):
         raise Unfit("it is too small for a float, which would make it 0")
@@ -88,46 +86,10 @@ STR = Leaf("str", str, str, str, "text")
 BASIC: dict[Any, Leaf] = {int: INT, float: FLOAT, bool: BOOL, str: STR}
 
 
-def format_choice(choice: Any) -> Any:
-    if isinstance(choice, Enum):
-        return choice.value if type(choice.value) in BASIC else choice.name
-    return choice
-
-
-def choice_leaf(choices: Iterable[Any], cls: type[Enum] | None = None) -> Leaf:
-    """The codec of an `Enum`, or of a `Literal`'s values."""
-    options = tuple(choices)
-    shown = [spell(format_choice(choice)) for choice in options]
-
-    def parse(text: str) -> Any:
-        # From the strictest reading to the loosest; the first that fits just one choice decides.
-        names = list(zip(shown, options, strict=True))
-        members = {choice.name: choice for choice in options if isinstance(choice, Enum)}
-        names += (cls.__members__ if cls else members).items()
-        for name, choice in names:
-            if name == text:
-                return choice
-        fits = [choice for name, choice in names if fold(name) == fold(text)]
-        fits = fits or [choice for choice in options if _reads_as(text, format_choice(choice))]
-        if fits and all(choice is fits[0] for choice in fits):
-            return fits[0]
-        if fits:
-            raise Unfit("more than one choice fits; write it in the exact case")
-        raise Unfit(f"did you mean `{match}`?" if (match := closest(text, shown)) else "")
-
-    expects = listed(shown, "or", 20)
-    return Leaf("{" + ",".join(shown) + "}", cls, parse, format_choice, expects, options)
-
-
-def _reads_as(text: str, value: object) -> bool:
-    try:
-        return type(value) in BASIC and bool(BASIC[type(value)].parse(text) == value)
-    except Unfit:
-        return False
-
-
 def spell(value: object) -> str:
     """A plain value as the text that reads back to it."""
     if value is None:
         return "null"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)

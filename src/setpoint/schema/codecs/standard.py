@@ -1,4 +1,4 @@
-"""Codecs of the standard library's value types. They load only when a schema names one."""
+"""Codecs of the standard library's value types, and the table that gives a class its codec."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import datetime
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from setpoint.schema.leaves import Unfit
+from setpoint.schema.codecs.basic import Unfit
 from setpoint.schema.shapes import Leaf
 from setpoint.values.bases import TaggedBase
 
@@ -17,38 +18,29 @@ _AMOUNT = r"(?:(?P<{}>\d+(?:\.\d+)?){})?"
 _DURATION = "(?P<minus>-)?P(?=.*\\d){}{}(?:T{}{}{})?".format(
     *(_AMOUNT.format(unit, unit[0]) for unit in ("weeks", "days", "hours", "minutes", "seconds"))
 )
-_ISO_EXAMPLES = {
-    datetime.datetime: ("a date and time", "2025-03-31T14:30:00"),
-    datetime.date: ("a date", "2025-03-31"),
-    datetime.time: ("a time", "14:30:00"),
-}
-_READ_BY_CONSTRUCTOR = ("decimal.Decimal", "fractions.Fraction", "uuid.UUID", "builtins.complex")
 _BINARY = "!!binary"
 _PATH_TAG = r"!!python/object/apply:pathlib\.(_local\.)?(Pure)?(Posix|Windows)?Path"
+_FRAMEWORKS = ("torch", "numpy", "jax")
 
 
 def standard_leaf(cls: type) -> Leaf | None:
+    """The codec of a class that is neither basic nor an enum, if it has one."""
     if issubclass(cls, os.PathLike):
-        from pathlib import Path, PurePath
-
-        concrete = cls if issubclass(cls, PurePath) else Path
-        return Leaf("Path", concrete, concrete, os.fspath, "a path", parse_data=lambda data: concrete(*_parts(data)))
-    if cls is bytes or cls is bytearray:
-        return _bytes_leaf(cls)
-    if cls in _ISO_EXAMPLES:
-        expects, example = _ISO_EXAMPLES[cls]
-        return Leaf(cls.__name__, cls, _iso_parser(cls, example), lambda value: value.isoformat(), expects)
-    if cls is datetime.timedelta:
-        return Leaf("timedelta", cls, _parse_duration, _format_duration, "a duration")
-    if cls is re.Pattern:
-        return Leaf("Pattern", cls, re.compile, _format_pattern, "a regular expression")
-    if f"{cls.__module__}.{cls.__name__}" in _READ_BY_CONSTRUCTOR:
-        return Leaf(cls.__name__, cls, _constructor(cls), str)
-    if any(base.__module__.partition(".")[0] in ("torch", "numpy", "jax") for base in cls.__mro__):
-        from setpoint.schema.frameworks import framework_leaf
+        return _path_leaf(cls)
+    if make_leaf := CODECS.get(f"{cls.__module__}.{cls.__name__}"):
+        return make_leaf(cls)
+    if any(base.__module__.partition(".")[0] in _FRAMEWORKS for base in cls.__mro__):
+        from setpoint.schema.codecs.frameworks import framework_leaf
 
         return framework_leaf(cls)
     return None
+
+
+def _path_leaf(cls: type) -> Leaf:
+    from pathlib import Path, PurePath
+
+    concrete = cls if issubclass(cls, PurePath) else Path
+    return Leaf("Path", concrete, concrete, os.fspath, "a path", parse_data=lambda data: concrete(*_parts(data)))
 
 
 def is_path_tag(tag: str) -> bool:
@@ -98,45 +90,56 @@ def _format_bytes(value: bytes) -> str:
 
 def _format_pattern(pattern: re.Pattern[str]) -> str:
     """Flags that were given apart from the text are written into it."""
-    inline = re.match(r"(?:\(\?[a-zA-Z]+\))*", str(pattern.pattern))
-    flags = [one for one in "aimsx" if pattern.flags & re.RegexFlag[one.upper()] and inline and one not in inline[0]]
-    return f"(?{''.join(flags)}){pattern.pattern}" if flags else pattern.pattern
+    opening = re.match(r"(?:\(\?[a-zA-Z]+\))+", str(pattern.pattern))
+    written = opening[0] if opening else ""
+    flags = [flag for flag in "aimsx" if pattern.flags & re.RegexFlag[flag.upper()] and flag not in written]
+    if not flags:
+        return pattern.pattern
+    return f"(?{''.join(flags)}){pattern.pattern}"
 
 
-def _constructor(cls: type) -> Callable[[str], Any]:
+def _constructed_leaf(cls: type) -> Leaf:
+    """For a class whose constructor reads what `str` writes."""
+
     def parse(text: str) -> Any:
         try:
             return cls(text)
         except (ValueError, ArithmeticError):
             raise Unfit from None
 
-    return parse
+    return Leaf(cls.__name__, cls, parse, str)
 
 
-def _iso_parser(cls: Any, example: str) -> Callable[[str], Any]:
+def _iso_leaf(cls: Any, expects: str, example: str) -> Leaf:
     def parse(text: str) -> Any:
         try:
             return cls.fromisoformat(text)
         except ValueError:
-            raise Unfit(f"write it in ISO 8601, {_respelt(cls, text) or f'such as `{example}`'}") from None
+            if spellings := _iso_spellings(cls, text):
+                raise Unfit(f"write it in ISO 8601, as {' or '.join(spellings)}") from None
+            raise Unfit(f"write it in ISO 8601, such as `{example}`") from None
 
-    return parse
+    return Leaf(cls.__name__, cls, parse, lambda value: value.isoformat(), expects)
 
 
-def _respelt(cls: Any, text: str) -> str | None:
-    """The ISO spelling of each date that the text could mean."""
+def _iso_spellings(cls: Any, text: str) -> list[str]:
+    """That of each date that the text could mean, in backticks."""
     match = re.fullmatch(r"(\d{1,4})[-./](\d{1,2})[-./](\d{1,4})([ T].*)?", text)
     if match is None:
-        return None
-    a, b, c = (int(part) for part in match.groups()[:3])
-    readings = [(a, b, c)] if len(match[1]) == 4 else [(c, b, a), (c, a, b)] if len(match[3]) == 4 else []
-    found = []
+        return []
+    first, second, third = (int(part) for part in match.groups()[:3])
+    if len(match[1]) == 4:
+        readings = [(first, second, third)]
+    elif len(match[3]) == 4:
+        readings = [(third, second, first), (third, first, second)]
+    else:
+        return []
+    spellings = []
     for year, month, day in dict.fromkeys(readings):
-        try:
-            found.append(f"`{cls.fromisoformat(f'{year:04}-{month:02}-{day:02}' + (match[4] or '')).isoformat()}`")
-        except ValueError:
-            continue
-    return f"as {' or '.join(found)}" if found else None
+        with suppress(ValueError):
+            value = cls.fromisoformat(f"{year:04}-{month:02}-{day:02}{match[4] or ''}")
+            spellings.append(f"`{value.isoformat()}`")
+    return spellings
 
 
 def _parse_duration(text: str) -> datetime.timedelta:
@@ -153,4 +156,23 @@ def _format_duration(value: datetime.timedelta) -> str:
     parts = {"H": str(size.seconds // 3600), "M": str(size.seconds // 60 % 60), "S": seconds}
     time = "".join(amount + unit for unit, amount in parts.items() if amount != "0")
     days = f"{size.days}D" if size.days else ""
-    return ("-" if size != value else "") + "P" + days + (f"T{time or '0S'}" if time or not days else "")
+    sign = "-" if size != value else ""
+    if days and not time:
+        return f"{sign}P{days}"
+    return f"{sign}P{days}T{time or '0S'}"
+
+
+# What makes the codec of each class. It is listed by name, so that nothing here imports its module.
+CODECS: dict[str, Callable[[type], Leaf]] = {
+    "builtins.bytearray": _bytes_leaf,
+    "builtins.bytes": _bytes_leaf,
+    "builtins.complex": _constructed_leaf,
+    "datetime.date": lambda cls: _iso_leaf(cls, "a date", "2025-03-31"),
+    "datetime.datetime": lambda cls: _iso_leaf(cls, "a date and time", "2025-03-31T14:30:00"),
+    "datetime.time": lambda cls: _iso_leaf(cls, "a time", "14:30:00"),
+    "datetime.timedelta": lambda cls: Leaf("timedelta", cls, _parse_duration, _format_duration, "a duration"),
+    "decimal.Decimal": _constructed_leaf,
+    "fractions.Fraction": _constructed_leaf,
+    "re.Pattern": lambda cls: Leaf("Pattern", cls, re.compile, _format_pattern, "a regular expression"),
+    "uuid.UUID": _constructed_leaf,
+}

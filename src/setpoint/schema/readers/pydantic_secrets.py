@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import copy
 import typing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pydantic
 
 from setpoint.schema.annotations import Scope
-from setpoint.schema.leaves import STR
+from setpoint.schema.codecs.basic import STR
+from setpoint.schema.readers import Shapes
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Marked, Shape, Unreadable
 
-if TYPE_CHECKING:
-    from setpoint.schema.catalog import Catalog
 
-
-def secret_shape(cls: type, arguments: tuple[Any, ...], scope: Scope, catalog: Catalog) -> Shape:
+def secret_shape(cls: type, arguments: tuple[Any, ...], scope: Scope, shapes: Shapes) -> Shape:
     """The shape of what the class holds, which builds the class around it."""
-    inner = catalog.shape(_held_type(cls, arguments), scope)
+    inner = shapes.shape(_held_type(cls, arguments), scope)
     name = f"{cls.__name__}[{inner.name}]" if arguments else cls.__name__
     return _wrapping(cls, name, STR if inner is UNTYPED else inner)
 
@@ -37,20 +35,25 @@ def _wrapping(cls: type, name: str, inner: Shape) -> Shape:
     if isinstance(inner, Marked) and not inner.bounds:
         return _wrapping(cls, name, inner.inner)
     if type(inner) is Leaf:
-        leaf, parse_data = inner, inner.parse_data
-        return Leaf(
-            name,
-            cls,
-            lambda text: cls(leaf.parse(text)),
-            lambda secret: leaf.format(secret.get_secret_value()),
-            leaf.expects,
-            parse_data=(lambda data: cls(parse_data(data))) if parse_data else None,
-        )
+        return _wrapping_leaf(cls, name, inner)
     if isinstance(inner, Items | Keyed) and _holds_leaves(inner):
         container, build = copy.copy(inner), inner.build
         container.name, container.build = name, lambda items: cls(build(items))
         return container
     return Unreadable(name, cls=cls)
+
+
+def _wrapping_leaf(cls: type, name: str, inner: Leaf) -> Leaf:
+    leaf = Leaf(
+        name,
+        cls,
+        lambda text: cls(inner.parse(text)),
+        lambda secret: inner.format(secret.get_secret_value()),
+        inner.expects,
+    )
+    if parse_data := inner.parse_data:
+        leaf.parse_data = lambda data: cls(parse_data(data))
+    return leaf
 
 
 def _holds_leaves(shape: Items | Keyed) -> bool:

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from setpoint.diagnostics.hints import closest
-from setpoint.schema.leaves import BOOL, FLOAT, INT, STR, Unfit
+from setpoint.schema.codecs.basic import BOOL, FLOAT, INT, STR, Unfit
 from setpoint.schema.shapes import Leaf
 
 # Abbreviations are hints, not spellings: `fp8` and `fp4` each stand for several dtypes.
@@ -20,14 +20,19 @@ _DEVICES = ("cpu", "cuda", "mps", "xpu", "meta")
 
 
 def framework_leaf(cls: type) -> Leaf | None:
-    if (leaf := leaf_named(f"{cls.__module__}.{cls.__name__}")) is not None:
-        return leaf if leaf is NUMPY_DTYPE else Leaf(leaf.name, cls, leaf.parse, leaf.format, leaf.expects)
+    leaf = leaf_named(f"{cls.__module__}.{cls.__name__}")
+    if leaf is NUMPY_DTYPE:
+        return leaf
+    if leaf is not None:  # the class itself takes the place of its stand-in
+        return Leaf(leaf.name, cls, leaf.parse, leaf.format, leaf.expects)
     numpy = sys.modules.get("numpy")
     if numpy is None:
         return None
     if issubclass(cls, numpy.dtype) or (cls.__name__ == "_ScalarMeta" and cls.__module__.startswith("jax.")):
         return NUMPY_DTYPE
-    return _scalar_leaf(cls, numpy) if issubclass(cls, numpy.generic) else None
+    if issubclass(cls, numpy.generic):
+        return _scalar_leaf(cls, numpy)
+    return None
 
 
 def leaf_named(name: str) -> Leaf | None:

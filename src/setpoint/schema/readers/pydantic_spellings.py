@@ -7,7 +7,8 @@ from collections.abc import Callable
 from setpoint.diagnostics.hints import fold
 from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_blank, is_computed, is_null
-from setpoint.schema.shapes import Keyed, Leaf, Section, Variants, as_index
+from setpoint.schema.sections import Section, Variants
+from setpoint.schema.shapes import Keyed, Leaf, as_index
 
 Opener = Callable[[Node], Node]
 AliasPaths = list[tuple[str, tuple[str, ...]]]  # a field's name and one of its paths, the preferred first

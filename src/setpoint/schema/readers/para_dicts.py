@@ -6,26 +6,31 @@ from collections import abc
 from typing import Any
 
 from setpoint.diagnostics.limits import MAX_NESTING
-from setpoint.schema.shapes import REQUIRED, Either, Field, Items, Section, Shape, Untyped
+from setpoint.schema.sections import Field, Section
+from setpoint.schema.shapes import REQUIRED, Either, Items, Shape, Untyped
 
 
 class Described(Section):
     """Keys that are documented, but that no class fills in: a file has only those that it sets."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name, None)
-
 
 def read_para_dicts(para_dict: Any, name: str, class_name: str | None) -> Described | Items:
     """As `read_para_dict`, but a list of several dicts is a list. With a `class_name`, each starts with its `NAME`."""
-    several = isinstance(para_dict, list) and len(para_dict) > 1
-    sections = [read_para_dict(item, name) for item in (para_dict if several else [para_dict])]
-    if class_name is not None:
-        for section in sections:
-            head = Field("NAME", _typed_as(class_name), class_name)
-            head.help = getattr(section.fields.pop("NAME", None), "help", None) or "The class to build."
-            section.fields = {"NAME": head} | section.fields
-    return Items("list", list, Either([*sections])) if several else sections[0]
+    if isinstance(para_dict, list) and len(para_dict) > 1:
+        return Items("list", list, Either([_headed(item, name, class_name) for item in para_dict]))
+    return _headed(para_dict, name, class_name)
+
+
+def _headed(para_dict: Any, name: str, class_name: str | None) -> Described:
+    section = read_para_dict(para_dict, name)
+    if class_name is None:
+        return section
+    head = Field("NAME", _typed_as(class_name), class_name, help="The class to build.")
+    written = section.fields.pop("NAME", None)
+    if written and written.help:
+        head.help = written.help
+    section.fields = {"NAME": head} | section.fields
+    return section
 
 
 def read_para_dict(para_dict: Any, name: str) -> Described:
@@ -60,7 +65,8 @@ def _field(key: str, entry: Any, depth: int) -> Field:
     else:
         field = Field(key, _section(entry, key, depth))
     description = entry.get("description")
-    field.help = description.replace("%", "%%") if isinstance(description, str) else None  # as argparse spells it
+    if isinstance(description, str):
+        field.help = description.replace("%", "%%")  # as argparse spells it
     return field
 
 
