@@ -14,7 +14,6 @@ from setpoint.schema.codecs.given import Codecs, GivenCodec, checked_codecs, giv
 from setpoint.schema.queries import Traits, follow
 from setpoint.schema.readers.dispatch import read_fields, reader_of
 from setpoint.schema.readers.type_hints import HintReader
-from setpoint.schema.renames import check_renames, route
 from setpoint.schema.sections import Call, Section, Variants
 from setpoint.schema.shapes import UNTYPED, Keyed, Shape, Targeted, Unreadable
 from setpoint.values.bases import ConfigBase, is_subclass
@@ -36,7 +35,7 @@ class Catalog:
         self.codecs = codecs
         self._sections: dict[Any, Section] = {}
         self._calls: dict[Any, Call] = {}
-        self._shapes = HintReader(map(given_leaf, codecs), self.section)
+        self._shapes = HintReader([given_leaf(*codec) for codec in codecs], self.section)
         self.leaves = self._shapes.leaves
         self.is_lazy = is_dict_config(schema)  # its object works out references when they are read
         self.root = self._root(schema)
@@ -44,6 +43,8 @@ class Catalog:
         self.traits = Traits([self.root])
         self._wider_traits: dict[frozenset[Section], Traits] = {}
         if self.traits.has_renames:
+            from setpoint.schema.renames import check_renames
+
             check_renames(self.traits.sections)
 
     def _root(self, schema: Any) -> Shape:
@@ -120,6 +121,8 @@ class Catalog:
         shape = within or self.root
         if not self.traits.has_renames:
             return follow(shape, path)
+        from setpoint.schema.renames import route
+
         way = route(shape, path)
         if not way.rules:
             return follow(shape, path)

@@ -14,6 +14,7 @@ from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.basic import BASIC, spell
 from setpoint.schema.codecs.choices import format_choice
+from setpoint.schema.codecs.standard import standard_leaf
 from setpoint.schema.queries import class_name, is_secret, sections_of, takes_class
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Call, Draft, Section
@@ -230,8 +231,6 @@ class Encoder:
             return UNRESOLVED
         if isinstance(value, Enum):
             return format_choice(value)
-        from setpoint.schema.codecs.standard import standard_leaf
-
         known = (leaf for leaf in self.catalog.leaves.values() if leaf.holds(value))
         leaf = next(known, None) or standard_leaf(type(value))
         return leaf.format(value) if leaf else Opaque.of(value)

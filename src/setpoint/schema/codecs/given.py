@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from setpoint.schema.annotations import type_name
 from setpoint.schema.codecs.basic import BASIC, Unfit
 from setpoint.schema.shapes import Leaf
 
 Codecs = Mapping[Any, tuple[Callable[[str], Any], Callable[[Any], Any]]]
-
-
-class GivenCodec(NamedTuple):
-    cls: Any
-    parse: Callable[[str], Any]
-    format: Callable[[Any], Any]
+GivenCodec = tuple[Any, Callable[[str], Any], Callable[[Any], Any]]  # the arguments of `given_leaf`
 
 
 def checked_codecs(codecs: Codecs | None) -> tuple[GivenCodec, ...]:
@@ -25,15 +20,15 @@ def checked_codecs(codecs: Codecs | None) -> tuple[GivenCodec, ...]:
     for cls, pair in (codecs or {}).items():
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))):
             raise TypeError(f"types= maps each type to a (parse, format) pair, but has {pair!r} for {cls!r}")
-        checked.append(GivenCodec(cls, *pair))
+        checked.append((cls, *pair))
     return tuple(checked)
 
 
-def given_leaf(codec: GivenCodec) -> Leaf:
-    leaf = Leaf(type_name(codec.cls), codec.cls, codec.parse, codec.format)
+def given_leaf(cls: Any, parse: Callable[[str], Any], format: Callable[[Any], Any]) -> Leaf:
+    leaf = Leaf(type_name(cls), cls, parse, format)
     leaf.is_given = True
-    if codec.cls not in BASIC:
-        leaf.parse_data = partial(_parse_container, codec.parse)
+    if cls not in BASIC:
+        leaf.parse_data = partial(_parse_container, parse)
     return leaf
 
 
