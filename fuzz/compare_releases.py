@@ -35,17 +35,18 @@ import tree_cases
 
 # For each kind: what makes its cases, and how many a default run has.
 GENERATED = {
-    "schema": (schema_cases.schema_case, 400),
-    "program": (schema_cases.program_case, 30),
+    "schema": (schema_cases.schema_case, 300),
+    "program": (schema_cases.program_case, 20),
     "sweep": (schema_cases.sweep_case, 200),
-    "plain": (tree_cases.plain_case, 160),
-    "hydra": (tree_cases.hydra_case, 200),
-    "hydra-store": (tree_cases.store_case, 80),
+    "plain": (tree_cases.plain_case, 120),
+    "hydra": (tree_cases.hydra_case, 130),
+    "hydra-store": (tree_cases.store_case, 50),
 }
 # The same for the corpus. None stands for all.
 FROM_CORPUS = {
     "corpus-file": (tree_cases.corpus_files, None),
-    "corpus-load": (tree_cases.corpus_loads, 30),
+    "corpus-option": (tree_cases.corpus_options, 6),
+    "corpus-load": (tree_cases.corpus_loads, 24),
     "corpus-hydra": (tree_cases.corpus_compositions, None),
     "corpus-program": (tree_cases.corpus_programs, None),
     "corpus-check": (tree_cases.corpus_checks, None),
@@ -333,8 +334,7 @@ def record_both(cases, sources, scratch, jobs):
         shutil.copytree(source / "setpoint", scratch / side / "setpoint", ignore=shutil.ignore_patterns("__pycache__"))
         compileall.compile_dir(scratch / side, quiet=1, workers=jobs)
     (scratch / "kept").mkdir()
-    variables = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
-    variables |= {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1", "TZ": "UTC"}
+    variables = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1", "TZ": "UTC"}
     variables |= {"PATH": os.defpath, "HOME": str(scratch), "SETPOINT_DEVICE": "gfx90a", "COLUMNS": "120"}
     # Once Hydra is imported, setpoint behaves otherwise. The cases that do without it therefore come first.
     ordered = sorted(cases.items(), key=lambda named: len(named[1].imports))

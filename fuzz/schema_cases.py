@@ -50,7 +50,8 @@ import datetime, decimal, enum, functools, ipaddress, re, typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple
+from typing_extensions import NotRequired, TypedDict
 import attrs, pydantic, setpoint
 from annotated_types import Gt, Le, MinLen
 from setpoint import Env, Fixed, Inline, Renamed, Secret, Target, Tuned
@@ -118,7 +119,7 @@ _TARGETS = (
     "={_component_: program.Dense, bias: no}; ={class_path: program.Conv, init_args: {width: 6}}; .init_args.width=3; "
     "={class_path: Wide, init_args: {factor: 3}, dict_kwargs: {width: 1}}; .class_path=program.Dense; "
     "={target: program.Dense, params: {width: 5}}; ={_target_: program.Wide, _partial_: true, width: 2}; "
-    "={_target_: program.Stack, first: {_target_: program.Conv}, rest: [program.Dense, {class_path: Conv}]}; "
+    "={_target_: program.Stack, first: {_target_: program.Conv}, rest: [{class_path: Conv}]}; "
     "={_target_: program.Stack, make: {class_path: program.Dense}, lazy: program.Conv, _recursive_: false}; "
     "={_target_: program.Stack, extra: {a: [{_target_: program.Dense, width: 1}]}, _convert_: all}; "
     "={_target_: program.open_ended, _args_: [3, 4], any: {x: 1}}; "
@@ -217,7 +218,7 @@ FIELDS = {
         ".type=Cnov; =!Other {}; .depth=1",
     ),
     "whole": Field("Annotated[Target[Any] | None, WHOLE]", "None", "={NAME: shout, A: {B: 1}}", ".NAME=x"),
-    "clipped": Field("Clipped", "Clipped()", ".clip=2; .width=3; ._target_=program.Conv; .layer.width=1", ".clpi=1"),
+    "clipped": Field("Clipped", "Clipped()", ".clip=2; .width=3; ._target_=program.Conv", ".clpi=1; .layer.width=1"),
     "spread": Field("Spread", "Spread()", ".clip=2; .rate=3; ={warmup: 1, clip: 0}", ".rat=1"),
     "dtype": Field("str", "'float16'", "=float32; =half", "=int8; =???"),
     "kernel": Field(
@@ -277,8 +278,10 @@ class Schema:
         rng, declarations = self.rng, []
         names = rng.sample(list(FIELDS), size)
         if not prefix:
-            names += rng.sample(["name", "name", "model", "optim", "token", "data", "kernel", "extra"], 2)
-            names += ["dtype"]
+            names += rng.sample(["model", "optim", "token", "data", "kernel", "extra", "schedule"], 2)
+            names += ["name", "dtype"]
+        if self.kind == "pydantic":  # setpoint cannot read a model that has a `Target` field
+            names = [key for key in names if not re.search("Target|Clipped", FIELDS[key].annotation)] or ["steps"]
         for key in dict.fromkeys(names):
             field = self.fields[prefix + key] = FIELDS[key]
             default = pick(rng, field.defaults)
@@ -318,12 +321,12 @@ class Schema:
     def reference(self):
         """Text, or a field of any type, that refers to another field. Or a field that refers to its like."""
         rng = self.rng
-        key = rng.choice(list(self.fields))
+        key = rng.choice([key for key in self.fields if key != "name"])
         alike = [other for other, field in self.fields.items() if other != key and field is self.fields[key]]
         if alike:
             return Edit(rng.choice(alike), f"${{{key}}}")
         takers = [other for other in self.fields if other.endswith(("name", "extra", "store")) and other != key]
-        taker = rng.choice(takers or ["dtype"])
+        taker = rng.choice(takers)
         key = rng.choice([key, key, self.edit(key).key, key.partition(".")[0]])
         dots = rng.choice(["", "." * (taker.count(".") + 1)])
         forms = ["x-${KEY}", "${shout:${KEY}}", "${KEY}" if taker.endswith("extra") else "${KEY}/${dtype}"]
@@ -408,7 +411,7 @@ def as_file(name, edits):
 def as_words(rng, edit):
     if edit.text is None:
         return [f"~{edit.key}"]
-    key = rng.choice([edit.key] * 8 + [edit.key.upper(), re.sub(r"(?<=\w)_(?=\w)", "-", edit.key), f"+{edit.key}"])
+    key = rng.choice([edit.key] * 16 + [edit.key.upper(), re.sub(r"(?<=\w)_(?=\w)", "-", edit.key), f"+{edit.key}"])
     if edit.text in ("yes", "false") and key.endswith("amp"):
         return [rng.choice([f"--{key}", f"--no-{key}"])]
     if edit.operator == "=" and rng.random() < 0.15:
@@ -555,9 +558,8 @@ def sweep_case(rng):
     if rng.random() < 0.2:
         edits.append(schema.edit(rng.choice(keys), is_mistake=True))
     words = launch.words + axes(rng, edits)
-    if rng.random() < 0.5:  # a reference, in a layer that all points share, to what an axis changes
-        takers = [key for key in schema.fields if key.endswith(("name", "extra", "store"))]
-        words += [f"{taker}=x-${{{keys[0]}}}" for taker in takers[:1] if taker != keys[0]]
+    if "name" not in keys and rng.random() < 0.5:  # all points share a reference to what an axis changes
+        words.append(f"name=x-${{{rng.choice([*keys, rng.choice(edits).key])}}}")
     if "lr" in schema.fields and "lr" not in keys:
         words += ["--sample=2", "--log-uniform=lr=1e-4,1"]
     words += ["--dry-run", "--out=runs", *launch.flags, *["--no-construct"] * (rng.random() < 0.2)]

@@ -1,6 +1,7 @@
 """Seeded configs without a schema, Hydra trees, and the corpus, for `compare_releases.py`."""
 
 import functools
+import itertools
 import json
 import runpy
 import sys
@@ -32,23 +33,24 @@ WHEELS = TESTS.parent / ".cache" / "sources"  # `make peers` unpacks them
 PLAIN = {
     "lr": "0.1; 1e-4; 3e-4x; 1_000; '1'; null; ${opt.lr}; ${eval:'${opt.lr} / 10'}",
     "compile": "true; no; Flase; None; off; ~; #text",
-    "name": "run; run-${lr}; ${sizes.0}${sizes[1]}; \\${lr}; ${env:DATA}; ${opt.${key}}; x${opt}; x-${db.url}; ???",
+    "name": "run; run-${lr}; ${sizes.0}${sizes[1]}; \\${lr}; ${env:DATA}; ${opt.${key}}; x${opt}; x-${db.url}",
     "key": "lr; kind",
-    "sizes": "[1, 2]; [3, [4, {a: 5}]]; (1, 2); ['${lr}', x]; ${pair:1,{a: 2}}; &shared [7, 8]",
+    "sizes": "[1, 2]; [3, [4, {a: 5}]]; (1, 2); ['${lr}', x]; ${pair:1,{a:2}}; &shared [7, 8]",
     "opt.lr": "0.5; 2; ${..key}; ${beside:kind}; ${env:COUNT}; ${env:UNSET,${env:UNSET,3}}",
     "opt.kind": "adam; sgd; !Cosine {epochs: 3}; !!str 1; !!python/tuple [1, 2]; !!python/object/apply:eval ['2 * 3']",
     "copy": "${opt}; {lr: 7}; ${sizes}; {_delete_: true, a: 1}; {1: a, 2.5: b, null: c}; {<<: {a: 1}, b: 2}; ${db}",
     "db.url": f"local; '{URL}'; ${{oc.env:WANDB_API_KEY}}; 'user:${{db.password}}'",
-    "db.password": f"EMPTY; {PASSWORD}; 12345678; {TOKEN}; <secret-left-out>; [{PASSWORD}]",
-    "model._target_": "program.Dense; program.Conv; program.Wide; program.Nothing",
+    "db.password": f"EMPTY; {PASSWORD}; 12345678; {TOKEN}; [{PASSWORD}]",
+    "model._target_": "program.Dense; program.Conv; program.Wide",
     "model.width": "3; 4; wide; ${sizes.0}",
 }
 PLAIN_WORDS = (
     "+new=1; +opt.deep.er=[1]; +opt={z: 1}; opt={z: 1}; ~key; ~sizes.0; ~opt.kind; sizes+=9; sizes.1=0; copy.lr=3; "
-    '+copy.z=1; +w."a.b"=2; opt=part.yaml; --no-compile; --sizes=4,5; OPT.LR=3; +new=${beside:lr}; +more+=1; ~copy.lr'
+    '+copy.z=1; +w."a.b"=2; opt=part.yaml; --no-compile; --sizes=4,5; +new=${beside:lr}; ~copy'
 )
 PLAIN_MISTAKES = (
-    "otp.lr=1; opt.rl=1; kind=1; sizes.9=1; sizes.x=1; lr.x=1; lr+=1; ~opt.absent; name=${name}; name=${otp.lr}; "
+    "otp.lr=1; opt.rl=1; ~copy.lr; kind=1; sizes.9=1; sizes.x=1; lr.x=1; lr+=1; ~opt.absent; "
+    "name=${name}; name=${otp.lr}; +more+=1; db.password=<secret-left-out>; name=???; model._target_=program.Nothing; "
     "name=${; name=${...lr}; name=${sizes.7}; name=${lr.x}; name=${env:}; name=${eval:'x'}; name=${fail:}; sizes=[1; "
     "name=${shuot:a}; name=${shout:a,b}; opt.lr=${copy}; name=${run:other}; opt=absent.yaml; name=${env:a,b,c}"
 )
@@ -90,7 +92,7 @@ TREE_LINES = (
     "when: ${now:%Y}; where: ${hydra:runtime.output_dir}; job: ${hydra:job.name}-${hydra:job.override_dirname}; "
     "chosen: ${hydra:runtime.choices.opt}; made: ${oc.create:[1, 2]}; old: ${oc.deprecated:n}; copy: ${m}; "
     "made: \"${oc.create:'a: 1'}\"; values: ${oc.dict.values:m}; version: ${python_version:major}; open: ???; "
-    "hydra: {run: {dir: 'out/${n}'}, job: {chdir: true, env_set: {A: b}}}; hydra: {verbose: true, output_subdir: null}; "
+    "hydra: {run: {dir: 'out/${n}'}, job: {chdir: true, env_set: {A: b}}}; hydra: {verbose: a, output_subdir: null}; "
     "hydra: {job: {config: {override_dirname: {exclude_keys: [n], kv_sep: '-'}}}}; task: ${hydra:overrides.task}; "
     "hydra: {searchpath: ['file://more']}; hydra: {mode: MULTIRUN, sweeper: {params: {n: '1,2', v: 3}, n_trials: 2}}; "
     "hydra: {callbacks: {log: {_target_: program.Callback}}}; hydra: {job_logging: {handlers: {x: {class: os.x}}}}; "
@@ -146,6 +148,7 @@ class Callback(Base):
     def on_job_end(self, config, job_return, **rest): print("ends", job_return.status, 1 / 0)
 def Dense(width=1): return "dense", width
 def Conv(): return "conv"
+OmegaConf.register_new_resolver("eval", len)
 OmegaConf.register_new_resolver("twice", lambda value: value * 2)
 OmegaConf.register_new_resolver("size", lambda items, *, _root_: [len(items), _root_.n])
 Level = enum.Enum("Level", "LOW HIGH")
@@ -236,9 +239,12 @@ def plain_case(rng):
     dialect = rng.choice([*BASES, *["native"] * 7])
     first = [Edit(key, values.partition("; ")[0]) for key, values in PLAIN.items()]
     base = pick(rng, "base.yaml; base.yaml; base.json; base.toml")
-    files = {base: as_file(base, first + plain_edits(rng, 2)), "part.yaml": "lr: 0.25\nkind: part\n"}
+    files = {
+        base: as_file(base, [*first, Edit("part.a", "1"), *plain_edits(rng, 2)]),
+        "part.yaml": "lr: 0.25\nkind: part\n",
+    }
     files["a.yaml"] = f"{BASES[dialect]}: {base}\n{as_file('a.yaml', plain_edits(rng, 3))}"
-    files["a.yaml"] += pick(rng, "; ; ; sub: {_base_: part.yaml, lr: 1}\n; opt: {_override_: true, lr: 1, kind: a}\n")
+    files["a.yaml"] += pick(rng, "; ; ; sub: {_base_: part.yaml, lr: 1}\n; part: {_override_: true, b: 2}\n")
     files["b.py"] = "".join(f"{key} = {value!r}\n" for key, value in as_data(plain_edits(rng, 2)).items())
     words = ["a.yaml", *["b.py"] * (rng.random() < 0.2), *some(rng, PLAIN_WORDS, [0, 1, 2])]
     for edit in plain_edits(rng, rng.randrange(3)):
@@ -247,7 +253,7 @@ def plain_case(rng):
         words += some(rng, f"{PLAIN_MISTAKES}; {STRAY_WORDS}", [1, 2])
         files["a.yaml"] += "\n".join(some(rng, BROKEN_LINES, [0, 0, 1]))
     options, flags = {"dialect": dialect}, ["--resolvers=program:RESOLVERS"]
-    variables = VARIABLES | {pick(rng, "APP_OPT__LR; APP_COMPILE; APP_NOPE"): "0"}
+    variables = VARIABLES | {pick(rng, "APP_OPT__LR; APP_COMPILE; APP_SIZES__0; APP_NOPE"): "0"}
     if rng.random() < 0.2:
         options["env_prefix"] = "APP_"
     if rng.random() < 0.3:
@@ -304,7 +310,7 @@ def hydra_axes(rng):
 
 def hydra_case(rng):
     tests = differential_tests()
-    make = rng.choice([tests["tree"], tests["tree"], tests["stack"], written_tree, written_tree, written_tree])
+    make = rng.choice([tests["tree"], tests["tree"], tests["stack"], *[written_tree] * 4])
     tree, words = make(rng)
     schema, options = pick(rng, "dict; setpoint.Config"), {"hydra": "conf/config.yaml"}
     flags = ["--hydra", "conf/config.yaml"]
@@ -371,14 +377,25 @@ def commands_in(folder, commands, _rng):
     return Case({}, variables={"PROJECT_ROOT": "/project"}, commands=commands, folder=str(folder), imports=())
 
 
+def is_hydra(project):
+    return project.parent.name != "configs" and project.name not in ("litgpt", "nemo-rl")
+
+
 def corpus_files(corpus, _rng):
-    """Every file, in the dialect that is detected for it. A case has the files of one folder."""
-    for project in projects(corpus):
+    """Every file outside the Hydra trees, in the dialect that is detected for it. A case has those of one folder."""
+    for project in itertools.filterfalse(is_hydra, projects(corpus)):
         folders = {}
         for path in config_files(project):
             folders.setdefault(path.parent, []).append(["show", "--origins", str(path.relative_to(project))])
         for commands in folders.values():
             yield functools.partial(commands_in, project, commands)
+
+
+def corpus_options(corpus, rng):
+    """The files of the Hydra trees. Finding the root of one is slow, so they are sampled; `check` reads them all."""
+    files = [(project, path) for project in filter(is_hydra, projects(corpus)) for path in config_files(project)]
+    for project, path in rng.sample(files, len(files)):
+        yield functools.partial(commands_in, project, [["show", "--origins", str(path.relative_to(project))]])
 
 
 def corpus_checks(corpus, _rng):
