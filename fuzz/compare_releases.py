@@ -7,6 +7,7 @@ import argparse
 import compileall
 import contextlib
 import copy
+import dataclasses
 import difflib
 import gc
 import importlib
@@ -27,6 +28,7 @@ import tomllib
 import traceback
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -37,7 +39,7 @@ import tree_cases
 GENERATED = {
     "schema": (schema_cases.schema_case, 300),
     "program": (schema_cases.program_case, 20),
-    "sweep": (schema_cases.sweep_case, 200),
+    "sweep": (schema_cases.sweep_case, 240),
     "plain": (tree_cases.plain_case, 120),
     "hydra": (tree_cases.hydra_case, 130),
     "hydra-store": (tree_cases.store_case, 50),
@@ -180,6 +182,7 @@ class Visit:
         self.step("save", setpoint.save, run, name)
         self.step(name, Path(name).read_text)
         self.step("rerun", lambda: self.load([name]).value)
+        self.step("rerun, over the same words", lambda: self.load([*self.case.words, name]).value)
 
     def compare(self, run):
         others = {"with fewer words": lambda: self.load(self.case.words[:-2])}
@@ -216,8 +219,8 @@ class Visit:
             self.describe("the old side's pickle: ", older)
 
     def build(self, value):
-        if isinstance(value, dict):
-            return self.setpoint.build(value.get("model"), allow_targets=["program"])
+        if isinstance(value, Mapping):
+            return self.setpoint.build(value.get("model"), allow_targets=["program"], width=5)
         members = getattr(value, "__dict__", {}).values()
         return [member.build() for member in members if isinstance(member, self.setpoint.Target)]
 
@@ -235,11 +238,22 @@ class Visit:
             files = [f"--config={word}" for word in self.case.words if word in self.case.files]
             flags = [f"--{word.removeprefix('--')}" for word in self.case.words if "=" in word]
             args, _ = parser.parse_known_args([*files, *flags])
+            for name in vars(args).keys() & getattr(self.program, "CHANGES", {}).keys():
+                setattr(args, name, self.program.CHANGES[name])
             return self.setpoint.from_namespace(self.setpoint.Resolved[self.schema], args)
 
         run = self.step("argparse", parsed)
         if run is not None:
             self.describe("argparse: ", run)
+
+    def use_parts(self):
+        """The schema as one of several: in a tuple, and as a subcommand."""
+        several = {"tuple": (self.schema, self.program.Derived)} if dataclasses.is_dataclass(self.schema) else {}
+        several["subcommand"] = {"fit": self.schema, "test": self.program.Derived}
+        Path("commands.yaml").write_text("name: both\nfit: {name: fitting}\ntest: {scale: 3}\n")
+        for label, schema in several.items():
+            first = ["fit", "commands.yaml"] if label == "subcommand" else ["scale=3"]
+            self.step(label, self.setpoint.load, schema, overrides=[*first, *self.case.words], **self.options)
 
     def use_main(self):
         """A program's `main` only prints its config. It may make a run's folder, which is then resumed."""

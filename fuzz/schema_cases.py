@@ -69,11 +69,23 @@ def gelu(x): ...
 def shout(text): return str(text).upper()
 def fail(): raise ValueError("no answer")
 def beside(key, *, _parent_, _root_): return _parent_[key]
+def look(*, _root_): return [len(_root_), sorted(_root_), "absent" in _root_, _root_.opt.kind]
+@dataclass
+class Derived:
+    scale: InitVar[int] = 2
+    main: Mode | str = "fast"
+    other: Mode | str = "safe"
+    total: int = field(init=False, default=0)
+    def __post_init__(self, scale): self.total, self.main = scale * 2, Mode(self.main)
+class Batch(pydantic.BaseModel, extra="allow", defer_build=True):
+    size: int = pydantic.Field(8, gt=0, validation_alias=pydantic.AliasChoices("size", pydantic.AliasPath("bs", 0)))
 
 class Layer:
     def __repr__(self): return f"{type(self).__name__}({vars(self)})"
 class Dense(Layer):
     def __init__(self, width: int = 4, bias: bool = True): self.width, self.bias = width, bias
+    @classmethod
+    def square(cls, side=2): return cls(side * side)
 class Conv(Layer):
     def __init__(self, width: int = 2, kernel: tuple[int, int] = (3, 3), api_key: str = ""): self.all = width, kernel
 class Wide(Dense):
@@ -88,7 +100,7 @@ for member in (Dense, Conv): LAYERS.register(member)
 WHOLE = setpoint.Registry("whole", key="NAME", whole_node=True)
 WHOLE.register(shout)
 TYPES = {ipaddress.IPv4Address: (ipaddress.IPv4Address, str)}
-RESOLVERS = {"shout": shout, "fail": fail, "beside": beside, "pair": lambda *items: list(items)}
+RESOLVERS = {"shout": shout, "fail": fail, "beside": beside, "look": look, "pair": lambda *items: list(items)}
 """
 # Each class with its base and its fields. A program has those that it names, in its own kind of class.
 CLASSES = {
@@ -122,6 +134,7 @@ _TARGETS = (
     "={_target_: program.Stack, first: {_target_: program.Conv}, rest: [{class_path: Conv}]}; "
     "={_target_: program.Stack, make: {class_path: program.Dense}, lazy: program.Conv, _recursive_: false}; "
     "={_target_: program.Stack, extra: {a: [{_target_: program.Dense, width: 1}]}, _convert_: all}; "
+    "={_target_: program.Dense.square, side: on}; ={_target_: program.Stack, first: program.Dense}; "
     "={_target_: program.open_ended, _args_: [3, 4], any: {x: 1}}; "
     f"={{_target_: program.Conv, api_key: {PASSWORD}}}"
 )
@@ -129,16 +142,24 @@ _BAD_TARGETS = (
     ".widht=1; .width=wide; =program.Dens; =os.getcwd; =program.Mode; ._target_=3; ._partial_=maybe; ._args_=3; "
     "={_target_: program.Dense, _component_: program.Conv}; ={class_path: program.Dense, init_args: 3}; =[1]; "
     "={class_path: program.Dense, width: 1, init_args: {width: 2}}; ={_target_: program.Dense, _args_: [1, 2, 3]}; "
+    "=program.LAYERS.build; =program.Dense.nope; =program.TYPES; =absent.Net; ={Width: 1, WIDTH: 2}; .first.width=1; "
     "={_target_: program.Wide, depth: 1}; ._convert_=some; =program.Path; =program.__dict__; ._target_=???; =null"
 )
 _OPTIMIZERS = ".lr=0.5; .kind=sgd; .kind=adam; ={kind: sgd, momentum: 0.9}; ={kind: adam, betas: [0.5, 0.6]}"
 _DECAYS = ".rate=0.1; .warmup=5; ._target_=program.Cosine; ={_target_: program.Stepped, every: 7}; ._target_=Decay"
 FIELDS = {
-    "steps": Field("int", "10; ", "=5; =1e3; =0x10; =1_000; =${env:COUNT}; =${eval:'2 * 3'}", "=0.5; =1.000; =; =${x}"),
+    "steps": Field(
+        "int", "10; ", "=5; =1e3; =0x10; =1_000; =${env:COUNT}; =${eval:'2 * 3'}", "=0.5; =1.000; =; =${x}; =#5; =!T 1"
+    ),
     "lr": Field("Annotated[float, Gt(0), Le(9)]", "0.1", "=3e-4; =2; =.5", "=0; =0,5; =fast; =10; ={a: 1}; .x=1"),
-    "amp": Field("bool", "False; True", "=yes; =false; =ON; =0", "=Flase; =2; +=1"),
-    "name": Field("str", "'run'; '${x}'; ", "=no; =3.10; ='a b'; =${shout:a}; =\\${x}; ='???'; =é", "=${fail:}; =null"),
-    "out": Field("Path", "Path('out')", "=a/b; =${env:DATA}/x; =${env:UNSET,/tmp}; =''", "=${env:UNSET}; =${run:dir}"),
+    "amp": Field("bool", "False; True", "=yes; =false; =ON; =0", "=Flase; =2; +=1; =part.yaml"),
+    "name": Field("str", "'run'; '${x}'; ", "=no; =3.10; ='a b'; =${shout:a}; =\\${x}; =\\???; =é", "=${fail:}; =null"),
+    "out": Field(
+        "Path",
+        "Path('out')",
+        "=a/b; =${env:DATA}/x; =${env:UNSET,/tmp}; =''",
+        "=${env:UNSET}; =${run:dir}; =${env:SETPOINT_RUN_DIR}",
+    ),
     "seed": Field("Annotated[int | None, Env('SEED'), Fixed]", "None; 1", "=7; =null; =None", "=none"),
     "mode": Field("Mode", "Mode.FAST", "=safe; =FAST", "=slow; =saef"),
     "access": Field("Access", "Access.READ", "=READ|WRITE; =[WRITE]; =0", "=EXEC"),
@@ -165,7 +186,9 @@ FIELDS = {
         ".b=3; .c=4; ={z: 1, b: 0}; ={_delete_: true, y: 1}; ~.b; .contrastve=2; ={a.b: 1}; ={_inherited_: false}",
         ".b=x; =[1]; ~.absent; ={a: 1, a: 2}",
     ),
-    "table": Field("Mapping[int, Sequence[float]]", "{1: [0.5]}", ".2=[1]; .1+=2; ={3: []}; .01.0=3", ".x=[1]"),
+    "table": Field(
+        "Mapping[int, Sequence[float]]", "{1: [0.5]}", ".2=[1]; .1+=2; ={3: []}; .01.0=3", ".x=[1]; ={1: [], 01: []}"
+    ),
     "limits": Field("Limits", "{'low': 1}", ".low=2; .high=3; ={low: 4}", ".mid=1; .low=x"),
     "extra": Field(
         "Any",
@@ -176,7 +199,7 @@ FIELDS = {
     "token": Field(
         "Annotated[str, Secret]", "'default-secret'; ", f"={PASSWORD}; =${{env:DATA}}; =ab", f"=[{PASSWORD}]"
     ),
-    "pin": Field("Annotated[int, Secret]", "1234567", "=7654321", f"={PASSWORD}"),
+    "pin": Field("Annotated[int | list[int], Secret]", "1234567", "=7654321; =[1, 2]", f"={PASSWORD}"),
     "vault": Field("Annotated[dict[str, str], Secret]", "{}", f".a={PASSWORD}; ={{b: xyzzy-1}}", f"=[{PASSWORD}]"),
     "wrapped": Field("pydantic.SecretStr | None", "None; pydantic.SecretStr('s3cr3t-text')", f"={PASSWORD}"),
     "login": Field("Annotated[Local, Secret]", "Local()", f".path={PASSWORD}", f".shuffle={PASSWORD}; .paht=x"),
@@ -184,7 +207,12 @@ FIELDS = {
     "store": Field("str", f"'db'; '{URL}'", f"='{URL}'; ='https://h.invalid/?token={PASSWORD}'; =Bearer {TOKEN}"),
     "decay": Field("Annotated[float, Renamed('wd'), Renamed('solver.wd')]", "0.0", "=0.1; wd=0.2; solver.wd=0.3"),
     "optim": Field("Adam | Sgd", "Adam(); Sgd(lr=0.3); ", _OPTIMIZERS, ".kind=lion; .momentum=1; .lr=9; .mom=1; =3"),
-    "late": Field("Sgd | None", "None; Sgd()", ".lr=0.2; =null; ={}; .mom=0.5; =; =part.yaml", ".lr=9; .rl=1; =x.yaml"),
+    "late": Field(
+        "Sgd | None",
+        "None; Sgd()",
+        ".lr=0.2; =null; ={}; .mom=0.5; =part.yaml; ={_base_: part.yaml}",
+        ".lr=9; .rl=1; =x.yaml",
+    ),
     "data": Field(
         "Local | Remote | None",
         "Local(); Remote(); None",
@@ -194,8 +222,8 @@ FIELDS = {
     "schedule": Field(
         "Annotated[Decay, Renamed('sched')]",
         "Decay(); Cosine(floor=0.1); Decay(warmup=3)",
-        f"{_DECAYS}; sched.rate=0.7; ={{_delete_: true, rate: 0.2}}",
-        ".warmup=900; .floor=x; ._target_=program.Dense; warmup=1; .schedule.rate=1; =[1]; ._target_=null",
+        f"{_DECAYS}; sched.rate=0.7; ={{_delete_: true, rate: 0.2}}; ._target_=${{env:UNSET,program.Cosine}}",
+        ".warmup=900; .floor=x; ._target_=Cosin; ._target_=program.Dense; warmup=1; .schedule.rate=1; ._target_=null",
     ),
     "stages": Field(
         "list[Adam | Sgd]", "[Adam(), Sgd()]", ".0.lr=1; +={kind: sgd}; =[{kind: adam}]; ~.0; .0.kind=sgd", ".5.lr=1"
@@ -220,17 +248,52 @@ FIELDS = {
     "whole": Field("Annotated[Target[Any] | None, WHOLE]", "None", "={NAME: shout, A: {B: 1}}", ".NAME=x"),
     "clipped": Field("Clipped", "Clipped()", ".clip=2; .width=3; ._target_=program.Conv", ".clpi=1; .layer.width=1"),
     "spread": Field("Spread", "Spread()", ".clip=2; .rate=3; ={warmup: 1, clip: 0}", ".rat=1"),
+    "derived": Field("Derived", "Derived()", ".scale=3; .main=safe", ".total=1; ={main: fsat, other: saef}; .scale=x"),
+    "batch": Field("Batch", "Batch()", ".size=4; ={bs: [2]}; .more=1", ".size=0; ={bs: [x]}"),
+    "free": Field("setpoint.Config", "setpoint.Config(a={'b': 1})", ".a.b=2; ={a: {b: [1]}}"),
+    "choice": Field(
+        "Target[Layer] | Sgd | int", "1", "=2; ={_target_: program.Conv}; ={kind: sgd}; =program.Dense", "={x: 1}"
+    ),
     "dtype": Field("str", "'float16'", "=float32; =half", "=int8; =???"),
     "kernel": Field(
         "Annotated[Kernel, Tuned('table.yaml', dtype='${dtype}')]", "Kernel(); Kernel(items=2)", ".items=8; ~.items"
     ),
+    "grid": Field("Annotated[dict[str, Any], Tuned('table.yaml', dtype='${dtype}')]", "{}", ".items=8; .inner.a=1"),
     "tile": Field(
         "Annotated[Kernel | None, Tuned('table.yaml', dtype='float32', fallback=True)]", "Kernel(); None", ".note=a"
     ),
 }
+# Axes that change more than one value: a class, a member of a union, the keys of a dict, a tuned row or a secret.
+_TARGET_AXES = (
+    "._target_=program.Dense | program.Conv | program.Wide; =program.Conv | {_target_: program.Dense, width: 1}; "
+    "={class_path: Conv} | {class_path: Dense, init_args: {bias: no}}; .width=1 | 2 | 1e0; "
+    f"={{_target_: program.Conv, api_key: {PASSWORD}}} | {{_target_: program.open_ended, depth: 1, more: [1]}}"
+)
+AXES = {
+    "model": _TARGET_AXES,
+    "encoder": f"{_TARGET_AXES}; =null | program.Dense",
+    "block": ".type=Dense | Conv; ={type: Conv, width: 1} | Dense",
+    "optim": ".kind=adam | sgd; ={kind: sgd, momentum: 0.5} | {kind: adam}; .lr=0.1 | 1 | 9; .kind=sgd | adam",
+    "late": "=null | {lr: 1} | part.yaml; .lr=0.1 | 0.2",
+    "data": f"._target_=Local | Remote; =null | {{_target_: Remote, login: {PASSWORD}}}; .shuffle=yes | no",
+    "schedule": "._target_=Decay | program.Cosine | program.Stepped; .warmup=1 | 10 | 900; .rate=0.5 | 1",
+    "stages": ".0.kind=adam | sgd; =[] | [{kind: sgd}]; .1.lr=1 | 2",
+    "phases": ".b.rate=1 | 2; .a._target_=Decay | program.Stepped",
+    "weights": ".new=1 | 2; ={y: 1, z: 2} | {z: 2, y: 1} | {}; .b=2 | 3",
+    "extra": f"=1 | {{a: 1}} | [1]; =${{dtype}} | x; ={{url: '{URL}'}} | {{url: local}}",
+    "dtype": "=float16 | float32 | half",
+    "name": "=a | b; =${dtype} | b | c; =a | b | refused; =a | x-${env:WANDB_API_KEY}; =1 | 01",
+}
+ROOT_HOOKS = (
+    "if self.name == 'refused': raise setpoint.Invalid('this name is taken', 'name', 'dtype')",
+    "if self.name == 'refused': raise ValueError(f'{self.name} does not go with {self.dtype}')",
+    "assert self.name != 'refused'",
+    "",
+)
 STRAY_WORDS = "--; --nope; -x; absent.yaml; =1; a..b=1; --steps; name=“a”; ~; ~absent; --local-rank=0; --fp16; smal"
 BROKEN_LINES = (
-    "a: [1; \tb: 1; _base_: absent.yaml; _base_: 3; _base_: a.yaml; fp16: true; - 1; x: *nowhere; defaults: []"
+    "a: [1; \tb: 1; _base_: absent.yaml; _base_: 3; _base_: a.yaml; fp16: true; - 1; x: *nowhere; defaults: []; "
+    "trainer.steps: 1; token:abc: 1; deep: " + "[" * 101 + "]" * 101
 )
 
 
@@ -295,11 +358,13 @@ class Schema:
             self.section(inner, f"{prefix}{key}.", rng.randint(1, 3))
             declarations.append(pick(rng, f"{key}: {inner} = {inner}(); {key}: {inner} | None = {inner}()"))
         removal = "@setpoint.removed(fp16='it is always on', **{'old.kind': 'it is gone'})\n"
-        self.sections.append(removal * (rng.random() < 0.3) + class_source(self.kind, name, "", declarations))
+        hook = "" if prefix else rng.choice(ROOT_HOOKS)
+        self.sections.append(removal * (rng.random() < 0.3) + class_source(self.kind, name, "", declarations, hook))
 
     def source(self):
         text = "\n".join(self.sections)
-        text += " Cosine Stepped Decay" * bool(re.search("Decay|Spread", text))
+        text += " ".join(field.defaults for field in self.fields.values())  # presets take any of them
+        text += " Cosine Stepped Decay" * bool(re.search("Decay|Spread|Cosine", text))
         classes = [
             class_source(self.kind, name, base, fields.split("; "), HOOKS.get(name, ""))
             for name, (base, fields) in CLASSES.items()
@@ -317,6 +382,13 @@ class Schema:
         if inner[:1].isalpha():  # it takes the place of the field's name
             return Edit(key[: key.rfind(".") + 1] + inner, text, operator)
         return Edit(key + inner, text, operator)
+
+    def axis(self, key):
+        choices = AXES.get(key.rpartition(".")[2])
+        if choices is None or self.rng.random() < 0.2:
+            return [self.edit(key) for _ in range(5)]
+        inner, _, texts = pick(self.rng, choices).partition("=")
+        return [Edit(key + inner, text) for text in texts.split(" | ")]
 
     def reference(self):
         """Text, or a field of any type, that refers to another field. Or a field that refers to its like."""
@@ -339,9 +411,11 @@ class Schema:
             edit._replace(key=edit.key.rpartition(".")[2]),
             edit._replace(key=f"trainer.{edit.key}"),
             edit._replace(text="???"),
+            edit._replace(text="${eval:'9 ** 9 ** 9'}"),
             edit._replace(text=f"${{{rng.choice(list(self.fields))}}}"),
             edit._replace(text=f"${{{edit.key}s}}"),
             Edit("old.kind", "1"),
+            *[Edit("name", "refused")] * 3,
         ]
         return rng.choice(planted) if rng.random() < 0.4 else self.edit(is_mistake=True)
 
@@ -425,7 +499,7 @@ def as_words(rng, edit):
 class Launch:
     """The layers of one launch of a schema. `options` holds source code, and `flags` says the same to a command."""
 
-    def __init__(self, rng, schema, mistakes):
+    def __init__(self, rng, schema, mistakes, layer_odds=0.4):
         self.rng, self.schema = rng, schema
         self.files = {"table.yaml": TABLE, "part.yaml": "lr: 0.25\n"}
         self.words, self.variables, self.keys = [], dict(VARIABLES), []
@@ -434,7 +508,7 @@ class Launch:
         self.give("resolvers", "RESOLVERS")
         self.add_options()
         adders = [self.add_default, self.add_preset, self.add_file, self.add_file, self.add_variables]
-        adders = [adder for adder in adders if rng.random() < 0.4] + [self.add_flags]
+        adders = [adder for adder in adders if rng.random() < layer_odds] + [self.add_flags]
         layers = [schema.edits(rng.randint(1, 3)) for _ in adders]
         layers[-1] += [schema.edit(key) for key in schema.required]
         for _ in range(mistakes):
@@ -475,8 +549,8 @@ class Launch:
         given = {key: self.rng.choice(fields[key].defaults.removesuffix("; ").split("; ")) for key in fields}
         chosen = [*self.schema.required, *self.rng.sample(list(given), 2)]
         arguments = ", ".join(f"{key}={given[key]}" for key in dict.fromkeys(chosen))
-        if self.schema.kind != "pydantic" and "dtype" not in chosen and self.rng.random() < 0.2:
-            arguments += ", dtype=16"
+        if self.schema.kind != "pydantic" and "name" not in chosen and self.rng.random() < 0.2:
+            arguments += ", name=16"
         return self.rng.choice([repr(as_data(edits)), f"Train({arguments})", f"dict({arguments})"])
 
     def add_default(self, edits):
@@ -512,7 +586,7 @@ class Launch:
 
 
 def schema_case(rng):
-    launch = Launch(rng, Schema(rng), rng.choice([0, 0, 0, 1, 3]))
+    launch = Launch(rng, Schema(rng), rng.choice([0, 0, 0, 0, 1, 1, 5]))
     given = ["--schema", "program:Train", *launch.flags, *launch.words]
     commands = [
         ["show", "--raw", *given],
@@ -523,7 +597,7 @@ def schema_case(rng):
     ]
     if "a.yaml" in launch.files:
         commands.append(["migrate", "--schema", "program:Train", "a.yaml"])
-    uses = ["load", *(use for use in ("help", "argparse", "main") if rng.random() < 0.12)]
+    uses = ["load", *(use for use in ("help", "argparse", "main", "parts") if rng.random() < 0.12)]
     return Case(launch.files, launch.words, launch.variables, launch.keys, uses, [rng.choice(commands)])
 
 
@@ -536,30 +610,33 @@ def program_case(rng):
     return Case(files, [*words, "steps=2"], uses=["load"], commands=[[*sweep, "--out=runs", "--format=json"]])
 
 
-def axes(rng, edits):
-    """The flags of a sweep over the values that these edits give to their keys."""
-    values = {}
-    for edit in edits:
-        if edit.text and edit.operator == "=":
-            values.setdefault(edit.key, []).append(edit.text)
-    chosen = sorted(values.items(), key=lambda axis: -len(set(axis[1])))[:3]
-    rng.shuffle(chosen)
+def axes(rng, groups):
+    """The flags of a sweep. Each group of edits gives one axis: the key that they give the most values."""
+    chosen = {}
+    for edits in groups:
+        values = {}
+        for edit in edits:
+            if edit.text and edit.operator == "=":
+                values.setdefault(edit.key, {})[edit.text] = None
+        for key in sorted(values, key=lambda key: len(values[key]))[-1:]:
+            chosen[key] = list(values[key])[:3]
     if rng.random() < 0.15:
-        return [f"--zip={key}={texts[0]},{texts[-1]}" for key, texts in chosen]
-    return [f"--grid={key}={','.join(list(dict.fromkeys(texts))[:3])}" for key, texts in chosen]
+        return [f"--zip={key}={texts[0]},{texts[-1]}" for key, texts in chosen.items()]
+    return [f"--grid={key}={','.join(texts)}" for key, texts in chosen.items()]
 
 
 def sweep_case(rng):
     schema = Schema(rng)
-    launch = Launch(rng, schema, int(rng.random() < 0.1))
-    structural = [key for key in schema.fields if key.endswith(("optim", "data", "model", "schedule", "dtype"))]
-    keys = [rng.choice(list(schema.fields)), rng.choice(structural)]
-    edits = [schema.edit(key) for key in keys for _ in range(4)]
-    if rng.random() < 0.2:
-        edits.append(schema.edit(rng.choice(keys), is_mistake=True))
-    words = launch.words + axes(rng, edits)
+    launch = Launch(rng, schema, int(rng.random() < 0.05), layer_odds=0.25)
+    shaping = [key for key in schema.fields if key.rpartition(".")[2] in AXES]
+    keys = [rng.choice([key for key in shaping if key not in ("name", "dtype")] or shaping)]
+    keys.append(rng.choice([key for key in rng.choice([shaping, list(schema.fields)]) if key != keys[0]]))
+    groups = [schema.axis(key) for key in keys]
+    if rng.random() < 0.15:
+        groups[0][1:1] = [schema.edit(keys[0], is_mistake=True) for _ in range(3)]
+    words = launch.words + axes(rng, groups)
     if "name" not in keys and rng.random() < 0.5:  # all points share a reference to what an axis changes
-        words.append(f"name=x-${{{rng.choice([*keys, rng.choice(edits).key])}}}")
+        words.append(f"name=x-${{{rng.choice([*keys, *keys, groups[0][0].key])}}}")
     if "lr" in schema.fields and "lr" not in keys:
         words += ["--sample=2", "--log-uniform=lr=1e-4,1"]
     words += ["--dry-run", "--out=runs", *launch.flags, *["--no-construct"] * (rng.random() < 0.2)]

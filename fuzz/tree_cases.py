@@ -46,7 +46,8 @@ PLAIN = {
 }
 PLAIN_WORDS = (
     "+new=1; +opt.deep.er=[1]; +opt={z: 1}; opt={z: 1}; ~key; ~sizes.0; ~opt.kind; sizes+=9; sizes.1=0; copy.lr=3; "
-    '+copy.z=1; +w."a.b"=2; opt=part.yaml; --no-compile; --sizes=4,5; +new=${beside:lr}; ~copy'
+    '+copy.z=1; +w."a.b"=2; opt=part.yaml; --no-compile; --sizes=4,5; +new=${beside:lr}; '
+    "~copy; +new=${look:}; +new=${env:UNSET,null}; sizes=4]; +new=${sizes.-1}; +key.a=1"
 )
 PLAIN_MISTAKES = (
     "otp.lr=1; opt.rl=1; ~copy.lr; kind=1; sizes.9=1; sizes.x=1; lr.x=1; lr+=1; ~opt.absent; "
@@ -97,6 +98,7 @@ TREE_LINES = (
     "hydra: {searchpath: ['file://more']}; hydra: {mode: MULTIRUN, sweeper: {params: {n: '1,2', v: 3}, n_trials: 2}}; "
     "hydra: {callbacks: {log: {_target_: program.Callback}}}; hydra: {job_logging: {handlers: {x: {class: os.x}}}}; "
     "own: ${twice:${n}}; own: ${size:${l}}; broken: ${absent}; where: ${hydra:job.num}; dir: ${run:dir}; "
+    "made: ${oc.create:null}; made: ${oc.create:text}; made: ${oc.create:1}; keys: ${oc.dict.keys:n}; was: ${old}; "
     "path: !!python/object/apply:pathlib.PosixPath [a, b]; bytes: !!binary /wA=; a.b: 1; 1: one"
 )
 TREE_WORDS = (
@@ -104,12 +106,14 @@ TREE_WORDS = (
     f"+new.deep=1; ~m.k; ~n=3; m={{z:2}}; +m={{z:2}}; l.0=5; l=extend_list(3,4); db.password={PASSWORD}; +copy.j=2; "
     "v=int(3.5); v=sort([3,1]); v=shuffle([1,2,3]); v=str(1); v=bool(true); v=float('1'); v=json_str({a:1}); "
     "--opt sgd; --opt.lr=2; --l=3,4; --config-name other; -cn other.yaml; more.yaml; --config-dir more +far=x; "
+    "v=int([1.5,{a:2}]); v=; +nothing.a=1; hydra.job.chdir=true; +v=1; ++l.1=3; ~l.0; ~opt.betas; model.width=2; "
     "hydra.job.name=x; hydra/job_logging=disabled; hydra.run.dir=here; -cp conf; conf/other.yaml; ++opt.betas.1=0"
 )
 TREE_MISTAKES = (
     "opt=adm; otp=sgd; +opt=sgd; exp=one; +n=1; nn=1; ~absent; ~n=4; ~db=remote; opt={a:1}; l.9=1; n.x=1; m=[1]; "
     "n=1,2; n=range(1,3); v=int(x); v=sort(1,a); n=extend_list(1); db@x=local; -cn absent; -cn; --info; ~l.5; +l.0=1; "
     "-m n=1,2 opt=glob(*); -m v=interval(0,1); -m v=tag(log,interval(1,9)); -m n=int(interval(1,4)); -cp absent; "
+    "-m v=[1],{a:2}; -m v=interval(0.5,1); v='a; v=[1,,2]; v=[range(1,2)]; +l=extend_list(1); dbb=remote; v=[1]x; "
     "-m n=sort(choice(2,1),reverse=true); -m v=shuffle(range(0,1,0.5)); -m v=float(range(1,3)); v=glob(); --cfg job"
 )
 TREE_SCHEMA = """
@@ -136,7 +140,7 @@ class Train:
     v: Any = None
 """
 STORE = """
-import enum, pathlib, typing, hydra, setpoint
+import enum, logging, pathlib, typing, hydra, setpoint
 from dataclasses import dataclass, field
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
@@ -186,13 +190,19 @@ store.store("global", {"n": 9}, group="preset", package="_global_")
 
 def show(cfg: DictConfig):
     print(cfg, HydraConfig.get().overrides.task, HydraConfig.get().runtime.output_dir)
+    logging.getLogger("program").info("%s", cfg)
     print(OmegaConf.to_yaml(cfg, resolve=True))
 """
 STORE_FILES = {
     "server/file.yaml": "defaults: [base]\nport: '81'\n",
     "server/wrong.yaml": "defaults: [base]\nport: high\nprot: 1\n",
-    "typed.yaml": "defaults: [root, _self_]\nn: '4'\nl: [5]\nout: a/b\n",
+    "typed.yaml": "defaults: [root, _self_]\nn: '4'\nl: [5]\nout: !!python/object/apply:pathlib.PosixPath [a, b]\n",
 }
+JOBS = (
+    "; ; {callbacks: {log: {_target_: program.Callback}}}; {callbacks: {log: {_target_: program.Callback, x: 1}}}; "
+    "{callbacks: {a: {_target_: program.Callback}}}; {run: {dir: .}}; {job_logging: {root: {level: LOUD}}}; "
+    "{searchpath: ['pkg://absent']}"
+)
 STORE_WORDS = (
     "server=file; server=loose; server=fixed; server.port=8; server.level=HIGH; n=5; v=1; l=[7]; +m.z=2; +new=1; "
     f"+preset=global; ~server.host; opt=sgd; server.password={PASSWORD}; out=x; name=${{now:%Y}}; +server@two=small"
@@ -244,7 +254,9 @@ def plain_case(rng):
         "part.yaml": "lr: 0.25\nkind: part\n",
     }
     files["a.yaml"] = f"{BASES[dialect]}: {base}\n{as_file('a.yaml', plain_edits(rng, 3))}"
-    files["a.yaml"] += pick(rng, "; ; ; sub: {_base_: part.yaml, lr: 1}\n; part: {_override_: true, b: 2}\n")
+    files["a.yaml"] += pick(
+        rng, "; ; ; sub: {_base_: part.yaml, lr: 1}\n; part: {_override_: true, b: 2}\n; ENV: {X: 1}\n"
+    )
     files["b.py"] = "".join(f"{key} = {value!r}\n" for key, value in as_data(plain_edits(rng, 2)).items())
     words = ["a.yaml", *["b.py"] * (rng.random() < 0.2), *some(rng, PLAIN_WORDS, [0, 1, 2])]
     for edit in plain_edits(rng, rng.randrange(3)):
@@ -257,14 +269,15 @@ def plain_case(rng):
     if rng.random() < 0.2:
         options["env_prefix"] = "APP_"
     if rng.random() < 0.3:
-        options["secrets"] = [rng.choice([*PLAIN, "db", "opt", "!db", "!db.password", "sizes.0", "absent"])]
+        options["secrets"] = [rng.choice([*PLAIN, "db", "opt", "!db", "!db.password", "sizes.0", "db.pasword"])]
         flags += ["--secrets", *options["secrets"]]
-    pairs = some(rng, "opt.lr 3; compile off; +ENV.X 1; name None; ENV 1; lr; otp 1; name='1'", [1, 2])
+    pairs = some(rng, "opt.lr 3; compile off; +ENV.X 1; name None; ENV 1; lr; ENV.X on; otp 1; name='1'", [1, 2])
     files["program.py"] = (
         f"import pickle{LIBRARY}SCHEMA = {pick(rng, 'dict; setpoint.Config')}\nWORDS = {' '.join(pairs).split()}\n"
         f"OPTIONS = {options} | dict(resolvers=RESOLVERS)\nCHANGES = {as_data(plain_edits(rng, 1))}\n{SCEPTER_MAIN}"
     )
-    grid = axes(rng, plain_edits(rng, 8) + [Edit("+added", text) for text in some(rng, "1; [2]; ${lr}", [0, 3])])
+    added = [Edit("+added", text) for text in some(rng, "1; [2]; ${lr}; {a: 1}", [0, 3])]
+    grid = axes(rng, [plain_edits(rng, 12), plain_edits(rng, 12), added])
     commands = [
         ["show", "--origins", *flags, *words],
         ["show", "--raw", *flags, *words],
@@ -280,18 +293,18 @@ def plain_case(rng):
 def written_tree(rng):
     """A tree like a project's, with a few lines and words that each use one of Hydra's features."""
     files = dict(TREE)
-    lines = {line.partition(":")[0]: line for line in some(rng, TREE_LINES, [0, 1, 2, 3])}
+    lines = {line.partition(":")[0]: line for line in some(rng, TREE_LINES, [0, 1, 1, 2])}
     if rng.random() < 0.3:
         lines["read"] = f"read: |-\n  {table_line(rng, 'REFERENCES')}"
     if rng.random() < 0.2:
         lines["scalar"] = f"scalar: {rng.choice(differential_tests()['SCALARS'].split())}"
     files["config.yaml"] += "".join(f"{line}\n" for line in lines.values())
-    if rng.random() < 0.12:
+    if rng.random() < 0.07:
         entry = pick(rng, "opt: {a: 1}; 3; _self_; db: remote; override x: y; config; x: ???; maybe db: x; db: [[a]]")
         files["config.yaml"] = files["config.yaml"].replace("  - db", f"  - {entry}\n  - db")
-    if rng.random() < 0.1:
-        files["opt/adam.yaml"] = pick(rng, "- 1; defaults: 3; a: [; a: 1\n# @package x; # @package a b; a: 1\na: 2")
-    words = some(rng, TREE_WORDS, [0, 1, 2, 3]) + some(rng, TREE_MISTAKES, [0, 0, 0, 1])
+    if rng.random() < 0.07:
+        files["opt/adam.yaml"] = pick(rng, "- 1; x; defaults: 3; a: [; a: 1\n# @package x; # @package a b; a: 1\na: 2")
+    words = some(rng, TREE_WORDS, [0, 1, 2, 3]) + some(rng, TREE_MISTAKES, [0, 0, 0, 0, 1])
     words = " ".join(words).split()
     if rng.random() < 0.2:
         words.append(f"v={table_line(rng, 'WORDS')}")
@@ -344,6 +357,9 @@ def store_case(rng):
     if root != "config":
         words = some(rng, STORE_WORDS, [0, 1, 2, 3]) + some(rng, STORE_MISTAKES, [0, 0, 1])
         grid = [pick(rng, "--grid=server=small,file; --grid=n=1,2; --grid=server.port=1,x")]
+    job = pick(rng, JOBS)
+    if job and "\nhydra:" not in tree["config.yaml"]:
+        tree["config.yaml"] += f"hydra: {job}\n"
     files = in_conf(tree | STORE_FILES)
     files["program.py"] = (
         f"{STORE}SCHEMA, CHANGES = {pick(rng, 'DictConfig; DictConfig; dict')}, {{'n': 4}}\n"
@@ -355,7 +371,7 @@ def store_case(rng):
         ["show", "--import=program", "--origins", *given],
         ["sweep", "program:show", *given, *grid, "--dry-run", "--out=runs", "--format=json"],
     ]
-    uses = [pick(rng, "load; main")]
+    uses = [pick(rng, "load; main; main")]
     return Case(files, words, VARIABLES, ["n", "server"], uses, [rng.choice(commands)], WITH_HYDRA)
 
 
