@@ -386,9 +386,9 @@ def print_difference(old, new):
     names = [name for name in old | new if old.get(name) != new.get(name)]
     for name in names[:SHOWN_STEPS]:
         print(f"  step {name}")
-        sides = (steps.get(name, "(not reached)").split("\n") for steps in (old, new))
+        sides = (re.findall(".{1,160}|^$", steps.get(name, "(not reached)"), re.MULTILINE) for steps in (old, new))
         for line in itertools.islice(difflib.unified_diff(*sides, n=1, lineterm=""), 2, SHOWN_LINES):
-            print(f"    {line[:400]}")
+            print(f"    {line}")
     if names[SHOWN_STEPS:]:
         print(f"  and {len(names) - SHOWN_STEPS} more steps")
 
