@@ -9,7 +9,7 @@ from pathlib import Path
 from _measure import measure
 from _workload import write_workload
 
-ROUNDS = 15
+ROUNDS = 41
 FLAGS = [f"--part{section}.{name}=7" for section in range(5) for name in ("f0", "f5")]
 JOBS = {
     "floor": ("yaml", "yaml.load(open('run.yaml', 'rb'), yaml.CSafeLoader)", "result['part9']['f0'] == 2048"),

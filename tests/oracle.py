@@ -9,6 +9,7 @@ import pytest
 
 import setpoint
 from setpoint.api.program import Options, Program
+from setpoint.api.saving.snapshots import Snapshot
 
 FAILS = "fails"
 
@@ -51,8 +52,8 @@ def by_setpoint(folder, name, overrides):
     for raw in (True, False):
         loader = Program(dict, Options(hydra=True, resolvers={"now": lambda pattern: "NOW"})).loader
         try:
-            result = loader.load(loader.parse(overrides, [f"{folder}/{name}.yaml"]), raw=raw)
-            trees.append(canonical(result.data if raw else result.value))
+            result = Snapshot(loader.load(loader.parse(overrides, [f"{folder}/{name}.yaml"]), raw=raw))
+            trees.append(canonical(result.data if raw else result.result.value))
         except setpoint.ConfigError:
             trees.append(FAILS)
     return tuple(trees)

@@ -129,6 +129,12 @@ def plain(value):
     return OmegaConf.to_container(value, resolve=True, throw_on_missing=True) if OmegaConf.is_config(value) else value
 
 
+def value_at(loader, path):
+    merged = loader.merge(loader.parse([]))
+    merged.report.check()
+    return setpoint.engine.parts.untyped_value_at(merged, path)
+
+
 def compare_value(data, path):
     """The value that `path` leads to, in a file that holds the data."""
     with tempfile.TemporaryDirectory() as folder:
@@ -138,7 +144,7 @@ def compare_value(data, path):
         Path(folder, "config.yaml").write_text(text)
         theirs = outcome(lambda: repr(plain(OmegaConf.create(text).shadow)))
         loader = setpoint.api.program.Program(dict, {"hydra": folder}).loader
-        note("interpolation", (path, data), theirs, ours(lambda: repr(loader.value_at(loader.parse([]), ("shadow",)))))
+        note("interpolation", (path, data), theirs, ours(lambda: repr(value_at(loader, ("shadow",)))))
 
 
 def on_interpolation(original, container, parent, key, value, *args, **kwargs):
@@ -192,7 +198,8 @@ def on_instantiate(original, config, *args, **kwargs):
 def pytest_configure():
     import hydra.utils
 
-    import setpoint.api.program  # noqa: F401
+    import setpoint.api.program
+    import setpoint.engine.parts  # noqa: F401
 
     # Hydra's tests expect its repository around them, and an older pytest.
     Path("ATTRIBUTION").mkdir(exist_ok=True)

@@ -65,7 +65,7 @@ _LAZY = {
     "schema.target": ("Target",),
     "tuned.marker": ("Tuned",),
     "values.config": ("Config",),
-    "values.tagged": ("Tagged",),
+    "values.bases": ("Tagged",),
 }
 
 # `python -m setpoint` runs this file with the working folder first on the path, so it may not even import `typing`.
@@ -90,9 +90,9 @@ if TYPE_CHECKING:
     from setpoint.tools.examples.from_python import check_examples
     from setpoint.tools.lint.live_classes import check_docs
     from setpoint.tuned.marker import Tuned
+    from setpoint.values.bases import Tagged
     from setpoint.values.config import Config
     from setpoint.values.markers import Env, Fixed, Inline, Renamed, Secret, removed
-    from setpoint.values.tagged import Tagged
 else:
 
     def __getattr__(name):

@@ -16,16 +16,10 @@ _MODULES = {
     "setpoint.diagnostics.source": ("Source", "Place"),
     "setpoint.schema.markers": ("Env", "Inline", "Secret"),
     "setpoint.schema.renames": ("Renamed",),
+    "setpoint.schema.joined_sections": (),
     "setpoint.api.building": ("Registry",),
     "setpoint.hydra": (),
     "setpoint.hydra.scalars": ("read_scalar",),
-}
-
-# Classes that are not public, but that public calls return.
-_MOVED = {
-    "setpoint.resolve": "setpoint.engine",
-    "setpoint.resolve.history": "setpoint.engine.history",
-    "setpoint.api.comparing": "setpoint.api.saving.differences",
 }
 
 
@@ -38,16 +32,16 @@ class _Loader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        if moved := _MOVED.get(module.__name__):
-            vars(module).update({name: value for name, value in vars(import_module(moved)).items() if name[0] != "_"})
         for name in _MODULES.get(module.__name__, ()):
             setattr(module, name, getattr(import_module("setpoint"), name, _Slots))
+        if module.__name__ == "setpoint.schema.joined_sections":
+            vars(module)["_Arguments"] = None  # it stood for the owner of a tuple of schemas, which has none
 
 
 def find_spec(name: str) -> ModuleSpec | None:
     """A module with the names that such a pickle asks for, where that module is gone."""
     loader: Any = _Loader()
-    return ModuleSpec(name, loader, is_package=True) if name in _MODULES or name in _MOVED else None
+    return ModuleSpec(name, loader, is_package=True) if name in _MODULES else None
 
 
 def upgraded(slots: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Abandoned(Exception):
     """The process that wanted the results is gone."""
 
 
-class Ending(NamedTuple):
+class ProcessEnding(NamedTuple):
     code: int  # the exit status, or minus the signal
     timed_out: bool
     seconds: float
@@ -62,7 +62,7 @@ class Child:
             else:
                 self._close()
 
-    def poll(self) -> Ending | None:
+    def poll(self) -> ProcessEnding | None:
         pid, status = os.waitpid(self.pid, os.WNOHANG)
         late = not pid and time.monotonic() >= self.deadline
         if not pid and not late:
@@ -70,7 +70,7 @@ class Child:
         self.drain()
         status = self.kill(reaped=status if pid else None)
         seconds = time.monotonic() - self.started
-        return Ending(os.waitstatus_to_exitcode(status), late, seconds, self.tail.decode(errors="replace"))
+        return ProcessEnding(os.waitstatus_to_exitcode(status), late, seconds, self.tail.decode(errors="replace"))
 
     def kill(self, reaped: int | None = None) -> int:
         kill_group(self.pid)
@@ -101,7 +101,7 @@ def cores() -> int:
 
 def supervise(
     jobs: Iterable[J], start: Callable[[J], Child], slots: int, lifeline: int | None = None
-) -> Iterator[tuple[J, Ending]]:
+) -> Iterator[tuple[J, ProcessEnding]]:
     """Yield each job as it ends. However the iteration stops, no child outlives it.
 
     Raises Abandoned once the descriptor `lifeline` is readable, which for an idle pipe means closed.

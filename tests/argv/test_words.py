@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from setpoint.api.program import Program
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.words import Word
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.scepter import SCEPTER
@@ -41,7 +42,7 @@ def words_of(arguments):
 
 def attempt(words, schema=Train, **options):
     loader = Program(schema, options).loader
-    return loader.attempt(loader.parse(words))
+    return loader.attempt(loader.merge(loader.parse(words)))
 
 
 def findings(arguments, schema=Train, **options):
@@ -149,7 +150,7 @@ def test_a_tuple_of_schemas_keeps_the_places():
 def test_a_word_of_a_script_overrides_a_variable_and_says_where(monkeypatch):
     monkeypatch.setenv("T_STEPS", "2")
     result = attempt(words_of("--steps=3"), env_prefix="T_")
-    assert (result.value.steps, str(result.history.origin(("steps",)))) == (3, "train.sh:3:9")
+    assert (result.value.steps, str(Snapshot(result).history.origin(("steps",)))) == (3, "train.sh:3:9")
 
 
 def test_plain_text_may_stand_among_placed_words():

@@ -9,6 +9,7 @@ from setpoint import ConfigError, Env, Secret, Target
 from setpoint.argv.request import Request
 from setpoint.engine.dialect import Dialect
 from setpoint.engine.loader import Loader
+from setpoint.engine.options import LoadOptions, Rules
 from setpoint.formats.directives import Directives
 from setpoint.formats.files import Files, FilesInMemory
 from setpoint.schema.catalog import catalog_of
@@ -66,9 +67,9 @@ def test_a_codec_of_a_built_in_type_gives_a_diagnostic():
 
 
 def test_a_dialect_is_a_value_that_changes_only_the_rules_it_names():
-    dialect = Dialect("include", directives=Directives(bases=("include",)), resolvers={"two": lambda *_: 2})
+    dialect = Dialect(Rules("include", directives=Directives(bases=("include",)), resolvers={"two": lambda *_: 2}))
     files = FilesInMemory({"a.yaml": "include: b.yaml\nx: ${two:}\n_base_: kept", "b.yaml": "x: 1\ny: 1"})
-    loader = Loader(catalog_of(dict), dialect, files=files)
+    loader = Loader(LoadOptions(catalog_of(dict), files=files), dialect)
     assert loader.load(loader.parse(["y=3"], ["a.yaml"])).value == {"x": 2, "y": 3, "_base_": "kept"}
 
 
@@ -82,7 +83,7 @@ def test_loads_that_share_their_files_read_each_once_and_name_their_own_route(wr
     write("base.yaml", "name: ${size}")
     write("good.yaml", "_base_: base.yaml\nsize: 1")
     write("bad.yaml", "\n_base_: base.yaml")
-    loader = Loader(catalog_of(dict), files=Counting())
+    loader = Loader(LoadOptions(catalog_of(dict), files=Counting()))
     assert loader.load(Request(["good.yaml"])).value == {"name": 1, "size": 1}
     with pytest.raises(ConfigError, match=r"base.yaml:1:7 \(a base of bad.yaml:2\)"):
         loader.load(Request(["bad.yaml"]))
@@ -90,7 +91,7 @@ def test_loads_that_share_their_files_read_each_once_and_name_their_own_route(wr
 
 
 def test_a_shared_file_gives_its_mistakes_to_every_load(write):
-    loader = Loader(catalog_of(dict), files=Files())
+    loader = Loader(LoadOptions(catalog_of(dict), files=Files()))
     request = Request([write("twice.yaml", "a: 1\na: 2")])
     for _ in range(2):
         with pytest.raises(ConfigError, match="duplicate-key"):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 import numpy
 
 from setpoint.runs import metrics
-from setpoint.runs.masking import Mask
 from setpoint.runs.plain_results import plain_result
+from setpoint.secrets.mask import Mask
 
 
 class Scores(NamedTuple):

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.runs import new_sources, patches, provenance, uncommitted
-from setpoint.runs.masking import Mask
+from setpoint.secrets.mask import Mask
 
 SECRET = b"made-up-credential"
 

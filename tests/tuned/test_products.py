@@ -5,7 +5,7 @@ from typing import Annotated
 import pytest
 
 import setpoint
-from setpoint.engine import tuned_layer
+from setpoint.engine import tuning
 from setpoint.tuned import read
 from setpoint.tuned.products import architecture_of
 
@@ -79,5 +79,5 @@ def test_a_detected_card_goes_by_its_detected_architecture(header, monkeypatch, 
     class Job:
         kernel: Annotated[dict[str, int], setpoint.Tuned(header, T="int")] = field(default_factory=dict)
 
-    monkeypatch.setattr(tuned_layer, "device_names", lambda given: detected)
+    monkeypatch.setattr(tuning, "device_names", lambda given: detected)
     assert setpoint.load(Job).kernel == {"size": size}

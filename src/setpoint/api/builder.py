@@ -10,18 +10,18 @@ from typing import Any, TypeVar, overload
 from setpoint.api.program import names_in
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.engine.loader import Loader
+from setpoint.engine.construct import Constructor
+from setpoint.engine.options import LoadOptions
+from setpoint.engine.parts import decode_part
+from setpoint.engine.target_spellings import DESCRIBING_KEYS
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.shapes import TARGET_KEYS, Targeted
 from setpoint.schema.target import Target
-from setpoint.values.bases import RegistryBase
+from setpoint.values.bases import RegistryBase, Tagged
 from setpoint.values.config import Config
-from setpoint.values.tagged import Tagged
-
-_SWITCHES = ("_partial_", "_recursive_", "_convert_")
 
 C = TypeVar("C", bound=Callable[..., Any])
 
@@ -62,7 +62,7 @@ def _plain(node: Any, runtime: Mapping[str, Any] | None = None) -> Any:
 
 def _describes(node: Any, key: str, value: Any) -> bool:
     """Whether an argument of the call is a part of the node, and not a finished value."""
-    if key in (*TARGET_KEYS, "_args_", *_SWITCHES):
+    if key in DESCRIBING_KEYS:
         return True
     below = node._arguments if isinstance(node, Target) else node
     return isinstance(below, Mapping) and _is_target(below.get(key)) and isinstance(_plain(value), Mapping)
@@ -151,9 +151,12 @@ def _checked(node: Any, shape: Targeted, allowed: Collection[str]) -> Target[Any
         return node
     known = node.value if isinstance(node, Tagged) else node
     known = known if isinstance(known, Config) else Config()
-    loader = Loader(catalog_of(dict), allow_targets=(*known._allowed, *names_in(allowed)))
-    result = loader.preview_part(ValueNode(node, known._place or Span(Source("the given node"))), shape, known._path)
-    target: Target[Any] = result.construct(result.draft)
+    options = LoadOptions(catalog_of(dict), allow_targets=(*known._allowed, *names_in(allowed)))
+    given = ValueNode(node, known._place or Span(Source("the given node")))
+    decoded = decode_part(options, given, shape, known._path)
+    constructor = Constructor(decoded)
+    target: Target[Any] = constructor.make(decoded.draft)
+    result = constructor.result()
     result.check()
     if target._whole:  # a member keeps the methods of the kind of Config that it was given
         target._whole = known._nested(target._whole, known._path)

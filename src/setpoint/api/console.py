@@ -8,26 +8,32 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
 from setpoint.diagnostics import text
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.ranks import unsaid
 from setpoint.engine.history import Step
-from setpoint.engine.loader import Loader, Sections
+from setpoint.engine.loader import Loader
+from setpoint.engine.navigation import Navigator
+from setpoint.engine.options import Commands
+from setpoint.engine.parts import hidden_part
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import KeyPath, dotted
+from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.output import yaml_text
-from setpoint.output.explanation import derivation, explanation, leaves, shown
+from setpoint.output.explanation import derivation, explanation, shown
 from setpoint.schema.shapes import OMITTED, UNTYPED
+from setpoint.values.trees import leaves
 
 
 def answer(request: Request, result: Result) -> None:
     """Print the warnings. If a built-in flag asks for something, print that too, and exit."""
     complain(result.diagnostics())
     if request.print_config or request.explain:
-        _say_once((config_text(result) if request.print_config else "") + explain_text(result, request.explain))
+        snapshot = Snapshot(result)
+        _say_once((config_text(snapshot) if request.print_config else "") + explain_text(snapshot, request.explain))
         raise SystemExit(0)
 
 
@@ -35,54 +41,57 @@ def print_help(loader: Loader, request: Request, *, resumes: bool = False) -> No
     from setpoint.output.descriptions import Describer
     from setpoint.output.help_text import help_text
 
-    callables = loader.merge(request).callable_at if loader.catalog.traits.target_keys else None
-    groups = list(
-        Describer(loader.catalog, callables, loader.secrets).groups(
-            OMITTED if loader.default is None else loader.default
-        )
-    )
-    topic, further = request.help or "", loader.dialect.help_topics(loader, request)
+    options = loader.options
+    callables = Navigator(loader.merge(request)).callable_at if loader.catalog.traits.target_keys else None
+    describer = Describer(loader.catalog, callables, options.secrets)
+    groups = list(describer.groups(OMITTED if options.default is None else options.default))
+    topic, further = request.help or "", loader.dialect.help_topics(options, request)
     keys = _keys_help(loader, request, topic) if loader.catalog.root is UNTYPED else ""
     if topic and (topic in further or keys):
         _say_once((further[topic] + "\n" if topic in further else "") + keys)
         if all(group.path[:1] != (topic,) for group in groups):
             return
-    _say_once(help_text(groups, program_name(loader.sections), topic, loader.presets, resumes=resumes))
+    _say_once(help_text(groups, program_name(options.commands), topic, options.presets, resumes=resumes))
     if not topic:
         _say_once("".join(f"\n{part}" for part in (further and "\n".join(further.values()) + "\n", keys) if part))
 
 
-def program_name(sections: Sections) -> str:
-    return " ".join([os.path.basename(sys.argv[0]), *(name for name, _ in sections)])
+def program_name(commands: Commands) -> str:
+    return " ".join([os.path.basename(sys.argv[0]), *(name for name, _ in commands)])
 
 
 def _keys_help(loader: Loader, request: Request, topic: str) -> str:
     """Without a schema, the files say which keys there are."""
-    result, inside = loader.preview(request, raw=True), split_key(topic) or ()
-    paths = [path for path in leaves(result.data, ()) if path and path[: len(inside)] == inside] if result.draft else []
-    rows = "".join(f"  {dotted(path)}={shortened(shown(result.data_at(path)))}\n" for path in paths)
+    result = loader.decode(loader.merge(request), raw=True)
+    if not result.draft:
+        return ""
+    inside = split_key(topic) or ()
+    settings = [(path, value) for path, value in leaves(Snapshot(result).data) if path and is_within(path, [inside])]
+    rows = "".join(f"  {dotted(path)}={shortened(shown(value))}\n" for path, value in settings)
     return rows and f"settings:\n{rows}"
 
 
-def config_text(result: Result, *, origins: bool = True) -> str:
-    data = result.data if result.is_raw else yaml_text.literal(result.data)
-    return yaml_text.document(data, (lambda path: str(result.history.origin(path) or "")) if origins else None)
+def config_text(snapshot: Snapshot, *, origins: bool = True) -> str:
+    data = snapshot.data if snapshot.is_raw else yaml_text.literal(snapshot.data)
+    return yaml_text.document(data, (lambda path: str(snapshot.history.origin(path) or "")) if origins else None)
 
 
-def explained(result: Result, keys: Iterable[str]) -> list[tuple[KeyPath, list[Step]]]:
+def explained(snapshot: Snapshot, keys: Iterable[str]) -> list[tuple[KeyPath, list[Step]]]:
     found = []
     for key in keys:
-        holder = result.holder_of(key)
+        holder = snapshot
+        if key.partition(".")[0] in snapshot.result.merged.hidden:
+            holder = Snapshot(hidden_part(snapshot.result))
         path = holder.history.find(key)
-        found += [(leaf, holder.history.steps(leaf)) for leaf in leaves(holder.data_at(path), path)]
+        found += [(leaf, holder.history.steps(leaf)) for leaf, _ in leaves(holder.data_at(path), path)]
     return found
 
 
-def explain_text(result: Result, keys: Iterable[str]) -> str:
+def explain_text(snapshot: Snapshot, keys: Iterable[str]) -> str:
     blocks = []
-    for path, steps in explained(result, keys):
+    for path, steps in explained(snapshot, keys):
         blocks.append(explanation(path, [(step.value, step.origin) for step in steps]))
-        for written, inputs in result.history.inputs(path):
+        for written, inputs in snapshot.history.inputs(path):
             blocks.append(derivation(written, [(key, step.value, step.origin) for key, step in inputs]))
     return "".join(blocks)
 
@@ -115,6 +124,6 @@ def remark(line: str) -> None:
 
 def complain(diagnostics: Iterable[Diagnostic]) -> None:
     colour = text.wants_colour(sys.stderr)
-    with unsaid([text.render([found], colour=colour) for found in diagnostics], sys.stderr) as fresh:
+    with unsaid([render([found], colour=colour) for found in diagnostics], sys.stderr) as fresh:
         if fresh:
             text.write("\n\n".join(fresh) + "\n", sys.stderr)

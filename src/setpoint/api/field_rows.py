@@ -38,7 +38,7 @@ def describe(schema: Callable[..., Any], /, **options: Unpack[Options]) -> list[
     """
     loader = Program(schema, options).loader
     rows = []
-    for path, setting in settings_of(loader.catalog, loader.default, loader.secrets).items():
+    for path, setting in settings_of(loader.catalog, loader.options.default, loader.options.secrets).items():
         default = setting.entry.default
         default = dataclasses.MISSING if isinstance(default, Sentinel) else json_safe(default)
         rows.append(FieldRow(dotted(path), setting.shape.name, default, setting.entry.description))

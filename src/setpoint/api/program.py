@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Callable, Collection, Mapping
+from importlib import import_module
 from os import PathLike, fspath
 from types import CoroutineType, FunctionType
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from setpoint.api.resolved import Resolved
+from setpoint.api.resolved import Resolved, final_value
 from setpoint.diagnostics.hints import listed
-from setpoint.engine.dialect import NATIVE, Dialect, Job
-from setpoint.engine.loader import Loader, Sections
+from setpoint.engine.dialect import ASSUMED, NATIVE, Dialect, Job
+from setpoint.engine.loader import LazyConfig, Loader
+from setpoint.engine.options import Commands, LoadOptions
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath
-from setpoint.schema.catalog import Codecs, catalog_of, is_dict_config
-from setpoint.schema.sections import is_section_class
-from setpoint.values.bases import ConfigBase, is_subclass
+from setpoint.schema.catalog import catalog_of, is_dict_config
+from setpoint.schema.codecs.given import Codecs
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.shapes import Shape
+from setpoint.values.bases import is_subclass
+from setpoint.values.config import Config
 
 _KEYWORDS = (
     "default",
@@ -32,7 +37,15 @@ _KEYWORDS = (
     "secrets",
     "dialect",
 )
-DIALECT_NAMES = ("native", "hydra", "mmengine", "lm-eval", "nemo-rl", "maxtext")
+
+# The module in `dialects` and the name there. A launch imports only its own dialect.
+_DIALECTS = {
+    "mmengine": ("pyyaml_based", "MMENGINE"),
+    "lm-eval": ("pyyaml_based", "LM_EVAL"),
+    "nemo-rl": ("omegaconf_based", "NEMO_RL"),
+    "maxtext": ("omegaconf_based", "MAXTEXT"),
+}
+DIALECT_NAMES = ("native", "hydra", *_DIALECTS)
 
 if TYPE_CHECKING:
 
@@ -61,7 +74,7 @@ class Program:
     `wanted` is a schema, `Resolved[...]` of one, or a function.
     """
 
-    def __init__(self, wanted: Any, options: Options, sections: Sections = ()) -> None:
+    def __init__(self, wanted: Any, options: Options, commands: Commands = ()) -> None:
         if unknown := options.keys() - _KEYWORDS:
             raise TypeError(f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(_KEYWORDS)}")
         self.wanted = wanted
@@ -69,23 +82,24 @@ class Program:
         self.wants_resolved = (typing.get_origin(schema) or schema) is Resolved
         if self.wants_resolved:
             schema = next(iter(typing.get_args(schema)), dict)
-        if not (callable(schema) or type(schema) is tuple or typing.get_origin(schema) or hasattr(schema, "__value__")):
+        is_annotation = typing.get_origin(schema) or hasattr(schema, "__value__")
+        if not (callable(schema) or is_annotation or type(schema) is tuple or isinstance(schema, Shape)):
             raise TypeError(f"expected a dataclass or another schema, not a `{type(schema).__name__}` object")
-        self.loader = Loader(
-            catalog_of(schema, options.get("types")),
-            dialect := dialect_named(options.get("dialect"), options.get("hydra")),
+        catalog = catalog_of(schema, options.get("types"))
+        dialect = dialect_named(options.get("dialect"), options.get("hydra"))
+        load_options = LoadOptions(
+            catalog,
             default=options.get("default"),
-            presets=options.get("presets"),
+            presets=options.get("presets") or {},
             env_prefix=options.get("env_prefix"),
-            resolvers=options.get("resolvers"),
+            resolvers=options.get("resolvers") or {},
             tolerate=_tolerated(options.get("tolerate")),
             allow_targets=names_in(options.get("allow_targets")) + _own_packages(wanted, schema),
             device=options.get("device"),
             secrets=secret_keys(options.get("secrets")),
-            warns_of_dialects=dialect is NATIVE and not options.get("dialect"),
-            sections=sections,
-            lazy_config=_dict_config_maker(dialect.name == "hydra") if is_dict_config(schema) else None,
+            commands=commands,
         )
+        self.loader = Loader(load_options, dialect, _dict_config_maker(dialect) if catalog.is_lazy else None)
         self._job = Job()
 
     def warn(self, result: Result) -> None:
@@ -98,7 +112,9 @@ class Program:
 
     def prepare_job(self, result: Result, *, in_own_folder: bool = False) -> Job:
         """What the dialect sets up around the program's work. `deliver` ends it. Raises ConfigError."""
-        self._job = self.loader.dialect.job(result, in_own_folder)
+        self._job = self.loader.dialect.job(
+            result, lambda: Resolved(None, [], result)._snapshot.revealed, in_own_folder=in_own_folder
+        )
         return self._job
 
     def calls_function(self, result: Result) -> bool:
@@ -107,15 +123,15 @@ class Program:
     def deliver(self, result: Result) -> Any:
         """A function is called only here, so that its exceptions stay its own."""
         value, error = None, None
-        if self.loader.secrets:
+        if result.options.secrets:
             from setpoint.api.class_secrets import remember
 
-            remember(result.value, self.loader)
+            remember(result.value, result.options)
         self._job.begin_work(self.wanted if self.calls_function(result) else None)
         try:
-            value = result.final_value()
+            value = final_value(result)
             if self.wants_resolved:
-                value = Resolved(value, result.diagnostics(), result)
+                value = Resolved(value, result.diagnostics(), result, self.loader)
             value = self._function(value) if self._function else value
         except BaseException as raised:
             error = raised
@@ -141,26 +157,34 @@ def secret_keys(keys: Collection[str] | None) -> list[KeyPath]:
 def dialect_named(name: str | None, hydra: Any = None) -> Dialect:
     if name not in (None, *DIALECT_NAMES) or (hydra and name not in (None, "hydra")):
         raise ValueError(f"the dialect is {listed(DIALECT_NAMES, 'or')}, and only `hydra` goes with `hydra=`")
-    if not hydra and name in (None, "native"):
+    if hydra or name == "hydra":
+        return _hydra_dialect(hydra)
+    if name is None:
+        return ASSUMED
+    if name == "native":
         return NATIVE
-    if not hydra and name and name != "hydra":
-        from setpoint.dialects.small import DIALECTS
+    module, attribute = _DIALECTS[name]
+    dialect: Dialect = getattr(import_module(f"setpoint.dialects.{module}"), attribute)
+    return dialect
 
-        return DIALECTS[name]
-    from setpoint.dialects.hydra.dialect import hydra_dialect
+
+def _hydra_dialect(where: Any) -> Dialect:
+    from setpoint.dialects.hydra.dialect import Hydra
     from setpoint.dialects.hydra.location import Location
 
-    if isinstance(hydra, Location):
-        return hydra_dialect(hydra)
-    return hydra_dialect(Location() if hydra is True or not hydra else Location.of(fspath(hydra)))
+    if isinstance(where, Location):
+        return Hydra(where)
+    if where is True or not where:
+        return Hydra(Location())
+    return Hydra(Location.of(fspath(where)))
 
 
-def _dict_config_maker(with_hydra: bool) -> Callable[[Any], Any]:
-    from importlib import import_module, util
+def _dict_config_maker(dialect: Dialect) -> LazyConfig:
+    from importlib import util
 
     from setpoint.dialects.hydra.dict_config import dict_config
 
-    if with_hydra and util.find_spec("hydra"):
+    if dialect.rules.name == "hydra" and util.find_spec("hydra"):
         import_module("hydra.core.hydra_config")  # the program may ask it later, and plug-ins add options
     return dict_config
 
@@ -186,7 +210,7 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         is_open = (
             origin is dict and typing.get_args(schema) in ((), (str, Any)) and parameter.default is parameter.empty
         )
-        is_open = is_open or is_dict_config(origin) or is_subclass(origin, ConfigBase)
+        is_open = is_open or is_dict_config(origin) or is_subclass(origin, Config)
         is_joined = origin is tuple and all(map(is_section_class, typing.get_args(schema) or [None]))
         if origin is Resolved or is_open or is_joined or is_section_class(origin):
             by_name = parameter.kind is parameter.KEYWORD_ONLY

@@ -6,16 +6,22 @@ from collections import abc
 from typing import Any
 
 from setpoint.api.program import Program
+from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import suggest
 from setpoint.engine.loader import Loader
+from setpoint.engine.options import LoadOptions
 from setpoint.formats.directives import NATIVE_DIRECTIVES
+from setpoint.formats.files import FilesInMemory
 from setpoint.output.template_text import template_text
-from setpoint.schema.catalog import Catalog, Codecs, catalog_of, type_name
+from setpoint.schema.annotations import type_name
+from setpoint.schema.catalog import Catalog, catalog_of
+from setpoint.schema.codecs.given import Codecs
 from setpoint.schema.comparison import equal
 from setpoint.schema.members import member_section
-from setpoint.schema.para_dicts import Described, read_para_dicts
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import UNTYPED, Field, Section
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.readers.para_dicts import Described, read_para_dicts
+from setpoint.schema.sections import Field, Section
+from setpoint.schema.shapes import UNTYPED
 from setpoint.values.bases import RegistryBase
 
 
@@ -75,6 +81,9 @@ class _Judge:
         """Whether a file that sets just this field gives its default, without so much as a warning."""
         section = Section(field.name, dict)
         section.fields[field.name] = field
-        result = Loader(self.catalog.with_root(section)).adopt({}).read_back({"template.yaml": text})
-        value = result.construct(result.draft)
-        return not result.diagnostics() and self.same(value[field.name], field.default)
+        options = LoadOptions(
+            self.catalog.with_root(section), files=FilesInMemory({"template.yaml": text}), environment={}
+        )
+        loader = Loader(options)
+        result = loader.attempt(loader.merge(Request(["template.yaml"])))
+        return not result.diagnostics() and self.same(result.value[field.name], field.default)

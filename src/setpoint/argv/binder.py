@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable
 
-from setpoint.argv import joined_flags
 from setpoint.argv.request import Request
 from setpoint.argv.words import Token, Tokens, Word, command_line_place, report_damaged
 from setpoint.diagnostics.hints import closest, fold, listed
-from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.edits import (
@@ -28,9 +26,11 @@ from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode
 from setpoint.formats.run_layout import has_run
 from setpoint.formats.untyped import is_null
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import BOOL_WORDS
-from setpoint.schema.queries import is_bool, is_optional
-from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Section, Shape
+from setpoint.schema.codecs.basic import BOOL_WORDS
+from setpoint.schema.queries import is_bool
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Shape, is_optional
+from setpoint.secrets.scrubber import MASK
 
 _FILE_FLAGS = ("config", "cfg")
 ACTIONS = ("help", "print_config", "explain")
@@ -102,6 +102,8 @@ class Binder:
             return False
         if not token.text.startswith("-"):
             return False
+        from setpoint.argv import joined_flags
+
         name = joined_flags.field_meant(section, token)
         if name is None:
             return False

@@ -6,8 +6,8 @@ from setpoint.argv.words import Token, Tokens
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import QUOTED, WORD, Node, ScalarNode, SequenceNode
-from setpoint.schema.joined_sections import flag_type
-from setpoint.schema.shapes import Section
+from setpoint.schema.readers.joined_sections import flag_type
+from setpoint.schema.sections import Section
 
 _BOOL_INITIALS = {"t": "true", "y": "true", "f": "false", "n": "false"}
 

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import MASK
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import ScalarNode
+from setpoint.secrets.scrubber import MASK
 
 _SHELL_QUOTING = "\"'\\"
 

@@ -17,7 +17,7 @@ from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.project.project import Project
-from setpoint.tools.project.trials import Trial
+from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.project.workspace import Workspace
 
 _RARELY = 500_000  # new objects between collections; at Python's own rate, a fifth of a check goes to those
@@ -65,9 +65,9 @@ def _check_roots(args: argparse.Namespace, loader: Loader) -> tuple[list[Diagnos
     checked = 0
     for file in line.layers:
         request = Request([file], line.edits)
-        for words in loader.dialect.variations(loader, request) if args.all_options else [[]]:
+        for words in loader.dialect.variations(loader.options, request) if args.all_options else [[]]:
             checked += 1
-            trial = Trial(loader, request.then(loader.parse(words)), targets.check if targets else None)
+            trial = ConfigLoad(loader, request.then(loader.parse(words)), targets.check if targets else None)
             for diagnostic in trial.diagnostics(str(file)):
                 diagnostic._detail.notes += (f"with `{' '.join(words)}`",) if words else ()
                 found.setdefault(diagnostic)

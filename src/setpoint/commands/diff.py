@@ -10,8 +10,7 @@ import argparse
 import os
 
 from setpoint.api.console import complain, remark, say
-from setpoint.api.resolved import Resolved
-from setpoint.api.saving.differences import Difference, diff, difference_text
+from setpoint.api.saving.differences import Difference, difference_text, differences
 from setpoint.commands import load_flags
 from setpoint.commands.flag_types import add_format_flag
 from setpoint.commands.progress import progress
@@ -43,18 +42,17 @@ def run(args: argparse.Namespace) -> int:
     problems: list[Diagnostic] = []
     for words in _sides(args):
         try:
-            result = load_flags.load(args, words)
-            sides.append(Resolved(result.value, [], result))
+            sides.append(load_flags.load(args, words))
         except ConfigError as error:
             problems += error.diagnostics
     if problems:
         raise ConfigError(dict.fromkeys(problems))
-    differences = diff(*sides)
+    rows = differences(*sides)
     if args.format == "json":
-        say(json_text({"differences": _rows(differences)}))
+        say(json_text({"differences": _rows(rows)}))
     else:
-        say("".join(map(difference_text, differences)))
-    return 1 if differences else 0
+        say("".join(map(difference_text, rows)))
+    return 1 if rows else 0
 
 
 def _against(args: argparse.Namespace) -> int:
@@ -64,7 +62,7 @@ def _against(args: argparse.Namespace) -> int:
     if missing := next((path for path in paths if not os.path.exists(path)), None):
         raise refusal("missing-file", f"there is no file `{missing}`")
     revision = Revision(paths[0] if os.path.isdir(paths[0]) else os.path.dirname(paths[0]), args.against)
-    loader = loader.replace(resolvers=STILL_CLOCK | dict(loader.resolvers))
+    loader = loader.replace(resolvers=STILL_CLOCK | dict(loader.options.resolvers))
     project = Project(loader, paths, detects=load_flags.detects(args), has_store=bool(args.imports))
     with progress("comparing", len(project.kinds)) as advance:
         effects = sorted(effects_of(project, revision, overrides, lambda: advance("")), key=lambda each: each.file)
@@ -79,12 +77,12 @@ def _against(args: argparse.Namespace) -> int:
     return 1 if effects else 0
 
 
-def _rows(differences: list[Difference]) -> list[dict[str, object]]:
-    return [{"key": row.key, "left": _data(row.left), "right": _data(row.right)} for row in differences]
+def _rows(rows: list[Difference]) -> list[dict[str, object]]:
+    return [{"key": row.key, "left": _data(row.left), "right": _data(row.right)} for row in rows]
 
 
 def _sides(args: argparse.Namespace) -> list[list[str]]:
-    presets = load_flags.program_for(args).loader.presets
+    presets = load_flags.program_for(args).loader.options.presets
     sides: list[list[str]] = []
     for word, is_value in load_flags.with_flag_values(args.words):
         is_file = os.path.isfile(word) or has_run(word) or (has_config_suffix(word) and "=" not in word)

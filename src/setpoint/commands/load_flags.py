@@ -12,16 +12,18 @@ from typing import Any
 from setpoint.api.console import complain, remark
 from setpoint.api.object_names import find_object, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
-from setpoint.commands.flag_types import Listing, file_path
+from setpoint.commands.flag_types import CommaList
 from setpoint.diagnostics.codes import TOLERABLE
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
-from setpoint.engine.result import Result
+from setpoint.engine.options import LoadOptions
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.edits import has_config_suffix
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import UNTYPED
+from setpoint.storage import home_expanded
 from setpoint.tools.project.detection import detected_load
 
 # A setting of one of these names comes before the command's flag.
@@ -44,7 +46,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--tolerate",
         action="extend",
-        type=Listing(TOLERABLE),
+        type=CommaList(TOLERABLE),
         default=[],
         metavar="CODE",
         help=f"report this as a warning: {', '.join(TOLERABLE)}",
@@ -53,7 +55,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--allow-targets",
         action="extend",
-        type=Listing(),
+        type=CommaList(),
         default=[],
         metavar="PACKAGE",
         help="let `_target_` import from this package",
@@ -61,7 +63,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument(
         "--secrets",
         action="extend",
-        type=Listing(),
+        type=CommaList(),
         default=[],
         metavar="KEY",
         help="mask this key's value in output; '!KEY' shows one that looks like a credential",
@@ -69,7 +71,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     group.add_argument("--device", help="the GPU that tuned defaults are chosen for, such as gfx90a")
     group.add_argument("--hydra", action="store_true", help="read the file as the root of a Hydra tree")
     group.add_argument(
-        "--hydra-dir", type=file_path, metavar="FOLDER", help="the same, where the tree's folder is not the file's"
+        "--hydra-dir", type=home_expanded, metavar="FOLDER", help="the same, where the tree's folder is not the file's"
     )
     group.add_argument("--dialect", choices=DIALECT_NAMES, help="whose files these are, where detection is wrong")
     group.add_argument(
@@ -102,9 +104,9 @@ def _with_homes(args: argparse.Namespace, words: list[str]) -> Iterator[str]:
     for word in words:
         flag, equals, value = word.partition("=")
         if flag in file_flags and equals:
-            yield f"{flag}={file_path(value)}"
+            yield f"{flag}={home_expanded(value)}"
         elif not may_be_value and (word == "~" or "/" in flag):
-            yield file_path(word)
+            yield home_expanded(word)
         else:
             yield word
         if equals or word.startswith("--"):
@@ -125,7 +127,7 @@ def field_flags(args: argparse.Namespace, words: list[str], names: Iterable[str]
         catalog = program_for(args).loader.catalog
         return {flag for flag, keys in used.items() if any(catalog.shape_at((key,)) is not UNTYPED for key in keys)}
     files = [word for word in words if has_config_suffix(word) and os.path.isfile(word)]
-    tree = Loader(catalog_of(dict)).merge(Request(files[:1])).tree
+    tree = Loader(LoadOptions(catalog_of(dict))).merge(Request(files[:1])).root
     return {flag for flag, keys in used.items() if not keys.isdisjoint(getattr(tree, "entries", ()))}
 
 
@@ -207,20 +209,22 @@ def _kind(value: object) -> str:
     return "a class" if isinstance(value, type) else f"an object of type `{type(value).__name__}`"
 
 
-def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, partial: bool = False) -> Result:
+def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, partial: bool = False) -> Snapshot:
     """Load the files and overrides among `words`, and print the warnings."""
     loader = program_for(args).loader
     request = loader.parse(words)
     if not (request.layers or request.findings or args.schema or args.default or args.hydra_dir):
         args.usage_error("name a config file, or a schema")
-    result = loader.attempt(request, raw=raw, partial=partial)
-    first = next((layer for layer in request.layers if isinstance(layer, str) and layer not in loader.presets), None)
+    result = loader.attempt(loader.merge(request), raw=raw, partial=partial)
+    first = next(
+        (layer for layer in request.layers if isinstance(layer, str) and layer not in loader.options.presets), None
+    )
     found = None
     if first and detects(args):
-        found = detected_load(loader, first, words, failed=result.failed, has_store=bool(args.imports))
+        found = detected_load(loader, first, words, failed=result.merged.report.failed(), has_store=bool(args.imports))
     if found:
         remark(found.remark)
-        result = found.loader.attempt(found.request, raw=raw, partial=partial)
+        result = found.loader.attempt(found.loader.merge(found.request), raw=raw, partial=partial)
     result.check()
     complain(result.diagnostics())
-    return result
+    return Snapshot(result)

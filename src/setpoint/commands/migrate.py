@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import difflib
-import json
 import os
 import re
 import sys
@@ -14,16 +12,14 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import find_object
 from setpoint.api.program import Program
 from setpoint.commands import findings
-from setpoint.commands.flag_types import file_path
 from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Report, refusal
-from setpoint.diagnostics.spans import Source
 from setpoint.formats.files import read_source
 from setpoint.formats.nodes import dotted
-from setpoint.storage import write_atomically
+from setpoint.secrets.redactor import Redactor
+from setpoint.storage import home_expanded, replace_text
 from setpoint.tools.migration import rewrite
 from setpoint.tools.migration.placement import Placement
 
@@ -31,7 +27,7 @@ _FINDINGS = {"cannot-migrate", "conflicting-keys", "bad-reference"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=file_path, metavar="FILE_OR_FOLDER", help="the configs to rewrite")
+    parser.add_argument("paths", nargs="+", type=home_expanded, metavar="FILE_OR_FOLDER", help="the configs to rewrite")
     parser.add_argument("--schema", required=True, metavar="OBJECT", help="`package.module:Name` or `path.py:Name`")
     parser.add_argument("--write", action="store_true", help="change the files")
 
@@ -78,24 +74,9 @@ def _migrate(file: str, placement: Placement, *, write: bool) -> bool:
         raise rewrite.cannot_migrate(moves[0], "the file is a base of sections that differ in it", catalog)
     old, new = (rewrite.masked(file, version, catalog, shapes) for version in (source.text, text))
     if write:
-        write_atomically(file, _encoded(text, source))
+        replace_text(file, source.text, text)
     say(_diff(file, old, new), verbatim=not sys.stdout.isatty())  # redirected, it is a patch that has to apply
     return True
-
-
-def _encoded(text: str, source: Source) -> bytes:
-    """In the encoding and byte order that the file has."""
-    try:
-        with open(source.name, "rb") as file:
-            data = file.read()
-    except OSError:
-        data = b""
-    encoding = json.detect_encoding(data)
-    if data.decode(encoding, "replace") != source.text:
-        raise refusal("unwritable-file", f"`{source.name}` changed while it was being migrated")
-    if encoding in ("utf-16", "utf-32"):
-        return f"\ufeff{text}".encode(encoding + ("-le" if data.startswith(codecs.BOM_LE) else "-be"))
-    return text.encode(encoding)
 
 
 def _diff(file: str, old: str, new: str) -> str:

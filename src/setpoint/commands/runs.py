@@ -7,14 +7,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from setpoint.api.console import complain, remark, say
-from setpoint.commands.flag_types import add_format_flag, file_path
+from setpoint.commands.flag_types import add_format_flag
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import refusal
 from setpoint.output.json_text import strict_json_text
+from setpoint.storage import home_expanded
 from setpoint.tools.results import plots, rows
-from setpoint.tools.results.conditions import Conditions, keys_within
+from setpoint.tools.results.conditions import RunFilter, keys_within
 from setpoint.tools.results.groups import group_table, groups_of
-from setpoint.tools.results.listing import Listing
+from setpoint.tools.results.listing import RunListing
 
 _MAX_WARNINGS = 10
 
@@ -22,7 +23,7 @@ _MAX_WARNINGS = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument(
-        "folders", nargs="+", type=file_path, metavar="FOLDER", help="a run, a sweep, or any folder above runs"
+        "folders", nargs="+", type=home_expanded, metavar="FOLDER", help="a run, a sweep, or any folder above runs"
     )
     parser.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     parser.add_argument("--maximize", action="store_true", help="highest first")
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
     add_format_flag(parser, "json", "csv")
     parser.add_argument(
-        "--plot", type=file_path, metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF"
+        "--plot", type=home_expanded, metavar="FILE", help="draw the metric against each setting, as PNG, SVG or PDF"
     )
 
 
@@ -41,8 +42,8 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
 def run(args: argparse.Namespace) -> int:
     if args.plot:
         plots.check_plot(args.plot)
-    conditions = Conditions(args.where) if args.where else None
-    listing = Listing(args.folders, conditions)
+    conditions = RunFilter(args.where) if args.where else None
+    listing = RunListing(args.folders, conditions)
     errors = [problem for problem in listing.problems if problem.severity == "error"]
     warnings = [problem for problem in listing.problems if problem.severity != "error"]
     complain(errors + warnings[:_MAX_WARNINGS])
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     return 2 if errors else 0
 
 
-def _show_runs(listing: Listing, args: argparse.Namespace) -> None:
+def _show_runs(listing: RunListing, args: argparse.Namespace) -> None:
     runs, metric = listing.runs, _metric((run.result for run in listing.runs), args)
     if args.metric:
         runs.sort(key=lambda run: rows.rank(rows.metrics_of(run.result).get(metric), maximize=args.maximize))
@@ -72,7 +73,7 @@ def _show_runs(listing: Listing, args: argparse.Namespace) -> None:
         _plot(dots, listing.keys, metric, args)
 
 
-def _show_groups(listing: Listing, args: argparse.Namespace) -> None:
+def _show_groups(listing: RunListing, args: argparse.Namespace) -> None:
     averaged = {key for word in args.mean_over for key in keys_within(word, listing.known)}
     keys = [key for key in listing.keys if key not in averaged]
     runs = [run for run in listing.runs if run.folder not in listing.unreadable]

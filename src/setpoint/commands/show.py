@@ -17,6 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result = load_flags.load(args, args.words, raw=args.raw)
-    say(json_text(result.data) if args.format == "json" else config_text(result, origins=args.origins))
+    snapshot = load_flags.load(args, args.words, raw=args.raw)
+    say(json_text(snapshot.data) if args.format == "json" else config_text(snapshot, origins=args.origins))
     return 0

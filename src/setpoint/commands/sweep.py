@@ -16,7 +16,7 @@ from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
 from setpoint.api.program import DIALECT_NAMES
 from setpoint.commands import load_flags, target_flags
-from setpoint.commands.flag_types import add_format_flag, amount, file_path, positive
+from setpoint.commands.flag_types import add_format_flag, amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
 from setpoint.diagnostics.report import refusal
@@ -25,15 +25,16 @@ from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import dotted
 from setpoint.runs import files
+from setpoint.storage import home_expanded
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.project.workspace import Workspace
 from setpoint.tools.sweep import digests, folders, results, search
 from setpoint.tools.sweep.axes import Axes
 from setpoint.tools.sweep.execution import Execution
-from setpoint.tools.sweep.model import GRACE, Backend, Call, Job, Resources, Run
+from setpoint.tools.sweep.model import GRACE, Backend, FunctionCall, Resources, Run, RunJob
 from setpoint.tools.sweep.plan import Plan
 from setpoint.tools.sweep.sources import entry_files
-from setpoint.tools.sweep.subjects import Command, Function, Subject
+from setpoint.tools.sweep.subjects import Subject, SweptCommand, SweptFunction
 from setpoint.tools.sweep.versions import Version
 
 _BACKENDS = {"local": "local", "ray": "ray_cluster", "slurm": "slurm_cluster"}
@@ -60,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, f"FUNCTION {operands}\n       %(prog)s [options] {operands} -- COMMAND ...")
     target_flags.add_flags(parser)
     parser.epilog = _EPILOG
-    parser.add_argument("--out", type=file_path, metavar="FOLDER", help="where the runs go")
+    parser.add_argument("--out", type=home_expanded, metavar="FOLDER", help="where the runs go")
     parser.add_argument("--dry-run", action="store_true", help="check and list the points, and write nothing")
     parser.add_argument("--no-construct", action="store_true", help="leave __post_init__ to the runs")
     older = parser.add_mutually_exclusive_group()
@@ -99,7 +100,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--maximize", action="store_true", help="highest first")
     add_format_flag(output, "json", "csv")
     output.add_argument(
-        "--plot", type=file_path, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
+        "--plot", type=home_expanded, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
     )
 
 
@@ -149,7 +150,7 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, _interrupt_once)
     scripts = [path for path in entries if not has_config_suffix(path)]
     code = os.path.dirname(os.path.abspath(scripts[0])) if scripts else os.getcwd()
-    common = Job("", os.getcwd(), code, args.timeout, args.grace, ("setpoint", "sweep", *args.argv))
+    common = RunJob("", os.getcwd(), code, args.timeout, args.grace, ("setpoint", "sweep", *args.argv))
     with folders.opened(args.out, args.function):
         version = Version(plan, entries, is_command=not args.function)
         execution = Execution(plan, common, version, keeps_older=args.keep_older)
@@ -201,10 +202,17 @@ def _function(args: argparse.Namespace) -> tuple[Subject, list[str]]:
     tree = (
         (args.hydra_dir or (os.path.dirname(root) or "." if args.hydra else None)) if loader.catalog.is_lazy else None
     )
-    call = Call(args.function, objects, loader.allow_targets, args.device, tuple(map(dotted, loader.secrets)), tree)
+    call = FunctionCall(
+        args.function,
+        objects,
+        loader.options.allow_targets,
+        args.device,
+        tuple(map(dotted, loader.options.secrets)),
+        tree,
+    )
     modules = (import_module(name.rpartition(":")[0]) for name in (args.function, *objects.values()))
     sources = [path for module in modules if (path := getattr(module, "__file__", None))]
-    return Function(loader, args.words, call), sources
+    return SweptFunction(loader, args.words, call), sources
 
 
 def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
@@ -217,7 +225,7 @@ def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
     has_schema = bool(args.schema or args.default or args.hydra or args.hydra_dir)
     loader = load_flags.program_for(args).loader
     entries = entry_files([*args.command, *args.words, *args.grid, *args.zip])
-    return Command(loader, args.words, args.command, entries, has_schema=has_schema), entries
+    return SweptCommand(loader, args.words, args.command, entries, has_schema=has_schema), entries
 
 
 def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> TargetChecker | None:

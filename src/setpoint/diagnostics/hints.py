@@ -50,7 +50,8 @@ def counted(count: int, noun: str) -> str:
 
 def shortened(text: str, most: int = 60) -> str:
     if len(text) > most:  # the start of a credential could no longer be told for one
-        from setpoint.diagnostics.credentials import forms_in, masked
+        from setpoint.secrets.credentials import forms_in
+        from setpoint.secrets.scrubber import masked
 
         text = masked(text, forms_in(text[:_LONGEST_CREDENTIAL]))
     return text if len(text) <= most else text[: most - 3] + "..."

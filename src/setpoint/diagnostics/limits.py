@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from setpoint.diagnostics.model import ConfigError
-from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span
+from setpoint.secrets.redactor import Redactor
 
 MAX_FILE_BYTES = 16 << 20
 MAX_NESTING = 100
@@ -41,9 +41,9 @@ def recording(report: Report) -> Iterator[None]:
     try:
         yield
     except Fatal as fatal:
-        report.add(fatal.finding)
+        report.abort(fatal.finding)
     except RecursionError:  # a Python default that holds itself, or several limits nearly reached at once
-        report.add(too_deep(None).finding)
+        report.abort(too_deep(None).finding)
 
 
 @contextmanager

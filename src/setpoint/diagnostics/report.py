@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic, Origin, Severity
-from setpoint.diagnostics.redaction import Redactor
 from setpoint.diagnostics.spans import Source, Span
+from setpoint.secrets.redactor import Excerpt, Redactor
 
 if TYPE_CHECKING:
     from setpoint.diagnostics.codes import Code
@@ -79,9 +79,17 @@ class Report:
         self.tolerate = tolerate
         self.errors = 0
         self.incomplete = False  # some input was left unread, so a missing value proves nothing
+        self.aborted = False  # a fatal mistake ended the work, so no later stage runs
         self._earlier = 0  # the findings of the report that this is a trial of
         self._routes: dict[tuple[str, str], str] = {}
         self.sources: dict[str, Source] = {}  # the files that were read
+
+    def copy(self) -> Report:
+        """For the next stage to go on in."""
+        other = Report(self.tolerate)
+        vars(other).update(vars(self))
+        other.findings, other._routes, other.sources = list(self.findings), dict(self._routes), dict(self.sources)
+        return other
 
     def trial(self) -> Report:
         """An empty report for the same load. To keep its findings, pass them to `extend`."""
@@ -118,6 +126,10 @@ class Report:
         self.findings.append(finding)
         self.errors += finding.severity == "error"
         self.incomplete |= finding.skips_input
+
+    def abort(self, finding: Finding) -> None:
+        self.add(finding)
+        self.aborted = True
 
     def extend(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
@@ -182,9 +194,23 @@ class Report:
         at, scrub = finding.at, redactor.scrub_message
         excerpt = None
         if at and finding.code != "invalid":  # a rejected combination lists its fields in the notes instead
-            excerpt = redactor.excerpt(at, understood=finding.code != "syntax")
+            excerpt = _excerpt(at, redactor, understood=finding.code != "syntax")
         detail = Detail(excerpt, map(scrub, finding.notes), finding.help and scrub(finding.help))
         origin = self.origin(at) if at else None
         if origin and not origin.line:  # a misplaced word may have been taken for a flag or a file
             origin.source = redactor.credentials.scrub(origin.source)
         return Diagnostic(finding.code, finding.severity, scrub(finding.message), origin, _detail=detail)
+
+
+def _excerpt(at: Span, redactor: Redactor, *, understood: bool) -> Excerpt | None:
+    line = at.source.line(at.line)
+    if line is None:
+        return None
+    start = len(line) - len(line.lstrip())
+    if at.column:
+        start = min(at.column - 1, len(line))
+    width = 1
+    if 0 < at.length <= len(line) - start and (at.is_scalar or not redactor.strict):
+        width = at.length
+    is_safe = understood and type(at) is not Span and at not in redactor.spans
+    return redactor.excerpt(line, start, width, is_safe=is_safe, reading=getattr(at, "text", ""))

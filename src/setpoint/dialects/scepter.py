@@ -6,13 +6,15 @@ import os
 import re
 
 from setpoint.argv.binder import Binder
-from setpoint.argv.request import Request
 from setpoint.argv.words import Token, command_line_place
 from setpoint.diagnostics.spans import DEFAULTS, FLAGS, Source, Span
 from setpoint.dialects.hydra.scalars import read_scalar as read_yaml_1_1
-from setpoint.engine import overrides
-from setpoint.engine.dialect import Dialect, Stack
-from setpoint.engine.merge import Merger
+from setpoint.engine.dialect import Dialect
+from setpoint.engine.merge.layers import step, with_layers
+from setpoint.engine.merge.merger import Merger
+from setpoint.engine.merge.overrides import apply_edit
+from setpoint.engine.merged import Merged
+from setpoint.engine.options import Rules
 from setpoint.formats.edits import ADD, SET, Edit, split_key
 from setpoint.formats.nodes import PLAIN, WORD, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import SWITCHES, is_null, is_quoted, read_plain
@@ -71,23 +73,18 @@ def _report_bad_pair(binder: Binder, token: Token, problem: str) -> None:
     binder.report.skip("bad-argument", f"`{token.name}` {problem}", token.name_place(command_line_place()), remedy)
 
 
-def _compose(merger: Merger, request: Request) -> Stack:
-    def finish() -> None:
-        if merger.report.incomplete:  # any key may be in what could not be read
-            return
-        _add_env_defaults(merger)  # first, so that an override finds these keys
-        for edit in request.edits:
-            overrides.apply(merger, edit)
-        env = _env(merger)
-        if not (isinstance(env, MappingNode) and "SEED" in env.entries):
-            merger.report.error("invalid-value", "`ENV` must be a mapping, such as `{SEED: 1}`", env)
-
-    return Stack(request.layers, (), finish)
+def _apply_overrides(merger: Merger, edits: list[Edit]) -> None:
+    _add_env_defaults(merger)  # first, so that an override finds these keys
+    for edit in edits:
+        apply_edit(merger, edit)
+    env = _env(merger)
+    if not (isinstance(env, MappingNode) and "SEED" in env.entries):
+        merger.report.error("invalid-value", "`ENV` must be a mapping, such as `{SEED: 1}`", env)
 
 
 def _env(merger: Merger) -> Node | None:
-    found = merger.find(("ENV",))
-    return merger.try_open(found[1], UNTYPED) if found and found[1] else None
+    node = merger.node_at(("ENV",))
+    return node and merger.try_open(node, UNTYPED)
 
 
 def _add_env_defaults(merger: Merger) -> None:
@@ -99,4 +96,15 @@ def _add_env_defaults(merger: Merger) -> None:
         merger.add(ValueNode({"ENV": {"SEED": _ENV_DEFAULTS["SEED"]}}, _OWN))
 
 
-SCEPTER = Dialect("scepter", scalars=_read_in_file, interpolates=False, bind=_bind, compose=_compose)
+class _Scepter(Dialect):
+    def bind(self, binder: Binder) -> None:
+        _bind(binder)
+
+    def merge(self, start: Merged) -> Merged:
+        merged = with_layers(start, start.request.layers)
+        if merged.report.incomplete:  # any key may be in what could not be read
+            return merged
+        return step(merged, lambda merger: _apply_overrides(merger, start.request.edits))
+
+
+SCEPTER = _Scepter(Rules("scepter", scalars=_read_in_file, interpolates=False))

@@ -1,108 +1,139 @@
-"""Builds the program's objects from drafts."""
+"""The last stage: builds the program's objects from drafts, and reports what its own checks reject."""
 
 from __future__ import annotations
 
+import copy
 from collections import OrderedDict
+from collections.abc import Iterable
 from typing import Any
 
-from setpoint.engine.decode import Decoder
-from setpoint.engine.navigation import AT_DEFAULT
+from setpoint.diagnostics.limits import recording
+from setpoint.engine.decoded import Decoded
+from setpoint.engine.navigation import AT_DEFAULT, Navigator
+from setpoint.engine.result import Result
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import is_section_class
-from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, Draft
-from setpoint.values.bases import ConfigBase, Holder, is_subclass
+from setpoint.schema.readers.joined_sections import passed_value
+from setpoint.schema.sections import Draft, Section
+from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED
+from setpoint.values.bases import Holder, is_subclass
+from setpoint.values.config import Config, placed
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
+
+
+def constructed(decoded: Decoded) -> Result:
+    """A function is not called here: its value is its arguments."""
+    constructor, value = Constructor(decoded), None
+    with recording(constructor.report):
+        value = constructor.make_root()
+    return constructor.result(value)
 
 
 class Constructor:
     """Every container is built anew, so that `__post_init__` can change neither the draft nor a default."""
 
-    def __init__(self, decoder: Decoder) -> None:
-        self.decoder = decoder
-        self.merger = decoder.merger
-        self.report = decoder.report
+    def __init__(self, decoded: Decoded) -> None:
+        self._decoded = decoded
+        self.report = decoded.merged.report.copy()
+        self._navigator = Navigator(decoded.merged, self.report)
 
-    def make_root(self, draft: Any) -> Any:
-        """A function is not called here: its value is its arguments."""
-        if is_call(draft):
-            return self.make_values(draft.values)
-        state, value = self.decoder.state, self.make(draft)
-        if not is_subclass(state.catalog.schema, ConfigBase):
-            return value
-        from setpoint.values.config import placed
+    def result(self, value: Any = None) -> Result:
+        """With the mistakes of all that it has made."""
+        merged = self._decoded.merged._replace(report=self.report, notes=self._navigator.notes)
+        return Result(self._decoded._replace(merged=merged), value)
 
-        return placed(value, state.root, (), state.loader.allow_targets)
+    def make_root(self) -> Any:
+        draft, options = self._decoded.draft, self._navigator.options
+        if isinstance(draft, Draft) and draft.section.is_function:
+            return self._make_values(draft.values)
+        value = self._make(draft)
+        if is_subclass(options.catalog.schema, Config):
+            return placed(value, self._decoded.merged.visible_root, (), options.allow_targets)
+        return value
 
-    def make(self, value: Any) -> Any:
+    def make(self, part: Any) -> Any:
+        """Any part of the draft. A mistake gives FAILED."""
+        with recording(self.report):
+            return self._make(part)
+        return FAILED
+
+    def _make(self, value: Any) -> Any:
         kind = type(value)
         if kind is list and _ATOMS.issuperset(map(type, value)):
             return list(value)
         if kind is Draft:
-            return self._section(value)
-        if kind is dict or kind is OrderedDict or kind is Fields:
-            kind = dict if kind is Fields else kind
-            made = self.make_values(value)
-            return FAILED if any(item is FAILED for item in made.values()) else kind(made)
+            return self._make_joined(value) if value.section.parts else self._make_section(value)
+        if kind in (dict, OrderedDict, Fields):
+            made = self._make_values(value)
+            if _has_failed(made.values()):
+                return FAILED
+            return OrderedDict(made) if kind is OrderedDict else made
         if kind in COLLECTIONS or (isinstance(value, tuple) and hasattr(kind, "_make")):
-            items = [item if type(item) in _ATOMS else self.make(item) for item in value]
-            return FAILED if any(item is FAILED for item in items) else getattr(kind, "_make", kind)(items)
+            items = [self._make(item) for item in value]
+            if _has_failed(items):
+                return FAILED
+            return getattr(kind, "_make", kind)(items)
         if isinstance(value, Holder):
-            contents = self.make(value._contents())
+            contents = self._make(value._contents())
             return FAILED if contents is FAILED else value._with(contents)
-        if section := self.merger.section_for(kind, UNTYPED):
-            import copy
-
-            value = copy.copy(value)
-            for field in section.fields.values():
-                item = getattr(value, field.stored, None) if field.stored else None
-                if is_secret(field.shape):  # the decoder never looks inside an instance
-                    self.merger.mark_secret(ValueNode(item, AT_DEFAULT))
-                if field.stored and type(item) not in _ATOMS:
-                    object.__setattr__(value, field.stored, self.make(item))
+        if kind not in _ATOMS and (section := self._navigator.section_for(kind, UNTYPED)):
+            return self._copy_instance(value, section)
         return value
 
-    def make_values(self, values: dict[Any, Any]) -> dict[Any, Any]:
-        return {key: item if type(item) in _ATOMS else self.make(item) for key, item in values.items()}
+    def _make_values(self, values: dict[Any, Any]) -> dict[Any, Any]:
+        return {key: item if type(item) in _ATOMS else self._make(item) for key, item in values.items()}
 
-    def _section(self, draft: Draft) -> Any:
-        if draft.section.parts:
-            return self._parts(draft)
-        section, values = draft.section, self.make_values(draft.values)
-        failed = {name for name, value in values.items() if value is FAILED}
-        if section.validates:
-            values = {name: values[name] for name in draft.passed()}
-        # With a bad field left at its default, the class can still judge the others.
-        values = {name: value for name, value in values.items() if name not in failed} if failed else values
-        if self.report.incomplete or (failed and not section.validates and _lacks_default(draft, failed)):
+    def _copy_instance(self, instance: Any, section: Section) -> Any:
+        instance = copy.copy(instance)
+        for field in section.fields.values():
+            if not field.stored:
+                continue
+            item = getattr(instance, field.stored, None)
+            if is_secret(field.shape):  # the decoder never looks inside an instance
+                self._navigator.mark_secret(ValueNode(item, AT_DEFAULT))
+            if type(item) not in _ATOMS:
+                object.__setattr__(instance, field.stored, self._make(item))
+        return instance
+
+    def _make_section(self, draft: Draft) -> Any:
+        section, values, failed = draft.section, dict(draft.values), set()
+        for name, value in draft.values.items():
+            if type(value) not in _ATOMS:
+                values[name] = self._make(value)
+                if values[name] is FAILED:
+                    failed.add(name)
+        if section.validates or failed:
+            # With a bad field left at its default, the class can still judge the others.
+            values = {name: values[name] for name in draft.passed() if name not in failed}
+        if self.report.incomplete or (failed and not section.validates and _lacks_default(section, failed)):
             return FAILED
         try:
             built = section.build(values)
         except Exception as error:
-            from setpoint.engine.rejections import Rejections
+            from setpoint.engine.mistakes.rejections import Rejections
 
-            Rejections(self.decoder).explain(error, draft, failed)
+            Rejections(self._decoded, self._navigator, draft, failed).explain(error)
             return FAILED
         return FAILED if failed else built
 
-    def _parts(self, draft: Draft) -> Any:
-        from setpoint.schema.joined_sections import passed_value
-
+    def _make_joined(self, draft: Draft) -> Any:
         made = []
         for part in draft.section.parts:
-            values = {
-                name: passed_value(part.fields[name], v) for name, v in draft.values.items() if name in part.fields
-            }
-            made.append(self._section(Draft(part, values, draft.node, draft.path)))
-        return FAILED if any(item is FAILED for item in made) else tuple(made)
+            own = {name: value for name, value in draft.values.items() if name in part.fields}
+            values = {name: passed_value(part.fields[name], value) for name, value in own.items()}
+            made.append(self._make_section(Draft(part, values, draft.node, draft.path)))
+        return FAILED if _has_failed(made) else tuple(made)
 
 
-def is_call(draft: object) -> bool:
-    return isinstance(draft, Draft) and not is_section_class(draft.section.owner)
+def _has_failed(items: Iterable[Any]) -> bool:
+    return any(item is FAILED for item in items)
 
 
-def _lacks_default(draft: Draft, failed: set[str]) -> bool:
-    fields = [draft.section.fields.get(name) for name in failed]
-    return any(f is None or f.default is REQUIRED or (f.default is OMITTED and not f.factory) for f in fields)
+def _lacks_default(section: Section, names: set[str]) -> bool:
+    for name in names:
+        field = section.fields.get(name)
+        if field is None or field.default is REQUIRED or (field.default is OMITTED and not field.factory):
+            return True
+    return False

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from setpoint.diagnostics.model import MASK, Origin, Record
+from setpoint.diagnostics.model import Origin, Record
 from setpoint.diagnostics.report import Fatal, refusal
 from setpoint.diagnostics.spans import DEFAULT, FILES
-from setpoint.engine.decode import Decoder
-from setpoint.engine.navigation import Navigator
+from setpoint.engine.decode.decoder import try_decoding
+from setpoint.engine.mistakes.hints import missing_key_hint
+from setpoint.engine.navigation import Cursor
+from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, Node, ValueNode
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.encoder import Encoder
-from setpoint.schema.shapes import UNTYPED, Section, Shape
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED, Shape
+from setpoint.secrets.redactor import Redactor
+from setpoint.secrets.scrubber import MASK
 
 
 class Step(Record):
@@ -32,11 +37,6 @@ class Step(Record):
         self.origin = origin
 
 
-def _tier(node: Node) -> int:
-    """A tuned row is applied last, but lies below the files."""
-    return min(node.source.rank, FILES)
-
-
 class History(Protocol):
     def find(self, key: str) -> KeyPath:
         """The path that a key names. Raises ConfigError, with a hint, if there is none."""
@@ -51,119 +51,126 @@ class History(Protocol):
 
 
 class LiveHistory:
-    """Works each answer out from the nodes of a finished load. `data_at` gives a key's final value."""
+    """Works each answer out from the nodes of a finished load.
 
-    def __init__(self, decoder: Decoder, data_at: Callable[[KeyPath], Any]) -> None:
-        self._decoder = decoder
-        self._state = decoder.state
-        self._navigator = Navigator(decoder.state, decoder.report.trial())
+    Args:
+        redactor: What output masks, which may be more than the load itself had marked.
+        data_at: Gives a key's final value, masked.
+    """
+
+    def __init__(self, result: Result, redactor: Redactor, data_at: Callable[[KeyPath], Any]) -> None:
+        self._navigator = result.navigator
+        self._merged = result.merged._replace(notes=result.merged.notes.fork(redactor))
+        self._computations = result.decoded.computations
+        self._redactor = redactor
         self._data_at = data_at
         self._overridden: dict[KeyPath, list[tuple[int, Node]]] = {}
-        for order, (path, node) in enumerate(decoder.state.overridden):
+        for order, (path, node) in enumerate(result.merged.overridden):
             self._overridden.setdefault(path, []).append((order, node))
 
     def find(self, key: str) -> KeyPath:
-        navigator = self._navigator
-        path: KeyPath = ()
-        rest = split_key(key) or (key,)
-        node: Node | None = self._state.root
-        shape = navigator.catalog.root
-        while rest and node:
-            node = self._computed(node, path)
-            # A key of a mapping may itself have dots in it.
-            ends = (end for end in range(1, len(rest) + 1) if navigator.child(node, shape, ".".join(rest[:end]), path))
-            end = next(ends, 1)
-            found = navigator.child(node, shape, ".".join(rest[:end]), path)
-            if found is None:
-                break
-            path, rest, node, shape = (*path, found[0]), rest[end:], found[1], found[2]
-        if rest:
-            from setpoint.engine.misplaced import missing_key_hint
-
-            hint = missing_key_hint(navigator, node, shape, path, rest[0])
-            raise refusal("unknown-key", f"the config has no key `{key}`", hint)
-        return path
+        place, rest = self._navigator.top, split_key(key) or (key,)
+        while rest:
+            place = self._with_value(place)
+            for end in range(1, len(rest) + 1):  # a key of a mapping may itself have dots in it
+                if child := self._navigator.child(place, ".".join(rest[:end])):
+                    place, rest = child, rest[end:]
+                    break
+            else:
+                hint = missing_key_hint(self._navigator, place, rest[0])
+                raise refusal("unknown-key", f"the config has no key `{key}`", hint)
+        return place.path
 
     def origin(self, path: KeyPath) -> Origin | None:
-        node, _ = self._current(path)
-        return self._origin(node) if node else None
-
-    def _computed(self, node: Node, path: KeyPath) -> Node:
-        """A computed node as its value, whose parts can be named."""
-        work = self._decoder.interpolator.computations.get(path) if is_computed(node) else None
-        return ValueNode(work.value, node) if work else node
-
-    def _current(self, path: KeyPath) -> tuple[Node | None, Shape]:
-        node: Node | None = self._state.root
-        shape = self._navigator.catalog.root
-        for end, key in enumerate(path):
-            found = self._navigator.child(self._computed(node, path[:end]), shape, key, path[:end]) if node else None
-            node, shape = found[1:] if found else (None, UNTYPED)
-        return node, shape
+        node = self._current(path).node
+        return self._merged.report.origin(node) if node else None
 
     def inputs(self, path: KeyPath) -> list[tuple[str, list[tuple[KeyPath, Step]]]]:
-        found = []
-        for at, work in self._decoder.interpolator.computations.items():
-            if at[: len(path)] == path[: len(at)]:
-                hidden = self._state.redactor.covers(at)
-                keys = dict.fromkeys(() if hidden else work.inputs)  # a secret's inputs, even by name, give it away
-                inputs = [(key, step) for key in keys for step in self.steps(key)[-1:]]
-                written = self._state.redactor.credentials.shown(at, work.node.text)
-                found.append((MASK if hidden else written, inputs))
+        found: list[tuple[str, list[tuple[KeyPath, Step]]]] = []
+        for at, work in self._computations.items():
+            if at[: len(path)] != path[: len(at)]:
+                continue
+            if self._redactor.covers(at):
+                found.append((MASK, []))  # a secret's inputs, even by name, give it away
+            else:
+                inputs = [(key, step) for key in dict.fromkeys(work.inputs) for step in self.steps(key)[-1:]]
+                found.append((self._redactor.credentials.shown(at, work.template), inputs))
         return found
 
     def steps(self, path: KeyPath) -> list[Step]:
-        current, shape = self._current(path)
+        _, current, shape = self._current(path)
         if current is None:
             return []
         earlier = [node for node in self._earlier(path) if node is not current]
         if all(node.source is not DEFAULT for node in (*earlier, current)) and (default := self._default(path)):
             earlier.insert(0, default)
-        steps = [Step(self._shown(node, shape, path), self._origin(node)) for node in earlier]
-        # A callable's own defaults are not part of the config.
-        value = self._shown(current, shape, path) if self._data_at(path) is None else self._data_at(path)
-        steps.append(Step(value if current.source is DEFAULT else self._data_at(path), self._origin(current)))
+        values = [self._shown(node, shape, path) for node in earlier]
+        values.append(self._data_at(path))
+        if values[-1] is None and current.source is DEFAULT:  # a callable's own defaults are not part of the config
+            values[-1] = self._shown(current, shape, path)
+        origins = map(self._merged.report.origin, [*earlier, current])
+        steps = list(map(Step, values, origins))
         # A default is opened afresh each time that it is needed, and a shared base is met more than once.
         return [step for step, after in zip(steps, [*steps[1:], None], strict=True) if step != after]
 
+    def _with_value(self, place: Cursor) -> Cursor:
+        """A computed node as its value, whose parts can be named."""
+        if place.node is None or not is_computed(place.node) or place.path not in self._computations:
+            return place
+        return place._replace(node=ValueNode(self._computations[place.path].value, place.node))
+
+    def _current(self, path: KeyPath) -> Cursor:
+        place = self._navigator.top
+        for key in path:
+            child = self._navigator.child(self._with_value(place), key)
+            if child is None:
+                return Cursor(path, None, UNTYPED)
+            place = child
+        return place
+
     def _earlier(self, path: KeyPath) -> list[Node]:
-        navigator = self._navigator
+        """The nodes that were overridden at the key itself, or with a section around it."""
         found: list[tuple[int, Node]] = []
         for end in range(len(path) + 1):
-            for order, node in self._overridden.get(path[:end], ()):
-                above = navigator.find(path[:end])
-                inside = navigator.locate(node, above[2] if above else UNTYPED, path[end:])
-                if inside and inside[1] and (end == len(path) or inside[1].source is not DEFAULT or not found):
-                    found.append((order, inside[1]))
-        return [
-            node for _, node in sorted(found, key=lambda pair: (pair[1].source is not DEFAULT, _tier(pair[1]), pair[0]))
-        ]
+            if path[:end] not in self._overridden:
+                continue
+            around = self._navigator.find(path[:end]) or Cursor(path[:end], None, UNTYPED)
+            for order, tree in self._overridden[path[:end]]:
+                node = self._navigator.node_below(around._replace(node=tree), path[end:])
+                if node and (end == len(path) or node.source is not DEFAULT or not found):
+                    found.append((order, node))
+        return [node for _, node in sorted(found, key=_age)]
 
     def _default(self, path: KeyPath) -> Node | None:
         parent = self._navigator.find(path[:-1])
-        if not path or not parent or not parent[1]:
+        if not path or parent is None:
             return None
-        form = self._navigator.form(parent[2], self._navigator.try_open(parent[1], parent[2]))
-        if isinstance(form, Section) and form.inline and not form.matches(path[-1]):
+        section = self._navigator.form_at(parent)
+        if not isinstance(section, Section):
+            return None
+        if section.inline and not section.matches(path[-1]):
             return self._navigator.default_at(path)
-        field = form.fields.get(path[-1]) if isinstance(form, Section) else None
+        field = section.fields.get(path[-1])
         return self._navigator.default(field, path) if field else None
-
-    def _origin(self, node: Node) -> Origin:
-        return self._decoder.report.origin(node)
 
     def _shown(self, node: Node, shape: Shape, path: KeyPath) -> Any:
         """An overridden value. It was never checked, so it is read without its type if it does not fit."""
-        state = self._state.fork()
+        finder = self._redactor.credentials
         for reading in (shape, UNTYPED):
-            decoder = Decoder(state, self._decoder.report.trial(), raw=True)
             try:
-                value = decoder.decode(node, reading, path)
+                decoded = try_decoding(self._merged, Cursor(path, node, reading), raw=True)
             except Fatal:
-                value = None
-            if not decoder.report.failed():
-                encoder = Encoder(state.catalog, state.redactor.paths, finder=self._state.redactor.credentials)
-                return encoder.encode(value, UNTYPED if is_computed(node) else shape, path)
-            if state.redactor.strict:
+                return None
+            redactor = decoded.merged.notes.redactor
+            if not decoded.merged.report.failed():
+                encoder = Encoder(self._navigator.catalog, redactor.paths, finder=finder)
+                return encoder.encode(decoded.draft, UNTYPED if is_computed(node) else shape, path)
+            if redactor.strict:
                 return MASK  # what is not understood may hold a secret
-        return self._state.redactor.credentials.shown(path, getattr(node, "text", "..."))
+        return finder.shown(path, getattr(node, "text", "..."))
+
+
+def _age(overridden: tuple[int, Node]) -> tuple[bool, int, int]:
+    """Defaults come first. A tuned row is applied last, but lies below the files."""
+    order, node = overridden
+    return node.source is not DEFAULT, min(node.source.rank, FILES), order

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections import abc
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
-from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.report import Fatal, Report
-from setpoint.diagnostics.spans import DEFAULT, Span
+from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, Span
+from setpoint.engine.allow_list import NotAllowed
+from setpoint.engine.forms import (
+    as_it_was_typed,
+    children_of,
+    declared_form,
+    given_value,
+    index_in,
+    keys_of,
+    opened_word,
+    revealed,
+    spells_container,
+)
+from setpoint.engine.merged import Merged
 from setpoint.engine.run_place import FOLDER_REFERENCE
-from setpoint.engine.state import LoadState
+from setpoint.engine.target_spellings import TargetSpellings, targeted_of
 from setpoint.formats.nodes import (
-    ITEM,
     QUOTED,
-    WORD,
     KeyPath,
     MappingNode,
     Node,
@@ -26,224 +35,107 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import is_computed, is_null, is_spelling_of
-from setpoint.schema.annotations import is_secret_class
+from setpoint.formats.untyped import is_computed
+from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import COLLECTIONS, Fields, section_for, stored_values
-from setpoint.schema.leaves import format_choice, spell
-from setpoint.schema.queries import class_name, descends, named_tuple_of, takes_class, unmarked
-from setpoint.schema.shapes import (
-    CLASS_KEY,
-    NAME,
-    OMITTED,
-    REQUIRED,
-    UNTYPED,
-    Call,
-    Draft,
-    Field,
-    Items,
-    Keyed,
-    Section,
-    Shape,
-    Targeted,
-    Variants,
-    as_index,
-)
-from setpoint.values.bases import ConfigBase, TaggedBase, TargetBase
+from setpoint.schema.queries import class_name, descends, is_secret, markers_of, takes_class
+from setpoint.schema.sections import Call, Draft, Field, Section
+from setpoint.schema.shapes import CLASS_KEY, NAME, OMITTED, REQUIRED, UNTYPED, Keyed, Leaf, Shape, Targeted, unmarked
+from setpoint.values.bases import Tagged, TargetBase
+from setpoint.values.config import Config
+from setpoint.values.trees import spell
 
 AT_DEFAULT = Span(DEFAULT)
-_MAPPINGS = (Section, Variants, Keyed, Targeted)
 _NO_TEXT = (int, float, bool, type(None))
 
 
+class Cursor(NamedTuple):
+    """A place in a tree: its key, the node that gives it a value if any does, and its declared shape."""
+
+    path: KeyPath
+    node: Node | None
+    shape: Shape
+
+
 class Navigator:
-    """Reads the tree of a load. It holds nothing itself, so a trial can have one with a report of its own."""
+    """Reads a merged tree. What it learns goes into its own notes and its own report, and not into the `Merged`."""
 
-    def __init__(self, state: LoadState, report: Report) -> None:
-        self.state = state
-        self.catalog = state.catalog
-        self.report = report
+    def __init__(self, merged: Merged, report: Report | None = None) -> None:
+        self.options = merged.options
+        self.catalog = merged.options.catalog
+        self.root = merged.root
+        self.defaults = merged.defaults
+        self.unread = merged.selection.unread
+        self.notes = merged.notes.fork()
+        self.redactor = self.notes.redactor
+        self.report = report or merged.report.trial()
 
-    def section_for(self, cls: object, shape: Shape) -> Section | None:
-        if section := section_for(cls, shape, self.catalog):
-            self.state.include(section)
-        return section
+    # Finding a key
 
-    def call(self, function: Any) -> Call:
-        call = self.catalog.call(function)
-        self.state.include(call)
-        return call
+    @property
+    def top(self) -> Cursor:
+        return Cursor((), self.root, self.catalog.root)
 
-    def default(self, field: Field, path: KeyPath) -> Node | None:
-        """A field's default. A factory that is the section's own class is not called: its fields speak for it."""
-        if field.factory is not None:
-            if section := self.section_for(field.factory, field.shape):
-                return MappingNode({}, {}, DEFAULT, form=section)
-            results = self.state.factory_results
-            try:
-                if (field, path) not in results:
-                    results[field, path] = ValueNode(field.factory(), AT_DEFAULT, trusted=True)
-            except Exception as error:
-                reason = self.state.redactor.scrub(f"{type(error).__name__}: {error}")
-                raise Fatal("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
-            return self.with_references(results[field, path], field.shape)
-        if field.default is REQUIRED:
-            shape = unmarked(field.shape)
-            return MappingNode({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
-        if field.default is OMITTED:
+    def find(self, path: KeyPath) -> Cursor | None:
+        return self.locate(self.top, path)
+
+    def node_at(self, path: KeyPath) -> Node | None:
+        """What gives a key its value, which may be a default."""
+        return self.node_below(self.top, path)
+
+    def default_at(self, path: KeyPath) -> Node | None:
+        return self.node_below(Cursor((), self.defaults, self.catalog.root), path)
+
+    def is_overridden(self, path: KeyPath) -> bool:
+        """Whether anything but a default sets this key."""
+        node = self.node_at(path)
+        return node is not None and node.source.rank > DEFAULTS
+
+    def node_below(self, start: Cursor, keys: KeyPath) -> Node | None:
+        found = self.locate(start, keys)
+        return found.node if found else None
+
+    def locate(self, start: Cursor, keys: KeyPath) -> Cursor | None:
+        cursor = start
+        for key in keys:
+            found = self.child(cursor, key)
+            if found is None:
+                return None
+            cursor = found
+        return cursor
+
+    def child(self, parent: Cursor, key: str) -> Cursor | None:
+        """What a key names, in its field's spelling. A field that nothing sets gives its default."""
+        path, node, shape = parent
+        if node is None:
             return None
-        return self.with_references(ValueNode(field.default, AT_DEFAULT, trusted=True), field.shape)
-
-    def with_references(self, node: Node, shape: Shape, depth: int = 0) -> Node:
-        """A Python value in which `${run:dir}` is a reference. Other text is one only if the dialect says so."""
-        if not isinstance(node, ValueNode) or type(node.value) in _NO_TEXT or depth > MAX_NESTING:
-            return node
-        computes = self.state.loader.dialect.computes_defaults
-        if isinstance(node.value, str | os.PathLike):
-            scalar = ScalarNode(str(node.value), QUOTED, node.source)
-            return scalar if FOLDER_REFERENCE in scalar.text or (computes and is_computed(scalar)) else node
-        opened = self.try_open(node, shape) if computes or self.state.loader.run else node
-        if not isinstance(opened, MappingNode | SequenceNode):
-            return node
-        form = self.form(shape, opened)
-        parts = (
-            opened.entries if isinstance(opened, MappingNode) else {str(n): item for n, item in enumerate(opened.items)}
-        )
-        made = {k: self.with_references(v, (form.child(k) or (k, UNTYPED))[1], depth + 1) for k, v in parts.items()}
-        if all(made[key] is part for key, part in parts.items()):
-            return node
-        if isinstance(opened, SequenceNode):
-            return SequenceNode(list(made.values()), *opened.position)
-        return MappingNode(made, opened.keys, *opened.position, form=opened.form)
-
-    def open(self, node: Node, shape: Shape) -> Node:
-        """A Python container or a word such as `[1, 2]` as a mapping or a sequence; any other node as it is.
-
-        Raises InlineError, a ValueError, for a word that is not well formed.
-        """
-        if type(node) is MappingNode:
-            return node
-        if type(node) is ValueNode:
-            node = self._open_value(node, shape)
-        elif type(node) is ScalarNode and _spells_container(node, shape):
-            from setpoint.formats.inline import parse_inline
-
-            opened = parse_inline(node)
-            first = opened.items[0] if isinstance(opened, SequenceNode) and opened.items else None
-            # `${names}` may stand for the whole list, which only its value can tell.
-            return node if isinstance(first, ScalarNode) and first.text == node.text and is_computed(node) else opened
-        if type(node) is not MappingNode and (targeted := targeted_of(shape, inline=True)):
-            from setpoint.engine.target_spelling import named_target
-
-            return named_target(self, node, targeted, shape)
-        return node
-
-    def try_open(self, node: Node, shape: Shape) -> Node:
-        """As `open`, but a malformed word is returned as it is, for the decoder to report."""
-        try:
-            return self.open(node, shape)
-        except ValueError:
-            return node
-
-    def _open_value(self, node: ValueNode, shape: Shape) -> Node:
-        value, at = node.value, node.position
-        if isinstance(value, COLLECTIONS):
-            return SequenceNode([ValueNode(item, node, trusted=node.trusted) for item in value], *at)
-        if isinstance(value, TaggedBase):
-            return TaggedNode(value.tag, ValueNode(value.value, node, trusted=node.trusted))
-        form, trusted = self.section_for(type(value), shape), node.trusted
-        places = value._places if isinstance(value, ConfigBase) else {}
-        if isinstance(value, TargetBase):
-            value, trusted = {(targeted_of(shape) or Targeted(None)).key: value._callable} | value._arguments, True
-        elif form is not None:
-            value, trusted = stored_values(value, form), True
-        elif isinstance(value, Draft | Fields):  # another class can still read its values, as it would a mapping's
-            form, trusted = value.section if descends(value.section, shape) else None, False
-            value = value.section.spliced(value.values) if isinstance(value, Draft) else value
-        elif not isinstance(value, abc.Mapping):
-            return node
-        self.state.may_hide_classes |= form is not None
-        mapping = MappingNode({}, {}, *at, form=form)
-        keyed = self.declared_form(shape, mapping)
-        for key, item in value.items():
-            text = spell(format_choice(key))
-            if node.trusted and isinstance(keyed, Keyed):  # merging respells only the upper layer's keys
-                text = (keyed.child(text) or (text,))[0]
-            key_at, item_at = places.get(key, (node, node))
-            mapping.entries[text] = (
-                ValueNode(item, node, trusted=trusted) if item_at is node else _as_typed(item, item_at, trusted)
-            )
-            mapping.keys[text] = ValueNode(key, key_at, trusted=trusted)
-        return mapping
-
-    def form(self, shape: Shape, node: Node) -> Shape:
-        """`declared_form`, and for a target the parameters of its callable, if that can be imported."""
-        form = self.declared_form(shape, node)
-        head = node.entries.get(form.key) if isinstance(form, Targeted) and isinstance(node, MappingNode) else None
-        if head is None or not isinstance(form, Targeted) or (form.registry and form.registry._whole_node):
-            return form
-        from setpoint.engine.admission import Inadmissible
-
-        named = head.text if isinstance(head, ScalarNode) else getattr(head, "value", None)
-        try:
-            return self.call(named if callable(named) else self.state.admission.find(str(named), form))
-        except Inadmissible:
-            return form
-
-    def inlined(self, node: MappingNode, section: Section, path: KeyPath) -> Node | None:
-        """The keys that belong to a section's inline field, over that field's default."""
-        field = section.inline
-        assert field is not None
-        entries = {key: child for key, child in node.entries.items() if not section.matches(key)}
-        held = entries.pop(field.name) if isinstance(entries.get(field.name), ValueNode) else self.default(field, path)
-        if not entries and held is not None:
-            return held
-        below = self.try_open(held, field.shape) if held else None
-        if isinstance(below, MappingNode):
-            return MappingNode(below.entries | entries, node.keys, *node.position, form=below.form)
-        return MappingNode(entries, node.keys, *node.position)
-
-    def declared_form(self, shape: Shape, node: Node) -> Shape:
-        """The one bare shape that a mapping or a sequence stands for, or UNTYPED if that is not yet clear."""
-        if isinstance(node, MappingNode) and node.form is not None:
-            return node.form  # type: ignore[no-any-return]
-        if shape is UNTYPED:
-            return shape
-        kinds = _MAPPINGS if isinstance(node, MappingNode) else Items
-        fitting = [option for option in shape.alternatives() if isinstance(option, kinds)]
-        if len(fitting) != 1:
-            return UNTYPED
-        if isinstance(fitting[0], Variants) and isinstance(node, MappingNode):
-            return chosen(fitting[0], node) or fitting[0]
-        return fitting[0]
-
-    def child(self, node: Node, shape: Shape, key: str, path: KeyPath) -> tuple[str, Node | None, Shape] | None:
-        """The spelling, node and shape of what `key` names in `node`. A field that nothing set gives its default."""
         node = self.try_open(node, shape)
         if isinstance(node, TaggedNode):
-            return self.child(node.node, shape, key, path)
+            return self.child(Cursor(path, node.node, shape), key)
         form = self.form(shape, node)
         if isinstance(form, Section) and form.inline and isinstance(node, MappingNode) and not form.matches(key):
-            inlined = self.inlined(node, form, path)
-            return self.child(inlined, form.inline.shape, key, path) if inlined else None
-        found = self.spelling(shape, form, key)
-        if found is None and not path and key in self.state.loader.dialect.hidden_keys:
-            found = key, UNTYPED  # no schema declares it
-        if found is None:
+            return self.child(Cursor(path, self.inlined(node, form, path), form.inline.shape), key)
+
+        spelt = self.spelling(shape, form, key)
+        if spelt is None and not path and key in self.options.rules.hidden_keys:
+            spelt = key, UNTYPED  # no schema declares it
+        if spelt is None:
             return None
-        key, inner = found
+        key, inner = spelt
         if isinstance(node, SequenceNode):
-            index = as_index(key)
-            if index is None or not -len(node.items) <= index < len(node.items):
+            index = index_in(node, key)
+            if index is None:
                 return None
-            return str(index % len(node.items)), node.items[index], inner
+            return Cursor((*path, str(index)), node.items[index], inner)
         if not isinstance(node, MappingNode):
             return None
+        path = (*path, key)
         if key in node.entries:
-            return key, node.entries[key], inner
+            return Cursor(path, node.entries[key], inner)
         if isinstance(form, Section) and key in form.fields:
-            return key, self.default(form.fields[key], (*path, key)), inner
+            return Cursor(path, self.default(form.fields[key], path), inner)
         if isinstance(form, Section) and inner is NAME and key == CLASS_KEY and takes_class(form):
-            return key, ValueNode(class_name(form), node), inner
+            return Cursor(path, ValueNode(class_name(form), node), inner)
         return None
 
     def spelling(self, shape: Shape, form: Shape, key: str) -> tuple[str, Shape] | None:
@@ -254,99 +146,227 @@ class Navigator:
             return key, NAME
         return form.child(key)
 
-    def locate(self, node: Node | None, shape: Shape, path: KeyPath) -> tuple[KeyPath, Node | None, Shape] | None:
-        spelt: KeyPath = ()
-        for key in path:
-            found = self.child(node, shape, key, spelt) if node else None
-            if found is None:
-                return None
-            spelt, node, shape = (*spelt, found[0]), found[1], found[2]
-        return spelt, node, shape
+    def markable_places(self, parent: Cursor | None = None) -> Iterator[Cursor]:
+        """Each typed place in the tree that could carry a marker."""
+        path, node, shape = parent or self.top
+        if node is None:
+            return
+        node = self.try_open(node, shape)
+        form = self.form(shape, node)
+        if form is UNTYPED:
+            return
+        for key in keys_of(node, form):
+            inner = form.shape_of(key)
+            if not isinstance(inner, Leaf):
+                place = Cursor((*path, key), self.node_below(Cursor(path, node, shape), (key,)), inner)
+                yield place
+                yield from self.markable_places(place)
 
-    def find(self, path: KeyPath) -> tuple[KeyPath, Node | None, Shape] | None:
-        """Locate a key in the merged tree."""
-        return self.locate(self.state.root, self.catalog.root, path)
+    def marked_places(self, kind: type) -> list[Cursor]:
+        """Those that have a marker of this class."""
+        return [place for place in self.markable_places() if markers_of(place.shape, kind)]
 
-    def default_at(self, path: KeyPath) -> Node | None:
-        found = self.locate(self.state.defaults, self.catalog.root, path)
-        return found[1] if found else None
+    def callable_at(self, path: KeyPath) -> Call | None:
+        """The callable that was chosen for the target at this key."""
+        found = self.find(path)
+        if found is None or found.node is None:
+            return None
+        return self.callable_of(self.try_open(found.node, found.shape), found.shape, path)
+
+    def callable_of(self, node: Node, shape: Shape, path: KeyPath) -> Call | None:
+        form = self.form(shape, node)
+        if isinstance(form, Section) and form.inline and isinstance(node, MappingNode):
+            form = self.form_at(Cursor(path, self.inlined(node, form, path), form.inline.shape))
+        return form if isinstance(form, Call) else None
+
+    # What a mapping or a sequence stands for
+
+    def form_at(self, cursor: Cursor) -> Shape:
+        if cursor.node is None:
+            return UNTYPED
+        return self.form(cursor.shape, self.try_open(cursor.node, cursor.shape))
+
+    def form(self, shape: Shape, node: Node) -> Shape:
+        """`declared_form`, and for a target the parameters of its callable, if that can be imported."""
+        form = declared_form(shape, node)
+        if not (isinstance(form, Targeted) and isinstance(node, MappingNode) and form.key in node.entries):
+            return form
+        if form.registry and form.registry._whole_node:
+            return form
+        named = given_value(node.entries[form.key])
+        try:
+            return self.call(named if callable(named) else self.notes.allow_list.find(str(named), form))
+        except NotAllowed:
+            return form
+
+    def section_for(self, cls: object, shape: Shape) -> Section | None:
+        section = section_for(cls, shape, self.catalog)
+        if section:
+            self.notes.include(section)
+        return section
+
+    def call(self, function: Any) -> Call:
+        call = self.catalog.call(function)
+        self.notes.include(call)
+        return call
+
+    def inlined(self, node: MappingNode, section: Section, path: KeyPath) -> Node | None:
+        """The keys that belong to a section's inline field, over that field's default."""
+        field = section.inline
+        assert field is not None
+        entries = {key: child for key, child in node.entries.items() if not section.matches(key)}
+        held: Node | None
+        if isinstance(entries.get(field.name), ValueNode):
+            held = entries.pop(field.name)
+        else:
+            held = self.default(field, path)
+        if held is not None and not entries:
+            return held
+        below = self.mapping(held, field.shape)
+        if below is None:
+            return MappingNode(entries, node.keys, *node.position)
+        return MappingNode(below.entries | entries, node.keys, *node.position, form=below.form)
+
+    # Defaults
+
+    def default(self, field: Field, path: KeyPath) -> Node | None:
+        """A field's default. A factory that is the section's own class is not called: its fields speak for it."""
+        if field.factory is not None:
+            if section := self.section_for(field.factory, field.shape):
+                return MappingNode({}, {}, DEFAULT, form=section)
+            return self.with_references(self._factory_result(field, path), field.shape)
+        if field.default is REQUIRED:
+            shape = unmarked(field.shape)
+            return MappingNode({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
+        if field.default is OMITTED:
+            return None
+        return self.with_references(ValueNode(field.default, AT_DEFAULT, trusted=True), field.shape)
+
+    def _factory_result(self, field: Field, path: KeyPath) -> Node:
+        """A factory runs once, so that every stage sees the same value."""
+        assert field.factory
+        results = self.notes.factory_results
+        if (field, path) not in results:
+            try:
+                results[field, path] = ValueNode(field.factory(), AT_DEFAULT, trusted=True)
+            except Exception as error:
+                reason = self.redactor.scrub(f"{type(error).__name__}: {error}")
+                raise Fatal("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
+        return results[field, path]
+
+    def with_references(self, node: Node, shape: Shape, depth: int = 0) -> Node:
+        """A Python value in which `${run:dir}` is a reference. Other text is one only if the dialect says so."""
+        if not isinstance(node, ValueNode) or type(node.value) in _NO_TEXT or depth > MAX_NESTING:
+            return node
+        computes = self.options.rules.computes_defaults
+        if isinstance(node.value, str | os.PathLike):
+            scalar = ScalarNode(str(node.value), QUOTED, node.source)
+            is_reference = FOLDER_REFERENCE in scalar.text or (computes and is_computed(scalar))
+            return scalar if is_reference else node
+        if not (computes or self.options.run):
+            return node
+
+        opened = self.try_open(node, shape)
+        if not isinstance(opened, MappingNode | SequenceNode):
+            return node
+        form, parts = self.form(shape, opened), children_of(opened)
+        made = {key: self.with_references(part, form.shape_of(key), depth + 1) for key, part in parts.items()}
+        if all(made[key] is part for key, part in parts.items()):
+            return node
+        if isinstance(opened, SequenceNode):
+            return SequenceNode(list(made.values()), *opened.position)
+        return MappingNode(made, opened.keys, *opened.position, form=opened.form)
+
+    # Opening
+
+    def open(self, node: Node, shape: Shape) -> Node:
+        """A Python container or a word such as `[1, 2]` as a mapping or a sequence; any other node as it is.
+
+        Raises InlineError, a ValueError, for a word that is not well formed.
+        """
+        if type(node) is MappingNode or type(node) is SequenceNode:
+            return node
+        if type(node) is ValueNode:
+            node = self._open_value(node, shape)
+        elif type(node) is ScalarNode and spells_container(node, shape):
+            return opened_word(node)
+        if type(node) is not MappingNode and (targeted := targeted_of(shape, inline=True)):
+            return TargetSpellings(self).from_name(node, targeted, shape)
+        return node
+
+    def try_open(self, node: Node, shape: Shape) -> Node:
+        """As `open`, but a malformed word is returned as it is, for the decoder to report."""
+        try:
+            return self.open(node, shape)
+        except ValueError:
+            return node
+
+    def mapping(self, node: Node | None, shape: Shape) -> MappingNode | None:
+        """The node as a mapping, if it is one."""
+        opened = node and self.try_open(node, shape)
+        return opened if isinstance(opened, MappingNode) else None
+
+    def _open_value(self, node: ValueNode, shape: Shape) -> Node:
+        value = node.value
+        if isinstance(value, COLLECTIONS):
+            return SequenceNode([ValueNode(item, node, trusted=node.trusted) for item in value], *node.position)
+        if isinstance(value, Tagged):
+            return TaggedNode(value.tag, ValueNode(value.value, node, trusted=node.trusted))
+        section = self.section_for(type(value), shape)
+        if isinstance(value, TargetBase):
+            head = {(targeted_of(shape) or Targeted(None)).key: value._callable}
+            return self._mapping_of(head | value._arguments, node, shape, section, trusted=True)
+        if section is not None:
+            return self._mapping_of(stored_values(value, section), node, shape, section, trusted=True)
+        if isinstance(value, Draft | Fields):  # another class can still read its values, as it would a mapping's
+            section = value.section if descends(value.section, shape) else None
+            values = value.section.spliced(value.values) if isinstance(value, Draft) else value
+            return self._mapping_of(values, node, shape, section, trusted=False)
+        if isinstance(value, Mapping):
+            return self._mapping_of(value, node, shape, None, trusted=node.trusted)
+        return node
+
+    def _mapping_of(
+        self, values: Mapping[Any, Any], node: ValueNode, shape: Shape, section: Section | None, *, trusted: bool
+    ) -> MappingNode:
+        if section is not None:
+            self.notes.note_chosen_class()
+        mapping = MappingNode({}, {}, *node.position, form=section)
+        form = declared_form(shape, mapping)
+        places = node.value._places if isinstance(node.value, Config) else {}
+        for key, item in values.items():
+            text = spell(format_choice(key))
+            if node.trusted and isinstance(form, Keyed):  # merging respells only the upper layer's keys
+                text = form.spelling_of(text)
+            key_at, item_at = places.get(key, (node, node))
+            mapping.keys[text] = ValueNode(key, key_at, trusted=trusted)
+            mapping.entries[text] = as_it_was_typed(item, item_at, trusted=trusted)
+        return mapping
+
+    # Secrets
 
     def nodes_within(self, node: Node) -> Iterator[Node]:
         """A node and all that it holds."""
         pending = [node]
         while pending:
-            yield (node := pending.pop())
-            node = self.try_open(node, UNTYPED) if isinstance(node, ValueNode) else node
+            node = pending.pop()
+            yield node
+            if isinstance(node, ValueNode):
+                node = self.try_open(node, UNTYPED)
             if isinstance(node, TaggedNode):
                 pending.append(node.node)
-            elif isinstance(node, MappingNode | SequenceNode):
-                pending += node.entries.values() if isinstance(node, MappingNode) else node.items
+            pending += children_of(node).values()
+
+    def is_declared_secret(self, cursor: Cursor) -> bool:
+        return is_secret(cursor.shape) or cursor.node in self.redactor.nodes
 
     def mark_secret(self, node: Node, path: KeyPath | None = None) -> None:
         """Keep a node's text out of every report and, given its path, its value out of all output."""
-        redactor = self.state.redactor
         if path is not None:
-            redactor.paths.add(path)
+            self.redactor.cover(path)
         for part in self.nodes_within(node):
-            redactor.spans.add(part)
+            self.redactor.spans.add(part)
             if isinstance(part, ScalarNode):
-                redactor.texts.add(part.text)
+                self.redactor.texts.add(part.text)
             elif isinstance(part, ValueNode) and part.value is not None:
-                redactor.texts.add(
-                    str(part.value.get_secret_value() if is_secret_class(type(part.value)) else part.value)
-                )
-
-
-def chosen(variants: Variants, node: MappingNode) -> Section | None:
-    """The member that a mapping's own tag names."""
-    tag = next((value for key, value in node.entries.items() if fold(key) == fold(variants.tag)), None)
-    return member_named(variants, tag.text if isinstance(tag, ScalarNode) else getattr(tag, "value", None))
-
-
-def member_named(variants: Variants, tag: Any) -> Section | None:
-    try:
-        return variants.member(variants.selector.parse(spell(format_choice(tag))))
-    except ValueError:
-        return None
-
-
-def takes_mapping(shape: Shape) -> bool:
-    return any(isinstance(option, _MAPPINGS) for option in shape.alternatives())
-
-
-def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
-    """With `inline`, a wrapper stands for the target that shares its mapping."""
-    for option in shape.alternatives():
-        if inline and isinstance(option, Section) and option.inline:
-            return targeted_of(option.inline.shape)
-        if isinstance(option, Targeted):
-            return option
-    return None
-
-
-def _as_typed(value: object, at: Node, trusted: bool) -> Node:
-    """A loaded value with the spelling that it had, since `3.10` may be due as text."""
-    if type(value) is list and type(at) is SequenceNode and len(value) == len(at.items):
-        items = [_as_typed(item, place, trusted) for item, place in zip(value, at.items, strict=True)]
-        return SequenceNode(items, *at.position)
-    if is_spelling_of(value, at):
-        return at
-    return ValueNode(value, at, trusted=trusted)
-
-
-def _spells_container(node: ScalarNode, shape: Shape) -> bool:
-    text = node.text.strip()
-    first = text[:1]
-    if node.style == ITEM or (node.style != WORD and first not in ("(", "[")):
-        return False
-    options = list(shape.alternatives())
-    if UNTYPED in options and node.style == WORD and first + text[-1:] in ("[]", "{}"):
-        return True
-    if first == "{":
-        return takes_mapping(shape) or named_tuple_of(shape) is not None
-    if not any(isinstance(option, Items) for option in options):
-        return False
-    # Beside other members, only brackets say "list"; the decoder tries the bare form if no other accepts it.
-    if len(options) > 1:
-        return first in ("(", "[") and node.style != QUOTED
-    return not is_null(node)
+                self.redactor.texts.add(str(revealed(part.value)))

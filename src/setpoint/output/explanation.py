@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import MASK, Origin
-from setpoint.diagnostics.text import located, printable
+from setpoint.diagnostics.model import Origin, located
+from setpoint.diagnostics.text import printable
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.yaml_text import inline, one_line
 from setpoint.schema.encoder import Opaque
-from setpoint.schema.leaves import spell
-
-
-def leaves(value: Any, path: KeyPath) -> Iterator[KeyPath]:
-    """The keys to explain for a value: its own, or for a section those of its fields."""
-    if isinstance(value, dict) and value:
-        for key, item in value.items():
-            yield from leaves(item, (*path, spell(key)))
-    else:
-        yield path
+from setpoint.secrets.scrubber import MASK
 
 
 def explanation(path: KeyPath, steps: Sequence[tuple[Any, Origin]]) -> str:

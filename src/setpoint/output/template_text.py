@@ -9,7 +9,6 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from setpoint.diagnostics.credential_finder import CredentialFinder
 from setpoint.diagnostics.hints import shortened
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.templates import MISSING
@@ -18,32 +17,16 @@ from setpoint.output.descriptions import FieldDescription, own_default
 from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.defaults import is_constant, is_rewritten
-from setpoint.schema.encoder import (
-    Encoder,
-    Opaque,
-    contains,
-    section_for,
-    stored_values,
-)
+from setpoint.schema.encoder import Encoder, Opaque, section_for, stored_values
 from setpoint.schema.members import member_section
-from setpoint.schema.para_dicts import Described
-from setpoint.schema.queries import is_secret, markers_of, sections_of, unmarked
-from setpoint.schema.shapes import (
-    OMITTED,
-    REQUIRED,
-    UNTYPED,
-    Field,
-    Items,
-    Keyed,
-    Section,
-    Sentinel,
-    Shape,
-    Targeted,
-    Variants,
-)
-from setpoint.values.bases import TargetBase
+from setpoint.schema.queries import is_secret, markers_of, sections_of
+from setpoint.schema.readers.para_dicts import Described
+from setpoint.schema.sections import Field, Section, Variants
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Items, Keyed, Sentinel, Shape, Targeted, unmarked
+from setpoint.secrets.finder import CredentialFinder
+from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.markers import TunedBase
-from setpoint.values.tagged import Tagged
+from setpoint.values.trees import contains
 
 Lines = list[str]
 

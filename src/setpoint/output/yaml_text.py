@@ -14,8 +14,8 @@ from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.nodes import KeyPath
 from setpoint.formats.templates import escaped
 from setpoint.schema.encoder import Unfilled
-from setpoint.schema.leaves import spell
-from setpoint.values.tagged import Tagged
+from setpoint.values.bases import Tagged
+from setpoint.values.trees import spell
 
 _SAFE = re.compile(r"(?:[^\W\d]|/|\.\.?/)[\w./=+@-]*(?: [\w./=+@()-]+)*")
 _WORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null", "none"}

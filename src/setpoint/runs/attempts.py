@@ -9,9 +9,9 @@ from typing import Any
 
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import files
-from setpoint.runs.masking import Mask
 from setpoint.runs.metrics import flush, last_values
 from setpoint.runs.plain_results import plain_result
+from setpoint.secrets.mask import Mask
 from setpoint.storage import write_atomically
 
 _LONGEST_ERROR = 300

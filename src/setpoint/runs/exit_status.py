@@ -6,8 +6,9 @@ import sys
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.processes import cause_of
-from setpoint.runs import attempts, files, inherited
+from setpoint.runs import attempts, files
 from setpoint.runs.exits import UNKNOWN
+from setpoint.secrets.mask import inherited_mask
 
 
 def main(folder: str) -> None:
@@ -17,7 +18,7 @@ def main(folder: str) -> None:
         return
     ending = ("failed", f"it {cause_of(status[0])}") if status[0] else ("done", "")
     try:
-        attempts.conclude(folder, *ending, record["seconds"], inherited.mask())
+        attempts.conclude(folder, *ending, record["seconds"], inherited_mask())
     except ConfigError as error:
         print(error, file=sys.stderr)
 

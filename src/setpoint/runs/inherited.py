@@ -6,18 +6,13 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from setpoint.engine.run_place import FOLDER_VARIABLE, LAUNCH_VARIABLE
-from setpoint.runs.masking import Mask
-
-SECRETS_VARIABLE = "SETPOINT_RUN_SECRETS"  # a command line can be read by other users, and an environment cannot
-
-Secrets = list[Any]  # for each value that a saved config leaves out: its key, itself, and its secret parts
+from setpoint.secrets.mask import SECRETS_VARIABLE, Withheld
 
 
-def variables(launch: Mapping[str, Any], secrets: Secrets) -> dict[str, str]:
+def variables(launch: Mapping[str, Any], secrets: Withheld) -> dict[str, str]:
     return {
         FOLDER_VARIABLE: launch["folder"],
         LAUNCH_VARIABLE: json.dumps(launch),
@@ -31,21 +26,3 @@ def launch() -> dict[str, Any]:
         if isinstance(found, dict) and found.get("folder") == os.environ.get(FOLDER_VARIABLE):
             return found
     return {}
-
-
-def secrets() -> Secrets:
-    found: Secrets = json.loads(os.environ.get(SECRETS_VARIABLE) or "[]")
-    return found
-
-
-def mask() -> Mask:
-    return _mask(os.environ.get(SECRETS_VARIABLE) or "[]")
-
-
-@lru_cache(1)
-def _mask(text: str) -> Mask:
-    return mask_for(json.loads(text))
-
-
-def mask_for(secrets: Secrets, *texts: str) -> Mask:
-    return Mask([*(parts for *_, parts in secrets), *texts], (path[-1] for path, *_ in secrets if path))

@@ -7,9 +7,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from setpoint.diagnostics import credentials
 from setpoint.runs import files
 from setpoint.runs.launch_identity import is_placement
+from setpoint.secrets import credentials
 
 
 @dataclass
@@ -83,6 +83,4 @@ def _fits(key: str, value: Any, empty: object) -> bool:
 
 def may_be_stored(variable: str) -> bool:
     """Whether a variable counts as a setting. A credential does not, nor does one that tells where a process runs."""
-    value = os.environ.get(variable, "")
-    is_secret = credentials.rank_of(variable) >= credentials.LIKELY or value in credentials.in_environment()
-    return not (is_secret or any(credentials.forms_in(value)) or is_placement(variable))
+    return not (credentials.is_secret_variable(variable) or is_placement(variable))

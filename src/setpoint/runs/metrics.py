@@ -19,6 +19,7 @@ from setpoint.engine.run_place import FOLDER_VARIABLE, LAUNCH_VARIABLE
 from setpoint.runs import inherited
 from setpoint.runs.files import METRICS
 from setpoint.runs.plain_results import plain_result
+from setpoint.secrets.mask import inherited_mask
 
 _writing = threading.RLock()  # a signal handler may record too
 _unwritten: dict[str, bytearray] = {}  # by folder: what a full disk has not taken yet
@@ -40,7 +41,7 @@ def record(values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
     if not folder:
         _warn("not-a-run", "`record` keeps nothing, as this launch has no run folder", 'pass `run_dir="runs"` to `cli`')
         return
-    line = json.dumps(inherited.mask().data(plain_result({**(values or {}), **named}))) + "\n"
+    line = json.dumps(inherited_mask().data(plain_result({**(values or {}), **named}))) + "\n"
     with _writing:
         _append(folder, line.encode())
 

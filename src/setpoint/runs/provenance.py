@@ -18,8 +18,8 @@ from typing import Any
 from setpoint.diagnostics import text
 from setpoint.git.checkout import Checkout, GitError, OtherOwner, checkout_of
 from setpoint.runs.files import CHANGES, LAUNCH, NEW_SOURCE, write_json
-from setpoint.runs.masking import Mask
 from setpoint.runs.uncommitted import Uncommitted
+from setpoint.secrets.mask import Mask
 from setpoint.storage import write_atomically
 
 GIT_SECONDS = 30  # for all its answers

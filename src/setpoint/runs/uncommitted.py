@@ -22,9 +22,9 @@ from setpoint.git.changes import (
     submodules_of,
 )
 from setpoint.git.checkout import Checkout, GitError
-from setpoint.runs.masking import Mask
 from setpoint.runs.new_sources import NewSources
 from setpoint.runs.patches import FilePatch, Text, lines_of, unquoted_removal
+from setpoint.secrets.mask import Mask
 
 MAX_FILE = 1 << 20  # bytes
 MAX_PATCH = 10 << 20

@@ -19,6 +19,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.scepter import SCEPTER
 from setpoint.engine.loader import Loader
+from setpoint.engine.options import LoadOptions
 from setpoint.formats.edits import ConfigName
 from setpoint.formats.nodes import KeyPath, Node, ValueNode
 from setpoint.scepter import launcher
@@ -92,11 +93,11 @@ class Config(plain.Config):
         launcher.export(args)
 
     def _load(self, layer: str | Node, words: list[str]) -> None:
-        loader = Loader(catalog_of(plain.Config), SCEPTER, tolerate=["duplicate-key"])
+        loader = Loader(LoadOptions(catalog_of(plain.Config), tolerate=["duplicate-key"]), SCEPTER)
         result = loader.load(Request([layer]).then(loader.parse(words)))
         for warning in result.diagnostics():
             self.logger.warning(str(warning))
-        self._take(result.final_value())
+        self._take(result.value)
         os.environ["ES_SEED"] = str(self["ENV"]["SEED"])
 
     @property

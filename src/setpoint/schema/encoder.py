@@ -6,34 +6,35 @@ import sys
 from collections import abc, deque
 from collections.abc import Iterator
 from enum import Enum
-from types import UnionType
 from typing import TYPE_CHECKING, Any
 
-from setpoint.diagnostics.model import MASK
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.leaves import BASIC, format_choice, spell
+from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.codecs.choices import format_choice
+from setpoint.schema.codecs.standard import standard_leaf
 from setpoint.schema.queries import class_name, is_secret, sections_of, takes_class
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Call, Draft, Section
 from setpoint.schema.shapes import (
+    ANY_LIST,
     CLASS_KEY,
     FAILED,
     TARGET_KEYS,
     UNTYPED,
-    Call,
-    Draft,
     Items,
     Keyed,
     Leaf,
     Named,
-    Section,
     Shape,
     Targeted,
 )
+from setpoint.secrets.scrubber import MASK, Credentials, masked
 from setpoint.values.bases import Holder, TargetBase
+from setpoint.values.trees import contains, contents, parts
 
 if TYPE_CHECKING:
-    from setpoint.diagnostics.credential_finder import CredentialFinder
+    from setpoint.secrets.finder import CredentialFinder
 
 COLLECTIONS = (list, tuple, set, frozenset, deque)
 
@@ -128,7 +129,7 @@ class Encoder:
     ) -> None:
         self.masks = masks
         self.finder = finder if masks else None
-        self.credentials: dict[KeyPath, tuple[str, list[tuple[int, int]]]] = {}
+        self.credentials: dict[KeyPath, Credentials] = {}
         self.catalog = catalog
         self.secret_paths = secret_paths
         self.named = named
@@ -139,20 +140,22 @@ class Encoder:
     def encode(self, value: Any, shape: Shape, path: KeyPath = ()) -> Any:
         if value is None:
             return None
-        if self.masks and (is_secret(shape) or self._covers(path)):
+        if self.masks and (self._covers(path) or is_secret(shape)):
             self.hidden[path] = value, shape
             return HIDDEN
-        options = [] if type(value) is Unfilled else list(shape.alternatives())
+        if type(value) is Unfilled:
+            return self._screened(value, path)
+        if type(shape) is Leaf and type(value) is shape.cls and shape.cls in BASIC and not shape.choices:  # most are
+            return self._screened(value, path)
+        options = list(shape.alternatives())
         for option in options:
-            if isinstance(option, Named) and option.holds(value):
-                return name_of(value)
             if isinstance(option, Leaf) and (option.holds(value) or _is_custom(option, options)):
-                if option.cls in BASIC and isinstance(value, Enum):  # `str()` would give its name
-                    value = format_choice(value)
-                plain = value if type(value) in BASIC and option.cls in BASIC else option.format(value)
-                if self.finder and not option.choices:
-                    return self._screened(plain, path, by_name=not option.is_path)
-                return plain
+                return self._leaf(value, option, path)
+        return self.encode_container(value, shape, path)
+
+    def encode_container(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+        """Any value that none of the shape's leaves holds."""
+        options = list(shape.alternatives())
         if isinstance(value, Holder) and not isinstance(value, dict):
             return self._held(value, options, path)
         if isinstance(value, Draft):
@@ -167,28 +170,45 @@ class Encoder:
             values = map(stored_values, value, shape.parts)
             return self._section({name: item for part in values for name, item in part.items()}, shape, path)
         if isinstance(value, COLLECTIONS):
-            form = next((option for option in options if isinstance(option, Items)), None)
-            items = [self.encode(v, form.at(i) if form else UNTYPED, (*path, str(i))) for i, v in enumerate(value)]
-            if not isinstance(value, set | frozenset):
-                return items
-            if self.credentials and has_secret(items):  # the items of a set have no lasting keys
-                self.hidden[path] = value, shape
-                return HIDDEN
-            return sorted(items, key=_sort_key)
-        return self._screened(self._scalar(value), path) if self.finder else self._scalar(value)
+            return self._items(value, shape, path)
+        return self._screened(self._scalar(value), path)
+
+    def _leaf(self, value: Any, leaf: Leaf, path: KeyPath) -> Any:
+        if isinstance(leaf, Named):
+            return name_of(value)
+        if leaf.cls in BASIC and isinstance(value, Enum):  # `str()` would give its name
+            value = format_choice(value)
+        if type(value) not in BASIC or leaf.cls not in BASIC:
+            value = leaf.format(value)
+        if leaf.choices:
+            return value
+        return self._screened(value, path, by_name=not leaf.is_path)
+
+    def _items(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+        form = next((option for option in shape.alternatives() if isinstance(option, Items)), ANY_LIST)
+        items = [self.encode(item, form.at(index), (*path, str(index))) for index, item in enumerate(value)]
+        if not isinstance(value, set | frozenset):
+            return items
+        if self.credentials and has_secret(items):  # the items of a set have no lasting keys
+            self.hidden[path] = value, shape
+            return HIDDEN
+        return sorted(items, key=_sort_key)
 
     def _screened(self, plain: Any, path: KeyPath, *, by_name: bool = True) -> Any:
-        is_pin = type(plain) is int and 1000 <= plain < 10**40 and "passw" in "".join(path[-1:]).lower()
-        if not (type(plain) in (str, Unfilled) or is_pin):
+        """With a mask for each credential in it."""
+        if self.finder is None:
             return plain
-        assert self.finder
-        text = str(plain)
-        if not (stretches := self.finder.within(path, text, by_name=by_name)):
+        if type(plain) is int:
+            places = self.finder.within_number(path, plain)
+        elif type(plain) in (str, Unfilled):
+            places = self.finder.within(path, plain, by_name=by_name)
+        else:
             return plain
-        from setpoint.diagnostics.credentials import masked
-
-        self.credentials[path] = text, stretches
-        return HIDDEN if (shown := masked(text, stretches)) == MASK else Hidden(shown)
+        if not places:
+            return plain
+        self.credentials[path] = Credentials(str(plain), places)
+        shown = masked(str(plain), places)
+        return HIDDEN if shown == MASK else Hidden(shown)
 
     def _covers(self, path: KeyPath) -> bool:
         return bool(self.secret_paths) and any(path[:end] in self.secret_paths for end in range(len(path) + 1))
@@ -208,7 +228,7 @@ class Encoder:
             elif section.inline and name == section.inline.name:
                 encoded[name] = self.encode(value, section.inline.shape, path)
             else:
-                encoded[name] = self.encode(value, (section.child(name) or (name, UNTYPED))[1], (*path, name))
+                encoded[name] = self.encode(value, section.shape_of(name), (*path, name))
         return section.spliced(encoded)
 
     def _held(self, value: Any, options: list[Shape], path: KeyPath) -> Any:
@@ -242,8 +262,6 @@ class Encoder:
             return UNRESOLVED
         if isinstance(value, Enum):
             return format_choice(value)
-        from setpoint.schema.standard import standard_leaf
-
         known = (leaf for leaf in self.catalog.leaves.values() if leaf.holds(value))
         leaf = next(known, None) or standard_leaf(type(value))
         return leaf.format(value) if leaf else Opaque.of(value)
@@ -258,38 +276,11 @@ def _sort_key(item: Any) -> tuple[bool, Any]:
     return (False, item) if isinstance(item, int | float) else (True, str(item))
 
 
-def parts_of(plain: Any) -> Iterator[Any]:
-    """Encoded data itself, and every key and value at any depth in it."""
-    yield plain
-    if isinstance(plain, dict | list):
-        for part in [*plain, *plain.values()] if isinstance(plain, dict) else plain:
-            yield from parts_of(part)
-    elif isinstance(plain, Holder):
-        yield from parts_of(plain._contents())
-
-
 def texts_of(plain: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     """Each text in encoded data with its key, but for those that only describe a value."""
-    plain = plain._contents() if isinstance(plain, Holder) else plain
-    if isinstance(plain, dict | list):
-        for key, item in plain.items() if isinstance(plain, dict) else enumerate(plain):
-            yield from texts_of(item, (*path, spell(key)))
-    elif isinstance(plain, str) and not isinstance(plain, Opaque):
-        yield path, plain
-
-
-def part_at(plain: Any, path: KeyPath) -> Any:
-    for key in path:
-        plain = plain._contents() if isinstance(plain, Holder) else plain
-        if isinstance(plain, list):
-            plain = plain[int(key)]
-        elif isinstance(plain, dict):
-            plain = plain[key] if key in plain else next((v for k, v in plain.items() if spell(k) == key), None)
-    return plain
-
-
-def contains(plain: Any, kind: type | UnionType) -> bool:
-    return any(isinstance(part, kind) for part in parts_of(plain))
+    for inner, part in parts(plain, path):
+        if isinstance(part, str) and not isinstance(part, Opaque):
+            yield inner, part
 
 
 def has_secret(plain: Any) -> bool:
@@ -299,11 +290,11 @@ def has_secret(plain: Any) -> bool:
 def target_names(plain: Any) -> list[str]:
     """The functions and classes that encoded data names."""
     names: list[object] = []
-    for part in parts_of(plain):
-        if isinstance(part, dict):
-            names += map(part.get, TARGET_KEYS)
-        elif isinstance(part, Name):
+    for part in contents(plain):
+        if type(part) is Name:
             names.append(part)
+        elif isinstance(part, dict):
+            names += map(part.get, TARGET_KEYS)
     return [name for name in names if isinstance(name, str)]
 
 

@@ -9,9 +9,9 @@ from typing import Any, Literal, Protocol
 from setpoint.diagnostics.hints import closest, fold, listed, suggest
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.diagnostics.report import refusal
-from setpoint.formats.dotted_names import flat
 from setpoint.tuned.parameters import picked, picks_in_order
 from setpoint.tuned.products import architecture_of, is_architecture, model_of, product_words
+from setpoint.values.trees import flat
 
 UNKNOWN = "unknown"  # the architecture whose rows serve those that a table does not know
 NO_GPU = "a machine with no GPU"

@@ -7,7 +7,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import listed, suggest
 from setpoint.diagnostics.report import refusal
-from setpoint.formats.dotted_names import flat
+from setpoint.values.trees import flat
 
 
 def check_names(names: Sequence[str]) -> None:

@@ -1,9 +1,11 @@
-"""What the engine knows of the public value classes. A launch imports a class itself only if the program uses it."""
+"""`Tagged`, and the bases by which lower layers know the other public objects that hold config values."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
+
+from setpoint.diagnostics.model import Record
 
 
 class Holder:
@@ -19,15 +21,29 @@ class Holder:
         raise NotImplementedError
 
 
-class ConfigBase(Holder):
-    __slots__ = ()
-    _places: dict[Any, Any]
+class Tagged(Record, Holder):
+    """A value written after a YAML tag, as in `!CosineDecay {epochs: 300}`. It is data: nothing is imported or called.
 
+    Attributes:
+        tag: The tag as written, with its `!`.
+        value: What follows it.
+    """
 
-class TaggedBase(Holder):
-    __slots__ = ()
-    tag: str
-    value: Any
+    __module__ = "setpoint"  # the name that pickles hold
+    __slots__ = ("tag", "value")
+
+    def __init__(self, tag: str, value: Any) -> None:
+        self.tag = tag
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.tag, self.value)
+
+    def _contents(self) -> Any:
+        return self.value
+
+    def _with(self, contents: Any) -> Tagged:
+        return Tagged(self.tag, contents)
 
 
 class TargetBase(Holder):

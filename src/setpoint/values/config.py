@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 import yaml
 
 from setpoint.diagnostics.hints import suggest
-from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
-from setpoint.values.bases import ConfigBase
-from setpoint.values.pickling import current_state, plain_place, restored_place
-from setpoint.values.tagged import Tagged
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.formats.nodes import PLAIN, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
+from setpoint.formats.untyped import is_spelling_of
+from setpoint.values.bases import Holder, Tagged
 
 _SCEPTER_KEYWORDS = ("cfg_file", "cfg_dict", "parser_ins")
 
@@ -22,7 +23,7 @@ class _MissingKey(KeyError):
         return str(self.args[0])  # KeyError would put the message in quotes
 
 
-class Config(dict[Any, Any], ConfigBase):
+class Config(dict[Any, Any], Holder):
     """A dict whose keys also read as attributes, and whose nested dicts are `Config`s too.
 
     A key that is also the name of a dict method, such as `items`, is read as `cfg["items"]`.
@@ -33,7 +34,7 @@ class Config(dict[Any, Any], ConfigBase):
     _allowed: tuple[str, ...]  # the `allow_targets` that it was loaded with
     _path: KeyPath
     _place: Span | None
-    _places: dict[Any, tuple[Span, Span]]  # of each key and its value, while the value is the one loaded
+    _places: dict[Any, tuple[Node, Node]]  # of each key and its value, while the value is the one loaded
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Config:
         config = super().__new__(cls)
@@ -43,8 +44,6 @@ class Config(dict[Any, Any], ConfigBase):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         if kwargs and (keyword := next(filter(kwargs.__contains__, _SCEPTER_KEYWORDS), None)):
-            import warnings
-
             message = (
                 f"`setpoint.Config({keyword}=...)` loads nothing: it makes a config with the key `{keyword}`. "
                 "For SCEPTER's constructor use `setpoint.scepter.Config`; if the key is meant, pass a dict"
@@ -84,8 +83,6 @@ class Config(dict[Any, Any], ConfigBase):
         return self.copy()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Config:
-        from copy import deepcopy
-
         return self._with({key: deepcopy(value, memo) for key, value in self.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -224,3 +221,33 @@ def _plain(value: Any, lower: bool) -> Any:
         if (other := keys.setdefault(key.lower() if lower and isinstance(key, str) else key, key)) is not key:
             raise ValueError(f"the keys `{other}` and `{key}` are the same in lower case")
     return {new: _plain(value[old], lower) for new, old in keys.items()}
+
+
+# The source's name, the line and the column. Then how a number was spelt, or the places of a list's items, or None.
+PlainPlace = tuple[str, int, int, Any]
+
+
+def plain_place(at: Span, value: object = None) -> PlainPlace:
+    written: Any = None
+    if isinstance(at, ScalarNode) and is_spelling_of(value, at):
+        written = at.text
+    elif isinstance(at, SequenceNode) and type(value) is list and len(value) == len(at.items):
+        written = [plain_place(*pair) for pair in zip(at.items, value, strict=True)]
+    return at.source.name, at.line, at.column, written
+
+
+def restored_place(plain: PlainPlace) -> Node:
+    name, line, column, written = plain
+    if isinstance(written, list):
+        return SequenceNode([restored_place(item) for item in written], Source(name), line, column)
+    return (
+        Node(Source(name), line, column) if written is None else ScalarNode(written, PLAIN, Source(name), line, column)
+    )
+
+
+def current_state(state: Any) -> dict[str, Any]:
+    if isinstance(state, dict):
+        return state
+    from setpoint.old_pickles import upgraded
+
+    return upgraded(state[1])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from setpoint import ConfigError
-from setpoint.tools.examples.model import Omission, Passage, Result
+from setpoint.tools.examples.model import BlockResult, Omission, Passage
 from setpoint.tools.examples.settings import ExampleSettings
 from setpoint.tools.examples.targets import collect
 
@@ -155,7 +155,7 @@ def test_a_failed_import_is_one_result(write, statement):
     write("pkg/bad/__init__.py", f"\n{statement}")
     write("pkg/bad/inner.py", DOC)
     failed, passage = collect(["pkg"], ExampleSettings(), lambda name: True)
-    assert isinstance(failed, Result)
+    assert isinstance(failed, BlockResult)
     assert (failed.block.passage.name, failed.block.line, failed.problems[0].code) == ("pkg.bad", 2, "import-failed")
     assert passage.name == "pkg.__doc__"
 
@@ -167,7 +167,7 @@ def test_files_of_one_name_are_both_accounted_for(write):
     write("b/same/__init__.py", DOC)
     found = list(collect(["."], ExampleSettings(), lambda name: True))
     paths = {Path(each.path).as_posix() for each in found if isinstance(each, Passage)}
-    failed = {Path(each.block.passage.path).as_posix() for each in found if isinstance(each, Result)}
+    failed = {Path(each.block.passage.path).as_posix() for each in found if isinstance(each, BlockResult)}
     assert (paths, failed) == ({"a/same/__init__.py", "b/twin.py"}, {"a/twin.py", "b/same/__init__.py"})
 
 
@@ -183,7 +183,7 @@ def test_a_missing_target_has_a_hint(write, target, hint):
         passages(target)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_pages_as_people_save_them(write, encoding, ending):
     write("a.md", f"é{ending}>>> 1".encode(encoding))
@@ -192,8 +192,9 @@ def test_pages_as_people_save_them(write, encoding, ending):
     assert passages(".", exclude=["drafts"]) == {"a.md": Passage("a.md", "é\n>>> 1", "a.md", (1, 2), "markdown")}
 
 
-def test_an_unreadable_page_is_a_failure(write):
-    write("a.md", b">>> '\xe9'")
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_an_unreadable_page_is_a_failure(write, encoding):
+    write("a.md", ">>> 'é'".encode(encoding))
     (failed,) = collect(["a.md"], ExampleSettings(), lambda name: True)
     assert (failed.status, failed.problems[0].code) == ("failed", "bad-encoding")
 

@@ -11,7 +11,7 @@ from waiting import interruptible, is_running, until
 from setpoint.runs import locks
 from setpoint.tools.sweep import folders
 from setpoint.tools.sweep.jobs import Warden
-from setpoint.tools.sweep.model import Job
+from setpoint.tools.sweep.model import RunJob
 
 JOB = """
 import os, signal, subprocess, time
@@ -87,7 +87,7 @@ def test_a_run_that_is_given_up_before_it_begins_keeps_its_record(tmp_path):
     """As when Ray kills a worker whose warden is still starting, and the sweep records the loss."""
     folder = tmp_path / "run"
     lock = locks.acquire(str(folder))  # so the warden cannot be first
-    warden = Warden(Job(str(folder), str(tmp_path), str(tmp_path), None, 1, ("sleep", "99")))
+    warden = Warden(RunJob(str(folder), str(tmp_path), str(tmp_path), None, 1, ("sleep", "99")))
     warden.stop()
     folders.record(str(folder), "crashed", "it was lost")
     lock.release()

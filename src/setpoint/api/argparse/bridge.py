@@ -111,7 +111,7 @@ class _Bridge:
         documented_only: bool,
     ) -> None:
         self._loader = loader = Program(schema, options).loader
-        self._settings = settings = settings_of(loader.catalog, loader.default, loader.secrets)
+        self._settings = settings = settings_of(loader.catalog, loader.options.default, loader.options.secrets)
         usual_names = {path: path[-1] if flat else ".".join(path) for path in settings}
         left_out = excluded(settings, exclude)
         if documented_only:

@@ -10,28 +10,23 @@ from typing import Any, TypeVar, overload
 from setpoint.api.argparse.flat_fields import settings_of
 from setpoint.api.argparse.namespaces import read_namespace, without_records
 from setpoint.api.resolved import Resolved
-from setpoint.api.saving.snapshots import result_of
+from setpoint.api.saving.given_configs import snapshot_of
+from setpoint.api.saving.reruns import read_back
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, Span
-from setpoint.engine.result import Result
 from setpoint.formats.nodes import WORD, KeyPath, MappingNode, ScalarNode, ValueNode, dotted
 from setpoint.formats.templates import escaped
 from setpoint.formats.untyped import is_null, is_quoted, read_untyped
 from setpoint.output.yaml_text import scalar
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.comparison import equal
-from setpoint.schema.encoder import (
-    Encoder,
-    Name,
-    Opaque,
-    contains,
-    section_for,
-    stored_values,
-    target_names,
-)
-from setpoint.schema.queries import class_name, is_optional, sections_of
-from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Draft, Leaf, Shape
+from setpoint.schema.encoder import Encoder, Name, Opaque, section_for, stored_values, target_names
+from setpoint.schema.queries import class_name, sections_of
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf, Shape, is_optional
+from setpoint.values.trees import contains
 
 T = TypeVar("T")
 
@@ -51,7 +46,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     Raises:
         ConfigError: If two values of one name differ, or if the values do not fit `onto`.
     """
-    catalog = result_of(config).catalog
+    catalog = snapshot_of(config).catalog
     value = config.value if isinstance(config, Resolved) else config
     values: dict[KeyPath, Any] = {}
     for path, leaf, _ in _leaves(value, catalog.root, catalog, flat=True):
@@ -79,7 +74,9 @@ def _by_name(values: dict[KeyPath, Any], config: object, catalog: Catalog) -> di
     for name, (first, *others) in paths.items():
         if not all(equal(values[first], values[other], catalog) for other in others):
             message = f"{listed(map(dotted, paths[name]))} have one flat name, `{name}`, but different values"
-            origins = {path: result_of(config).history.origin(path) for path in paths[name] if type(config) is Resolved}
+            origins = {
+                path: snapshot_of(config).history.origin(path) for path in paths[name] if type(config) is Resolved
+            }
             notes = [f"`{dotted(path)}` is from {origin}" for path, origin in origins.items() if origin]
             report.error("duplicate-key", message, None, "make them equal, or rename one", notes)
     report.check()
@@ -114,23 +111,23 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     """
     if not prefix.strip("_") or "=" in prefix:
         raise ValueError(f"the prefix must be the start of a variable's name, such as `TRAIN_`, not {prefix!r}")
-    result = result_of(config)
-    catalog, encoder = result.catalog, Encoder(result.catalog, masks=False, named=result.named_sections)
+    snapshot = snapshot_of(config)
+    catalog, encoder = snapshot.catalog, Encoder(snapshot.catalog, masks=False, named=snapshot.named_sections)
 
     def encoded(draft: Any) -> Iterator[tuple[KeyPath, Any, Shape]]:
         for path, leaf, shape in _leaves(draft, catalog.root, catalog):
             yield path, encoder.encode(leaf, shape, path), shape
 
-    leaves = list(encoded(result.draft))
-    defaults = {path: plain for path, plain, _ in encoded(_read_back(result, {}))}
+    leaves = list(encoded(snapshot.result.draft))
+    defaults = {path: plain for path, plain, _ in encoded(_read_back(snapshot, {}))}
     # A section inside a list or a dict has its class in the text of that value.
-    sections = {path[:end] for path, _, _ in leaves for end in range(len(path))} & result.named_sections
-    variables = {_name((*path, CLASS_KEY)): class_name(result.sections[path]) for path in sorted(sections)}
+    sections = {path[:end] for path, _, _ in leaves for end in range(len(path))} & snapshot.named_sections
+    variables = {_name((*path, CLASS_KEY)): class_name(snapshot.sections[path]) for path in sorted(sections)}
     for path, plain, shape in leaves:
         # The child's own default must supply a value that has no spelling. A name might not be allowed there.
         if not (contains(plain, Opaque) or (contains(plain, Name) and equal(plain, defaults.get(path), catalog))):
             variables[_name(path)] = _word(plain, shape)
-    found = {path: plain for path, plain, _ in encoded(_read_back(result, variables))}
+    found = {path: plain for path, plain, _ in encoded(_read_back(snapshot, variables))}
     report = Report()
     for path, wanted, _ in leaves:
         name = _name(path)
@@ -200,10 +197,14 @@ def _key(plain: Any) -> str:
     return json.dumps(plain, ensure_ascii=False) if isinstance(plain, str) else scalar(plain)
 
 
-def _read_back(result: Result, variables: dict[str, str]) -> Any:
+def _read_back(snapshot: Snapshot, variables: dict[str, str]) -> Any:
     """What a child would decode. Without a schema it learns the keys from its files, for which the config stands in."""
-    if result.catalog.root is UNTYPED:
-        return result.read_back(variables=variables, start=ValueNode(result.draft, Span(DEFAULT))).draft
+    if snapshot.catalog.root is UNTYPED:
+        return read_back(
+            snapshot.result, variables=variables, defaults=ValueNode(snapshot.result.draft, Span(DEFAULT))
+        ).draft
     # The targets' packages are imported already, and the child makes its own checks.
-    packages = [name.partition(".")[0] for name in target_names(result.revealed)]
-    return result.read_back(variables=variables, allow_targets=packages, start=MappingNode({}, {}, DEFAULT)).draft
+    packages = [name.partition(".")[0] for name in target_names(snapshot.revealed)]
+    return read_back(
+        snapshot.result, variables=variables, allow_targets=packages, defaults=MappingNode({}, {}, DEFAULT)
+    ).draft

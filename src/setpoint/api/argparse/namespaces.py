@@ -19,7 +19,7 @@ from setpoint.engine.loader import Loader
 from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.sections import is_section_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.shapes import UNTYPED
 
 _PREFIX = "_setpoint_"  # of a note's attribute in a pickle. Alone, it names the attribute that has the records.
@@ -112,7 +112,7 @@ def _note_of(record: ParseRecord | str) -> str:
     return record if isinstance(record, str) else record.note()
 
 
-class Reading(NamedTuple):
+class ReadNamespace(NamedTuple):
     """What a Namespace stands for. `leftovers` has the attributes that are no part of it."""
 
     program: Program
@@ -120,7 +120,7 @@ class Reading(NamedTuple):
     leftovers: Namespace
 
 
-def read_namespace(schema: Any, args: Namespace, options: Options) -> Reading:
+def read_namespace(schema: Any, args: Namespace, options: Options) -> ReadNamespace:
     program = Program(schema, options)
     name, key = record_name(program.loader.catalog), schema_key(program.loader.catalog)
     namesakes = [record for other, record in records_of(args).items() if other.rstrip("_") == name]
@@ -138,7 +138,7 @@ def read_namespace(schema: Any, args: Namespace, options: Options) -> Reading:
     leftovers = without_records(args)
     for name in set(names.values()):
         delattr(leftovers, name)
-    return Reading(program, replace(record, above=(*record.above, *changes)), leftovers)
+    return ReadNamespace(program, replace(record, above=(*record.above, *changes)), leftovers)
 
 
 def _whole_sections(

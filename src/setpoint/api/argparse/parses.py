@@ -69,7 +69,7 @@ class Parse:
 
     def finish(self) -> None:
         """Run the steps, a subcommand's first. One that several parsers have from a parent runs once."""
-        holders: dict[Step, list[argparse.ArgumentParser]] = {}
+        holders: dict[ParseStep, list[argparse.ArgumentParser]] = {}
         for parser in reversed(self.parsers):
             for step in steps_of(parser):
                 holders.setdefault(step, []).append(parser)
@@ -123,7 +123,7 @@ def watch(action: argparse.Action) -> None:
         action.__class__ = _watched_class(original)
 
 
-class Step(argparse.Action):
+class ParseStep(argparse.Action):
     """A hidden action that has `finish` called when all the words are read.
 
     Args:
@@ -146,8 +146,8 @@ class Step(argparse.Action):
         self.finish = finish
 
 
-def steps_of(container: argparse._ActionsContainer) -> list[Step]:
-    return [action for action in container._actions if isinstance(action, Step)]
+def steps_of(container: argparse._ActionsContainer) -> list[ParseStep]:
+    return [action for action in container._actions if isinstance(action, ParseStep)]
 
 
 def add_step(
@@ -158,7 +158,9 @@ def add_step(
 ) -> None:
     _wrap_argparse()
     flag = ExactFlag(f"--\0{name}")  # no command line can hold a NUL
-    container.add_argument(flag, action=Step, dest=argparse.SUPPRESS, name=name, attributes=attributes, finish=finish)
+    container.add_argument(
+        flag, action=ParseStep, dest=argparse.SUPPRESS, name=name, attributes=attributes, finish=finish
+    )
 
 
 @cache

@@ -13,14 +13,18 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT, Source, Span
+from setpoint.engine.construct import Constructor
+from setpoint.engine.decoded import Decoded
 from setpoint.engine.loader import Loader
+from setpoint.engine.parts import decode_part
 from setpoint.engine.result import Result
 from setpoint.formats.edits import REPLACE, Edit
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
-from setpoint.schema.shapes import FAILED, UNTYPED, Draft, Field, Section
+from setpoint.schema.sections import Draft, Field, Section
+from setpoint.schema.shapes import FAILED, UNTYPED
 
 _ABSENT = "absent:"
 
@@ -36,7 +40,7 @@ class Replay:
     def loader(self, loader: Loader) -> Loader:
         """A loader for one load."""
         calls: Counter[tuple[int, str]] = Counter()
-        resolvers = {name: self._remembering(resolver, calls) for name, resolver in loader.resolvers.items()}
+        resolvers = {name: self._remembering(resolver, calls) for name, resolver in loader.options.resolvers.items()}
         return loader.replace(files=self._files, factory_results=self.factory_results, resolvers=resolvers)
 
     def _remembering(self, resolver: Callable[..., Any], calls: Counter[tuple[int, str]]) -> Callable[..., Any]:
@@ -97,12 +101,13 @@ class ParseRecord:
     def preview(self, loader: Loader, settings: Mapping[KeyPath, Setting]) -> Preview:
         """No section is built: its class may insist on values that the program has yet to put on the Namespace."""
         loader = self.replay.loader(loader)
-        result = loader.preview(self._request())
+        result = loader.decode(loader.merge(self._request()))
         optional = dict.fromkeys(path[:-1] for path in self.names if settings[path].is_in_optional_section)
         absent = tuple(path for path in optional if _value_at(result.draft, path, loader.catalog) is None)
-        values = {path: _built(result, path) for path in self.names}
+        constructor = Constructor(result.decoded)
+        values = {path: _built(constructor, _value_at(result.draft, path, loader.catalog)) for path in self.names}
         values |= declared_defaults(settings.values(), absent, loader)
-        return Preview(values, absent, result)
+        return Preview(values, absent, constructor.result())
 
     def _request(self) -> Request:
         return Request(self.files, self.above, self.findings, self.below)
@@ -122,7 +127,7 @@ class Preview:
         return [error for error in errors if error.code != "missing-value"]
 
     def is_overridden(self, path: KeyPath) -> bool:
-        return self._result.draft is not None and self._result.is_overridden(path)
+        return self._result.draft is not None and self._result.navigator.is_overridden(path)
 
 
 @dataclass(frozen=True)
@@ -151,20 +156,21 @@ def python_edit(path: KeyPath, value: Any, source: Source) -> Edit:
 
 def declared_defaults(settings: Iterable[Setting], sections: Collection[KeyPath], loader: Loader) -> dict[KeyPath, Any]:
     """What the settings of these sections would be, if the sections were there."""
-    results: dict[KeyPath, Result] = {}
+    results: dict[KeyPath, Decoded] = {}
     values = {}
     for setting in settings:
         parent = setting.path[:-1]
         if parent not in sections:
             continue
         if parent not in results:
-            results[parent] = loader.preview_part(MappingNode({}, {}, DEFAULT), setting.group.section, parent)
-        values[setting.path] = _built(results[parent], setting.path[-1:])
+            results[parent] = decode_part(loader.options, MappingNode({}, {}, DEFAULT), setting.group.section, parent)
+        decoded = results[parent]
+        values[setting.path] = _built(Constructor(decoded), _value_at(decoded.draft, setting.path[-1:], loader.catalog))
     return values
 
 
-def _built(result: Result, path: KeyPath) -> Any:
-    value = result.construct(_value_at(result.draft, path, result.catalog))
+def _built(constructor: Constructor, part: Any) -> Any:
+    value = constructor.make(part)
     return None if value is FAILED else value
 
 

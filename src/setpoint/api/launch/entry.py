@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import os
+import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from setpoint.api.launch.process_words import process_words
 from setpoint.api.program import Options, Program
+from setpoint.api.resolved import python_overrides
 from setpoint.argv.binder import ACTIONS, RUN_FLAGS
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
-from setpoint.engine.loader import Loader, Sections
+from setpoint.engine.loader import Loader
+from setpoint.engine.options import Commands
 from setpoint.engine.run_place import LAUNCH_VARIABLE, RunPlace
+from setpoint.formats.files import read_source
 from setpoint.formats.run_layout import CONFIG, SAVED, folder_of, is_run
+from setpoint.storage import home_expanded
 
 if TYPE_CHECKING:
     from typing import Unpack
 
     from setpoint.api.launch.launches import Launcher
+
+_KERNEL_FLAG = r"--(f|ip|stdin|control|hb|shell|iopub|transport|matplotlib|profile-dir|[A-Z]\w*\.\w+)(=.*)?|-f"
 
 T = TypeVar("T")
 A = TypeVar("A")
@@ -89,15 +96,15 @@ def load(
         ConfigError: With every mistake that was found.
     """
     names = [os.fspath(file) for file in files]
-    sections: Sections = ()
+    commands: Commands = ()
     if isinstance(schema, Mapping):
         from setpoint.api.launch.subcommands import choose
 
-        schema, overrides, sections = choose(schema, _words(overrides, "overrides"))
-    program = Program(schema, options, sections)
+        schema, overrides, commands = choose(schema, _words(overrides, "overrides"))
+    program = Program(schema, options, commands)
     loader = program.loader
     if isinstance(overrides, Mapping):
-        words, request = [], loader.parse((), names).then(loader.python_overrides(overrides))
+        words, request = [], loader.parse((), names).then(python_overrides(loader, overrides))
     else:
         request = loader.parse(words := _words(overrides, "overrides"), names, actions=RUN_FLAGS if run_dir else ())
     launcher = _launcher(program, request, names + words, run_dir) if run_dir else None
@@ -160,9 +167,9 @@ def cli(
         run_dir: As for `load`. It adds the flags `--resume-run FOLDER` and `--run-folder FOLDER`.
         **options: As for `load`.
     """
-    words = process_words(with_args_file=isinstance(schema, tuple)) if argv is None else _words(argv, "argv")
-    wanted, rest, sections = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, ())
-    program = Program(wanted, options, sections)
+    words = _process_words(with_args_file=isinstance(schema, tuple)) if argv is None else _words(argv, "argv")
+    wanted, rest, commands = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, ())
+    program = Program(wanted, options, commands)
     request = program.loader.parse(rest, actions=(*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS)
     launcher = _launcher(program, request, words, run_dir) if run_dir or _is_swept() else None
     request.is_launch = not (request.print_config or request.explain or _is_swept())
@@ -191,17 +198,17 @@ def cli(
     return (launcher or program).deliver(result)
 
 
-def _chosen(commands: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Sections]:
+def _chosen(wanted: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Commands]:
     from setpoint.api import console
     from setpoint.api.launch import subcommands
 
     try:
-        choice = subcommands.choose(commands, words, may_ask_help=True)
+        choice = subcommands.choose(wanted, words, may_ask_help=True)
     except ConfigError as error:
         console.complain(error.diagnostics)
         raise SystemExit(2) from None
     if isinstance(choice.wanted, Mapping):
-        console.say(subcommands.commands_help(console.program_name(choice.sections), choice.wanted))
+        console.say(subcommands.commands_help(console.program_name(choice.commands), choice.wanted))
         raise SystemExit(0)
     return choice
 
@@ -217,7 +224,7 @@ def _is_swept() -> bool:
 def _launcher(program: Program, request: Request, words: list[str], run_dir: RunDir) -> Launcher:
     from setpoint.api.launch.launches import Launcher
 
-    if run_dir is True and not program.loader.dialect.run_folder_key:
+    if run_dir is True and not program.loader.options.rules.run_folder_key:
         raise TypeError('`run_dir=True` goes with `hydra=`; otherwise name a folder, as in `run_dir="runs"`')
     below = run_dir if run_dir is None or isinstance(run_dir, bool) else os.fspath(run_dir)
     return Launcher(program, request, words, below)
@@ -225,7 +232,7 @@ def _launcher(program: Program, request: Request, words: list[str], run_dir: Run
 
 def _for_saved_run(loader: Loader, request: Request) -> Loader:
     """A program that only reads a run's config, as one that evaluates it does, gets that run's folder."""
-    names = (os.path.abspath(os.path.expanduser(name)) for name in request.layers if isinstance(name, str))
+    names = (os.path.abspath(home_expanded(name)) for name in request.layers if isinstance(name, str))
     for records, name in map(os.path.split, names):
         if name in (CONFIG, SAVED) and is_run(records):
             return loader.replace(run=RunPlace(folder_of(records), is_own=False))
@@ -236,3 +243,21 @@ def _words(words: Iterable[Any], name: str) -> list[str]:
     if isinstance(words, str | dict):
         raise TypeError(f'{name} takes a list of words, such as ["optimizer.lr=3e-4"]')
     return [os.fspath(word) if isinstance(word, os.PathLike) else str(word) for word in words]
+
+
+def _process_words(*, with_args_file: bool) -> list[str]:
+    """Those that the program was started with.
+
+    A notebook's kernel has arguments of its own. `HfArgumentParser` also reads `train.args` beside `train.py`.
+    """
+    script, *words = sys.argv or [""]
+    if "ipykernel" in sys.modules and re.search(r"kernel_launcher\.py$|ipykernel.__main__\.py$", script):
+        rest, words = iter(words), []
+        for word in rest:
+            if not re.fullmatch(_KERNEL_FLAG, word):
+                words.append(word)
+            elif "=" not in word:
+                next(rest, None)
+    if with_args_file and os.path.isfile(path := os.path.splitext(script)[0] + ".args"):
+        return read_source(path).text.split() + words
+    return words

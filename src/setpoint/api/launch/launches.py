@@ -23,7 +23,9 @@ from setpoint.api.launch.run_folders import FolderChoice, NamedFolder, NewFolder
 from setpoint.api.launch.run_inputs import InputCollector
 from setpoint.api.program import Program
 from setpoint.api.saving.differences import Difference, difference_text
-from setpoint.api.saving.saver import Saver, secret_edits, secrets_of
+from setpoint.api.saving.saver import Saver
+from setpoint.api.saving.snapshots import Snapshot
+from setpoint.api.saving.withheld import secret_edits, secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.ranks import is_first_rank, is_last_rank
@@ -32,10 +34,10 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import FOLDER_VARIABLE, Answers, RunPlace
 from setpoint.formats.files import Files
-from setpoint.runs import attempts, files, inherited, launch_identity, locks, process_identity, provenance
+from setpoint.runs import attempts, files, fork_server, inherited, launch_identity, locks, process_identity, provenance
 from setpoint.runs.inputs import read_inputs
-from setpoint.runs.masking import Mask
 from setpoint.runs.rendezvous import Launch, Rendezvous
+from setpoint.secrets.mask import Mask, inherited_mask, inherited_secrets, mask_for
 
 _launches = itertools.count()  # a program may launch several runs, and each rank does so in the same order
 
@@ -72,14 +74,15 @@ class Launcher:
             launch, choice = self._place()
         try:
             result = self._load(launch)
-            changes = resume_checks.changes(self._resumption, result) if self._resumption else []
-            job, text = self._job(result), _saved_text(result) if is_owner else ""
-            secrets = secrets_of(result)
-            mask = inherited.mask_for(secrets, *result.secret_texts)
+            snapshot = Snapshot(result)
+            changes = resume_checks.changes(self._resumption, snapshot) if self._resumption else []
+            job, text = self._job(result), _saved_text(snapshot) if is_owner else ""
+            secrets = secrets_of(snapshot)
+            mask = mask_for(secrets, *snapshot.secret_texts)
             if is_owner:
-                self._begin(launch, result, text, changes, mask)
+                self._begin(launch, snapshot, text, changes, mask)
             elif is_last_rank():
-                self._keep_inputs(result, files.LAST_RANK, mask)
+                self._keep_inputs(snapshot, files.LAST_RANK, mask)
             if not is_first_rank():
                 self._attempt = RankAttempt(launch.records, mask)
         except BaseException:
@@ -88,7 +91,7 @@ class Launcher:
             raise
         told = launch._asdict() | {"process": process_identity.own_process(), "script": self._script}
         told |= {"launcher": launch_identity.launcher_of(os.environ), "words": self._digest()}
-        os.environ.update(inherited.variables(told, secrets))
+        fork_server.export(inherited.variables(told, secrets))
         job.start(text, mask.text)
         return result
 
@@ -160,7 +163,9 @@ class Launcher:
 
     def _loader_for(self, launch: Launch, started: float, answers: Answers) -> Loader:
         run = RunPlace(launch.folder, started, records=launch.records, attempt=launch.attempt, answers=answers)
-        return self._loader.replace(run=run, environment={**self._loader.environment, FOLDER_VARIABLE: launch.folder})
+        return self._loader.replace(
+            run=run, environment={**self._loader.options.environment, FOLDER_VARIABLE: launch.folder}
+        )
 
     def _shown(self, records: str) -> str:
         """As the user has named it, if so."""
@@ -189,32 +194,32 @@ class Launcher:
     def _in_sweep(self, launch: Launch) -> Result:
         request, config = self._request, os.path.join(launch.folder, files.CONFIG)
         if config in request.layers:  # that file leaves the secrets out
-            request.edits[:0] = secret_edits((path, value) for path, value, _ in inherited.secrets())
+            request.edits[:0] = secret_edits((path, value) for path, value, _ in inherited_secrets())
         is_command = self._above["sweep"] == "command"
         # A command may have several launches, each of which replaces the inputs.
         if is_command and self._above["saved_by"] == self._launch_digest() == read_inputs(launch.folder).launch:
             launch = launch._replace(resumes=True, repeats=True)
         result = self._load(launch)
-        text = self._complete_point(launch, result) if is_command else ""
-        self._job(result).start(text, inherited.mask().text)
+        text = self._complete_point(launch, Snapshot(result)) if is_command else ""
+        self._job(result).start(text, inherited_mask().text)
         return result
 
-    def _complete_point(self, launch: Launch, result: Result) -> str:
+    def _complete_point(self, launch: Launch, snapshot: Snapshot) -> str:
         """Give a sweep's run what only its command knows. Returns the saved config, if this rank has written it."""
-        known, secrets = inherited.secrets(), secrets_of(result)
-        os.environ.update(inherited.variables(self._above, known + [each for each in secrets if each not in known]))
-        mask = inherited.mask_for(secrets, *result.secret_texts)
+        known, secrets = inherited_secrets(), secrets_of(snapshot)
+        fork_server.export(inherited.variables(self._above, known + [each for each in secrets if each not in known]))
+        mask = mask_for(secrets, *snapshot.secret_texts)
         if is_last_rank():
-            self._keep_inputs(result, files.LAST_RANK, mask)
+            self._keep_inputs(snapshot, files.LAST_RANK, mask)
         if not is_first_rank():
             return ""
-        attempts.complete_config(launch.folder, text := _saved_text(result))
-        self._keep_inputs(result, files.INPUTS, mask)
+        attempts.complete_config(launch.folder, text := _saved_text(snapshot))
+        self._keep_inputs(snapshot, files.INPUTS, mask)
         OpenAttempt.end_earlier()
-        self._attempt = SweptAttempt(launch.folder, inherited.mask())
+        self._attempt = SweptAttempt(launch.folder, inherited_mask())
         return text
 
-    def _begin(self, launch: Launch, result: Result, text: str, changes: list[Difference], mask: Mask) -> None:
+    def _begin(self, launch: Launch, snapshot: Snapshot, text: str, changes: list[Difference], mask: Mask) -> None:
         records = launch.records
         if launch.returns:  # its last attempt may still be ending, or its claim may have to lapse
             lock = locks.acquire(records, patience=locks.LEASE + 2 * locks.BEAT)
@@ -227,7 +232,7 @@ class Launcher:
                 raise still_going(self._shown(records))
             attempts.archive(records, continues=True)
             attempts.write_config(records, text)
-            self._keep_inputs(result, files.INPUTS, mask)
+            self._keep_inputs(snapshot, files.INPUTS, mask)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
             provenance.write_launch(records, self._command(), time.time(), os.getcwd(), code, mask)
             notes = {"script": self._script} | ({"changed": True} if changes else {})
@@ -235,18 +240,18 @@ class Launcher:
         except ConfigError:
             lock.release()
             raise
-        self._announce(launch, result, changes)
+        self._announce(launch, snapshot, changes)
         self._attempt = OwnAttempt(launch, lock, mask)
 
     def _command(self) -> list[str]:
         command = [sys.executable, *sys.orig_argv[1:]]
         return command if not self._words or command[-len(self._words) :] == self._words else command + self._words
 
-    def _keep_inputs(self, result: Result, name: str, mask: Mask) -> None:
+    def _keep_inputs(self, snapshot: Snapshot, name: str, mask: Mask) -> None:
         """Raises ConfigError."""
-        assert result.loader.run
-        run, pid = result.loader.run, os.getpid()
-        collector = InputCollector(result, mask, self._resumption.inputs if self._resumption else None)
+        run, pid = snapshot.result.options.run, os.getpid()
+        assert run
+        collector = InputCollector(snapshot, mask, self._resumption.inputs if self._resumption else None)
         by_rank = read_inputs(run.records).by_rank
         own: Any = {
             "launch": self._launch_digest(),
@@ -265,18 +270,18 @@ class Launcher:
 
         run.answers.on_change = keep_answers
 
-    def _announce(self, launch: Launch, result: Result, changes: list[Difference]) -> None:
+    def _announce(self, launch: Launch, snapshot: Snapshot, changes: list[Difference]) -> None:
         if self._resumption:
             count = f"{len(changes)} changed setting{'s' * (len(changes) > 1)}" if changes else "the same settings"
             remark(f"resuming {self._shown(launch.records)} with {count}")
-            for line in (*map(difference_text, changes), *resume_checks.remarks(self._resumption, result)):
+            for line in (*map(difference_text, changes), *resume_checks.remarks(self._resumption, snapshot)):
                 remark(line.rstrip("\n"))
         elif launch.records != launch.folder:
             remark(f"the run's folder has other files, so its own are in {resume_checks.location_of(launch.records)}")
 
 
-def _saved_text(result: Result) -> str:
-    saver = Saver(result, origins=True)
+def _saved_text(snapshot: Snapshot) -> str:
+    saver = Saver(snapshot, origins=True)
     text = saver.text()
     complain(saver.problems("warning") + saver.forbidden_names(text))
     return text

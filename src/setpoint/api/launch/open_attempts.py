@@ -13,9 +13,9 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.runs import attempts, exits, files, metrics
 from setpoint.runs.exits import Ending, ExitWatch
 from setpoint.runs.locks import Lock
-from setpoint.runs.masking import Mask
 from setpoint.runs.plain_results import plain_result
 from setpoint.runs.rendezvous import Launch
+from setpoint.secrets.mask import Mask
 from setpoint.storage import write_atomically
 
 _OF_THE_LAUNCH = (files.CONFIG, files.SAVED, files.INPUTS, files.LAUNCH, files.CHANGES, files.NEW_SOURCE, files.STATUS)

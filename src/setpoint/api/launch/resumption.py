@@ -10,16 +10,17 @@ from contextlib import suppress
 from datetime import datetime
 
 from setpoint.api.saving.plain_data import json_safe
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
 from setpoint.dialects.hydra import saved_runs
-from setpoint.engine.dialect import NATIVE
 from setpoint.engine.loader import Loader
-from setpoint.engine.result import Result
+from setpoint.engine.navigation import Navigator
 from setpoint.engine.run_place import Answers
+from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, Edit, split_key
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
@@ -64,7 +65,7 @@ class Resumption:
         request = copy.copy(given)
         request.saved, request.saved_words = self.saved, [word.removeprefix("--") for word in self._words()]
         if repeats:
-            own = loader.dialect.hidden_keys
+            own = loader.options.rules.hidden_keys
             request.layers = []
             request.edits = [e for e in given.edits if e.action == OFFER or e.path[0].partition("/")[0] in own]
         self.saved = self._with_names(loader, request)
@@ -81,11 +82,15 @@ class Resumption:
     def _with_names(self, loader: Loader, request: Request) -> Node:
         """A function or a class that was left to its default is named, if the default has changed."""
         saved = self.saved
-        present = loader.preview(request) if self.inputs.names else None
+        if not self.inputs.names:
+            return saved
+        present = Snapshot(loader.decode(loader.merge(request)))
+        navigator = present.result.navigator
         for key, name in self.inputs.names.items():
-            if present and (path := split_key(key)) and not present.is_overridden(path):
-                is_changed = present.node_at(path) and json_safe(present.data_at(path)) != name
-                saved = _replaced(saved, path, ValueNode(name, saved)) if is_changed else saved
+            path = split_key(key)
+            is_default = path and navigator.node_at(path) and not navigator.is_overridden(path)
+            if path and is_default and json_safe(present.data_at(path)) != name:
+                saved = _replaced(saved, path, ValueNode(name, saved))
         return saved
 
     def _without_placed(self) -> Node:
@@ -103,12 +108,14 @@ class Resumption:
         others = [*inputs.unnamed, *self._by_rank] if repeats else []
         if not (inputs.secrets or others) and inputs.attempt:
             return
-        fresh = loader.preview(self._with_choices(loader, given))
+        fresh = loader.decode(loader.merge(self._with_choices(loader, given)))
         if fresh.draft is None:
             return
-        secrets = [path for path in fresh.secret_values() if path in _paths(inputs.secrets) or not inputs.attempt]
+        secrets = [
+            path for path in Snapshot(fresh).secret_values if path in _paths(inputs.secrets) or not inputs.attempt
+        ]
         for path in (*secrets, *_paths(others)):
-            if fresh.is_overridden(path) and (node := fresh.node_at(path)):
+            if fresh.navigator.is_overridden(path) and (node := fresh.navigator.node_at(path)):
                 yield Edit(ADD, path, node, node)
 
     def _with_choices(self, loader: Loader, given: Request) -> Request:
@@ -127,13 +134,13 @@ class Resumption:
             return request.edits
         plain = copy.copy(request)
         plain.edits = [edit for edit in request.edits if edit not in relative]
-        merged = loader.merge(plain)
-        done = [edit for edit in repeated if self._is_saved(merged, edit.path)]
+        navigator = Navigator(loader.merge(plain))
+        done = [edit for edit in repeated if self._is_saved(navigator, edit.path)]
         return [edit for edit in request.edits if edit not in done]
 
-    def _is_saved(self, merged: Result, path: KeyPath) -> bool:
-        node = merged.node_at(path)
-        return node is None or node.source is self.saved.source or not merged.is_overridden(path)
+    def _is_saved(self, navigator: Navigator, path: KeyPath) -> bool:
+        node = navigator.node_at(path)
+        return node is None or node.source is self.saved.source or not navigator.is_overridden(path)
 
 
 def _saved_config(records: str, attempt: int) -> Node:
@@ -146,7 +153,7 @@ def _saved_config(records: str, attempt: int) -> Node:
 def _read(path: str) -> Node:
     report, node = Report(), None
     with recording(report):
-        node = FileReader(Files(), report, NATIVE.directives).read(path)
+        node = FileReader(Files(), report, NATIVE_DIRECTIVES).read(path)
     report.check()
     if node is None or not node.source.text.strip():
         raise refusal("unreadable-file", f"`{path}` is empty, so the run's settings are not known")

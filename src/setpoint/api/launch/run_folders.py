@@ -13,7 +13,10 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
-from setpoint.engine.loader import Loader
+from setpoint.engine.decoded import Decoded
+from setpoint.engine.loader import Loader, tuned
+from setpoint.engine.parts import untyped_value_at
+from setpoint.engine.result import Result
 from setpoint.engine.run_place import RunPlace
 from setpoint.formats.run_layout import NESTED, folder_of, runs_in
 from setpoint.runs import attempts, files, locks
@@ -105,9 +108,11 @@ class NewFolder(FolderChoice):
         if isinstance(self._run_dir, str):
             name = os.path.join(self._run_dir, time.strftime(_STAMP, time.localtime(started)))
         else:
-            assert self._loader.dialect.run_folder_key
-            loader = self._loader.replace(run=RunPlace("", started))
-            name = str(loader.value_at(self._request, self._loader.dialect.run_folder_key) or ".")
+            key = self._loader.options.rules.run_folder_key
+            assert key
+            merged = tuned(self._loader.replace(run=RunPlace("", started)).merge(self._request))
+            Result(Decoded(merged, None)).check()
+            name = str(untyped_value_at(merged, key) or ".")
         return os.path.abspath(home_expanded(name))
 
 

@@ -8,31 +8,36 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from setpoint.api.saving.plain_data import json_safe
-from setpoint.diagnostics.credentials import SURE, rank_at
-from setpoint.diagnostics.model import DISTINCTIVE
-from setpoint.engine.result import Result
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.engine.run_place import Answers
 from setpoint.formats.calls import calls_in, reads_variable, variable_of, variables_read
 from setpoint.formats.nodes import KeyPath, dotted
-from setpoint.output.explanation import leaves
 from setpoint.runs.inputs import Inputs, may_be_stored
 from setpoint.runs.launch_identity import is_placement
-from setpoint.runs.masking import Mask
 from setpoint.runs.process_identity import digest
-from setpoint.schema.encoder import Name, Opaque, contains, has_secret
+from setpoint.schema.encoder import Name, Opaque, has_secret
+from setpoint.secrets.credentials import SURE, rank_at
+from setpoint.secrets.mask import Mask
+from setpoint.secrets.scrubber import DISTINCTIVE
+from setpoint.values.trees import contains, leaves
 
 
 class InputCollector:
     """A lazy config goes on adding to the run's answers, so `inputs` may be asked again."""
 
-    def __init__(self, result: Result, mask: Mask, earlier: Inputs | None = None) -> None:
-        assert result.loader.run
-        self._result, self._run, self._mask, self._earlier = result, result.loader.run, mask, earlier or Inputs()
-        self._templates = {path: text for path, text in result.templates.items() if not self._is_secret(path)}
+    def __init__(self, snapshot: Snapshot, mask: Mask, earlier: Inputs | None = None) -> None:
+        assert snapshot.result.options.run
+        self._snapshot, self._run, self._mask, self._earlier = (
+            snapshot,
+            snapshot.result.options.run,
+            mask,
+            earlier or Inputs(),
+        )
+        self._templates = {path: text for path, text in snapshot.templates.items() if not self._is_secret(path)}
         self._hidden = set(self._secret_variables())
 
     def inputs(self) -> Inputs:
-        values = {path: self._result.data_at(path) for path in leaves(self._result.data, ())}
+        values = dict(leaves(self._snapshot.data))
         shown = {dotted(path): value for path, value in values.items() if not has_secret(value)}
         return Inputs(
             attempt=self._run.attempt,
@@ -41,7 +46,11 @@ class InputCollector:
             calls=self.calls(),
             names={key: value for key, value in shown.items() if _has_only_names(value)},
             unnamed={key: json_safe(value) for key, value in shown.items() if contains(value, Opaque)},
-            secrets=[dotted(path) for path in self._result.secret_values() if self._result.is_overridden(path)],
+            secrets=[
+                dotted(path)
+                for path in self._snapshot.secret_values
+                if self._snapshot.result.navigator.is_overridden(path)
+            ],
             templates={dotted(path): text for path, text in self._templates.items() if self._mask.text(text) == text},
             placed=[*map(dotted, self._placed(values))],
             digests={key: digest(json.dumps(json_safe(value), default=str))[:8] for key, value in shown.items()},
@@ -57,8 +66,8 @@ class InputCollector:
 
     def calls(self) -> dict[str, Any]:
         """Without those that gave the run's folder, which may be moved."""
-        result = self._result.evaluated
-        from_secrets = result.computed_from({*result.secret_paths, *result.credentials})
+        snapshot = self._snapshot.evaluated
+        from_secrets = snapshot.computations.computed_from({*snapshot.redactor.paths, *snapshot.credentials})
         keys = {dotted(path) for path in self._templates.keys() - from_secrets.keys()}
         return {
             question: answer
@@ -74,14 +83,15 @@ class InputCollector:
 
     def _secret_variables(self) -> Iterator[str]:
         """Those that give a secret, or a part of one, through any references."""
-        templates, result = self._result.templates, self._result.evaluated
+        templates, snapshot = self._snapshot.templates, self._snapshot.evaluated
         for path in templates:
-            text, stretches = result.credentials.get(path, ("", []))
-            is_whole = rank_at(path) == SURE or (not stretches and self._is_secret(path))
-            if not (is_whole or stretches):
+            parts = snapshot.credentials[path].parts if path in snapshot.credentials else []
+            is_whole = rank_at(path) == SURE or (not parts and self._is_secret(path))
+            if not (is_whole or parts):
                 continue
-            for name in variables_read(templates.get(source, "") for source in {path, *result.sources_of(path)}):
-                if is_whole or any(_is_part(os.environ.get(name, ""), text[start:end]) for start, end in stretches):
+            sources = {path, *snapshot.computations.sources_of(path)}
+            for name in variables_read(templates.get(source, "") for source in sources):
+                if is_whole or any(_is_part(os.environ.get(name, ""), part) for part in parts):
                     yield name
 
     def _placed(self, values: dict[KeyPath, Any]) -> list[KeyPath]:
@@ -90,12 +100,12 @@ class InputCollector:
         for path, value in values.items():
             variable = path[-1].upper() if path else ""
             if variable in os.environ and is_placement(variable) and str(value) == os.environ[variable]:
-                found |= set() if self._result.is_overridden(path) else {path}
-        return sorted(found | self._result.computed_from(found).keys())
+                found |= set() if self._snapshot.result.navigator.is_overridden(path) else {path}
+        return sorted(found | self._snapshot.computations.computed_from(found).keys())
 
     def _is_secret(self, path: KeyPath) -> bool:
         try:
-            return has_secret(self._result.data_at(path))
+            return has_secret(self._snapshot.data_at(path))
         except (IndexError, ValueError):  # it is in a hidden part of the tree
             return True
 

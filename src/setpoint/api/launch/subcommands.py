@@ -11,21 +11,21 @@ from setpoint.api.resolved import Resolved
 from setpoint.diagnostics.hints import listed, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import FLAGS, Source, Span
-from setpoint.engine.loader import Sections
+from setpoint.engine.options import Commands
 from setpoint.formats.edits import has_config_suffix
 
 
 class Choice(NamedTuple):
-    """`wanted` is still a dict where the words ask for its help. `sections` is as for the loader."""
+    """`wanted` is still a dict where the words ask for its help. `commands` is as for the loader."""
 
     wanted: Any
     words: list[str]
-    sections: Sections
+    commands: Commands
 
 
 def choose(wanted: Any, words: list[str], *, may_ask_help: bool = False) -> Choice:
     """Files and flags may stand before a command's name. Raises ConfigError."""
-    sections, words, start = [], list(words), 0
+    commands, words, start = [], list(words), 0
     while isinstance(wanted, Mapping):
         if not wanted or not all(isinstance(name, str) for name in wanted):
             raise TypeError('subcommands are a dict of names, such as {"fit": Fit, "test": Test}')
@@ -39,9 +39,9 @@ def choose(wanted: Any, words: list[str], *, may_ask_help: bool = False) -> Choi
                 raise refusal("bad-argument", "that is not one of the commands", suggest(stray, wanted, "commands"), at)
             raise refusal("bad-argument", "a command is needed", f"write {listed(wanted, 'or')}", at)
         name, start = words.pop(index), index
-        sections.append((name, tuple(wanted)))
+        commands.append((name, tuple(wanted)))
         wanted = wanted[name]
-    return Choice(wanted, words, tuple(sections))
+    return Choice(wanted, words, tuple(commands))
 
 
 def _is_bare(words: list[str], index: int) -> bool:

@@ -6,21 +6,23 @@ from collections.abc import Collection
 from typing import Any
 
 from setpoint.api.resolved import Resolved
-from setpoint.api.saving.snapshots import result_of
+from setpoint.api.saving.given_configs import snapshot_of
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.model import LEFT_OUT, Origin, Record
+from setpoint.diagnostics.model import Origin, Record
 from setpoint.diagnostics.text import printable
 from setpoint.engine.history import Step
-from setpoint.engine.result import Result
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output import explanation
-from setpoint.schema.catalog import Codecs
+from setpoint.schema.codecs.given import Codecs
 from setpoint.schema.comparison import Mismatch, mismatches
-from setpoint.schema.encoder import HIDDEN, Encoder
-from setpoint.schema.leaves import spell
+from setpoint.schema.encoder import HIDDEN
 from setpoint.schema.queries import descends
-from setpoint.schema.shapes import OMITTED, Section
-from setpoint.values.tagged import Tagged
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import OMITTED
+from setpoint.secrets.scrubber import LEFT_OUT
+from setpoint.values.bases import Tagged
+from setpoint.values.trees import spell
 
 
 class Difference(Record):
@@ -51,26 +53,29 @@ def diff(
         types: The codecs of the program's own types. A `Resolved` knows them already.
         secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
     """
-    results = [result_of(side, types, () if isinstance(side, Resolved) else secrets) for side in (left, right)]
-    ours, theirs = (result.sections for result in results)
+    sides = [snapshot_of(side, types, () if isinstance(side, Resolved) else secrets) for side in (left, right)]
+    return differences(*sides, has_origins=(isinstance(left, Resolved), isinstance(right, Resolved)))
+
+
+def differences(left: Snapshot, right: Snapshot, *, has_origins: tuple[bool, bool] = (True, True)) -> list[Difference]:
+    ours, theirs = left.sections, right.sections
     named = {path for path in ours.keys() & theirs.keys() if _differ(ours[path], theirs[path], path)}
-    revealed, masked = ([_encoded(result, named, masks=masks) for result in results] for masks in (False, True))
+    masked_sides = [left.encoded(named), right.encoded(named)]
     found: dict[str, Difference] = {}  # by the keys' repr, since `1` and `"1"` have one path
-    for mismatch in mismatches(revealed[0], revealed[1], results[0].catalog):
-        path, shown = _shown(mismatch, masked)
-        if shown[0] == shown[1] and LEFT_OUT in (str(mismatch.left) + str(mismatch.right)):
+    for mismatch in mismatches(left.encoded(named, masks=False), right.encoded(named, masks=False), left.catalog):
+        path, (old, new) = _shown(mismatch, masked_sides)
+        if old == new and LEFT_OUT in (str(mismatch.left) + str(mismatch.right)):
             continue  # a saved config does not tell which credential the run had
-        steps = [
-            None if value is OMITTED else Step(value, _origin(config, result, path, side))
-            for config, result, value, side in zip((left, right), results, shown, ("left", "right"), strict=True)
-        ]
-        found.setdefault(repr(mismatch.keys[: len(path)]), Difference(dotted(path), *steps))
+        before = _step(old, left.history.origin(path) if has_origins[0] else None, "left")
+        after = _step(new, right.history.origin(path) if has_origins[1] else None, "right")
+        found.setdefault(repr(mismatch.keys[: len(path)]), Difference(dotted(path), before, after))
     return list(found.values())
 
 
-def _encoded(result: Result, named: set[KeyPath], *, masks: bool) -> Any:
-    encoder = Encoder(result.catalog, result.secret_paths, masks=masks, named=named, finder=result.finder)
-    return encoder.encode(result.draft, result.catalog.root)
+def _step(value: Any, origin: Origin | None, side: str) -> Step | None:
+    if value is OMITTED:
+        return None
+    return Step(value, origin or Origin(side))
 
 
 def difference_text(row: Difference) -> str:
@@ -86,10 +91,6 @@ def difference_text(row: Difference) -> str:
 def _differ(ours: Section, theirs: Section, path: KeyPath) -> bool:
     """Whether two sections' classes are a difference. Two configs of unrelated schemas compare by their keys alone."""
     return ours.owner is not theirs.owner and (bool(path) or descends(ours, theirs) or descends(theirs, ours))
-
-
-def _origin(config: object, result: Result, path: KeyPath, side: str) -> Origin:
-    return (result.history.origin(path) if isinstance(config, Resolved) else None) or Origin(side)
 
 
 def _shown(mismatch: Mismatch, sides: list[Any]) -> tuple[KeyPath, list[Any]]:

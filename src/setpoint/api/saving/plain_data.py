@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
-from setpoint.api.saving.snapshots import result_of
+from setpoint.api.saving.given_configs import snapshot_of
 from setpoint.formats import nodes
-from setpoint.schema.catalog import Codecs
-from setpoint.schema.leaves import spell
-from setpoint.values.bases import TaggedBase
+from setpoint.schema.codecs.given import Codecs
+from setpoint.values.bases import Tagged
+from setpoint.values.trees import leaves, spell
 
 
 def to_dict(
@@ -24,12 +24,14 @@ def to_dict(
         types: The codecs of the program's own types. A `Resolved` knows them already.
         secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
     """
-    data: dict[str, Any] = json_safe(result_of(config, types, secrets).data)
-    return {nodes.dotted(path): value for path, value in _leaves(data, ())} if dotted else data
+    data: dict[str, Any] = json_safe(snapshot_of(config, types, secrets).data)
+    if not dotted:
+        return data
+    return {nodes.dotted(path): value for path, value in leaves(data) if path}
 
 
 def json_safe(value: Any) -> Any:
-    if isinstance(value, TaggedBase):
+    if isinstance(value, Tagged):
         return {"__tag__": value.tag, "__value__": json_safe(value.value)}
     if isinstance(value, dict):
         return {spell(key): json_safe(item) for key, item in value.items()}
@@ -37,11 +39,3 @@ def json_safe(value: Any) -> Any:
         return [json_safe(item) for item in value]
     is_text = isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value))
     return str(value) if is_text else value
-
-
-def _leaves(data: dict[str, Any], path: nodes.KeyPath) -> Iterator[tuple[nodes.KeyPath, Any]]:
-    for key, value in data.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, (*path, key))
-        else:
-            yield (*path, key), value

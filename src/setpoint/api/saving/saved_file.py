@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Collection
 
 from setpoint.api.resolved import Resolved
+from setpoint.api.saving.given_configs import snapshot_of
 from setpoint.api.saving.saver import Saver
-from setpoint.api.saving.snapshots import result_of
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import refusal
-from setpoint.schema.catalog import Codecs
+from setpoint.schema.codecs.given import Codecs
 from setpoint.storage import write_atomically
 
 
@@ -66,7 +66,7 @@ def _text(config: object, types: Codecs | None, secrets: Collection[str], **mann
     is_resolved = isinstance(config, Resolved)
     if manner["origins"] and not is_resolved:
         raise TypeError("only a `Resolved` knows its origins: ask `cli` or `load` for `Resolved[...]`")
-    saver = Saver(result_of(config, types, secrets), **manner)
+    saver = Saver(snapshot_of(config, types, secrets), **manner)
     text = saver.text()
     for warning in saver.problems("warning") + (saver.forbidden_names(text) if is_resolved else []):
         warnings.warn(str(warning), stacklevel=3)

@@ -2,84 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from setpoint.api.saving.saved_credentials import SavedCredentials, public_header
-from setpoint.diagnostics.credentials import is_distinctive
+from setpoint.api.saving.reruns import read_back
+from setpoint.api.saving.snapshots import Snapshot, template_from
+from setpoint.api.saving.withheld import public_header, secret_edits
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.model import LEFT_OUT, Detail, Diagnostic, Severity
+from setpoint.diagnostics.model import Detail, Diagnostic, Severity
 from setpoint.diagnostics.report import refusal
-from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, Source, Span
-from setpoint.engine.loader import Loader
+from setpoint.diagnostics.spans import DEFAULT, TUNED
+from setpoint.engine.construct import Constructor
+from setpoint.engine.options import LoadOptions
+from setpoint.engine.parts import decode_part
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import FOLDER_REFERENCE
-from setpoint.formats import nodes
-from setpoint.formats.edits import ADD, Edit
-from setpoint.formats.nodes import KeyPath, dotted, is_within
+from setpoint.formats.nodes import KeyPath, MappingNode, dotted, is_within
 from setpoint.output import yaml_text
 from setpoint.output.json_text import json_text
 from setpoint.schema.comparison import Mismatch, equal, mismatches
-from setpoint.schema.encoder import (
-    HIDDEN,
-    Encoder,
-    Fields,
-    Hidden,
-    Name,
-    Opaque,
-    contains,
-    has_secret,
-    part_at,
-    target_names,
-)
-from setpoint.schema.leaves import spell
-from setpoint.schema.shapes import FAILED, OMITTED, Call, Draft, Section, Sentinel
-from setpoint.values.tagged import Tagged
+from setpoint.schema.encoder import Encoder, Fields, Hidden, Name, Opaque, has_secret, target_names
+from setpoint.schema.sections import Call, Draft, Section
+from setpoint.schema.shapes import FAILED, OMITTED, Sentinel
+from setpoint.secrets.saved import StandIns
+from setpoint.secrets.scrubber import LEFT_OUT
+from setpoint.values.bases import Tagged
+from setpoint.values.markers import TunedBase
+from setpoint.values.trees import contains, leaves, spell
 
 _ABSENT = Sentinel("absent")
-
-
-def secret_edits(secrets: Iterable[tuple[Iterable[str], Any]]) -> list[Edit]:
-    """Gives a rerun the secrets that its file leaves out."""
-    at = Span(Source("the secrets", ENVIRONMENT))
-    return [Edit(ADD, tuple(path), nodes.ValueNode(value, at), at) for path, value in secrets]
-
-
-def secrets_of(result: Result) -> list[Any]:
-    """Each value that a saved config leaves out: its key, itself, and its secret parts."""
-    secrets = result.secret_values()
-    found = [[list(path), value, list(_hidden_parts(result, path, value))] for path, value in secrets.items()]
-    if result.is_raw:  # its references are saved as written, and the program reads their variables later
-        parts = {
-            path: texts & result.finder.variables.keys() & result.finder.texts
-            for path, texts in result.finder.at.items()
-        }
-        for key, _, texts in secrets_of(result.evaluated) if result.evaluated is not result else ():
-            parts.setdefault(tuple(key), set()).update(map(str, texts))
-        for path in sorted(parts.keys() - secrets.keys()):
-            found += _reference_at(result, path, sorted(parts[path])) if parts[path] else []
-    return found
-
-
-def _reference_at(result: Result, path: KeyPath, parts: list[str]) -> list[Any]:
-    try:
-        written = part_at(result.revealed, path)
-    except (IndexError, ValueError):  # it was in a list that a later layer replaced
-        return []
-    return [[list(path), written, parts]] if isinstance(written, str) and "${" in written else []
-
-
-def _hidden_parts(result: Result, path: KeyPath, real: Any) -> Iterator[Any]:
-    """A credential that is a plain word is not among them, since it would be masked in every log."""
-    shown = result.data_at(path)
-    if path in result.credentials:
-        text, stretches = result.credentials[path]
-        yield from filter(is_distinctive, (text[start:end] for start, end in stretches))
-    elif shown is HIDDEN:
-        yield real
-    elif isinstance(shown, dict | list):
-        for key in shown if isinstance(shown, dict) else range(len(shown)):
-            yield from _hidden_parts(result, (*path, spell(key)), real[key])
 
 
 class _SectionEncoder(Encoder):
@@ -96,14 +47,16 @@ class Saver:
 
     def __init__(
         self,
-        result: Result,
+        snapshot: Snapshot,
         *,
         as_json: bool = False,
         changed_only: bool = False,
         origins: bool = False,
         untuned: bool = False,
     ) -> None:
-        self.result = result
+        self.snapshot = snapshot
+        self.result = result = snapshot.result
+        self.catalog = snapshot.catalog
         self.as_json = as_json
         self.changed_only = changed_only
         self.origins = origins
@@ -112,13 +65,16 @@ class Saver:
         # Factories run afresh here, so a default that differs each time never counts as unchanged.
         defaults = self._read_back(None)
         self.defaults = self._encoded(defaults.draft, named=False)
-        self._credentials = SavedCredentials(result, defaults)
+        self._with_no_file = Snapshot(defaults)
+        self._stand_ins = StandIns(
+            snapshot.credentials, snapshot.finder, has_references=result.options.rules.interpolates
+        )
         self.unwritable: set[KeyPath] = set()  # their text does not read back
         self.left_to_default: set[KeyPath] = set()  # unwritable too, but the default supplies them
         # A rerun gets these right only if the file does not set them.
-        self.omitted = result.paths_left_to_tables() if untuned else set()
-        self.templates = result.computed_from(self.omitted)
-        self.with_run_folder = result.paths_with_run_folder() if result.loader.run else set()
+        self.omitted = left_to_tables(snapshot) if untuned else set()
+        self.templates = snapshot.computations.computed_from(self.omitted)
+        self.with_run_folder = snapshot.computations.with_run_folder() if result.options.run else set()
         self.secrets: dict[str, None] = {}
         self._problems: dict[KeyPath, tuple[str, str]] = {}  # each with its remedy
 
@@ -131,7 +87,7 @@ class Saver:
         changes = self._repaired(self._changes(rerun))
         text = self._written() if self.unwritable or self.omitted or changes else text
         for change in changes:
-            path, problem, remedy = _explained(change, is_loaded=self.result.request is not None)
+            path, problem, remedy = _explained(change, is_loaded=self.snapshot.is_loaded)
             self._problems.setdefault(path, (problem, remedy))
         return text
 
@@ -145,7 +101,7 @@ class Saver:
 
     def forbidden_names(self, text: str) -> list[Diagnostic]:
         """A warning for each name in the text that the program's own options would not let a file use."""
-        found = self.result.read_back(self._files(text)).diagnostics() if self.names else []
+        found = read_back(self.result, self._files(text)).diagnostics() if self.names else []
         return [
             Diagnostic(
                 "unsaved-value", "warning", f"a rerun will find that {d.message}", _detail=Detail(help=d._detail.help)
@@ -155,10 +111,10 @@ class Saver:
         ]
 
     def _encoded(self, draft: Any, *, named: bool = True) -> Any:
-        result = self.result
-        sections = result.named_sections if named else ()
-        encoder = _SectionEncoder(result.catalog, result.secret_paths, named=sections, finder=result.finder)
-        return encoder.encode(draft, result.catalog.root)
+        snapshot = self.snapshot
+        sections = snapshot.named_sections if named else ()
+        encoder = _SectionEncoder(self.catalog, snapshot.redactor.paths, named=sections, finder=snapshot.finder)
+        return encoder.encode(draft, self.catalog.root)
 
     def _written(self) -> str:
         self._problems = {}
@@ -167,40 +123,41 @@ class Saver:
         if self.as_json:
             return json_text(data)
         header = f"# Secrets left out: {yaml_text.one_line(listed(self.secrets))}\n" if self.secrets else ""
-        header += public_header(self.result.finder.public)
-        header = header if self.changed_only else self.result.header + header
+        header += public_header(self.snapshot.finder.public)
+        if not self.changed_only:
+            header = self.result.merged.selection.header(self.result.redactor) + header
         return header + yaml_text.document(data, self._origin if self.origins else None)
 
     def _origin(self, path: KeyPath) -> str:
-        origin, request = self.result.history.origin(path), self.result.request
-        if origin and request and request.saved and origin.source == request.saved.source.name:
+        origin, request = self.snapshot.history.origin(path), self.result.merged.request
+        if origin and request.saved and origin.source == request.saved.source.name:
             return (request.saved.source.first_origins or {}).get(origin.line or 0, str(origin))
         return str(origin or "")
 
     def _equal(self, left: Any, right: Any) -> bool:
-        return equal(left, right, self.result.catalog)
+        return equal(left, right, self.catalog)
 
     def _files(self, text: str) -> dict[str, str]:
         return {"saved.json" if self.as_json else "saved.yaml": text}
 
     def _read_back(self, text: str | None) -> Result:
         """What a rerun gets from the text and the secrets, or with None from the defaults alone."""
-        files, secrets = ({}, {}) if text is None else (self._files(text), self.result.secret_values())
-        rerun = self.result.read_back(files, edits=secret_edits(secrets.items()), allow_targets=self.names)
+        files, secrets = ({}, {}) if text is None else (self._files(text), self.snapshot.secret_values)
+        rerun = read_back(self.result, files, edits=secret_edits(secrets.items()), allow_targets=self.names)
         if rerun.draft is None:
             raise refusal("limit", "the config is too large to load back, so it is not saved")
         return rerun
 
     def _misread(self, rerun: Result) -> Iterator[KeyPath]:
         """The values that come back as other data, or not at all."""
-        for mismatch in mismatches(self.full, self._encoded(rerun.draft), self.result.catalog):
+        for mismatch in mismatches(self.full, self._encoded(rerun.draft), self.catalog):
             if not has_secret(mismatch.left) and mismatch.left is not OMITTED:
                 yield mismatch.path
 
     def _changes(self, rerun: Result) -> list[Mismatch]:
         """Where the program would get other objects, apart from what is known already."""
         known = self.left_to_default | self._problems.keys()
-        found = mismatches(self.result.draft, rerun.draft, self.result.catalog, rerun.construct)
+        found = mismatches(self.result.draft, rerun.draft, self.catalog, Constructor(rerun.decoded).make)
         return [change for change in found if not is_within(change.path, known)]
 
     def _repaired(self, changes: list[Mismatch]) -> list[Mismatch]:
@@ -260,7 +217,7 @@ class Saver:
 
     def _scalar(self, value: Any, path: KeyPath) -> Any:
         """The run's folder is written as a reference, so that a rerun does not write into it."""
-        text, run = value if self.result.is_raw else yaml_text.literal(value), self.result.loader.run
+        text, run = value if self.snapshot.is_raw else yaml_text.literal(value), self.result.options.run
         if run and isinstance(text, str) and is_within(path, self.with_run_folder):
             return text.replace(yaml_text.literal(run.folder), FOLDER_REFERENCE)
         return text
@@ -271,15 +228,15 @@ class Saver:
             return False
         remade = contains(value, Opaque) and not isinstance(value, dict) and value == default
         return self._equal(value, default) or (
-            remade and getattr(self.result.history.origin(path), "source", "") == DEFAULT.name
+            remade and getattr(self.snapshot.history.origin(path), "source", "") == DEFAULT.name
         )
 
     def _mapping(self, value: dict[Any, Any], default: Any, path: KeyPath, prune: bool) -> dict[Any, Any]:
         kept: dict[Any, Any] = {}
         if isinstance(value, Fields) and getattr(default, "section", None) is not value.section:
-            empty = nodes.MappingNode({}, {}, DEFAULT, form=value.section)
-            draft = Loader(self.result.catalog).preview_part(empty, value.section, path).draft
-            default = _SectionEncoder(self.result.catalog, self.result.secret_paths).encode(draft, value.section, path)
+            empty = MappingNode({}, {}, DEFAULT, form=value.section)
+            draft = decode_part(LoadOptions(self.catalog), empty, value.section, path).draft
+            default = _SectionEncoder(self.catalog, self.snapshot.redactor.paths).encode(draft, value.section, path)
             prune = False
         elif not isinstance(value, Fields) and isinstance(default, dict) and list(default | value) != list(value):
             kept["_inherited_"], default = False, None  # a key that was removed or moved stays so
@@ -291,18 +248,33 @@ class Saver:
 
     def _secret(self, path: KeyPath, *, has_default: bool, prune: bool) -> Any:
         """A value that only uses a secret is written as the interpolation that gave it."""
-        if path in self.result.secret_templates:
-            return self.result.secret_templates[path]
-        if path not in self.result.credentials:
+        if path in self.snapshot.secret_templates:
+            return self.snapshot.secret_templates[path]
+        if path not in self.snapshot.credentials:
             self.secrets[dotted(path)] = None
             return _ABSENT
-        text = self._credentials.text(path)
-        is_default = has_default and self._credentials.is_default(path)
+        text = template_from(self._stand_ins.pieces(path), is_raw=self.snapshot.is_raw)
+        default = self._with_no_file.credentials.get(path) if has_default else None
+        is_default = default is not None and default.text == self.snapshot.credentials[path].text
         if is_default and (prune or LEFT_OUT in text):
             return _ABSENT
         if LEFT_OUT in text:
             self.secrets[dotted(path)] = None
         return text
+
+
+def left_to_tables(snapshot: Snapshot) -> set[KeyPath]:
+    """The values that a tuned table sets, or could set on another device."""
+    navigator = snapshot.result.navigator
+    if not navigator.notes.traits.has_tables:
+        return set()
+    found = set()
+    for section in navigator.marked_places(TunedBase):
+        for path, value in leaves(snapshot.data_at(section.path) or {}, section.path):
+            place = navigator.find(path)
+            if place and value != {} and (place.node is None or place.node.source.rank <= TUNED):
+                found.add(path)
+    return found
 
 
 def _explained(change: Mismatch, *, is_loaded: bool) -> tuple[KeyPath, str, str]:

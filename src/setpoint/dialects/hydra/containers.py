@@ -14,34 +14,68 @@ from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException, ReadonlyConfigError
 
 from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
-from setpoint.dialects.hydra.merge import written_value
 from setpoint.dialects.hydra.store import nodes_of
-from setpoint.engine.merge import Merger
+from setpoint.engine.merged import Merged
+from setpoint.engine.navigation import Navigator
+from setpoint.engine.parts import written_value
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode, dotted
 from setpoint.formats.templates import MISSING, escaped
 from setpoint.formats.untyped import read_untyped
-from setpoint.schema.leaves import spell
+from setpoint.schema.codecs.standard import is_path_tag
 from setpoint.schema.shapes import UNTYPED
-from setpoint.schema.standard import is_path_tag
+from setpoint.values.trees import spell
 
 _FROM_TYPES = Span(Source("the default of a structured config"))
 
 
 class Container:
-    """Keeps `config` and the merger's tree in step. The tree gains the defaults and the conversions of the types."""
+    """Keeps `config` and a merged tree in step. The tree gains the defaults and the conversions of the types.
 
-    def __init__(self, merger: Merger, config: DictConfig | None = None, report: Report | None = None) -> None:
-        self.config = OmegaConf.create() if config is None else config
-        self._merger = merger
-        self._report = report or merger.report
-        self._tried: set[tuple[object, ...]] = set()
-        self._refused: set[KeyPath] = set()
+    Attributes:
+        tried: The places of the values that were set in `config`, or refused by it.
+        refused: The keys whose values it refused.
+    """
 
-    def compose(self, layers: list[Node], typed: dict[Node, tuple[str, Any]], *, is_outdated: bool) -> None:
+    def __init__(self) -> None:
+        self.config = OmegaConf.create()
+        self.tried: set[tuple[object, ...]] = set()
+        self.refused: set[KeyPath] = set()
+
+    def compose(
+        self, merged: Merged, layers: list[Node], typed: dict[Node, tuple[str, Any]], *, is_outdated: bool
+    ) -> Merged:
         """Merge the layers again, with their types. With `is_outdated`, a saved config takes their values' place."""
-        report, self._report = self._report, Report() if is_outdated else self._report
+        transfer = _Transfer(self, merged, Report() if is_outdated else merged.report.copy())
+        with recording(transfer.report):
+            transfer.merge_layers(layers, typed)
+        if not is_outdated:
+            return transfer.of_whole_tree(is_final=False)
+        self.refused.clear()
+        return self.follow(merged)
+
+    def follow(self, merged: Merged) -> Merged:
+        """The config gets the tree's keys, and no others."""
+        return _Transfer(self, merged, merged.report.copy()).of_whole_tree(is_final=True)
+
+
+def merge_into(config: DictConfig, merged: Merged, node: Node, path: KeyPath) -> None:
+    """What the config refuses is left out."""
+    _Transfer(Container(), merged, Report()).merge(config, node, path)
+
+
+class _Transfer:
+    """One pass between a tree and a container."""
+
+    def __init__(self, container: Container, merged: Merged, report: Report) -> None:
+        self.config, self._tried, self._refused = container.config, container.tried, container.refused
+        self.report = report
+        self._merged = merged
+        self._navigator = Navigator(merged, report)
+
+    def merge_layers(self, layers: list[Node], typed: dict[Node, tuple[str, Any]]) -> None:
         for layer in layers:
             if layer in typed:
                 self._merge_typed(layer, *typed[layer])
@@ -52,17 +86,16 @@ class Container:
             if _is_filled(holder) and OmegaConf.is_missing(holder, "defaults"):
                 with read_write(holder), open_dict(holder):
                     del holder["defaults"]
-        self._report = report
-        if is_outdated:
-            self._refused.clear()
-            self.follow_tree()
-        else:
-            self.merge(self.config, self._merger.state.root, ())
-            self._update_tree()
 
-    def follow_tree(self) -> None:
-        self.merge(self.config, self._merger.state.root, (), is_final=True)
-        self._update_tree()
+    def of_whole_tree(self, *, is_final: bool) -> Merged:
+        """Into the config, and back."""
+        root = self._merged.root
+        if not self.report.aborted:
+            with recording(self.report):
+                self.merge(self.config, root, (), is_final=is_final)
+                data = _raw(self.config)
+                root = self._updated(root, _with_text_paths(data) if self._navigator.catalog.is_lazy else data, ())
+        return self._merged._replace(root=root, report=self.report)
 
     def _merge_typed(self, layer: Node, package: str, config: Any) -> None:
         config = copy.deepcopy(config)
@@ -74,7 +107,7 @@ class Container:
         try:
             self.config.merge_with(config)
         except OmegaConfBaseException as error:
-            self._report.error("invalid-value", f"this config cannot be merged: {_reason(error)}", layer)
+            self.report.error("invalid-value", f"this config cannot be merged: {_reason(error)}", layer)
         self._note_tried(layer, ())
 
     def _note_tried(self, node: Node, path: KeyPath) -> None:
@@ -84,16 +117,16 @@ class Container:
 
     def merge(self, config: DictConfig, node: Node, path: KeyPath, *, is_final: bool = False) -> None:
         """With `is_final`, the node has all the keys: others are removed, and new ones need no field."""
-        node = self._merger.try_open(node, UNTYPED)
+        node = self._navigator.try_open(node, UNTYPED)
         if not isinstance(node, MappingNode):
             return
-        hidden = () if path else self._merger.state.loader.dialect.hidden_keys
+        hidden = () if path else self._merged.options.rules.hidden_keys
         keys = {_key_of(node, text): text for text in node.entries if text not in hidden}
         for key in [key for key in config if is_final and _plain_key(key) not in keys]:
             with self._reporting(config, node, node, (*path, spell(key))), open_dict(config):
                 del config[key]
         for key, text in keys.items():
-            child, inner = self._merger.try_open(node.entries[text], UNTYPED), (*path, text)
+            child, inner = self._navigator.try_open(node.entries[text], UNTYPED), (*path, text)
             if inner in self._refused and not _holds(config, key):
                 continue
             with self._reporting(config, node.keys.get(text, child), child, inner):
@@ -127,7 +160,7 @@ class Container:
         if isinstance(node, TaggedNode) and node.tag == "!!binary":
             with suppress(ValueError):  # OmegaConf then refuses the tag
                 return base64.b64decode(getattr(node.node, "text", ""))
-        data = written_value(self._merger, node, path)
+        data = written_value(self._merged, node, path)
         return escaped(data) if isinstance(data, str) and "${" in data and not node.source.interpolates else data
 
     @contextmanager
@@ -138,22 +171,17 @@ class Container:
         except (ConfigAttributeError, ConfigKeyError):
             self._refused.add(path)
             message = f"`{getattr(OmegaConf.get_type(config), '__name__', 'the config')}` has no field `{path[-1]}`"
-            self._report.error("unknown-key", message, key, suggest(path[-1], map(str, config), "fields"))
+            self.report.error("unknown-key", message, key, suggest(path[-1], map(str, config), "fields"))
         except ReadonlyConfigError:
             self._refused.add(path)
-            self._report.error("invalid-value", f"`{name}` cannot be changed: its structured config is frozen", node)
+            self.report.error("invalid-value", f"`{name}` cannot be changed: its structured config is frozen", node)
         except OmegaConfBaseException as error:
             self._refused.add(path)
-            reason = "" if self._merger.state.loader.has_secrets else f": {_reason(error)}"
-            self._report.error("invalid-value", f"OmegaConf refuses the value of `{name}`{reason}", node)
-
-    def _update_tree(self) -> None:
-        state = self._merger.state
-        data = _raw(self.config)
-        state.root = self._updated(state.root, _with_text_paths(data) if state.catalog.is_lazy else data, ())
+            reason = "" if self._merged.options.has_secrets else f": {_reason(error)}"
+            self.report.error("invalid-value", f"OmegaConf refuses the value of `{name}`{reason}", node)
 
     def _updated(self, node: Node, data: Any, path: KeyPath) -> Node:
-        opened = self._merger.try_open(node, UNTYPED)
+        opened = self._navigator.try_open(node, UNTYPED)
         if path in self._refused:
             return node
         if isinstance(opened, MappingNode) and isinstance(data, dict):
@@ -167,7 +195,7 @@ class Container:
                     changed.entries[text] = self._updated(opened.entries[text], item, (*path, text))
             changed.entries |= {text: item for text, item in opened.entries.items() if text not in changed.entries}
             return changed
-        is_same = node.source.interpolates and repr(written_value(self._merger, node, path)) == repr(data)
+        is_same = node.source.interpolates and repr(written_value(self._merged, node, path)) == repr(data)
         if is_same or not isinstance(data, str) or node.source.interpolates:
             return node if is_same else nodes_of(data, node)
         return nodes_of(data, Span(Source(node.source.name, node.source.rank)))  # its text is escaped by now

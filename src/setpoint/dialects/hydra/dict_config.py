@@ -15,48 +15,47 @@ from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from setpoint.diagnostics.codes import Code
-from setpoint.diagnostics.report import Report, refusal
-from setpoint.dialects.hydra.containers import Container
-from setpoint.dialects.hydra.merge import node_at
+from setpoint.diagnostics.report import refusal
+from setpoint.dialects.hydra.containers import Container, merge_into
 from setpoint.dialects.hydra.resolvers import python_version
-from setpoint.engine.merge import Merger
-from setpoint.engine.unread_references import broken_references
-from setpoint.formats.nodes import Node
+from setpoint.dialects.hydra.tree_merge import TreeSelection
+from setpoint.engine.forms import children_of
+from setpoint.engine.merged import Merged
+from setpoint.engine.parts import broken_references
 from setpoint.formats.templates import escaped
 
 
-def dict_config(merger: Merger) -> DictConfig:
+def dict_config(merged: Merged) -> tuple[Merged, DictConfig]:
     """The merged tree, in struct mode."""
-    loader = merger.state.loader
-    container: Container | None = getattr(merger.state.stack, "container", None)
+    options = merged.options
+    container = merged.selection.container if isinstance(merged.selection, TreeSelection) else None
     if container is None:
-        container = Container(merger)
-        container.follow_tree()
+        container = Container()
+        merged = container.follow(merged)
     config = container.config
-    _warn_of_broken_references(merger)
     OmegaConf.set_struct(config, True)
     resolvers: dict[str, Callable[..., Any]] = {}
-    if run := loader.run:
+    if run := options.run:
         resolvers["run"] = lambda key: {"dir": run.folder}[key]
-    if "hydra" in loader.dialect.hidden_keys:
+    if "hydra" in options.rules.hidden_keys:
         started = datetime.fromtimestamp((run and run.started) or time.time())
-        node = node_at(merger, ("hydra",))
-        holder = cache(lambda: with_hydra_node(merger, config, node))
+        holder = cache(lambda: with_hydra_node(merged, config))
         resolvers |= {
             "now": lambda pattern: started.strftime(pattern),
             "hydra": lambda key: OmegaConf.select(_running_job() or holder().hydra, key),
             "python_version": python_version,
         }
-    for name, resolver in (resolvers | dict(loader.resolvers)).items():
+    for name, resolver in (resolvers | dict(options.resolvers)).items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)
-    return config
+    return _with_broken_references(merged), config
 
 
-def _warn_of_broken_references(merger: Merger) -> None:
-    """They are no errors, since the program may never read them, or may first add the keys."""
-    hidden = merger.state.loader.dialect.hidden_keys
-    paths = [(key,) for key in getattr(merger.state.root, "entries", ()) if key not in hidden]
-    merger.report.extend(finding.replace(severity="warning") for finding in broken_references(merger, paths))
+def _with_broken_references(merged: Merged) -> Merged:
+    """They are only warnings, since the program may never read them, or may first add the keys."""
+    paths = [(key,) for key in children_of(merged.visible_root)]
+    report = merged.report.copy()
+    report.extend(finding.replace(severity="warning") for finding in broken_references(merged, paths))
+    return merged._replace(report=report)
 
 
 def arguments_of(node: Any, runtime: Mapping[str, Any]) -> Any:
@@ -86,16 +85,16 @@ def _running_job() -> Any:
     return None
 
 
-def with_hydra_node(merger: Merger, config: DictConfig, node: Node | None) -> DictConfig:
+def with_hydra_node(merged: Merged, config: DictConfig) -> DictConfig:
     """A copy of a config that also has the `hydra` node, in Hydra's own class if that is installed."""
     settings = _hydra_defaults()
-    if node:
-        Container(merger, report=Report()).merge(settings, node, ("hydra",))
+    if node := merged.hidden.get("hydra"):
+        merge_into(settings, merged, node, ("hydra",))
     holder = copy.deepcopy(config)
     with read_write(holder), open_dict(holder):
         holder.hydra = settings
     OmegaConf.set_readonly(holder.hydra, False)
-    run = merger.state.loader.run
+    run = merged.options.run
     is_own = run and run.is_own
     with suppress(Exception):  # it stays a reference, which fails if it is read
         holder.hydra.run.dir = run.folder if run and is_own else holder.hydra.run.dir

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
-from setpoint.dialects.hydra.merge import node_at, written_value
-from setpoint.engine.admission import Admission, Inadmissible
+from setpoint.engine.allow_list import AllowList, NotAllowed
 from setpoint.engine.dialect import Job
+from setpoint.engine.navigation import Navigator
+from setpoint.engine.parts import untyped_value_at, written_value
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
 from setpoint.formats.nodes import KeyPath
@@ -33,18 +34,21 @@ _STREAMS = ("ext://sys.stdout", "ext://sys.stderr")
 class HydraJob(Job):
     """The tree's settings for the job apply only `in_own_folder`. Raises ConfigError."""
 
-    def __init__(self, result: Result, in_own_folder: bool) -> None:
-        self._result, self._merger = result, result.hidden_merger()
+    def __init__(self, result: Result, data: Callable[[], Any], in_own_folder: bool) -> None:
+        self._result, self._data = result, data
+        self._navigator = Navigator(result.merged)
         self._undo = ExitStack()
-        self._folder = result.loader.run.folder if result.loader.run and in_own_folder else None
+        self._folder = result.options.run.folder if result.options.run and in_own_folder else None
         keys = (*_LOGGING, "verbose", "output_subdir", "overrides.task", "job.chdir", "job.env_set")
-        self._settings = {key: result.hidden_value(("hydra", *key.split("."))) for key in keys} if self._folder else {}
+        self._settings = (
+            {key: untyped_value_at(result.merged, ("hydra", *key.split("."))) for key in keys} if self._folder else {}
+        )
         report = Report()
         for key in _LOGGING:
             names = _imported_names(self._settings.get(key), ("hydra", key), ("class", "()"))
             self._check_names(names, _LOGGING_PACKAGES, report)
         self._callbacks: Callbacks | None = None
-        self._callbacks_node = node_at(self._merger, ("hydra", "callbacks")) if self._folder else None
+        self._callbacks_node = self._navigator.node_at(("hydra", "callbacks")) if self._folder else None
         if getattr(self._callbacks_node, "entries", None):
             self._check_callbacks(report)
         else:
@@ -58,23 +62,25 @@ class HydraJob(Job):
             report.error("missing-extra", "the tree's callbacks need Hydra", self._callbacks_node, remedy)
             return
         path = ("hydra", "callbacks")
-        names = list(_imported_names(written_value(self._merger, self._callbacks_node, path), path, ("_target_",)))
+        names = list(
+            _imported_names(written_value(self._result.merged, self._callbacks_node, path), path, ("_target_",))
+        )
         own = [top for _, name in names if _is_in_project(top := name.partition(".")[0])]
         self._check_names(names, ("hydra.experimental", "hydra_plugins", *own), report)
 
     def _check_names(self, names: Iterable[tuple[KeyPath, str]], packages: Iterable[str], report: Report) -> None:
         """What these name is imported and called, so they are held to the rules of a `_target_`."""
-        admission = Admission((*packages, *self._result.loader.allow_targets), self._result.catalog.module)
+        allow_list = AllowList((*packages, *self._result.options.allow_targets), self._result.options.catalog.module)
         for inner, name in names:
             try:
-                admission.find(name, Targeted(None))
-            except Inadmissible as error:
-                report.error(error.code, str(error), node_at(self._merger, inner), error.help)
+                allow_list.find(name, Targeted(None))
+            except NotAllowed as error:
+                report.error(error.code, str(error), self._navigator.node_at(inner), error.help)
 
     def start(self, saved_text: str, mask: Callable[[str], str] = str) -> None:
-        result, run = self._result, self._result.loader.run
+        result, run = self._result, self._result.options.run
         holder = self._set_hydra_config() if self._callbacks_node or "hydra.core.hydra_config" in sys.modules else None
-        if result.catalog.is_lazy:
+        if result.options.catalog.is_lazy:
             from setpoint.dialects.hydra.held_answers import hold_answers
 
             hold_answers(result.value, run.answers if run else Answers(), self._undo)
@@ -122,13 +128,14 @@ class HydraJob(Job):
         from setpoint.dialects.hydra.dict_config import with_hydra_node
 
         result, holder = self._result, HydraConfig.instance()
-        config = result.value if result.catalog.is_lazy else OmegaConf.create(flags={"allow_objects": True})
-        if not result.catalog.is_lazy:
-            for key, value in result.revealed.items() if isinstance(result.revealed, dict) else ():
+        config = result.value if result.options.catalog.is_lazy else OmegaConf.create(flags={"allow_objects": True})
+        if not result.options.catalog.is_lazy:
+            data = self._data()
+            for key, value in data.items() if isinstance(data, dict) else ():
                 with suppress(OmegaConfBaseException):
                     config[key] = value
         self._undo.callback(setattr, holder, "cfg", holder.cfg)
-        self._own_config, whole = config, with_hydra_node(self._merger, config, node_at(self._merger, ("hydra",)))
+        self._own_config, whole = config, with_hydra_node(result.merged, config)
         holder.set_config(whole)
         return whole
 
@@ -136,7 +143,7 @@ class HydraJob(Job):
         """Scripts that evaluate a run look for these. In a folder that had other files, they may be another run's."""
         import yaml
 
-        run = self._result.loader.run
+        run = self._result.options.run
         texts = {"config.yaml": saved_text, "overrides.yaml": yaml.safe_dump(self._settings["overrides.task"])}
         paths = {os.path.join(folder, name): text for name, text in texts.items()}
         is_own = run and run.records == run.folder and _is_within(folder, run.folder)
@@ -146,7 +153,7 @@ class HydraJob(Job):
 
     def _spare_others_logs(self, settings: dict[str, Any]) -> None:
         """In a folder that had other files, a log that is there already may be another run's."""
-        run, handlers = self._result.loader.run, settings.get("handlers")
+        run, handlers = self._result.options.run, settings.get("handlers")
         if not run or run.records == run.folder or not isinstance(handlers, dict):
             return
         for handler in handlers.values():
@@ -164,7 +171,7 @@ class HydraJob(Job):
                     logging.config.dictConfig(settings)
                 except (ValueError, TypeError, AttributeError, ImportError) as error:
                     message = f"`hydra.{key}` cannot be applied: {error.__cause__ or error}"
-                    raise refusal("invalid-value", message, at=node_at(self._merger, ("hydra", key))) from None
+                    raise refusal("invalid-value", message, at=self._navigator.node_at(("hydra", key))) from None
         verbose = self._settings["verbose"]
         for name in verbose if isinstance(verbose, list) else [verbose] if verbose else []:
             logging.getLogger(None if name is True else str(name)).setLevel(logging.DEBUG)

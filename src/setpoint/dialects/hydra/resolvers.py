@@ -6,64 +6,69 @@ import datetime
 import os
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import nodes_of
-from setpoint.engine.resolvers import STANDARD, KnownOnlyAtLaunch, Resolver, Unresolvable, arguments, as_text
+from setpoint.engine.interpolation.resolvers import (
+    STANDARD,
+    Evaluation,
+    KnownOnlyAtLaunch,
+    Resolver,
+    Unresolvable,
+    arguments,
+    as_text,
+)
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode, dotted
-from setpoint.formats.templates import Resolution, Text, parse_argument
-from setpoint.schema.shapes import REQUIRED, UNTYPED
-
-if TYPE_CHECKING:
-    from setpoint.engine.interpolation import Interpolator
+from setpoint.formats.templates import Resolution, Template, parse_argument
+from setpoint.schema.shapes import REQUIRED
 
 
-def _select(interpolator: Interpolator, call: Resolution) -> Any:
+def _select(evaluation: Evaluation, call: Resolution) -> Any:
     key, *default = arguments(call, 1, 2, "KEY,default")
-    fallback = interpolator.evaluate(default[0]) if default else None  # a broken default fails even when unused
-    value = interpolator.reference(as_text(interpolator, key), call, optional=True)
+    fallback = evaluation.evaluate(default[0]) if default else None  # a broken default fails even when unused
+    value = evaluation.reference(as_text(evaluation, key), call, optional=True)
     return fallback if value is REQUIRED else value
 
 
-def _env(interpolator: Interpolator, call: Resolution) -> Any:
+def _env(evaluation: Evaluation, call: Resolution) -> Any:
     """The default is read as a value and then written as text, so `1e3` gives `1000.0`."""
     name, *default = arguments(call, 1, 2, "NAME,default")
-    if default and (value := interpolator.evaluate(default[0])) is not None:
-        default = [Text([interpolator.text_of(value)], quoted=True)]
+    if default and (value := evaluation.evaluate(default[0])) is not None:
+        default = [Template([evaluation.text_of(value)], quoted=True)]
     elif default:
-        default = [Text(["null"])]
-    return STANDARD["oc.env"](interpolator, call._replace(arguments=[name, *default]))
+        default = [Template(["null"])]
+    return STANDARD["oc.env"](evaluation, call._replace(arguments=[name, *default]))
 
 
-def _decode(interpolator: Interpolator, call: Resolution) -> Any:
-    text = interpolator.evaluate(*arguments(call, 1, 1, "TEXT"))
+def _decode(evaluation: Evaluation, call: Resolution) -> Any:
+    text = evaluation.evaluate(*arguments(call, 1, 1, "TEXT"))
     if text is None:
         return None
     if not isinstance(text, str):
         raise Unresolvable("is given a value that is not text", "use the value as it is, or put it in quotes")
     argument = parse_argument(text)
-    if isinstance(argument, Text) and not argument.quoted and text != text.strip():  # outer spaces count as text
+    if isinstance(argument, Template) and not argument.quoted and text != text.strip():  # outer spaces count as text
         before, after = text[: len(text) - len(text.lstrip())], text.lstrip()[len(text.strip()) :]
-        argument = Text([before, *argument.parts, after], quoted=True)
-    return interpolator.evaluate(argument)
+        argument = Template([before, *argument.parts, after], quoted=True)
+    return evaluation.evaluate(argument)
 
 
-def _now(interpolator: Interpolator, call: Resolution) -> str:
-    pattern = as_text(interpolator, *arguments(call, 1, 1, "%Y-%m-%d"))
-    started = (interpolator.run and interpolator.run.started) or interpolator.cache.setdefault("now", time.time())
+def _now(evaluation: Evaluation, call: Resolution) -> str:
+    pattern = as_text(evaluation, *arguments(call, 1, 1, "%Y-%m-%d"))
+    started = (evaluation.run and evaluation.run.started) or evaluation.cache.setdefault("now", time.time())
     try:
         return datetime.datetime.fromtimestamp(started).strftime(pattern)
     except ValueError:
         raise Unresolvable("is not a valid format for a time") from None
 
 
-def _hydra(interpolator: Interpolator, call: Resolution) -> Any:
-    key = as_text(interpolator, *arguments(call, 1, 1, "runtime.cwd"))
-    value = interpolator.reference("hydra." + ("run.dir" if key == "runtime.output_dir" else key), call, optional=True)
+def _hydra(evaluation: Evaluation, call: Resolution) -> Any:
+    key = as_text(evaluation, *arguments(call, 1, 1, "runtime.cwd"))
+    value = evaluation.reference("hydra." + ("run.dir" if key == "runtime.output_dir" else key), call, optional=True)
     if value is REQUIRED:
         remedy = f"give it yourself: `hydra.{key}=VALUE`"
         raise KnownOnlyAtLaunch("is known only while Hydra itself runs the program", remedy)
@@ -71,8 +76,8 @@ def _hydra(interpolator: Interpolator, call: Resolution) -> Any:
 
 
 def _of_mapping(part: str) -> Resolver:
-    def resolver(interpolator: Interpolator, call: Resolution) -> list[Any]:
-        value = interpolator.reference(as_text(interpolator, *arguments(call, 1, 1, "KEY")), call)
+    def resolver(evaluation: Evaluation, call: Resolution) -> list[Any]:
+        value = evaluation.reference(as_text(evaluation, *arguments(call, 1, 1, "KEY")), call)
         if not isinstance(value, dict):
             raise Unresolvable("does not name a mapping")
         return list(getattr(value, part)())
@@ -80,9 +85,9 @@ def _of_mapping(part: str) -> Resolver:
     return resolver
 
 
-def _create(interpolator: Interpolator, call: Resolution) -> Any:
+def _create(evaluation: Evaluation, call: Resolution) -> Any:
     """Text in the new container is read for references again."""
-    value, work = interpolator.evaluate(*arguments(call, 1, 1, "[1,2]")), interpolator.current
+    value, work = evaluation.evaluate(*arguments(call, 1, 1, "[1,2]")), evaluation.current
     if value is None:
         return None
     root: Node | None = nodes_of(value, work.node)
@@ -96,19 +101,16 @@ def _create(interpolator: Interpolator, call: Resolution) -> Any:
             return {value: None} if root else {}
     if not isinstance(root, MappingNode | SequenceNode):
         raise Unresolvable("is given no list, mapping or YAML text")
-    decoder = interpolator.decoder.trial()
-    data = decoder.decode(root, UNTYPED, work.path)
-    work.report.extend(decoder.report.findings)
-    return data
+    return evaluation.value_of(root)
 
 
-def _deprecated(interpolator: Interpolator, call: Resolution) -> Any:
-    key, *message = (as_text(interpolator, argument) for argument in arguments(call, 1, 2, "NEW_KEY,message"))
-    work = interpolator.current
+def _deprecated(evaluation: Evaluation, call: Resolution) -> Any:
+    key, *message = (as_text(evaluation, argument) for argument in arguments(call, 1, 2, "NEW_KEY,message"))
+    work = evaluation.current
     text = message[0] if message else "`$OLD_KEY` is deprecated; use `$NEW_KEY`"
-    if len(interpolator.chain) > 1:  # nothing says that the program reads the key, but another value does
+    if len(evaluation.chain) > 1:  # nothing says that the program reads the key, but another value does
         work.report.warn("renamed-key", text.replace("$OLD_KEY", dotted(work.path)).replace("$NEW_KEY", key), work.node)
-    return interpolator.reference(key, call)
+    return evaluation.reference(key, call)
 
 
 def python_version(level: str = "minor") -> str | None:
@@ -116,8 +118,8 @@ def python_version(level: str = "minor") -> str | None:
     return ".".join(map(str, sys.version_info[:count])) if count else None
 
 
-def _python_version(interpolator: Interpolator, call: Resolution) -> str | None:
-    return python_version(*(as_text(interpolator, level) for level in arguments(call, 0, 1, "minor")))
+def _python_version(evaluation: Evaluation, call: Resolution) -> str | None:
+    return python_version(*(as_text(evaluation, level) for level in arguments(call, 0, 1, "minor")))
 
 
 PROVIDED: dict[str, Resolver] = {

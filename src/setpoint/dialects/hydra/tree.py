@@ -12,11 +12,13 @@ from setpoint.diagnostics.report import Fatal, Finding, Report
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra import saved_runs
 from setpoint.dialects.hydra.composition import Composition
-from setpoint.dialects.hydra.grammar import DIR, NAME, PATH, Axis, place
+from setpoint.dialects.hydra.grammar import DIR, NAME, PATH, Axis, bind, place
 from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.repository import Repository
 from setpoint.dialects.hydra.store import Store
-from setpoint.engine.loader import Loader
+from setpoint.engine.dialect import parse_words
+from setpoint.engine.options import LoadOptions
+from setpoint.engine.parts import decode_part
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import Node, ScalarNode
@@ -38,16 +40,16 @@ class Tree:
     def __init__(
         self,
         location: Location,
-        loader: Loader,
+        options: LoadOptions,
         request: Request,
         files: Files,
         report: Report,
         store: Store | None = None,
     ) -> None:
-        self.location, self._loader, self._files = location, loader, files
+        self.location, self._options, self._files = location, options, files
         flags = request.dialect_flags
         self.further = [home_expanded(layer) if isinstance(layer, str) else layer for layer in request.layers]
-        named = [layer for layer in self.further if isinstance(layer, str) and layer not in loader.presets]
+        named = [layer for layer in self.further if isinstance(layer, str) and layer not in options.presets]
         folder = self._folder(request, PATH) if PATH in flags else location.folder
         self.saved = request.saved
         candidates = named[folder is None and location.has_files :]  # a lone file is a root, whoever wrote it
@@ -75,7 +77,7 @@ class Tree:
             files.read(self._path, request.places.get(NAME) or request.places.get(first or ""))
             raise Fatal("unreadable-file", f"the root of a Hydra tree is a `.yaml` file, not `{self._path}`")
         edits = [edit for edit in request.edits if not isinstance(edit, Axis)]
-        self.composition = Composition(self.repository, edits, partial(_evaluate, loader, report))
+        self.composition = Composition(self.repository, edits, partial(_evaluate, options, report))
 
     def _folder(self, request: Request, flag: str) -> str:
         flags = request.dialect_flags
@@ -91,7 +93,7 @@ class Tree:
         return self._files.is_file(path) and bool(re.search("^defaults:", self._files.read(path).text, re.MULTILINE))
 
     def layers(self) -> list[Node]:
-        is_launch = bool(self._loader.run) or self._loader.catalog.is_lazy
+        is_launch = bool(self._options.run) or self._options.catalog.is_lazy
         return self.composition.layers(self.name, Span(Source(self._path)), with_logging=is_launch)
 
     def earlier_layers(self) -> list[Node]:
@@ -99,16 +101,17 @@ class Tree:
         self.composition.sort_edits()
         own = [edit for edit in self.composition.choosing if edit.key.startswith("hydra/")]
         report = self.repository.report = Report()
-        edits = [*self._loader.parse(self.saved_words).edits, *own]
-        self.composition = Composition(self.repository, edits, partial(_evaluate, self._loader, report))
+        edits = [*parse_words(bind, self._options, self.saved_words).edits, *own]
+        self.composition = Composition(self.repository, edits, partial(_evaluate, self._options, report))
         return self.layers()
 
 
-def _evaluate(loader: Loader, report: Report, node: ScalarNode) -> Any:
+def _evaluate(options: LoadOptions, report: Report, node: ScalarNode) -> Any:
     """The value of a text in a defaults list. It can call resolvers, but there is no config yet to refer to."""
-    result = loader.replace(catalog=catalog_of(dict)).preview_part(node, UNTYPED, ("defaults",))
-    report.extend(finding.replace(skips_input=finding.severity == "error") for finding in result.findings)
-    if result.open_values:
+    decoded = decode_part(options._replace(catalog=catalog_of(dict)), node, UNTYPED, ("defaults",))
+    findings = decoded.merged.report.findings
+    report.extend(finding.replace(skips_input=finding.severity == "error") for finding in findings)
+    if decoded.open_values:
         message = f"`{node.text}` chooses an option that is known only at launch"
         report.add(Finding("missing-value", "warning", message, node, skips_input=True))
-    return FAILED if result.findings or result.open_values else result.draft
+    return FAILED if findings or decoded.open_values else decoded.draft

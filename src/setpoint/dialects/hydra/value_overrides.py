@@ -7,11 +7,13 @@ from functools import partial
 
 from setpoint.diagnostics.hints import closest, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
+from setpoint.diagnostics.report import Finding
 from setpoint.dialects.hydra.grammar import Override
-from setpoint.dialects.hydra.merge import follow, node_at, reconcile
-from setpoint.engine import overrides
-from setpoint.engine.decode import Decoder
-from setpoint.engine.merge import Merger
+from setpoint.dialects.hydra.references import follow, reconcile
+from setpoint.engine.decode.decoder import try_decoding
+from setpoint.engine.merge.merger import Merger
+from setpoint.engine.merge.overrides import apply_edit
+from setpoint.engine.navigation import Cursor
 from setpoint.formats.edits import ADD, REMOVE, Edit
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.formats.untyped import read_untyped
@@ -23,30 +25,35 @@ def apply_override(merger: Merger, edit: Override, groups: Callable[[], list[str
     if len(edit.path) > MAX_NESTING:  # following references looks up every prefix of the path
         raise too_deep(edit.at)
     path = _through_references(merger, edit.path)
-    if not _is_allowed(merger, edit, node_at(merger, path)):
+    if not _is_allowed(merger, edit, merger.node_at(path)):
         return
     if edit.action == ADD and merger.catalog.root is UNTYPED:
         for end in range(1, len(edit.path)):  # a single value or a reference on the way gives way to a mapping
-            if isinstance(node_at(merger, edit.path[:end]), ScalarNode):
-                apply_edit(merger, Edit(ADD, edit.path[:end], MappingNode({}, {}, *edit.position), edit.at))
-    trial = Merger(merger.state, merger.report.trial())
-    apply_edit(trial, Edit(REMOVE, path, edit.value, edit.at) if edit.action == REMOVE else edit)
+            if isinstance(merger.node_at(edit.path[:end]), ScalarNode):
+                mapping = Edit(ADD, edit.path[:end], MappingNode({}, {}, *edit.position), edit.at)
+                merger.report.extend(replace_at(merger, mapping))
+    findings = replace_at(merger, Edit(REMOVE, path, edit.value, edit.at) if edit.action == REMOVE else edit)
     if edit.action == ADD:
         _spell_as_text(merger, edit)
-    for finding in trial.report.findings:
+    for finding in findings:
         if finding.code == "unknown-key" and len(edit.path) == 1 and (group := closest(edit.path[0], groups(), 0.75)):
             finding = finding.replace(help=f"did you mean the group `{group}`?")
         merger.report.add(finding)
 
 
-def apply_edit(merger: Merger, edit: Edit) -> None:
-    overrides.apply(Merger(merger.state, merger.report, partial(reconcile, edited=edit.path)), edit)
+def replace_at(merger: Merger, edit: Edit) -> list[Finding]:
+    """Apply an edit whose value takes the place of a reference. Returns its findings, for the caller to report."""
+    trial = merger.reporting_to(merger.report.trial())
+    trial.reconcile = partial(reconcile, edited=edit.path)
+    apply_edit(trial, edit)
+    merger.root = trial.root
+    return trial.report.findings
 
 
 def _spell_as_text(merger: Merger, edit: Override) -> None:
     """A key that `+` adds is text, even one of digits. The mappings on the edit's path are its own copies."""
     for end, key in enumerate(edit.path):
-        holder = node_at(merger, edit.path[:end])
+        holder = merger.node_at(edit.path[:end])
         if isinstance(holder, MappingNode) and (name := holder.keys.get(key)) and name.source is edit.at.source:
             holder.keys[key] = ScalarNode(key, QUOTED, *name.position)
 
@@ -54,7 +61,7 @@ def _spell_as_text(merger: Merger, edit: Override) -> None:
 def _through_references(merger: Merger, path: KeyPath) -> KeyPath:
     done = path[:1]
     for key in path[1:]:
-        if isinstance(node := node_at(merger, done), ScalarNode):
+        if isinstance(node := merger.node_at(done), ScalarNode):
             target, referred = follow(merger, node, done)
             done = target if isinstance(referred, MappingNode | SequenceNode) else done
         done = (*done, key)
@@ -67,9 +74,9 @@ def _is_allowed(merger: Merger, edit: Override, current: Node | None) -> bool:
         return True
     notes = [f"it is set at {current.origin}"]
     if edit.action == REMOVE:
-        decoder = Decoder(merger.state, report)
-        expected = decoder.value_of(value, UNTYPED, ("", *edit.path))
-        if expected in (None, decoder.value_of(current, UNTYPED, edit.path)):
+        merged = merger.merged()
+        expected = try_decoding(merged, Cursor(("", *edit.path), value, UNTYPED)).draft
+        if expected in (None, try_decoding(merged, Cursor(edit.path, current, UNTYPED)).draft):
             return True
         report.error("bad-argument", f"`{key}` has another value", edit.at, f"write `~{key}` alone", notes)
         return False

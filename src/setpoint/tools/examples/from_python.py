@@ -10,11 +10,12 @@ from typing import Any
 
 from setpoint.api.console import complain
 from setpoint.api.program import Options, Program
+from setpoint.api.resolved import python_overrides
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.processes import cores
 from setpoint.storage import home_expanded
 from setpoint.tools.examples import reports
-from setpoint.tools.examples.model import Result, Status
+from setpoint.tools.examples.model import BlockResult, Status
 from setpoint.tools.examples.project_settings import read_settings
 from setpoint.tools.examples.session import Session
 from setpoint.tools.examples.settings import ExampleSettings
@@ -69,7 +70,7 @@ def check_examples(
         raise TypeError("`only` takes a list of names, not one string")
     if jobs is not None and jobs < 1:
         raise ValueError(f"`jobs` must be at least 1, not {jobs}")
-    request = Program(ExampleSettings, Options()).loader.python_overrides(settings)
+    request = python_overrides(Program(ExampleSettings, Options()).loader, settings)
     chosen, warnings = read_settings(request.edits)
     names = [target.__name__ if isinstance(target, ModuleType) else os.fspath(target) for target in targets]
     with Session(
@@ -82,7 +83,7 @@ def check_examples(
     return list(map(_public, session.results))
 
 
-def _public(result: Result) -> ExampleResult:
+def _public(result: BlockResult) -> ExampleResult:
     block, reason = result.block, result.reason if result.status == "skipped" else ""
     origin, found = Origin(block.passage.path, block.line or None), tuple(reports.diagnostics(result))
     return ExampleResult(block.passage.name, block.label, result.status, result.seconds, origin, found, reason)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from types import CodeType, ModuleType
 
-from setpoint.pysource.definitions import Definition
-from setpoint.pysource.modules import Module
+from setpoint.pysource.modules import Definition, Module
 from setpoint.tools.examples.live_objects import (
     defining_name,
     docstring_of,
@@ -50,7 +49,7 @@ class _Docstring:
         return self.name.removeprefix(f"{self.module}.")
 
 
-class Docstrings:
+class DocstringCollector:
     """Collects docstrings from the modules and objects that are added, and turns them into passages."""
 
     def __init__(self, modules: dict[str, object], is_excluded: Callable[[str], bool]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import io
-import json
 import os
 import re
 import tokenize
@@ -15,10 +14,10 @@ from typing import NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.spans import LINE_END
-from setpoint.storage import write_atomically
+from setpoint.storage import replace_text
 from setpoint.tools.examples.comparison import expected_exception
 from setpoint.tools.examples.excerpts import BLANKLINE
-from setpoint.tools.examples.model import Passage, Problem, Result, Statement
+from setpoint.tools.examples.model import BlockResult, Passage, Problem, Statement
 
 _OPENING = re.compile(r"""[rRuU]?(\"\"\"|''')""")
 _NOT_OUTPUT = re.compile(r"\A\s*\.\.\.(\s|\Z)|^\s*(>>>(?!>)|```|~~~)", re.MULTILINE)
@@ -78,14 +77,12 @@ class _File:
     def __init__(self, path: str, *, is_python: bool) -> None:
         self.path = path
         self.is_python = is_python
-        with open(path, "rb") as stream:
-            data = stream.read()
-        self.encoding: str = json.detect_encoding(data)
+        self.encoding = "utf-8-sig"
         if is_python:
-            self.encoding = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)[0]
-        self.text = data.decode(self.encoding)
-        if self.text.encode(self.encoding) != data:
-            raise _RefusalError(f"writing it as {self.encoding} would change other bytes")
+            with tokenize.open(path) as declared:
+                self.encoding = declared.encoding
+        with open(path, encoding=self.encoding, newline="") as stream:
+            self.text = stream.read()
         whole_lines = io.StringIO(self.text, newline="").readlines()
         self.lines = [line.rstrip("\r\n") for line in whole_lines]
         self.starts = [0, *accumulate(map(len, whole_lines))]
@@ -150,9 +147,9 @@ class _File:
         text = "".join([*pieces, self.text[position:]])
         if self.is_python and _code(text) != _code(self.text):
             raise _RefusalError("the new text would change the file's code")
-        write_atomically(self.path, text.encode(self.encoding))
+        replace_text(self.path, self.text, text, self.encoding)
 
-    def renumber(self, results: list[Result], edits: set[_Edit]) -> None:
+    def renumber(self, results: list[BlockResult], edits: set[_Edit]) -> None:
         """Make the results point at their lines in the edited file."""
         growth = [
             (e.end, len(LINE_END.findall(e.text)) - len(LINE_END.findall(self.text, e.start, e.end))) for e in edits
@@ -190,13 +187,13 @@ class _File:
         return containers
 
 
-def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
+def update(results: list[BlockResult]) -> tuple[list[BlockResult], list[BlockResult]]:
     """Write the results' outputs. Returns those written, and those refused, which each gain a problem.
 
     A result is written whole or not at all, and one without outputs is in neither list.
     """
     pending = [result for result in results if result.outputs]
-    by_file: dict[str, list[Result]] = {}
+    by_file: dict[str, list[BlockResult]] = {}
     for result in results:
         by_file.setdefault(os.path.realpath(result.block.passage.path), []).append(result)
     refused: set[int] = set()
@@ -207,11 +204,11 @@ def update(results: list[Result]) -> tuple[list[Result], list[Result]]:
     return [each for each in pending if id(each) not in refused], [each for each in pending if id(each) in refused]
 
 
-def _update_file(path: str, results: list[Result]) -> set[int]:
+def _update_file(path: str, results: list[BlockResult]) -> set[int]:
     """The `id` of each result that is refused."""
     refused: set[int] = set()
 
-    def refuse(result: Result, reason: str, line: int) -> None:
+    def refuse(result: BlockResult, reason: str, line: int) -> None:
         if result.outputs and id(result) not in refused:
             refused.add(id(result))
             message = f"the expected output cannot be updated: {reason}"

@@ -9,7 +9,8 @@ from contextlib import suppress
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.engine.loader import Loader
-from setpoint.engine.old_keys import Move
+from setpoint.engine.merged import Move
+from setpoint.engine.options import LoadOptions
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
@@ -28,12 +29,12 @@ class Placement:
         self._moves: dict[str, list[Move]] = {}
         bases: dict[str, list[tuple[str, KeyPath]]] = {}
         moves: dict[str, list[Move]] = {}
-        disk, loader = Files(), Loader(catalog, environment={})
+        disk, loader = Files(), Loader(LoadOptions(catalog, environment={}))
         for file in files:
             with suppress(Fatal, RecursionError):
                 if root := FileReader(disk, Report()).read(file):
                     bases[os.path.realpath(file)] = list(_bases(root, ()))
-                    moves[os.path.realpath(file)] = loader.merge(Request([root])).moves
+                    moves[os.path.realpath(file)] = list(loader.merge(Request([root])).moves)
         for top in sorted(bases.keys() - {base for found in bases.values() for base, _ in found}):
             for base, path in bases[top]:
                 self._mounts.setdefault(base, {})[path] = None

@@ -11,20 +11,25 @@ import yaml
 from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.limits import recording
-from setpoint.diagnostics.model import MASK, ConfigError
+from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.engine.loader import Loader
-from setpoint.engine.old_keys import Move
+from setpoint.engine.decoded import Decoded
+from setpoint.engine.merged import Move
+from setpoint.engine.options import LoadOptions
+from setpoint.engine.parts import merge_part
+from setpoint.engine.result import Result
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.queries import is_secret, sections_of, unmarked
+from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.renames import folded, route
-from setpoint.schema.shapes import Leaf, Section, Shape
-from setpoint.tools.migration.splices import Document, Position, Unmovable, newline_of, spliced
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import Leaf, Shape, unmarked
+from setpoint.secrets.scrubber import MASK
+from setpoint.tools.migration.splices import EditableDocument, Position, Unmovable, newline_of, spliced
 from setpoint.tools.migration.toml_document import TomlDocument
 from setpoint.tools.migration.yaml_document import YamlDocument
 
@@ -44,11 +49,12 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
         for mapping, names in parsed.base_names.items():
             mapping.bases = (MappingNode({_BASE: SequenceNode(list(names), source)}, {}, source),)
         layers = [parsed.root] if isinstance(parsed.root, MappingNode) else []
-    loader = Loader(catalog, tolerate=("duplicate-key",))
-    result = loader.merge_part(Request(layers, findings=report.findings), shape)
+    options = LoadOptions(catalog, tolerate=("duplicate-key",))
+    merged, part = merge_part(options, Request(layers, findings=report.findings), shape)
+    result = Result(Decoded(merged._replace(root=part.node or merged.root), None))
     if errors := [diagnostic for diagnostic in result.diagnostics() if diagnostic.severity == "error"]:
         raise ConfigError(errors)
-    return Reading(result.tree if layers else None, result.moves)
+    return Reading(part.node, list(merged.moves))
 
 
 def rewritten(source: Source, catalog: Catalog, shape: Shape) -> str:
@@ -91,7 +97,7 @@ def position(move: Move) -> Position:
     return move.key.line, move.key.column
 
 
-def _step(document: Document, moves: list[Move]) -> str:
+def _step(document: EditableDocument, moves: list[Move]) -> str:
     """Later moves were found in a tree that the first had changed, so only renames in place can go together."""
     names: dict[Position, str] = {}
     for move in moves:
@@ -108,7 +114,7 @@ def _step(document: Document, moves: list[Move]) -> str:
     return document.moved(old, old[: -len(rule.old)] + rule.new)
 
 
-def _document(name: str, text: str) -> Document:
+def _document(name: str, text: str) -> EditableDocument:
     if name.lower().endswith(".toml"):
         return TomlDocument(text)
     return YamlDocument(text, is_json=name.lower().endswith(".json"))

@@ -10,7 +10,7 @@ from setpoint.diagnostics.model import Diagnostic
 from setpoint.formats.files import UNREAD
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.targets import TargetChecker
-from setpoint.tools.project.trials import Trial
+from setpoint.tools.project.trials import ConfigLoad
 
 _MAX_KEPT = 2000  # files; among more, only those that are known to be bases stay parsed
 
@@ -28,10 +28,10 @@ class Checker:
         review = self._targets.check if self._targets else None
         for path, trial in self._project.trials(overrides, review, values=False):
             result = trial.result
-            self._open.update((at.source.name, at.line, at.column) for at in result.open_values)
-            self._with_stored += bool(result.stack.unread)
+            self._open.update((at.source.name, at.line, at.column) for at in result.decoded.open_values)
+            self._with_stored += bool(result.merged.selection.unread)
             if self._project.kinds[path] != "hydra":
-                bases.update(file for file in result.files_read if file != path)
+                bases.update(file for file in trial.files_read if file != path)
                 if path not in bases and len(self._project.kinds) > _MAX_KEPT:
                     self._project.files.forget(path)
             if trial.findings:
@@ -79,9 +79,9 @@ def summary_of_files(project: Project) -> list[str]:
     return lines
 
 
-def _diagnostics(path: str, trial: Trial) -> list[Diagnostic]:
+def _diagnostics(path: str, trial: ConfigLoad) -> list[Diagnostic]:
     diagnostics = trial.diagnostics(path)
-    root, is_composed = str([*trial.request.layers, path][0]), trial.loader.dialect.name == "hydra"
+    root, is_composed = str([*trial.request.layers, path][0]), trial.loader.options.rules.name == "hydra"
     for diagnostic in diagnostics:
         if trial.words or (is_composed and diagnostic.origin and diagnostic.origin.source != root):
             diagnostic._detail.notes += (f"with `{' '.join([root, *trial.words])}`",)

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Finding
-from setpoint.dialects.hydra.dialect import hydra_dialect
+from setpoint.dialects.hydra.dialect import Hydra
 from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.store import Store
 from setpoint.engine.loader import Loader
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.tools.project.trees import Tree
-from setpoint.tools.project.trials import Review, Trial, file_of, place_of
+from setpoint.tools.project.trees import ConfigFolder
+from setpoint.tools.project.trials import ConfigLoad, Review, file_of, place_of
 
 _MAX_GUESSES = 8  # roots that an option is added to, where none has its group
 _OF_ONE_FILE = ("syntax", "duplicate-key", "bad-encoding", "unknown-target", "limit", "unreadable-file")
@@ -34,17 +34,17 @@ class Compositions:
     """`request` has the user's own overrides."""
 
     def __init__(
-        self, tree: Tree, store: Store | None, loader: Loader, request: Request, review: Review | None
+        self, tree: ConfigFolder, store: Store | None, loader: Loader, request: Request, review: Review | None
     ) -> None:
         self.tree, self._store, self._request, self._review = tree, store, request, review
         self._loader = loader
         self._loaders: dict[str, Loader] = {}
-        self._trials: dict[_Way, Trial] = {}
+        self._trials: dict[_Way, ConfigLoad] = {}
         self._groups: dict[str, dict[str, tuple[_Way, str]]] = {}  # for each folder and root, how to reach its key
         self._included: set[str] = set()  # the files that another one brings in
         self.roots: list[str] = []
 
-    def trials(self, wanted: Collection[str]) -> Iterator[tuple[str, Trial]]:
+    def trials(self, wanted: Collection[str]) -> Iterator[tuple[str, ConfigLoad]]:
         """Each wanted file with the composition that it does best in, and only the findings that count against it."""
         tops = [path for path in self.tree.texts if "/" not in self.tree.name_of(path)]
         for path in dict.fromkeys([*self.tree.roots, *tops]):
@@ -66,11 +66,11 @@ class Compositions:
             if path in wanted:
                 yield path, self._judged(path, tried, is_guess=path in guessed)
 
-    def _try(self, way: _Way, path: str) -> Trial:
+    def _try(self, way: _Way, path: str) -> ConfigLoad:
         if way not in self._trials:
             folder = self.tree.folder if way.words or way.root in self.tree.roots else os.path.dirname(way.root)
             request = Request([way.root]).then(self._request)
-            self._trials[way] = Trial(self._loader_for(folder), request, self._review, way.words)
+            self._trials[way] = ConfigLoad(self._loader_for(folder), request, self._review, way.words)
             self._note_groups(way)
         trial = self._trials[way]
         self._included.update(self._brought_by(path, trial))
@@ -81,23 +81,23 @@ class Compositions:
         if folder not in self._loaders:
             job = os.path.splitext(os.path.basename(self.tree.scripts[0]))[0] if self.tree.scripts else "main"
             location = Location("" if folder == os.curdir else folder, job_name=job)
-            self._loaders[folder] = self._loader.replace(dialect=hydra_dialect(location, self._store))
+            self._loaders[folder] = self._loader.replace(dialect=Hydra(location, self._store))
         return self._loaders[folder]
 
-    def _brought_by(self, path: str, trial: Trial) -> list[str]:
+    def _brought_by(self, path: str, trial: ConfigLoad) -> list[str]:
         """The files beside this one that its own defaults list names."""
-        beside = [file for file in trial.result.files_read if file != path and _folder(file) == _folder(path)]
+        beside = [file for file in trial.files_read if file != path and _folder(file) == _folder(path)]
         text = self.tree.texts.get(path, "")
         return [file for file in beside if re.search(rf"[\s/\[,'\"]{re.escape(_stem(file))}\b", text)]
 
     def _note_groups(self, way: _Way) -> None:
-        for key in self._trials[way].result.stack.chosen if way.root in self.roots else ():
+        for key in self._trials[way].result.merged.selection.options if way.root in self.roots else ():
             self._groups.setdefault(key.partition("@")[0], {}).setdefault(way.root, (way, key))
 
     def _ways_to(self, path: str) -> list[_Way]:
         """With each root that can choose it, first those that do so by default."""
         name = self.tree.name_of(path)
-        by_default = [_Way(root) for root in self.roots if path in self._trials[_Way(root)].result.files_read]
+        by_default = [_Way(root) for root in self.roots if path in self._trials[_Way(root)].files_read]
         group = max((group for group in self._groups if name.startswith(f"{group}/")), key=len, default="")
         option = _quoted(name[len(group) + 1 :])
         ways = [_Way(way.root, (*way.words, f"{key}={option}")) for way, key in self._groups.get(group, {}).values()]
@@ -109,7 +109,7 @@ class Compositions:
         if any(finding.code == "missing-option" for finding in self._own(path, tried[0], self._trials[tried[0]])):
             [added, *_] = self._until_passed(path, self._guesses(path)[:1])
             trial = self._trials[added]
-            if path in trial.result.files_read and not trial.result.is_incomplete:
+            if path in trial.files_read and not trial.result.report.incomplete:
                 return [added]
         return tried
 
@@ -122,16 +122,16 @@ class Compositions:
     def _until_passed(self, path: str, ways: list[_Way]) -> list[_Way]:
         for count, way in enumerate(ways, 1):
             trial = self._try(way, path)
-            if path in trial.result.files_read and not any(f.severity == "error" for f in self._own(path, way, trial)):
+            if path in trial.files_read and not any(f.severity == "error" for f in self._own(path, way, trial)):
                 return ways[count - 1 : count]
-        return [way for way in ways if path in self._trials[way].result.files_read] or ways[-1:]
+        return [way for way in ways if path in self._trials[way].files_read] or ways[-1:]
 
-    def _own(self, path: str, way: _Way, trial: Trial) -> list[Finding]:
+    def _own(self, path: str, way: _Way, trial: ConfigLoad) -> list[Finding]:
         """The findings that choosing this file brings about."""
         if path == way.root:
             return trial.findings
         usual = self._trials[_Way(way.root)]
-        files = {path, *trial.result.files_read} - ({*usual.result.files_read} - {path})
+        files = {path, *trial.files_read} - ({*usual.files_read} - {path})
         broken = {place_of(finding) for finding in usual.findings}
         return [
             finding
@@ -140,7 +140,7 @@ class Compositions:
             or (finding.absent and file_of(finding) == way.root and place_of(finding) not in broken)
         ]
 
-    def _judged(self, path: str, ways: list[_Way], *, is_guess: bool) -> Trial:
+    def _judged(self, path: str, ways: list[_Way], *, is_guess: bool) -> ConfigLoad:
         counted = []
         for way in ways:
             trial = self._trials[way]
@@ -188,9 +188,9 @@ class Compositions:
 
         For a root, that is one of a group which it leaves open. For an option, it is one of any other group.
         """
-        chosen = self._trials[_Way(way.root)].result.stack.chosen
+        chosen = self._trials[_Way(way.root)].result.merged.selection.options
         for other, trial in self._trials.items():
-            node = _node_at(trial.result.tree, key) if other.root == way.root and other.words else None
+            node = _node_at(trial.result.merged.visible_root, key) if other.root == way.root and other.words else None
             if node is None:
                 continue
             group = other.words[-1].partition("=")[0]

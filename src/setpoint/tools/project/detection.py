@@ -42,6 +42,6 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
         return Detected(trial.loader, trial.loader.parse([*trial.words, *given]), f"{path}: read as hydra{choice}")
     if kind == "native":
         return None
-    leaves_open = loader.leaves_open or loader.catalog.root is UNTYPED
-    other = loader.replace(dialect=dialect_named(kind), leaves_open=leaves_open, warns_of_dialects=False)
+    leaves_open = loader.options.leaves_open or loader.catalog.root is UNTYPED
+    other = loader.replace(dialect=dialect_named(kind), leaves_open=leaves_open)
     return Detected(other, other.parse(words), f"{path}: read as {kind}")

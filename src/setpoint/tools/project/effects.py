@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from setpoint.api.resolved import Resolved
-from setpoint.api.saving.differences import Difference, diff
+from setpoint.api.saving.differences import Difference, differences
+from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError, Diagnostic, Origin
 from setpoint.engine.dialect import NATIVE
@@ -16,7 +16,7 @@ from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import dotted
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.revisions import Revision
-from setpoint.tools.project.trials import Trial
+from setpoint.tools.project.trials import ConfigLoad
 
 # Two loads must not differ by the time between them.
 STILL_CLOCK = {"now": lambda *pattern: f"<now:{','.join(map(str, pattern))}>"}
@@ -48,7 +48,7 @@ def effects_of(
     real = project.files.real_path
     may_touch_any = bool(gone) or any(map(os.path.islink, revision.changed))
     for path, trial in project.trials(overrides, None):
-        is_touched = may_touch_any or not revision.changed.isdisjoint(map(real, [path, *trial.result.files_read]))
+        is_touched = may_touch_any or not revision.changed.isdisjoint(map(real, [path, *trial.files_read]))
         if is_touched and (effect := _effect(path, trial, revision)):
             yield effect
         advance()
@@ -57,33 +57,32 @@ def effects_of(
             yield Effect(path, "removed", [], [], [])
 
 
-def _effect(path: str, trial: Trial, revision: Revision) -> Effect | None:
+def _effect(path: str, trial: ConfigLoad, revision: Revision) -> Effect | None:
     is_new = not revision.is_file(path)
     after = trial.result
-    loader = trial.loader.replace(files=revision)
-    before = loader.attempt(trial.request, construct=False)
+    loader = trial.loader.replace(files=revision, cache=None)
+    before = loader.attempt(loader.merge(trial.request), construct=False)
     known = {(each.code, each.message) for each in before.diagnostics()}
     errors = [
         e for e in after.diagnostics(trial.findings) if e.severity == "error" and (e.code, e.message) not in known
     ]
-    if is_new or before.draft is None or not before.files_read:
+    if is_new or before.draft is None or not before.report.sources:
         before = _of_no_file(trial)
-    differences = diff(_resolved(before), _resolved(after)) if after.draft is not None and after.files_read else []
-    if not (differences or errors or is_new):
+    now, rows = Snapshot(after), []
+    if after.draft is not None and trial.files_read:
+        rows = differences(Snapshot(before), now)
+    if not (rows or errors or is_new):
         return None
-    causes = [_cause(row, differences, after) for row in differences]
-    return Effect(path, "added" if is_new else "changed", differences, causes, errors)
+    causes = [_cause(row, rows, now) for row in rows]
+    return Effect(path, "added" if is_new else "changed", rows, causes, errors)
 
 
-def _of_no_file(trial: Trial) -> Result:
-    return trial.loader.replace(dialect=NATIVE).attempt(Request(), construct=False)
+def _of_no_file(trial: ConfigLoad) -> Result:
+    loader = trial.loader.replace(NATIVE)
+    return loader.attempt(loader.merge(Request()), construct=False)
 
 
-def _resolved(result: Result) -> Resolved[object]:
-    return Resolved(result.value, [], result)
-
-
-def _cause(row: Difference, rows: list[Difference], after: Result) -> Origin:
+def _cause(row: Difference, rows: list[Difference], after: Snapshot) -> Origin:
     """A computed value changes because of one that went into it."""
     by_key, seen = {other.key: other for other in rows}, set[str]()
     while row.right and row.key not in seen:

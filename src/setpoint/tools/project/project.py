@@ -11,16 +11,18 @@ from functools import cache, cached_property
 from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Fatal, Finding, refusal
-from setpoint.dialects.small import UNMARKED
+from setpoint.dialects.omegaconf_based import UNMARKED
+from setpoint.engine.dialect import ASSUMED, NATIVE
 from setpoint.engine.loader import Loader
+from setpoint.engine.options import Cache
 from setpoint.formats.dialect_signs import detected_dialect, top_keys
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import UNREAD, Files, unread_file
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project import survey
 from setpoint.tools.project.compositions import Compositions
-from setpoint.tools.project.trees import Forest, Tree
-from setpoint.tools.project.trials import Review, Trial
+from setpoint.tools.project.trees import ConfigFolder, Forest
+from setpoint.tools.project.trials import ConfigLoad, Review
 from setpoint.tools.project.workspace import Workspace, is_config_name
 
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
@@ -36,9 +38,9 @@ class Project:
     """
 
     def __init__(self, loader: Loader, paths: list[str], *, detects: bool = True, has_store: bool = False) -> None:
-        self.files = loader.files or Files()
-        is_plain = loader.catalog.root is UNTYPED and not loader.has_secrets
-        self.loader = loader.replace(files=self.files, warns_of_dialects=False, shares_values=is_plain)
+        self.files = loader.options.files or Files()
+        dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
+        self.loader = loader.replace(dialect, files=self.files, cache=Cache())
         self.workspace = Workspace(paths[0])
         self.kinds: dict[str, str] = {}
         self.unread: dict[str, list[str]] = {}
@@ -48,7 +50,7 @@ class Project:
         self._detects, self._has_store = detects, has_store
         self._is_typed = loader.catalog.root is not UNTYPED
         self._loader_of = cache(self._loader_for)
-        self._trees: dict[str, Tree] = {}
+        self._trees: dict[str, ConfigFolder] = {}
         for path in paths:
             if path in self._named:
                 self.kinds[path] = self._named_kind(path)
@@ -71,13 +73,13 @@ class Project:
 
     def _named_kind(self, path: str) -> str:
         if not self._detects:
-            return self.loader.dialect.name
+            return self.loader.options.rules.name
         return detected_dialect(path, getattr(self.loader.catalog.root, "fields", ()), self.files)
 
     def _add_folder(self, folder: str) -> None:
         paths = self.workspace.files_below(folder)
         if self._is_typed or not self._detects:
-            is_python = self.loader.dialect.name == "mmengine"
+            is_python = self.loader.options.rules.name == "mmengine"
             wanted = [path for path in paths if (path.endswith(".py") if is_python else has_config_suffix(path))]
             kinds = {path: self._named_kind(path) for path in wanted}
         else:
@@ -97,11 +99,11 @@ class Project:
         if not self._detects or (kind == "native" and (is_named or self._is_typed)):
             return self.loader
         dialect = UNMARKED if kind == "native" else dialect_named(kind)
-        return self.loader.replace(dialect=dialect, leaves_open=self.loader.leaves_open or not self._is_typed)
+        return self.loader.replace(dialect=dialect, leaves_open=self.loader.options.leaves_open or not self._is_typed)
 
     def trials(
         self, overrides: list[str], review: Review | None, *, values: bool = True
-    ) -> Iterator[tuple[str, Trial]]:
+    ) -> Iterator[tuple[str, ConfigLoad]]:
         """Each file with its load. Raises ConfigError.
 
         Without `values`, files that have no types and no references are only read, which finds all their mistakes.
@@ -117,15 +119,15 @@ class Project:
         parsed = cache(_parsed)
         for path, kind in self.kinds.items():
             if kind in UNREAD:
-                yield path, Trial(self.loader, Request(findings=[unread_file(path, kind).finding]), None)
+                yield path, ConfigLoad(self.loader, Request(findings=[unread_file(path, kind).finding]), None)
             elif path not in self._trees:
                 loader = self._loader_of(kind, is_named=path in self._named)
                 request = Request([path]).then(parsed(loader, tuple(overrides)))
-                decodes = values or self._is_typed or bool(overrides) or loader.dialect.interpolates
-                trial = Trial(loader, request, review, decodes=decodes)
+                decodes = values or self._is_typed or bool(overrides) or loader.options.rules.interpolates
+                trial = ConfigLoad(loader, request, review, decodes=decodes)
                 yield path, trial if path in self._named else self._excused(path, trial)
 
-    def _excused(self, path: str, trial: Trial) -> Trial:
+    def _excused(self, path: str, trial: ConfigLoad) -> ConfigLoad:
         """A file that was only found may be meant for something that setpoint cannot know of."""
         if not trial.findings or self._is_typed:
             return trial

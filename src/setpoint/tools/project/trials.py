@@ -9,14 +9,14 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.loader import Loader
+from setpoint.engine.parts import broken_references, read_only
 from setpoint.engine.result import Result
-from setpoint.engine.unread_references import broken_references
 from setpoint.schema.shapes import UNTYPED
 
 Review = Callable[[Result], list[Finding]]
 
 
-class Trial:
+class ConfigLoad:
     """`words` are the overrides that choose options.
 
     Attributes:
@@ -35,11 +35,13 @@ class Trial:
         self.loader, self.words = loader, list(words)
         self.request = loader.parse(words).then(request) if words else request
         is_typed = loader.catalog.root is not UNTYPED
-        self.result = (
-            loader.attempt(self.request, construct=is_typed) if decodes else loader.read(str(request.layers[0]))
-        )
+        if decodes:
+            self.result = loader.attempt(loader.merge(self.request), construct=is_typed)
+        else:
+            self.result = read_only(loader.options, str(request.layers[0]))
+        self.files_read = self.result.report.sources
         self.findings = [
-            *self.result.findings,
+            *self.result.report.findings,
             *_under_hidden_keys(self.result),
             *(review(self.result) if review else ()),
         ]
@@ -52,7 +54,7 @@ class Trial:
                 diagnostic.origin = Origin(file)
         return diagnostics
 
-    def with_only(self, findings: list[Finding]) -> Trial:
+    def with_only(self, findings: list[Finding]) -> ConfigLoad:
         other = copy.copy(self)
         other.findings = findings
         return other
@@ -64,14 +66,15 @@ class Trial:
 
 def _under_hidden_keys(result: Result) -> list[Finding]:
     """Every launch reads the run's folder. Only some read the other keys, so a mistake there is a warning."""
-    dialect = result.loader.dialect
-    if not dialect.hidden_keys or result.is_incomplete:
+    rules = result.options.rules
+    if not rules.hidden_keys or result.report.incomplete:
         return []
-    merger, known = result.hidden_merger(), {place_of(finding) for finding in result.findings}
-    found = [f for f in broken_references(merger, [(key,) for key in dialect.hidden_keys]) if place_of(f) not in known]
+    known = {place_of(finding) for finding in result.report.findings}
+    broken = broken_references(result.merged, [(key,) for key in rules.hidden_keys])
+    found = [finding for finding in broken if place_of(finding) not in known]
     if not found:
         return []
-    certain = {place_of(finding) for finding in broken_references(merger, filter(None, [dialect.run_folder_key]))}
+    certain = {place_of(finding) for finding in broken_references(result.merged, filter(None, [rules.run_folder_key]))}
     return [finding if place_of(finding) in certain else finding.replace(severity="warning") for finding in found]
 
 

@@ -13,11 +13,11 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.inline import InlineError, parse_inline
 from setpoint.formats.nodes import WORD, ScalarNode, dotted
 from setpoint.formats.untyped import is_quoted, read_untyped
-from setpoint.schema.leaves import BOOL_WORDS, parse_float
+from setpoint.schema.codecs.basic import BOOL_WORDS, parse_float
 from setpoint.tools.results.settings import identity, plain_value
 
 
-class Conditions:
+class RunFilter:
     """Words of the form `key=value`. A run must meet one of those on each key."""
 
     def __init__(self, words: Iterable[str]) -> None:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from setpoint.diagnostics.hints import shortened, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.text import neutralised
-from setpoint.formats.dotted_names import flat
 from setpoint.output.tables import aligned, csv_text
 from setpoint.output.yaml_text import inline
+from setpoint.values.trees import flat
 
 MAX_COLUMNS = 8  # of results, in a text table
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from setpoint.api.saving.saved_credentials import public_keys
-from setpoint.diagnostics.credential_finder import CredentialFinder
+from setpoint.api.saving.withheld import public_keys
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.run_place import FOLDER_REFERENCE
@@ -23,8 +22,9 @@ from setpoint.formats.untyped import read_untyped
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.runs import files
 from setpoint.runs.inputs import read_inputs
+from setpoint.secrets.finder import CredentialFinder
 from setpoint.tools.results.folders import RunFolder
-from setpoint.values.tagged import Tagged
+from setpoint.values.bases import Tagged
 
 _NAN = object()
 _LAST_PATH = r"(?<![\w./-])/(?:(?![\s=:,]/).)*$"

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from setpoint.runs.masking import Mask
+from setpoint.secrets.mask import Mask
 
 # `{{name}}` is the text `{name}`, and `${name}` is left for the program.
 _PLACEHOLDER = re.compile(r"\{(\{[\w./@+-]+\})\}|(?<!\$)\{(\+*[^\W\d][\w./@-]*)\}")

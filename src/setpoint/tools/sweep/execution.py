@@ -17,7 +17,7 @@ from setpoint.runs import attempts, files, locks
 from setpoint.runs.plain_results import plain_result
 from setpoint.tools.sweep import folders
 from setpoint.tools.sweep.digests import UNSURE
-from setpoint.tools.sweep.model import Backend, Job, Resources, Run
+from setpoint.tools.sweep.model import Backend, Resources, Run, RunJob
 from setpoint.tools.sweep.plan import Plan
 from setpoint.tools.sweep.versions import Version
 
@@ -35,7 +35,7 @@ class Execution:
         changed: The files whose change has stopped the sweep.
     """
 
-    def __init__(self, plan: Plan, common: Job, version: Version, *, keeps_older: bool) -> None:
+    def __init__(self, plan: Plan, common: RunJob, version: Version, *, keeps_older: bool) -> None:
         self.plan = plan
         self.changed: dict[str, None] = {}
         unwatched = _changed_under_runs(plan.folder) if keeps_older else set()
@@ -74,7 +74,7 @@ class Execution:
             remedy = "`--rerun` repeats the runs, and `--keep-older` keeps their results"
             raise refusal("older-results", message, remedy)
 
-    def jobs_for(self, runs: list[Run], **notes: Any) -> list[Job]:
+    def jobs_for(self, runs: list[Run], **notes: Any) -> list[RunJob]:
         """Write each run's folder, with `notes` in its status.
 
         Raises ConfigError before it writes any, if one of them would not get its config.
@@ -83,10 +83,10 @@ class Execution:
         for run in runs:
             point, folder = self.plan.points[run.folder], os.path.abspath(run.folder)
             start = self._start_of(run)
-            result = self.plan.resolve(point, folder, start.time)
-            text, names = self.plan.saved(result)
-            jobs.append(self.plan.subject.job(dataclasses.replace(self._common, folder=folder), point, result, names))
-            prepared.append((start, text, notes | {"variables": self.plan.variables(result)}))
+            snapshot = self.plan.resolve(point, folder, start.time)
+            text, names = self.plan.saved(snapshot)
+            jobs.append(self.plan.subject.job(dataclasses.replace(self._common, folder=folder), point, snapshot, names))
+            prepared.append((start, text, notes | {"variables": self.plan.variables(snapshot)}))
         for run, job, parts in zip(runs, jobs, prepared, strict=True):
             self._runs[job.folder] = run
             self._write(run, *parts)
@@ -104,7 +104,7 @@ class Execution:
         self._latest = max(time.time(), self._latest + 1)
         return _Start(self._latest, continues=not is_over, keeps_inputs=False)
 
-    def carry_out(self, jobs: Iterator[Job], backend: Backend, resources: Resources) -> Generator[Run | None]:
+    def carry_out(self, jobs: Iterator[RunJob], backend: Backend, resources: Resources) -> Generator[Run | None]:
         """Yield the runs as they end, and None from time to time."""
         wanted = itertools.takewhile(lambda _: not self.changed, jobs)
         with closing(backend.carry_out(wanted, resources)) as events:
@@ -131,7 +131,7 @@ class Execution:
         finally:
             lock.release()
 
-    def _ended(self, job: Job, loss: str) -> Run:
+    def _ended(self, job: RunJob, loss: str) -> Run:
         run = folders.refresh(self._runs[job.folder])
         changed = files.read_record(job.folder).get("changed_files", [])
         self.changed |= dict.fromkeys(changed)

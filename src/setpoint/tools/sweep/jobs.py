@@ -18,7 +18,7 @@ from setpoint.api.console import remark
 from setpoint.processes import cause_of
 from setpoint.runs import locks
 from setpoint.tools.sweep import descendants
-from setpoint.tools.sweep.model import Job
+from setpoint.tools.sweep.model import RunJob
 
 STOPPING_TIME = 10.0  # seconds beyond its grace in which a run on another machine is told to stop, and recorded
 _SHELTER = ["/bin/sh", "-c", 'trap : INT TERM; "$@"; exit $?', "sh"]
@@ -34,7 +34,7 @@ class Warden:
     """
 
     def __init__(
-        self, job: Job, device: str | None = None, *, is_signalled_too: bool = False, is_sheltered: bool = False
+        self, job: RunJob, device: str | None = None, *, is_signalled_too: bool = False, is_sheltered: bool = False
     ) -> None:
         self.job, self.device = job, device
         environment = dict(os.environ)
@@ -99,7 +99,7 @@ def stop_all(wardens: Collection[Warden], notice: str = "") -> None:
         raise
 
 
-def wait_for_stop(jobs: Iterable[Job], longest_grace: float = math.inf) -> None:
+def wait_for_stop(jobs: Iterable[RunJob], longest_grace: float = math.inf) -> None:
     """Wait for runs that a cluster has been told to stop. A warden holds its run's folder to the end."""
     if running := [job for job in jobs if locks.is_held(job.folder)]:
         grace = min(running[0].grace, longest_grace)

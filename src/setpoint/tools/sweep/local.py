@@ -8,7 +8,7 @@ from itertools import islice
 
 from setpoint.diagnostics.report import refusal
 from setpoint.tools.sweep.jobs import Warden, stop_all
-from setpoint.tools.sweep.model import Job, Resources
+from setpoint.tools.sweep.model import Resources, RunJob
 
 
 def prepare(resources: Resources) -> None:
@@ -17,7 +17,7 @@ def prepare(resources: Resources) -> None:
         raise refusal("bad-argument", message, "to share a GPU between runs, list it more than once")
 
 
-def carry_out(jobs: Iterator[Job], resources: Resources) -> Iterator[tuple[Job, str] | None]:
+def carry_out(jobs: Iterator[RunJob], resources: Resources) -> Iterator[tuple[RunJob, str] | None]:
     free: list[str | None] = [*resources.devices] or [None] * (resources.jobs or 1)
     slots = resources.jobs or len(free)
     with selectors.DefaultSelector() as selector:

@@ -31,7 +31,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     """A function to call with a run's saved config.
 
     Attributes:
@@ -54,7 +54,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Job:
+class RunJob:
     """All that another machine needs to carry out a run. Without `secrets`, it may be written to disk.
 
     Attributes:
@@ -75,7 +75,7 @@ class Job:
     timeout: float | None
     grace: float
     command: tuple[str, ...]
-    call: Call | None = None
+    call: FunctionCall | None = None
     secrets: list[Any] = field(default_factory=list, repr=False)
     version: str | None = None
 
@@ -111,7 +111,7 @@ class Backend(Protocol):
     def prepare(self, resources: Resources) -> None:
         """Raise ConfigError if this back end cannot work here. It is called before anything is written."""
 
-    def carry_out(self, jobs: Iterator[Job], resources: Resources) -> Generator[tuple[Job, str] | None]:
+    def carry_out(self, jobs: Iterator[RunJob], resources: Resources) -> Generator[tuple[RunJob, str] | None]:
         """Yield each job as it ends, with the reason if the back end lost it, else "". No secret may reach a disk.
 
         While it waits, it yields None about once a second or more often. Closing it stops what has not ended, gently.

@@ -8,20 +8,23 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from setpoint.api.launch.run_inputs import InputCollector
-from setpoint.api.saving.saver import Saver, secrets_of
+from setpoint.api.saving.saver import Saver
+from setpoint.api.saving.snapshots import Snapshot
+from setpoint.api.saving.withheld import secrets_of
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import MAX_FINDINGS, Fatal, refusal
 from setpoint.engine.dialect import NATIVE
-from setpoint.engine.result import Result
+from setpoint.engine.loader import tuned
+from setpoint.engine.options import Cache
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.files import Files, FilesInMemory
 from setpoint.formats.nodes import KeyPath
-from setpoint.runs import files, inherited
-from setpoint.runs.masking import Mask
+from setpoint.runs import files
 from setpoint.schema.encoder import HIDDEN, target_names
 from setpoint.schema.queries import sections_of
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
+from setpoint.secrets.mask import Mask, mask_for
 from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values
@@ -47,6 +50,7 @@ class Plan:
     ) -> None:
         self.subject = subject
         self.loader = subject.loader.replace(files=Files())
+        self._checking = self.loader.replace(cache=Cache())  # points differ in a few keys, and none is run from here
         self.folder = folder
         self.warnings: dict[Diagnostic, None] = {}
         self.runs: list[Run] = []
@@ -61,20 +65,22 @@ class Plan:
         self._by_name: dict[str, Run] = {}
         self._stored = cache(self._read_identity)
 
-    def resolve(self, point: Point, folder: str = UNNAMED, started: float | None = None) -> Result:
-        loader = self.loader.replace(run=RunPlace(folder, started))
+    def resolve(self, point: Point, folder: str = UNNAMED, started: float | None = None) -> Snapshot:
+        run, request = RunPlace(folder, started), self.subject.request(point)
+        if folder == UNNAMED:
+            return Snapshot(self._checking.replace(run=run).load(request, construct=self._constructs))
         # The classes have judged a point by the time that it has a folder.
-        return loader.load(self.subject.request(point), construct=self._constructs and folder == UNNAMED)
+        return Snapshot(self.loader.replace(run=run).load(request, construct=False))
 
-    def variables(self, result: Result) -> dict[str, str | None]:
+    def variables(self, snapshot: Snapshot) -> dict[str, str | None]:
         """Those that count as settings, but whose values the saved config does not hold."""
-        if not result.is_raw:
+        if not snapshot.is_raw:
             return {}
-        return InputCollector(result, inherited.mask_for(secrets_of(result))).variables()
+        return InputCollector(snapshot, mask_for(secrets_of(snapshot))).variables()
 
-    def saved(self, result: Result) -> tuple[str, list[str]]:
+    def saved(self, snapshot: Snapshot) -> tuple[str, list[str]]:
         """A run's config file, and the names in it. Raises ConfigError if it would not give an equal config."""
-        saver = Saver(result, untuned=self.loader.device is None)
+        saver = Saver(snapshot, untuned=self.loader.options.device is None)
         text = saver.text()
         if problems := saver.problems("error"):
             raise ConfigError(problems)
@@ -84,24 +90,25 @@ class Plan:
         """Raises ConfigError with each cause once."""
         errors: dict[Diagnostic, None] = {}
         checked: list[_Checked] = []
-        elsewhere = _ABOUT_THE_DEVICE if self.loader.device is None else ()
+        elsewhere = _ABOUT_THE_DEVICE if self.loader.options.device is None else ()
         for point in points:
             try:
-                result = self.resolve(point)
-                self._check_targets(result)
+                snapshot = self.resolve(point)
+                self._check_targets(snapshot)
                 if not checked and not self.runs:  # the others are tried when their files are written
-                    self._review(point, result)
+                    self._review(point, snapshot)
             except ConfigError as error:
                 errors |= dict.fromkeys(error.diagnostics)
                 if len(errors) >= MAX_FINDINGS:
                     break
                 continue
-            self.warnings |= dict.fromkeys(found for found in result.diagnostics() if found.code not in elsewhere)
-            identity = self._identify(point, result)
-            overrides = {key.lstrip("+"): self._value(result, key, text) for key, text in point.items()}
-            checked.append(
-                _Checked(point, overrides, identity.name, identity.unordered_name, fingerprint(identity.orders))
+            self.warnings |= dict.fromkeys(
+                found for found in snapshot.result.diagnostics() if found.code not in elsewhere
             )
+            identity = self._identify(point, snapshot)
+            overrides = {key.lstrip("+"): self._value(snapshot, key, text) for key, text in point.items()}
+            names = identity.names(self._checking.options.cache)
+            checked.append(_Checked(point, overrides, *names, fingerprint(identity.orders)))
         if errors:
             raise ConfigError(errors)
         return checked
@@ -134,28 +141,28 @@ class Plan:
             notes = [f"{len(twins) - 1:,} more points equal an earlier one"] * (len(twins) > 1)
             self.warnings[Diagnostic("equal-points", "warning", message, _detail=Detail(notes=notes))] = None
 
-    def _identify(self, point: Point, result: Result) -> Identity:
+    def _identify(self, point: Point, snapshot: Snapshot) -> Identity:
         """It also notes what the point is made from."""
-        variables, timed = self.variables(result), timed_values(result)
+        variables, timed = self.variables(snapshot), timed_values(snapshot)
         self._timed |= timed
         if not self._seen or not self._seen.issuperset(point.items()):  # most points only combine earlier values
             self._seen.update(point.items())
-            self.names.update(target_names(result.data))
-        self.sections.update(result.sections.values(), sections_of(result.catalog.root))
-        self.files_read.update(result.files_read)
-        return identity_of(result, self.command, variables, timed)
+            self.names.update(target_names(snapshot.data))
+        self.sections.update(snapshot.sections.values(), sections_of(snapshot.catalog.root))
+        self.files_read.update(snapshot.result.report.sources)
+        return identity_of(snapshot, self.command, variables, timed)
 
-    def _check_targets(self, result: Result) -> None:
-        found = result.diagnostics(self._targets.check(result)) if self._targets else []
+    def _check_targets(self, snapshot: Snapshot) -> None:
+        found = snapshot.result.diagnostics(self._targets.check(snapshot.result)) if self._targets else []
         if any(each.severity == "error" for each in found):
             raise ConfigError(found)
         self.warnings |= dict.fromkeys(found)
 
-    def _review(self, point: Point, result: Result) -> None:
-        self.warnings |= dict.fromkeys(self.subject.review(point, result))
-        self.saved(result)
+    def _review(self, point: Point, snapshot: Snapshot) -> None:
+        self.warnings |= dict.fromkeys(self.subject.review(point, snapshot))
+        self.saved(snapshot)
         if words := self.subject.identity:
-            self.command = fingerprint(inherited.mask_for(secrets_of(result)).data(words))
+            self.command = fingerprint(mask_for(secrets_of(snapshot)).data(words))
 
     def _earlier_folders(self, wanted: dict[str, _Checked]) -> dict[str, str]:
         """A point has the folder whose saved config equals it, even if that config had another name when it ran."""
@@ -183,27 +190,25 @@ class Plan:
             return None
         texts = FilesInMemory({files.CONFIG: text.replace(os.path.abspath(folder), UNNAMED)})
         loader = self.loader.replace(dialect=NATIVE, files=texts, environment={}, run=RunPlace(UNNAMED))
-        result = loader.preview(Request([files.CONFIG]), tuned=True)
+        snapshot = Snapshot(loader.decode(tuned(loader.merge(Request([files.CONFIG])))))
         # Its secrets are left out, so those values may be missing.
-        if {found.code for found in result.findings if found.severity == "error"} - {
-            "missing-value",
-            "forbidden-target",
-        }:
+        errors = {found.code for found in snapshot.result.report.findings if found.severity == "error"}
+        if errors - {"missing-value", "forbidden-target"}:
             return None
         record = files.read_record(folder)
         # A run that has not noted its variables may be this point's. It then counts as one of another version.
-        variables = record["variables"] if isinstance(record.get("variables"), dict) else self.variables(result)
+        variables = record["variables"] if isinstance(record.get("variables"), dict) else self.variables(snapshot)
         command = str(record.get("command", ""))
         if command == fingerprint(self.subject.identity):  # it was noted with its credentials in it
             command = self.command
-        identity = identity_of(result, command, variables, self._timed)
-        return identity.name, fingerprint(identity.orders)
+        identity = identity_of(snapshot, command, variables, self._timed)
+        return identity.names()[0], fingerprint(identity.orders)
 
-    def _value(self, result: Result, key: str, text: str) -> Any:
+    def _value(self, snapshot: Snapshot, key: str, text: str) -> Any:
         """A varied setting as its field reads it. A file or a group's option stands for its section."""
         try:
             name = key.lstrip("+")
-            value = result.data[name] if name in result.data else result.data_at(result.history.find(name))
+            value = snapshot.data[name] if name in snapshot.data else snapshot.data_at(snapshot.history.find(name))
         except ConfigError:  # a group's name need not be a key
             return unquoted(text)
         if value is HIDDEN:

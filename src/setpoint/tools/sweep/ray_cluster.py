@@ -19,7 +19,7 @@ from setpoint.api.console import remark
 from setpoint.diagnostics.report import missing_extra, refusal
 from setpoint.runs import locks
 from setpoint.tools.sweep.jobs import STOPPING_TIME, Warden, stop_all, wait_for_stop
-from setpoint.tools.sweep.model import Job, Resources
+from setpoint.tools.sweep.model import Resources, RunJob
 
 RETRIES = 3  # of a task whose worker or node died, or that Ray killed for lack of memory
 PATIENCE = 300  # seconds without a node that fits a run: a cluster may be replacing one, or scaling up
@@ -40,7 +40,7 @@ def prepare(resources: Resources) -> None:
         _knock(address)
 
 
-def carry_out(jobs: Iterator[Job], resources: Resources) -> Iterator[tuple[Job, str] | None]:
+def carry_out(jobs: Iterator[RunJob], resources: Resources) -> Iterator[tuple[RunJob, str] | None]:
     address = _address(resources)
     needs = {"CPU": resources.cpus or 1, "GPU": resources.gpus or 0}
     lack = "no Ray node has " + " and ".join(f"{amount} {name}" for name, amount in needs.items() if amount)
@@ -79,18 +79,18 @@ class _Tasks:
     def __init__(self, ray: Any, needs: dict[str, float]) -> None:
         self._ray = ray
         self._task = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=0)(_execute)
-        self._running: dict[Any, Job] = {}
-        self._lost: list[tuple[Job, str, float]] = []  # with the reason, and the time by which the run has stopped
+        self._running: dict[Any, RunJob] = {}
+        self._lost: list[tuple[RunJob, str, float]] = []  # with the reason, and the time by which the run has stopped
         self._tries: Counter[str] = Counter()
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[RunJob]:
         return [*self._running.values(), *(job for job, _, _ in self._lost)]
 
-    def start(self, job: Job) -> None:
+    def start(self, job: RunJob) -> None:
         self._tries[job.folder] += 1
         self._running[self._task.remote(job)] = job
 
-    def ended(self) -> list[tuple[Job, str]]:
+    def ended(self) -> list[tuple[RunJob, str]]:
         """Waits a moment for one. A run that has lost its worker keeps its memory and its folder during its grace."""
         ray, ended = self._ray, []
         if not self._running:
@@ -123,7 +123,7 @@ class _Tasks:
         wait_for_stop(self.jobs())
 
 
-def _execute(job: Job) -> str:
+def _execute(job: RunJob) -> str:
     """The task. However its worker ends, the warden outlives it, and stops the run."""
     warden = Warden(job, is_sheltered=True)
     try:

@@ -15,17 +15,20 @@ from typing import Any
 from setpoint.api.console import complain
 from setpoint.api.object_names import find_object
 from setpoint.api.program import Options, Program
-from setpoint.api.saving.saver import Saver, secret_edits
+from setpoint.api.saving.saver import Saver, left_to_tables
+from setpoint.api.saving.snapshots import Snapshot
+from setpoint.api.saving.withheld import secret_edits
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import ConfigError
 from setpoint.engine.run_place import Answers, RunPlace
 from setpoint.runs import attempts, files, inherited
 from setpoint.runs.exits import ExitWatch
 from setpoint.runs.plain_results import plain_result
+from setpoint.secrets.mask import inherited_mask, inherited_secrets
 from setpoint.storage import write_atomically
 from setpoint.tools.sweep import digests
 from setpoint.tools.sweep.held_sources import HeldSources
-from setpoint.tools.sweep.model import Call
+from setpoint.tools.sweep.model import FunctionCall
 
 
 def main() -> int:
@@ -64,12 +67,12 @@ def _hold_sources(launch: dict[str, Any]) -> list[str]:
 
 def _fail(folder: str, reason: str) -> int:
     with suppress(ConfigError):
-        files.update_status(folder, error=attempts.one_line(reason, inherited.mask()))
+        files.update_status(folder, error=attempts.one_line(reason, inherited_mask()))
     return 1
 
 
 def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
-    call, folder = Call(**launch["call"]), launch["folder"]
+    call, folder = FunctionCall(**launch["call"]), launch["folder"]
     objects: Any = {name: find_object(reference) for name, reference in call.objects.items()}
     options = Options(allow_targets=call.allow_targets, device=call.device, secrets=call.secret_keys, hydra=call.hydra)
     options.update(objects)
@@ -78,11 +81,12 @@ def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
     environment = {name: text for name, text in os.environ.items() if name not in call.ignored_variables}
     run = RunPlace(folder, launch["started"], attempt=launch["attempt"], answers=Answers(launch["variables"]))
     loader = program.loader.replace(environment=environment, run=run)
-    edits = secret_edits((path, value) for path, value, _ in inherited.secrets())
+    edits = secret_edits((path, value) for path, value, _ in inherited_secrets())
     config = loader.load(Request([os.path.join(folder, files.CONFIG)], edits))
-    if is_first and config.paths_left_to_tables():
+    snapshot = Snapshot(config)
+    if is_first and left_to_tables(snapshot):
         complain(config.diagnostics())
-        attempts.complete_config(folder, Saver(config).text())
+        attempts.complete_config(folder, Saver(snapshot).text())
     program.prepare_job(config).start("")
     result = program.deliver(config)
     if isinstance(result, CoroutineType):
@@ -95,7 +99,7 @@ def _call(launch: dict[str, Any], *, is_first: bool) -> Any:
 def _keep(folder: str, result: object) -> int:
     try:
         attempts.flush_metrics(folder)
-        attempts.keep_result(folder, result, inherited.mask())
+        attempts.keep_result(folder, result, inherited_mask())
         files.update_status(folder, returned=True)
     except ConfigError as error:  # the disk is full, so the warden passes this line on to the sweep
         complain(error.diagnostics)

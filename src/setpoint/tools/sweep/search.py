@@ -15,14 +15,14 @@ from typing import Any
 from setpoint.api.console import complain, remark
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import missing_extra, refusal
-from setpoint.formats.dotted_names import flat
 from setpoint.runs import files, metrics
 from setpoint.storage import write_atomically
 from setpoint.tools.sweep import folders, results
 from setpoint.tools.sweep.axes import MAX_POINTS, Axes, Point
 from setpoint.tools.sweep.execution import Execution
-from setpoint.tools.sweep.model import Job, Run
+from setpoint.tools.sweep.model import Run, RunJob
 from setpoint.tools.sweep.plan import Plan
+from setpoint.values.trees import flat
 
 _TRIES = 200  # suggestions in a row that give no new and valid point, after which the axes count as used up
 _REPEATS = 5  # such suggestions after which the next are drawn at random
@@ -149,7 +149,7 @@ class Search:
         self._trials: dict[str, _Trial] = {}  # of the runs that are going, by their folders
         self._has_score = False
 
-    def jobs(self, unfinished: list[Run]) -> Iterator[Job]:
+    def jobs(self, unfinished: list[Run]) -> Iterator[RunJob]:
         """First the runs that an earlier command left `unfinished`, then new ones up to the budget."""
         for run in self._plan.runs:
             if run not in unfinished:
@@ -173,7 +173,7 @@ class Search:
                 trial.is_stopped = True
                 write_atomically(os.path.join(trial.folder, files.STOP), "")
 
-    def _start(self, run: Run, trial: Any) -> Job:
+    def _start(self, run: Run, trial: Any) -> RunJob:
         [job] = self._execution.jobs_for([run], trial=self._noted(trial))
         offset = max((end for _, end in metrics.read_rows(run.folder)), default=0)
         self._trials[run.folder] = _Trial(trial, run.folder, offset)

@@ -14,7 +14,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
 from setpoint.tools.sweep import folders, slurm_commands
 from setpoint.tools.sweep.jobs import wait_for_stop
-from setpoint.tools.sweep.model import Job, Resources, Run
+from setpoint.tools.sweep.model import Resources, Run, RunJob
 
 _IN_FLIGHT = 1000  # the most jobs in one array; no further one is submitted while so many have not ended
 _LONGEST_PAUSE = 30  # seconds between two requests of a kind: the controller serves everyone
@@ -60,8 +60,8 @@ def prepare(resources: Resources) -> None:
             raise refusal("cluster-unavailable", f"Slurm's `{program}` is not on the PATH", remedy)
 
 
-def carry_out(jobs: Iterator[Job], resources: Resources) -> Iterator[tuple[Job, str] | None]:
-    waiting: dict[str, Job] = {}  # by Slurm's id
+def carry_out(jobs: Iterator[RunJob], resources: Resources) -> Iterator[tuple[RunJob, str] | None]:
+    waiting: dict[str, RunJob] = {}  # by Slurm's id
     backlog, queue = _Backlog(jobs, resources), _Queue()
     try:
         while True:
@@ -92,16 +92,16 @@ class _Backlog:
     A limit's room cannot be asked for, so an array that it refuses is halved, and a single job waits.
     """
 
-    def __init__(self, jobs: Iterator[Job], resources: Resources) -> None:
+    def __init__(self, jobs: Iterator[RunJob], resources: Resources) -> None:
         self._jobs, self._resources = jobs, resources
         self.settings = slurm_commands.settings()
-        self.held: list[Job] = []  # taken, but not yet submitted
+        self.held: list[RunJob] = []  # taken, but not yet submitted
         self.refused: ConfigError | None = None  # for good; it is raised once the submitted jobs have ended
         self._size = self._largest = max(1, min(self.settings.array_size, _IN_FLIGHT))
         self._due = self._pause = 0.0
         self._said: set[str] = set()
 
-    def submit(self, active: int) -> dict[str, Job]:
+    def submit(self, active: int) -> dict[str, RunJob]:
         """`active` jobs have not ended. Returns the new ones by their ids."""
         if self.refused or time.monotonic() < self._due:
             return {}

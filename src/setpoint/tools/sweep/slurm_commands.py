@@ -17,7 +17,7 @@ from setpoint.api.console import remark
 from setpoint.diagnostics.report import refusal
 from setpoint.storage import write_atomically
 from setpoint.tools.sweep import slurm_task
-from setpoint.tools.sweep.model import Job, Resources
+from setpoint.tools.sweep.model import Resources, RunJob
 
 RETRY_PAUSES = (2, 4, 8, 15, 30, 60, 60, 60)  # seconds before each look at the queue, after sbatch got no answer
 
@@ -65,7 +65,7 @@ def cancel(names: Iterable[str]) -> None:
         remark(f"jobs may still be running: try `scancel {' '.join(arrays)}`")
 
 
-def submit(jobs: list[Job], resources: Resources) -> list[str]:
+def submit(jobs: list[RunJob], resources: Resources) -> list[str]:
     """Submit the first of the jobs, as many as fit one array, and return their ids. Raises QueueFull or ConfigError.
 
     A controller that gave sbatch no answer may still have taken the jobs. They are submitted again only once its queue
@@ -96,7 +96,7 @@ class _Submission:
         self._jobs_file, self._script = (os.path.join(folder, self._name + suffix) for suffix in (".json", ".sh"))
         self._count = 0
 
-    def send(self, jobs: list[Job], resources: Resources) -> tuple[str, str]:
+    def send(self, jobs: list[RunJob], resources: Resources) -> tuple[str, str]:
         """The id or "", and what sbatch said. Raises ConfigError."""
         try:
             os.makedirs(self._folder, exist_ok=True)
@@ -154,7 +154,7 @@ def _reason(said: str) -> str:
     return "; ".join(lines) or "no reason given"
 
 
-def _options(job: Job, count: int, folder: str, resources: Resources) -> list[str]:
+def _options(job: RunJob, count: int, folder: str, resources: Resources) -> list[str]:
     options = {"export": "ALL"}
     if count > 1:
         options["array"] = f"0-{count - 1}" + (f"%{resources.jobs}" if resources.jobs else "")

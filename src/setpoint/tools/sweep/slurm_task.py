@@ -17,14 +17,14 @@ from collections.abc import Iterable
 from setpoint.runs.files import read_record
 from setpoint.storage import write_atomically
 from setpoint.tools.sweep.jobs import Warden
-from setpoint.tools.sweep.model import Job
+from setpoint.tools.sweep.model import RunJob
 from setpoint.tools.sweep.warden import SIGNAL_SPREAD, job_from
 
 _SECRETS = "SETPOINT_SWEEP_SECRETS"
 _LONGEST_VARIABLE = 120_000  # Linux starts no program that has a variable of 128 KiB
 
 
-def pack(jobs: Iterable[Job], path: str) -> tuple[int, dict[str, str]]:
+def pack(jobs: Iterable[RunJob], path: str) -> tuple[int, dict[str, str]]:
     """Write as many of the jobs as one variable can hold the secrets of. Returns their number, and that variable."""
     places: dict[str, int] = {}  # most runs have the same secrets
     entries: list[object] = []

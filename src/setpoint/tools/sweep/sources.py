@@ -15,6 +15,7 @@ from importlib.machinery import PathFinder
 from itertools import islice, pairwise
 
 from setpoint.formats.edits import has_config_suffix
+from setpoint.storage import home_expanded
 
 _SCRIPTS = (".py", ".sh")
 _WORD = r"""[^\s'"`=,;&|()\[\]{}<]+"""
@@ -39,7 +40,7 @@ def entry_files(words: Iterable[str]) -> list[str]:
 
 def _named(text: str) -> Iterator[str]:
     for before, word in pairwise(["", *re.findall(_WORD, text)]):
-        path = os.path.expanduser(word)
+        path = home_expanded(word)
         if before == "-m":
             yield from _files_of(f"{word}.__main__", ["."])
         elif path.endswith(_SCRIPTS) or (has_config_suffix(path) and _is_read(before, path)):

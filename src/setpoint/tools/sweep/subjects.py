@@ -6,29 +6,35 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache, reduce
 from typing import Protocol
 
-from setpoint.api.saving.saver import secrets_of
+from setpoint.api.saving.snapshots import Snapshot
+from setpoint.api.saving.withheld import secrets_of
 from setpoint.argv.request import Request
 from setpoint.argv.words import flag_place
 from setpoint.diagnostics.hints import fold, listed, suggest
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import refusal
+from setpoint.diagnostics.spans import FLAGS
 from setpoint.engine.loader import Loader
-from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit, has_config_suffix, split_key
 from setpoint.formats.nodes import QUOTED, WORD, ScalarNode, dotted
 from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
-from setpoint.runs import files, inherited
-from setpoint.schema.encoder import part_at
+from setpoint.runs import files
+from setpoint.schema.queries import markers_of
 from setpoint.schema.shapes import UNTYPED, Leaf
+from setpoint.secrets.mask import mask_for
 from setpoint.tools.sweep import command_line
 from setpoint.tools.sweep.axes import Point, unquoted
-from setpoint.tools.sweep.model import Call, Job
+from setpoint.tools.sweep.model import FunctionCall, RunJob
 from setpoint.tools.sweep.sources import uses_setpoint
+from setpoint.values.markers import Env
+from setpoint.values.trees import part_at
 
 _WHOLE_POINT = ("overrides", "flags", "config", "dir")  # the placeholders that pass every axis on
+_MOST_VALUES = 1000
 
 
 class Subject(Protocol):
@@ -39,34 +45,35 @@ class Subject(Protocol):
 
     def request(self, point: Point) -> Request: ...
 
-    def review(self, point: Point, result: Result) -> list[Diagnostic]:
+    def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         """Warnings on the sweep as a whole, given one of its points. Raises ConfigError."""
 
-    def job(self, common: Job, point: Point, result: Result, names: list[str]) -> Job:
+    def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
         """`names` are the classes and functions that the saved config names."""
 
 
-class Function:
+class SweptFunction:
     """`words` are the files and overrides that all points have."""
 
-    def __init__(self, loader: Loader, words: list[str], call: Call) -> None:
+    def __init__(self, loader: Loader, words: list[str], call: FunctionCall) -> None:
         self.loader, self.identity = loader, list[str]()
         self._shared, self._call = loader.parse(words), call
         self._shared.check()
+        self._points = _PointReader(loader)
 
     def request(self, point: Point) -> Request:
-        return self._shared.then(_parsed(self.loader, point))
+        return self._shared.then(self._points.request(point))
 
-    def review(self, point: Point, result: Result) -> list[Diagnostic]:
+    def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         return []
 
-    def job(self, common: Job, point: Point, result: Result, names: list[str]) -> Job:
+    def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
         allowed = (*self._call.allow_targets, *names)
-        call = dataclasses.replace(self._call, allow_targets=allowed, ignored_variables=result.overruled_variables())
-        return _with_secrets(dataclasses.replace(common, call=call), common.command, result)
+        call = dataclasses.replace(self._call, allow_targets=allowed, ignored_variables=_overruled_variables(snapshot))
+        return _with_secrets(dataclasses.replace(common, call=call), common.command, snapshot)
 
 
-class Command:
+class SweptCommand:
     """Without files or a schema to check them against, the overrides are the config, whatever their keys.
 
     `entries` are the scripts and configs that the command names.
@@ -83,10 +90,11 @@ class Command:
         self._is_checked = has_schema or self._overrides != words
         self._shared = loader.parse(words if self._is_checked else [])
         self._shared.check()
+        self._points = _PointReader(loader)
 
     def request(self, point: Point) -> Request:
         if self._is_checked:
-            return self._shared.then(_parsed(self.loader, point))
+            return self._shared.then(self._points.request(point))
         given = dict(word.removeprefix("--").partition("=")[::2] for word in self._overrides) | point
         texts = {key.lstrip("+"): text for key, text in given.items()}
         edits = []
@@ -100,12 +108,12 @@ class Command:
             )
         return Request(edits=edits)
 
-    def review(self, point: Point, result: Result) -> list[Diagnostic]:
+    def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
-        self._words(point, result, "")
+        self._words(point, snapshot, "")
         # A program that uses setpoint gets the secrets of `{config}` from its environment.
-        if "config" in names and result.credentials and not uses_setpoint(self.identity, self._entries):
-            key = dotted(next(iter(result.credentials)))
+        if "config" in names and snapshot.credentials and not uses_setpoint(self.identity, self._entries):
+            key = dotted(next(iter(snapshot.credentials)))
             message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
             remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"
             raise refusal("unsaved-value", message, remedy)
@@ -117,10 +125,10 @@ class Command:
         message = f"the command is not given {listed(unused)}"
         return [Diagnostic("unused-axis", "warning", message, _detail=Detail(help=remedy))]
 
-    def job(self, common: Job, point: Point, result: Result, names: list[str]) -> Job:
-        return _with_secrets(common, self._words(point, result, common.folder), result)
+    def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
+        return _with_secrets(common, self._words(point, snapshot, common.folder), snapshot)
 
-    def _words(self, point: Point, result: Result, folder: str) -> list[str]:
+    def _words(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         shared = [word.removeprefix("--") for word in self._overrides]
         keeps_quotes = self.loader.dialect.reads_quotes or not self._is_checked
         bare = [f"{key}={unquoted(text)}" for key, text in point.items()]
@@ -135,7 +143,7 @@ class Command:
             if _plain(name) in values:
                 return values[_plain(name)]
             try:
-                value = part_at(result.revealed, result.history.find(name))
+                value = part_at(snapshot.revealed, snapshot.history.find(name))
             except ConfigError:
                 hint = suggest(name, [*values, *lists], "placeholders")
                 remedy = f"{hint}{'' if '?' in str(hint) else '.'} For the text itself, write `{{{{{name}}}}}`"
@@ -145,32 +153,51 @@ class Command:
         return command_line.expanded(self.identity, lists, value_of)
 
 
+def _overruled_variables(snapshot: Snapshot) -> tuple[str, ...]:
+    """The variables of the `Env` fields that a flag sets."""
+    navigator = snapshot.result.navigator
+    if not navigator.notes.traits.variables:
+        return ()
+    by_flag = [place for place in navigator.marked_places(Env) if place.node and place.node.source.rank >= FLAGS]
+    return tuple(marker.name for place in by_flag for marker in markers_of(place.shape, Env))
+
+
 def _plain(key: str) -> str:
     return fold(key.lstrip("+"))
 
 
 def _is_layer(word: str, loader: Loader) -> bool:
     is_file = has_config_suffix(word) and ("=" not in word or os.path.isfile(word))
-    return is_file or word in loader.presets or has_run(word)
+    return is_file or word in loader.options.presets or has_run(word)
 
 
-def _parsed(loader: Loader, point: Point) -> Request:
-    """Quotes around a value are syntax. They keep it text, where its field can hold text."""
-    request = Request()
-    for key, written in point.items():
-        text = written if loader.dialect.reads_quotes else unquoted(written)
-        part = loader.parse([f"{key}={text}"])
-        for edit in part.edits if text != written else ():
-            shapes = loader.catalog.shape_at(edit.path).alternatives()
+class _PointReader:
+    """Each value of an axis is read once, so the points that have it have the very same edits."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._read = lru_cache(_MOST_VALUES)(self._read_value)
+
+    def request(self, point: Point) -> Request:
+        parts = [self._read(key, written) for key, written in point.items()]
+        return reduce(Request.then, parts, Request())
+
+    def _read_value(self, key: str, written: str) -> Request:
+        """Quotes around a value are syntax. They keep it text, where its field can hold text."""
+        text = written if self._loader.dialect.reads_quotes else unquoted(written)
+        request = self._loader.parse([f"{key}={text}"])
+        if text == written:
+            return request
+        for edit in request.edits:
+            shapes = self._loader.catalog.shape_at(edit.path).alternatives()
             if any(shape is UNTYPED or (isinstance(shape, Leaf) and shape.cls is str) for shape in shapes):
                 edit.value = ScalarNode(text, QUOTED, edit.at.source)
-        request = request.then(part)
-    return request
+        return request
 
 
-def _with_secrets(job: Job, command: Iterable[str], result: Result) -> Job:
-    secrets = secrets_of(result)
-    mask = inherited.mask_for(secrets)
+def _with_secrets(job: RunJob, command: Iterable[str], snapshot: Snapshot) -> RunJob:
+    secrets = secrets_of(snapshot)
+    mask = mask_for(secrets)
     if job.call:  # these words are only recorded, and they may also hold a secret that was overridden
-        command = inherited.mask_for(secrets, *result.secret_texts).data(list(command))
+        command = mask_for(secrets, *snapshot.secret_texts).data(list(command))
     return dataclasses.replace(job, command=command_line.without_secrets(command, mask), secrets=secrets)

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from setpoint.api.program import DIALECT_NAMES, dialect_named
 from setpoint.diagnostics.report import Fatal
+from setpoint.engine.parts import read_only
 from setpoint.formats.calls import variables_read
 from setpoint.formats.dialect_signs import detected_dialect
 from setpoint.formats.edits import has_config_suffix
@@ -18,7 +19,7 @@ from setpoint.runs import files
 from setpoint.runs.inputs import may_be_stored
 from setpoint.runs.process_identity import digest
 from setpoint.schema.queries import all_fields, markers_of
-from setpoint.schema.shapes import Section
+from setpoint.schema.sections import Section
 from setpoint.tools.sweep import digests, sources
 from setpoint.tools.sweep.plan import Plan
 from setpoint.values.markers import TunedBase
@@ -88,7 +89,7 @@ def _bases(plan: Plan, path: str) -> Iterable[str]:
     except Fatal:
         return ()
     dialect = dialect_named(name if name in DIALECT_NAMES and name != "hydra" else None)
-    return plan.loader.replace(dialect=dialect, files=Files()).read(path).files_read
+    return read_only(plan.loader.replace(dialect=dialect, files=Files()).options, path).report.sources
 
 
 def _tables(plan: Plan) -> Iterator[str]:

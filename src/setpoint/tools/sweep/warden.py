@@ -23,9 +23,10 @@ from setpoint.processes import cause_of
 from setpoint.runs import attempts, files, inherited, locks, provenance
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.states import state_of
+from setpoint.secrets.mask import mask_for
 from setpoint.tools.sweep import descendants, digests
 from setpoint.tools.sweep.command_line import with_secrets
-from setpoint.tools.sweep.model import Call, Job
+from setpoint.tools.sweep.model import FunctionCall, RunJob
 
 SIGNAL_SPREAD = 0.3  # seconds within which a signal that is sent to many processes has reached them all
 _LINGER = 2.0  # seconds for the other processes of a run that has ended to end by themselves
@@ -36,9 +37,9 @@ _STOPPED = "pending", "it was stopped"
 class _Watch:
     """`is_signalled_too` says that whoever sends SIGTERM here sends it to each of the run's processes."""
 
-    def __init__(self, job: Job, *, is_signalled_too: bool) -> None:
+    def __init__(self, job: RunJob, *, is_signalled_too: bool) -> None:
         self.job = job
-        self.mask = inherited.mask_for(job.secrets)
+        self.mask = mask_for(job.secrets)
         self.unlogged = b""
         self._is_signalled_too = is_signalled_too
         self._signals: set[int] = set()
@@ -224,8 +225,8 @@ class _Watch:
             self.unlogged = (self.unlogged + text)[-_TAIL:]
 
 
-def job_from(fields: dict[str, Any]) -> Job:
-    return dataclasses.replace(Job(**fields), call=fields["call"] and Call(**fields["call"]))
+def job_from(fields: dict[str, Any]) -> RunJob:
+    return dataclasses.replace(RunJob(**fields), call=fields["call"] and FunctionCall(**fields["call"]))
 
 
 def main() -> int:

@@ -1,0 +1,148 @@
+"""Which member of a union a node is meant for."""
+
+from __future__ import annotations
+
+from typing import Any, TypeGuard
+
+from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.spans import DEFAULT
+from setpoint.engine.decode.context import Decoding
+from setpoint.engine.forms import untyped_value
+from setpoint.formats.nodes import (
+    PLAIN,
+    QUOTED,
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+)
+from setpoint.formats.untyped import SWITCHES, is_quoted
+from setpoint.schema.codecs.basic import BASIC, BOOL, STR
+from setpoint.schema.codecs.choices import format_choice
+from setpoint.schema.encoder import Fields
+from setpoint.schema.queries import descends, is_secret, sections_of
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Draft, Section, Variants
+from setpoint.schema.shapes import FAILED, UNTYPED, Either, Items, Keyed, Leaf, Shape, Targeted
+
+# How naturally a node is a value of a member. Members are tried from the highest down.
+_ONLY_IF_NO_OTHER, _CONVERTIBLE, _OWN_KIND, _SUBCLASS, _OWN_CLASS = range(5)
+
+
+class _Attempt:
+    def __init__(self, value: Any, findings: list[Finding]) -> None:
+        self.value = value
+        self.findings = findings
+
+
+def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) -> Any:
+    """Try the members, the likeliest first."""
+    if is_secret(shape):
+        context.merger.mark_secret(node, path)
+    opened = _opened(context, node, shape)
+    affinities = {member: _affinity(opened, member) for member in shape.members}
+
+    tolerated: list[_Attempt] = []  # with unknown keys that are only warned of; a later member may know more keys
+    complaints: list[_Attempt] = []  # a member of the node's own kind has the precise one
+    for member in sorted(shape.members, key=lambda member: -affinities[member]):
+        if member is UNTYPED and complaints and _has_unknown_key(_best(complaints)):
+            break  # as plain data, the misspelt key would pass unseen
+        trial = context.trial()
+        value = trial.decode(_offered(node, opened, member), member, path)
+        if member is STR and BOOL in shape.members and value in SWITCHES and _is_unquoted(node):
+            trial.mistakes.ambiguous(node, path)
+        attempt = _Attempt(value, trial.report.causes())
+        if not trial.report.failed():
+            if not _has_unknown_key(attempt):
+                context.report.extend(attempt.findings)
+                return value
+            tolerated.append(attempt)
+        is_precise = type(opened) is not ScalarNode or attempt.findings[-1].code == "out-of-range"
+        if affinities[member] and is_precise:
+            complaints.append(_Attempt(FAILED, attempt.findings))
+
+    if not (tolerated or complaints):
+        return context.mistakes.unfit(node, shape, path)
+    best = _best(tolerated or complaints)
+    context.report.extend(best.findings)
+    return best.value
+
+
+def _best(attempts: list[_Attempt]) -> _Attempt:
+    return min(attempts, key=lambda attempt: len(attempt.findings))
+
+
+def _has_unknown_key(attempt: _Attempt) -> bool:
+    return any(finding.code == "unknown-key" for finding in attempt.findings)
+
+
+def _is_unquoted(node: Node) -> TypeGuard[ScalarNode]:
+    return type(node) is ScalarNode and node.style == PLAIN
+
+
+def _opened(context: Decoding, node: Node, shape: Either) -> Node:
+    """The node as the union as a whole reads it."""
+    if type(node) is not ScalarNode:
+        return node
+    opened = context.merger.try_open(node, shape)
+    if isinstance(opened, ScalarNode) and opened.style == WORD and is_quoted(opened.text):
+        return ScalarNode(opened.text[1:-1], QUOTED, *opened.position)
+    return opened
+
+
+def _offered(node: Node, opened: Node, member: Shape) -> Node:
+    """What a member is given to read."""
+    if isinstance(member, Leaf) and type(opened) is not ScalarNode:
+        return node  # a word that looks like a container may yet be text: `[%(asctime)s]`
+    if isinstance(opened, MappingNode) and opened.form and not descends(opened.form, member):
+        # One member's defaults say nothing about another's fields.
+        entries = {key: child for key, child in opened.entries.items() if child.source is not DEFAULT}
+        return MappingNode(entries, opened.keys, *opened.position)
+    return opened
+
+
+def _affinity(node: Node, member: Shape) -> int:
+    value, section = untyped_value(node), None
+    if isinstance(node, MappingNode):
+        value, section = {}, node.form
+    elif isinstance(node, SequenceNode | TaggedNode):
+        value = []
+    elif isinstance(value, Fields):
+        section = value.section
+
+    if section and descends(section, member):
+        return _OWN_CLASS if section in sections_of(member) else _SUBCLASS
+    if isinstance(node, ValueNode) and any(section.holds(value) for section in sections_of(member)):
+        return _SUBCLASS
+    best = _ONLY_IF_NO_OTHER
+    for option in member.alternatives():
+        if isinstance(option, Leaf) and _is_value_of(option, value):
+            return _OWN_KIND
+        best = max(best, _likeness(node, value, option))
+    return best
+
+
+def _is_value_of(leaf: Leaf, value: object) -> bool:
+    names = map(format_choice, leaf.choices)
+    return leaf.holds(value) or any(type(name) is type(value) and name == value for name in names)
+
+
+def _likeness(node: Node, value: object, option: Shape) -> int:
+    if isinstance(option, Leaf):
+        is_quoted_path = option.is_path and isinstance(node, ScalarNode) and node.style == QUOTED
+        if is_quoted_path or (option.cls is float and type(value) is int):
+            return _CONVERTIBLE
+    elif isinstance(option, Targeted):
+        if isinstance(node, MappingNode) and option.key in node.entries:
+            return _OWN_CLASS
+        if isinstance(value, dict):
+            return _CONVERTIBLE
+    elif isinstance(option, Items | Keyed | Section | Variants) and type(value) not in BASIC:
+        is_mapping = isinstance(value, dict | Draft) or is_section_class(type(value))
+        if is_mapping != isinstance(option, Items):
+            return _OWN_KIND
+    return _ONLY_IF_NO_OTHER

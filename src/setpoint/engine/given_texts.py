@@ -1,0 +1,92 @@
+"""Every text in a tree of nodes or of values, for the search for credentials."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from setpoint.diagnostics.limits import MAX_NESTING
+from setpoint.engine.options import Cache
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Draft
+from setpoint.values.bases import Holder
+
+_NO_TEXT = frozenset({int, float, bool, type(None)})
+
+
+class GivenText(NamedTuple):
+    path: KeyPath
+    text: str
+    node: Node | None = None
+
+    @property
+    def is_written(self) -> bool:
+        return self.node is not None
+
+    @property
+    def variable(self) -> str | None:
+        if self.node is None or not self.node.source.name.startswith("env "):
+            return None
+        return self.node.source.name.removeprefix("env ")
+
+
+class TextWalk:
+    """With a cache, it passes over the mappings in which an earlier load found no credential.
+
+    Args:
+        found: The credentials so far. Its user adds to it between one text and the next.
+    """
+
+    def __init__(self, cache: Cache | None = None, found: object = None) -> None:
+        self._cache = cache
+        self._found = found
+
+    def texts(self, value: Any, path: KeyPath, around: tuple[int, ...] = ()) -> Iterator[GivenText]:
+        if type(value) is ScalarNode:
+            yield GivenText(path, value.text, value)
+            return
+        if isinstance(value, str):
+            yield GivenText(path, value)
+            return
+        if id(value) in around or len(around) >= MAX_NESTING:
+            return
+        cache = self._cache if type(value) in (MappingNode, Draft, dict) and not self._found else None
+        if cache and cache.get(value, ("no credential", path)):
+            return
+
+        around = (*around, id(value))
+        for inner, part in _parts(value, path):
+            if type(part) is ScalarNode:  # most are
+                yield GivenText(inner, part.text, part)
+            elif type(part) not in _NO_TEXT:
+                yield from self.texts(part, inner, around)
+        if cache and not self._found:
+            cache.put(value, ("no credential", path), True)
+
+
+def texts_in(value: Any, path: KeyPath) -> Iterator[GivenText]:
+    return TextWalk().texts(value, path)
+
+
+def _parts(value: Any, path: KeyPath) -> Iterable[tuple[KeyPath, Any]]:
+    if isinstance(value, MappingNode):
+        value = value.entries
+    elif isinstance(value, SequenceNode):
+        value = value.items
+    elif isinstance(value, Draft):
+        value = value.values
+
+    if isinstance(value, dict):
+        return [((*path, str(key)), item) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return [((*path, str(index)), item) for index, item in enumerate(value)]
+    if isinstance(value, TaggedNode):
+        return [(path, value.node)]
+    if isinstance(value, ValueNode):
+        return [(path, value.value)]
+    if isinstance(value, Holder):
+        return [(path, value._contents())]
+    if is_section_class(type(value)):
+        return _parts(getattr(value, "__dict__", {}), path)
+    return []

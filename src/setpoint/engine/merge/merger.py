@@ -1,0 +1,386 @@
+"""Merges one node over another. Keys take their fields' spelling on the way, and each overridden value is kept."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from setpoint.diagnostics.hints import suggest
+from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
+from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
+from setpoint.engine.forms import declared_form, given_value, plain_section, takes_mapping
+from setpoint.engine.merge.class_changes import Restart, for_class, for_member, warn_of_replaced_reference
+from setpoint.engine.merged import Merged, Move, shallow_copy
+from setpoint.engine.navigation import AT_DEFAULT, Cursor, Navigator
+from setpoint.engine.target_spellings import TargetSpellings, targeted_of
+from setpoint.formats.composer import report_repeat
+from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
+from setpoint.formats.untyped import is_blank, is_computed, is_null
+from setpoint.schema.queries import is_secret, named_tuple_of, sections_of, takes_class
+from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import (
+    CLASS_KEY,
+    REQUIRED,
+    UNTYPED,
+    Items,
+    Keyed,
+    Leaf,
+    Nullable,
+    Shape,
+    Targeted,
+    as_index,
+    is_optional,
+)
+from setpoint.values.bases import TargetBase
+
+if TYPE_CHECKING:
+    from setpoint.engine.merge.renames import Renamer
+
+_SHORT_LIST = 100  # a longer one counts towards the limit on values
+
+
+class Merger(Navigator):
+    """Goes on from a `Merged`, and gives the next. No node is changed in place, so a layer can serve many loads."""
+
+    def __init__(self, merged: Merged, report: Report | None = None) -> None:
+        super().__init__(merged, report or merged.report.copy())
+        self.reconcile = merged.options.rules.reconcile
+        self.overridden: list[tuple[KeyPath, Node]] = []
+        self.moves: list[Move] = []
+        self._outdated: set[tuple[KeyPath, Node]] = set()
+        self._before = merged
+        self._unfinished: dict[
+            KeyPath, MappingNode
+        ] = {}  # the mappings that are being merged, as far as they have come
+        self._values = 0
+
+    def merged(self) -> Merged:
+        before = self._before
+        return before._replace(
+            root=self.root,
+            defaults=self.defaults,
+            report=self.report,
+            notes=self.notes,
+            overridden=before.overridden + tuple(self.overridden),
+            outdated=before.outdated | self._outdated if self._outdated else before.outdated,
+            moves=before.moves + tuple(self.moves),
+        )
+
+    def reporting_to(self, report: Report) -> Self:
+        """The same merger for work whose findings may not count. A new `root` of its own stays its own."""
+        other = shallow_copy(self)
+        other.report = report
+        other._values = 0
+        return other
+
+    @property
+    def renamer(self) -> Renamer:
+        from setpoint.engine.merge.renames import Renamer
+
+        return Renamer(self, self.moves)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a merge depends on nothing but the nodes that meet, and notes nothing but what they override."""
+        return not (self.reconcile or self.redactor.strict or self.notes.traits.target_keys)
+
+    @property
+    def effects(self) -> int:
+        """It grows with each finding, and with all else that keeps a result from being cached."""
+        return self.notes.effects + len(self.report.findings)
+
+    def is_outdated(self, path: KeyPath, argument: Node) -> bool:
+        return (path, argument) in self._before.outdated or (path, argument) in self._outdated
+
+    def node_at(self, path: KeyPath) -> Node | None:
+        """Keys merge in the order of their file, so this sees what has been merged up to the present key."""
+        deepest = max(map(len, self._unfinished), default=0)
+        for end in range(min(len(path), deepest), -1, -1):
+            if live := self._unfinished.get(path[:end]):
+                so_far = MappingNode(dict(live.entries), dict(live.keys), *live.position, form=live.form)
+                return self.node_below(Cursor(path[:end], so_far, self.catalog.shape_at(path[:end])), path[end:])
+        return super().node_at(path)
+
+    def add(self, layer: Node) -> None:
+        """Merge a layer over the whole tree."""
+        self._values = 0
+        self.root = self.merge(self.root, layer, self.catalog.root, ())
+        if layer.source.rank == DEFAULTS:
+            self.defaults = self.root
+
+    def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
+        if len(path) > MAX_NESTING:
+            raise too_deep(new)
+        if old is not None and self.reconcile:
+            below, new = self.reconcile(old, new, path, self)
+            if new is below:
+                return new
+            if below is None:
+                self.overridden.append((path, old))
+            old = below
+
+        traits = self.notes.traits
+        if traits.has_secret:
+            self._note_secrets(new, shape)
+        if traits.has_other_spellings:
+            new = self.usual_spelling(old, new, shape, path)
+        if type(shape) is Targeted or (traits.target_keys and targeted_of(shape)):
+            new = TargetSpellings(self).from_other_tools(old, new, shape)
+
+        if old is None and type(new) is MappingNode and _is_final(new, shape):
+            return new
+        if not _is_complete(new):
+            new = self.try_open(new, shape)
+        if type(new) is MappingNode:
+            return self._merge_mapping(old, new, shape, path)
+        if old is not None:
+            self.overridden.append((path, old))
+        if type(new) is TaggedNode and not new.source.is_self_contained:
+            return TaggedNode(new.tag, self.merge(None, new.node, UNTYPED, path))
+        if type(new) is SequenceNode and not _is_finished(new, shape):
+            return self._with_merged_items(new, shape, path)
+        return new
+
+    def restarted(self, restart: Restart, path: KeyPath) -> MappingNode:
+        """A section after its class has changed."""
+        if restart.replaced:
+            self.overridden.append((path, restart.replaced))
+        if restart.kept is None:
+            return restart.start
+        merged = self.merge(restart.start, restart.kept, restart.start.form, path)
+        assert isinstance(merged, MappingNode)
+        return merged
+
+    def usual_spelling(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
+        """For a class with a `respell` of its own, and for a named tuple that is written by its names."""
+        section, *others = shape.alternatives()
+        if isinstance(section, Section) and section.respell and not others:
+            is_instance = isinstance(new, ValueNode) and (new.trusted or section.holds(new.value))
+            if not (is_instance or is_null(new) or is_computed(new)):
+                return section.respell(new, lambda node: self.try_open(node, UNTYPED))
+        if (named_tuple := named_tuple_of(shape)) and (by_name := self.mapping(new, shape)):
+            return self._by_position(old, by_name, named_tuple, path)
+        return new
+
+    def _by_position(self, old: Node | None, new: MappingNode, shape: Items, path: KeyPath) -> SequenceNode:
+        """A name that is not given keeps its earlier value, or else its default."""
+        items: list[Node] = [
+            ValueNode(shape.defaults.get(name, REQUIRED), AT_DEFAULT, trusted=True) for name in shape.names
+        ]
+        if old is not None and not new.replaces:
+            below = self.try_open(old, shape)
+            if isinstance(below, SequenceNode) and len(below.items) == len(items):
+                items = list(below.items)
+        for key, node in new.entries.items():
+            index = as_index(shape.spelling_of(key))
+            if index is None or not 0 <= index < len(items):
+                message = f"`{shape.name}` has no field `{key}`"
+                self.report.error("unknown-key", message, new.keys.get(key, node), suggest(key, shape.names, "fields"))
+                continue
+            earlier = None if given_value(items[index]) is REQUIRED else items[index]
+            items[index] = self.merge(earlier, node, shape.at(index), (*path, str(index)))
+        return SequenceNode(items, *new.position)
+
+    def _with_merged_items(self, node: SequenceNode, shape: Shape, path: KeyPath) -> SequenceNode:
+        self._count(len(node.items), node)
+        form = declared_form(shape, node)
+        items = list(node.items)
+        for index, item in enumerate(items):
+            inner = form.at(index) if isinstance(form, Items) else UNTYPED
+            if not _is_single(item, inner):
+                items[index] = self.merge(None, item, inner, (*path, str(index)))
+        return SequenceNode(items, *node.position)
+
+    def _merge_mapping(self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
+        if self.notes.traits.has_renames:  # first, since an old key may be the one that picks a union's member
+            new = self.renamer.mapping(new, shape, path)
+        if new.replaces and old is not None:
+            self.overridden.append((path, old))
+            old = self.default_at(path) if sections_of(shape) else None
+        for base in new.bases:
+            old = self.merge(old, base, shape, path)
+
+        merged = self._start(old, new, shape, path)
+        form = declared_form(shape, merged)
+        if self.notes.traits.has_renames and form is not shape:
+            known_bases = len(new.bases)
+            new = self.renamer.mapping(new, form, path)
+            for base in new.bases[known_bases:]:
+                merged = self._merge_mapping(merged, base, shape, path)
+
+        earlier_call = call = None
+        if isinstance(form, Targeted) or (isinstance(form, Section) and form.inline):
+            earlier_call = self._chosen_call(form, path, merged)
+            call = self._chosen_call(form, path, merged, new)
+            merged.entries = self._respelt(merged, _with_arguments(form, call), merged.keys)
+        before = dict(merged.entries) if self.notes.traits.target_keys else {}
+
+        self._count(len(new.entries) + len(new.bases), new)
+        self._unfinished[path] = merged
+        self._merge_entries(merged, new, form, _with_arguments(form, call), path)
+        self._unfinished.pop(path, None)
+
+        if before and self._changes_target(before, merged.entries, earlier_call, call):
+            self._outdated |= {(path, node) for node in before.values() if not _in_one_layer(node, new)}
+        return merged
+
+    def _merge_entries(
+        self, merged: MappingNode, new: MappingNode, form: Shape, typed_form: Shape, path: KeyPath
+    ) -> None:
+        """`typed_form` also knows the parameters of a target's callable."""
+        fields = form.fields if isinstance(form, Section) else {}
+        entries, has_secret = merged.entries, self.notes.traits.has_secret
+        for key, node in self._respelt(new, typed_form, merged.keys).items():
+            field = fields.get(key)
+            inner = typed = field.shape if field else form.shape_of(key)
+            if typed_form is not form:
+                typed = typed_form.shape_of(key)
+                if type(node) is ScalarNode and all(type(option) is Leaf for option in typed.alternatives()):
+                    inner = typed  # the parameter's type tells whether `[INST]` is a list
+            if has_secret:
+                self._note_secrets(node, typed)
+
+            previous = entries.get(key)
+            if previous is None and _is_final(node, inner):
+                entries[key] = node
+            elif not _sets_nothing(node, inner):
+                if previous is None and field and self._meets_default(node, inner):
+                    previous = self.default(field, (*path, key))
+                entries[key] = self.merge(previous, node, inner, (*path, key))
+            elif previous is None and isinstance(form, Keyed):  # in a dict, the key itself is a setting
+                entries[key] = self.merge(None, MappingNode({}, {}, *node.position), inner, (*path, key))
+
+    def _start(self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
+        """A copy of the mapping that `new` merges into, placed at `new`."""
+        if old is None and shape is UNTYPED and new.form is None:
+            return MappingNode({}, {}, *new.position)
+        below = self.mapping(old, shape)
+        if below is None:
+            below = MappingNode({}, {}, DEFAULT)
+            if old is not None:
+                self.overridden.append((path, old))
+                warn_of_replaced_reference(self.report, old, new, path)
+
+        form = declared_form(shape, below)
+        if restart := for_member(self, Cursor(path, below, shape), new):
+            below = self.restarted(restart, path)
+            form = restart.start.form
+        if CLASS_KEY in new.entries and takes_class(shape):
+            below = MappingNode(below.entries, below.keys, *below.position, form=plain_section(form))
+            if restart := for_class(self, Cursor(path, below, shape), new.entries[CLASS_KEY]):
+                below = self.restarted(restart, path)
+            form = below.form or form
+        form = new.form or form
+        section = form if isinstance(form, Section) else None
+        return MappingNode(dict(below.entries), dict(below.keys), *new.position, form=section)
+
+    def _respelt(self, new: MappingNode, form: Shape, keys: dict[str, Node]) -> dict[str, Node]:
+        """The entries under their fields' spelling. Their key nodes go into `keys`."""
+        if form is UNTYPED or (isinstance(form, Section) and new.entries.keys() <= form.fields.keys()):
+            keys.update(new.keys)
+            return new.entries
+        entries: dict[str, Node] = {}
+        for key, node in new.entries.items():
+            name = form.spelling_of(key)
+            at = new.keys.get(key, node)
+            if name in entries:
+                report_repeat(self.report, name, (keys.get(name, at), entries[name]), (at, node))
+            entries[name] = node
+            if key in new.keys:
+                keys[name] = at
+        return entries
+
+    def _chosen_call(self, form: Shape, path: KeyPath, *layers: MappingNode) -> Call | None:
+        """The callable that the mappings pick once they are merged, if it can be found."""
+        entries = {form.spelling_of(key): node for layer in layers for key, node in layer.entries.items()}
+        return self.callable_of(MappingNode(entries, {}, layers[-1].source), form, path)
+
+    def _changes_target(
+        self, before: dict[str, Node], after: dict[str, Node], earlier_call: Call | None, call: Call | None
+    ) -> bool:
+        if earlier_call and call:
+            return earlier_call is not call
+        heads = ((before[key], after.get(key)) for key in self.notes.traits.target_keys & before.keys())
+        return any(getattr(old, "text", old) != getattr(new, "text", new) for old, new in heads)
+
+    def _meets_default(self, node: Node, shape: Shape) -> bool:
+        """Whether the field's default can show through this node. A dialect may read `???` as "keep what is below"."""
+        if self.reconcile and type(node) is ScalarNode and node.text == "???":
+            return True
+        return type(node) is MappingNode or takes_mapping(shape) or bool(named_tuple_of(shape))
+
+    def _note_secrets(self, node: Node, shape: Shape) -> None:
+        if is_secret(shape):
+            self.redactor.nodes.update(self.nodes_within(node))
+
+    def _count(self, values: int, at: Node) -> None:
+        # The readers limit aliases and bases one at a time. Used together they multiply, which shows only here.
+        self._values += values
+        if self._values > MAX_VALUES:
+            check_size(self._values, 0, at)
+
+
+class _Arguments(Shape):
+    """Spells the keys of a mapping that holds a target's arguments, perhaps beside the fields of a wrapper."""
+
+    def __init__(self, form: Shape, call: Call) -> None:
+        self._form = form
+        self._call = call
+
+    def child(self, key: str) -> tuple[str, Shape] | None:
+        found = self._form.child(key)
+        is_own_field = isinstance(self._form, Section) and self._form.matches(key)
+        if found and self._form.shape_of(key) is UNTYPED and not is_own_field:
+            return self._call.child(key)
+        return found
+
+
+def _with_arguments(form: Shape, call: Call | None) -> Shape:
+    return form if call is None else _Arguments(form, call)
+
+
+def _is_finished(container: Node, shape: Shape) -> bool:
+    """Whether nothing inside it has a spelling to change or a base to add."""
+    return shape is UNTYPED and container.source.is_self_contained
+
+
+def _is_complete(node: Node) -> bool:
+    """A `Target`, an instance of the schema, or a part of one, has every value, so it replaces instead of merging."""
+    if not isinstance(node, ValueNode):
+        return False
+    return node.trusted or is_section_class(type(node.value)) or isinstance(node.value, TargetBase)
+
+
+def _is_single(node: Node, shape: Shape) -> bool:
+    """Whether a node is sure to be one value, and not the short spelling of a container or a target."""
+    if type(node) is not ScalarNode:
+        return False
+    if type(shape) is Nullable:
+        shape = shape.inner
+    return type(shape) is Leaf or (shape is UNTYPED and node.style != WORD)
+
+
+def _is_final(node: Node, shape: Shape) -> bool:
+    """Whether a node that meets no other stays as it is, as most do: there is nothing in it to open or to respell."""
+    if type(node) is ScalarNode:
+        return node.text != "???" and (type(shape) is Leaf or _is_single(node, shape))
+    if shape is UNTYPED and type(node) is not ValueNode:
+        return _is_finished(node, shape) and not (type(node) is MappingNode and node.bases)
+    if type(node) is SequenceNode and type(shape) is Items and type(shape.item) is Leaf and shape.fixed is None:
+        return len(node.items) <= _SHORT_LIST and all(type(item) is ScalarNode for item in node.items)
+    return False
+
+
+def _sets_nothing(node: Node, shape: Shape) -> bool:
+    """A key with nothing after it leaves a section, a target or a dict as it is."""
+    if not is_blank(node):
+        return False
+    if sections_of(shape) or targeted_of(shape):
+        return True
+    return not is_optional(shape) and any(isinstance(option, Keyed) for option in shape.alternatives())
+
+
+def _in_one_layer(earlier: Node, later: Node) -> bool:
+    """All flags are one layer, so their order is free. So are all variables."""
+    return earlier.source.rank == later.source.rank >= ENVIRONMENT

@@ -1,0 +1,338 @@
+"""Applies one override to the merged tree: a flag or a variable that sets, adds to or removes a key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from setpoint.diagnostics.hints import closest, fold, suggest
+from setpoint.diagnostics.limits import MAX_NESTING, too_deep
+from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT
+from setpoint.engine.forms import (
+    declared_form,
+    given_value,
+    index_in,
+    items_of,
+    keys_named,
+    keys_of,
+    plain_section,
+    takes_mapping,
+    untyped_value,
+)
+from setpoint.engine.merge.merger import Merger
+from setpoint.engine.merge.typos import Typos
+from setpoint.engine.navigation import Cursor
+from setpoint.engine.target_spellings import TargetSpellings
+from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, REPLACE, SET, SWITCH, Edit, has_config_suffix
+from setpoint.formats.nodes import (
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
+from setpoint.formats.untyped import SWITCHES, is_computed, is_null
+from setpoint.schema.codecs.basic import BOOL_WORDS
+from setpoint.schema.queries import is_bool, named_tuple_of
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Shape
+
+if TYPE_CHECKING:
+    from setpoint.diagnostics.codes import Code
+
+
+class _Refused(Exception):
+    """The edit does not apply. If that is a mistake, the report has it."""
+
+
+def apply_edit(merger: Merger, edit: Edit) -> None:
+    if len(edit.path) > MAX_NESTING:
+        raise too_deep(edit.at)
+    if edit.action == REPLACE:
+        edit = Edit(SET, edit.path, _replacing(merger, edit), edit.at)
+    with suppress(_Refused):
+        merger.root = _Editor(merger, edit).descend(merger.top, edit.path)
+
+
+def _replacing(merger: Merger, edit: Edit) -> Node | None:
+    if not (isinstance(edit.value, ValueNode) and isinstance(edit.value.value, Mapping)):
+        return edit.value
+    opened = merger.try_open(edit.value, merger.catalog.shape_at(edit.path))
+    if isinstance(opened, MappingNode):
+        opened.replaces = True
+    return opened
+
+
+class _Editor:
+    """Rebuilds the nodes along one edit's path. `rest` is the part of that path which lies below a place."""
+
+    def __init__(self, merger: Merger, edit: Edit) -> None:
+        self.merger = merger
+        self.edit = edit
+        self.typos = Typos(merger, edit)
+
+    def descend(self, place: Cursor, rest: KeyPath) -> Node:
+        path, node, shape = place
+        if not rest:
+            return self._arrive(place)
+        if isinstance(node, TaggedNode):
+            return TaggedNode(node.tag, self.descend(Cursor(path, node.node, shape), rest))
+        container = self._content(place)
+        if container is None and named_tuple_of(shape):
+            container = self.merger.merge(node, MappingNode({}, {}, DEFAULT), shape, path)
+        if isinstance(container, SequenceNode):
+            return self._in_sequence(container, shape, path, rest)
+        if isinstance(container, MappingNode):
+            return self._in_mapping(container, shape, path, rest, is_new=False)
+
+        self._check_room_for_keys(container, shape, path, rest[0])
+        created = self._in_mapping(MappingNode({}, {}, DEFAULT), shape, path, rest, is_new=node is None)
+        if self.edit.action == REMOVE:
+            raise _Refused  # what is not there is already at its default
+        if node is not None:
+            self.merger.overridden.append((path, node))
+        return created
+
+    def _content(self, place: Cursor) -> Node | None:
+        if place.node is None or is_null(place.node):
+            return None
+        return self.merger.try_open(place.node, place.shape)
+
+    def _check_room_for_keys(self, content: Node | None, shape: Shape, path: KeyPath, key: str) -> None:
+        name = dotted(path)
+        if content is not None and is_computed(content):
+            if given_value(content) != "???":
+                remedy = f"set the key that it refers to, or `{name}` as a whole"
+                raise self._refuse("bad-argument", f"`{name}` is computed, so its parts cannot be set", remedy)
+            content = None  # it only keeps the place, as null does
+        if takes_mapping(shape) or (content is None and UNTYPED in shape.alternatives()):
+            return
+        holds = "no list yet" if items_of(shape) else "a single value"
+        raise self._refuse("unknown-key", f"`{name}` holds {holds}, so it has no `{key}`", f"set `{name}` as a whole")
+
+    # On the way
+
+    def _in_sequence(self, node: SequenceNode, shape: Shape, path: KeyPath, rest: KeyPath) -> Node:
+        form, key = declared_form(shape, node), rest[0]
+        if isinstance(form, Items) and form.names and form.child(key) is None:
+            raise self._refuse("unknown-key", f"`{form.name}` has no field `{key}`", suggest(key, form.names, "fields"))
+        index, items = index_in(node, form.spelling_of(key)), list(node.items)
+        if index is None:
+            remedy = f"its items are numbered from 0 to {len(items) - 1}" if items else "it is empty"
+            message = f"the list `{dotted(path)}` has no item `{key}`"
+            raise self._refuse("unknown-key", message, f"{remedy}; `{dotted(path)}+=VALUE` adds one")
+        if self.edit.action == REMOVE and len(rest) == 1:
+            del items[index]
+        else:
+            item = Cursor((*path, str(index)), items[index], form.shape_of(str(index)))
+            items[index] = self.descend(item, rest[1:])
+        return self._changed_list(node, items, path)
+
+    def _in_mapping(self, node: MappingNode, shape: Shape, path: KeyPath, rest: KeyPath, *, is_new: bool) -> Node:
+        merger, edit = self.merger, self.edit
+        form = merger.form(shape, node)
+        if merger.notes.traits.target_keys:
+            rest = TargetSpellings(merger).flag_path(node, shape, rest)
+        key, rest = self._next_key(node, form, rest)
+
+        new_keys: dict[str, Node] = {}
+        child = merger.child(Cursor(path, node, shape), key)
+        if child is None:
+            # Without a type, only the files can say which keys exist.
+            is_open = is_new or shape is not UNTYPED or self._is_target(node)
+            self._check_new_key(node, form, (*path, key), is_open=is_open)
+            _, inner = merger.spelling(shape, form, key) or (key, UNTYPED)
+            child = Cursor((*path, key), None, inner)
+            new_keys[key] = ScalarNode(key, WORD, *edit.position)
+        key = child.path[-1]
+
+        is_at_key = not rest and edit.action not in (REMOVE, APPEND)
+        if is_at_key and self._may_choose(key, child.shape, form):
+            assert edit.value is not None
+            self._check_parameter_switch(edit.value, child)
+            self.typos.check(child, edit.value)
+            return merger.merge(node, MappingNode({key: edit.value}, new_keys, *edit.position), shape, path)
+
+        changed = MappingNode(dict(node.entries), node.keys | new_keys, *edit.position, form=plain_section(form))
+        if edit.action == REMOVE and not rest:
+            self._remove(changed, form, child.path)
+        else:
+            changed.entries[key] = self._descend_once(child, rest)
+        return changed
+
+    def _descend_once(self, place: Cursor, rest: KeyPath) -> Node:
+        """Loads that give a section the same override get the same node, so that what comes of it is shared too."""
+        merger = self.merger
+        cache = merger.options.cache
+        if cache is None or not isinstance(place.node, MappingNode) or not merger.is_local:
+            return self.descend(place, rest)
+        question = self.edit, place.path, place.shape
+        known: tuple[Node, list[tuple[KeyPath, Node]]] | None = cache.get(place.node, question)
+        if known is not None:
+            edited, overridden = known
+            merger.overridden += overridden
+            return edited
+        effects, earlier = merger.effects, len(merger.overridden)
+        edited = self.descend(place, rest)
+        if merger.effects == effects:
+            cache.put(place.node, question, (edited, merger.overridden[earlier:]))
+        return edited
+
+    def _next_key(self, node: MappingNode, form: Shape, rest: KeyPath) -> tuple[str, KeyPath]:
+        """The key that the path names next, and what is left of the path."""
+        key = rest[0]
+        if isinstance(form, Section) or key in node.entries:
+            return form.spelling_of(key), rest[1:]
+        for end in range(len(rest), 1, -1):
+            with_dots = ".".join(rest[:end])
+            if with_dots in node.entries:
+                return with_dots, rest[end:]
+        if isinstance(form, Keyed) and all(isinstance(option, Leaf) for option in form.value.alternatives()):
+            key, rest = ".".join(rest), rest[:1]
+        if self.edit.at.source.rank == ENVIRONMENT or self.edit.action == OFFER:  # their case says nothing
+            fitting = [other for other in node.entries if fold(other) == fold(key)]
+            if len(fitting) == 1:
+                [key] = fitting
+        return form.spelling_of(key), rest[1:]
+
+    def _check_new_key(self, node: MappingNode, form: Shape, path: KeyPath, *, is_open: bool) -> None:
+        action = self.edit.action
+        if action == OFFER:
+            raise _Refused
+        if action == REMOVE:
+            message = f"there is no `{dotted(path)}` to remove"
+            raise self._refuse("unknown-key", message, suggest(path[-1], keys_of(node, form), "keys"))
+        if action != ADD and not is_open:
+            raise self._not_in_any_file(keys_of(node, form), path)
+        if isinstance(form, Keyed):
+            self.typos.check_key(node, form, None, path)
+
+    def _is_target(self, node: MappingNode) -> bool:
+        return not self.merger.notes.traits.target_keys.isdisjoint(node.entries)
+
+    def _may_choose(self, key: str, shape: Shape, form: Shape) -> bool:
+        """Whether a key may pick a union's member, a callable or a class, or stand for other keys.
+
+        Its value then merges into the section, and does not just take its place there.
+        """
+        if shape is not UNTYPED or key in self.merger.notes.traits.target_keys:
+            return True
+        return isinstance(form, Section) and (key == CLASS_KEY or form.respell is not None)
+
+    # At the key
+
+    def _arrive(self, place: Cursor) -> Node:
+        path, node, shape = place
+        value, current = self.edit.value, self._content(place)
+        assert value is not None
+        if shape is UNTYPED and current is not None:
+            value = self._in_place_of(current, value, path)
+        self.typos.check(Cursor(path, current, shape), value)
+        list_shape = ANY_LIST if shape is UNTYPED else shape
+        if self.edit.action == APPEND:
+            return self._changed_list(node, self._appended(current, value, list_shape, path), path)
+        value = self._as_target(value, shape)
+        if isinstance(current, SequenceNode) and not is_null(value):
+            value = self.merger.try_open(value, list_shape)
+        return self.merger.merge(node, value, shape, path)
+
+    def _appended(self, current: Node | None, value: Node, shape: Shape, path: KeyPath) -> list[Node]:
+        form = items_of(shape)
+        if form is None or not isinstance(current, SequenceNode | None):
+            raise self._refuse("bad-argument", f"`{dotted(path)}` is not a list, so `+=` cannot add to it", "use `=`")
+        # `tags+=[a, b]` adds both, unless the items are themselves lists.
+        spread = value if items_of(form.item) else self.merger.try_open(value, UNTYPED)
+        added = spread.items if isinstance(spread, SequenceNode) else [value]
+        items = list(current.items) if current else []
+        for item in added:
+            items.append(self.merger.merge(None, self._as_target(item, form.item), form.item, (*path, str(len(items)))))
+        return items
+
+    def _changed_list(self, old: Node | None, items: list[Node], path: KeyPath) -> SequenceNode:
+        if old is not None:
+            self.merger.overridden.append((path, old))
+        return SequenceNode(items, *self.edit.position)
+
+    def _remove(self, node: MappingNode, form: Shape, path: KeyPath) -> None:
+        """A field goes back to its default."""
+        merger, key = self.merger, path[-1]
+        if key in node.entries:
+            merger.overridden.append((path, node.entries.pop(key)))
+        if not isinstance(form, Section) or key not in form.fields:
+            return
+        default = None
+        defaults = merger.mapping(merger.default_at(path[:-1]), form)
+        if defaults and merger.form(form, defaults) is form:
+            default = defaults.entries.get(key)
+        default = default or merger.default(form.fields[key], path)
+        if isinstance(default, ValueNode):
+            default = ValueNode(default.value, self.edit.at, trusted=default.trusted)
+        if default is not None:
+            node.entries[key] = default
+
+    def _as_target(self, node: Node, shape: Shape) -> Node:
+        if not self.merger.notes.traits.target_keys:
+            return node
+        return TargetSpellings(self.merger).from_flag(node, shape)
+
+    def _in_place_of(self, current: Node, value: Node, path: KeyPath) -> Node:
+        """Without a type, only the value in place tells what a flag means."""
+        held = untyped_value(current)
+        only_bool = isinstance(held, bool)
+        may_be_bool = only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS)
+        self._check_switch(value, path, may_be_bool=may_be_bool, only_bool=only_bool)
+        if only_bool and isinstance(value, ScalarNode) and value.style == WORD and value.text in SWITCHES:
+            return ScalarNode(str(BOOL_WORDS[value.text.lower()]), WORD, *value.position)
+        if self.edit.action == SET and isinstance(value, ScalarNode):
+            self._check_keys(current, self.merger.try_open(value, UNTYPED), path)
+        return value
+
+    def _check_keys(self, current: Node, given: Node, path: KeyPath) -> None:
+        """A flag such as `a={b: 1}` may add no more keys than `a.b=1` may."""
+        if not (isinstance(current, MappingNode) and current.entries and isinstance(given, MappingNode)):
+            return
+        if self._is_target(current) or self._is_target(given):
+            return
+        for key, child in given.entries.items():
+            if key not in current.entries:
+                raise self._not_in_any_file(list(current.entries), (*path, key))
+            self._check_keys(self.merger.try_open(current.entries[key], UNTYPED), child, (*path, key))
+
+    def _check_parameter_switch(self, value: Node, place: Cursor) -> None:
+        """For a callable's parameter, whose type the schema does not declare."""
+        if not self.merger.notes.traits.target_keys:
+            return
+        _, declared = self.merger.catalog.declared(self.edit.path) or ((), None)
+        if declared is UNTYPED:
+            options = list(place.shape.alternatives())
+            may_be_bool = any(is_bool(option) or not isinstance(option, Leaf | Items | Keyed) for option in options)
+            self._check_switch(value, place.path, may_be_bool=may_be_bool, only_bool=all(map(is_bool, options)))
+
+    def _check_switch(self, value: Node, path: KeyPath, *, may_be_bool: bool, only_bool: bool) -> None:
+        """The command line was split before the type was known, so the flag may have taken a word too few or many."""
+        key = dotted(path)
+        if self.edit.action == SWITCH and not may_be_bool:
+            raise self._refuse("bad-argument", f"`{key}` is not a bool, so it needs a value", f"write `--{key}=VALUE`")
+        if only_bool and isinstance(value, ScalarNode) and has_config_suffix(value.text):
+            message = f"`{key}` is a bool, but is given the file `{value.text}`"
+            raise self._refuse("bad-argument", message, f"write `--{key}=true {value.text}`")
+
+    def _not_in_any_file(self, siblings: list[str], path: KeyPath) -> _Refused:
+        if near := closest(path[-1], siblings):
+            match = dotted((*path[:-1], near))
+        else:
+            name = self.edit.path[-1] if len(path) <= len(self.edit.path) else path[-1]
+            match = next(keys_named(self.merger.root, name), "")
+        remedy = f"to add the key, write `+{dotted(self.edit.path)}=...`"
+        if match:
+            remedy = f"did you mean `{match}`? If not, {remedy}"
+        return self._refuse("unknown-key", f"no file sets `{dotted(path)}`", remedy)
+
+    def _refuse(self, code: Code, message: str, help: str | None = None) -> _Refused:
+        self.merger.report.error(code, message, self.edit.at, help)
+        return _Refused()

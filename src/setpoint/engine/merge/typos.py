@@ -1,0 +1,168 @@
+"""Warnings for overrides that can be read, but are probably mistyped.
+
+No message quotes a value, since which values are secret is not yet known while overrides apply.
+"""
+
+from __future__ import annotations
+
+import re
+
+from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.spans import ENVIRONMENT
+from setpoint.engine.forms import untyped_value
+from setpoint.engine.navigation import Cursor, Navigator
+from setpoint.formats.edits import APPEND, SET, Edit
+from setpoint.formats.nodes import (
+    QUOTED,
+    WORD,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
+from setpoint.formats.untyped import is_computed, is_quoted, read_untyped
+from setpoint.schema.codecs.basic import STR
+from setpoint.schema.shapes import ANY_LIST, UNTYPED, Items, Keyed, Leaf, Shape
+
+_PAIRS = (("[", "]"), ("{", "}"), ("(", ")"))
+_AS_TEXT = "if it is meant as text, put it in quotes, inside the shell's own"
+
+
+class Typos:
+    """Compares what one flag or variable gives with what is in its place."""
+
+    def __init__(self, navigator: Navigator, edit: Edit) -> None:
+        self.navigator = navigator
+        self.edit = edit
+
+    @property
+    def _is_typed_by_hand(self) -> bool:
+        return self.edit.at.source.rank >= ENVIRONMENT
+
+    def check(self, place: Cursor, value: Node) -> None:
+        if self._is_typed_by_hand and not isinstance(value, ValueNode | TaggedNode):
+            self._compare(place, value)
+
+    def _compare(self, place: Cursor, new: Node) -> None:
+        navigator, (path, old, shape) = self.navigator, place
+        if type(shape) is Leaf and isinstance(new, ScalarNode):
+            return  # its type reports what is wrong with it
+        if list(shape.alternatives()) == [UNTYPED]:
+            shape = UNTYPED  # `Any` under a marker
+        below = old and navigator.try_open(old, shape)
+        if isinstance(new, ScalarNode) and _is_bare_text(new) and self._check_brackets(below, new, shape, path):
+            return
+        if below is None or self.edit.action == APPEND:
+            return
+
+        if shape is UNTYPED and isinstance(below, SequenceNode):
+            above = navigator.try_open(new, ANY_LIST)
+            if isinstance(above, SequenceNode):
+                self._check_items(below, above, path)
+            return
+        above = navigator.try_open(new, shape)
+        if isinstance(above, ScalarNode) and shape is UNTYPED and _is_bare_text(above):
+            self._check_kind(below, above, path)
+        elif isinstance(below, MappingNode) and isinstance(above, MappingNode):
+            self._check_entries(below, above, shape, path)
+
+    def _check_entries(self, old: MappingNode, new: MappingNode, shape: Shape, path: KeyPath) -> None:
+        if not self.navigator.notes.traits.target_keys.isdisjoint(new.entries):
+            return  # another callable's arguments may be of other kinds
+        form = self.navigator.form(shape, old)
+        for key, node in new.entries.items():
+            if child := self.navigator.child(Cursor(path, old, shape), key):
+                self._compare(child, node)
+            elif isinstance(form, Keyed):
+                self.check_key(old, form, new.keys.get(key, node), (*path, key))
+
+    def _check_items(self, old: SequenceNode, new: SequenceNode, path: KeyPath) -> None:
+        if len(set(map(_kind, old.items))) == 1:  # a list is replaced whole, so its places do not correspond
+            for index, item in enumerate(new.items):
+                if isinstance(item, ScalarNode) and _is_bare_text(item):
+                    self._check_kind(old.items[0], item, (*path, str(index)))
+
+    def check_key(self, mapping: MappingNode, form: Keyed, at: Node | None, path: KeyPath) -> None:
+        """`path` ends in a key that the dict lacks."""
+        if not self._is_typed_by_hand or self.edit.action != SET or form.key not in (STR, UNTYPED):
+            return
+        near = next((key for key in mapping.entries if is_misspelling(path[-1], key)), None)
+        if near is not None and not self._is_secret(path[:-1]):
+            message = f"`{dotted(path)}` is a new key, and `{dotted((*path[:-1], near))}` keeps its value"
+            remedy = f"did you mean `{near}`? If not, write `+{dotted(self.edit.path)}=...`"
+            self.navigator.report.warn("doubtful-value", message, at or self.edit.at, remedy)
+
+    def _is_secret(self, path: KeyPath) -> bool:
+        """Whether output would mask the dict's keys."""
+        around = filter(None, (self.navigator.find(path[:end]) for end in range(len(path) + 1)))
+        return self.navigator.redactor.covers(path) or any(map(self.navigator.is_declared_secret, around))
+
+    def _check_brackets(self, old: Node | None, new: ScalarNode, shape: Shape, path: KeyPath) -> bool:
+        options = list(shape.alternatives())
+        if self.edit.action == APPEND:
+            lists = [option for option in options if isinstance(option, Items)]
+            options += [item for each in lists for item in each.item.alternatives()]
+        # A type that takes only text needs no brackets, and one that takes none reports an error.
+        takes_both = STR in options and any(isinstance(option, Items | Keyed) for option in options)
+        if UNTYPED not in options and not takes_both:
+            return False
+        text = new.text.strip()
+        if new.style != WORD or (text[:1], text[-1:]) in _PAIRS:
+            return False
+        for opener, closer in _PAIRS:
+            unclosed = text.count(opener) - text.count(closer)
+            if unclosed > 0 and text.startswith(opener):
+                problem = f"its `{opener}` is never closed"
+            elif unclosed < 0 and text.endswith(closer) and isinstance(old, MappingNode | SequenceNode):
+                problem = f"its `{closer}` is never opened"
+            else:
+                continue
+            remedy = f"balance the brackets, and keep the shell from splitting the value at a space; {_AS_TEXT}"
+            self.navigator.report.warn("doubtful-value", f"`{dotted(path)}` is given text, as {problem}", new, remedy)
+            return True
+        return False
+
+    def _check_kind(self, old: Node, new: ScalarNode, path: KeyPath) -> None:
+        if (kind := _kind(old)) and new.text != "auto":  # Lightning and DeepSpeed take that word for either kind
+            message = f"`{dotted(path)}` was {kind}, but is given {'text' if new.text else 'empty text'}"
+            remedy = "write `true` or `false`" if kind == "a bool" else "check the number"
+            notes = [f"the earlier value is from {old.origin}"]
+            self.navigator.report.warn("doubtful-value", message, new, f"{remedy}; {_AS_TEXT}", notes)
+
+
+def _kind(node: Node) -> str | None:
+    value = untyped_value(node)
+    if isinstance(value, bool):
+        return "a bool"
+    return "a number" if isinstance(value, int | float) else None
+
+
+def _is_bare_text(node: ScalarNode) -> bool:
+    """A dialect's grammar may give `key=` as a quoted text."""
+    is_deliberate = (node.style == QUOTED and node.text) or is_quoted(node.text) or is_computed(node)
+    return not is_deliberate and isinstance(read_untyped(node), str)
+
+
+def is_misspelling(new: str, known: str) -> bool:
+    """Whether two keys differ by one typo.
+
+    The keys of a dict often form a family, such as `top1` and `top5`, `q_proj` and `k_proj`, or `iou` and `giou`. So
+    a digit, a short word and a word's first letter never count as one.
+    """
+    if abs(len(new) - len(known)) > 1:
+        return False
+    if len(new) > 2 and fold(new).replace("_", "") == fold(known).replace("_", ""):
+        return re.findall(r"\d+", new) == re.findall(r"\d+", known)
+    ours, theirs = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+|.", key) for key in (new, known))
+    different = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
+    if len(ours) != len(theirs) or len(different) != 1 or not "".join(different[0]).isalpha():
+        return False
+    short, long = sorted(different[0], key=len)
+    at = next((index for index, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    if len(long) >= 4 and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]:
+        return True
+    return len(long) >= 5 and at > 0 and short[at + (len(short) == len(long)) :] == long[at + 1 :]

@@ -1,0 +1,139 @@
+"""What the merge gives: one tree of nodes, and what was learnt on the way to it."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+
+from setpoint.argv.request import Request
+from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.spans import DEFAULT
+from setpoint.engine.allow_list import AllowList
+from setpoint.engine.options import LoadOptions
+from setpoint.formats.files import Files
+from setpoint.formats.nodes import KeyPath, MappingNode, Node
+from setpoint.schema.sections import Section
+from setpoint.secrets.redactor import Redactor, listed_public
+
+if TYPE_CHECKING:
+    from setpoint.schema.renames import Rule
+
+T = TypeVar("T")
+
+
+class Move:
+    """One use of a rule for an old key: the key that was found, as it stands in its source."""
+
+    def __init__(self, rule: "Rule", key: Node) -> None:
+        self.rule = rule
+        self.key = key
+
+
+class Notes:
+    """What any walk through the tree may learn. Only one stage writes to these; the next goes on in a fork.
+
+    Attributes:
+        traits: Those of the schema, and of the callables and subclasses that this config uses.
+        may_hide_classes: A section's class may differ from what its keys alone would give.
+        effects: Counts the things that make a value more than its node alone tells, so that it cannot be cached.
+        files: With `factory_results` and `allow_list`, the answers of the outside world. All stages get the same.
+    """
+
+    def __init__(self, options: LoadOptions) -> None:
+        catalog = self._catalog = options.catalog
+        self._further_sections: frozenset[Section] = frozenset()
+        self.traits = catalog.traits
+        self.redactor = Redactor(strict=options.has_secrets, public=catalog.spelt(listed_public(options.secrets)))
+        self.may_hide_classes = False
+        self.effects = 0
+        self.files = options.files or Files()
+        self.factory_results = {} if options.factory_results is None else options.factory_results
+        self.allow_list = AllowList(options.allow_targets, catalog.module)
+
+    def fork(self, redactor: Redactor | None = None) -> Self:
+        other = shallow_copy(self)
+        other.redactor = redactor or self.redactor.fork()
+        return other
+
+    def include(self, section: Section) -> None:
+        """Take in a callable or a subclass. It may have markers that the schema lacks."""
+        if section in self._catalog.traits.sections:
+            return
+        self.effects += 1
+        if section not in self.traits.sections:
+            self._further_sections |= {section}
+            self.traits = self._catalog.traits_with(self._further_sections)
+            self.redactor.strict |= self.traits.has_secret
+
+    def note_chosen_class(self) -> None:
+        self.may_hide_classes = True
+        self.effects += 1
+
+
+class Selection:
+    """How a dialect chose the layers. One that has groups of options gives a subclass.
+
+    Attributes:
+        options: The option of each group.
+        unread: The sections that the program's own code adds settings to.
+    """
+
+    options: Mapping[str, object] = {}
+    unread: Collection[KeyPath] = ()
+
+    def header(self, redactor: Redactor) -> str:
+        """Comment lines with which a saved config of these layers starts."""
+        return ""
+
+
+class Merged(NamedTuple):
+    """Nothing changes one. A further step of the merge takes it, and returns another.
+
+    Attributes:
+        root: The tree, with the dialect's hidden keys.
+        defaults: The tree without files, variables and flags.
+        report: The findings so far. Once it is `aborted`, the remaining steps and stages do nothing.
+        overridden: The nodes that others have taken the place of, oldest first.
+        outdated: The arguments that were set for a target which has since been replaced.
+        moves: The old keys that were given their new names.
+    """
+
+    options: LoadOptions
+    request: Request
+    root: Node
+    defaults: Node
+    report: Report
+    notes: Notes
+    overridden: tuple[tuple[KeyPath, Node], ...] = ()
+    outdated: frozenset[tuple[KeyPath, Node]] = frozenset()
+    moves: tuple[Move, ...] = ()
+    selection: Selection = Selection()
+
+    @classmethod
+    def start(cls, options: LoadOptions, request: Request | None = None, defaults: Node | None = None) -> Self:
+        """Before the first layer. `defaults` is a merged tree that lies below everything else."""
+        request = request or Request()
+        report = Report(options.tolerate)
+        report.extend(request.findings)
+        root = defaults or MappingNode({}, {}, DEFAULT)
+        return cls(options, request, root, root, report, Notes(options))
+
+    @property
+    def hidden(self) -> dict[str, Node]:
+        """The top-level entries that are no part of the config."""
+        if not isinstance(self.root, MappingNode):
+            return {}
+        return {key: self.root.entries[key] for key in self.options.rules.hidden_keys if key in self.root.entries}
+
+    @property
+    def visible_root(self) -> Node:
+        root, hidden = self.root, self.hidden
+        if not hidden or not isinstance(root, MappingNode):
+            return root
+        entries = {key: node for key, node in root.entries.items() if key not in hidden}
+        return MappingNode(entries, root.keys, *root.position, form=root.form)
+
+
+def shallow_copy(original: T) -> T:
+    """As `copy.copy`, which takes several times as long. Each reference and each member of a union needs some."""
+    other = object.__new__(type(original))
+    other.__dict__ = vars(original).copy()
+    return other

@@ -1,0 +1,245 @@
+"""Every way to write a target, and how each becomes the usual one: a mapping with a `_target_`.
+
+| Spelling | Is a target where |
+|---|---|
+| `pkg.Adam`, the name alone | a `Target` is declared, or a flag sets a parameter whose type is a class |
+| `!Adam {lr: 1}` | a registry is declared |
+| `class_path` with `init_args`, and `target` with `params` | a `Target` is declared, or a parameter's type is a class |
+| a mapping with `_target_` or `_component_` | a `Target` is declared, or it is among a target's arguments |
+"""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from setpoint.diagnostics.report import Report
+from setpoint.engine.forms import given_value, items_of
+from setpoint.formats.composer import report_repeat
+from setpoint.formats.nodes import PLAIN, QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
+from setpoint.formats.untyped import is_computed, is_null
+from setpoint.schema.queries import declared_class
+from setpoint.schema.sections import Call, Section
+from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED, Items, Leaf, Named, Shape, Targeted, Unreadable
+
+CLASS_PATH = "class_path"
+SWITCH_DEFAULTS = {"_partial_": False, "_recursive_": True}
+DESCRIBING_KEYS = (*TARGET_KEYS, *SWITCH_DEFAULTS, "_args_", "_convert_")  # all that are no named argument
+
+_GROUPS_OF = {CLASS_PATH: ("init_args", "dict_kwargs"), "target": ("params",)}  # the keys that hold the arguments
+_FOREIGN_KEYS = frozenset({CLASS_PATH, "init_args", "dict_kwargs", "target", "params"})
+_ALSO_BUILT = ("torch.device", "bytes", "bytearray")  # text gives these, and so does a target of their class
+
+
+class Opener(Protocol):
+    report: Report
+
+    def try_open(self, node: Node, shape: Shape) -> Node: ...
+
+    def form(self, shape: Shape, node: Node) -> Shape: ...
+
+
+def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
+    """The `Target` that a shape declares. With `inline`, a wrapper stands for the one that shares its mapping."""
+    for option in shape.alternatives():
+        if inline and isinstance(option, Section) and option.inline:
+            return targeted_of(option.inline.shape)
+        if isinstance(option, Targeted):
+            return option
+    return None
+
+
+def has_target_key(node: Node | None) -> bool:
+    return isinstance(node, MappingNode) and not node.entries.keys().isdisjoint(TARGET_KEYS)
+
+
+def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Shape:
+    """Among a target's arguments, any mapping with a `_target_` is a target too, whatever type is declared.
+
+    Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are allowed.
+    """
+    if not has_target_key(node) or targeted_of(shape):
+        return shape
+    options = list(shape.alternatives())
+    classes = [declared_class(option) for option in options]
+    classes += [option.cls for option in options if isinstance(option, Leaf) and option.name in _ALSO_BUILT]
+    classes += [option.returns for option in options if isinstance(option, Named)]
+    base = next((cls for cls in classes if isinstance(cls, type)), enclosing.base)
+    return Targeted(base, enforces_base=False)
+
+
+def _expected_target(shape: Shape) -> Targeted | None:
+    """The target that would give a value of this shape."""
+    for option in shape.alternatives():
+        if isinstance(option, Targeted):
+            return option
+        if isinstance(option, Named) and option.base is None:
+            return Targeted(option.returns, enforces_base=False)
+        cls = declared_class(option)
+        if isinstance(cls, type):
+            return Targeted(cls, enforces_base=False)
+    return None
+
+
+class TargetSpellings:
+    def __init__(self, opener: Opener) -> None:
+        self._opener = opener
+
+    def from_name(self, node: Node, targeted: Targeted, shape: Shape) -> Node:
+        """The short ways to pick a callable: its name alone, and a registry member's tag."""
+        if is_computed(node):
+            return node
+        if isinstance(node, TaggedNode) and targeted.registry:
+            return self._from_tag(node, targeted)
+        is_name = isinstance(given_value(node), str) and not is_null(node)
+        if is_name and len(list(shape.alternatives())) == 1:
+            return MappingNode({targeted.key: node}, {}, *node.position)
+        return node
+
+    def _from_tag(self, node: TaggedNode, targeted: Targeted) -> Node:
+        inner: Node = MappingNode({}, {}, *node.position)
+        if not is_null(node.node):
+            inner = self._opener.try_open(node.node, UNTYPED)
+        if not isinstance(inner, MappingNode):
+            return node
+        head = ScalarNode(node.tag[1:], QUOTED, *node.position)
+        if targeted.key in inner.entries:
+            rival = inner.entries[targeted.key]
+            report_repeat(self._opener.report, targeted.key, (head, head), (rival, rival))
+        mapping = MappingNode({targeted.key: head} | inner.entries, inner.keys, *node.position)
+        mapping.bases = inner.bases
+        mapping.replaces = True  # like any tagged value
+        return mapping
+
+    def from_flag(self, node: Node, shape: Shape) -> Node:
+        """A word that describes a target, where the declared type is the class that it builds."""
+        options = list(shape.alternatives())
+        if any(isinstance(option, Unreadable | Named | Items) for option in options):
+            node = self.from_other_tools(None, node, shape)
+        if not isinstance(node, ScalarNode) or is_null(node):
+            return node
+        if all(isinstance(option, Leaf | Targeted) for option in options):
+            return node
+        opened = self._opener.try_open(node, UNTYPED)
+        if has_target_key(opened):
+            return opened
+        if not all(isinstance(option, Unreadable) and option.cls for option in options):
+            return node
+        if isinstance(opened, MappingNode):  # arguments for the target that is in its place
+            return opened
+        if _is_dotted_name(node.text):
+            return MappingNode({CLASS_KEY: node}, {}, *node.position)
+        return node
+
+    def flag_path(self, target: MappingNode, shape: Shape, keys: KeyPath) -> KeyPath:
+        """The usual keys for those that a flag names inside a target: `model.init_args.lr` is `model.lr`."""
+        if keys == (CLASS_PATH,) and CLASS_PATH not in target.entries and _expected_target(shape):
+            form = self._opener.form(shape, target)
+            is_parameter = isinstance(form, Section) and CLASS_PATH in form.fields
+            return keys if is_parameter else (CLASS_KEY,)
+        if len(keys) > 1 and self._is_group_key(target, keys[0], shape):
+            return keys[1:]
+        return keys
+
+    def from_other_tools(self, old: Node | None, new: Node, shape: Shape) -> Node:
+        """`new`, with each `class_path` and each `target` in it rewritten. `old` is what it will merge over."""
+        opened = self._opener.try_open(new, UNTYPED) if isinstance(new, ScalarNode) else new
+        items = items_of(shape)
+        if isinstance(opened, SequenceNode) and items:
+            made = [self.from_other_tools(None, item, items.item) for item in opened.items]
+            return new if made == opened.items else SequenceNode(made, *opened.position)
+        targeted = _expected_target(shape)
+        if not isinstance(opened, MappingNode) or targeted is None or targeted.registry:
+            return new
+
+        below = self._earlier_target(old, targeted)
+        mapping = self._flattened(below, opened, targeted, is_factory=_is_factory(shape))
+        earlier = below.entries if below else {}
+        call = self._call(targeted, mapping.entries.get(CLASS_KEY) or earlier.get(CLASS_KEY))
+        parameters = call.fields if call else {}
+        entries = dict(mapping.entries)
+        for key, child in mapping.entries.items():
+            if key in parameters and type(child) is not ScalarNode:
+                entries[key] = self.from_other_tools(earlier.get(key), child, parameters[key].shape)
+        if mapping is opened and entries == opened.entries:
+            return new
+        return _like(opened, entries, mapping.keys)
+
+    def _earlier_target(self, old: Node | None, targeted: Targeted) -> MappingNode | None:
+        below = old and self._opener.try_open(old, targeted)
+        return below if isinstance(below, MappingNode) and has_target_key(below) else None
+
+    def _flattened(
+        self, below: MappingNode | None, new: MappingNode, targeted: Targeted, *, is_factory: bool
+    ) -> MappingNode:
+        """With the callable under `_target_`, and the arguments beside it."""
+        if _FOREIGN_KEYS.isdisjoint(new.entries) or has_target_key(new):
+            return new
+        head = _head_key(new, self._call(targeted, below and below.entries.get(CLASS_KEY)))
+        if head:
+            groups = list(_GROUPS_OF[head])
+        else:
+            groups = [key for key in new.entries if below and self._is_group_key(below, key, targeted)]
+        if not groups:
+            return new
+
+        entries: dict[str, Node] = {}
+        keys: dict[str, Node] = {}
+        for key, node in new.entries.items():
+            inner = self._opener.try_open(node, UNTYPED)
+            if key in groups and isinstance(inner, MappingNode):
+                entries |= inner.entries
+                keys |= inner.keys
+            elif not (key in groups and is_null(node)):
+                name = CLASS_KEY if key == head else key
+                entries[name] = node
+                keys[name] = new.keys.get(key, node)
+        if head and is_factory:
+            entries["_partial_"] = ScalarNode("true", PLAIN, *new.entries[head].position)
+        return _like(new, entries, keys)
+
+    def _is_group_key(self, target: MappingNode, key: str, shape: Shape) -> bool:
+        """Whether a key only holds the arguments of a target."""
+        targeted = _expected_target(shape)
+        if key not in _FOREIGN_KEYS or key in target.entries or CLASS_KEY not in target.entries or targeted is None:
+            return False
+        call = self._call(targeted, target.entries[CLASS_KEY])
+        if call and key in call.fields:
+            return False
+        if key != "params":
+            return key in _GROUPS_OF[CLASS_PATH]
+        is_spelt_so = getattr(target.keys.get(CLASS_KEY), "text", None) == "target"
+        return is_spelt_so or (call is not None and not call.extra)
+
+    def _call(self, targeted: Targeted, head: Node | None) -> Call | None:
+        if head is None:
+            return None
+        form = self._opener.form(targeted, MappingNode({CLASS_KEY: head}, {}, head.source))
+        return form if isinstance(form, Call) else None
+
+
+def _head_key(mapping: MappingNode, earlier: Call | None) -> str | None:
+    """The key that names the callable, unless the earlier callable has a parameter of that name."""
+    free = mapping.entries.keys() - (earlier.fields if earlier else ())
+    if CLASS_PATH in free:
+        return CLASS_PATH
+    is_pair = mapping.entries.keys() <= {"target", "params"}
+    if "target" in free and is_pair and "." in getattr(mapping.entries["target"], "text", ""):
+        return "target"
+    return None
+
+
+def _is_dotted_name(text: str) -> bool:
+    """One word counts only if it is written as a class is."""
+    parts = text.split(".")
+    return all(map(str.isidentifier, parts)) and (len(parts) > 1 or text[0].isupper())
+
+
+def _is_factory(shape: Shape) -> bool:
+    """Whether the parameter takes a function that makes the object, such as an optimizer from its parameters."""
+    return any(isinstance(option, Named) and option.returns for option in shape.alternatives())
+
+
+def _like(mapping: MappingNode, entries: dict[str, Node], keys: dict[str, Node]) -> MappingNode:
+    other = MappingNode(entries, keys, *mapping.position, form=mapping.form)
+    other.bases, other.replaces = mapping.bases, mapping.replaces
+    return other
