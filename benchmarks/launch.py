@@ -39,11 +39,16 @@ def compare(size):
             for name, job in JOBS.items():
                 _, megabytes, output = measure([sys.executable, "-c", SCRIPT.format(*job)], folder)
                 samples[name].append((*json.loads(output), megabytes))
-    # The first round fills the bytecode cache.
-    floor, ours = ([statistics.median(column) for column in zip(*rows[1:], strict=True)] for rows in samples.values())
+    floor, ours = (rows[1:] for rows in samples.values())  # the first round fills the bytecode cache
+    cold, warm, megabytes = map(statistics.median, zip(*ours, strict=True))
+    # The machine's speed drifts, so each process is compared with the one that ran just before it.
+    cold_ratio, warm_ratio = (
+        statistics.median(our[column] / its[column] for its, our in zip(floor, ours, strict=True)) for column in (0, 1)
+    )
     print(
-        f"launch, {size:,} fields: cold {ours[0] * 1e3:.1f} ms ({ours[0] / floor[0]:.2f}x the floor), "
-        f"warm {ours[1] * 1e3:.2f} ms ({ours[1] / floor[1]:.2f}x), memory {ours[2] - floor[2]:+.1f} MB"
+        f"launch, {size:,} fields: cold {cold * 1e3:.1f} ms ({cold_ratio:.2f}x the floor), "
+        f"warm {warm * 1e3:.2f} ms ({warm_ratio:.2f}x), "
+        f"memory {megabytes - statistics.median(row[2] for row in floor):+.1f} MB"
     )
 
 

@@ -13,13 +13,16 @@ SOURCE = Path(setpoint.__file__).parent
 
 # Whole features that most launches do not use. Nothing else of setpoint is imported late by the engine or the schema.
 LOADED_ON_FIRST_USE = {
-    "engine.decode.targets",
     "engine.given_texts",
     "engine.interpolation.interpolator",
     "engine.merge.renames",
     "engine.merge.secret_keys",
     "engine.mistakes.messages",
     "engine.mistakes.rejections",
+    "engine.mistakes.typos",
+    "engine.targets.allow_list",
+    "engine.targets.decoding",
+    "engine.targets.spellings",
     "engine.tuning",
     "formats.dialect_signs",
     "formats.evaluator",

@@ -13,7 +13,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.construct import Constructor
 from setpoint.engine.options import LoadOptions
 from setpoint.engine.parts import decode_part
-from setpoint.engine.target_spellings import DESCRIBING_KEYS
+from setpoint.engine.targets.spellings import DESCRIBING_KEYS
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import stored_values

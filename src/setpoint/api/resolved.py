@@ -75,8 +75,8 @@ class Resolved(Generic[T]):
             raise TypeError("a `Resolved` from a pickle has no references to compute again; load the config anew")
         # It sees the files and the default factories' values as the first load did.
         merged = self._result.merged
-        options = merged.options._replace(files=merged.notes.files, factory_results=dict(merged.notes.factory_results))
-        loader = self._loader.replace(**options._asdict())
+        options = merged.options.replace(files=merged.notes.files, factory_results=dict(merged.notes.factory_results))
+        loader = self._loader.replace(**vars(options))
         result = loader.load(merged.request.then(python_overrides(loader, overrides)))
         return Resolved(final_value(result), result.diagnostics(), result, loader)
 

@@ -25,6 +25,15 @@ class Fatal(Exception):
         self.finding = Finding(code, "error", message, at, help, notes, skips_input=True)
 
 
+class NotAllowed(Exception):
+    """A name in a config gives no callable that the program allows."""
+
+    def __init__(self, code: Code, message: str, help: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.help = help
+
+
 def refusal(code: Code, message: str, help: str | None = None, at: Span | None = None) -> ConfigError:
     """The exception for a single mistake that is found outside a run."""
     report = Report()

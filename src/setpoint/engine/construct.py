@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from setpoint.diagnostics.limits import recording
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.navigation import AT_DEFAULT, Navigator
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.nodes import ValueNode
 from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
@@ -41,8 +40,8 @@ class Constructor:
 
     def result(self, value: Any = None) -> Result:
         """With the mistakes of all that it has made."""
-        merged = self._decoded.merged._replace(report=self.report, notes=self._navigator.notes)
-        return Result(self._decoded._replace(merged=merged), value)
+        merged = self._decoded.merged.replace(report=self.report, notes=self._navigator.notes)
+        return Result(self._decoded.replace(merged=merged), value)
 
     def make_root(self) -> Any:
         draft, options = self._decoded.draft, self._navigator.options

@@ -51,6 +51,16 @@ def takes_mapping(shape: Shape) -> bool:
     return any(isinstance(option, _MAPPINGS) for option in shape.alternatives())
 
 
+def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
+    """The `Target` that a shape declares. With `inline`, a wrapper stands for the one that shares its mapping."""
+    for option in shape.alternatives():
+        if inline and isinstance(option, Section) and option.inline:
+            return targeted_of(option.inline.shape)
+        if isinstance(option, Targeted):
+            return option
+    return None
+
+
 def items_of(shape: Shape) -> Items | None:
     """The first list, set or tuple that a value of this shape may be."""
     return next((option for option in shape.alternatives() if isinstance(option, Items)), None)

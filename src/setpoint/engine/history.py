@@ -60,7 +60,7 @@ class LiveHistory:
 
     def __init__(self, result: Result, redactor: Redactor, data_at: Callable[[KeyPath], Any]) -> None:
         self._navigator = result.navigator
-        self._merged = result.merged._replace(notes=result.merged.notes.fork(redactor))
+        self._merged = result.merged.replace(notes=result.merged.notes.fork(redactor))
         self._computations = result.decoded.computations
         self._redactor = redactor
         self._data_at = data_at

@@ -28,13 +28,13 @@ class Loader:
     """Options and a dialect. It never changes, so any number of loads can use it."""
 
     def __init__(self, options: LoadOptions, dialect: Dialect = NATIVE, lazy_config: LazyConfig | None = None) -> None:
-        self.options = options._replace(rules=dialect.rules)
+        self.options = options.replace(rules=dialect.rules)
         self.catalog = options.catalog
         self.dialect = dialect
         self._lazy_config = lazy_config
 
     def replace(self, dialect: Dialect | None = None, **options: Any) -> Loader:
-        return Loader(self.options._replace(**options), dialect or self.dialect, self._lazy_config)
+        return Loader(self.options.replace(**options), dialect or self.dialect, self._lazy_config)
 
     def parse(
         self, words: Iterable[str | Word], files: Iterable[str] = (), *, actions: tuple[str, ...] = ()

@@ -1,19 +1,22 @@
 """What the merge gives: one tree of nodes, and what was learnt on the way to it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT
-from setpoint.engine.allow_list import AllowList
-from setpoint.engine.options import LoadOptions
+from setpoint.engine.options import Frozen, LoadOptions
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
 from setpoint.schema.sections import Section
 from setpoint.secrets.redactor import Redactor, listed_public
 
 if TYPE_CHECKING:
+    from setpoint.engine.targets.allow_list import AllowList
     from setpoint.schema.renames import Rule
 
 T = TypeVar("T")
@@ -22,7 +25,7 @@ T = TypeVar("T")
 class Move:
     """One use of a rule for an old key: the key that was found, as it stands in its source."""
 
-    def __init__(self, rule: "Rule", key: Node) -> None:
+    def __init__(self, rule: Rule, key: Node) -> None:
         self.rule = rule
         self.key = key
 
@@ -34,7 +37,7 @@ class Notes:
         traits: Those of the schema, and of the callables and subclasses that this config uses.
         may_hide_classes: A section's class may differ from what its keys alone would give.
         effects: Counts the things that make a value more than its node alone tells, so that it cannot be cached.
-        files: With `factory_results` and `allow_list`, the answers of the outside world. All stages get the same.
+        files: With `factory_results`, the answers of the outside world. All stages get the same.
     """
 
     def __init__(self, options: LoadOptions) -> None:
@@ -46,7 +49,13 @@ class Notes:
         self.effects = 0
         self.files = options.files or Files()
         self.factory_results = {} if options.factory_results is None else options.factory_results
-        self.allow_list = AllowList(options.allow_targets, catalog.module)
+        self._allowed = options.allow_targets
+
+    @cached_property
+    def allow_list(self) -> AllowList:
+        from setpoint.engine.targets.allow_list import AllowList
+
+        return AllowList(self._allowed, self._catalog.module)
 
     def fork(self, redactor: Redactor | None = None) -> Self:
         other = shallow_copy(self)
@@ -84,7 +93,7 @@ class Selection:
         return ""
 
 
-class Merged(NamedTuple):
+class Merged(Frozen):
     """Nothing changes one. A further step of the merge takes it, and returns another.
 
     Attributes:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, Span
-from setpoint.engine.allow_list import NotAllowed
 from setpoint.engine.forms import (
     as_it_was_typed,
     children_of,
@@ -20,10 +19,10 @@ from setpoint.engine.forms import (
     opened_word,
     revealed,
     spells_container,
+    targeted_of,
 )
 from setpoint.engine.merged import Merged
 from setpoint.engine.run_place import FOLDER_REFERENCE
-from setpoint.engine.target_spellings import TargetSpellings, targeted_of
 from setpoint.formats.nodes import (
     QUOTED,
     KeyPath,
@@ -44,6 +43,9 @@ from setpoint.schema.shapes import CLASS_KEY, NAME, OMITTED, REQUIRED, UNTYPED, 
 from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.config import Config
 from setpoint.values.trees import spell
+
+if TYPE_CHECKING:
+    from setpoint.engine.targets.spellings import TargetSpellings
 
 AT_DEFAULT = Span(DEFAULT)
 _NO_TEXT = (int, float, bool, type(None))
@@ -69,6 +71,12 @@ class Navigator:
         self.notes = merged.notes.fork()
         self.redactor = self.notes.redactor
         self.report = report or merged.report.trial()
+
+    @property
+    def targets(self) -> TargetSpellings:
+        from setpoint.engine.targets.spellings import TargetSpellings
+
+        return TargetSpellings(self)
 
     # Finding a key
 
@@ -194,10 +202,8 @@ class Navigator:
         if form.registry and form.registry._whole_node:
             return form
         named = given_value(node.entries[form.key])
-        try:
-            return self.call(named if callable(named) else self.notes.allow_list.find(str(named), form))
-        except NotAllowed:
-            return form
+        function = named if callable(named) else self.notes.allow_list.get(str(named), form)
+        return form if function is None else self.call(function)
 
     def section_for(self, cls: object, shape: Shape) -> Section | None:
         section = section_for(cls, shape, self.catalog)
@@ -291,7 +297,7 @@ class Navigator:
         elif type(node) is ScalarNode and spells_container(node, shape):
             return opened_word(node)
         if type(node) is not MappingNode and (targeted := targeted_of(shape, inline=True)):
-            return TargetSpellings(self).from_name(node, targeted, shape)
+            return self.targets.from_name(node, targeted, shape)
         return node
 
     def try_open(self, node: Node, shape: Shape) -> Node:

@@ -1,8 +1,10 @@
 """What stays the same through a load: the program's options, and the rules of its dialect."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Collection, Hashable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol, Self, dataclass_transform
 
 from setpoint.diagnostics.report import Report
 from setpoint.engine.run_place import RunPlace
@@ -18,6 +20,22 @@ Commands = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 _GENERATION = 2000  # answers
+
+
+@dataclass_transform(frozen_default=True)
+class Frozen:
+    """A record whose fields are its annotations. To define a dataclass or a named tuple takes ten times as long."""
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        vars(self).update(zip(type(self).__annotations__, values, strict=False), **named)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a `{type(self).__name__}` does not change")
+
+    def replace(self, **changes: Any) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        return other
 
 
 class Cache:
@@ -62,7 +80,7 @@ class TreeSoFar(Protocol):
 Reconcile = Callable[[Node, Node, KeyPath, TreeSoFar], tuple[Node | None, Node]]
 
 
-class Rules(NamedTuple):
+class Rules(Frozen):
     """The part of a dialect that the stages read. Each default is the native rule.
 
     Attributes:
@@ -90,7 +108,7 @@ class Rules(NamedTuple):
     warns_of_others: bool = False
 
 
-class LoadOptions(NamedTuple):
+class LoadOptions(Frozen):
     """Those from `default` to `secrets` are the keywords of `setpoint.load`.
 
     Attributes:

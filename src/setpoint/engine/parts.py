@@ -10,13 +10,12 @@ from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.decoder import Decoder, decode, try_decoding
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.merge.layers import file_reader, step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor, Navigator
 from setpoint.engine.options import LoadOptions, Rules
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import UNTYPED, Sentinel, Shape
@@ -69,9 +68,9 @@ def untyped_value_at(merged: Merged, path: KeyPath) -> Any:
 def hidden_part(result: Result) -> Result:
     """A result whose config is the dialect's hidden keys, as they are written."""
     merged = result.merged
-    options = merged.options._replace(catalog=catalog_of(dict), rules=Rules())
+    options = merged.options.replace(catalog=catalog_of(dict), rules=Rules())
     root = MappingNode(merged.hidden, {}, DEFAULT)
-    return Result(decode(merged._replace(options=options, root=root, report=merged.report.with_only(())), raw=True))
+    return Result(decode(merged.replace(options=options, root=root, report=merged.report.with_only(())), raw=True))
 
 
 def broken_references(merged: Merged, paths: Iterable[KeyPath]) -> list[Finding]:
@@ -80,8 +79,8 @@ def broken_references(merged: Merged, paths: Iterable[KeyPath]) -> list[Finding]
     None of the program's resolvers is called.
     """
     navigator = Navigator(merged)
-    options = merged.options._replace(rules=Rules(), resolvers={}, leaves_open=True)
-    decoder = Decoder(Merger(merged._replace(options=options), Report()), raw=False)
+    options = merged.options.replace(rules=Rules(), resolvers={}, leaves_open=True)
+    decoder = Decoder(Merger(merged.replace(options=options), Report()), raw=False)
     with recording(decoder.report):
         for path in paths:
             if node := navigator.node_at(path):

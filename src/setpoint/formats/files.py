@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -176,9 +177,9 @@ def decoded(path: str, data: bytes, via: str = "") -> Source:
         message = f"`{path}` is not UTF-8 text: it has null bytes, as UTF-16 does"
         raise Fatal("bad-encoding", message, Span(Source(path)), remedy)
     try:
-        return Source(path, FILES, data.decode("utf-8-sig"), via)
+        return Source(path, FILES, data.removeprefix(BOM_UTF8).decode(), via)
     except UnicodeDecodeError:
-        source = Source(path, FILES, data.decode("utf-8-sig", "replace"), via)
+        source = Source(path, FILES, data.removeprefix(BOM_UTF8).decode(errors="replace"), via)
         at = span_at(source, source.text.find("\ufffd"))
         raise Fatal("bad-encoding", f"`{path}` is not UTF-8 text", at, remedy) from None
 

@@ -66,7 +66,7 @@ class Section(Shape):
 
     def add(self, field: Field) -> Field:
         """A default of None makes the field optional. Raises TypeError for a second `Inline` field."""
-        if _is_inline(field.shape):
+        if isinstance(field.shape, Wrapper) and _is_inline(field.shape):
             if self.inline is not None:
                 raise TypeError(f"`{self.name}` has two Inline fields; a key could belong to either")
             self.inline = field
@@ -188,8 +188,6 @@ def qualified_name(cls: type) -> str:
 
 
 def _is_inline(shape: Shape) -> bool:
-    if not isinstance(shape, Wrapper):
-        return False
     return any(isinstance(wrapper, Marked) and Inline in wrapper.markers for wrapper in wrappers(shape))
 
 

@@ -14,10 +14,9 @@ from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT, Source, Span
 from setpoint.engine.construct import Constructor
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.loader import Loader
 from setpoint.engine.parts import decode_part
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.edits import REPLACE, Edit
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted

@@ -27,7 +27,7 @@ from setpoint.values.markers import Fixed
 
 def changes(resumption: Resumption, snapshot: Snapshot) -> list[Difference]:
     """The settings that the launch changes. Raises ConfigError for those that it may not, or did not ask to."""
-    loader = Loader(snapshot.result.options._replace(environment={}))
+    loader = Loader(snapshot.result.options.replace(environment={}))
     before = loader.decode(loader.merge(Request([resumption.saved])))
     found = [
         change

@@ -13,10 +13,9 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.loader import Loader, tuned
 from setpoint.engine.parts import untyped_value_at
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.engine.run_place import RunPlace
 from setpoint.formats.run_layout import NESTED, folder_of, runs_in
 from setpoint.runs import attempts, files, locks

@@ -9,13 +9,12 @@ from typing import Any
 from setpoint.api.saving.reruns import sections_to_name
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import DEFAULT, Source, Span
-from setpoint.engine.decoded import Computation, Decoded
 from setpoint.engine.history import History, LiveHistory
 from setpoint.engine.loader import Loader
 from setpoint.engine.merge.secret_keys import with_listed_secrets
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import Cache, LoadOptions
-from setpoint.engine.result import Result
+from setpoint.engine.result import Computation, Decoded, Result
 from setpoint.formats.nodes import KeyPath, Node, ScalarNode, ValueNode, dotted
 from setpoint.formats.templates import escaped
 from setpoint.schema.catalog import catalog_of
@@ -47,7 +46,7 @@ class Snapshot:
     def of_values(cls, options: LoadOptions, config: object, defaults: Node | None = None) -> Snapshot:
         """For a config that the program already has."""
         root = ValueNode(config, Span(Source("the given config")), trusted=True)
-        merged = with_listed_secrets(Merged.start(options, defaults=defaults)._replace(root=root))
+        merged = with_listed_secrets(Merged.start(options, defaults=defaults).replace(root=root))
         return cls(Result(Decoded(merged, config, options.catalog.is_lazy), config), is_loaded=False)
 
     # The data

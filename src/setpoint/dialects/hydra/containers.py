@@ -95,7 +95,7 @@ class _Transfer:
                 self.merge(self.config, root, (), is_final=is_final)
                 data = _raw(self.config)
                 root = self._updated(root, _with_text_paths(data) if self._navigator.catalog.is_lazy else data, ())
-        return self._merged._replace(root=root, report=self.report)
+        return self._merged.replace(root=root, report=self.report)
 
     def _merge_typed(self, layer: Node, package: str, config: Any) -> None:
         config = copy.deepcopy(config)

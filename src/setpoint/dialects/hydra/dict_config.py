@@ -55,7 +55,7 @@ def _with_broken_references(merged: Merged) -> Merged:
     paths = [(key,) for key in children_of(merged.visible_root)]
     report = merged.report.copy()
     report.extend(finding.replace(severity="warning") for finding in broken_references(merged, paths))
-    return merged._replace(report=report)
+    return merged.replace(report=report)
 
 
 def arguments_of(node: Any, runtime: Mapping[str, Any]) -> Any:

@@ -12,13 +12,13 @@ from contextlib import ExitStack, chdir, suppress
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.ranks import is_first_rank
-from setpoint.diagnostics.report import Report, refusal
-from setpoint.engine.allow_list import AllowList, NotAllowed
+from setpoint.diagnostics.report import NotAllowed, Report, refusal
 from setpoint.engine.dialect import Job
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import untyped_value_at, written_value
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import Answers
+from setpoint.engine.targets.allow_list import AllowList
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.shapes import Targeted
 from setpoint.storage import write_atomically

@@ -108,7 +108,7 @@ class Tree:
 
 def _evaluate(options: LoadOptions, report: Report, node: ScalarNode) -> Any:
     """The value of a text in a defaults list. It can call resolvers, but there is no config yet to refer to."""
-    decoded = decode_part(options._replace(catalog=catalog_of(dict)), node, UNTYPED, ("defaults",))
+    decoded = decode_part(options.replace(catalog=catalog_of(dict)), node, UNTYPED, ("defaults",))
     findings = decoded.merged.report.findings
     report.extend(finding.replace(skips_input=finding.severity == "error") for finding in findings)
     if decoded.open_values:

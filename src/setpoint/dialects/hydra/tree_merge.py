@@ -36,13 +36,13 @@ _DIRNAME_SETTINGS = ("hydra", "job", "config", "override_dirname")
 
 
 def merge_tree(location: Location, store: Store | None, start: Merged) -> Merged:
-    start = start._replace(report=start.report.copy())
+    start = start.replace(report=start.report.copy())
     with recording(start.report):
         selection = TreeSelection(location, store, start)
     if start.report.aborted:
         return start
 
-    merged = with_layers(start._replace(selection=selection), selection.layers)
+    merged = with_layers(start.replace(selection=selection), selection.layers)
     merged = with_edits(merged, [edit for edit in selection.edits if not isinstance(edit, Override)])
     if (
         selection.typed
@@ -193,7 +193,7 @@ def _checked_for_one_run(merged: Merged, selection: TreeSelection) -> Merged:
             for axis in (edit for edit in selection.overrides if isinstance(edit, Axis)):
                 message = f"the value of `{axis.word.partition('=')[0]}` is a sweep to Hydra"
                 navigator.report.skip("bad-argument", message, axis.at, _NO_SWEEP)
-    return merged._replace(report=navigator.report)
+    return merged.replace(report=navigator.report)
 
 
 def _with_final_command_line(merged: Merged, selection: TreeSelection) -> Merged:

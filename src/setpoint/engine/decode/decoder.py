@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import recording
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.decode.instances import decode_instance
-from setpoint.engine.decode.sections import decode_section, decode_variants
+from setpoint.engine.decode.sections import decode_instance, decode_section, decode_variants
 from setpoint.engine.decode.unions import decode_union
 from setpoint.engine.decode.values import (
     decode_items,
@@ -21,13 +20,12 @@ from setpoint.engine.decode.values import (
     decode_unreadable,
     decode_untyped,
 )
-from setpoint.engine.decoded import Computations, Decoded
 from setpoint.engine.forms import given_value
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor
 from setpoint.engine.options import Cache
-from setpoint.engine.target_spellings import nested_shape
+from setpoint.engine.result import Computations, Decoded
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.encoder import Unfilled
@@ -55,7 +53,7 @@ if TYPE_CHECKING:
 
 
 def _decode_target(context: Decoding, node: Node, shape: Targeted, path: KeyPath) -> Any:
-    from setpoint.engine.decode.targets import decode_target
+    from setpoint.engine.targets.decoding import decode_target
 
     return decode_target(context, node, shape, path)
 
@@ -112,7 +110,7 @@ class Decoder(Decoding):
         if "interpolator" not in vars(self):
             return decoded
         interpolator = self.interpolator
-        return decoded._replace(computations=interpolator.computations, open_values=frozenset(interpolator.open_values))
+        return decoded.replace(computations=interpolator.computations, open_values=frozenset(interpolator.open_values))
 
     @cached_property
     def interpolator(self) -> Interpolator:
@@ -134,7 +132,7 @@ class Decoder(Decoding):
         elif type(node) is TaggedNode and is_computed(node):
             return self._computed(node, shape, path)
         elif self.in_target:
-            shape = nested_shape(self.merger.try_open(node, UNTYPED), shape, self.in_target)
+            shape = self.merger.targets.nested_shape(node, shape, self.in_target)
         elif self._cache and type(node) in (MappingNode, SequenceNode) and 0 < len(path) <= _CACHED_DEPTH:
             return self._cached(self._cache, node, shape, path)
         return _PARTS[type(shape)](self, node, shape, path)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from setpoint.diagnostics.report import NotAllowed
 from setpoint.diagnostics.spans import ENVIRONMENT
-from setpoint.engine.allow_list import NotAllowed
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.decode.instances import broken_bounds
-from setpoint.engine.decode.sections import decode_section
+from setpoint.engine.decode.sections import broken_bounds, decode_section
 from setpoint.engine.forms import given_value
 from setpoint.formats.nodes import (
     PLAIN,

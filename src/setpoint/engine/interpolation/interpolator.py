@@ -11,7 +11,6 @@ from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, PastLimit, check
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.decoded import Computation, Computations
 from setpoint.engine.forms import given_value, keys_of, revealed
 from setpoint.engine.interpolation.expansion import Expanded, Referenced, SizeMeter
 from setpoint.engine.interpolation.resolvers import (
@@ -23,6 +22,7 @@ from setpoint.engine.interpolation.resolvers import (
 )
 from setpoint.engine.mistakes.hints import ReferenceHints
 from setpoint.engine.navigation import Cursor
+from setpoint.engine.result import Computation, Computations
 from setpoint.formats.calls import is_outside_call
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from setpoint.diagnostics.limits import PastLimit
-from setpoint.engine.decoded import Computation
+from setpoint.engine.result import Computation
 from setpoint.engine.run_place import FOLDER_VARIABLE, RunPlace
 from setpoint.formats.nodes import KeyPath, Node, dotted
 from setpoint.formats.templates import Reference, Resolution, Template

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from setpoint.diagnostics.hints import closest, fold, listed
-from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.report import NotAllowed, Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
-from setpoint.engine.allow_list import AllowList, NotAllowed
 from setpoint.engine.forms import declared_form, given_value, tagged_member
+from setpoint.engine.merged import Notes
 from setpoint.engine.navigation import Cursor, Navigator
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, dotted
 from setpoint.formats.untyped import is_computed
@@ -114,18 +114,18 @@ def section_named(navigator: Navigator, named: object, shape: Shape, current: Se
         if section.is_named(named):
             return section
 
-    cls = named if isinstance(named, type) else _allowed_class(navigator.notes.allow_list, str(named), declared)
+    cls = named if isinstance(named, type) else _allowed_class(navigator.notes, str(named), declared)
     if not is_section_class(cls) or not any(base.is_base_of(cls) for base in declared):
         bases = listed((section.name for section in declared), "or")
         raise NotAllowed("invalid-value", f"`{getattr(cls, '__name__', named)}` is not a subclass of {bases}")
     return navigator.section_for(cls, shape) or declared[0]
 
 
-def _allowed_class(allow_list: AllowList, name: str, declared: list[Section]) -> object:
+def _allowed_class(notes: Notes, name: str, declared: list[Section]) -> object:
     refusals = []
     for section in declared:
         try:
-            return allow_list.find(name, Targeted(section.cls))
+            return notes.allow_list.find(name, Targeted(section.cls))
         except NotAllowed as refusal:
             refusals.append(refusal)
     subclasses = {bare: full for section in declared for bare, full in section.subclass_names().items()}

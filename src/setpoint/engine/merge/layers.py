@@ -15,14 +15,12 @@ from setpoint.engine.merge.overrides import apply_edit
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import Commands, LoadOptions
 from setpoint.engine.run_place import FOLDER_REFERENCE
-from setpoint.engine.target_spellings import CLASS_PATH, targeted_of
 from setpoint.formats.directives import DIALECT_KEYS
 from setpoint.formats.edits import ADD, REMOVE, SET, Edit, has_config_suffix
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import is_null
-from setpoint.schema.catalog import Catalog
 from setpoint.schema.queries import markers_of
 from setpoint.schema.sections import Variants
 from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf
@@ -56,7 +54,7 @@ def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
         shared = step(start, lambda merger: _add_layers(merger, layers, request))
         options.cache.layers = question, shared
     assert isinstance(shared, Merged)
-    return shared._replace(options=options, request=request, selection=start.selection)
+    return shared.replace(options=options, request=request, selection=start.selection)
 
 
 def with_edits(merged: Merged, edits: Sequence[Edit]) -> Merged:
@@ -200,7 +198,7 @@ def _choices_first(merger: Merger, edits: list[Edit]) -> list[Edit]:
     earliest = 0
     for edit in edits:
         index = len(ordered)
-        if _is_choice(merger.catalog, edit):
+        if _is_choice(merger, edit):
             while index > earliest and _may_pass(edit, ordered[index - 1]):
                 index -= 1
             earliest = index + 1
@@ -208,13 +206,13 @@ def _choices_first(merger: Merger, edits: list[Edit]) -> list[Edit]:
     return ordered
 
 
-def _is_choice(catalog: Catalog, edit: Edit) -> bool:
+def _is_choice(merger: Merger, edit: Edit) -> bool:
     if not isinstance(edit.value, ScalarNode) or is_null(edit.value) or not edit.path:
         return False
-    key = edit.path[-1]
-    if key in (CLASS_KEY, CLASS_PATH) or key in catalog.traits.target_keys:
-        return True
-    if targeted_of(catalog.shape_at(edit.path), inline=True) and not edit.value.text.lstrip().startswith("{"):
+    catalog, key = merger.catalog, edit.path[-1]
+    if key in catalog.traits.target_keys or merger.targets.picks_callable(
+        key, catalog.shape_at(edit.path), edit.value.text
+    ):
         return True
     around = catalog.shape_at(edit.path[:-1]).alternatives()
     return any(isinstance(union, Variants) and fold(union.tag) == fold(key) for union in around)

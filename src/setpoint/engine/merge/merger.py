@@ -8,11 +8,10 @@ from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
-from setpoint.engine.forms import declared_form, given_value, plain_section, takes_mapping
+from setpoint.engine.forms import declared_form, given_value, plain_section, takes_mapping, targeted_of
 from setpoint.engine.merge.class_changes import Restart, for_class, for_member, warn_of_replaced_reference
 from setpoint.engine.merged import Merged, Move, shallow_copy
 from setpoint.engine.navigation import AT_DEFAULT, Cursor, Navigator
-from setpoint.engine.target_spellings import TargetSpellings, targeted_of
 from setpoint.formats.composer import report_repeat
 from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_blank, is_computed, is_null
@@ -57,7 +56,7 @@ class Merger(Navigator):
 
     def merged(self) -> Merged:
         before = self._before
-        return before._replace(
+        return before.replace(
             root=self.root,
             defaults=self.defaults,
             report=self.report,
@@ -126,7 +125,7 @@ class Merger(Navigator):
         if traits.has_other_spellings:
             new = self.usual_spelling(old, new, shape, path)
         if type(shape) is Targeted or (traits.target_keys and targeted_of(shape)):
-            new = TargetSpellings(self).from_other_tools(old, new, shape)
+            new = self.targets.from_other_tools(old, new, shape)
 
         if old is None and type(new) is MappingNode and _is_final(new, shape):
             return new

@@ -21,9 +21,7 @@ from setpoint.engine.forms import (
     untyped_value,
 )
 from setpoint.engine.merge.merger import Merger
-from setpoint.engine.merge.typos import Typos
 from setpoint.engine.navigation import Cursor
-from setpoint.engine.target_spellings import TargetSpellings
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, REPLACE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.formats.nodes import (
     WORD,
@@ -44,6 +42,7 @@ from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, L
 
 if TYPE_CHECKING:
     from setpoint.diagnostics.codes import Code
+    from setpoint.engine.mistakes.typos import Typos
 
 
 class _Refused(Exception):
@@ -74,7 +73,12 @@ class _Editor:
     def __init__(self, merger: Merger, edit: Edit) -> None:
         self.merger = merger
         self.edit = edit
-        self.typos = Typos(merger, edit)
+
+    @property
+    def typos(self) -> Typos:
+        from setpoint.engine.mistakes.typos import Typos
+
+        return Typos(self.merger, self.edit)
 
     def descend(self, place: Cursor, rest: KeyPath) -> Node:
         path, node, shape = place
@@ -137,7 +141,7 @@ class _Editor:
         merger, edit = self.merger, self.edit
         form = merger.form(shape, node)
         if merger.notes.traits.target_keys:
-            rest = TargetSpellings(merger).flag_path(node, shape, rest)
+            rest = merger.targets.flag_path(node, shape, rest)
         key, rest = self._next_key(node, form, rest)
 
         new_keys: dict[str, Node] = {}
@@ -152,6 +156,8 @@ class _Editor:
         key = child.path[-1]
 
         is_at_key = not rest and edit.action not in (REMOVE, APPEND)
+        if is_at_key and self._is_plain_field(shape, child):
+            return self._with_field(node, form, child)
         if is_at_key and self._may_choose(key, child.shape, form):
             assert edit.value is not None
             self._check_parameter_switch(edit.value, child)
@@ -164,6 +170,21 @@ class _Editor:
         else:
             changed.entries[key] = self._descend_once(child, rest)
         return changed
+
+    def _is_plain_field(self, section: Shape, field: Cursor) -> bool:
+        """Whether the override is one word for one leaf, which only takes the place of another. Most are."""
+        if type(section) is not Section or type(field.shape) is not Leaf or type(self.edit.value) is not ScalarNode:
+            return False
+        traits = self.merger.notes.traits
+        is_unusual = traits.has_renames or traits.has_other_spellings or section.inline
+        return field.path[-1] in section.fields and self.merger.is_local and not is_unusual
+
+    def _with_field(self, node: MappingNode, form: Shape, field: Cursor) -> MappingNode:
+        key = field.path[-1]
+        assert self.edit.value is not None
+        if key in node.entries:
+            self.merger.overridden.append((field.path, node.entries[key]))
+        return MappingNode(node.entries | {key: self.edit.value}, node.keys, *self.edit.position, form=form)
 
     def _descend_once(self, place: Cursor, rest: KeyPath) -> Node:
         """Loads that give a section the same override get the same node, so that what comes of it is shared too."""
@@ -278,7 +299,7 @@ class _Editor:
     def _as_target(self, node: Node, shape: Shape) -> Node:
         if not self.merger.notes.traits.target_keys:
             return node
-        return TargetSpellings(self.merger).from_flag(node, shape)
+        return self.merger.targets.from_flag(node, shape)
 
     def _in_place_of(self, current: Node, value: Node, path: KeyPath) -> Node:
         """Without a type, only the value in place tells what a flag means."""

@@ -1,1 +1,1 @@
-"""The wording of what decoding and construction find. A load that has no mistake does not import it."""
+"""The wording of mistakes, and the search for likely ones. A launch imports each part when it first needs it."""

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.diagnostics.hints import shortened
-from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.report import Finding, NotAllowed
 from setpoint.diagnostics.spans import Span
-from setpoint.engine.allow_list import NotAllowed
 from setpoint.engine.mistakes.hints import Hint, unknown_field
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.composer import report_repeat

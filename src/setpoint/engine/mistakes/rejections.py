@@ -10,9 +10,8 @@ from setpoint.diagnostics.hints import shortened, suggest
 from setpoint.diagnostics.model import Invalid
 from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.decode.decoder import try_decoding
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.navigation import Cursor, Navigator
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.readers.joined_sections import enum_beside_text

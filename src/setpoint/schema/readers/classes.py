@@ -63,7 +63,9 @@ def read_dataclass(section: Section, arguments: tuple[Shape, ...], shapes: Shape
         cls = declared_in[spec]
         scope = scopes[cls]
         scope.fallback = factory or default
-        annotation = _declared_type(annotations[cls].get(name, spec.type), spec.type, scope)
+        annotation = annotations[cls].get(name, spec.type)
+        if annotation is not spec.type:
+            annotation = _declared_type(annotation, spec.type, scope)
         if kind == "_FIELD_INITVAR":
             annotation = getattr(scope.evaluate(annotation), "type", Any)
         field = section.add(Field(name, shapes.shape(annotation, scope), default, factory))
@@ -84,8 +86,6 @@ def _declaring_classes(dataclass: type, scopes: Scopes) -> dict[object, type]:
 
 def _declared_type(written: Any, recorded: Any, scope: Scope) -> Any:
     """`HfArgumentParser` overwrites a field's record of a union with one of its members."""
-    if written is recorded:
-        return recorded
     written = scope.evaluate(written)
     is_union = typing.get_origin(written) in (typing.Union, types.UnionType)
     if is_union and recorded in typing.get_args(written):

@@ -14,11 +14,10 @@ from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.engine.decoded import Decoded
 from setpoint.engine.merged import Move
 from setpoint.engine.options import LoadOptions
 from setpoint.engine.parts import merge_part
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, dotted
@@ -51,7 +50,7 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
         layers = [parsed.root] if isinstance(parsed.root, MappingNode) else []
     options = LoadOptions(catalog, tolerate=("duplicate-key",))
     merged, part = merge_part(options, Request(layers, findings=report.findings), shape)
-    result = Result(Decoded(merged._replace(root=part.node or merged.root), None))
+    result = Result(Decoded(merged.replace(root=part.node or merged.root), None))
     if errors := [diagnostic for diagnostic in result.diagnostics() if diagnostic.severity == "error"]:
         raise ConfigError(errors)
     return Reading(part.node, list(merged.moves))

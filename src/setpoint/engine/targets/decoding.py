@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from setpoint.diagnostics.report import NotAllowed
 from setpoint.diagnostics.spans import DEFAULTS
-from setpoint.engine.allow_list import NotAllowed
 from setpoint.engine.decode.context import Decoding
 from setpoint.engine.decode.values import decode_keyed
 from setpoint.engine.merge.class_changes import warn_of_dropped
-from setpoint.engine.target_spellings import SWITCH_DEFAULTS
+from setpoint.engine.targets.spellings import SWITCH_DEFAULTS
 from setpoint.formats.composer import report_repeat
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode
 from setpoint.schema.codecs.basic import BOOL, STR

@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from setpoint.diagnostics.report import Report
-from setpoint.engine.forms import given_value, items_of
+from setpoint.engine.forms import given_value, items_of, targeted_of
 from setpoint.formats.composer import report_repeat
 from setpoint.formats.nodes import PLAIN, QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.untyped import is_computed, is_null
@@ -21,12 +21,12 @@ from setpoint.schema.queries import declared_class
 from setpoint.schema.sections import Call, Section
 from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED, Items, Leaf, Named, Shape, Targeted, Unreadable
 
-CLASS_PATH = "class_path"
+_CLASS_PATH = "class_path"
 SWITCH_DEFAULTS = {"_partial_": False, "_recursive_": True}
 DESCRIBING_KEYS = (*TARGET_KEYS, *SWITCH_DEFAULTS, "_args_", "_convert_")  # all that are no named argument
 
-_GROUPS_OF = {CLASS_PATH: ("init_args", "dict_kwargs"), "target": ("params",)}  # the keys that hold the arguments
-_FOREIGN_KEYS = frozenset({CLASS_PATH, "init_args", "dict_kwargs", "target", "params"})
+_GROUPS_OF = {_CLASS_PATH: ("init_args", "dict_kwargs"), "target": ("params",)}  # the keys that hold the arguments
+_FOREIGN_KEYS = frozenset({_CLASS_PATH, "init_args", "dict_kwargs", "target", "params"})
 _ALSO_BUILT = ("torch.device", "bytes", "bytearray")  # text gives these, and so does a target of their class
 
 
@@ -38,33 +38,8 @@ class Opener(Protocol):
     def form(self, shape: Shape, node: Node) -> Shape: ...
 
 
-def targeted_of(shape: Shape, *, inline: bool = False) -> Targeted | None:
-    """The `Target` that a shape declares. With `inline`, a wrapper stands for the one that shares its mapping."""
-    for option in shape.alternatives():
-        if inline and isinstance(option, Section) and option.inline:
-            return targeted_of(option.inline.shape)
-        if isinstance(option, Targeted):
-            return option
-    return None
-
-
 def has_target_key(node: Node | None) -> bool:
     return isinstance(node, MappingNode) and not node.entries.keys().isdisjoint(TARGET_KEYS)
-
-
-def nested_shape(node: Node, shape: Shape, enclosing: Targeted) -> Shape:
-    """Among a target's arguments, any mapping with a `_target_` is a target too, whatever type is declared.
-
-    Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are allowed.
-    """
-    if not has_target_key(node) or targeted_of(shape):
-        return shape
-    options = list(shape.alternatives())
-    classes = [declared_class(option) for option in options]
-    classes += [option.cls for option in options if isinstance(option, Leaf) and option.name in _ALSO_BUILT]
-    classes += [option.returns for option in options if isinstance(option, Named)]
-    base = next((cls for cls in classes if isinstance(cls, type)), enclosing.base)
-    return Targeted(base, enforces_base=False)
 
 
 def _expected_target(shape: Shape) -> Targeted | None:
@@ -110,6 +85,26 @@ class TargetSpellings:
         mapping.replaces = True  # like any tagged value
         return mapping
 
+    def nested_shape(self, node: Node, shape: Shape, enclosing: Targeted) -> Shape:
+        """Among a target's arguments, any mapping with a `_target_` is a target too, whatever type is declared.
+
+        Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are allowed.
+        """
+        if not has_target_key(self._opener.try_open(node, UNTYPED)) or targeted_of(shape):
+            return shape
+        options = list(shape.alternatives())
+        classes = [declared_class(option) for option in options]
+        classes += [option.cls for option in options if isinstance(option, Leaf) and option.name in _ALSO_BUILT]
+        classes += [option.returns for option in options if isinstance(option, Named)]
+        base = next((cls for cls in classes if isinstance(cls, type)), enclosing.base)
+        return Targeted(base, enforces_base=False)
+
+    def picks_callable(self, key: str, shape: Shape, text: str) -> bool:
+        """Whether a flag that gives this text to a key of this shape names a callable or a class."""
+        if key in (CLASS_KEY, _CLASS_PATH):
+            return True
+        return targeted_of(shape, inline=True) is not None and not text.lstrip().startswith("{")
+
     def from_flag(self, node: Node, shape: Shape) -> Node:
         """A word that describes a target, where the declared type is the class that it builds."""
         options = list(shape.alternatives())
@@ -132,9 +127,9 @@ class TargetSpellings:
 
     def flag_path(self, target: MappingNode, shape: Shape, keys: KeyPath) -> KeyPath:
         """The usual keys for those that a flag names inside a target: `model.init_args.lr` is `model.lr`."""
-        if keys == (CLASS_PATH,) and CLASS_PATH not in target.entries and _expected_target(shape):
+        if keys == (_CLASS_PATH,) and _CLASS_PATH not in target.entries and _expected_target(shape):
             form = self._opener.form(shape, target)
-            is_parameter = isinstance(form, Section) and CLASS_PATH in form.fields
+            is_parameter = isinstance(form, Section) and _CLASS_PATH in form.fields
             return keys if is_parameter else (CLASS_KEY,)
         if len(keys) > 1 and self._is_group_key(target, keys[0], shape):
             return keys[1:]
@@ -206,7 +201,7 @@ class TargetSpellings:
         if call and key in call.fields:
             return False
         if key != "params":
-            return key in _GROUPS_OF[CLASS_PATH]
+            return key in _GROUPS_OF[_CLASS_PATH]
         is_spelt_so = getattr(target.keys.get(CLASS_KEY), "text", None) == "target"
         return is_spelt_so or (call is not None and not call.extra)
 
@@ -220,8 +215,8 @@ class TargetSpellings:
 def _head_key(mapping: MappingNode, earlier: Call | None) -> str | None:
     """The key that names the callable, unless the earlier callable has a parameter of that name."""
     free = mapping.entries.keys() - (earlier.fields if earlier else ())
-    if CLASS_PATH in free:
-        return CLASS_PATH
+    if _CLASS_PATH in free:
+        return _CLASS_PATH
     is_pair = mapping.entries.keys() <= {"target", "params"}
     if "target" in free and is_pair and "." in getattr(mapping.entries["target"], "text", ""):
         return "target"

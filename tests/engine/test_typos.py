@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import pytest
 
 from setpoint import Resolved, Secret, Target, load
-from setpoint.engine.merge.typos import is_misspelling
+from setpoint.engine.mistakes.typos import is_misspelling
 
 FILE = "compile: true\nlr: 0.1\nname: x\nnothing: null\ntags: [x]\nbetas: [0.9, 0.99]\noptim: {steps: 5}\n"
 

@@ -10,17 +10,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.hints import closest, suggest
+from setpoint.diagnostics.report import NotAllowed
 from setpoint.schema.shapes import Targeted
 
 if TYPE_CHECKING:
-    from setpoint.diagnostics.codes import Code
-
-
-class NotAllowed(Exception):
-    def __init__(self, code: Code, message: str, help: str | None = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.help = help
+    pass
 
 
 class AllowList:
@@ -38,6 +32,12 @@ class AllowList:
             packages += [*self._script, (module.__package__ or own).partition(".")[0]]
         self.allowed = (*self.given, *(package for package in packages if not _is_standard(package)))
         self._found: dict[tuple[str, Any], Callable[..., Any] | NotAllowed] = {}
+
+    def get(self, name: str, shape: Targeted) -> Callable[..., Any] | None:
+        try:
+            return self.find(name, shape)
+        except NotAllowed:
+            return None
 
     def find(self, name: str, shape: Targeted) -> Callable[..., Any]:
         """Raises NotAllowed."""
