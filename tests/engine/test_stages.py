@@ -151,3 +151,14 @@ def test_a_schema_needs_no_class():
     with pytest.raises(setpoint.ConfigError) as caught:
         setpoint.load(schema, overrides=["stesp=1", "inner.size=big"])
     assert {found.code for found in caught.value.diagnostics} == {"unknown-key", "invalid-value"}
+
+
+def test_options_do_not_change_and_take_no_misspelt_field():
+    options = LoadOptions(catalog_of(Train))
+    assert (options.replace(device="h100").device, options.device) == ("h100", None)
+    with pytest.raises(AttributeError, match="does not change"):
+        options.device = "h100"
+    with pytest.raises(TypeError, match="no field `devise`"):
+        options.replace(devise="h100")
+    with pytest.raises(TypeError, match="no field `devise`"):
+        LoadOptions(options.catalog, devise="h100")

@@ -18,8 +18,7 @@ from setpoint.secrets.redactor import listed_secret
 # For each level of subcommands: the one that was chosen, and all their names.
 Commands = tuple[tuple[str, tuple[str, ...]], ...]
 
-
-_GENERATION = 2000  # answers
+_GENERATION = 2000  # the answers in one generation of a `Cache`
 
 
 @dataclass_transform(frozen_default=True)
@@ -27,15 +26,20 @@ class Frozen:
     """A record whose fields are its annotations. To define a dataclass or a named tuple takes ten times as long."""
 
     def __init__(self, *values: Any, **named: Any) -> None:
-        vars(self).update(zip(type(self).__annotations__, values, strict=False), **named)
+        self._fill(zip(type(self).__annotations__, values, strict=False), named)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a `{type(self).__name__}` does not change")
 
     def replace(self, **changes: Any) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(vars(self), **changes)
+        other._fill(vars(self), changes)
         return other
+
+    def _fill(self, fields: Any, named: Mapping[str, Any]) -> None:
+        if unknown := named.keys() - type(self).__annotations__:
+            raise TypeError(f"a `{type(self).__name__}` has no field `{min(unknown)}`")
+        vars(self).update(fields, **named)
 
 
 class Cache:
@@ -109,11 +113,19 @@ class Rules(Frozen):
 
 
 class LoadOptions(Frozen):
-    """Those from `default` to `secrets` are the keywords of `setpoint.load`.
+    """The keywords of `setpoint.load`, and what the callers of the engine add to them.
 
     Attributes:
         catalog: The shapes of the schema.
         rules: A loader takes them from its dialect.
+        default: An object that lies over the schema's own defaults.
+        presets: Objects that a word of the command line can name as a layer.
+        env_prefix: Each variable that starts with it sets a key.
+        resolvers: The program's own functions for `${name:...}`.
+        tolerate: The codes that are only warnings.
+        allow_targets: The packages that a config may name, beside the schema's own.
+        device: The device whose tuned rows apply. Without it, the one that is detected.
+        secrets: The keys that are secret without a mark. With a `!`, those that are not.
         commands: The subcommands that were chosen, each of which may have a section in a file.
         leaves_open: Leave `???`, unset variables and unknown resolvers as they are written, and count them.
         run: The run that the config belongs to.

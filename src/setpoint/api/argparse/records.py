@@ -63,9 +63,13 @@ class ParseRecord:
     Attributes:
         names: The attribute that holds each setting.
         schema: Tells two schemas of one name apart.
+        options: The keywords that `add_arguments` was given.
         unusual_names: Those of `names` that a reader could not guess. It is "" for a setting that has none.
+        replay: Makes every load of this record give the same answers.
+        files: The config files on the command line.
         below: The parser's own defaults, which files override.
         above: What the flags and the program set.
+        findings: The mistakes of the parse, which each load reports.
         seen: The repr of each attribute when the parse ended, which also shows a change made in place.
         absent: The sections that are None, though their defaults show on the Namespace.
     """
