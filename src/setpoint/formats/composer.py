@@ -121,7 +121,7 @@ class Composer:
 
     def _mapping(self, mapping: MappingNode, depth: int) -> MappingNode:
         # The hot loop of a launch: plain scalars are built in place, without a call to `node`.
-        next_event, source = self.next_event, self.source
+        next_event, source, initials = self.next_event, self.source, self._initials
         entries, keys = mapping.entries, mapping.keys
         special: list[tuple[ScalarNode, Node]] = []
         key: Node
@@ -146,7 +146,7 @@ class Composer:
                 value = self.node(event, depth)
             if type(key) is not ScalarNode:
                 self.report.error("syntax", "a key must be plain text", key, "if this is text, put it in quotes")
-            elif (text := key.text)[:1] in self._initials and not literal and self._is_special(key):
+            elif (text := key.text)[:1] in initials and not literal and self._is_special(key):
                 special.append((key, value))
             else:
                 if text in entries:

@@ -39,11 +39,10 @@ class ScalarNode(Node):
 
 
 class SequenceNode(Node):
-    __slots__ = ("decoded", "items")
+    __slots__ = ("items",)
 
     def __init__(self, items: list[Node], source: Source, line: int = 0, column: int = 0, length: int = 0) -> None:
         self.items = items
-        self.decoded: Any = None  # as in `Mapping`
         self.source = source
         self.line = line
         self.column = column
@@ -51,7 +50,7 @@ class SequenceNode(Node):
 
 
 class MappingNode(Node):
-    __slots__ = ("bases", "decoded", "entries", "form", "keys", "replaces")
+    __slots__ = ("bases", "entries", "form", "keys", "replaces")
 
     def __init__(
         self,
@@ -73,7 +72,6 @@ class MappingNode(Node):
         self.bases: tuple[MappingNode, ...] = ()  # files that apply here first
         self.replaces = False  # it takes the place of what earlier layers set, instead of merging
         self.form = form  # once merged: the section that it was found to be
-        self.decoded: Any = None  # its untyped value, where that is the same in every load and may be shared
 
 
 class TaggedNode(Node):

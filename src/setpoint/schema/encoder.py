@@ -101,7 +101,10 @@ def section_for(cls: object, shape: Shape, catalog: Catalog) -> Section | None:
     """The section that a class stands for, where a value of `shape` is due. It may be a subclass's."""
     if not is_section_class(cls):
         return None
-    return next((section for section in sections_of(shape) if section.owner is cls), None) or catalog.section(cls)
+    for section in sections_of(shape):
+        if section.owner is cls:
+            return section
+    return catalog.section(cls)
 
 
 class Encoder:

@@ -49,9 +49,8 @@ class Merger(Navigator):
         self.moves: list[Move] = []
         self._outdated: set[tuple[KeyPath, Node]] = set()
         self._before = merged
-        self._unfinished: dict[
-            KeyPath, MappingNode
-        ] = {}  # the mappings that are being merged, as far as they have come
+        # The mappings that are being merged, as far as they have come.
+        self._unfinished: dict[KeyPath, MappingNode] = {}
         self._values = 0
 
     def merged(self) -> Merged:
