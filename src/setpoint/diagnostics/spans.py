@@ -11,7 +11,7 @@ from setpoint.diagnostics.model import Origin
 # The order in which sources override each other.
 DEFAULTS, TUNED, FILES, ENVIRONMENT, FLAGS = range(5)
 
-LINE_END = re.compile(r"\r\n|[\r\n]")  # as Python and editors count lines
+LINE_END = r"\r\n|[\r\n]"  # as Python and editors count lines
 
 
 class Source:
@@ -55,7 +55,7 @@ class Source:
 
     def line(self, number: int) -> str | None:
         if self._lines is None:
-            self._lines = LINE_END.split(self.text) if self.text else []
+            self._lines = re.split(LINE_END, self.text) if self.text else []
         return self._lines[number - 1] if 0 < number <= len(self._lines) else None
 
 

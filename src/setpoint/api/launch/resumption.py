@@ -157,7 +157,7 @@ def _read(path: str) -> Node:
     report.check()
     if node is None or not node.source.text.strip():
         raise refusal("unreadable-file", f"`{path}` is empty, so the run's settings are not known")
-    lines = (re.fullmatch(_COMMENTED, line) for line in LINE_END.split(node.source.text))
+    lines = (re.fullmatch(_COMMENTED, line) for line in re.split(LINE_END, node.source.text))
     node.source.first_origins = {number: line[1] for number, line in enumerate(lines, 1) if line}
     return node
 

@@ -63,7 +63,7 @@ def _comments(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stm
         ending.setdefault(line_range(node)[-1], []).append(node)
     lexer = Lexer()
     above: list[ast.stmt] = []
-    for number, line in enumerate(LINE_END.split(source), 1):
+    for number, line in enumerate(re.split(LINE_END, source), 1):
         comment = lexer.feed(line)
         above = ending.get(number, above)
         if not above or not (arrow := ARROW.match(comment)):
@@ -77,7 +77,7 @@ def _comments(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stm
 
 def _strings(source: str, statements: list[ast.stmt]) -> Iterator[tuple[ast.stmt, str]]:
     """The text is taken as it is written: its backslashes are the output's."""
-    lines = LINE_END.split(source)
+    lines = re.split(LINE_END, source)
     expressions = [node for node in statements if isinstance(node, ast.Expr)]
     prints = {line_range(node).stop: node for node in expressions if last_name(node.value) == "print"}
     for node in expressions:

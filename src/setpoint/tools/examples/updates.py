@@ -135,7 +135,7 @@ class _File:
             reference_line = self.lines[above]
         indent = reference_line[: len(reference_line) - len(reference_line.lstrip())]
         text = "".join(f"\n{indent}{line}" for line in _written(output, statement))
-        ending = LINE_END.search(self.text, start) or LINE_END.search(self.text)
+        ending = re.search(LINE_END, self.text[start:]) or re.search(LINE_END, self.text)
         written = container.escape(text, self.encoding, closes=end == container.end)
         return _Edit(start, end, written.replace("\n", ending[0] if ending else "\n"))
 
@@ -151,9 +151,7 @@ class _File:
 
     def renumber(self, results: list[BlockResult], edits: set[_Edit]) -> None:
         """Make the results point at their lines in the edited file."""
-        growth = [
-            (e.end, len(LINE_END.findall(e.text)) - len(LINE_END.findall(self.text, e.start, e.end))) for e in edits
-        ]
+        growth = [(e.end, _line_breaks(e.text) - _line_breaks(self.text[e.start : e.end])) for e in edits]
 
         def moved(line: int) -> int:
             start = self.starts[min(line, len(self.lines)) - 1] if line else -1
@@ -267,3 +265,7 @@ def _code(text: str) -> str:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = ""
     return ast.dump(tree)
+
+
+def _line_breaks(text: str) -> int:
+    return len(re.findall(LINE_END, text))

@@ -37,7 +37,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 def newline_of(text: str) -> str:
-    match = LINE_END.search(text)
+    match = re.search(LINE_END, text)
     return match[0] if match else "\n"
 
 
@@ -48,7 +48,7 @@ def line_start(text: str, offset: int) -> int:
 
 def line_end(text: str, offset: int) -> int:
     """The offset just past the line break."""
-    match = LINE_END.search(text, offset)
+    match = re.compile(LINE_END).search(text, offset)
     return match.end() if match else len(text)
 
 
