@@ -145,9 +145,12 @@ class _Bridge:
         self._name = record_name(loader.catalog)
         while any(step.name == self._name for step in steps_of(parser)):
             self._name += "_"
-        add_step(parser, self._name, self._attributes, self._finish)
+        add_step(parser, self._name, self._attributes, self)
         self.flags = Flags(parser, self._attributes)
         self.flags.add_settings(self._added, preview.values)
+
+    def __deepcopy__(self, memo: object) -> _Bridge:
+        return self  # a parse does not change it
 
     def _parsers_defaults(self, parser: argparse._ActionsContainer) -> list[Edit]:
         defaults = {}
@@ -163,18 +166,28 @@ class _Bridge:
             if default is not None or _may_default_to_none(self._settings[path])
         ]
 
-    def _finish(self, parse: Parse, parsers: list[argparse.ArgumentParser]) -> None:
+    def show(self, parse: Parse, parsers: list[argparse.ArgumentParser], args: argparse.Namespace) -> None:
+        uses = parse.uses_for(parsers)
+        given = self._given(uses, args)
+        earlier = records_of(args).get(self._name)
+        if not isinstance(earlier, ParseRecord):
+            earlier = self._before_parsing
+        preview = self._extended(earlier, parse, args, uses, given).preview(self._loader, self._settings)
+        if not preview.errors():
+            self._show(preview, args, given)
+
+    def finish(self, parse: Parse, parsers: list[argparse.ArgumentParser]) -> None:
         """Decode what the parse collected, show the values on its Namespace, and keep the record there."""
         args = parse.namespace
-        uses = [use for use in parse.uses if use.parser in parsers]
+        uses = parse.uses_for(parsers)
         given = self._given(uses, args)
         has_flags = bool(given) or any(self.flags.owns(use.action) for use in uses)
         earlier = records_of(args).get(self._name)
         if not isinstance(earlier, ParseRecord):
             earlier = self._before_parsing
-        elif not has_flags:
+        elif not has_flags and self._is_untouched(earlier, parse):
             return
-        record = self._extended(earlier, parse, uses, given)
+        record = self._extended(earlier, parse, args, uses, given)
         preview = record.preview(self._loader, self._settings)
         errors = preview.errors()
         if not errors:
@@ -185,40 +198,57 @@ class _Bridge:
         seen = {name: repr(getattr(args, name)) for name in self._attributes if hasattr(args, name)}
         keep_record(args, self._name, replace(record, seen=seen))
 
+    def _is_untouched(self, earlier: ParseRecord, parse: Parse) -> bool:
+        """Whether this parse has neither added an attribute of the schema's, nor set one."""
+        values = {name: getattr(parse.namespace, name) for name in self._attributes if hasattr(parse.namespace, name)}
+        return all(name in earlier.seen and value is parse.initial.get(name) for name, value in values.items())
+
     def _given(self, uses: list[FlagUse], args: argparse.Namespace) -> dict[str, str]:
         """The attributes that the program's flags or another schema's have set, each with its flag."""
-        given = {}
+        given: dict[str, str] = {}
         for use in uses:
             action = use.action
-            if action.dest not in self._attributes or self.flags.owns(action) or not hasattr(args, action.dest):
+            if self.flags.owns(action):
+                given.pop(action.dest, None)  # the later flag wins
+                continue
+            if action.dest not in self._attributes or not hasattr(args, action.dest):
                 continue
             is_undecoded = isinstance(action, DeferredFlag) and getattr(args, action.dest) is action.default
             if not is_undecoded:
                 given[action.dest] = use.flag
         return given
 
-    def _extended(self, earlier: ParseRecord, parse: Parse, uses: list[FlagUse], given: dict[str, str]) -> ParseRecord:
+    def _extended(
+        self, earlier: ParseRecord, parse: Parse, args: argparse.Namespace, uses: list[FlagUse], given: dict[str, str]
+    ) -> ParseRecord:
         """The record with this parse on top. Parses into one Namespace add up."""
-        defaults, by_hand, by_flag = [], [], []
+        defaults, by_hand, by_flag, afterwards = [], [], [], []
         for path, name in self._names.items():
-            if not hasattr(parse.namespace, name):
+            if not hasattr(args, name):
                 continue
-            value = getattr(parse.namespace, name)
-            if name in given:
+            value = getattr(args, name)
+            if name in parse.changed:
+                afterwards.append(python_edit(path, parse.changed[name], Source(f"args.{name}", FLAGS)))
+            elif name in given:
                 by_flag.append(python_edit(path, value, Source(f"flag {given[name]}", FLAGS)))
             elif repr(value) == earlier.seen.get(name):
                 continue
-            elif not parse.is_default(name, value):
+            elif self._was_set_between_parses(name, earlier, parse) or not parse.is_default(name, value):
                 by_hand.append(python_edit(path, value, Source(f"args.{name}", FLAGS)))
             elif value is not None or self._is_none_meant(path, earlier):
                 defaults.append(python_edit(path, value, _PARSERS_DEFAULT))
         return replace(
             earlier,
-            replay=Replay(earlier.replay.factory_results),
+            replay=parse.memory.setdefault(self._name, Replay(earlier.replay.factory_results)),  # a pipe reads once
             files=(*earlier.files, *self.flags.files(uses)),
             below=(*earlier.below, *defaults),
-            above=(*earlier.above, *by_hand, *self.flags.edits(uses), *by_flag),
+            above=(*earlier.above, *by_hand, *self.flags.edits(uses), *by_flag, *afterwards),
         )
+
+    def _was_set_between_parses(self, name: str, earlier: ParseRecord, parse: Parse) -> bool:
+        if earlier is self._before_parsing or name not in earlier.seen or name not in parse.initial:
+            return False
+        return parse.initial[name] is getattr(parse.namespace, name)
 
     def _is_none_meant(self, path: KeyPath, earlier: ParseRecord) -> bool:
         """None from `set_defaults` can be a value. As the default of a flag added later, it only says there is none."""

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from setpoint.api.argparse.flat_fields import Setting
-from setpoint.api.argparse.parses import DeferredFlag, ExactFlag, FlagUse, watch
+from setpoint.api.argparse.parses import DeferredFlag, ExactFlag, FlagUse, identity_of
 from setpoint.argv.words import flag_place
 from setpoint.diagnostics.hints import listed
 from setpoint.formats.edits import SET, ConfigName, Edit
@@ -33,22 +33,25 @@ class Flags:
         self._parser = parser
         self._attributes = attributes
         self._groups: dict[KeyPath, argparse._ActionsContainer] = {(): parser}
-        self._setters: dict[argparse.Action, list[Setting]] = {}
-        self._negations: dict[argparse.Action, list[Setting]] = {}
-        self._config_flags: list[argparse.Action] = []
+        # These go by the `identity_of` each action.
+        self._setters: dict[int, list[Setting]] = {}
+        self._negations: dict[int, list[Setting]] = {}
+        self._config_flags: list[int] = []
 
     def owns(self, action: argparse.Action) -> bool:
-        return action in self._setters or action in self._negations or action in self._config_flags
+        flag = identity_of(action)
+        return flag in self._setters or flag in self._negations or flag in self._config_flags
 
     def files(self, uses: Iterable[FlagUse]) -> list[str]:
-        return [ConfigName(use.values) for use in uses if use.action in self._config_flags]
+        return [ConfigName(use.values) for use in uses if identity_of(use.action) in self._config_flags]
 
     def edits(self, uses: Iterable[FlagUse]) -> Iterator[Edit]:
         for use in uses:
-            if use.action in self._setters:
-                yield from _edits(self._setters[use.action], use.flag, use.values)
-            elif use.action in self._negations:
-                yield from _edits(self._negations[use.action], use.flag, "false")
+            flag = identity_of(use.action)
+            if flag in self._setters:
+                yield from _edits(self._setters[flag], use.flag, use.values)
+            elif flag in self._negations:
+                yield from _edits(self._negations[flag], use.flag, "false")
 
     def add_settings(self, by_name: Mapping[str, list[Setting]], defaults: Mapping[KeyPath, Any]) -> None:
         """Each name gets one flag, which sets all of its settings."""
@@ -66,9 +69,10 @@ class Flags:
         # Only a field may keep such a name: a file given to any other flag would never be read.
         if len(taken) == len(_CONFIG_FLAGS) or any(existing[flag].dest not in self._attributes for flag in taken):
             raise ValueError(f"config=True adds `--config` and `--cfg`, but the parser has {listed(taken)} already")
-        self._config_flags = self._add(
-            self._parser, _CONFIG_FLAGS, _CONFIG_HELP, dest=argparse.SUPPRESS, metavar="FILE"
+        added = self._add(
+            self._parser, _CONFIG_FLAGS, _CONFIG_HELP, dest=argparse.SUPPRESS, default=None, metavar="FILE"
         )
+        self._config_flags = list(map(identity_of, added))
 
     def _add_setter(self, name: str, sharing: list[Setting], default: object, about: str | None) -> None:
         setting = sharing[0]
@@ -78,7 +82,7 @@ class Flags:
         elif any(isinstance(option, Items) for option in setting.shape.alternatives()):
             keywords.update(nargs="*")
         for action in self._add(self._group(setting), spellings(name), about, **keywords):
-            self._setters[action] = sharing
+            self._setters[identity_of(action)] = sharing
 
     def _add_switch(self, name: str, sharing: list[Setting], default: object, claimed: set[str]) -> None:
         """The help shows the flag that changes the default. A field named `no_x` has the better claim to `--no-x`."""
@@ -92,16 +96,13 @@ class Flags:
         adopted = self._adopt_negations(free)
         added = self._add(self._group(sharing[0]), free, about_off, dest=name, default=default, nargs=0)
         for action in adopted + added:
-            self._negations[action] = sharing
+            self._negations[identity_of(action)] = sharing
 
     def _adopt_negations(self, flags: list[str]) -> list[argparse.Action]:
         """The parser's own `--no-x` switches `x` off, even where it is stored as `no_x`."""
         existing = self._parser._option_string_actions
         actions = [existing[flag] for flag in flags if flag in existing]
-        adopted = [action for action in actions if action.nargs == 0 and action.dest not in self._attributes]
-        for action in adopted:
-            watch(action)
-        return adopted
+        return [action for action in actions if action.nargs == 0 and action.dest not in self._attributes]
 
     def _group(self, setting: Setting) -> argparse._ActionsContainer:
         if not isinstance(self._parser, argparse.ArgumentParser):  # groups do not nest

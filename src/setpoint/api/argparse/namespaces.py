@@ -71,11 +71,15 @@ def record_name(catalog: Catalog) -> str:
 def records_of(args: object) -> dict[str, ParseRecord | str]:
     """Each record by its name. Of one that was pickled, only its note is left."""
     notes = {name: note for name, note in vars(args).items() if name.startswith(_PREFIX) and isinstance(note, str)}
-    return notes | getattr(args, _PREFIX, {})
+    return notes | _live_records(args)
+
+
+def _live_records(args: object) -> dict[str, ParseRecord]:
+    return getattr(args, _PREFIX, None) or {}  # some classes give None for any attribute that they lack
 
 
 def keep_record(args: object, name: str, record: ParseRecord) -> None:
-    records = getattr(args, _PREFIX, {}) | {name: record}
+    records = _live_records(args) | {name: record}
     if not isinstance(args, Namespace):  # argparse fills any object, and not every object's class can be changed
         setattr(args, _PREFIX, records)
         return

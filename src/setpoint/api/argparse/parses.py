@@ -1,21 +1,23 @@
 """What argparse has no option for: exact flags, the list of flags that a parse used, and a step at its end.
 
 A group cannot reach its parser, `parents=` copies only actions, and no action runs if the command line is empty. So a
-step travels as a hidden action, and one wrapper around the parse of `ArgumentParser` looks for it. A parser that holds
+step travels as a hidden action, and a wrapper around the parse of `ArgumentParser` looks for it. A parser that holds
 no step parses as it always did.
 """
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Collection
+import itertools
+from collections.abc import Collection
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 
 class FlagUse(NamedTuple):
-    """One argument of a command line. `flag` is the name of a positional one."""
+    """One argument of a command line. `flag` is the name of a positional one. Only a deferred flag has `values`."""
 
     parser: argparse.ArgumentParser
     action: argparse.Action
@@ -23,27 +25,49 @@ class FlagUse(NamedTuple):
     values: Any
 
 
+class _Shown(NamedTuple):
+    """An attribute that a nested parse gave its decoded value, before the whole line was read."""
+
+    before: object
+    text: str  # the value's repr, which also tells of a change in place
+    uses: int  # how many there were by then
+
+
 class Parse:
-    """One command line, through a parser and the subcommands that it chose."""
+    """One command line, through a parser and the subcommands that it chose.
+
+    Attributes:
+        initial: The Namespace's attributes before the first word.
+        parsers: Outermost first.
+        uses: In the order of the line.
+        changed: The attributes that the program's own code set after their flags. They override the flags.
+        memory: What the steps keep from a nested parse to the end of the line, by their names.
+    """
 
     def __init__(self, namespace: argparse.Namespace) -> None:
         self.namespace = namespace
-        self.parsers: list[argparse.ArgumentParser] = []  # outermost first
-        self.uses: list[FlagUse] = []  # of deferred and watched flags, in the order of the line
+        self.initial = _attributes(namespace)
+        self.parsers: list[argparse.ArgumentParser] = []
+        self.uses: list[FlagUse] = []
+        self.changed: dict[str, object] = {}
+        self.memory: dict[str, Any] = {}
+        self._places: dict[str, int] = {}  # of each word of the line, without its `=value`
+        self._namespaces: dict[argparse.ArgumentParser, argparse.Namespace] = {}  # a subcommand fills its own
         self._converted: set[str] = set()  # the attributes whose default is text that a `type` will replace
+        self._shown: dict[str, _Shown] = {}
+        self._at_deferred_flag: dict[str, object] = {}  # what each attribute held at its last flag
+        self._before_subcommand: dict[str, object] = {}  # what the program's own flags had stored
 
-    def enter(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace) -> None:
+    def enter(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, words: list[str]) -> None:
         """Call it when the Namespace has the parser's defaults, and before any word is read."""
+        if namespace is not self.namespace:
+            self._keep_stored_values()
         self.parsers.append(parser)
-        attributes = {name for step in steps_of(parser) for name in step.attributes}
+        self._namespaces[parser] = namespace
+        self._places = {word.partition("=")[0]: place for place, word in enumerate(map(str, words))}
         for action in parser._actions:
-            if action.dest not in attributes or isinstance(action, DeferredFlag):
-                continue
-            watch(action)
-            has_text_default = (
-                isinstance(action.default, str) and getattr(namespace, action.dest, None) is action.default
-            )
-            if has_text_default and action.type is not None:
+            is_unconverted = isinstance(action.default, str) and getattr(namespace, action.dest, None) is action.default
+            if is_unconverted and action.type is not None and not isinstance(action, DeferredFlag):
                 self._converted.add(action.dest)
 
     def goes_on_in(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace) -> bool:
@@ -56,6 +80,25 @@ class Parse:
                     return True
         return False
 
+    def note_deferred(self, use: FlagUse, namespace: argparse.Namespace) -> None:
+        self._note(use)
+        self._at_deferred_flag[use.action.dest] = getattr(namespace, use.action.dest, None)
+
+    def note_own(self, parser: argparse.ArgumentParser, action: argparse.Action) -> None:
+        """One of the program's actions is about to run. A Namespace cannot tell `--seed 7` from a default of 7."""
+        flags = sorted(action.option_strings, key=len, reverse=True) or [action.dest]
+        typed = max(flags, key=lambda flag: self._places.get(flag, -1))  # an abbreviation stands for the longest
+        self._note(FlagUse(parser, action, typed, None))
+
+    def _note(self, use: FlagUse) -> None:
+        self.uses.append(use)
+        for earlier in (self.changed, self._at_deferred_flag, self._before_subcommand):
+            earlier.pop(use.action.dest, None)
+
+    def uses_for(self, parsers: list[argparse.ArgumentParser]) -> list[FlagUse]:
+        """The deferred flags of these parsers, and the program's own flags on any."""
+        return [use for use in self.uses if use.parser in parsers or not isinstance(use.action, DeferredFlag)]
+
     def is_default(self, name: str, value: object) -> bool:
         """Whether one of the parsers gives an attribute this default."""
         if name in self._converted:
@@ -67,17 +110,80 @@ class Parse:
                 return True
         return False
 
+    def leave(self, nested: list[argparse.ArgumentParser], namespace: argparse.Namespace) -> None:
+        """A nested parse ends. Its caller may read the Namespace, so that gets the values so far."""
+        self._settle(namespace)
+        before = _attributes(namespace)
+        for step, parsers in _steps_in_order(nested):
+            step.reader.show(self, parsers, namespace)
+        for name, value in _attributes(namespace).items():
+            if name in before and value is not before[name]:
+                self._shown[name] = _Shown(before[name], repr(value), len(self.uses))
+
     def finish(self) -> None:
-        """Run the steps, a subcommand's first. One that several parsers have from a parent runs once."""
-        holders: dict[ParseStep, list[argparse.ArgumentParser]] = {}
-        for parser in reversed(self.parsers):
-            for step in steps_of(parser):
-                holders.setdefault(step, []).append(parser)
-        for step, parsers in holders.items():
-            step.finish(self, parsers)
+        self._settle(self.namespace)
+        steps = _steps_in_order(self.parsers)
+        for name, stored in self._before_subcommand.items():  # argparse copies a subcommand's defaults over these
+            is_setting = any(name in step.attributes for step, _ in steps)
+            if is_setting and self.is_default(name, getattr(self.namespace, name, None)):
+                setattr(self.namespace, name, stored)
+        for step, parsers in steps:
+            step.reader.finish(self, parsers)
+
+    def _keep_stored_values(self) -> None:
+        last_uses = {use.action.dest: use for use in self.uses}
+        for name, use in last_uses.items():
+            if not isinstance(use.action, DeferredFlag):
+                with suppress(AttributeError):
+                    self._before_subcommand[name] = getattr(self._namespaces[use.parser], name)
+
+    def _settle(self, namespace: argparse.Namespace) -> None:
+        """Take back what a nested parse has shown, and find what the program has changed.
+
+        The steps read the line from its start, so they must not take their own values for the program's.
+        """
+        for name in [name for name in self._shown if hasattr(namespace, name)]:
+            shown, value = self._shown.pop(name), getattr(namespace, name)
+            later = [use.action for use in self.uses[shown.uses :] if use.action.dest == name]
+            if not later and repr(value) != shown.text:
+                self.changed[name] = value
+            elif all(isinstance(action, DeferredFlag) for action in later):
+                setattr(namespace, name, shown.before)
+                self._at_deferred_flag.pop(name, None)
+        for name, held in self._at_deferred_flag.items():
+            value = getattr(namespace, name, held)
+            if value is not held and not self.is_default(name, value):
+                self.changed[name] = value
+
+
+def _attributes(namespace: object) -> dict[str, object]:
+    return dict(getattr(namespace, "__dict__", {}))
+
+
+def _steps_in_order(parsers: list[argparse.ArgumentParser]) -> list[tuple[ParseStep, list[argparse.ArgumentParser]]]:
+    """Each with the parsers that hold it, innermost first. One that several have from a parent comes once.
+
+    A subcommand's steps come first. Steps of one name add to one record, so those are in the order of the line.
+    """
+    by_name: dict[str, dict[StepReader, tuple[ParseStep, list[argparse.ArgumentParser]]]] = {}
+    for parser in reversed(parsers):
+        for step in steps_of(parser):
+            _, holders = by_name.setdefault(step.name, {}).setdefault(step.reader, (step, []))
+            holders.append(parser)
+    return [entry for namesakes in by_name.values() for entry in reversed(namesakes.values())]
+
+
+class StepReader(Protocol):
+    """Decodes the deferred flags of one schema. `parsers` are those of the parse that hold its step."""
+
+    def show(self, parse: Parse, parsers: list[argparse.ArgumentParser], args: argparse.Namespace) -> None:
+        """Put the values so far on a nested parse's Namespace. Mistakes wait for the end of the line."""
+
+    def finish(self, parse: Parse, parsers: list[argparse.ArgumentParser]) -> None: ...
 
 
 _current: ContextVar[Parse | None] = ContextVar("parse", default=None)
+_identities = itertools.count()
 
 
 class ExactFlag(str):
@@ -96,39 +202,21 @@ class DeferredFlag(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         parse = _current.get()
         if parse is None:
-            raise TypeError(f"a `{type(parser).__name__}` does not parse as argparse does, so it cannot take this flag")
-        parse.uses.append(FlagUse(parser, self, str(option_string), values))
+            raise TypeError(f"`{option_string}` can be used only while argparse parses a command line")
+        parse.note_deferred(FlagUse(parser, self, str(option_string), values), namespace)
 
 
-class _Watched(argparse.Action):
-    """Goes before the class of one of the program's own actions."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        super().__call__(parser, namespace, values, option_string)
-        parse = _current.get()
-        is_left_out = option_string is None and values is self.default  # a positional argument runs even then
-        if parse is not None and not is_left_out:
-            parse.uses.append(FlagUse(parser, self, option_string or self.dest, values))
-
-
-@cache
-def _watched_class(original: type) -> type[argparse.Action]:
-    return type(f"Watched{original.__name__}", (_Watched, original), {})
-
-
-def watch(action: argparse.Action) -> None:
-    """List the uses of one of the program's own flags. A Namespace cannot tell `--seed 7` from a default of 7."""
-    if not isinstance(action, _Watched | DeferredFlag):
-        original: type = type(action)
-        action.__class__ = _watched_class(original)
+def identity_of(action: argparse.Action) -> int:
+    """The same for the copies of an action that are made from now on. Programs copy actions between parsers."""
+    identity: int = vars(action).setdefault("_setpoint_identity", next(_identities))
+    return identity
 
 
 class ParseStep(argparse.Action):
-    """A hidden action that has `finish` called when all the words are read.
+    """A hidden action that has its reader called when all the words are read.
 
     Args:
-        attributes: The flags that store one of these are watched, even those that are added later.
-        finish: It gets the parse, and those of its parsers that hold this step.
+        attributes: Those that hold the settings.
     """
 
     def __init__(
@@ -137,13 +225,13 @@ class ParseStep(argparse.Action):
         dest: str,
         name: str,
         attributes: Collection[str],
-        finish: Callable[[Parse, list[argparse.ArgumentParser]], None],
+        reader: StepReader,
         **unused: Any,  # argparse adds the parser's `argument_default`
     ) -> None:
         super().__init__(option_strings, dest, nargs=0, help=argparse.SUPPRESS)
         self.name = name
         self.attributes = attributes
-        self.finish = finish
+        self.reader = reader
 
 
 def steps_of(container: argparse._ActionsContainer) -> list[ParseStep]:
@@ -154,34 +242,47 @@ def add_step(
     container: argparse._ActionsContainer,
     name: str,
     attributes: Collection[str],
-    finish: Callable[[Parse, list[argparse.ArgumentParser]], None],
+    reader: StepReader,
 ) -> None:
     _wrap_argparse()
     flag = ExactFlag(f"--\0{name}")  # no command line can hold a NUL
     container.add_argument(
-        flag, action=ParseStep, dest=argparse.SUPPRESS, name=name, attributes=attributes, finish=finish
+        flag, action=ParseStep, dest=argparse.SUPPRESS, name=name, attributes=attributes, reader=reader
     )
 
 
 @cache
 def _wrap_argparse() -> None:
-    """Wrap, once, the one method that `parse_args`, its intermixed form and every subcommand all go through."""
-    original = argparse.ArgumentParser._parse_known_args
+    """Wrap two methods, once. Every form of parse goes through the first, and the words of every action the second."""
+    parse_known_args = argparse.ArgumentParser._parse_known_args
+    get_values = argparse.ArgumentParser._get_values
 
-    @wraps(original)
+    @wraps(parse_known_args)
     def parse_words(parser: Any, /, arg_strings: list[str], namespace: Any, *rest: Any, **named: Any) -> Any:
         parse = _current.get()
         if parse is not None and parse.goes_on_in(parser, namespace):
-            parse.enter(parser, namespace)
-            return original(parser, arg_strings, namespace, *rest, **named)
+            start = len(parse.parsers)
+            parse.enter(parser, namespace, arg_strings)
+            parsed = parse_known_args(parser, arg_strings, namespace, *rest, **named)
+            parse.leave(parse.parsers[start:], namespace)
+            return parsed
         parse = Parse(namespace)
-        parse.enter(parser, namespace)
+        parse.enter(parser, namespace, arg_strings)
         token = _current.set(parse)
         try:
-            parsed = original(parser, arg_strings, namespace, *rest, **named)
+            parsed = parse_known_args(parser, arg_strings, namespace, *rest, **named)
         finally:
             _current.reset(token)
         parse.finish()
         return parsed
 
+    @wraps(get_values)
+    def note_use(parser: Any, /, action: argparse.Action, arg_strings: list[str]) -> Any:
+        parse = _current.get()
+        is_given = bool(action.option_strings or arg_strings)  # a positional argument runs even if it is left out
+        if parse and is_given and not isinstance(action, DeferredFlag):
+            parse.note_own(parser, action)
+        return get_values(parser, action, arg_strings)
+
     argparse.ArgumentParser._parse_known_args = parse_words  # type: ignore[method-assign, assignment]
+    argparse.ArgumentParser._get_values = note_use  # type: ignore[method-assign, assignment]
