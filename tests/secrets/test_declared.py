@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Literal
 
 import pydantic
@@ -106,3 +107,38 @@ def test_a_pydantic_secret_is_interpolated_as_its_value():
 
     run = setpoint.load(setpoint.Resolved[Job], overrides=["token=hunter2-hunter2", "header=Bearer ${token}"])
     assert run.value.header == "Bearer hunter2-hunter2" and "hunter2" not in setpoint.dump(run)
+
+
+def test_a_default_that_fails_before_a_secret_is_decoded_does_not_show_it():
+    def refuse():
+        raise ValueError("no access with tangerine-42")
+
+    @dataclass
+    class Run:
+        rows: int = field(default_factory=refuse)
+        word: Annotated[str, Secret] = ""
+
+    with pytest.raises(setpoint.ConfigError, match=r"ValueError: no access with \*\*\*$"):
+        setpoint.load(Run, overrides=["word=tangerine-42"])
+
+
+@dataclass
+class Copies:
+    pin: Annotated[int, Secret] = 0
+    password: str = ""
+    name: str = ""
+    data: Path = Path()
+
+
+@pytest.mark.parametrize(
+    ("words", "secret"),
+    [
+        (["pin=987654321", "name=run-${pin}"], "987654321"),
+        (["password=plum-42x", "name=${password}"], "plum-42x"),
+        (["data=s3://me:tangerine-42@bucket/x"], "tangerine-42"),
+    ],
+)
+def test_an_instance_is_saved_without_the_copies_of_its_secrets(words, secret):
+    config = setpoint.load(Copies, overrides=words)
+    assert secret in repr((config.name, config.data))
+    assert secret not in setpoint.dump(config) + repr(setpoint.to_dict(config))

@@ -37,7 +37,7 @@ _TOKEN = (
     r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{10,500}+\.eyJ[\w-]{10,}\.[\w-]{10,}"
 )
 _IN_CONTEXT = (
-    r"://[^\s/:@'\"]{0,200}:(?!\d+[/?,])([^\s/'\"]{1,500})@",  # a URL's password
+    r"://?[^\s/:@'\"]{0,200}:(?!\d+[/?,])([^\s/'\"]{1,500})@",  # a URL's password; a `Path` keeps one slash
     r"://([A-Za-z0-9]{32,200})@",
     r"Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,}=*)",
     r"wandb login(?: --?\S{1,80}){0,4} ['\"]?((?:local-)?[0-9a-f]{40})",
@@ -118,7 +118,7 @@ def forms_in(text: str, public: Collection[str] = ()) -> Iterator[Stretch]:
         for match in _pattern(_TOKEN).finditer(text):
             if _starts_word(text, match.start()) and not _is_placeholder(match[0]):
                 yield match.span()
-    if "://" in text or "Bearer " in text or "PRIVATE KEY" in text or "wandb login" in text or "auth" in text:
+    if ":/" in text or "Bearer " in text or "PRIVATE KEY" in text or "wandb login" in text or "auth" in text:
         for pattern in _IN_CONTEXT:
             yield from (match.span(1) for match in _pattern(pattern).finditer(text) if not _is_placeholder(match[1]))
     for match in _pattern(_SETTING).finditer(text) if "=" in text else ():

@@ -137,6 +137,8 @@ class CredentialFinder:
         """Where the value of a key holds credentials, in order."""
         if self.public and self.is_public(path):
             return []
+        if text in self.texts:  # a copy, such as a reference leaves in an instance
+            return [(0, len(text))]
         if len(text) < SHORTEST_FORM and not rank_at(path) and path not in self.at:  # most values
             return []
         if by_name and is_credential(rank_at(path), text):

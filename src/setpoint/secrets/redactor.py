@@ -106,7 +106,10 @@ class Redactor:
         self._holders = GrowingSet()  # the keys that have a secret in them
 
     def fork(self) -> Redactor:
-        """A redactor that knows all that this one does. What it learns stays out of this one."""
+        """A redactor that knows all that this one does. What it learns stays out of this one.
+
+        Nothing is copied, so a fork is made only when this one has learnt all that the fork needs.
+        """
         other = object.__new__(Redactor)
         other.strict, other.public, other._below = self.strict, self.public, self
         other.paths, other._holders = GrowingSet(self.paths), GrowingSet(self._holders)

@@ -150,7 +150,8 @@ class Snapshot:
         secrets: list[tuple[KeyPath, str]] = []
         for path, (value, shape) in self._survey.hidden.items():
             if path not in found:
-                secrets += texts_of(Encoder(self.catalog, masks=False).encode(value, shape), path)
+                plain = Encoder(self.catalog, masks=False).encode(value, shape)
+                secrets += texts_of(str(plain) if type(plain) is int else plain, path)
         for path, pieces in copies_of(secrets, texts_of(self._survey.data)).items():
             if path in self.computations:
                 found[path] = self.computations[path].template
