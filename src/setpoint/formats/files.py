@@ -19,6 +19,8 @@ from setpoint.formats.edits import CONFIG_SUFFIXES, ConfigName, has_config_suffi
 from setpoint.formats.yaml_files import read_yaml
 
 UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}  # dialects, and their names
+# The first line of a saved config that has references or escapes, though the dialect of its program has none.
+NATIVE_TEXT = "# setpoint's own rules for references apply to this file."
 
 
 class ParsedFile:
@@ -97,7 +99,8 @@ class Files:
         key, parses = (directives, scalars, interpolates, copy), self._parsed.setdefault(path, {})
         if key not in parses:
             source = self._peeked.pop(path, None) or self.read(str(path), at, via)
-            source.scalars, source.interpolates, source.via = scalars, interpolates, via
+            source.scalars, source.via = scalars, via
+            source.interpolates = interpolates or source.text.startswith(NATIVE_TEXT)
             check_format(path, at)
             parses[key] = ParsedFile(source, directives)
         parsed = parses[key]

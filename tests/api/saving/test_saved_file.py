@@ -288,3 +288,12 @@ def test_a_default_that_a_changed_dict_would_lose_is_named():
     schema = make_dataclass("Run", [("hooks", dict[str, Any], field(default_factory=lambda: {"a": print, "b": 1}))])
     with pytest.warns(UserWarning, match="`hooks.a` is left out"):
         setpoint.dump(setpoint.load(Resolved[schema], overrides=["~hooks.b"]))
+
+
+@pytest.mark.parametrize("name", ["saved.yaml", "saved.json"])
+@pytest.mark.parametrize("dialect", ["lm-eval", "mmengine"])
+def test_a_dialect_without_references_reads_its_saved_text_back(write, dialect, name):
+    texts = {"task": "a", "prompt": "${task} and ${nope}", "answer": "???", "path": "C:\\${x}"}
+    config = setpoint.load(setpoint.Resolved[dict], write("a.yaml", json.dumps(texts)), dialect=dialect)
+    setpoint.save(config, name)
+    assert setpoint.load(dict, name, dialect=dialect) == config.value == texts

@@ -7,8 +7,9 @@ from typing import Any
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import Source, Span
+from setpoint.engine.dialect import Dialect
 from setpoint.engine.loader import Loader
-from setpoint.engine.options import LoadOptions
+from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Result
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
@@ -29,6 +30,7 @@ def read_back(
     edits: Iterable[Edit] = (),
     allow_targets: Iterable[str] = (),
     defaults: Node | None = None,
+    interpolates: bool = True,
 ) -> Result:
     """From these texts, variables, layers and edits alone, with none of the program's classes.
 
@@ -45,7 +47,7 @@ def read_back(
         environment=variables or {},
         files=FilesInMemory(files),
     )
-    loader = Loader(options)
+    loader = Loader(options, Dialect(Rules(interpolates=interpolates)))
     return loader.decode(loader.merge(Request([*files, *layers], edits), defaults or result.merged.defaults))
 
 

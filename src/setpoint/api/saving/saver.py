@@ -17,6 +17,7 @@ from setpoint.engine.options import LoadOptions
 from setpoint.engine.parts import decode_part
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import FOLDER_REFERENCE
+from setpoint.formats.files import NATIVE_TEXT
 from setpoint.formats.nodes import KeyPath, MappingNode, dotted, is_within
 from setpoint.output import yaml_text
 from setpoint.output.json_text import json_text
@@ -58,6 +59,8 @@ class Saver:
         self.result = result = snapshot.result
         self.catalog = snapshot.catalog
         self.as_json = as_json
+        # JSON has no comment that could overrule the program's dialect.
+        self._interpolates = result.options.rules.interpolates or not as_json
         self.changed_only = changed_only
         self.origins = origins
         self.full = self._encoded(result.draft)
@@ -126,7 +129,10 @@ class Saver:
         header += public_header(self.snapshot.finder.public)
         if not self.changed_only:
             header = self.result.merged.selection.header(self.result.redactor) + header
-        return header + yaml_text.document(data, self._origin if self.origins else None)
+        document = yaml_text.document(data, self._origin if self.origins else None)
+        if not self.result.options.rules.interpolates and ("${" in document or "???" in document):
+            header = f"{NATIVE_TEXT}\n{header}"
+        return header + document
 
     def _origin(self, path: KeyPath) -> str:
         origin, request = self.snapshot.history.origin(path), self.result.merged.request
@@ -143,7 +149,8 @@ class Saver:
     def _read_back(self, text: str | None) -> Result:
         """What a rerun gets from the text and the secrets, or with None from the defaults alone."""
         files, secrets = ({}, {}) if text is None else (self._files(text), self.snapshot.secret_values)
-        rerun = read_back(self.result, files, edits=secret_edits(secrets.items()), allow_targets=self.names)
+        edits = secret_edits(secrets.items())
+        rerun = read_back(self.result, files, edits=edits, allow_targets=self.names, interpolates=self._interpolates)
         if rerun.draft is None:
             raise refusal("limit", "the config is too large to load back, so it is not saved")
         return rerun
@@ -217,7 +224,10 @@ class Saver:
 
     def _scalar(self, value: Any, path: KeyPath) -> Any:
         """The run's folder is written as a reference, so that a rerun does not write into it."""
-        text, run = value if self.snapshot.is_raw else yaml_text.literal(value), self.result.options.run
+        if not self._interpolates:
+            return value
+        text = value if self.snapshot.is_raw else yaml_text.literal(value)
+        run = self.result.options.run
         if run and isinstance(text, str) and is_within(path, self.with_run_folder):
             return text.replace(yaml_text.literal(run.folder), FOLDER_REFERENCE)
         return text
