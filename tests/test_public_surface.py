@@ -40,7 +40,7 @@ print(*set(sys.modules) - before)
     packages = {name.partition(".")[0] for name in loaded if "cython" not in name}
     assert packages - sys.stdlib_module_names == {"setpoint", "yaml"}
     layers = {name.split(".")[1] for name in loaded if name.startswith("setpoint.")}
-    assert layers == {"api", "argv", "diagnostics", "engine", "formats", "schema", "storage", "values"}
+    assert layers == {"api", "argv", "diagnostics", "engine", "formats", "schema", "secrets", "storage", "values"}
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Annotated, Any, Literal
 
 import pytest
@@ -124,6 +125,51 @@ def test_with_a_cache_an_override_leaves_the_other_sections_as_they_are():
     assert first.result.draft.values["data"] is second.result.draft.values["data"]
     assert first.data["data"] is second.data["data"]
     assert [snapshot.data["optim"]["lr"] for snapshot in (first, second)] == [1, 2]
+
+
+class Weights(list):
+    """Mutable, and nothing that a load builds anew."""
+
+
+next_seed = count().__next__
+
+
+@dataclass
+class Loss:
+    weights: Weights = field(default_factory=lambda: Weights("ab"))
+
+
+@dataclass
+class Drawn:
+    seed: int = field(default_factory=next_seed)
+    notes: dict[str, int] = field(default_factory=lambda: {"seed": next_seed()})
+
+
+@dataclass
+class Changing:
+    loss: Loss
+    drawn: Drawn
+    lr: float = 1
+
+    def __post_init__(self):
+        self.loss.weights.append("c")
+
+
+@pytest.mark.parametrize("text", ["{}", "{loss: {}, drawn: {}}", "{loss: {weights: ab}, drawn: {notes: {a: 1}}}"])
+def test_loads_that_share_a_cache_share_no_object_and_no_factory_result(text):
+    catalog = catalog_of(Changing, {Weights: (Weights, "".join)})
+    loader = Loader(LoadOptions(catalog, files=FilesInMemory({"a.yaml": text}), cache=Cache()))
+    configs = [loader.load(loader.parse([f"lr={lr}"], ["a.yaml"])).value for lr in range(3)]
+    assert [config.loss.weights for config in configs] == [list("abc")] * 3
+    assert len({config.drawn.seed for config in configs}) == 3
+    assert len({config.drawn.notes["seed"] for config in configs}) == 3
+
+
+def test_a_codec_gives_each_load_its_own_object():
+    catalog = catalog_of(Changing, {Weights: (Weights, "".join)})
+    loader = Loader(LoadOptions(catalog, files=FilesInMemory({"a.yaml": "loss: {weights: ab}"}), cache=Cache()))
+    configs = [loader.load(loader.parse([f"lr={lr}"], ["a.yaml"])).value for lr in range(2)]
+    assert [config.loss.weights for config in configs] == [list("abc")] * 2
 
 
 def test_later_stages_leave_a_merged_as_it_was():

@@ -154,6 +154,14 @@ def test_a_selector_whose_key_has_no_value_reports_that_key(write, text, code):
     assert [(found.code, found.origin.line) for found in caught.value.diagnostics] == [(code, 1)]
 
 
+def test_a_selector_that_needs_a_key_of_its_own_row_is_refused():
+    kernel = Annotated[dict, Tuned("table.yaml", dtype="${dtype}")]
+    schema = make_dataclass("Circular", [("dtype", str), ("kernel", kernel, field(default_factory=dict))])
+    with pytest.raises(setpoint.ConfigError) as caught:
+        setpoint.load(schema, overrides=["dtype=${kernel.UNROLL}"])
+    assert [found.code for found in caught.value.diagnostics] == ["bad-reference"]
+
+
 def test_a_selector_whose_key_is_required_reports_that_key():
     kernel = Annotated[Kernel, Tuned("table.yaml", dtype="${dtype}")]
     schema = make_dataclass("Needy", [("dtype", str), ("kernel", kernel, field(default_factory=Kernel))])

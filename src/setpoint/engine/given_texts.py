@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.limits import MAX_NESTING
@@ -35,12 +35,12 @@ class TextWalk:
     """With a cache, it passes over the mappings in which an earlier load found no credential.
 
     Args:
-        found: The credentials so far. Its user adds to it between one text and the next.
+        has_found: Whether its user has found a credential among the texts so far.
     """
 
-    def __init__(self, cache: Cache | None = None, found: object = None) -> None:
+    def __init__(self, cache: Cache | None = None, has_found: Callable[[], bool] = bool) -> None:
         self._cache = cache
-        self._found = found
+        self._has_found = has_found
 
     def texts(self, value: Any, path: KeyPath, around: tuple[int, ...] = ()) -> Iterator[GivenText]:
         if type(value) is ScalarNode:
@@ -51,7 +51,7 @@ class TextWalk:
             return
         if id(value) in around or len(around) >= MAX_NESTING:
             return
-        cache = self._cache if type(value) in (MappingNode, Draft, dict) and not self._found else None
+        cache = self._cache if type(value) in (MappingNode, Draft, dict) and not self._has_found() else None
         if cache and cache.get(value, ("no credential", path)):
             return
 
@@ -61,7 +61,7 @@ class TextWalk:
                 yield GivenText(inner, part.text, part)
             elif type(part) not in _NO_TEXT:
                 yield from self.texts(part, inner, around)
-        if cache and not self._found:
+        if cache and not self._has_found():
             cache.put(value, ("no credential", path), True)
 
 

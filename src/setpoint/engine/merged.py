@@ -36,7 +36,7 @@ class Notes:
     Attributes:
         traits: Those of the schema, and of the callables and subclasses that this config uses.
         may_hide_classes: A section's class may differ from what its keys alone would give.
-        effects: Counts the things that make a value more than its node alone tells, so that it cannot be cached.
+        uncacheable: Counts the values that depend on more than their nodes, such as those of references.
         files: With `factory_results`, the answers of the outside world. All stages get the same.
     """
 
@@ -46,7 +46,7 @@ class Notes:
         self.traits = catalog.traits
         self.redactor = Redactor(strict=options.has_secrets, public=catalog.spelt(listed_public(options.secrets)))
         self.may_hide_classes = False
-        self.effects = 0
+        self.uncacheable = 0
         self.files = options.files or Files()
         self.factory_results = {} if options.factory_results is None else options.factory_results
         self._allowed = options.allow_targets
@@ -66,7 +66,7 @@ class Notes:
         """Take in a callable or a subclass. It may have markers that the schema lacks."""
         if section in self._catalog.traits.sections:
             return
-        self.effects += 1
+        self.uncacheable += 1
         if section not in self.traits.sections:
             self._further_sections |= {section}
             self.traits = self._catalog.traits_with(self._further_sections)
@@ -74,7 +74,7 @@ class Notes:
 
     def note_chosen_class(self) -> None:
         self.may_hide_classes = True
-        self.effects += 1
+        self.uncacheable += 1
 
 
 class Selection:

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from setpoint.engine.targets.spellings import TargetSpellings
 
 AT_DEFAULT = Span(DEFAULT)
+_EMPTY_CONTAINERS = (list, dict, set, tuple)
 _NO_TEXT = (int, float, bool, type(None))
 
 
@@ -251,6 +252,9 @@ class Navigator:
     def _factory_result(self, field: Field, path: KeyPath) -> Node:
         """A factory runs once, so that every stage sees the same value."""
         assert field.factory
+        if field.factory in _EMPTY_CONTAINERS:
+            return ValueNode(field.factory(), AT_DEFAULT, trusted=True)
+        self.notes.uncacheable += 1  # another load may get another value
         results = self.notes.factory_results
         if (field, path) not in results:
             try:

@@ -118,7 +118,7 @@ class Result:
 
         redactor = self.merged.notes.redactor.fork()
         finder = redactor.credentials
-        walk = TextWalk(self.options.cache, finder.at)
+        walk = TextWalk(self.options.cache, lambda: bool(finder.at))
         for start, tree in [((), self.merged.visible_root), *self.merged.overridden, ((), self.draft)]:
             finder.note(walk.texts(tree, start))
         if finder.at:

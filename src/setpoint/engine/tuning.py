@@ -136,10 +136,10 @@ class _Tuner:
         tuned = [place.path for place in self.merger.marked_places(Tuned)]
         merged = self.merger.merged()
         untuned = try_decoding(merged, Cursor((), merged.visible_root, self.merger.catalog.root))
-        for finding in untuned.merged.report.findings:
-            key = finding.missing or finding.absent
-            if finding.severity == "error" and not (key and is_within(key, tuned)):
-                self.report.add(finding)
+        errors = [finding for finding in untuned.merged.report.findings if finding.severity == "error"]
+        # The row might have given a key that is lacking, unless the selector itself needs that key.
+        certain = [error for error in errors if not is_within(error.missing or error.absent or (), tuned)]
+        self.report.extend(certain or errors)
 
     def _row(self, params: dict[str, Any], place: Cursor, at: Span) -> MappingNode:
         """The parameters under their fields' names. A field finds its parameter at any depth, the shallowest first."""

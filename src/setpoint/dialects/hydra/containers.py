@@ -112,8 +112,9 @@ class _Transfer:
 
     def _note_tried(self, node: Node, path: KeyPath) -> None:
         self._tried.add((path, *node.position))
-        for key, child in node.entries.items() if isinstance(node, MappingNode) else ():
-            self._note_tried(child, (*path, key))
+        if isinstance(node, MappingNode):
+            for key, child in node.entries.items():
+                self._note_tried(child, (*path, key))
 
     def merge(self, config: DictConfig, node: Node, path: KeyPath, *, is_final: bool = False) -> None:
         """With `is_final`, the node has all the keys: others are removed, and new ones need no field."""
@@ -195,9 +196,10 @@ class _Transfer:
                     changed.entries[text] = self._updated(opened.entries[text], item, (*path, text))
             changed.entries |= {text: item for text, item in opened.entries.items() if text not in changed.entries}
             return changed
-        is_same = node.source.interpolates and repr(written_value(self._merged, node, path)) == repr(data)
-        if is_same or not isinstance(data, str) or node.source.interpolates:
-            return node if is_same else nodes_of(data, node)
+        if node.source.interpolates and repr(written_value(self._merged, node, path)) == repr(data):
+            return node
+        if node.source.interpolates or not isinstance(data, str):
+            return nodes_of(data, node)
         return nodes_of(data, Span(Source(node.source.name, node.source.rank)))  # its text is escaped by now
 
 

@@ -32,7 +32,9 @@ def dict_config(merged: Merged) -> tuple[Merged, DictConfig]:
     if container is None:
         container = Container()
         merged = container.follow(merged)
-    config = container.config
+        config = container.config
+    else:
+        config = copy.deepcopy(container.config)  # the program may change its own
     OmegaConf.set_struct(config, True)
     resolvers: dict[str, Callable[..., Any]] = {}
     if run := options.run:

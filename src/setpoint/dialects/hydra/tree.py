@@ -52,7 +52,9 @@ class Tree:
         named = [layer for layer in self.further if isinstance(layer, str) and layer not in options.presets]
         folder = self._folder(request, PATH) if PATH in flags else location.folder
         self.saved = request.saved
-        candidates = named[folder is None and location.has_files :]  # a lone file is a root, whoever wrote it
+        candidates = named
+        if folder is None and location.has_files:
+            candidates = named[1:]  # the first file is the root, whoever wrote it
         if not self.saved and (saved := next((path for path in candidates if saved_runs.is_saved(path, files)), None)):
             self.saved = FileReader(files, report).read(saved)
             named.remove(saved)

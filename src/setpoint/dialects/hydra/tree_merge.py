@@ -17,7 +17,7 @@ from setpoint.dialects.hydra.value_overrides import apply_override, replace_at
 from setpoint.engine.given_texts import texts_in
 from setpoint.engine.merge.layers import step, with_edits, with_layers
 from setpoint.engine.merge.merger import Merger
-from setpoint.engine.merged import Merged, Selection
+from setpoint.engine.merged import Merged, Selection, shallow_copy
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import written_value
 from setpoint.formats.edits import ADD, REMOVE, Edit
@@ -44,20 +44,11 @@ def merge_tree(location: Location, store: Store | None, start: Merged) -> Merged
 
     merged = with_layers(start.replace(selection=selection), selection.layers)
     merged = with_edits(merged, [edit for edit in selection.edits if not isinstance(edit, Override)])
-    if (
-        selection.typed
-        and merged.options.catalog.root is UNTYPED
-        and not (merged.report.incomplete or merged.report.aborted)
-    ):
-        from setpoint.dialects.hydra.containers import Container
-
-        selection.container = Container()
-        merged = selection.container.compose(
-            merged, selection.composed, selection.typed, is_outdated=bool(selection.tree.saved)
-        )
-    merged = step(merged, lambda merger: _apply_overrides(merger, selection))
-    if selection.container:
-        merged = selection.container.follow(merged)
+    is_whole = not (merged.report.incomplete or merged.report.aborted)
+    if selection.typed and merged.options.catalog.root is UNTYPED and is_whole:
+        merged = _with_types_and_overrides(merged, selection)
+    else:
+        merged = _with_overrides(merged, selection)
     return _with_final_command_line(_checked_for_one_run(merged, selection), selection)
 
 
@@ -157,6 +148,22 @@ class TreeSelection(Selection):
         folders["runtime"] = {"output_dir": "${hydra:runtime.output_dir}"}
         node.bases = (MappingNode({"hydra": nodes_of(folders, Span(OWN))}, {}, node.source),)
         return node
+
+
+def _with_types_and_overrides(merged: Merged, selection: TreeSelection) -> Merged:
+    """OmegaConf holds the layers, and then the overrides, to the types of the structured configs."""
+    from setpoint.dialects.hydra.containers import Container
+
+    container = Container()
+    merged = container.compose(merged, selection.composed, selection.typed, is_outdated=bool(selection.tree.saved))
+    merged = container.follow(_with_overrides(merged, selection))
+    typed = shallow_copy(selection)
+    typed.container = container
+    return merged.replace(selection=typed)
+
+
+def _with_overrides(merged: Merged, selection: TreeSelection) -> Merged:
+    return step(merged, lambda merger: _apply_overrides(merger, selection))
 
 
 def _apply_overrides(merger: Merger, selection: TreeSelection) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -28,9 +30,9 @@ from setpoint.engine.options import Cache
 from setpoint.engine.result import Computations, Decoded
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_computed
-from setpoint.schema.encoder import Unfilled
+from setpoint.schema.encoder import COLLECTIONS, MAPPINGS, Unfilled
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import Section, Variants
+from setpoint.schema.sections import Draft, Section, Variants
 from setpoint.schema.shapes import (
     FAILED,
     UNTYPED,
@@ -47,6 +49,7 @@ from setpoint.schema.shapes import (
     Unreadable,
     Untyped,
 )
+from setpoint.values.bases import Holder
 
 if TYPE_CHECKING:
     from setpoint.engine.interpolation.interpolator import Interpolator
@@ -59,6 +62,7 @@ def _decode_target(context: Decoding, node: Node, shape: Targeted, path: KeyPath
 
 
 _CACHED_DEPTH = 2  # further down, a container is too small to be worth it
+_IMMUTABLE = (int, float, str, type(None), type, Enum, os.PathLike)
 
 # Each kind of shape has one part, which is handed the decoder for what is inside its node.
 _PARTS: dict[type, Callable[[Decoding, Node, Any, KeyPath], Any]] = {
@@ -88,6 +92,9 @@ def decode(merged: Merged, *, raw: bool = False, part: Cursor | None = None) -> 
     decoder, draft = Decoder(Merger(merged), raw=raw), None
     with recording(decoder.report):
         draft = decoder.decode(node, shape, path)
+    if decoder.report.aborted:  # the reason may quote a secret that the decoder did not reach
+        for secret in decoder.redactor.nodes:
+            decoder.merger.mark_secret(secret)
     return decoder.decoded(draft)
 
 
@@ -144,17 +151,15 @@ class Decoder(Decoding):
         question = "value", shape, path, self.raw
         value = cache.get(node, question)
         if value is None:
-            before = self._effects()
+            merger = self.merger
+            before = merger.side_effects, len(merger.overridden)
             value = _PARTS[type(shape)](self, node, shape, path)
-            if self._effects() == before:
+            if (merger.side_effects, len(merger.overridden)) == before and _is_shareable(value):
                 cache.put(node, question, value)
         return value
 
-    def _effects(self) -> int:
-        return self.merger.effects + len(self.merger.overridden)
-
     def _computed(self, node: Node, shape: Shape, path: KeyPath) -> Any:
-        self.merger.notes.effects += 1
+        self.merger.notes.uncacheable += 1
         if is_secret(shape):
             self.merger.mark_secret(node, path)
         if self.raw:
@@ -167,3 +172,17 @@ class Decoder(Decoding):
         if type(given_value(expanded)) is Unfilled:
             return given_value(expanded)
         return self.decode(expanded, shape, path)
+
+
+def _is_shareable(part: Any) -> bool:
+    """Whether several loads can have this part of a draft: all of it is either built anew for each, or immutable."""
+    if isinstance(part, _IMMUTABLE):
+        return True
+    kind = type(part)
+    if kind is Draft:
+        return _is_shareable(part.values)
+    if kind in MAPPINGS:
+        return all(map(_is_shareable, part.values()))
+    if kind in COLLECTIONS or isinstance(part, tuple):
+        return all(map(_is_shareable, part))
+    return isinstance(part, Holder) and _is_shareable(part._contents())

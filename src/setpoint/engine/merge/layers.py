@@ -52,9 +52,13 @@ def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
     asked, shared = options.cache.layers
     if asked != question:
         shared = step(start, lambda merger: _add_layers(merger, layers, request))
+        if shared.notes.factory_results:  # each load calls the factories afresh
+            return shared
         options.cache.layers = question, shared
     assert isinstance(shared, Merged)
-    return shared.replace(options=options, request=request, selection=start.selection)
+    notes = shared.notes.fork()
+    notes.factory_results = dict(start.notes.factory_results)
+    return shared.replace(options=options, request=request, notes=notes, selection=start.selection)
 
 
 def with_edits(merged: Merged, edits: Sequence[Edit]) -> Merged:

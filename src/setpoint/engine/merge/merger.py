@@ -84,9 +84,9 @@ class Merger(Navigator):
         return not (self.reconcile or self.redactor.strict or self.notes.traits.target_keys)
 
     @property
-    def effects(self) -> int:
-        """It grows with each finding, and with all else that keeps a result from being cached."""
-        return self.notes.effects + len(self.report.findings)
+    def side_effects(self) -> int:
+        """A count of the findings and the notes. Work that raises it cannot be cached."""
+        return self.notes.uncacheable + len(self.report.findings)
 
     def is_outdated(self, path: KeyPath, argument: Node) -> bool:
         return (path, argument) in self._before.outdated or (path, argument) in self._outdated
@@ -240,7 +240,8 @@ class Merger(Navigator):
                 self._note_secrets(node, typed)
 
             previous = entries.get(key)
-            if previous is None and _is_final(node, inner):
+            may_have_default_keys = field is not None and inner is UNTYPED and type(node) is not ScalarNode
+            if previous is None and not may_have_default_keys and _is_final(node, inner):
                 entries[key] = node
             elif not _sets_nothing(node, inner):
                 if previous is None and field and self._meets_default(node, inner):

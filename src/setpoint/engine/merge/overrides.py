@@ -198,9 +198,9 @@ class _Editor:
             edited, overridden = known
             merger.overridden += overridden
             return edited
-        effects, earlier = merger.effects, len(merger.overridden)
+        side_effects, earlier = merger.side_effects, len(merger.overridden)
         edited = self.descend(place, rest)
-        if merger.effects == effects:
+        if merger.side_effects == side_effects:
             cache.put(place.node, question, (edited, merger.overridden[earlier:]))
         return edited
 

@@ -65,7 +65,7 @@ class _TargetReader:
 
     def _chosen(self, head: Node) -> Target[Any] | None:
         context, shape = self.context, self.shape
-        context.merger.notes.effects += 1  # a target holds the load's secrets
+        context.merger.notes.uncacheable += 1  # a target holds the load's secrets
         if isinstance(head, ValueNode) and callable(head.value):  # from the program itself
             target: Target[Any] = Target(head.value)
             name = shape.name_of(head.value) or target._head[1]
@@ -123,7 +123,7 @@ class _TargetReader:
         """Drop the arguments that were set for an earlier target, and that this one does not take."""
         dropped: dict[str, Node] = {}
         for key, child in list(self.entries.items()):
-            is_default = child.source.rank == DEFAULTS < head.source.rank
+            is_default = child.source.rank == DEFAULTS and head.source.rank > DEFAULTS
             is_outdated = is_default or self.context.merger.is_outdated(self.path, child)
             if is_outdated and not self._takes(call, key, child):
                 del self.entries[key]

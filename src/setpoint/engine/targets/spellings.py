@@ -25,7 +25,7 @@ _CLASS_PATH = "class_path"
 SWITCH_DEFAULTS = {"_partial_": False, "_recursive_": True}
 DESCRIBING_KEYS = (*TARGET_KEYS, *SWITCH_DEFAULTS, "_args_", "_convert_")  # all that are no named argument
 
-_GROUPS_OF = {_CLASS_PATH: ("init_args", "dict_kwargs"), "target": ("params",)}  # the keys that hold the arguments
+ARGUMENT_GROUPS = {_CLASS_PATH: ("init_args", "dict_kwargs"), "target": ("params",)}  # the keys that hold the arguments
 _FOREIGN_KEYS = frozenset({_CLASS_PATH, "init_args", "dict_kwargs", "target", "params"})
 _ALSO_BUILT = ("torch.device", "bytes", "bytearray")  # text gives these, and so does a target of their class
 
@@ -171,7 +171,7 @@ class TargetSpellings:
             return new
         head = _head_key(new, self._call(targeted, below and below.entries.get(CLASS_KEY)))
         if head:
-            groups = list(_GROUPS_OF[head])
+            groups = list(ARGUMENT_GROUPS[head])
         else:
             groups = [key for key in new.entries if below and self._is_group_key(below, key, targeted)]
         if not groups:
@@ -201,7 +201,7 @@ class TargetSpellings:
         if call and key in call.fields:
             return False
         if key != "params":
-            return key in _GROUPS_OF[_CLASS_PATH]
+            return key in ARGUMENT_GROUPS[_CLASS_PATH]
         is_spelt_so = getattr(target.keys.get(CLASS_KEY), "text", None) == "target"
         return is_spelt_so or (call is not None and not call.extra)
 

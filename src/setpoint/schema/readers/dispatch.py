@@ -9,6 +9,8 @@ from setpoint.schema.readers import Shapes, classes, joined_sections, signatures
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import Shape
 
+_PLAIN_DATA = frozenset({int, float, bool, str, type(None), list, tuple, dict})  # most values, and no reader's
+
 
 class Reader:
     """One kind of declaration that has fields.
@@ -75,4 +77,4 @@ def is_section_type(annotation: object) -> bool:
 
 def is_section_class(cls: object) -> bool:
     """Whether it is a class that declares fields, such as a dataclass."""
-    return isinstance(cls, type) and cls.__module__ != "builtins" and is_section_type(cls)
+    return isinstance(cls, type) and cls not in _PLAIN_DATA and is_section_type(cls)

@@ -13,6 +13,7 @@ from setpoint.diagnostics.hints import closest, shortened, suggest
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Source
 from setpoint.engine.result import Result
+from setpoint.engine.targets.spellings import ARGUMENT_GROUPS, DESCRIBING_KEYS
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode
 from setpoint.pysource.admitted import admits
 from setpoint.pysource.dotted_lookup import Absent, look_up
@@ -24,9 +25,7 @@ from setpoint.schema.shapes import TARGET_KEYS
 from setpoint.tools.project.workspace import Workspace
 from setpoint.values.trees import spell
 
-_SPELLINGS = {"class_path": "init_args", "target": "params"}  # the key of the name, and that of the arguments
-_OWN_KEYS = (*TARGET_KEYS, "_partial_", "_recursive_", "_convert_", "_args_")
-_MARKS = (*TARGET_KEYS, *_SPELLINGS)
+_MARKS = (*TARGET_KEYS, *ARGUMENT_GROUPS)
 _MARKED = re.compile(r"""_target_|_component_|class_path|target["']? *[:=]""")
 _TAKES_A_CONFIG = {"cfg", "cfgs", "config", "conf", "args", "hparams", "opt"}
 _USUAL_WORDS = {"auto", "same", "valid", "all", "none", "max", "min", "inf"}  # often passed on to a library
@@ -118,15 +117,15 @@ class TargetChecker:
                         "invalid-value", "warning", message, node, None, [_declared(owner, field.lines.start)]
                     )
             elif (
-                key in _OWN_KEYS
+                key in DESCRIBING_KEYS
                 or key.startswith("__")
-                or (key[:1] == key[-1:] == "_" and not closest(key, _OWN_KEYS, 0.85))
+                or (key[:1] == key[-1:] == "_" and not closest(key, DESCRIBING_KEYS, 0.85))
             ):
                 continue
             elif signature.is_closed and not self._workspace.removes_key(key):
                 hint = suggest(
                     key,
-                    [*unused, *_OWN_KEYS] if closest(key, [*unused, *_OWN_KEYS]) else signature.parameters,
+                    [*unused, *DESCRIBING_KEYS] if closest(key, [*unused, *DESCRIBING_KEYS]) else signature.parameters,
                     "arguments",
                 )
                 message = f"`{callee.name}` takes no argument `{key}`"
@@ -210,7 +209,7 @@ def _call(node: MappingNode, values: dict[str, Any], *, is_root: bool) -> _Call 
         return None
     if head in TARGET_KEYS:
         return _Call(name, at, None if is_root else node, values)
-    group = _SPELLINGS[head]
+    group = ARGUMENT_GROUPS[head][0]
     if head == "target" and group not in values and not (len(values) == 1 and name.rpartition(".")[2][0].isupper()):
         return None
     arguments = node.entries.get(group)
