@@ -1,8 +1,10 @@
 """Each stage takes a value and returns another, and a cache changes no answer."""
 
 import random
+import re
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pytest
@@ -208,3 +210,13 @@ def test_options_do_not_change_and_take_no_misspelt_field():
         options.replace(devise="h100")
     with pytest.raises(TypeError, match="no field `devise`"):
         LoadOptions(options.catalog, devise="h100")
+
+
+def test_the_dialect_on_the_architecture_page_does_what_the_page_says():
+    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text(encoding="utf-8")
+    [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(code, names := {})
+    files = FilesInMemory({"base.yaml": "tags: [a]", "run.yaml": "{extends: base.yaml, tags: [b]}"})
+    loader = Loader(LoadOptions(catalog_of(dict), files=files), names["LAB"])
+    assert loader.load(loader.parse([], ["run.yaml"])).value == {"tags": ["a", "b"], "seed": 0}
+    assert loader.load(loader.parse(["seed=3"], ["base.yaml"])).value == {"tags": ["a"], "seed": 3}
