@@ -219,4 +219,5 @@ def test_the_dialect_on_the_architecture_page_does_what_the_page_says():
     files = FilesInMemory({"base.yaml": "tags: [a]", "run.yaml": "{extends: base.yaml, tags: [b]}"})
     loader = Loader(LoadOptions(catalog_of(dict), files=files), names["LAB"])
     assert loader.load(loader.parse([], ["run.yaml"])).value == {"tags": ["a", "b"], "seed": 0}
+    assert loader.merge(loader.parse([], ["run.yaml"])).defaults.entries.keys() == {"seed"}
     assert loader.load(loader.parse(["seed=3"], ["base.yaml"])).value == {"tags": ["a"], "seed": 3}

@@ -19,7 +19,7 @@ from setpoint.formats.edits import CONFIG_SUFFIXES, ConfigName, has_config_suffi
 from setpoint.formats.yaml_files import read_yaml
 
 UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}  # dialects, and their names
-# The first line of a saved config that has references or escapes, though the dialect of its program has none.
+# The first line of a saved config that has references or escapes, where the dialect of its program may have none.
 NATIVE_TEXT = "# setpoint's own rules for references apply to this file."
 
 

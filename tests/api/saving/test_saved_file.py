@@ -3,6 +3,7 @@ import enum
 import itertools
 import json
 import os
+import pickle
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, make_dataclass
@@ -295,5 +296,8 @@ def test_a_default_that_a_changed_dict_would_lose_is_named():
 def test_a_dialect_without_references_reads_its_saved_text_back(write, dialect, name):
     texts = {"task": "a", "prompt": "${task} and ${nope}", "answer": "???", "path": "C:\\${x}"}
     config = setpoint.load(setpoint.Resolved[dict], write("a.yaml", json.dumps(texts)), dialect=dialect)
-    setpoint.save(config, name)
-    assert setpoint.load(dict, name, dialect=dialect) == config.value == texts
+    for each in (config, pickle.loads(pickle.dumps(config))):
+        setpoint.save(each, name)
+        assert setpoint.load(dict, name, dialect=dialect) == config.value == texts
+    setpoint.save(config.value, "plain.yaml")
+    assert setpoint.load(dict, "plain.yaml", dialect=dialect) == setpoint.load(dict, "plain.yaml") == texts

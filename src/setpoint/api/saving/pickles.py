@@ -67,6 +67,7 @@ def stored(snapshot: Snapshot) -> dict[str, Any]:
         "defaults": _mapped(_mapped(defaults, _stored_part), _picklable),
         "secret_paths": sorted(snapshot.redactor.paths),
         "secret_templates": snapshot.secret_templates,
+        "interpolates": snapshot.interpolates,
         "public": list(snapshot.finder.public),
         "credentials": {path: found.parts for path, found in snapshot.credentials.items()},
         "history": {
@@ -86,6 +87,7 @@ def restored(state: dict[str, Any]) -> Snapshot:
             snapshot.finder.add(path, text)
     for path in state["secret_paths"]:
         snapshot.result.redactor.cover(path)
+    snapshot.interpolates = state.get("interpolates", True)
     snapshot.secret_templates = state["secret_templates"]
     snapshot.history = StoredHistory(state["history"])
     return snapshot

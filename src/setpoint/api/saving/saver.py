@@ -60,7 +60,7 @@ class Saver:
         self.catalog = snapshot.catalog
         self.as_json = as_json
         # JSON has no comment that could overrule the program's dialect.
-        self._interpolates = result.options.rules.interpolates or not as_json
+        self._interpolates = snapshot.interpolates is not False or not as_json
         self.changed_only = changed_only
         self.origins = origins
         self.full = self._encoded(result.draft)
@@ -130,7 +130,7 @@ class Saver:
         if not self.changed_only:
             header = self.result.merged.selection.header(self.result.redactor) + header
         document = yaml_text.document(data, self._origin if self.origins else None)
-        if not self.result.options.rules.interpolates and ("${" in document or "???" in document):
+        if not self.snapshot.interpolates and ("${" in document or "???" in document):
             header = f"{NATIVE_TEXT}\n{header}"
         return header + document
 

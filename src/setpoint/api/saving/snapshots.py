@@ -33,11 +33,15 @@ class Snapshot:
 
     Args:
         is_loaded: Whether it came from files and flags. If not, it is an object that the program already had.
+
+    Attributes:
+        interpolates: Whether the dialect of its program has references. None if only an object is known.
     """
 
     def __init__(self, result: Result, *, is_loaded: bool = True) -> None:
         self.result = result
         self.is_loaded = is_loaded
+        self.interpolates = result.options.rules.interpolates if is_loaded else None
         self.catalog = result.options.catalog
         self.is_raw = result.decoded.is_raw
         self.computations = result.decoded.computations

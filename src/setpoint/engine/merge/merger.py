@@ -101,11 +101,17 @@ class Merger(Navigator):
         return super().node_at(path)
 
     def add(self, layer: Node) -> None:
-        """Merge a layer over the whole tree."""
+        """Merge a layer over the whole tree. One of rank DEFAULTS also joins `defaults`."""
+        has_only_defaults = self.root is self.defaults
         self._values = 0
         self.root = self.merge(self.root, layer, self.catalog.root, ())
-        if layer.source.rank == DEFAULTS:
+        if layer.source.rank != DEFAULTS:
+            return
+        if has_only_defaults:
             self.defaults = self.root
+        else:
+            below = Merger(self.merged().replace(root=self.defaults), self.report.trial())
+            self.defaults = below.merge(self.defaults, layer, self.catalog.root, ())
 
     def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
         if len(path) > MAX_NESTING:
