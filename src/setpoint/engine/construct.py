@@ -11,7 +11,7 @@ from setpoint.diagnostics.limits import recording
 from setpoint.engine.navigation import AT_DEFAULT, Navigator
 from setpoint.engine.result import Decoded, Result
 from setpoint.formats.nodes import ValueNode
-from setpoint.schema.encoder import COLLECTIONS, MAPPINGS
+from setpoint.schema.encoder import COLLECTIONS, Fields
 from setpoint.schema.queries import is_secret
 from setpoint.schema.readers.joined_sections import passed_value
 from setpoint.schema.sections import Draft, Section
@@ -64,7 +64,7 @@ class Constructor:
             return list(value)
         if kind is Draft:
             return self._make_joined(value) if value.section.parts else self._make_section(value)
-        if kind in MAPPINGS:
+        if kind in (dict, OrderedDict, Fields):
             made = self._make_values(value)
             if _has_failed(made.values()):
                 return FAILED

@@ -15,7 +15,8 @@ from setpoint.formats.nodes import MappingNode
 
 _TOP_KEY = re.compile(r"""^["']?([\w-]++)["']? *+:(?=\s|$)""", re.MULTILINE)
 _DEFAULTS = re.compile(r"^defaults *+:(.*+(?:\n(?:[ \t#\r-].*+|(?=\n)))*+)", re.MULTILINE)
-_HYPER = re.compile(r"^[^#\n]*[:-] ++!(?:ref <|ref \S*<|new:|name:|apply:|include:)", re.MULTILINE)
+_HYPER_TAG = re.compile(r"!(?:ref <|ref \S*<|new:|name:|apply:|include:)")  # alone, it is much faster to search for
+_HYPER = re.compile(rf"^[^#\n]*[:-] ++{_HYPER_TAG.pattern}", re.MULTILINE)
 _PACKAGE = re.compile(r"\s*+(?:#.*+\s++)*?# ?@package \S")
 _TASK_KEYS = {"dataset_path", "dataset_name", "doc_to_text", "output_type", "aggregate_metric_list", "task_list"}
 
@@ -26,7 +27,7 @@ def dialect_of(source: Source, files: Files) -> str:
     if suffix in (".py", ".gin", ".jsonnet", ".json", ".toml"):
         return {".py": "mmengine", ".gin": "gin", ".jsonnet": "jsonnet"}.get(suffix, "native")
     keys = top_keys(text)
-    if "!" in text and _HYPER.search(text):
+    if _HYPER_TAG.search(text) and _HYPER.search(text):
         return "hyperpyyaml"
     if "defaults" in keys and (name := _of_defaults(source, files)):
         return name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections import OrderedDict, abc, deque
+from collections import abc, deque
 from collections.abc import Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, Any
@@ -88,9 +88,6 @@ class Fields(dict[str, Any]):
     def __init__(self, values: abc.Mapping[str, Any], section: Section) -> None:
         super().__init__(values)
         self.section = section
-
-
-MAPPINGS = (dict, OrderedDict, Fields)
 
 
 def stored_values(instance: Any, section: Section) -> dict[str, Any]:

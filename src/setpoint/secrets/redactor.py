@@ -88,46 +88,62 @@ class Redactor:
     Args:
         strict: The config can hold a secret, so any text that is not understood is masked too.
         public: The keys that hold no credential, whatever they look like.
-
-    Attributes:
-        paths: The keys whose values are secret. `cover` adds one.
-        nodes: The nodes that are secret wherever they turn up: under an alias, and once they are overridden.
-        spans: The places that no report quotes.
     """
 
     def __init__(self, *, strict: bool = False, texts: Iterable[str] = (), public: Collection[Key] = ()) -> None:
         self.strict = strict
         self.public = public
         self._below: Redactor | None = None
-        self.paths = GrowingSet()
-        self.nodes = GrowingSet()
-        self.spans = GrowingSet()
-        self.texts = Scrubber(texts)
-        self._holders = GrowingSet()  # the keys that have a secret in them
+        if texts:
+            self.texts.update(texts)
 
     def fork(self) -> Redactor:
         """A redactor that knows all that this one does. What it learns stays out of this one.
 
         Nothing is copied, so a fork is made only when this one has learnt all that the fork needs.
         """
-        other = object.__new__(Redactor)
-        other.strict, other.public, other._below = self.strict, self.public, self
-        other.paths, other._holders = GrowingSet(self.paths), GrowingSet(self._holders)
-        other.nodes, other.spans = GrowingSet(self.nodes), GrowingSet(self.spans)
-        other.texts = Scrubber(below=self.texts)
+        other = Redactor(strict=self.strict, public=self.public)
+        other._below = self
         return other
+
+    def _inherited(self, store: str) -> Any:
+        """That of the nearest redactor below which has it. Each store is made when it is first used: most never are."""
+        below = self._below
+        while below is not None and store not in vars(below):
+            below = below._below
+        return below and getattr(below, store)
+
+    @cached_property
+    def paths(self) -> GrowingSet:
+        """The keys whose values are secret. `cover` adds one."""
+        return GrowingSet(self._inherited("paths"))
+
+    @cached_property
+    def _holders(self) -> GrowingSet:
+        """The keys that have a secret in them."""
+        return GrowingSet(self._inherited("_holders"))
+
+    @cached_property
+    def nodes(self) -> GrowingSet:
+        """The nodes that are secret wherever they turn up: under an alias, and once they are overridden."""
+        return GrowingSet(self._inherited("nodes"))
+
+    @cached_property
+    def spans(self) -> GrowingSet:
+        """The places that no report quotes."""
+        return GrowingSet(self._inherited("spans"))
+
+    @cached_property
+    def texts(self) -> Scrubber:
+        return Scrubber(below=self._inherited("texts"))
 
     @cached_property
     def credentials(self) -> CredentialFinder:
         """Finds the secrets that nobody declared. They never make the redactor strict."""
         from setpoint.secrets.finder import CredentialFinder
 
-        below = self._below
-        while below is not None and "credentials" not in vars(below):
-            below = below._below
-        if below is None:
-            return CredentialFinder(self.public)
-        return below.credentials.copy()
+        inherited: CredentialFinder | None = self._inherited("credentials")
+        return inherited.copy() if inherited else CredentialFinder(self.public)
 
     def cover(self, path: Key) -> None:
         """The value of this key is secret, with all that is in it."""

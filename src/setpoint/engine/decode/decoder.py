@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
-from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -30,9 +28,9 @@ from setpoint.engine.options import Cache
 from setpoint.engine.result import Computations, Decoded
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_computed
-from setpoint.schema.encoder import COLLECTIONS, MAPPINGS, Unfilled
+from setpoint.schema.encoder import Unfilled
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import Draft, Section, Variants
+from setpoint.schema.sections import Section, Variants
 from setpoint.schema.shapes import (
     FAILED,
     UNTYPED,
@@ -49,7 +47,6 @@ from setpoint.schema.shapes import (
     Unreadable,
     Untyped,
 )
-from setpoint.values.bases import Holder
 
 if TYPE_CHECKING:
     from setpoint.engine.interpolation.interpolator import Interpolator
@@ -62,7 +59,6 @@ def _decode_target(context: Decoding, node: Node, shape: Targeted, path: KeyPath
 
 
 _CACHED_DEPTH = 2  # further down, a container is too small to be worth it
-_IMMUTABLE = (int, float, str, type(None), type, Enum, os.PathLike)
 
 # Each kind of shape has one part, which is handed the decoder for what is inside its node.
 _PARTS: dict[type, Callable[[Decoding, Node, Any, KeyPath], Any]] = {
@@ -154,7 +150,7 @@ class Decoder(Decoding):
             merger = self.merger
             before = merger.side_effects, len(merger.overridden)
             value = _PARTS[type(shape)](self, node, shape, path)
-            if (merger.side_effects, len(merger.overridden)) == before and _is_shareable(value):
+            if (merger.side_effects, len(merger.overridden)) == before:
                 cache.put(node, question, value)
         return value
 
@@ -172,17 +168,3 @@ class Decoder(Decoding):
         if type(given_value(expanded)) is Unfilled:
             return given_value(expanded)
         return self.decode(expanded, shape, path)
-
-
-def _is_shareable(part: Any) -> bool:
-    """Whether several loads can have this part of a draft: all of it is either built anew for each, or immutable."""
-    if isinstance(part, _IMMUTABLE):
-        return True
-    kind = type(part)
-    if kind is Draft:
-        return _is_shareable(part.values)
-    if kind in MAPPINGS:
-        return all(map(_is_shareable, part.values()))
-    if kind in COLLECTIONS or isinstance(part, tuple):
-        return all(map(_is_shareable, part))
-    return isinstance(part, Holder) and _is_shareable(part._contents())

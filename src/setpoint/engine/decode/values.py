@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from enum import Enum
 from typing import Any
 
 from setpoint.diagnostics.report import NotAllowed
@@ -66,15 +68,19 @@ def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any
     if not text and leaf.is_path and node.source.rank >= ENVIRONMENT:
         context.mistakes.empty_path(node, path)
     try:
-        return leaf.parse(text)
+        value = leaf.parse(text)
     except Exception as error:
         return context.mistakes.unparsed(node, leaf, path, error)
+    if type(value) not in BASIC and not isinstance(value, Enum | os.PathLike):
+        context.merger.notes.uncacheable += 1  # the program may change the object in place
+    return value
 
 
 def _decode_leaf_data(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any:
     """Some types may also be written as a list, a mapping or a tagged value."""
     if not leaf.parse_data or is_null(node):
         return context.mistakes.unfit(node, leaf, path)
+    context.merger.notes.uncacheable += 1
     data = decode_untyped(context, node, UNTYPED, path)
     if contains(data, Sentinel):
         return FAILED

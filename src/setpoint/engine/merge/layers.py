@@ -51,10 +51,10 @@ def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
     question = (options.catalog, options.rules, list(layers), list(request.defaults), list(start.report.findings))
     asked, shared = options.cache.layers
     if asked != question:
-        shared = step(start, lambda merger: _add_layers(merger, layers, request))
-        if shared.notes.factory_results:  # each load calls the factories afresh
-            return shared
-        options.cache.layers = question, shared
+        merged = step(start, lambda merger: _add_layers(merger, layers, request))
+        if not merged.notes.factory_results:  # each load calls the factories afresh
+            options.cache.layers = question, merged
+        return merged
     assert isinstance(shared, Merged)
     notes = shared.notes.fork()
     notes.factory_results = dict(start.notes.factory_results)

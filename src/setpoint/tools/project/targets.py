@@ -26,7 +26,7 @@ from setpoint.tools.project.workspace import Workspace
 from setpoint.values.trees import spell
 
 _MARKS = (*TARGET_KEYS, *ARGUMENT_GROUPS)
-_MARKED = re.compile(r"""_target_|_component_|class_path|target["']? *[:=]""")
+_BARE_TARGET = re.compile(r"""target["']? *[:=]""")
 _TAKES_A_CONFIG = {"cfg", "cfgs", "config", "conf", "args", "hparams", "opt"}
 _USUAL_WORDS = {"auto", "same", "valid", "all", "none", "max", "min", "inf"}  # often passed on to a library
 _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "a bool", list: "a list", dict: "a mapping"}
@@ -75,7 +75,7 @@ class TargetChecker:
 
     def _has_marks(self, source: Source) -> bool:
         if source.name not in self._marked:
-            self._marked[source.name] = _MARKED.search(source.text) is not None
+            self._marked[source.name] = _may_name_target(source.text)
         return self._marked[source.name]
 
     def _check(self, call: _Call) -> Iterator[Finding]:
@@ -185,6 +185,11 @@ def _misfit(callee: Definition, field: FieldDeclaration, owner: Definition, valu
 def _declared(owner: Definition, line: int) -> str:
     path = os.path.relpath(owner.module.source.name)
     return f"declared at {owner.module.source.name if path.startswith(os.pardir) else path}:{line}"
+
+
+def _may_name_target(text: str) -> bool:
+    """`target` is also an ordinary word, so it counts only as a key."""
+    return any(mark in text for mark in _MARKS if mark != "target") or _BARE_TARGET.search(text) is not None
 
 
 def _calls(node: Node, value: Any, *, is_root: bool = False) -> Iterator[_Call]:
