@@ -19,7 +19,7 @@ from setpoint.formats.edits import CONFIG_SUFFIXES, ConfigName, has_config_suffi
 from setpoint.formats.yaml_files import read_yaml
 
 UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}  # dialects, and their names
-# The first line of a saved config that has references or escapes, where the dialect of its program may have none.
+# A line of a saved config that has references or escapes, where the dialect of its program may have none.
 NATIVE_TEXT = "# setpoint's own rules for references apply to this file."
 
 
@@ -100,7 +100,7 @@ class Files:
         if key not in parses:
             source = self._peeked.pop(path, None) or self.read(str(path), at, via)
             source.scalars, source.via = scalars, via
-            source.interpolates = interpolates or source.text.startswith(NATIVE_TEXT)
+            source.interpolates = interpolates or NATIVE_TEXT in source.text
             check_format(path, at)
             parses[key] = ParsedFile(source, directives)
         parsed = parses[key]

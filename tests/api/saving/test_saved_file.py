@@ -299,5 +299,5 @@ def test_a_dialect_without_references_reads_its_saved_text_back(write, dialect, 
     for each in (config, pickle.loads(pickle.dumps(config))):
         setpoint.save(each, name)
         assert setpoint.load(dict, name, dialect=dialect) == config.value == texts
-    setpoint.save(config.value, "plain.yaml")
+    write("plain.yaml", "# A note that was added later.\n---\n" + setpoint.dump(config.value))
     assert setpoint.load(dict, "plain.yaml", dialect=dialect) == setpoint.load(dict, "plain.yaml") == texts

@@ -135,7 +135,7 @@ class Parse:
         for name, use in last_uses.items():
             if not isinstance(use.action, DeferredFlag):
                 with suppress(AttributeError):
-                    self._before_subcommand[name] = getattr(self._namespaces[use.parser], name)
+                    self._before_subcommand[name] = getattr(self._namespaces.get(use.parser), name)
 
     def _settle(self, namespace: argparse.Namespace) -> None:
         """Take back what a nested parse has shown, and find what the program has changed.
