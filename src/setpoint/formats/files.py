@@ -99,7 +99,9 @@ class Files:
         key, parses = (directives, scalars, interpolates, copy), self._parsed.setdefault(path, {})
         if key not in parses:
             source = self._peeked.pop(path, None) or self.read(str(path), at, via)
-            source.scalars, source.via = scalars, via
+            source.via = via
+            if not path.lower().endswith((".json", ".toml")):  # these spell each type in one way
+                source.scalars = scalars
             source.interpolates = interpolates or NATIVE_TEXT in source.text
             check_format(path, at)
             parses[key] = ParsedFile(source, directives)

@@ -294,8 +294,8 @@ def test_a_default_that_a_changed_dict_would_lose_is_named():
 @pytest.mark.parametrize("name", ["saved.yaml", "saved.json"])
 @pytest.mark.parametrize("dialect", ["lm-eval", "mmengine"])
 def test_a_dialect_without_references_reads_its_saved_text_back(write, dialect, name):
-    texts = {"task": "a", "prompt": "${task} and ${nope}", "answer": "???", "path": "C:\\${x}"}
-    config = setpoint.load(setpoint.Resolved[dict], write("a.yaml", json.dumps(texts)), dialect=dialect)
+    texts = {"task": "a", "prompt": "${task} and ${nope}", "answer": "???", "path": "C:\\${x}", "lr": 1e-5}
+    config = setpoint.load(setpoint.Resolved[dict], write("a.json", json.dumps(texts)), dialect=dialect)
     for each in (config, pickle.loads(pickle.dumps(config))):
         setpoint.save(each, name)
         assert setpoint.load(dict, name, dialect=dialect) == config.value == texts
