@@ -71,7 +71,7 @@ class _Tuner:
             self.report.warn("untuned", f"no field of `{dotted(path)}` is named like a tuned parameter", at, remedy)
             return
         # The row also joins the defaults, so that `dump` can tell what was changed.
-        defaults = Merger(merger.merged().replace(root=merger.defaults), self.report.trial())
+        defaults = merger.of_defaults()
         apply_edit(defaults, Edit(SET, path, row, at))
         merger.defaults = defaults.root
         winning = self._unbeaten(row, place)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -100,7 +99,7 @@ class Files:
         if key not in parses:
             source = self._peeked.pop(path, None) or self.read(str(path), at, via)
             source.via = via
-            if not path.lower().endswith((".json", ".toml")):  # these spell each type in one way
+            if _parser_for(path) is read_yaml:  # JSON and TOML spell each type in one way
                 source.scalars = scalars
             source.interpolates = interpolates or NATIVE_TEXT in source.text
             check_format(path, at)
@@ -182,9 +181,9 @@ def decoded(path: str, data: bytes, via: str = "") -> Source:
         message = f"`{path}` is not UTF-8 text: it has null bytes, as UTF-16 does"
         raise Fatal("bad-encoding", message, Span(Source(path)), remedy)
     try:
-        return Source(path, FILES, data.removeprefix(BOM_UTF8).decode(), via)
+        return Source(path, FILES, data.decode("utf-8-sig"), via)
     except UnicodeDecodeError:
-        source = Source(path, FILES, data.removeprefix(BOM_UTF8).decode(errors="replace"), via)
+        source = Source(path, FILES, data.decode("utf-8-sig", "replace"), via)
         at = span_at(source, source.text.find("\ufffd"))
         raise Fatal("bad-encoding", f"`{path}` is not UTF-8 text", at, remedy) from None
 

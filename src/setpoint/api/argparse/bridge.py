@@ -169,10 +169,8 @@ class _Bridge:
     def show(self, parse: Parse, parsers: list[argparse.ArgumentParser], args: argparse.Namespace) -> None:
         uses = parse.uses_for(parsers)
         given = self._given(uses, args)
-        earlier = records_of(args).get(self._name)
-        if not isinstance(earlier, ParseRecord):
-            earlier = self._before_parsing
-        preview = self._extended(earlier, parse, args, uses, given).preview(self._loader, self._settings)
+        record = self._extended(self._record_on(args), parse, args, uses, given)
+        preview = record.preview(self._loader, self._settings)
         if not preview.errors():
             self._show(preview, args, given)
 
@@ -182,10 +180,8 @@ class _Bridge:
         uses = parse.uses_for(parsers)
         given = self._given(uses, args)
         has_flags = bool(given) or any(self.flags.owns(use.action) for use in uses)
-        earlier = records_of(args).get(self._name)
-        if not isinstance(earlier, ParseRecord):
-            earlier = self._before_parsing
-        elif not has_flags and self._is_untouched(earlier, parse):
+        earlier = self._record_on(args)
+        if earlier is not self._before_parsing and not has_flags and self._is_untouched(earlier, parse):
             return
         record = self._extended(earlier, parse, args, uses, given)
         preview = record.preview(self._loader, self._settings)
@@ -197,6 +193,11 @@ class _Bridge:
             _fail(parsers[0], errors)
         seen = {name: repr(getattr(args, name)) for name in self._attributes if hasattr(args, name)}
         keep_record(args, self._name, replace(record, seen=seen))
+
+    def _record_on(self, args: argparse.Namespace) -> ParseRecord:
+        """That of the earlier parses into this Namespace, or else that of the parser's defaults."""
+        record = records_of(args).get(self._name)
+        return record if isinstance(record, ParseRecord) else self._before_parsing
 
     def _is_untouched(self, earlier: ParseRecord, parse: Parse) -> bool:
         """Whether this parse has neither added an attribute of the schema's, nor set one."""

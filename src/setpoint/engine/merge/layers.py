@@ -214,9 +214,9 @@ def _is_choice(merger: Merger, edit: Edit) -> bool:
     if not isinstance(edit.value, ScalarNode) or is_null(edit.value) or not edit.path:
         return False
     catalog, key = merger.catalog, edit.path[-1]
-    if key in catalog.traits.target_keys or merger.targets.picks_callable(
-        key, catalog.shape_at(edit.path), edit.value.text
-    ):
+    if key in catalog.traits.target_keys:
+        return True
+    if merger.targets.picks_callable(key, catalog.shape_at(edit.path), edit.value.text):
         return True
     around = catalog.shape_at(edit.path[:-1]).alternatives()
     return any(isinstance(union, Variants) and fold(union.tag) == fold(key) for union in around)

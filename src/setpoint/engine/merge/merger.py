@@ -72,6 +72,10 @@ class Merger(Navigator):
         other._values = 0
         return other
 
+    def of_defaults(self) -> Merger:
+        """A merger whose tree is the defaults alone. Its findings do not count."""
+        return Merger(self.merged().replace(root=self.defaults), self.report.trial())
+
     @property
     def renamer(self) -> Renamer:
         from setpoint.engine.merge.renames import Renamer
@@ -110,8 +114,7 @@ class Merger(Navigator):
         if has_only_defaults:
             self.defaults = self.root
         else:
-            below = Merger(self.merged().replace(root=self.defaults), self.report.trial())
-            self.defaults = below.merge(self.defaults, layer, self.catalog.root, ())
+            self.defaults = self.of_defaults().merge(self.defaults, layer, self.catalog.root, ())
 
     def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
         if len(path) > MAX_NESTING:

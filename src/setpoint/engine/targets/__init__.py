@@ -1,1 +1,1 @@
-"""Callables and classes that a config names. A load that names none does not import this."""
+"""Callables and classes that a config names. A plain launch does not import this."""

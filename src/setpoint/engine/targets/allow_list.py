@@ -7,14 +7,11 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from setpoint.diagnostics.hints import closest, suggest
 from setpoint.diagnostics.report import NotAllowed
 from setpoint.schema.shapes import Targeted
-
-if TYPE_CHECKING:
-    pass
 
 
 class AllowList:
