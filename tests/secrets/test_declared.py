@@ -125,6 +125,7 @@ def test_a_default_that_fails_before_a_secret_is_decoded_does_not_show_it():
 @dataclass
 class Copies:
     pin: Annotated[int, Secret] = 0
+    pins: Annotated[dict[str, int], Secret] = field(default_factory=dict)
     password: str = ""
     name: str = ""
     data: Path = Path()
@@ -134,6 +135,8 @@ class Copies:
     ("words", "secret"),
     [
         (["pin=987654321", "name=run-${pin}"], "987654321"),
+        (["pins.door=987654321", "name=run-${pins.door}"], "987654321"),
+        ([f"data=https://{'k7Qm2xVb' * 5}@host/x"], "k7Qm2xVb" * 5),
         (["password=plum-42x", "name=${password}"], "plum-42x"),
         (["data=s3://me:tangerine-42@bucket/x"], "tangerine-42"),
     ],

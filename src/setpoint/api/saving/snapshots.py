@@ -25,7 +25,7 @@ from setpoint.secrets.finder import CredentialFinder
 from setpoint.secrets.redactor import Redactor
 from setpoint.secrets.saved import Piece, Variable, copies_of
 from setpoint.secrets.scrubber import Credentials
-from setpoint.values.trees import leaves, part_at
+from setpoint.values.trees import leaves, part_at, parts
 
 
 class Snapshot:
@@ -155,7 +155,8 @@ class Snapshot:
         for path, (value, shape) in self._survey.hidden.items():
             if path not in found:
                 plain = Encoder(self.catalog, masks=False).encode(value, shape)
-                secrets += texts_of(str(plain) if type(plain) is int else plain, path)
+                secrets += texts_of(plain, path)
+                secrets += [(inner, str(part)) for inner, part in parts(plain, path) if type(part) is int]
         for path, pieces in copies_of(secrets, texts_of(self._survey.data)).items():
             if path in self.computations:
                 found[path] = self.computations[path].template
