@@ -20,6 +20,9 @@ def write(tmp_path, monkeypatch):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        if path.suffix == ".py":  # Python would reuse the bytecode of a text of the same size and second
+            for bytecode in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+                bytecode.unlink()
         return name
 
     return write
