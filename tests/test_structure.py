@@ -14,6 +14,10 @@ SOURCE = Path(setpoint.__file__).parent
 # Whole features that most launches do not use. Nothing else of setpoint is imported late by the engine or the schema.
 LOADED_ON_FIRST_USE = {
     "engine.given_texts",
+    "engine.instances.arguments",
+    "engine.instances.factory_calls",
+    "engine.instances.nested_models",
+    "engine.instances.rebuilds",
     "engine.interpolation.interpolator",
     "engine.merge.renames",
     "engine.merge.secret_keys",
@@ -31,6 +35,7 @@ LOADED_ON_FIRST_USE = {
     "pysource.index",
     "schema.bounds",
     "schema.codecs.frameworks",
+    "schema.discriminators",
     "schema.guarded_names",
     "schema.readers.calls",
     "schema.readers.pydantic_models",

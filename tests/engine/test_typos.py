@@ -1,10 +1,11 @@
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 import pytest
 
-from setpoint import Resolved, Secret, Target, load
+from setpoint import ConfigError, Resolved, Secret, Target, load
 from setpoint.engine.mistakes.typos import is_misspelling
 
 FILE = "compile: true\nlr: 0.1\nname: x\nnothing: null\ntags: [x]\nbetas: [0.9, 0.99]\noptim: {steps: 5}\n"
@@ -32,16 +33,19 @@ class Train:
     vault: Annotated[dict[str, str], Secret] = field(default_factory=lambda: {"tangerine": "a"})
 
 
-def warned(schema, *files, **options):
-    found = load(Resolved[schema], *files, **options).warnings
-    assert {warning.code for warning in found} <= {"doubtful-value"}
-    return found
+def refused(schema, *files, **options):
+    try:
+        assert load(Resolved[schema], *files, **options).warnings == []
+    except ConfigError as error:
+        assert {found.severity for found in error.diagnostics} == {"error"}
+        return error.diagnostics
+    return []
 
 
 @pytest.fixture(params=[False, True], ids=["native", "hydra"])
 def untyped(request, write):
     write("a.yaml", FILE)
-    return lambda *words, **options: warned(dict, "a.yaml", overrides=words, hydra=request.param, **options)
+    return lambda *words, **options: refused(dict, "a.yaml", overrides=words, hydra=request.param, **options)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +66,40 @@ def test_what_is_no_slip(untyped, word):
     assert untyped(word) == []
 
 
+@pytest.mark.parametrize(
+    "word", ["lr=bf16", "lr=16-mixed", "compile=max-autotune", "compile=runs/last", "compile=a.pt"]
+)
+def test_a_name_or_a_path_is_a_fair_reading(write, word):
+    run = load(Resolved[dict], write("a.yaml", FILE), overrides=[word])
+    key, text = word.split("=")
+    assert (run.value[key], [warning.code for warning in run.warnings]) == (text, ["doubtful-value"])
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [("compile=ture", "compile=true"), ("lr=3e-4x", "lr=3e-4"), ("lr=-inf", "lr=-.inf"), ("lr=5k", None)],
+)
+def test_the_spelling_that_is_suggested_is_accepted(write, word, meant):
+    [error] = refused(dict, write("a.yaml", FILE), overrides=[word])
+    assert re.findall("did you mean `(.*?)`", str(error)) == ([meant] if meant else [])
+    assert meant is None or refused(dict, "a.yaml", overrides=[meant]) == []
+
+
+@pytest.mark.parametrize(
+    ("word", "count"),
+    [("optim=sgd", 1), ("optim=", 1), *((word, 0) for word in ("optim=null", "optim=false", "optim='sgd'", "optim=5"))],
+)
+def test_a_word_over_a_section(write, word, count):
+    assert len(refused(dict, write("a.yaml", FILE), overrides=[word])) == count
+
+
+def test_an_empty_variable_is_no_path(write, monkeypatch):
+    monkeypatch.setenv("OUT", "")
+    assert len(refused(Train, write("a.yaml", "out: ${env:OUT}"))) == 1
+    assert len(refused(Train, write("a.yaml", "prompt: ''\nout: ${prompt}"))) == 1
+    assert load(Train, write("a.yaml", "out: ''")).out == Path()
+
+
 @pytest.mark.parametrize(("name", "text"), [("COMPILE", "Flase"), ("OPTIM__STEPS", "5k"), ("TAGS", "[a,b")])
 def test_variable(untyped, monkeypatch, name, text):
     monkeypatch.setenv(f"RUN_{name}", text)
@@ -71,15 +109,18 @@ def test_variable(untyped, monkeypatch, name, text):
 def test_words_that_only_one_dialect_reads(write):
     write("a.yaml", FILE)
     words = ["compile=no", "lr=None", "optim.steps=inf"]
-    assert [w.origin.source for w in warned(dict, "a.yaml", overrides=words)] == ["flag optim.steps"]
-    assert [w.origin.source for w in warned(dict, "a.yaml", overrides=words, hydra=True)] == ["flag compile", "flag lr"]
+    assert [w.origin.source for w in refused(dict, "a.yaml", overrides=words)] == ["flag optim.steps"]
+    assert [w.origin.source for w in refused(dict, "a.yaml", overrides=words, hydra=True)] == [
+        "flag compile",
+        "flag lr",
+    ]
 
 
 @pytest.mark.parametrize(
     "word", ["tags=[a,b", "tags=a,b]", "tags+=[a,b", "lr=(1,", "optim={steps:1", "nothing=[a", "+new=[[1],[2"]
 )
 def test_unclosed_bracket(write, word):
-    [warning] = warned(dict, write("a.yaml", FILE), overrides=[word])
+    [warning] = refused(dict, write("a.yaml", FILE), overrides=[word])
     assert "is never" in warning.message
 
 
@@ -98,7 +139,7 @@ def test_unclosed_bracket(write, word):
     ],
 )
 def test_with_a_schema(word, count):
-    assert len(warned(Train, overrides=[word])) == count
+    assert len(refused(Train, overrides=[word])) == count
 
 
 @pytest.mark.parametrize("pair", ["mask maks", "Mask mask", "top-k top_k", "topk top_k", "aux_weigt aux_weight"])
@@ -118,27 +159,31 @@ def test_keys_of_one_family(pair):
 
 
 def test_no_secret_is_shown():
-    found = warned(Train, overrides=["pin=12x4", "vault.tangerin=b"])
+    found = refused(Train, overrides=["pin=12x4", "vault.tangerin=b"])
     assert len(found) == 1 and "12" not in str(found[0])
 
 
 def test_full_text(write):
-    found = warned(dict, write("a.yaml", FILE), overrides=["compile=Flase", "tags=[a,"])
-    found += warned(Train, overrides=["loss.weights.contrastve=2", "--out="])
+    words = ["compile=Flase", "tags=[a", "optim=sgd"]
+    found = refused(dict, write("a.yaml", FILE.replace("steps: 5", "type: adam")), overrides=words)
+    found += refused(Train, overrides=["loss.weights.contrastve=2", "--out="])
+    as_text = "if it is meant as text, quote it inside the shell's own quotes"
     assert "\n".join(map(str, found)).splitlines() == [
-        "warning[doubtful-value]: `compile` was a bool, but is given text",
+        "error[invalid-value]: `compile` was a bool, but is given text",
         " --> flag compile",
         "  the earlier value is from a.yaml:1:10",
-        "help: write `true` or `false`; if it is meant as text, put it in quotes, inside the shell's own",
-        "warning[doubtful-value]: `tags` is given text, as its `[` is never closed",
+        f"help: did you mean `compile=false`? If not, write `true` or `false`; {as_text}: `\"'Flase'\"`",
+        "error[invalid-value]: the value of `tags` is not well formed: its `[` is never closed",
         " --> flag tags",
-        "help: balance the brackets, and keep the shell from splitting the value at a space; "
-        "if it is meant as text, put it in quotes, inside the shell's own",
-        "warning[doubtful-value]: `loss.weights.contrastve` is a new key, "
-        "and `loss.weights.contrastive` keeps its value",
+        f"help: write `tags=[a]`, and keep the shell from splitting it at a space; {as_text}: `\"'[a'\"`",
+        "error[invalid-value]: `optim` is a section, so a word would take the place of all its settings",
+        " --> flag optim",
+        "  the section is from a.yaml:7:8",
+        f"help: set one of its keys, as in `optim.type=sgd`, or name a config file; {as_text}: `\"'sgd'\"`",
+        "error[unknown-key]: `loss.weights` has no key `contrastve`",
         " --> flag loss.weights.contrastve",
-        "help: did you mean `contrastive`? If not, write `+loss.weights.contrastve=...`",
-        "warning[doubtful-value]: `out` is empty, which as a path is the working folder",
+        "help: did you mean `contrastive`? If not, to add the key, write `+loss.weights.contrastve=...`",
+        "error[invalid-value]: `out` expects a path, but got empty text",
         " --> flag --out",
-        "help: check for a shell variable that is not set, or write `.`",
+        "help: check for a variable that is not set; for the working folder, write `.`",
     ]

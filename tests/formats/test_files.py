@@ -101,7 +101,7 @@ def test_a_base_that_no_file_can_have_is_reported(write, base):
     ] == ["a.json"]
 
 
-@pytest.mark.parametrize("text", ["!!int 0b11", "!!int 1.5", "!!float abc", "!!bool yes", "!!null x"])
+@pytest.mark.parametrize("text", ["!!int 0b11", "!!int 1.5", "!!float abc", "!!bool y", "!!null x"])
 def test_a_tag_never_leaves_a_value_of_another_type(write, text):
     assert f"is tagged `{text.split()[0]}`, but is not written as one" in report(dict, write("a.yaml", f"a: {text}"))
 

@@ -30,6 +30,7 @@ Code = Literal[
     "cannot-resume",
     "cannot-update",
     "changed-file",
+    "changed-instance",
     "cluster-unavailable",
     "conflicting-keys",
     "cycle",

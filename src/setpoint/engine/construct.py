@@ -79,6 +79,8 @@ class Constructor:
             return FAILED if contents is FAILED else value._with(contents)
         if kind not in _ATOMS and (section := self._navigator.section_for(kind, UNTYPED)):
             return self._copy_instance(value, section)
+        if isinstance(value, dict | list | set | bytearray) or kind.__name__ == "ndarray":
+            return copy.copy(value)
         return value
 
     def _make_values(self, values: dict[Any, Any]) -> dict[Any, Any]:
@@ -103,11 +105,25 @@ class Constructor:
                 values[name] = self._make(value)
                 if values[name] is FAILED:
                     failed.add(name)
-        if section.validates or failed:
-            # With a bad field left at its default, the class can still judge the others.
-            values = {name: values[name] for name in draft.passed() if name not in failed}
+        if failed:  # with a bad field left at its default, the class can still judge the others
+            values = {name: value for name, value in values.items() if name not in failed}
         if self.report.incomplete or (failed and not section.validates and _lacks_default(section, failed)):
             return FAILED
+        if not section.validates:
+            return self._build(draft, values, failed)
+        from setpoint.engine.instances.nested_models import ModelInput
+
+        given = ModelInput(self._navigator, self._make)
+        built = self._build(draft, given.of(draft, values), failed)
+        return built if built is FAILED or given.has_its_classes(built) else FAILED
+
+    def _build(self, draft: Draft, values: dict[str, Any], failed: set[str]) -> Any:
+        section = draft.section
+        for start in self._navigator.notes.rebuilt.get(draft.path, {}).values():
+            from setpoint.engine.instances.rebuilds import Rebuild
+
+            if not failed and not Rebuild(self._navigator, start, draft, values, self._make).check():
+                return FAILED
         try:
             built = section.build(values)
         except Exception as error:

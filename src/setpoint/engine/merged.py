@@ -30,12 +30,22 @@ class Move:
         self.key = key
 
 
+class Rebuilt:
+    """An instance whose fields became a section's values, although its class may have changed them."""
+
+    def __init__(self, instance: object, section: Section, at: Node) -> None:
+        self.instance = instance
+        self.section = section
+        self.at = at
+
+
 class Notes:
     """What any walk through the tree may learn. Only one stage writes to these; the next goes on in a fork.
 
     Attributes:
         traits: Those of the schema, and of the callables and subclasses that this config uses.
         may_hide_classes: A section's class may differ from what its keys alone would give.
+        rebuilt: By their keys. One with an inline field may have two.
         uncacheable: Counts the values that depend on more than their nodes, such as those of references.
         files: With `factory_results`, the answers of the outside world. All stages get the same.
     """
@@ -46,6 +56,7 @@ class Notes:
         self.traits = catalog.traits
         self.redactor = Redactor(strict=options.has_secrets, public=catalog.spelt(listed_public(options.secrets)))
         self.may_hide_classes = False
+        self.rebuilt: dict[KeyPath, dict[Section, Rebuilt]] = {}
         self.uncacheable = 0
         self.files = options.files or Files()
         self.factory_results = {} if options.factory_results is None else options.factory_results
@@ -71,6 +82,9 @@ class Notes:
             self._further_sections |= {section}
             self.traits = self._catalog.traits_with(self._further_sections)
             self.redactor.strict |= self.traits.has_secret
+
+    def note_rebuilt(self, path: KeyPath, start: Rebuilt) -> None:
+        self.rebuilt = self.rebuilt | {path: self.rebuilt.get(path, {}) | {start.section: start}}
 
     def note_chosen_class(self) -> None:
         self.may_hide_classes = True

@@ -21,7 +21,7 @@ from setpoint.engine.forms import (
     spells_container,
     targeted_of,
 )
-from setpoint.engine.merged import Merged
+from setpoint.engine.merged import Merged, Rebuilt
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.nodes import (
     QUOTED,
@@ -34,10 +34,12 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import is_computed
+from setpoint.formats.untyped import is_computed, is_switch, items_in
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import COLLECTIONS, Fields, section_for, stored_values
-from setpoint.schema.queries import class_name, descends, is_secret, markers_of, takes_class
+from setpoint.schema.own_code import classes_with_code, runs_code
+from setpoint.schema.queries import class_name, descends, is_secret, markers_of, sections_of, takes_class
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Call, Draft, Field, Section
 from setpoint.schema.shapes import CLASS_KEY, NAME, OMITTED, REQUIRED, UNTYPED, Keyed, Leaf, Shape, Targeted, unmarked
 from setpoint.values.bases import Tagged, TargetBase
@@ -135,7 +137,10 @@ class Navigator:
             index = index_in(node, key)
             if index is None:
                 return None
-            return Cursor((*path, str(index)), node.items[index], inner)
+            item = node.items[index]
+            if is_switch(item):
+                item = items_in(node)[index]
+            return Cursor((*path, str(index)), item, inner)
         if not isinstance(node, MappingNode):
             return None
         path = (*path, key)
@@ -229,7 +234,7 @@ class Navigator:
             held = self.default(field, path)
         if held is not None and not entries:
             return held
-        below = self.mapping(held, field.shape)
+        below = self.mapping(self.for_change(held, field.shape, path), field.shape)
         if below is None:
             return MappingNode(entries, node.keys, *node.position)
         return MappingNode(below.entries | entries, node.keys, *node.position, form=below.form)
@@ -241,13 +246,13 @@ class Navigator:
         if field.factory is not None:
             if section := self.section_for(field.factory, field.shape):
                 return MappingNode({}, {}, DEFAULT, form=section)
-            return self.with_references(self._factory_result(field, path), field.shape)
+            return self.with_references(self._factory_result(field, path), field.shape, path)
         if field.default is REQUIRED:
             shape = unmarked(field.shape)
             return MappingNode({}, {}, DEFAULT, form=shape) if isinstance(shape, Section) else None
         if field.default is OMITTED:
             return None
-        return self.with_references(ValueNode(field.default, AT_DEFAULT, trusted=True), field.shape)
+        return self.with_references(ValueNode(field.default, AT_DEFAULT, trusted=True), field.shape, path)
 
     def _factory_result(self, field: Field, path: KeyPath) -> Node:
         """A factory runs once, so that every stage sees the same value."""
@@ -258,15 +263,27 @@ class Navigator:
         results = self.notes.factory_results
         if (field, path) not in results:
             try:
-                results[field, path] = ValueNode(field.factory(), AT_DEFAULT, trusted=True)
+                results[field, path] = ValueNode(self._call_factory(field), AT_DEFAULT, trusted=True)
             except Exception as error:
                 reason = self.redactor.scrub(f"{type(error).__name__}: {error}")
                 raise Fatal("invalid", f"the default of `{dotted(path)}` failed with {reason}") from None
-        return results[field, path]
+        result: Node = results[field, path]
+        return result
 
-    def with_references(self, node: Node, shape: Shape, depth: int = 0) -> Node:
+    def _call_factory(self, field: Field) -> Any:
+        assert field.factory
+        classes = classes_with_code(field.shape)
+        if not classes:
+            return field.factory()
+        from setpoint.engine.instances.factory_calls import call_watching
+
+        value, calls = call_watching(field.factory, classes, self.catalog)
+        self.notes.factory_results.update(calls.items())
+        return value
+
+    def with_references(self, node: Node, shape: Shape, path: KeyPath = ()) -> Node:
         """A Python value in which `${run:dir}` is a reference. Other text is one only if the dialect says so."""
-        if not isinstance(node, ValueNode) or type(node.value) in _NO_TEXT or depth > MAX_NESTING:
+        if not isinstance(node, ValueNode) or type(node.value) in _NO_TEXT or len(path) > MAX_NESTING:
             return node
         computes = self.options.rules.computes_defaults
         if isinstance(node.value, str | os.PathLike):
@@ -279,13 +296,18 @@ class Navigator:
         opened = self.try_open(node, shape)
         if not isinstance(opened, MappingNode | SequenceNode):
             return node
-        form, parts = self.form(shape, opened), children_of(opened)
-        made = {key: self.with_references(part, form.shape_of(key), depth + 1) for key, part in parts.items()}
-        if all(made[key] is part for key, part in parts.items()):
+        made = self._parts_with_references(opened, shape, path)
+        if all(made[key] is part for key, part in children_of(opened).items()):
             return node
         if isinstance(opened, SequenceNode):
             return SequenceNode(list(made.values()), *opened.position)
+        if isinstance(arguments := self.for_change(node, shape, path), MappingNode):
+            opened, made = arguments, self._parts_with_references(arguments, shape, path)
         return MappingNode(made, opened.keys, *opened.position, form=opened.form)
+
+    def _parts_with_references(self, opened: Node, shape: Shape, path: KeyPath) -> dict[str, Node]:
+        form, parts = self.form(shape, opened), children_of(opened)
+        return {key: self.with_references(part, form.shape_of(key), (*path, key)) for key, part in parts.items()}
 
     # Opening
 
@@ -315,6 +337,28 @@ class Navigator:
         """The node as a mapping, if it is one."""
         opened = node and self.try_open(node, shape)
         return opened if isinstance(opened, MappingNode) else None
+
+    def for_change(self, node: Node | None, shape: Shape, path: KeyPath) -> Node | None:
+        """An instance as the arguments to build it from again, where its fields may be other than those.
+
+        If they are not known, its fields stand in for them, and the last stage checks that they can.
+        """
+        if type(node) is not ValueNode or not (is_section_class(type(node.value)) and runs_code(type(node.value))):
+            return node
+        from setpoint.engine.instances.arguments import called_with, set_values
+
+        section = self.section_for(type(node.value), shape)
+        assert section is not None
+        call = self.notes.factory_results.get(id(node.value))
+        values = called_with(call, section, self.catalog) if call else None
+        if values is None:
+            values = set_values(node.value, section, self.catalog)
+            self.notes.note_rebuilt(path, Rebuilt(node.value, section, node))
+        mapping = self._mapping_of(values, node, shape, section, trusted=True)
+        for name, value in values.items():
+            if call and type(value) is dict and sections_of(section.shape_of(name)):  # the class made it a section
+                mapping.entries[name] = ValueNode(value, node)
+        return mapping
 
     def _open_value(self, node: ValueNode, shape: Shape) -> Node:
         value = node.value

@@ -17,6 +17,8 @@ from setpoint.secrets.redactor import listed_secret
 
 # For each level of subcommands: the one that was chosen, and all their names.
 Commands = tuple[tuple[str, tuple[str, ...]], ...]
+# What each default factory gave, by its field and its key. By an instance's id, the call that a factory made it with.
+FactoryResults = dict[tuple[Field, KeyPath] | int, Any]
 
 _GENERATION = 2000  # the answers in one generation of a `Cache`
 
@@ -150,7 +152,7 @@ class LoadOptions(Frozen):
     run: RunPlace | None = None
     environment: Mapping[str, str] = os.environ
     files: Files | None = None
-    factory_results: dict[tuple[Field, KeyPath], Node] | None = None
+    factory_results: FactoryResults | None = None
     cache: Cache | None = None
 
     @property

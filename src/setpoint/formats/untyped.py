@@ -1,4 +1,4 @@
-"""What a scalar is when no type is declared: YAML 1.2's core schema, and `1_000`."""
+"""What a scalar is when no type is declared: YAML 1.2's core schema, `1_000`, and PyYAML's four words for a bool."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from setpoint.diagnostics.spans import Span
-from setpoint.formats.nodes import PLAIN, QUOTED, WORD, Node, ScalarNode, TaggedNode, ValueNode
+from setpoint.formats.nodes import PLAIN, QUOTED, WORD, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 SWITCHES = frozenset(spelling for word in ("yes", "no", "on", "off") for spelling in (word, word.title(), word.upper()))
@@ -41,6 +41,13 @@ def _read_number(text: str) -> object:
 
 
 def read_untyped(node: ScalarNode) -> object:
+    if node.text in SWITCHES and is_switch(node):
+        return node.text.lower() in ("yes", "on")
+    return read_key(node)
+
+
+def read_key(node: ScalarNode) -> object:
+    """As `read_untyped`, for a name: `no` and `on` are words."""
     text = node.text
     if node.style == QUOTED:
         return text
@@ -52,6 +59,32 @@ def read_untyped(node: ScalarNode) -> object:
         if node.style == WORD and is_quoted(text):
             return text[1:-1]
     return read_plain(text)
+
+
+def is_switch(node: Node) -> bool:
+    """Whether it is an unquoted `yes`, `no`, `on` or `off`. A dialect with its own scalars decides for itself."""
+    return type(node) is ScalarNode and node.text in SWITCHES and node.style != QUOTED and not node.source.scalars
+
+
+def as_text(node: Node) -> Node:
+    """A switch as the word that it also is. Any other node is itself."""
+    if isinstance(node, ScalarNode) and is_switch(node):
+        return ScalarNode(node.text, QUOTED, *node.position)
+    return node
+
+
+def items_in(sequence: SequenceNode) -> list[Node]:
+    """Its items. Among other words, as in `[en, no, de]`, a switch is a word too."""
+    items = sequence.items
+    if any(map(is_switch, items)) and any(map(_is_word, items)):
+        return list(map(as_text, items))
+    return items
+
+
+def _is_word(node: Node) -> bool:
+    if isinstance(node, ScalarNode):
+        return isinstance(read_untyped(node), str) and not is_computed(node)
+    return isinstance(node, ValueNode) and isinstance(node.value, str)
 
 
 def is_quoted(word: str) -> bool:

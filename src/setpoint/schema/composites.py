@@ -18,8 +18,14 @@ from setpoint.values.markers import Secret
 def union(members: list[Shape]) -> Shape:
     """Sections that a `Literal` field tells apart become one member, their `Variants`."""
     is_nullable = any(isinstance(member, Nullable) for member in members)
-    members = _with_variants([_not_null(member) for member in members])
+    declared = [_not_null(member) for member in members]
+    members = _with_variants(declared)
     shape = members[0] if len(members) == 1 else Either(members)
+    if "pydantic" in sys.modules:
+        from setpoint.schema.discriminators import tags_of
+
+        if tags := tags_of(declared):
+            shape = marked(shape, [tags])
     if is_nullable:
         return nullable(shape)
     return shape
@@ -34,7 +40,7 @@ def _not_null(shape: Shape) -> Shape:
 def _with_variants(members: list[Shape]) -> list[Shape]:
     grouped = [member for member in members if _only_sections(member)]
     sections = list(dict.fromkeys(section for member in grouped for section in sections_of(member)))
-    if len(sections) < 2:
+    if len(grouped) < 2 or len(sections) < 2:
         return members
     variants = _variants(sections)
     if variants is None:

@@ -56,6 +56,7 @@ class Section(Shape):
         self.inline: Field | None = None  # the field that takes the keys which no other does
         self.parts: tuple[Section, ...] = ()  # the classes whose fields it joins. Its object is a tuple of theirs.
         self.validates = False  # its class checks every field itself, and fills in the defaults
+        self.as_data: Callable[[dict[str, Any]], Any] | None = None  # the values, as a model around it takes them
         # Brings the class's other ways of being written to a mapping of its fields, and leaves such a mapping as it is.
         # Its second argument opens a Python container or a word such as `[1, 2]`.
         self.respell: Callable[[Node, Callable[[Node], Node]], Node] | None = None
@@ -241,5 +242,5 @@ class Draft:
         """The fields that the class is given. One that fills in its own defaults can tell which were not set."""
         if not self.section.validates:
             return list(self.values)
-        given = self.node.entries
-        return [name for name, value in self.values.items() if name in given or type(value) is Draft]
+        given, fields = self.node.entries, self.section.fields
+        return [name for name in self.values if name in given or name not in fields or fields[name].default is REQUIRED]

@@ -13,7 +13,7 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import read_source
 from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, SequenceNode
-from setpoint.formats.untyped import is_blank, read_untyped
+from setpoint.formats.untyped import is_blank, read_key
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.tuned.datatypes import datatype, type_condition, type_selector
 from setpoint.tuned.model import Condition, Equals, Row, Selector, Table, arch_key
@@ -79,7 +79,7 @@ class _Reader:
 
     def _check_format(self, node: Node | None) -> None:
         """Comes first, since the rest of a later format would only give misleading errors."""
-        number = read_untyped(node) if isinstance(node, ScalarNode) else None
+        number = read_key(node) if isinstance(node, ScalarNode) else None
         if type(number) is int and number > FORMAT:
             message = f"this table has format {number}, and this version of setpoint reads up to format {FORMAT}"
             raise Fatal("newer-format", message, node, "upgrade setpoint")
@@ -177,10 +177,10 @@ class _Reader:
         elif not typed and node.style == PLAIN and node.text.lower() in _AMBIGUOUS:
             remedy = "write `true`, `false` or `null`, or quote the text"
             self.report.warn("ambiguous-word", f"`{node.text}` is read as text", node, remedy)
-        return read_untyped(node)
+        return read_key(node)  # the type of the field that takes it decides what `no` is
 
     def _name(self, node: Node | None) -> str:
-        if isinstance(node, ScalarNode) and read_untyped(node) is not None and arch_key(node.text):
+        if isinstance(node, ScalarNode) and read_key(node) is not None and arch_key(node.text):
             return node.text
         if node:
             remedy = "give one name, such as `gfx90a`, or `unknown` for hardware that the table does not know"

@@ -160,13 +160,13 @@ WORDS = r"""
 @pytest.mark.slow
 @pytest.mark.parametrize("text", [*lines(WORDS), "", " 1 ", "a  b", "[ 1 , a b ]", "{ a : 1 }", "\\ a\\ "])
 def test_a_value_in_an_override(text):
-    ours, theirs = both({"config.yaml": "n: 3\nv: 0\n"}, [f"v={text}"])
+    ours, theirs = both({"config.yaml": "n: 3\nv: null\n"}, [f"v={text}"])
     assert ours[1] == theirs[1]
 
 
 @pytest.mark.parametrize("text", ["a=b", "a#b", "é", "http://host/?a=1&b=2"])
 def test_harmless_text_that_hydra_refuses_is_accepted(text):
-    ours, theirs = both({"config.yaml": "v: 0\n"}, [f"v={text}"])
+    ours, theirs = both({"config.yaml": "v: null\n"}, [f"v={text}"])
     assert (ours[1], theirs[1]) == (canonical({"v": text}), FAILS)
 
 

@@ -27,7 +27,11 @@ class Cosine:
         (Linear | Cosine, None, "{slope: 3, typo: 1}", Linear(3), ["unknown-key"]),
         (Linear | Cosine, None, "{cycles: 3, typo: 1}", Cosine(3), ["unknown-key"]),
         (int | Path, 0, '"100"', Path("100"), []),
-        (bool | str, "", "no", "no", ["ambiguous-word"]),
+        (str | bool, "", "no", False, []),
+        (bool | Literal["no", "steps"], False, "no", "no", []),
+        (Path | str, "", "on", "on", []),
+        (list[bool | str], None, "[no, yes]", [False, True], []),
+        (list[bool | str], None, "[no, de]", ["no", "de"], []),
         (bool | str, "", '"no"', "no", []),
     ],
 )

@@ -42,9 +42,9 @@ def test_a_targets_flags_are_held_to_its_signature(write, schema):
     assert (target.name, target.amp, target.loose) == ("[INST]", True, True)
 
 
-def test_a_switch_word_for_an_untyped_argument_is_doubted():
+def test_a_switch_word_for_an_untyped_argument_is_a_bool():
     run = load(Resolved[Plain], overrides=["t.loose=off"])
-    assert (run.value.t.loose, [warning.code for warning in run.warnings]) == ("off", ["ambiguous-word"])
+    assert (run.value.t.loose, [warning.code for warning in run.warnings]) == (False, [])
 
 
 def test_positional_arguments_that_the_new_target_cannot_take_are_dropped(write):

@@ -75,7 +75,7 @@ IN_FLAGS = [
     (list[int], "", []),
     (int | list[int], "1,2", [1, 2]),
     (Any, "None", None),
-    (Any, "no", "no"),
+    (Any, "no", False),
 ]
 
 
@@ -152,13 +152,12 @@ def test_a_default_of_none_makes_a_field_optional():
     assert setpoint.load(make_dataclass("Holder", [("x", int, None)]), overrides=["x=None"]).x is None
 
 
-@pytest.mark.parametrize(("word", "other"), [("yes", "true"), ("Off", "false"), ("None", "null")])
-def test_untyped_words_are_text_with_a_warning(write, word, other):
-    run = setpoint.load(setpoint.Resolved[dict], write("a.yaml", f"x: {word}"))
-    assert run.value == {"x": word}
+def test_an_untyped_none_is_text_with_a_warning(write):
+    run = setpoint.load(setpoint.Resolved[dict], write("a.yaml", "x: None"))
+    assert run.value == {"x": "None"}
     assert [str(warning) for warning in run.warnings] == [
-        f"warning[ambiguous-word]: `x` is read as the text `{word}`\n --> a.yaml:1:4\n1 | x: {word}\n"
-        f'  |    {"^" * len(word)}\nhelp: write `{other}` if that is meant, and otherwise `"{word}"`'
+        "warning[ambiguous-word]: `x` is read as the text `None`\n --> a.yaml:1:4\n1 | x: None\n"
+        '  |    ^^^^\nhelp: write `null` if that is meant, and otherwise `"None"`'
     ]
 
 

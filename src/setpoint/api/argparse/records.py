@@ -15,14 +15,15 @@ from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT, Source, Span
 from setpoint.engine.construct import Constructor
 from setpoint.engine.loader import Loader
+from setpoint.engine.options import FactoryResults
 from setpoint.engine.parts import decode_part
 from setpoint.engine.result import Decoded, Result
 from setpoint.formats.edits import REPLACE, Edit
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
-from setpoint.schema.sections import Draft, Field, Section
+from setpoint.schema.sections import Draft, Section
 from setpoint.schema.shapes import FAILED, UNTYPED
 
 _ABSENT = "absent:"
@@ -31,7 +32,7 @@ _ABSENT = "absent:"
 class Replay:
     """Lets `from_namespace` see what `parse_args` saw, though files, the folder or the clock have changed since."""
 
-    def __init__(self, factory_results: Mapping[tuple[Field, KeyPath], Node] | None = None) -> None:
+    def __init__(self, factory_results: FactoryResults | None = None) -> None:
         self.factory_results = dict(factory_results or {})
         self._files = Files()
         self._answers: dict[tuple[int, str, int], Any] = {}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeGuard
+from typing import Any
 
+from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.forms import untyped_value
+from setpoint.engine.forms import given_value, untyped_value
 from setpoint.formats.nodes import (
-    PLAIN,
     QUOTED,
     WORD,
     KeyPath,
@@ -19,15 +19,16 @@ from setpoint.formats.nodes import (
     SequenceNode,
     TaggedNode,
     ValueNode,
+    dotted,
 )
-from setpoint.formats.untyped import SWITCHES, is_quoted
-from setpoint.schema.codecs.basic import BASIC, BOOL, STR
+from setpoint.formats.untyped import is_null, is_quoted, is_switch
+from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.codecs.choices import format_choice
-from setpoint.schema.encoder import Fields
+from setpoint.schema.encoder import Encoder, Fields
 from setpoint.schema.queries import descends, is_secret, sections_of
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Draft, Section, Variants
-from setpoint.schema.shapes import FAILED, UNTYPED, Either, Items, Keyed, Leaf, Shape, Targeted
+from setpoint.schema.shapes import CLASS_KEY, FAILED, UNTYPED, Either, Items, Keyed, Leaf, Marked, Shape, Targeted
 
 # How naturally a node is a value of a member. Members are tried from the highest down.
 _ONLY_IF_NO_OTHER, _CONVERTIBLE, _OWN_KIND, _SUBCLASS, _OWN_CLASS = range(5)
@@ -44,7 +45,8 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     if is_secret(shape):
         context.merger.mark_secret(node, path)
     opened = _opened(context, node, shape)
-    affinities = {member: _affinity(opened, member) for member in shape.members}
+    looks_like = _looks_like(opened, shape)
+    affinities = {member: _affinity(opened, looks_like, member) for member in shape.members}
 
     tolerated: list[_Attempt] = []  # with unknown keys that are only warned of; a later member may know more keys
     complaints: list[_Attempt] = []  # a member of the node's own kind has the precise one
@@ -53,8 +55,6 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
             break  # as plain data, the misspelt key would pass unseen
         trial = context.trial()
         value = trial.decode(_offered(node, opened, member), member, path)
-        if member is STR and BOOL in shape.members and value in SWITCHES and _is_unquoted(node):
-            trial.mistakes.ambiguous(node, path)
         attempt = _Attempt(value, trial.report.causes())
         if not trial.report.failed():
             if not _has_unknown_key(attempt):
@@ -72,16 +72,38 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     return best.value
 
 
+def picked_member(context: Decoding, node: Node, shape: Marked, path: KeyPath) -> Shape | None:
+    """What to decode a marked node as. None once it is reported that its discriminator picks no member."""
+    from setpoint.schema.discriminators import discriminator_of
+
+    discriminator = discriminator_of(shape)
+    if discriminator is None or is_null(node):
+        return shape.inner
+    opened = context.merger.try_open(node, shape)
+    if isinstance(opened, MappingNode) and (opened.form or CLASS_KEY in opened.entries):
+        return shape.inner  # a default, an instance or a key has settled it
+    function, members = discriminator
+    trial = context.trial()
+    data = trial.decode(opened, UNTYPED, path)
+    if trial.report.failed():
+        return shape.inner
+    remedy = f"its discriminator must give {listed(members, 'or')}"
+    try:
+        tag = function(Encoder(context.merger.catalog, masks=False).encode(data, UNTYPED))
+        member = members.get(tag)
+    except Exception as error:
+        member, remedy = None, context.redactor.scrub(f"its discriminator raised {type(error).__name__}: {error}")
+    if member is None:
+        context.report.error("invalid-value", f"`{dotted(path)}` is none of `{shape.name}`", node, remedy)
+    return member
+
+
 def _best(attempts: list[_Attempt]) -> _Attempt:
     return min(attempts, key=lambda attempt: len(attempt.findings))
 
 
 def _has_unknown_key(attempt: _Attempt) -> bool:
     return any(finding.code == "unknown-key" for finding in attempt.findings)
-
-
-def _is_unquoted(node: Node) -> TypeGuard[ScalarNode]:
-    return type(node) is ScalarNode and node.style == PLAIN
 
 
 def _opened(context: Decoding, node: Node, shape: Either) -> Node:
@@ -105,8 +127,20 @@ def _offered(node: Node, opened: Node, member: Shape) -> Node:
     return opened
 
 
-def _affinity(node: Node, member: Shape) -> int:
-    value, section = untyped_value(node), None
+def _looks_like(node: Node, shape: Either) -> object:
+    """`no` is a bool where the union has one, unless the word is itself one of the choices."""
+    if not is_switch(node):
+        return untyped_value(node)
+    word = given_value(node)
+    leaves = [option for option in shape.alternatives() if isinstance(option, Leaf)]
+    is_choice = any(leaf.choices and _is_value_of(leaf, word) for leaf in leaves)
+    if is_choice or not any(_is_value_of(leaf, untyped_value(node)) for leaf in leaves):
+        return word
+    return untyped_value(node)
+
+
+def _affinity(node: Node, value: object, member: Shape) -> int:
+    section = None
     if isinstance(node, MappingNode):
         value, section = {}, node.form
     elif isinstance(node, SequenceNode | TaggedNode):

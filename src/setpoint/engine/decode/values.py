@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from enum import Enum
 from typing import Any
 
@@ -10,6 +11,7 @@ from setpoint.diagnostics.report import NotAllowed
 from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.decode.context import Decoding
 from setpoint.engine.decode.sections import broken_bounds, decode_section
+from setpoint.engine.decode.unions import picked_member
 from setpoint.engine.forms import given_value
 from setpoint.formats.nodes import (
     PLAIN,
@@ -23,7 +25,7 @@ from setpoint.formats.nodes import (
     TaggedNode,
     ValueNode,
 )
-from setpoint.formats.untyped import NULLS, SWITCHES, is_blank, is_computed, is_null, is_quoted, read_untyped
+from setpoint.formats.untyped import NULLS, is_blank, is_computed, is_null, is_quoted, items_in, read_key, read_untyped
 from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.encoder import as_scalar
 from setpoint.schema.sections import Draft
@@ -48,8 +50,6 @@ from setpoint.values.bases import Tagged, is_subclass
 from setpoint.values.config import Config, placed
 from setpoint.values.trees import contains, spell
 
-_AMBIGUOUS = SWITCHES | {"None"}
-
 
 def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any:
     if type(node) is ScalarNode:
@@ -65,8 +65,8 @@ def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any
     else:
         return _decode_leaf_data(context, node, leaf, path)
 
-    if not text and leaf.is_path and node.source.rank >= ENVIRONMENT:
-        context.mistakes.empty_path(node, path)
+    if not text and leaf.is_path and not _is_written_as_empty(node):
+        return context.mistakes.empty_path(node, path)
     try:
         value = leaf.parse(text)
     except Exception as error:
@@ -74,6 +74,13 @@ def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any
     if type(value) not in BASIC and not isinstance(value, Enum | os.PathLike):
         context.merger.notes.uncacheable += 1  # the program may change the object in place
     return value
+
+
+def _is_written_as_empty(node: Node) -> bool:
+    """Whether a file or the program says `""`. In a flag or from a reference, it is a variable that was not set."""
+    if isinstance(node, ValueNode):
+        return not node.line
+    return isinstance(node, ScalarNode) and node.style == QUOTED and node.source.rank < ENVIRONMENT
 
 
 def _decode_leaf_data(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any:
@@ -111,13 +118,11 @@ def decode_named(context: Decoding, node: Node, shape: Named, path: KeyPath) -> 
 
 def decode_untyped(context: Decoding, node: Node, shape: Shape, path: KeyPath) -> Any:
     if type(node) is ScalarNode and node.style != WORD:
-        if node.style == PLAIN and node.text in _AMBIGUOUS and not node.source.scalars:
-            context.mistakes.ambiguous(node, path)
+        if node.style == PLAIN and node.text == "None" and not node.source.scalars:
+            context.mistakes.none_as_text(node, path)
         return read_untyped(node)
     if type(node) is ValueNode and not isinstance(node.value, dict | list | Draft):
         return node.value
-    if context.in_target and type(node) is ScalarNode and node.text in SWITCHES and not node.source.scalars:
-        context.mistakes.ambiguous(node, path)  # many callables take a bool without saying so
 
     opened = node if type(node) is MappingNode else context.opened(node, shape, path)
     if isinstance(opened, MappingNode):
@@ -157,7 +162,8 @@ def decode_marked(context: Decoding, node: Node, shape: Marked, path: KeyPath) -
     if shape.secret:
         context.merger.mark_secret(node, path)
     errors = context.report.errors
-    value = context.decode(node, shape.inner, path)
+    inner = picked_member(context, node, shape, path) if "pydantic" in sys.modules else shape.inner
+    value = FAILED if inner is None else context.decode(node, inner, path)
     if value is FAILED or value is None or context.report.errors > errors or node.source.name == "default":
         return value
     if broken := broken_bounds(shape, value):
@@ -180,7 +186,8 @@ def decode_items(context: Decoding, node: Node, shape: Items, path: KeyPath) -> 
         return context.mistakes.wrong_length(opened, shape, path)
 
     items = []
-    for index, item in enumerate(opened.items):
+    written = opened.items if type(shape.item) is Leaf or shape.fixed else items_in(opened)
+    for index, item in enumerate(written):
         if shape.names and given_value(item) is REQUIRED:
             at = MappingNode({}, {}, *opened.position)
             items.append(context.mistakes.missing(at, (*path, shape.names[index]), shapes[index]))
@@ -204,7 +211,7 @@ def decode_keyed(context: Decoding, node: Node, shape: Keyed, path: KeyPath) -> 
     for text, item in mapping.entries.items():
         name = mapping.keys.get(text) or ScalarNode(text, WORD, item.source)
         if shape.key is UNTYPED and type(name) is ScalarNode:
-            key = read_untyped(name)
+            key = read_key(name)
         else:
             key = _decode_key(context, name, shape.key, path)
         if spellings.setdefault(key, text) != text and key is not FAILED:

@@ -137,7 +137,7 @@ def _allowed_class(notes: Notes, name: str, declared: list[Section]) -> object:
 
 def _defaults_of(section: Section, navigator: Navigator, path: KeyPath, shape: Shape) -> MappingNode:
     """The field's own default counts only if it is of this class."""
-    default = navigator.mapping(navigator.default_at(path), shape)
+    default = navigator.mapping(navigator.for_change(navigator.default_at(path), shape, path), shape)
     if default is None or declared_form(shape, default) is not section:
         return MappingNode({}, {}, DEFAULT, form=section)
     return MappingNode(default.entries, default.keys, *default.position, form=section)

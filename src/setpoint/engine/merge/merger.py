@@ -263,7 +263,7 @@ class Merger(Navigator):
         """A copy of the mapping that `new` merges into, placed at `new`."""
         if old is None and shape is UNTYPED and new.form is None:
             return MappingNode({}, {}, *new.position)
-        below = self.mapping(old, shape)
+        below = self.mapping(self.for_change(old, shape, path), shape)
         if below is None:
             below = MappingNode({}, {}, DEFAULT)
             if old is not None:

@@ -34,7 +34,7 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import SWITCHES, is_computed, is_null
+from setpoint.formats.untyped import as_text, is_computed, is_null, is_switch
 from setpoint.schema.codecs.basic import BOOL_WORDS
 from setpoint.schema.queries import is_bool, named_tuple_of
 from setpoint.schema.sections import Section
@@ -86,7 +86,7 @@ class _Editor:
             return self._arrive(place)
         if isinstance(node, TaggedNode):
             return TaggedNode(node.tag, self.descend(Cursor(path, node.node, shape), rest))
-        container = self._content(place)
+        container = self._content(place._replace(node=self.merger.for_change(node, shape, path)))
         if container is None and named_tuple_of(shape):
             container = self.merger.merge(node, MappingNode({}, {}, DEFAULT), shape, path)
         if isinstance(container, SequenceNode):
@@ -287,7 +287,7 @@ class _Editor:
         if not isinstance(form, Section) or key not in form.fields:
             return
         default = None
-        defaults = merger.mapping(merger.default_at(path[:-1]), form)
+        defaults = merger.mapping(merger.for_change(merger.default_at(path[:-1]), form, path[:-1]), form)
         if defaults and merger.form(form, defaults) is form:
             default = defaults.entries.get(key)
         default = default or merger.default(form.fields[key], path)
@@ -307,8 +307,8 @@ class _Editor:
         only_bool = isinstance(held, bool)
         may_be_bool = only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS)
         self._check_switch(value, path, may_be_bool=may_be_bool, only_bool=only_bool)
-        if only_bool and isinstance(value, ScalarNode) and value.style == WORD and value.text in SWITCHES:
-            return ScalarNode(str(BOOL_WORDS[value.text.lower()]), WORD, *value.position)
+        if isinstance(held, str) and not is_computed(current) and is_switch(value):
+            return as_text(value)
         if self.edit.action == SET and isinstance(value, ScalarNode):
             self._check_keys(current, self.merger.try_open(value, UNTYPED), path)
         return value

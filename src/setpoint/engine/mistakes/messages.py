@@ -124,17 +124,15 @@ class Mistakes:
         self.report.error("unreadable-type", message, node, shape.reason or remedy)
         return FAILED
 
-    def ambiguous(self, node: ScalarNode, path: KeyPath) -> None:
-        if self.redactor.covers(path):
-            return
-        word = node.text
-        other = {"none": "null", "yes": "true", "on": "true"}.get(word.lower(), "false")
-        message = f"`{dotted(path)}` is read as the text `{word}`"
-        self.report.warn("ambiguous-word", message, node, f'write `{other}` if that is meant, and otherwise `"{word}"`')
+    def none_as_text(self, node: ScalarNode, path: KeyPath) -> None:
+        if not self.redactor.covers(path):
+            message = f"`{dotted(path)}` is read as the text `None`"
+            self.report.warn("ambiguous-word", message, node, 'write `null` if that is meant, and otherwise `"None"`')
 
-    def empty_path(self, node: Node, path: KeyPath) -> None:
-        message = f"`{dotted(path)}` is empty, which as a path is the working folder"
-        self.report.warn("doubtful-value", message, node, "check for a shell variable that is not set, or write `.`")
+    def empty_path(self, node: Node, path: KeyPath) -> Any:
+        remedy = "check for a variable that is not set; for the working folder, write `.`"
+        self.report.error("invalid-value", f"`{dotted(path)}` expects a path, but got empty text", node, remedy)
+        return FAILED
 
     def commented_out(self, node: Node, path: KeyPath) -> None:
         rest = (node.source.line(node.line) or "")[node.column - 1 :].split()

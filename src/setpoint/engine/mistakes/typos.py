@@ -1,13 +1,10 @@
-"""Warnings for overrides that can be read, but are probably mistyped.
-
-No message quotes a value, since which values are secret is not yet known while overrides apply.
-"""
+"""Refuses an override that could be read as text or as a new key, but cannot be meant so."""
 
 from __future__ import annotations
 
 import re
 
-from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.hints import closest, fold, shortened
 from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.forms import untyped_value
 from setpoint.engine.navigation import Cursor, Navigator
@@ -24,12 +21,13 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import is_computed, is_quoted, read_untyped
-from setpoint.schema.codecs.basic import STR
+from setpoint.formats.untyped import is_computed, is_quoted, read_plain, read_untyped
+from setpoint.schema.codecs.basic import BOOL_WORDS, STR
 from setpoint.schema.shapes import ANY_LIST, UNTYPED, Items, Keyed, Leaf, Shape
 
 _PAIRS = (("[", "]"), ("{", "}"), ("(", ")"))
-_AS_TEXT = "if it is meant as text, put it in quotes, inside the shell's own"
+_NAME_KEYS = ("_target_", "class_path", "type", "name", "kind")
+_MEANINGFUL_LETTERS = "kmbgeol"  # a unit, an exponent, or a digit's look-alike: `5k` and `1O` are no 5 and no 1
 
 
 class Typos:
@@ -66,7 +64,10 @@ class Typos:
             return
         above = navigator.try_open(new, shape)
         if isinstance(above, ScalarNode) and shape is UNTYPED and _is_bare_text(above):
-            self._check_kind(below, above, path)
+            if isinstance(below, MappingNode):
+                self._check_section(below, above, path)
+            else:
+                self._check_kind(below, above, path)
         elif isinstance(below, MappingNode) and isinstance(above, MappingNode):
             self._check_entries(below, above, shape, path)
 
@@ -92,9 +93,9 @@ class Typos:
             return
         near = next((key for key in mapping.entries if is_misspelling(path[-1], key)), None)
         if near is not None and not self._is_secret(path[:-1]):
-            message = f"`{dotted(path)}` is a new key, and `{dotted((*path[:-1], near))}` keeps its value"
-            remedy = f"did you mean `{near}`? If not, write `+{dotted(self.edit.path)}=...`"
-            self.navigator.report.warn("doubtful-value", message, at or self.edit.at, remedy)
+            message = f"`{dotted(path[:-1])}` has no key `{path[-1]}`"
+            remedy = f"did you mean `{near}`? If not, to add the key, write `+{dotted(self.edit.path)}=...`"
+            self.navigator.report.error("unknown-key", message, at or self.edit.at, remedy)
 
     def _is_secret(self, path: KeyPath) -> bool:
         """Whether output would mask the dict's keys."""
@@ -121,17 +122,80 @@ class Typos:
                 problem = f"its `{closer}` is never opened"
             else:
                 continue
-            remedy = f"balance the brackets, and keep the shell from splitting the value at a space; {_AS_TEXT}"
-            self.navigator.report.warn("doubtful-value", f"`{dotted(path)}` is given text, as {problem}", new, remedy)
+            whole = text + closer * unclosed if unclosed > 0 else opener * -unclosed + text
+            remedy = f"write {self._spelt(path, new, whole)}, and keep the shell from splitting it at a space"
+            message = f"the value of `{dotted(path)}` is not well formed: {problem}"
+            self.navigator.report.error("invalid-value", message, new, f"{remedy}; {self._as_text(path, new)}")
             return True
         return False
 
     def _check_kind(self, old: Node, new: ScalarNode, path: KeyPath) -> None:
-        if (kind := _kind(old)) and new.text != "auto":  # Lightning and DeepSpeed take that word for either kind
-            message = f"`{dotted(path)}` was {kind}, but is given {'text' if new.text else 'empty text'}"
-            remedy = "write `true` or `false`" if kind == "a bool" else "check the number"
-            notes = [f"the earlier value is from {old.origin}"]
-            self.navigator.report.warn("doubtful-value", message, new, f"{remedy}; {_AS_TEXT}", notes)
+        kind = _kind(old)
+        if kind is None or new.text == "auto":  # Lightning and DeepSpeed take that word for either kind
+            return
+        message = f"`{dotted(path)}` was {kind}, but is given {'text' if new.text else 'empty text'}"
+        meant = _meant_bool(new.text) if kind == "a bool" else _meant_number(new.text)
+        notes = [f"the earlier value is from {old.origin}"]
+        if _is_name(new.text):
+            self.navigator.report.warn("doubtful-value", message, new, self._as_text(path, new), notes)
+            return
+        remedy = "write `true` or `false`" if kind == "a bool" else "write a number"
+        if meant and self._may_quote(path, new):
+            remedy = f"did you mean {self._spelt(path, new, meant)}? If not, {remedy}"
+        self.navigator.report.error("invalid-value", message, new, f"{remedy}; {self._as_text(path, new)}", notes)
+
+    def _check_section(self, old: MappingNode, new: ScalarNode, path: KeyPath) -> None:
+        if not old.entries:
+            return
+        message = f"`{dotted(path)}` is a section, so a word would take the place of all its settings"
+        head = next((key for name in _NAME_KEYS for key in old.entries if key.lower() == name), None)
+        if head:
+            one_key = self._spelt((*path, head), new, new.text, is_own_key=False)
+        else:
+            one_key = f"`{dotted((*path, next(iter(old.entries))))}=...`"
+        remedy = f"set one of its keys, as in {one_key}, or name a config file; {self._as_text(path, new)}"
+        self.navigator.report.error("invalid-value", message, new, remedy, [f"the section is from {old.origin}"])
+
+    # Spelling the remedy
+
+    def _may_quote(self, path: KeyPath, given: ScalarNode) -> bool:
+        """While overrides apply, it is not yet known which values the declared secrets are."""
+        redactor = self.navigator.redactor
+        return not redactor.strict and not redactor.credentials.within(path, given.text)
+
+    def _spelt(self, path: KeyPath, given: ScalarNode, value: str, *, is_own_key: bool = True) -> str:
+        """An override with a value that is made from the given one."""
+        sign = "+=" if self.edit.action == APPEND and is_own_key else "="
+        return f"`{dotted(path)}{sign}{shortened(value) if self._may_quote(path, given) else '...'}`"
+
+    def _as_text(self, path: KeyPath, given: ScalarNode) -> str:
+        is_simple = self._may_quote(path, given) and not set(given.text).intersection("'\"$`\\")
+        text = shortened(given.text) if is_simple else "..."
+        return f"if it is meant as text, quote it inside the shell's own quotes: `\"'{text}'\"`"
+
+
+def _is_name(text: str) -> bool:
+    """A path, or a name such as `bf16`, `16-mixed` or `max-autotune`. No slip makes one of a bool or a number."""
+    if not re.fullmatch(r"[\w./~:@+-]+", text):
+        return "://" in text
+    return bool(re.search(r"\w[-_.][a-zA-Z]{2}|/[a-zA-Z]|[a-zA-Z]/", text) or re.fullmatch(r"[a-z]{2,4}\d+", text))
+
+
+def _meant_bool(text: str) -> str | None:
+    word = closest(text, BOOL_WORDS)
+    return word and str(BOOL_WORDS[word]).lower()
+
+
+def _meant_number(text: str) -> str | None:
+    """In YAML's spelling, or without a stray last letter."""
+    if text.lower() == "none":
+        return "null"
+    if text.lower().lstrip("+-") in ("inf", "nan"):
+        return re.sub("(?=[in])", ".", text.lower(), count=1)
+    number, last = text[:-1], text[-1:].lower()
+    if last.isalpha() and last not in _MEANINGFUL_LETTERS and type(read_plain(number)) in (int, float):
+        return number
+    return None
 
 
 def _kind(node: Node) -> str | None:

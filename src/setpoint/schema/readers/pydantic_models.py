@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import typing
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import pydantic
@@ -65,6 +66,7 @@ def read_model(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) -
     if config.get("extra") == "allow":
         section.extra = UNTYPED
     section.validates = True
+    section.as_data = itemgetter("root") if issubclass(cls, pydantic.RootModel) else partial(_by_alias, routes=routes)
     section.build = lambda values: cls(**_by_alias(values, routes))
 
 
@@ -135,6 +137,8 @@ def _placed(container: Any, path: list[Any], value: Any) -> Any:
 def _field_shape(shape: Shape, info: Any, *, is_raw: bool) -> Shape:
     """What is checked here of a field whose annotation has this shape. The model judges the rest."""
     markers = list(info.metadata)
+    if isinstance(info.discriminator, pydantic.Discriminator):
+        markers.append(info.discriminator)
     is_secret = _mentions_secret(info.annotation)
     if is_secret:
         markers.append(Secret)

@@ -1,0 +1,34 @@
+"""pydantic's callable `Discriminator`: a function that picks a union's member by its `Tag`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from setpoint.schema.shapes import Marked, Shape, wrappers
+
+
+class Tags(dict[str, Shape]):
+    """A marker on a union: its members, by their tags."""
+
+
+def _markers(shape: Shape) -> list[Any]:
+    return [marker for wrapper in wrappers(shape) if isinstance(wrapper, Marked) for marker in wrapper.markers]
+
+
+def tags_of(members: list[Shape]) -> Tags:
+    return Tags({marker.tag: member for member in members for marker in _markers(member) if _is_tag(marker)})
+
+
+def _is_tag(marker: object) -> bool:
+    return type(marker).__name__ == "Tag" and type(marker).__module__.startswith("pydantic.")
+
+
+def discriminator_of(shape: Marked) -> tuple[Callable[[Any], Any], Tags] | None:
+    """The function, which may stand in a `Field(discriminator=...)`, and the members that it picks from."""
+    for marker in shape.markers:
+        given = getattr(marker, "discriminator", None)
+        function = getattr(given, "discriminator", given)
+        if callable(function) and (tags := next((one for one in _markers(shape) if type(one) is Tags), None)):
+            return function, tags
+    return None

@@ -1,0 +1,288 @@
+"""Changing one field gives what the class gives for the same arguments with that one changed, or is refused."""
+
+import itertools
+import uuid
+from collections import defaultdict
+from dataclasses import InitVar, dataclass, field, make_dataclass
+from functools import partial
+from pathlib import Path
+
+import attrs
+import pydantic
+import pytest
+from reports import codes, report
+
+import setpoint
+from setpoint import Resolved, load
+
+
+@dataclass
+class Scales:
+    lr: float = 1.0
+    gpus: int = 1
+    decay: float = 0.0
+
+    def __post_init__(self):
+        self.lr *= self.gpus
+
+
+@dataclass(frozen=True)
+class Derives:
+    lr: float | None = None
+    gpus: int = 1
+    decay: float = 0.0
+
+    def __post_init__(self):
+        if self.lr is None:
+            object.__setattr__(self, "lr", 4.0 * self.gpus)
+
+
+@dataclass(slots=True)
+class Clamps:
+    lr: float = 100.0
+    gpus: int = 1
+    decay: float = 0.0
+
+    def __post_init__(self):
+        self.lr = min(self.lr, self.gpus)
+
+
+@dataclass
+class Forgets:
+    lr: float = 1.0
+    decay: float = 0.0
+    gpus: InitVar[int] = 1
+
+    def __post_init__(self, gpus):
+        self.lr *= gpus
+
+
+def fill(config):
+    config.lr = config.lr or 4.0 * config.gpus
+    config.seen.append("filled")
+
+
+@dataclass
+class Delegates:
+    lr: float | None = None
+    gpus: int = 1
+    decay: float = 0.0
+    seen: list[str] = field(default_factory=list)
+
+    def __post_init__(self):
+        fill(self)
+
+
+@dataclass
+class OwnInit:
+    lr: float = 1.0
+    gpus: int = 1
+    decay: float = 0.0
+
+    def __init__(self, lr=1.0, gpus=1, decay=0.0):
+        self.lr, self.gpus, self.decay = lr / gpus, gpus, decay
+
+
+@attrs.define
+class Converts:
+    gpus: int = 1
+    lr: float = attrs.Factory(lambda self: 4.0 * self.gpus, takes_self=True)
+    decay: float = attrs.field(default=0.0, converter=lambda decay: decay / 2)
+
+
+class Validates(pydantic.BaseModel):
+    lr: float = 1.0
+    gpus: int = 1
+    decay: float = 0.0
+
+    @pydantic.field_validator("lr")
+    @classmethod
+    def doubled(cls, lr):
+        return 2 * lr
+
+
+class ValidatesAfter(pydantic.BaseModel):
+    lr: float | None = None
+    gpus: int = 1
+    decay: float = 0.0
+
+    @pydantic.model_validator(mode="after")
+    def scaled(self):
+        self.lr = (self.lr or 1) * self.gpus
+        return self
+
+
+@dataclass
+class Checks:
+    lr: float = 1.0
+    gpus: int = 1
+    decay: float = 0.0
+    total: float = 0.0
+    per_gpu: float = field(init=False)
+
+    def __post_init__(self):
+        assert self.gpus > 0
+        self.lr = float(self.lr)
+        self.total = self.lr * self.gpus
+        self.per_gpu = self.lr / self.gpus
+
+
+CLASSES = [Scales, Derives, Clamps, Forgets, Delegates, OwnInit, Converts, Validates, ValidatesAfter, Checks]
+ARGUMENTS = [{}, {"gpus": 8}, {"gpus": 8, "lr": 32.0}, {"gpus": 8, "lr": 3.0, "decay": 1.0}]
+CHANGES = [{"decay": 0.5}, {"gpus": 1}, {"gpus": 2}, {"lr": 5.0}, {"lr": 5.0, "gpus": 2, "decay": 0.5}]
+
+
+def words(change, section="optim."):
+    return [f"{section}{name}={value}" for name, value in change.items()]
+
+
+def around(cls, factory):
+    return make_dataclass("Train", [("optim", cls, field(default_factory=factory))])
+
+
+@pytest.mark.parametrize("cls", CLASSES)
+def test_a_factorys_arguments_are_known(cls, write):
+    for arguments, change in itertools.product(ARGUMENTS, CHANGES):
+        schema, right = around(cls, lambda: cls(**arguments)), cls(**arguments | change)  # noqa: B023
+        run = load(Resolved[schema], overrides=words(change))
+        assert run.value.optim == right
+        assert load(schema, write("a.yaml", f"optim: {change}")).optim == right
+        assert load(schema, write("saved.yaml", setpoint.dump(run))).optim == right
+        assert load(schema, write("saved.yaml", setpoint.dump(run, changed_only=True))).optim == right
+        assert load(schema).optim == cls(**arguments)
+
+
+@pytest.mark.parametrize("cls", CLASSES)
+def test_an_instance_gives_the_right_value_or_none(cls):
+    refused = 0
+    for arguments, change in itertools.product(ARGUMENTS, CHANGES):
+        try:
+            found = load(cls, "p", presets={"p": cls(**arguments)}, overrides=words(change, ""))
+        except setpoint.ConfigError as error:
+            assert [diagnostic.code for diagnostic in error.diagnostics] == ["changed-instance"]
+            assert len(change) < 3 or cls is Delegates
+            refused += 1
+        else:
+            assert found == cls(**arguments | change), (arguments, change)
+    assert refused <= {Checks: 0, Forgets: 16, Delegates: 20}.get(cls, 12)
+
+
+def test_what_a_refusal_says():
+    assert report(Scales, "big", presets={"big": Scales(gpus=8)}, overrides=["decay=0.1"]) == (
+        "error[changed-instance]: `lr` was already changed by `Scales`, and would be changed again\n"
+        " --> flag decay\n"
+        "  the config starts from an instance in preset big, whose arguments are not known\n"
+        "help: give it too; or give the arguments as a mapping, in place of the instance"
+    )
+    schema = make_dataclass("Train", [("optim", Derives, Derives(gpus=1))])
+    assert report(schema, overrides=["optim.gpus=8"]) == (
+        "error[changed-instance]: `optim.lr` may have been derived by `Derives` from a value that has now changed\n"
+        " --> flag optim.gpus\n"
+        "  `optim` starts from an instance in default, whose arguments are not known\n"
+        "help: to derive it anew, pass `optim.lr=null`; to keep it, give it too; "
+        "or have a `default_factory` call `Derives` and change nothing afterwards"
+    )
+    assert load(schema, overrides=["optim.gpus=8", "optim.lr=null"]).optim.lr == 32
+    assert load(schema, overrides=["optim.gpus=8", "optim.lr=4"]).optim.lr == 4
+    assert load(schema, overrides=["optim.decay=1"]).optim == Derives(4, 1, 1)
+
+
+@dataclass
+class Both:
+    optim: Scales
+    spare: Derives = Derives(lr=1)
+    gpus: int = 1
+
+    def __post_init__(self):
+        self.optim.decay += self.gpus
+
+
+def test_a_factory_may_nest_its_calls_and_pass_them_by_position():
+    schema = around(Both, partial(lambda gpus: Both(Scales(2.0, gpus), gpus=3), 8))
+    assert load(schema, overrides=["optim.optim.gpus=4"]).optim == Both(Scales(2.0, 4), gpus=3)
+    assert load(schema, overrides=["optim.gpus=5"]).optim == Both(Scales(2.0, 8), gpus=5)
+    assert "__wrapped__" not in vars(Scales.__init__)
+
+
+def test_a_factory_may_give_a_subclass():
+    @dataclass
+    class Base:
+        decay: float = 0.0
+
+    @dataclass
+    class Child(Scales, Base): ...
+
+    assert load(around(Base, lambda: Child(gpus=8)), overrides=["optim.decay=1"]).optim.lr == 8
+
+
+def test_a_change_after_the_factorys_call_is_not_lost():
+    def made(cls):
+        config = cls(gpus=8)
+        config.decay = 3.0
+        return config
+
+    assert load(around(Checks, lambda: made(Checks)), overrides=["optim.lr=2"]).optim == Checks(2, 8, 3)
+    assert codes(around(Scales, lambda: made(Scales)), overrides=["optim.gpus=2"]) == ["changed-instance"]
+
+
+def test_removing_an_override_brings_the_argument_back():
+    assert load(around(Scales, lambda: Scales(2.0, 8)), overrides=["optim.lr=5", "~optim.lr"]).optim.lr == 16
+
+
+def test_a_value_that_an_outer_class_fills_in_is_not_left_stale():
+    @dataclass
+    class Model:
+        vocab: int | None = None
+        width: int = 8
+
+    @dataclass
+    class Train:
+        model: Model = field(default_factory=Model)
+        tokens: int = 100
+
+        def __post_init__(self):
+            self.model.vocab = self.model.vocab or self.tokens
+
+    assert load(Train, default=Train(), overrides=["model.width=4"]).model == Model(100, 4)
+    assert codes(Train, default=Train(), overrides=["tokens=5"]) == ["changed-instance"]
+    assert load(Train, default=Train(Model(7)), overrides=["tokens=5"]).model.vocab == 7
+
+
+def test_a_value_that_is_made_anew_each_time_is_no_doubt_unless_it_grows():
+    @dataclass
+    class Run:
+        id: str = ""
+        name: str = "run"
+        grows: bool = False
+
+        def __post_init__(self):
+            self.id = uuid.uuid4().hex
+            self.name += self.id * self.grows
+
+    assert load(Run, default=Run(), overrides=["name=a"]).name == "a"
+    assert codes(Run, default=Run(grows=True), overrides=["id=a"]) == ["changed-instance"]
+
+
+def test_a_class_is_not_tried_on_a_default_that_it_only_reads(tmp_path):
+    @dataclass
+    class Run:
+        out: Path = tmp_path / "never"
+        steps: int = 1
+
+        def __post_init__(self):
+            self.out.mkdir(exist_ok=True)
+
+    assert load(Run, default=Run(tmp_path / "mine"), overrides=["steps=2"]).steps == 2
+    assert not (tmp_path / "never").exists()
+
+
+def test_post_init_changes_no_default_of_another_kind_of_container():
+    @dataclass
+    class Run:
+        counts: dict
+
+        def __post_init__(self):
+            self.counts["runs"] += 1
+
+    preset = Run(defaultdict(int))
+    assert load(Run, default=preset).counts is not preset.counts
