@@ -124,9 +124,7 @@ def test_bad_yaml_fails_the_scepter_example(write):
 
 
 @pytest.mark.parametrize("keyword", ["cfg_file", "cfg_dict", "parser_ins"])
-def test_scepters_keywords_are_keys_with_a_warning(keyword, recwarn):
+def test_scepters_keywords_are_refused(keyword):
     assert Config({keyword: 1}, load=True).copy() == {keyword: 1, "load": True}
-    assert not recwarn
-    with pytest.warns(UserWarning, match=r"setpoint\.scepter\.Config") as caught:
-        assert Config(**{keyword: "run.yaml"}) == {keyword: "run.yaml"}
-    assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match=r"setpoint\.scepter\.Config"):
+        Config(**{keyword: "run.yaml"})

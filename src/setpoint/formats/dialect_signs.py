@@ -51,9 +51,9 @@ def warn_of_dialect(root: MappingNode, fields: Collection[str], files: Files, re
     """For a file that is read in the native dialect, by a schema with these fields."""
     name = dialect_of(root.source, files)
     if name in (*DIALECT_KEYS.values(), "hydra") and (key := base_key(name)) in root.keys and key not in fields:
-        message = f"`{key}` is read as a setting, but this file seems to be {name}'s, where it names other files"
+        message = f"this file seems to be {name}'s, where `{key}` names other files, but here it would be a setting"
         remedy = "pass `hydra=True`" if name == "hydra" else f'pass `dialect="{name}"`'
-        report.warn("unfollowed-key", message, root.keys[key], f'{remedy}, or else `dialect="native"`')
+        report.skip("unfollowed-key", message, root.keys[key], f'{remedy}, or else `dialect="native"`')
 
 
 def top_keys(text: str) -> set[str]:

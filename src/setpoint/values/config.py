@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
@@ -44,11 +43,10 @@ class Config(dict[Any, Any], Holder):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
         if kwargs and (keyword := next(filter(kwargs.__contains__, _SCEPTER_KEYWORDS), None)):
-            message = (
-                f"`setpoint.Config({keyword}=...)` loads nothing: it makes a config with the key `{keyword}`. "
+            raise TypeError(
+                f"`setpoint.Config({keyword}=...)` loads nothing. "
                 "For SCEPTER's constructor use `setpoint.scepter.Config`; if the key is meant, pass a dict"
             )
-            warnings.warn(message, stacklevel=2)
         self.update(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:

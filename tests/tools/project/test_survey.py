@@ -91,13 +91,13 @@ def test_a_dialect_that_is_not_read_is_named(write, run, name, text, word):
         ("maxtext", "base_config: base.yaml\nm: {b: 3}", {"m": {"a": 1, "b": 3}, "base_config": "base.yaml"}),
     ],
 )
-def test_commands_detect_a_dialect_and_load_warns_of_it(write, run, dialect, text, expected):
+def test_commands_detect_a_dialect_and_load_asks_for_it(write, run, dialect, text, expected):
     write("base.yaml", "m: {a: 1, b: 2}")
     write("a.yaml", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     done = run("show", "a.yaml", "--format=json")
     assert (json.loads(done.stdout), done.stderr) == (expected, f"a.yaml: read as {dialect}\n")
     assert setpoint.load(dict, "a.yaml", dialect=dialect) == expected
-    assert [found.code for found in setpoint.load(setpoint.Resolved[dict], "a.yaml").warnings] == ["unfollowed-key"]
+    assert codes(dict, "a.yaml") == ["unfollowed-key"]
     assert setpoint.load(setpoint.Resolved[dict], "a.yaml", dialect="native").warnings == []
     assert codes(dict, write("gone.yaml", text.replace("base.", "no.")), dialect=dialect) == ["missing-file"]
 
