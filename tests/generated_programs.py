@@ -13,17 +13,21 @@ LEAVES = {
     "bool": ["False", "True"],
     "int | None": ["None", "5"],
     "int | str": ["1", "'1'", "'auto'"],
+    "Mode | str": ["'fast'", "Mode.SAFE", "'safe'", "'other'"],
+    "Word | str": ["'on'", "Word.OFF"],
+    "list[str]": ["('no',)", "['no', 'yes']", "['off', 'x']"],
+    "Annotated[str, Secret]": ["''", "'plum'"],
     "Path": ["Path('runs')", "Path('/a b')"],
     "Mode": ["Mode.FAST", "Mode.SAFE"],
     "Size": ["Size(1, 2)", "Size(3, 4)"],
     "tuple[int, ...]": ["(1,)", "()", "(2, 3)"],
     "dict[str, float]": ["{'a': 1.0, 'b': 2.0}", "{'b': 1.0, 'a': 3.0, 'c': 0.0}"],
-    "Callable": ["relu", "identity", "lambda x: x"],
+    "Callable": ["relu", "identity", "abs", "lambda x: x", "lambda x: -x"],
     "type[Mode]": ["Mode"],
-    "Any": ["None", "[1, 'x']", "(1, 2)", "Path('p')"],
+    "Any": ["None", "[1, 'x']", "(1, 2)", "Path('p')", "[relu, 'on']", "{1: 'a'}"],
 }
 SECTIONS = {
-    "Optim": ["Optim", "Adam", "Lion"],
+    "Optim": ["Optim", "Adam", "Lion", "Local"],
     "Adam | SGD": ["Adam", "SGD"],
     "SGD | Optim | None": ["SGD", "Optim", "Lion"],
 }
@@ -32,11 +36,17 @@ import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+from setpoint import Secret
 
 class Mode(enum.Enum):
     FAST = "fast"
     SAFE = "safe"
+
+class Word(str, enum.Enum):
+    ON = "on"
+    OFF = "off"
 
 class Size(NamedTuple):
     height: int
@@ -50,8 +60,12 @@ def described(value):
         return [[key, described(item)] for key, item in value.items()]
     if isinstance(value, list | tuple):
         return [type(value).__name__, *map(described, value)]
-    if type(value).__name__ in ("Train", "Optim", "Adam", "Lion", "SGD"):
+    if type(value).__name__ in ("Train", "Optim", "Adam", "Lion", "Local", "SGD"):
         return [type(value).__name__, described(vars(value))]
+    if getattr(value, "__name__", None) == "<lambda>":
+        return ["lambda", value(1)]
+    if isinstance(value, Word):  # it equals its text
+        return repr(value.value)
     return getattr(value, "__name__", None) or repr(value)
 """
 HOOKS = {"none": "", "idempotent": "self.lr = min(self.lr, 0.7)", "scaling": "self.lr = self.lr * 2"}
@@ -75,7 +89,7 @@ def _class(kind, name, base, fields, hook=""):
 
 
 def program(seed, module):
-    """The source of a module with `SCHEMA`, `PRESETS` and `train`, and a command line for it."""
+    """The source of a module with `SCHEMA`, `PRESETS`, `DEFAULT` and `train`, and a command line for it."""
     rng = random.Random(seed)
     kind = KINDS[seed % len(KINDS)]
     inner = kind if kind in KINDS[:3] else rng.choice(KINDS[:3])
@@ -85,6 +99,8 @@ def program(seed, module):
     parts = [HEAD, *(f"import {name}" for name in ("attrs", "pydantic") if name == inner)]
     parts += [_class(inner, "Optim", "", lr, hook), _class(inner, "SGD", "", lr)]
     parts += [_class(inner, "Adam", "Optim", [("eps", "float", "1e-8")]), _class(inner, "Lion", "Optim", [])]
+    local = textwrap.indent(_class(inner, "Local", "Optim", [("beta", "float", "0.9")]), "    ")
+    parts += [f"def make():\n{local}\n    return Local", "Local = make()"]
 
     def value(annotation):
         if annotation in LEAVES:
@@ -101,10 +117,16 @@ def program(seed, module):
         parts += [f"def train({parameters}):\n    return described(dict(locals()))", "SCHEMA = train"]
     else:
         parts += [_class(kind, "Train", "", fields), "def train(cfg: Train): return described(cfg)", "SCHEMA = Train"]
-    given = ", ".join(f"{name}={value(annotation)}" for name, annotation, _ in rng.sample(fields[:-1], 3))
-    parts.append(f"PRESETS = {{'big': {'Train' if kind in KINDS[:3] and rng.random() < 0.5 else 'dict'}({given})}}")
-    words = ["big"] if rng.random() < 0.8 else []
+
+    def config():
+        given = ", ".join(f"{name}={value(annotation)}" for name, annotation, _ in rng.sample(fields[:-1], 3))
+        return f"{'Train' if kind in KINDS[:3] and rng.random() < 0.5 else 'dict'}({given})"
+
+    parts += [f"PRESETS = {{'big': {config()}}}", f"DEFAULT = {config() if rng.random() < 0.5 else None}"]
+    words = ["big"] if rng.random() < 0.6 else []
     for name, annotation, _ in fields:
         if annotation in SECTIONS and rng.random() < 0.4:
-            words += rng.sample([f"{name}._target_={module}.{rng.choice(SECTIONS[annotation])}", f"{name}.lr=0.3"], 2)
+            words += rng.sample(
+                [f"{name}._target_={module}.{rng.choice(SECTIONS[annotation][:3])}", f"{name}.lr=0.3"], 2
+            )
     return "\n\n".join(parts) + "\n", words

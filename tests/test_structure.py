@@ -15,6 +15,7 @@ SOURCE = Path(setpoint.__file__).parent
 LOADED_ON_FIRST_USE = {
     "engine.given_texts",
     "engine.interpolation.interpolator",
+    "engine.left_out",
     "engine.merge.renames",
     "engine.merge.secret_keys",
     "engine.mistakes.messages",

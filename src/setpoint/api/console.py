@@ -21,9 +21,11 @@ from setpoint.engine.options import Commands
 from setpoint.engine.parts import hidden_part
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
+from setpoint.formats.files import NATIVE_TEXT
 from setpoint.formats.nodes import KeyPath, dotted, is_within
 from setpoint.output import yaml_text
 from setpoint.output.explanation import derivation, explanation, shown
+from setpoint.schema.encoder import texts_of
 from setpoint.schema.shapes import OMITTED, UNTYPED
 from setpoint.values.trees import leaves
 
@@ -73,7 +75,9 @@ def _keys_help(loader: Loader, request: Request, topic: str) -> str:
 
 def config_text(snapshot: Snapshot, *, origins: bool = True) -> str:
     data = snapshot.data if snapshot.is_raw else yaml_text.literal(snapshot.data)
-    return yaml_text.document(data, (lambda path: str(snapshot.history.origin(path) or "")) if origins else None)
+    text = yaml_text.document(data, (lambda path: str(snapshot.history.origin(path) or "")) if origins else None)
+    has_escapes = list(texts_of(data)) != list(texts_of(snapshot.data))
+    return f"{NATIVE_TEXT}\n{text}" if has_escapes else text
 
 
 def explained(snapshot: Snapshot, keys: Iterable[str]) -> list[tuple[KeyPath, list[Step]]]:

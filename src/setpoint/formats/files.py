@@ -20,6 +20,10 @@ from setpoint.formats.yaml_files import read_yaml
 UNREAD = {"gin": "gin", "hyperpyyaml": "HyperPyYAML", "jsonnet": "Jsonnet"}  # dialects, and their names
 # A line of a saved config that has references or escapes, where the dialect of its program may have none.
 NATIVE_TEXT = "# setpoint's own rules for references apply to this file."
+NATIVE_JSON = "$\\u007b"  # JSON has no comments, so there this spelling of `${` says the same
+# Starts a line of a saved config that lists keys. Each gives its default itself, while that is written the same.
+DEFAULTS_NOTE = "# These stand for their defaults: "
+LEFT_OUT_SIGN = "left-out"  # is in each mark that a saved config has in the place of a value
 
 
 class ParsedFile:
@@ -101,7 +105,7 @@ class Files:
             source.via = via
             if _parser_for(path) is read_yaml:  # JSON and TOML spell each type in one way
                 source.scalars = scalars
-            source.interpolates = interpolates or NATIVE_TEXT in source.text
+            source.interpolates = interpolates or NATIVE_TEXT in source.text or NATIVE_JSON in source.text
             check_format(path, at)
             parses[key] = ParsedFile(source, directives)
         parsed = parses[key]

@@ -15,8 +15,10 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.composer import Composer, Mark
 from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives
 from setpoint.formats.json_cursor import JsonCursor, syntax_error
-from setpoint.formats.nodes import Node
+from setpoint.formats.nodes import MappingNode, Node, SequenceNode
 
+# Every reader of JSON takes these for the text on the left. To setpoint they say that the string is only text.
+LITERAL_JSON = {"${": "\\u0024{", "???": "\\u003f??"}
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = rf'[\s,\]}}]*+(?:{_STRING}\s*+:\s*+)?(?:{_STRING}|[^\s,\[\]{{}}"]++|.|\Z)'
 _YAML_SPELLING = {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}
@@ -38,7 +40,20 @@ def read_json(
         raise syntax_error(source, error.msg, error.pos) from None
     except RecursionError:
         raise too_deep(Span(source)) from None
-    return composer.node(next(stream)), composer
+    root = composer.node(next(stream))
+    if any(spelling in source.text for spelling in LITERAL_JSON.values()):
+        _keep_literal(root, source.verbatim())
+    return root, composer
+
+
+def _keep_literal(node: Node, verbatim: Source) -> None:
+    if isinstance(node, MappingNode | SequenceNode):
+        for child in node.entries.values() if isinstance(node, MappingNode) else node.items:
+            _keep_literal(child, verbatim)
+        return
+    written = (verbatim.line(node.line) or "")[node.column - 1 :][: node.length]
+    if any(spelling in re.sub(r"\\\\", "", written) for spelling in LITERAL_JSON.values()):
+        node.source = verbatim
 
 
 def json_events(cursor: JsonCursor) -> Iterator[events.Event]:

@@ -14,6 +14,7 @@ from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.defaults import is_rewritten
 from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_values
 from setpoint.schema.queries import Traits
+from setpoint.schema.readers.joined_sections import passed_value
 from setpoint.schema.sections import Draft, Section
 from setpoint.schema.shapes import OMITTED, UNTYPED
 from setpoint.values.bases import Tagged, TargetBase
@@ -76,6 +77,8 @@ class _Comparison:
             yield from self.compare(left.value, right.value, keys)
         elif (ours := self._members(left)) is not None:
             theirs, section = self._members(right) or {}, self._section(left)
+            if self.construct and section and section.parts:
+                ours, theirs = (_as_passed(values, section) for values in (ours, theirs))
             inline = section.inline.name if section and section.inline else None
             for key in ours | theirs:
                 inner = keys if inline and key == inline else (*keys, key)
@@ -111,7 +114,11 @@ class _Comparison:
             return {"_target_": value._callable} | value._arguments
         if section := self._section(value):
             computed = () if self.construct else section.computed
-            return stored_values(value, section) | {name: getattr(value, name, None) for name in computed}
+            stored = stored_values(value, section)
+            if self.construct and unstored_fields(section):  # only what came of them tells their values
+                stored = getattr(value, "__dict__", {}) | stored
+                computed = section.computed
+            return stored | {name: getattr(value, name, None) for name in computed}
         return None
 
     def _unset_fields(self, left: Draft, right: Draft, keys: Keys) -> Iterator[Mismatch]:
@@ -126,6 +133,16 @@ class _Comparison:
             yield from (
                 Mismatch((*keys, name), left.values.get(name), right.values.get(name)) for name in sorted(names)
             )
+
+
+def unstored_fields(section: Section) -> list[str]:
+    """Those that an instance does not keep, such as an `InitVar`."""
+    return [name for name, field in section.fields.items() if not field.stored]
+
+
+def _as_passed(values: dict[str, Any], joined: Section) -> dict[str, Any]:
+    fields = joined.fields
+    return {name: passed_value(fields[name], value) if name in fields else value for name, value in values.items()}
 
 
 def _runs_own_code(section: Section) -> bool:

@@ -55,6 +55,10 @@ class Unfilled(str):
     """A value that only the program can work out, as it was written."""
 
 
+class TemplateText(str):
+    """Text for a file in which `${...}` is meant as a reference."""
+
+
 class Name(str):
     """The dotted name of a function or a class. It reads back only where the program allows its package."""
 

@@ -149,16 +149,6 @@ def test_post_init_is_not_applied_twice(write, overrides):
     assert rerun(Outer, run) == run.value
 
 
-def test_an_instance_preset_that_post_init_would_change_again_warns():
-    run = setpoint.load(Resolved[Scaled], "big", presets={"big": Scaled(lr=9)})
-    with pytest.warns(UserWarning) as caught:
-        setpoint.dump(run)
-    assert str(caught[0].message) == (
-        "warning[unsaved-value]: the config comes from an instance, so a rerun applies `__post_init__` to it twice\n"
-        "help: give the preset as a mapping"
-    )
-
-
 @dataclass
 class Hub:
     token: Annotated[str, setpoint.Secret]
@@ -168,8 +158,13 @@ class Hub:
 
 def test_secrets_are_left_out(write):
     run = setpoint.load(Resolved[Hub], overrides=["token=hunter2", "url=https://${token}@hub", "keys=k1,k2"])
-    assert setpoint.dump(run) == '# Secrets left out: `token`, `keys.0` and `keys.1`\nurl: "https://${token}@hub"\n'
-    assert rerun(Hub, run, "token=other").url == "https://other@hub"
+    assert setpoint.dump(run).splitlines() == [
+        "# Secrets left out: `token`, `keys.0` and `keys.1`",
+        'token: "<secret-left-out>"',
+        'url: "https://${token}@hub"',
+        'keys: ["<secret-left-out>", "<secret-left-out>"]',
+    ]
+    assert rerun(Hub, run, "token=other", "keys=k3").url == "https://other@hub"
 
 
 @dataclass
@@ -180,9 +175,10 @@ class Odd:
 
 
 def test_what_cannot_be_written_is_left_out(write):
-    assert setpoint.dump(Odd()) == 'name: ""\n'
-    with pytest.warns(UserWarning, match="is left out, because it would not load back") as caught:
-        assert setpoint.dump(Odd(lambda: 1, "many", "\udc80")) == "{}\n"
+    assert yaml.safe_load(setpoint.dump(Odd())) == {"hook": "builtins.print", "name": ""}
+    assert "# Left to the program: `count`" in setpoint.dump(Odd())
+    with pytest.warns(UserWarning, match="cannot be saved") as caught:
+        assert setpoint.dump(Odd(lambda: 1, "many", "\udc80")).count("<left-out: ") == 3
     assert len(caught) == 3
 
 
@@ -259,23 +255,23 @@ class Mixed:
 @pytest.mark.parametrize(
     ("change", "warning"),
     [
-        ({"schedule": lambda step: 0.5}, "`schedule` is left out"),
-        ({"weights": np.zeros(3)}, "`weights` is left out"),
-        ({"weights": np.ones(1)}, "`weights` is left out"),
-        ({"where": Path("b")}, "`where` is of type `PosixPath`, but loads back as `str`"),
-        ({"sparse": {"b": 2}}, "`sparse` gets `a` back from its default"),
-        ({"either": {"lr": 1.0}}, "`either` is of type `dict`, but loads back as `Adam`"),
+        ({"schedule": lambda step: 0.5}, "`schedule` cannot be saved"),
+        ({"weights": np.zeros(3)}, "`weights` cannot be saved"),
+        ({"weights": np.ones(1)}, "`weights` cannot be saved"),
+        ({"where": Path("b")}, "`b` is of type `PosixPath`, but would load back as `str`"),
+        ({"sparse": {"b": 2}}, "it would get `a` from its default"),
+        ({"either": {"lr": 1.0}}, "it is of type `dict`, but would load back as `Adam`"),
     ],
 )
 def test_no_value_changes_without_a_warning(change, warning):
-    assert "weights" not in setpoint.dump(Mixed())
+    assert "weights" not in yaml.safe_load(setpoint.dump(Mixed()))
     with pytest.warns(UserWarning, match=warning):
         setpoint.dump(Mixed(**change))
 
 
 def test_a_default_that_differs_at_each_call_is_no_loss():
     schema = make_dataclass("Run", [("hooks", list[Any], field(default_factory=lambda: [np.random.default_rng()]))])
-    assert setpoint.dump(setpoint.load(Resolved[schema])) == "{}\n"
+    assert setpoint.dump(setpoint.load(Resolved[schema])) == "# Left to the program: `hooks`\n{}\n"
 
 
 @pytest.mark.parametrize("changed_only", [False, True])
@@ -285,10 +281,9 @@ def test_the_order_of_a_dict_and_the_flags_of_a_pattern_are_kept(write, changed_
     assert (list(again.steps), again.pattern.flags) == (["crop", "resize"], config.pattern.flags)
 
 
-def test_a_default_that_a_changed_dict_would_lose_is_named():
+def test_a_default_that_a_changed_dict_would_lose_comes_back(write):
     schema = make_dataclass("Run", [("hooks", dict[str, Any], field(default_factory=lambda: {"a": print, "b": 1}))])
-    with pytest.warns(UserWarning, match="`hooks.a` is left out"):
-        setpoint.dump(setpoint.load(Resolved[schema], overrides=["~hooks.b"]))
+    assert rerun(schema, setpoint.load(Resolved[schema], overrides=["~hooks.b"])).hooks == {"a": print}
 
 
 @pytest.mark.parametrize("name", ["saved.yaml", "saved.json"])

@@ -14,6 +14,7 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.engine.history import Step
+from setpoint.engine.left_out import with_left_out_restored
 from setpoint.engine.loader import Loader
 from setpoint.formats.calls import calls_in, is_outside_call, reads_variable
 from setpoint.formats.edits import split_key
@@ -28,7 +29,9 @@ from setpoint.values.markers import Fixed
 def changes(resumption: Resumption, snapshot: Snapshot) -> list[Difference]:
     """The settings that the launch changes. Raises ConfigError for those that it may not, or did not ask to."""
     loader = Loader(snapshot.result.options.replace(environment={}))
-    before = loader.decode(loader.merge(Request([resumption.saved])))
+    saved = loader.merge(Request([resumption.saved]))
+    # What the launch has given again fills its mark, if it is the same.
+    before = loader.decode(with_left_out_restored(saved.replace(overridden=(((), snapshot.result.merged.root),))))
     found = [
         change
         for change in differences(Snapshot(before), snapshot)

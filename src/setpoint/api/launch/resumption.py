@@ -17,6 +17,7 @@ from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
 from setpoint.dialects.hydra import saved_runs
+from setpoint.engine.left_out import marks_in
 from setpoint.engine.loader import Loader
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.run_place import Answers
@@ -105,7 +106,7 @@ class Resumption:
     def _carried(self, loader: Loader, given: Request, *, repeats: bool) -> Iterator[Edit]:
         """What only the launch's own files and words can give. The saved config takes the place of a Hydra tree."""
         inputs = self.inputs
-        others = [*inputs.unnamed, *self._by_rank] if repeats else []
+        others = [*_paths([*inputs.unnamed, *self._by_rank]), *self._left_out()] if repeats else []
         if not (inputs.secrets or others) and inputs.attempt:
             return
         fresh = loader.decode(loader.merge(self._with_choices(loader, given)))
@@ -114,9 +115,12 @@ class Resumption:
         secrets = [
             path for path in Snapshot(fresh).secret_values if path in _paths(inputs.secrets) or not inputs.attempt
         ]
-        for path in (*secrets, *_paths(others)):
+        for path in dict.fromkeys([*secrets, *others]):
             if fresh.navigator.is_overridden(path) and (node := fresh.navigator.node_at(path)):
                 yield Edit(ADD, path, node, node)
+
+    def _left_out(self) -> list[KeyPath]:
+        return [mark.key for mark in marks_in(self.saved) if mark.cause]
 
     def _with_choices(self, loader: Loader, given: Request) -> Request:
         """A Hydra tree has the run's secrets in the root and the options that it was composed from."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.dialect import Dialect
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import LoadOptions, Rules
-from setpoint.engine.result import Result
+from setpoint.engine.result import Decoded, Result
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, Node, ValueNode
@@ -30,7 +30,7 @@ def read_back(
     edits: Iterable[Edit] = (),
     allow_targets: Iterable[str] = (),
     defaults: Node | None = None,
-    interpolates: bool = True,
+    decodes: bool = True,
 ) -> Result:
     """From these texts, variables, layers and edits alone, with none of the program's classes.
 
@@ -47,27 +47,36 @@ def read_back(
         environment=variables or {},
         files=FilesInMemory(files),
     )
-    loader = Loader(options, Dialect(Rules(interpolates=interpolates)))
-    return loader.decode(loader.merge(Request([*files, *layers], edits), defaults or result.merged.defaults))
+    loader = Loader(options, Dialect(Rules()))
+    merged = loader.merge(Request([*files, *layers], edits), defaults or result.merged.defaults)
+    return loader.decode(merged) if decodes else Result(Decoded(merged, None))
 
 
-def sections_to_name(result: Result) -> set[KeyPath]:
-    """Those whose class would be lost without a `_target_`.
+class LostClasses(NamedTuple):
+    """The sections whose class would be lost without a `_target_`."""
+
+    named: set[KeyPath]
+    nameless: set[KeyPath]  # no name finds these, as for a class that is local to a function
+
+
+def lost_classes(result: Result, defaults: Node | None = None) -> LostClasses:
+    """For a rerun that starts from these defaults, or else from the result's own.
 
     The outermost are named first, since a class decides the defaults inside it.
     """
     catalog = result.options.catalog
     named: set[KeyPath] = set()
-    hopeless: set[KeyPath] = set()  # no name finds these, as for a class that is local to a function
+    hopeless: set[KeyPath] = set()
     while True:
         wanted, found = Encoder(catalog, masks=False, named=named), Encoder(catalog, masks=False)
         data = _readable(wanted.encode(result.draft, catalog.root))
-        rerun = read_back(result, layers=[ValueNode(data, Span(Source("the data")))], allow_targets=target_names(data))
+        layer = ValueNode(data, Span(Source("the data")))
+        rerun = read_back(result, layers=[layer], allow_targets=target_names(data), defaults=defaults)
         found.encode(rerun.draft, catalog.root)
         kept = {path for path, section in found.sections.items() if _is_same(section, wanted.sections.get(path))}
         lost = wanted.sections.keys() - kept - hopeless
         if not lost:
-            return named
+            return LostClasses(named, hopeless)
         depth = min(map(len, lost))
         outermost = {path for path in lost if len(path) == depth}
         hopeless |= outermost & named

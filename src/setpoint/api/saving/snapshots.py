@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
-from setpoint.api.saving.reruns import sections_to_name
+from setpoint.api.saving.reruns import LostClasses, lost_classes
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import DEFAULT, Source, Span
 from setpoint.engine.history import History, LiveHistory
@@ -18,7 +18,8 @@ from setpoint.engine.result import Computation, Decoded, Result
 from setpoint.formats.nodes import KeyPath, Node, ScalarNode, ValueNode, dotted
 from setpoint.formats.templates import escaped
 from setpoint.schema.catalog import catalog_of
-from setpoint.schema.encoder import Encoder, has_secret, texts_of
+from setpoint.schema.encoder import Encoder, Name, has_secret, name_of, texts_of
+from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Draft, Section
 from setpoint.schema.shapes import Shape
 from setpoint.secrets.finder import CredentialFinder
@@ -85,12 +86,29 @@ class Snapshot:
     def sections(self) -> dict[KeyPath, Section]:
         return self._survey.sections
 
-    @cached_property
+    @property
     def named_sections(self) -> set[KeyPath]:
         """The sections whose class would be lost without a `_target_`."""
+        return self.lost_classes.named
+
+    @cached_property
+    def lost_classes(self) -> LostClasses:
+        return self.classes_lost_from(self.result.merged.defaults)
+
+    @property
+    def subclasses(self) -> set[KeyPath]:
+        """The sections whose class is none that their field declares, and has a name that finds it."""
+        found = set()
+        for path, section in self.sections.items():
+            place = self.result.navigator.find(path)
+            if place and section not in sections_of(place.shape) and isinstance(name_of(section.cls), Name):
+                found.add(path)
+        return found
+
+    def classes_lost_from(self, defaults: Node) -> LostClasses:
         if self._survey.is_plain and not self.result.merged.notes.may_hide_classes:
-            return set()
-        return sections_to_name(self.result)
+            return LostClasses(set(), set())
+        return lost_classes(self.result, defaults)
 
     @cached_property
     def history(self) -> History:

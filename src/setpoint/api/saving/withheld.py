@@ -27,7 +27,7 @@ def public_header(keys: Collection[KeyPath]) -> str:
 
 
 def public_keys(text: str) -> list[KeyPath]:
-    for line in text.split("\n", 3)[:3]:
+    for line in text.split("\n", 4)[:4]:
         if line.startswith(_PUBLIC):
             with suppress(ValueError, TypeError, AttributeError):
                 return list(filter(None, map(split_key, json.loads(line.removeprefix(_PUBLIC)))))
