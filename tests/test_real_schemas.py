@@ -1,9 +1,13 @@
 """Other projects' schemas, unchanged."""
 
+import dataclasses
 import importlib.util
 import tomllib
+import warnings
+from pathlib import Path
 
 import pytest
+import yaml
 
 import setpoint
 
@@ -49,3 +53,17 @@ def test_training_arguments(write):
     assert (config.output_dir, config.learning_rate, config.max_steps) == ("007", 3e-4, 1000)
     assert (config.eval_strategy, config.lr_scheduler_type, config.report_to) == ("no", "cosine", [])
     assert config.lr_scheduler_kwargs == {"num_cycles": 2}
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+@pytest.mark.parametrize("name", ["saved.yaml", "saved.json"])
+def test_saved_training_arguments_have_every_field(write, is_joined, name):
+    cls = pytest.importorskip("transformers").TrainingArguments
+    schema = tuple[cls] if is_joined else cls
+    run = setpoint.cli(setpoint.Resolved[schema], ["--use_cpu"])
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        setpoint.save(run, name)
+        setpoint.save(instance := cls(use_cpu=True, report_to=None), f"instance-{name}")
+    assert list(yaml.safe_load(Path(name).read_text())) == [each.name for each in dataclasses.fields(cls) if each.init]
+    assert setpoint.load(schema, name) == run.value
+    assert setpoint.load(cls, f"instance-{name}") == instance

@@ -21,6 +21,7 @@ LOADED_ON_FIRST_USE = {
     "engine.mistakes.messages",
     "engine.mistakes.rejections",
     "engine.mistakes.typos",
+    "engine.restoring",
     "engine.targets.allow_list",
     "engine.targets.decoding",
     "engine.targets.spellings",

@@ -51,7 +51,7 @@ def _keep_literal(node: Node, verbatim: Source) -> None:
         for child in node.entries.values() if isinstance(node, MappingNode) else node.items:
             _keep_literal(child, verbatim)
         return
-    written = (verbatim.line(node.line) or "")[node.column - 1 :][: node.length]
+    written = (verbatim.line(node.line) or "")[node.column - 1 : node.column - 1 + node.length]
     if any(spelling in re.sub(r"\\\\", "", written) for spelling in LITERAL_JSON.values()):
         node.source = verbatim
 

@@ -21,7 +21,7 @@ def json_text(data: Any) -> str:
 
 
 def config_json(data: Any, *, is_raw: bool = False, for_any_dialect: bool = False) -> str:
-    """A config whose text loads back as it is, in every dialect. A `TemplateText`, and raw text, may have references."""
+    """A config whose text loads back as it is, in every dialect. Raw text and a `TemplateText` have references."""
     texts = iter([part for _, part in parts(data) if isinstance(part, str)])
 
     def respelt(match: re.Match[str]) -> str:

@@ -4,7 +4,6 @@ import collections
 import enum
 import functools
 import json
-import subprocess
 import sys
 import warnings
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import Annotated, Any, TypedDict
 import numpy as np
 import pytest
 import yaml
+from launching import python, runs, slurm_job
 
 import setpoint
 from setpoint import ConfigError, Resolved, Secret, Target
@@ -222,6 +222,13 @@ def test_a_mapping_keeps_its_values_beside_its_mark(name):
     assert setpoint.load(dict, name, overrides={"optim": Optim(0.5)}) == {"optim": Optim(0.5)}
 
 
+def test_a_key_that_json_would_make_text(write):
+    default = {"extra": {0: "cat"}}
+    setpoint.save(setpoint.load(Resolved[Train], default=default), "saved.json")
+    assert refusal(Train, "saved.json") == ["`extra` could not be saved: one of its keys would load back as another"]
+    assert setpoint.load(Train, "saved.json", default=default).extra == {0: "cat"}
+
+
 def test_a_key_that_the_default_would_bring_back(name):
     class Sparse(TypedDict, total=False):
         a: int
@@ -373,39 +380,58 @@ def test_show_and_diff_read_a_file_with_marks(write, run, name, schema):
     assert [row["key"] for row in json.loads(compared.stdout)["differences"]] == ["steps"]
 
 
-@pytest.mark.parametrize("by", ["default", "preset", "override"])
-def test_a_program_that_gives_the_values_again_resumes(write, by):
-    call = {
-        "default": "cli(train, default=BIG, run_dir='runs')",
-        "preset": "cli(train, ['big', *sys.argv[1:]], presets=PRESETS, run_dir='runs')",
-        "override": "load(train, overrides=BIG, run_dir='only')",
-    }[by]
+CALLS = {
+    "default": "cli(train, default=BIG, run_dir='runs')",
+    "preset": "cli(train, ['big', *sys.argv[1:]], presets=PRESETS, run_dir='runs')",
+    "override": "load(train, overrides=BIG, run_dir='runs')",
+}
+SEEN = "[3, 8.0, True, 1]\n"
+
+
+def write_program(write, call):
     write("marked.py", SCRIPT)
     write("go.py", f"import sys, setpoint\nfrom marked import *\nprint(setpoint.{call})")
-    write("bare.py", "import setpoint\nfrom marked import *\nsetpoint.cli(train, run_dir='runs')")
 
-    def launch(*words):
-        return subprocess.run([sys.executable, *words], capture_output=True, text=True)
 
-    if by == "override":
-        assert launch("go.py").stdout == "[3, 8.0, True, 1]\n"
-        [folder] = Path("only").glob("2*")
-        write("go.py", Path("go.py").read_text().replace("train, ", f"train, '{folder}', "))
-        assert launch("go.py").stdout == "[3, 8.0, True, 1]\n"
-        return
-    assert launch("go.py", "--run-folder=runs/a").stdout == "[3, 8.0, True, 1]\n"
-    for flag in ("--run-folder=runs/a", "--resume-run=runs/a"):
-        ended = launch("go.py", flag)
-        assert (ended.stdout, "with the same settings" in ended.stderr) == ("[3, 8.0, True, 1]\n", True), ended.stderr
-    assert launch("go.py", "--resume-run=runs/a", "--steps=2").stdout == "[3, 8.0, True, 2]\n"
-    refused = launch("bare.py", "runs/a")
-    assert (refused.returncode, "`hook` could not be saved" in refused.stderr) == (2, True)
+@pytest.mark.parametrize("by", ["default", "preset"])
+def test_a_program_that_gives_the_values_again_resumes(write, by):
+    write_program(write, CALLS[by])
+    assert python("go.py", "--run-folder=runs/a").stdout == SEEN
+    again = python("go.py", "--run-folder=runs/a")
+    assert (again.stdout, "with the same settings" in again.stderr) == (SEEN, True)
+    assert python("go.py", "--resume-run=runs/a", "--steps=2").stdout == "[3, 8.0, True, 2]\n"
+    write_program(write, "cli(train, run_dir='runs')")
+    assert "`hook` could not be saved" in python("go.py", "--resume-run=runs/a", status=2).stderr
+
+
+@pytest.mark.parametrize("by", CALLS)
+def test_a_requeued_job_has_the_values_again(write, by):
+    write_program(write, CALLS[by])
+    for requeues in range(3):
+        ended = python("go.py", **slurm_job(requeues))
+        assert (ended.stdout, "with the same settings" in ended.stderr) == (SEEN, requeues > 0), ended.stderr
+    assert len(runs()) == 1
 
 
 def test_a_sweeps_job_has_the_default_keyword(write, run):
     write("marked.py", SCRIPT)
     ended = run("sweep", "marked:train", "--default=marked:BIG", "--grid=steps=2", "--out=runs", "--format=json")
     assert [row["result"] for row in json.loads(ended.stdout)["runs"]] == [[3, 8.0, True, 2]], ended.stderr
+
+
+def test_another_program_is_not_given_a_mark(write, run):
+    write("base.yaml", "lr: 1\npin: 1234")
+    write("other.py", "print('ran')")
+    ended = run(
+        "sweep", "base.yaml", "--secrets=pin", "--grid=lr=2", "--out=runs", "--", sys.executable, "other.py", "{config}"
+    )
+    assert (ended.returncode, "`{config}` leaves out `pin`" in ended.stderr) == (2, True)
+
+
+def test_a_removed_key_does_not_come_back_in_a_dialect_that_cannot_say_so(name):
+    options = {"default": {"meta": {"a": 1, "b": 2}}, "dialect": "lm-eval"}
+    assert saved(setpoint.load(Resolved[dict], overrides=["~meta.a"], **options), name)
+    assert refusal(dict, name, **options) == ["`meta` could not be saved: it would get `a` from its default"]
 
 
 # Text that looks like more

@@ -14,8 +14,8 @@ from setpoint.argv.request import Request
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.engine.history import Step
-from setpoint.engine.left_out import with_left_out_restored
 from setpoint.engine.loader import Loader
+from setpoint.engine.restoring import with_marks_filled_from
 from setpoint.formats.calls import calls_in, is_outside_call, reads_variable
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, dotted, is_within
@@ -30,8 +30,7 @@ def changes(resumption: Resumption, snapshot: Snapshot) -> list[Difference]:
     """The settings that the launch changes. Raises ConfigError for those that it may not, or did not ask to."""
     loader = Loader(snapshot.result.options.replace(environment={}))
     saved = loader.merge(Request([resumption.saved]))
-    # What the launch has given again fills its mark, if it is the same.
-    before = loader.decode(with_left_out_restored(saved.replace(overridden=(((), snapshot.result.merged.root),))))
+    before = loader.decode(with_marks_filled_from(saved, snapshot.result.merged.root))
     found = [
         change
         for change in differences(Snapshot(before), snapshot)

@@ -17,15 +17,16 @@ from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
 from setpoint.dialects.hydra import saved_runs
-from setpoint.engine.left_out import marks_in
+from setpoint.engine.left_out import LeftOut, marks_in, written_node
 from setpoint.engine.loader import Loader
 from setpoint.engine.navigation import Navigator
+from setpoint.engine.restoring import with_marks_filled_from
 from setpoint.engine.run_place import Answers
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, Edit, split_key
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, is_within
 from setpoint.runs import attempts, files
 from setpoint.runs.inputs import read_inputs
 
@@ -106,8 +107,9 @@ class Resumption:
     def _carried(self, loader: Loader, given: Request, *, repeats: bool) -> Iterator[Edit]:
         """What only the launch's own files and words can give. The saved config takes the place of a Hydra tree."""
         inputs = self.inputs
-        others = [*_paths([*inputs.unnamed, *self._by_rank]), *self._left_out()] if repeats else []
-        if not (inputs.secrets or others) and inputs.attempt:
+        others = _paths([*inputs.unnamed, *self._by_rank]) if repeats else []
+        marks = [mark for mark in marks_in(self.saved) if mark.cause] if repeats else []
+        if not (inputs.secrets or others or marks) and inputs.attempt:
             return
         fresh = loader.decode(loader.merge(self._with_choices(loader, given)))
         if fresh.draft is None:
@@ -115,12 +117,23 @@ class Resumption:
         secrets = [
             path for path in Snapshot(fresh).secret_values if path in _paths(inputs.secrets) or not inputs.attempt
         ]
-        for path in dict.fromkeys([*secrets, *others]):
-            if fresh.navigator.is_overridden(path) and (node := fresh.navigator.node_at(path)):
-                yield Edit(ADD, path, node, node)
+        carried = self._fillings(loader, marks, fresh.merged.root) if marks else {}
+        for path in (*secrets, *others):
+            if not is_within(path, carried) and fresh.navigator.is_overridden(path):
+                carried[path] = fresh.navigator.node_at(path)
+        yield from (Edit(ADD, path, node, node) for path, node in carried.items() if node)
 
-    def _left_out(self) -> list[KeyPath]:
-        return [mark.key for mark in marks_in(self.saved) if mark.cause]
+    def _fillings(self, loader: Loader, marks: list[LeftOut], fresh: Node) -> dict[KeyPath, Node | None]:
+        """What fills each mark, which may be a whole instance around it."""
+        root = with_marks_filled_from(loader.merge(Request([self.saved])), fresh).root
+        found: dict[KeyPath, Node | None] = {}
+        for mark in marks:
+            for path in (mark.path[:end] for end in range(len(mark.key) + 1)):
+                node = written_node(root, path)
+                if isinstance(node, ValueNode) or (node and path == mark.key and not any(marks_in(node, path))):
+                    found[path] = node
+                    break
+        return found
 
     def _with_choices(self, loader: Loader, given: Request) -> Request:
         """A Hydra tree has the run's secrets in the root and the options that it was composed from."""

@@ -50,7 +50,12 @@ class GapFinder:
 
     def _gaps(self, change: Mismatch) -> Iterator[tuple[KeyPath, Gap]]:
         path = self._written_at(change.path)
-        if change.rebuilt is not None:
+        if is_change_of_key(change):
+            around = self._written_at(change.path[:-1])
+            yield around, Gap(around, "one of its keys would load back as another", "declare the type of its keys")
+        elif change.left is OMITTED and change.path in self._data.values:
+            return  # the key that such a one turns into
+        elif change.rebuilt is not None:
             yield from self._in_instance(change, path, self._written_at(change.rebuilt))
         elif change.right is FAILED:
             yield path, Gap(path, "its class would reject the values that it has now", self._avoid_instance)
@@ -95,6 +100,11 @@ class GapFinder:
         """The mark takes the place of all but a mapping, so it is where the value is on record."""
         plain = part_at(self._data.full, path)
         return "it" if isinstance(plain, dict) else f"`{inline(plain)}`"
+
+
+def is_change_of_key(change: Mismatch) -> bool:
+    """Such as a number, which JSON has as text."""
+    return change.right is OMITTED and bool(change.keys) and not isinstance(change.keys[-1], str)
 
 
 def _differ_in_type(change: Mismatch) -> bool:

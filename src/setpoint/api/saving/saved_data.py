@@ -26,6 +26,7 @@ from setpoint.values.trees import contains, part_at, spell
 
 _ABSENT = Sentinel("absent")
 _LONE_VARIABLE = re.compile(r"\$\{(oc\.)?env:\w+\}")
+_DEFAULT_KEYWORD = "default="  # as an origin names it; a pickle keeps no more of a source
 _GIVE_A_CODEC = "give its type a codec with `types=`"
 
 
@@ -73,6 +74,7 @@ class SavedData:
 
     Attributes:
         omitted: A rerun gets these right only if the file does not set them.
+        nulled: Their class derives them from None.
         noted: Written, but a rerun needs the default itself, which has another type than the text gives.
         unwritable: Their text does not read back.
         gaps: The keys that have a mark.
@@ -94,8 +96,10 @@ class SavedData:
         self._defaults = [self.encoder(named=False).encode(each.result.draft, self._catalog.root) for each in defaults]
         has_references = snapshot.result.options.rules.interpolates
         self._stand_ins = StandIns(snapshot.credentials, snapshot.finder, has_references=has_references)
+        self._can_replace = "_inherited_" in snapshot.result.options.rules.directives
         self._with_run_folder = snapshot.computations.with_run_folder() if snapshot.result.options.run else set()
         self.omitted: set[KeyPath] = set()
+        self.nulled: set[KeyPath] = set()
         self.noted: set[KeyPath] = set()
         self.unwritable: set[KeyPath] = set()
         self.gaps: dict[KeyPath, Gap] = {}
@@ -123,6 +127,8 @@ class SavedData:
         """What to write for a value, or _ABSENT. `defaults` are what the reruns have there if nothing is written."""
         if path in self.omitted:
             return _ABSENT
+        if path in self.nulled:
+            return None
         if isinstance(value, Hidden):
             return self._secret(path, defaults, prune=prune)
         if path in self.templates:
@@ -178,7 +184,7 @@ class SavedData:
             if not all(is_own):
                 own, prune = self._class_defaults(value.section, path), False
                 defaults = [default if fits else own for default, fits in zip(defaults, is_own, strict=True)]
-        elif any(isinstance(default, dict) and list(default | value) != list(value) for default in defaults):
+        elif self._can_replace and any(isinstance(old, dict) and list(old | value) != list(value) for old in defaults):
             kept["_inherited_"] = False  # a key that was removed or moved stays so
             defaults = [_ABSENT] * len(defaults)
         for at, gap in self.gaps.items():
@@ -205,7 +211,7 @@ class SavedData:
     @property
     def _default_sources(self) -> tuple[str, ...]:
         """With a second kind of rerun, only the class's own defaults are common to both."""
-        return (DEFAULT.name, "default=") if self._changed_only else (DEFAULT.name,)
+        return (DEFAULT.name, _DEFAULT_KEYWORD) if self._changed_only else (DEFAULT.name,)
 
     def _is_allowed(self, name: Name) -> bool:
         return self.snapshot.result.merged.notes.allow_list.get(name, Targeted(None)) is not None
@@ -248,9 +254,10 @@ class SavedData:
             self.secrets.append(path)
         if all(is_default) and (prune or LEFT_OUT in text):
             return _ABSENT
-        node = snapshot.result.navigator.node_at(path)
-        if LEFT_OUT in text and node and node.source.rank == DEFAULTS and self._source_name(path) != DEFAULT.name:
-            return mark_text(f"it is a secret from `{node.source.name}`", [source_digest(node.source.name)])
+        node, source = snapshot.result.navigator.node_at(path), self._source_name(path)
+        is_below_files = source == _DEFAULT_KEYWORD or (node is not None and node.source.rank == DEFAULTS)
+        if LEFT_OUT in text and is_below_files and source != DEFAULT.name:
+            return mark_text(f"it is a secret from `{source}`", [source_digest(source)])
         return TemplateText(text)
 
     def _has_same_secret(self, other: Snapshot, path: KeyPath) -> bool:

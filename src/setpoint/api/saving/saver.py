@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import Any
 
-from setpoint.api.saving.gaps import GapFinder
+from setpoint.api.saving.gaps import GapFinder, is_change_of_key
 from setpoint.api.saving.reruns import read_back
 from setpoint.api.saving.saved_data import Gap, SavedData
 from setpoint.api.saving.snapshots import Snapshot
@@ -16,7 +16,7 @@ from setpoint.diagnostics.model import Detail, Diagnostic, Severity
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import DEFAULT, FLAGS, TUNED, Source, Span
 from setpoint.engine.construct import Constructor
-from setpoint.engine.left_out import defaults_note, marks_in
+from setpoint.engine.left_out import defaults_note, is_mark, marks_in
 from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit
 from setpoint.formats.files import NATIVE_TEXT
@@ -27,7 +27,7 @@ from setpoint.schema.comparison import Mismatch, mismatches
 from setpoint.schema.encoder import has_secret, target_names
 from setpoint.schema.shapes import FAILED, OMITTED
 from setpoint.values.markers import TunedBase
-from setpoint.values.trees import leaves
+from setpoint.values.trees import leaves, parts
 
 _CLASS_DEFAULTS = MappingNode({}, {}, DEFAULT)
 
@@ -104,6 +104,11 @@ class Saver:
                 found.append(Diagnostic("unsaved-value", severity, message, _detail=detail))
         return found
 
+    def marked_keys(self) -> list[KeyPath]:
+        """Those that have a mark in the text, the secrets included."""
+        self.text()
+        return [path for path, part in parts(self._data.data()) if is_mark(part)]
+
     def forbidden_names(self, text: str) -> list[Diagnostic]:
         """A warning for each name in the text that the program's own options would not let a file use."""
         found = read_back(self.result, self._files(text)).diagnostics() if self.names else []
@@ -169,7 +174,8 @@ class Saver:
         data = self._data
         settled = {*self._by_tables, *data.left_to_default, *data.marked}
         for mismatch in mismatches(data.full, data.encoder().encode(rerun.draft, self.catalog.root), self.catalog):
-            if not (has_secret(mismatch.left) or mismatch.left is OMITTED or is_within(mismatch.path, settled)):
+            is_of_key = mismatch.left is OMITTED or is_change_of_key(mismatch)
+            if not (is_of_key or has_secret(mismatch.left) or is_within(mismatch.path, settled)):
                 yield mismatch.path
 
     def _changes(self, reruns: Iterable[Result]) -> dict[KeyPath, Mismatch]:
@@ -194,6 +200,7 @@ class Saver:
         # An instance's class may derive what no text gives.
         for path in dict.fromkeys(filter(None, map(self._finder.instance_field_around, data.marked))):
             changes = self._tried(data.omitted, {path}, changes)
+            changes = self._tried(data.nulled, {path} - data.omitted, changes)
         while changes:
             gaps = self._finder.for_changes(changes.values())
             if gaps.items() <= data.gaps.items():  # nothing inside has helped

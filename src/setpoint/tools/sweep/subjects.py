@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache, reduce
 from typing import Protocol
 
+from setpoint.api.saving.saver import Saver
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.api.saving.withheld import secrets_of
 from setpoint.argv.request import Request
@@ -112,11 +113,8 @@ class SweptCommand:
         names = command_line.placeholders(self.identity)
         self._words(point, snapshot, "")
         # A program that uses setpoint gets the secrets of `{config}` from its environment.
-        if "config" in names and snapshot.credentials and not uses_setpoint(self.identity, self._entries):
-            key = dotted(next(iter(snapshot.credentials)))
-            message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
-            remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"
-            raise refusal("unsaved-value", message, remedy)
+        if "config" in names and not uses_setpoint(self.identity, self._entries):
+            _check_whole(snapshot)
         given = [*point, *(word.lstrip("-").partition("=")[0] for word in self._overrides)]
         unused = [key for key in given if _plain(key) not in map(_plain, names)]
         if not unused or set(names) & set(_WHOLE_POINT):
@@ -151,6 +149,18 @@ class SweptCommand:
             return value if isinstance(value, str) else inline(value)
 
         return command_line.expanded(self.identity, lists, value_of)
+
+
+def _check_whole(snapshot: Snapshot) -> None:
+    """A program that does not use setpoint would take a mark in `{config}` for the value. Raises ConfigError."""
+    if snapshot.credentials:
+        key = dotted(next(iter(snapshot.credentials)))
+        message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
+        remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"
+        raise refusal("unsaved-value", message, remedy)
+    if keys := Saver(snapshot).marked_keys():
+        message = f"`{{config}}` leaves out {listed(map(dotted, keys))}, and the command does not use setpoint"
+        raise refusal("unsaved-value", message, "give such a value to the program by a variable or a flag instead")
 
 
 def _overruled_variables(snapshot: Snapshot) -> tuple[str, ...]:
