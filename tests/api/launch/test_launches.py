@@ -120,7 +120,8 @@ def test_resuming(launch):
         ["+", "2.0", "flag", "lr"],
     ]
     assert runs() == [folder]
-    configs = [setpoint.load(dict, home / "config.yaml") for home in (folder / "attempts/1", folder)]
+    files = folder / "attempts/1/config.yaml", folder / "config.yaml"
+    configs = [setpoint.load(dict, file, overrides=["~hub_token"]) for file in files]
     assert [(config["lr"], config["seed"]) for config in configs] == [(1, 4), (2, 4)]
     assert [read(home, "status.json")["status"] for home in (folder / "attempts/1", folder)] == ["failed", "done"]
     assert len((folder / "metrics.jsonl").read_text().splitlines()) == 4

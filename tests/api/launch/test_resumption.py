@@ -132,9 +132,9 @@ def test_what_belongs_to_a_rank_or_its_place_is_not_taken_from_the_first_attempt
 @pytest.mark.parametrize(
     ("word", "refusal"),
     [
-        ("login=open-sesame", "error[cannot-resume]: the run had the secret `login`, which is not stored\n"),
+        ("login=open-sesame", "error[missing-value]: `login` needs a credential"),
         (f"hub_token={TOKEN}", "error[missing-value]: `hub_token` needs a credential"),
-        ("odd", "error[cannot-resume]: the run had `<Odd>` as `extra.object`, which could not be saved\n"),
+        ("odd", "error[missing-value]: `extra.object` could not be saved: no text gives the object `Odd`\n"),
     ],
 )
 def test_what_could_not_be_stored_must_be_given_again(launch, word, refusal):

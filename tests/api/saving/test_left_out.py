@@ -324,6 +324,15 @@ def test_a_secret_from_the_default_keyword(name, given):
     assert setpoint.load(Train, name, default=given) == run.value
 
 
+def test_a_secret_at_the_schemas_default_is_no_loss(name):
+    keys = ("keys", list[Annotated[str, Secret]], field(default_factory=lambda: ["plum"]))
+    schema = make_dataclass("Run", [keys, ("url", str, "postgresql://me:pear-1234@db.invalid/a")])
+    setpoint.save(schema(), name)
+    assert setpoint.load(schema, name) == schema()
+    setpoint.save(schema(["pear"]), name)
+    assert refusal(schema, name) == ["`keys.0` needs a credential that was left out when the config was saved"]
+
+
 def test_a_secret_from_a_variable_is_read_from_it_again(name, write, monkeypatch):
     monkeypatch.setenv("PASS", "plum")
     setpoint.save(setpoint.load(Resolved[Train], write("a.yaml", "token: ${oc.env:PASS}")), name)

@@ -47,7 +47,11 @@ class SavingEncoder(Encoder):
 
     def encode(self, value: Any, shape: Shape, path: KeyPath = ()) -> Any:
         self.values.setdefault(path, value)
-        return super().encode(value, shape, path)
+        encoded = super().encode(value, shape, path)
+        if isinstance(encoded, Hidden):  # two masks are equal only if what they hide is
+            encoded = Hidden(encoded)
+            encoded.value = Encoder(self.catalog, masks=False).encode(value, shape, path)
+        return encoded
 
     def _classed(self, values: Mapping[str, Any], section: Section, shape: Shape, path: KeyPath) -> dict[str, Any]:
         self.values[*path, CLASS_KEY] = section.cls
@@ -70,10 +74,11 @@ class SavedData:
     """A `Saver` fills the sets of keys until a rerun is equal or refuses.
 
     Args:
-        defaults: What each kind of rerun has without a file. The first is the program's own.
+        defaults: The draft that each kind of rerun has without a file. The first is the program's own.
 
     Attributes:
         omitted: A rerun gets these right only if the file does not set them.
+        needed: Written although they look unchanged, as an argument does that equals what its class made of another.
         nulled: Their class derives them from None.
         noted: Written, but a rerun needs the default itself, which has another type than the text gives.
         unwritable: Their text does not read back.
@@ -82,7 +87,7 @@ class SavedData:
     """
 
     def __init__(
-        self, snapshot: Snapshot, named: set[KeyPath], defaults: list[Snapshot], *, as_json: bool, changed_only: bool
+        self, snapshot: Snapshot, named: set[KeyPath], defaults: list[Any], *, as_json: bool, changed_only: bool
     ) -> None:
         self.snapshot = snapshot
         self._catalog = snapshot.catalog
@@ -92,13 +97,13 @@ class SavedData:
         encoder = self.encoder()
         self.full = encoder.encode(snapshot.result.draft, self._catalog.root)
         self.values = encoder.values
-        self._without_file = defaults
-        self._defaults = [self.encoder(named=False).encode(each.result.draft, self._catalog.root) for each in defaults]
+        self._defaults = [self.encoder(named=False).encode(draft, self._catalog.root) for draft in defaults]
         has_references = snapshot.result.options.rules.interpolates
         self._stand_ins = StandIns(snapshot.credentials, snapshot.finder, has_references=has_references)
         self._can_replace = "_inherited_" in snapshot.result.options.rules.directives
         self._with_run_folder = snapshot.computations.with_run_folder() if snapshot.result.options.run else set()
         self.omitted: set[KeyPath] = set()
+        self.needed: set[KeyPath] = set()
         self.nulled: set[KeyPath] = set()
         self.noted: set[KeyPath] = set()
         self.unwritable: set[KeyPath] = set()
@@ -130,10 +135,10 @@ class SavedData:
         if path in self.nulled:
             return None
         if isinstance(value, Hidden):
-            return self._secret(path, defaults, prune=prune)
+            return self._secret(value, defaults, path, prune=prune)
         if path in self.templates:
             return TemplateText(self.templates[path])
-        if prune and all(self._is_default(value, each, path) and not _is_reordered(value, each) for each in defaults):
+        if prune and not self._holds_needed(path) and self._is_every_default(value, defaults, path):
             return _ABSENT
         if path in self.gaps:
             return self._with_mark(value, defaults, path, self.gaps[path])
@@ -143,7 +148,7 @@ class SavedData:
             is_unwritable |= self._as_json
             self.noted.add(path)
         if is_unwritable or (isinstance(value, list) and contains(value, Opaque)):
-            if all(self._is_default(value, each, path) and not _is_reordered(value, each) for each in defaults):
+            if self._is_every_default(value, defaults, path):
                 self.left_to_default.append(path)
                 return _ABSENT
             if is_unwritable:
@@ -199,13 +204,17 @@ class SavedData:
     def _class_defaults(self, section: Section, path: KeyPath) -> Any:
         empty = MappingNode({}, {}, DEFAULT, form=section)
         draft = decode_part(LoadOptions(self._catalog), empty, section, path).draft
-        return SavingEncoder(self._catalog, self.snapshot.redactor.paths).encode(draft, section, path)
+        return self.encoder(named=False).encode(draft, section, path)
+
+    def _holds_needed(self, path: KeyPath) -> bool:
+        return any(inner[: len(path)] == path for inner in (*self.needed, *self.gaps))
+
+    def _is_every_default(self, value: Any, defaults: list[Any], path: KeyPath) -> bool:
+        return all(self._is_default(value, each, path) and not _is_reordered(value, each) for each in defaults)
 
     def _is_default(self, value: Any, default: Any, path: KeyPath) -> bool:
         """A factory may give another object at each call, so the origin counts too."""
-        if has_secret(value):  # two masks are equal, but say nothing about what they hide
-            return False
-        remade = contains(value, Opaque) and not isinstance(value, dict) and value == default
+        remade = contains(value, Opaque) and not (isinstance(value, dict) or has_secret(value)) and value == default
         return equal(value, default, self._catalog) or (remade and self._source_name(path) in self._default_sources)
 
     @property
@@ -238,7 +247,7 @@ class SavedData:
         text = mark_text(self.snapshot.finder.scrub(gap.cause), digests)
         return text if self._as_json else str(yaml_text.literal(text))
 
-    def _secret(self, path: KeyPath, defaults: list[Any], *, prune: bool) -> Any:
+    def _secret(self, value: Hidden, defaults: list[Any], path: KeyPath, *, prune: bool) -> Any:
         """A value that only uses a secret is written as the interpolation that gave it."""
         snapshot = self.snapshot
         if path in snapshot.secret_templates:
@@ -248,23 +257,15 @@ class SavedData:
             text = template_from(self._stand_ins.pieces(path), is_raw=snapshot.is_raw)
         elif snapshot.interpolates and _LONE_VARIABLE.fullmatch(snapshot.templates.get(path, "")):
             text = snapshot.templates[path]
-        pairs = zip(defaults, self._without_file, strict=True)
-        is_default = [isinstance(default, Hidden) and self._has_same_secret(other, path) for default, other in pairs]
         if LEFT_OUT in text:
             self.secrets.append(path)
-        if all(is_default) and (prune or LEFT_OUT in text):
+        if (prune or LEFT_OUT in text) and self._is_every_default(value, defaults, path):
             return _ABSENT
         node, source = snapshot.result.navigator.node_at(path), self._source_name(path)
         is_below_files = source == _DEFAULT_KEYWORD or (node is not None and node.source.rank == DEFAULTS)
         if LEFT_OUT in text and is_below_files and source != DEFAULT.name:
             return mark_text(f"it is a secret from `{source}`", [source_digest(source)])
         return TemplateText(text)
-
-    def _has_same_secret(self, other: Snapshot, path: KeyPath) -> bool:
-        try:
-            return equal(part_at(self.snapshot.revealed, path), part_at(other.revealed, path), self._catalog)
-        except (IndexError, ValueError):
-            return False
 
 
 def _without_text(value: Any) -> str:

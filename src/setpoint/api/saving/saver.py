@@ -24,10 +24,10 @@ from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.output import yaml_text
 from setpoint.output.json_text import config_json
 from setpoint.schema.comparison import Mismatch, mismatches
-from setpoint.schema.encoder import has_secret, target_names
+from setpoint.schema.encoder import Opaque, has_secret, target_names
 from setpoint.schema.shapes import FAILED, OMITTED
 from setpoint.values.markers import TunedBase
-from setpoint.values.trees import leaves, parts
+from setpoint.values.trees import contains, leaves, part_at, parts
 
 _CLASS_DEFAULTS = MappingNode({}, {}, DEFAULT)
 
@@ -66,7 +66,7 @@ class Saver:
         # These are imported already, so reading them back is safe.
         self.names = target_names(snapshot.encoded(named))
         # Factories run afresh here, so a default that differs each time never counts as unchanged.
-        defaults = [Snapshot(self._read_back(None, start)) for start in self._starts]
+        defaults = [self._read_back(None, start).draft for start in self._starts]
         self._data = data = SavedData(snapshot, named, defaults, as_json=as_json, changed_only=changed_only)
         self._finder = GapFinder(data)
         data.gaps |= self._finder.for_classes(nameless)
@@ -78,9 +78,10 @@ class Saver:
     def text(self) -> str:
         data = self._data
         reruns = self._reruns()
-        if misread := {path for rerun in reruns for path in self._misread(rerun)}:
-            data.unwritable = misread
-            reruns = self._reruns()
+        for remedy in (data.needed, data.unwritable) if self.changed_only else (data.unwritable,):
+            if misread := {path for rerun in reruns for path in self._misread(rerun)}:
+                remedy |= misread
+                reruns = self._reruns()
         changes = self._changes(reruns)
         if changes or data.marked:
             self._settle(changes)
@@ -180,7 +181,9 @@ class Saver:
 
     def _changes(self, reruns: Iterable[Result]) -> dict[KeyPath, Mismatch]:
         """Where a program would get other objects."""
-        settled = {*self._by_tables, *self._data.left_to_default}
+        data = self._data
+        # A factory may give another object at each call.
+        settled = self._by_tables | {at for at in data.left_to_default if contains(part_at(data.full, at), Opaque)}
         found: dict[KeyPath, Mismatch] = {}
         for rerun in reruns:
             for change in mismatches(self.result.draft, rerun.draft, self.catalog, Constructor(rerun.decoded).make):
@@ -193,6 +196,8 @@ class Saver:
     def _settle(self, changes: dict[KeyPath, Mismatch]) -> None:
         """Each way is tried only for what the earlier ones, which lose less, could not mend."""
         data = self._data
+        if self.changed_only:
+            changes = self._tried(data.needed, set(changes), changes)
         if not self.as_json:
             changes = self._tried(data.noted, {p for p, change in changes.items() if change.rebuilt is None}, changes)
         changes = {path: change for path, change in changes.items() if not _is_member_and_text(change)}
