@@ -6,7 +6,7 @@ import argparse
 
 from setpoint.api.console import config_text, say
 from setpoint.commands import load_flags
-from setpoint.output.json_text import json_text
+from setpoint.output.json_text import config_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,5 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     snapshot = load_flags.load(args, args.words, raw=args.raw)
-    say(json_text(snapshot.data) if args.format == "json" else config_text(snapshot, origins=args.origins))
+    if args.format == "json":
+        say(config_json(snapshot.data, is_raw=snapshot.is_raw))
+    else:
+        say(config_text(snapshot, origins=args.origins))
     return 0

@@ -8,6 +8,7 @@ from typing import Any
 from setpoint.argv.request import Request
 from setpoint.argv.words import Word
 from setpoint.diagnostics.report import Report
+from setpoint.diagnostics.spans import Source
 from setpoint.engine.construct import constructed
 from setpoint.engine.decode.decoder import decode
 from setpoint.engine.dialect import NATIVE, Dialect, parse_words
@@ -15,8 +16,8 @@ from setpoint.engine.merge.layers import with_run_folder
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import LoadOptions
 from setpoint.engine.result import Result
+from setpoint.formats.files import DEFAULTS_NOTE, LEFT_OUT_SIGN
 from setpoint.formats.nodes import Node
-from setpoint.secrets.scrubber import LEFT_OUT
 
 # For a schema that works out its references itself: makes its object from the merged tree, which it may complete.
 LazyConfig = Callable[[Merged], tuple[Merged, Any]]
@@ -49,10 +50,15 @@ class Loader:
             from setpoint.engine.merge.secret_keys import with_listed_secrets
 
             merged = with_listed_secrets(merged)
+        if incomplete := _incomplete_files(merged):
+            from setpoint.engine.restoring import with_left_out_restored
+
+            merged = with_left_out_restored(merged, incomplete)
         return merged
 
     def decode(self, merged: Merged, *, raw: bool = False) -> Result:
         """Only decode: no table is read, and none of the program's classes runs. Mistakes stay in the result."""
+        merged, _ = _with_marks_as_text(merged)
         return Result(decode(merged, raw=raw))
 
     def attempt(self, merged: Merged, *, raw: bool = False, partial: bool = False, construct: bool = True) -> Result:
@@ -63,6 +69,8 @@ class Loader:
             partial: A value that is missing or cannot be computed is only a warning, so that others can be explained.
             construct: Without it, the result has no value.
         """
+        merged, has_marks = _with_marks_as_text(merged)
+        construct = construct and not has_marks
         merged, lazy_value = tuned(merged), None
         if self._lazy_config and not (merged.report.incomplete or merged.report.aborted):
             merged, lazy_value = self._lazy_config(merged)
@@ -77,14 +85,12 @@ class Loader:
         return result
 
     def load(self, request: Request, *, raw: bool = False, partial: bool = False, construct: bool = True) -> Result:
-        """`merge` and `attempt` for a program, which needs every credential too. Raises ConfigError."""
+        """`merge` and `attempt` for a program, which needs what a saved config left out too. Raises ConfigError."""
         merged = self.merge(request)
-        if not raw and _may_lack_credentials(merged):
-            from setpoint.engine.merge.secret_keys import with_left_out_restored
+        if not raw and _incomplete_files(merged):
+            from setpoint.engine.left_out import with_marks_refused
 
-            errors = merged.report.errors
-            merged = with_left_out_restored(merged)
-            construct = construct and merged.report.errors == errors
+            merged = with_marks_refused(merged)
         result = self.attempt(merged, raw=raw, partial=partial, construct=construct)
         result.check()
         return result
@@ -99,7 +105,16 @@ def tuned(merged: Merged) -> Merged:
     return with_tuned_rows(merged)
 
 
-def _may_lack_credentials(merged: Merged) -> bool:
+def _incomplete_files(merged: Merged) -> list[Source]:
+    """The saved configs that may not hold every value themselves."""
     sources = list(merged.report.sources.values())
     sources += [layer.source for layer in merged.request.all_layers if isinstance(layer, Node)]
-    return any(LEFT_OUT in source.text for source in sources)
+    return [source for source in sources if LEFT_OUT_SIGN in source.text or DEFAULTS_NOTE in source.text]
+
+
+def _with_marks_as_text(merged: Merged) -> tuple[Merged, bool]:
+    if not _incomplete_files(merged):
+        return merged, False
+    from setpoint.engine.left_out import with_marks_as_text
+
+    return with_marks_as_text(merged)

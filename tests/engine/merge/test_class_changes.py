@@ -82,8 +82,9 @@ def test_classes_survive_every_route(write, config):
         assert load(Train, env_prefix="T_") == config
 
 
-def test_a_class_is_written_only_where_it_would_be_lost():
-    assert "_target_" not in setpoint.dump(Train())
+def test_a_class_is_written_where_it_is_a_subclass_or_would_be_lost():
+    assert setpoint.dump(Train()).count("_target_") == 1
+    assert "_target_" not in setpoint.dump(Train(), changed_only=True)
     assert setpoint.dump(Train(critic=Adam()), changed_only=True).startswith(f"critic:\n  _target_: {HERE}.Adam\n")
 
 
@@ -140,6 +141,6 @@ def test_a_class_that_no_name_finds_is_warned_of(write):
     @dataclass
     class Local(Optim): ...
 
-    with pytest.warns(UserWarning, match="`critic` is of type `Local`, but loads back as `Optim`"):
+    with pytest.warns(UserWarning, match="`critic._target_` cannot be saved: no name finds the class `Local`"):
         setpoint.save(Train(critic=Local(5)), "a.yaml")
-    assert load(Train, "a.yaml").critic == Optim(5)
+    assert load(Train, "a.yaml", overrides={"critic._target_": Local}).critic == Local(5)

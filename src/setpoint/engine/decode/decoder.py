@@ -130,6 +130,8 @@ class Decoder(Decoding):
         if type(node) is ScalarNode:
             if ("${" in node.text or "???" in node.text) and is_computed(node):
                 return self._computed(node, shape, path)
+        elif type(node) is ValueNode and type(node.value) is Unfilled:
+            return node.value
         elif type(node) is ValueNode and node.trusted and type(shape) not in (Marked, Nullable, Targeted):
             return decode_instance(self, node, shape, path)
         elif type(node) is TaggedNode and is_computed(node):

@@ -1,4 +1,4 @@
-"""The last steps of a merge: they find the nodes of the keys that `secrets=` lists, and of left-out credentials."""
+"""A last step of a merge: it finds the nodes of the keys that `secrets=` lists."""
 
 from __future__ import annotations
 
@@ -7,19 +7,15 @@ from setpoint.diagnostics.model import Severity
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULTS, Source, Span
 from setpoint.engine.forms import keys_of
-from setpoint.engine.given_texts import texts_in
 from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
-from setpoint.engine.merge.overrides import apply_edit
 from setpoint.engine.merged import Merged
 from setpoint.engine.mistakes.hints import missing_key_hint
 from setpoint.engine.navigation import Cursor, Navigator
-from setpoint.formats.edits import ADD, Edit
 from setpoint.formats.nodes import KeyPath, Node, dotted, is_within
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import UNTYPED
-from setpoint.secrets.redactor import Redactor, listed_secret
-from setpoint.secrets.scrubber import LEFT_OUT
+from setpoint.secrets.redactor import listed_secret
 
 
 def with_listed_secrets(merged: Merged) -> Merged:
@@ -69,39 +65,3 @@ def _check_spelling(navigator: Navigator, key: KeyPath) -> None:
         severity: Severity = "error" if is_certain else "warning"
         hint = missing_key_hint(navigator, parent, missing)
         navigator.report.add(Finding("unknown-key", severity, message, Span(Source("secrets=", DEFAULTS)), hint))
-
-
-def with_left_out_restored(merged: Merged) -> Merged:
-    """A saved config has a mark in the place of a credential, which a program must never get.
-
-    Each is taken from an earlier layer that has the same text around it, or else reported.
-    """
-
-    def restore_all(merger: Merger) -> None:
-        for path, text, node in texts_in(merged.root, ()):
-            if node is None or LEFT_OUT not in text:
-                continue
-            if earlier := _earlier_text(merged, merger.redactor, path, text):
-                apply_edit(merger, Edit(ADD, path, earlier, earlier))
-            else:
-                message = f"`{dotted(path)}` needs a credential that was left out when the config was saved"
-                remedy = f"give the whole value again, in another file or as `{dotted(path)}=...`"
-                merger.report.error("missing-value", message, node, remedy)
-
-    return step(merged, restore_all)
-
-
-def _earlier_text(merged: Merged, redactor: Redactor, path: KeyPath, saved: str) -> Node | None:
-    """A default does not count: the run had another value, or its file would not set the key."""
-    for start, tree in reversed(merged.overridden):
-        if not is_within(path, [start]):
-            continue
-        for at, text, node in texts_in(tree, start):
-            if (
-                at == path
-                and node
-                and node.source.rank > DEFAULTS
-                and redactor.credentials.fills_gap(path, saved, text)
-            ):
-                return node
-    return None
