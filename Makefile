@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo bytecode test test-fresh test-slow check docs peers bench
+.PHONY: demo bytecode test test-fresh test-slow test-newer-hydra check docs peers bench
 
 demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
@@ -27,6 +27,13 @@ test-fresh:
 
 test-slow: bytecode .venv/peers
 	$(BIN)/python -m pytest -q -n auto -m slow
+
+# The environment has Hydra 1.3 and OmegaConf 2.3. This puts 1.4 and 2.4 in front of them.
+test-newer-hydra: export PYTHONPATH := $(CURDIR)/.cache/newer-hydra
+test-newer-hydra: bytecode .venv/peers
+	$(BIN)/python -c "import hydra; assert hydra.__version__.startswith('1.4.')"
+	$(BIN)/python -m pytest -q -n auto --dist worksteal tests/dialects/hydra tests/tools/test_hydra_runs.py \
+		--ignore tests/dialects/hydra/test_corpus_programs.py --ignore tests/dialects/hydra/test_own_suites.py
 
 check: .venv/ready
 	$(BIN)/ruff check .
@@ -60,6 +67,8 @@ $(BIN)/python:
 
 .venv/peers: .venv/ready $(wildcard tests/peers/*.txt)
 	$(PIP) --requirement tests/peers/installed.txt
+	rm -rf .cache/newer-hydra
+	$(PIP) --no-deps --target .cache/newer-hydra --requirement tests/peers/newer_hydra.txt
 	$(PIP) --no-deps --no-compile --ignore-requires-python --upgrade --target .cache/sources --requirement tests/peers/unpacked.txt
 	$(BIN)/python -m pip download --quiet --no-deps --no-binary attrs,hydra-core,omegaconf --dest .cache/suites --requirement tests/peers/suites.txt
 	$(BIN)/hf download --quiet distilbert/distilgpt2 config.json model.safetensors tokenizer.json tokenizer_config.json

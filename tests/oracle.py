@@ -14,6 +14,11 @@ from setpoint.api.saving.snapshots import Snapshot
 FAILS = "fails"
 
 
+def has_newer_hydra():
+    """Whether the tests run against Hydra 1.4, as in `make test-newer-hydra`."""
+    return not pytest.importorskip("hydra").__version__.startswith("1.3.")
+
+
 def canonical(tree):
     """Types count: 1, 1.0 and true differ."""
     return json.dumps(json.loads(json.dumps(tree)), sort_keys=True, indent=0)
@@ -25,9 +30,8 @@ def by_hydra(folder, name, overrides):
     from hydra.core.hydra_config import HydraConfig
     from omegaconf import OmegaConf, open_dict
 
-    OmegaConf.register_new_resolver("eval", eval, replace=True)
-    with warnings.catch_warnings(), hydra.initialize_config_dir(str(folder), version_base="1.3"):
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"), hydra.initialize_config_dir(str(folder), version_base="1.3"):
+        OmegaConf.register_new_resolver("eval", eval, replace=True)
         try:
             whole = hydra.compose(name, overrides, return_hydra_config=True)
             config = hydra.compose(name, overrides)

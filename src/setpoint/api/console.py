@@ -5,36 +5,47 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
 from setpoint.diagnostics import text
-from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.model import Diagnostic, render
 from setpoint.diagnostics.ranks import unsaid
 from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader
+from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.options import Commands
 from setpoint.engine.parts import hidden_part
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import KeyPath, dotted, is_within
+from setpoint.formats.nodes import KeyPath, is_within
 from setpoint.output import yaml_text
-from setpoint.output.explanation import derivation, explanation, shown
+from setpoint.output.explanation import derivation, explanation
 from setpoint.schema.shapes import OMITTED, UNTYPED
+from setpoint.secrets.scrubber import masked
 from setpoint.values.trees import leaves
 
 
 def answer(request: Request, result: Result) -> None:
     """Print the warnings. If a built-in flag asks for something, print that too, and exit."""
-    complain(result.diagnostics())
+    evaluated = for_explaining(result, request.explain)
+    complain(evaluated.diagnostics())
     if request.print_config or request.explain:
-        snapshot = Snapshot(result)
-        _say_once((config_text(snapshot) if request.print_config else "") + explain_text(snapshot, request.explain))
+        config = config_text(Snapshot(result)) if request.print_config else ""
+        _say_once(config + explain_text(Snapshot(evaluated), request.explain))
         raise SystemExit(0)
+
+
+def for_explaining(result: Result, keys: Collection[str]) -> Result:
+    """With what the references at these keys come to, where the load has left them to a `DictConfig`."""
+    if not (keys and result.options.catalog.is_lazy):
+        return result
+    from setpoint.dialects.hydra.explained_values import with_values_at
+
+    return with_values_at(result, keys)
 
 
 def print_help(loader: Loader, request: Request, *, resumes: bool = False) -> None:
@@ -42,11 +53,14 @@ def print_help(loader: Loader, request: Request, *, resumes: bool = False) -> No
     from setpoint.output.help_text import help_text
 
     options = loader.options
-    callables = Navigator(loader.merge(request)).callable_at if loader.catalog.traits.target_keys else None
-    describer = Describer(loader.catalog, callables, options.secrets)
-    groups = list(describer.groups(OMITTED if options.default is None else options.default))
     topic, further = request.help or "", loader.dialect.help_topics(options, request)
-    keys = _keys_help(loader, request, topic) if loader.catalog.root is UNTYPED else ""
+    needs_files = loader.catalog.root is UNTYPED or loader.catalog.traits.target_keys or options.rules.name == "hydra"
+    merged = loader.merge(request) if needs_files else None
+    callables = Navigator(merged).callable_at if merged and loader.catalog.traits.target_keys else None
+    comments = _comments(loader, merged) if merged else {}
+    describer = Describer(loader.catalog, callables, options.secrets, comments)
+    groups = list(describer.groups(OMITTED if options.default is None else options.default))
+    keys = _keys_help(loader, merged, topic, comments) if merged and loader.catalog.root is UNTYPED else ""
     if topic and (topic in further or keys):
         _say_once((further[topic] + "\n" if topic in further else "") + keys)
         if all(group.path[:1] != (topic,) for group in groups):
@@ -60,15 +74,33 @@ def program_name(commands: Commands) -> str:
     return " ".join([os.path.basename(sys.argv[0]), *(name for name, _ in commands)])
 
 
-def _keys_help(loader: Loader, request: Request, topic: str) -> str:
+def _comments(loader: Loader, merged: Merged) -> dict[KeyPath, str]:
+    """A secret's comment is left out, as it may hold another value for it."""
+    comments = loader.dialect.descriptions(merged)
+    if not comments:
+        return {}
+    result = loader.decode(merged, raw=True)
+    if result.draft is None:
+        return {}
+    snapshot = Snapshot(result)
+    redactor, secrets = snapshot.redactor, snapshot.secret_values
+    return {
+        path: masked(scrubbed := redactor.scrub_message(comment), redactor.credentials.in_line(scrubbed))
+        for path, comment in comments.items()
+        if path not in secrets and not redactor.covers(path)
+    }
+
+
+def _keys_help(loader: Loader, merged: Merged, topic: str, comments: dict[KeyPath, str]) -> str:
     """Without a schema, the files say which keys there are."""
-    result = loader.decode(loader.merge(request), raw=True)
+    from setpoint.output.help_text import settings_help
+
+    result = loader.decode(merged, raw=True)
     if not result.draft:
         return ""
     inside = split_key(topic) or ()
     settings = [(path, value) for path, value in leaves(Snapshot(result).data) if path and is_within(path, [inside])]
-    rows = "".join(f"  {dotted(path)}={shortened(shown(value))}\n" for path, value in settings)
-    return rows and f"settings:\n{rows}"
+    return settings_help(settings, {path: text for path, text in comments.items() if is_within(path, [inside])})
 
 
 def config_text(snapshot: Snapshot, *, origins: bool = True) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 
 from setpoint.api.console import complain, remark, say
 from setpoint.api.saving.differences import Difference, difference_text, differences
@@ -38,11 +39,11 @@ def run(args: argparse.Namespace) -> int:
         return _against(args)
     if args.format == "markdown":
         args.usage_error("`--format markdown` goes with `--against`")
-    sides = []
+    sides, clock = [], time.time()
     problems: list[Diagnostic] = []
     for words in _sides(args):
         try:
-            sides.append(load_flags.load(args, words))
+            sides.append(load_flags.load(args, words, clock=clock))
         except ConfigError as error:
             problems += error.diagnostics
     if problems:

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     keys, words = _split(args)
     if not keys:
         args.usage_error("name the key to explain, before any `--flag value`")
-    snapshot = load_flags.load(args, words, partial=True)
+    snapshot = load_flags.load(args, words, explains=keys)
     if args.format == "text":
         say(explain_text(snapshot, keys))
         return 0

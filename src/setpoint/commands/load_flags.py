@@ -9,7 +9,7 @@ from inspect import isroutine
 from types import ModuleType
 from typing import Any
 
-from setpoint.api.console import complain, remark
+from setpoint.api.console import complain, for_explaining, remark
 from setpoint.api.object_names import find_object, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
 from setpoint.api.saving.snapshots import Snapshot
@@ -19,11 +19,13 @@ from setpoint.diagnostics.codes import TOLERABLE
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import LoadOptions
+from setpoint.engine.result import Result
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.edits import has_config_suffix
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.shapes import UNTYPED
 from setpoint.storage import home_expanded
+from setpoint.tools.hydra_runs import is_saved_run, loader_for_run
 from setpoint.tools.project.detection import detected_load
 
 # A setting of one of these names comes before the command's flag.
@@ -209,22 +211,42 @@ def _kind(value: object) -> str:
     return "a class" if isinstance(value, type) else f"an object of type `{type(value).__name__}`"
 
 
-def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, partial: bool = False) -> Snapshot:
-    """Load the files and overrides among `words`, and print the warnings."""
-    loader = program_for(args).loader
+def load(
+    args: argparse.Namespace,
+    words: list[str],
+    *,
+    raw: bool = False,
+    explains: Collection[str] = (),
+    clock: float | None = None,
+) -> Snapshot:
+    """Load the files and overrides among `words`, and print the warnings.
+
+    Args:
+        explains: The keys that are asked about. A value that another key lacks is then only a warning.
+        clock: The time that `${now:}` gives, for loads that must not differ by the time between them.
+    """
+    loader = program_for(args).loader.replace(run=RunPlace(UNNAMED, clock, is_own=False))
     request = loader.parse(words)
     if not (request.layers or request.findings or args.schema or args.default or args.hydra_dir):
         args.usage_error("name a config file, or a schema")
-    result = loader.attempt(loader.merge(request), raw=raw, partial=partial)
-    first = next(
-        (layer for layer in request.layers if isinstance(layer, str) and layer not in loader.options.presets), None
-    )
-    found = None
-    if first and detects(args):
-        found = detected_load(loader, first, words, failed=result.merged.report.failed(), has_store=bool(args.imports))
-    if found:
-        remark(found.remark)
-        result = found.loader.attempt(found.loader.merge(found.request), raw=raw, partial=partial)
+    files = [layer for layer in request.layers if isinstance(layer, str) and layer not in loader.options.presets]
+
+    def attempt(loader: Loader, request: Request) -> Result:
+        return loader.attempt(loader.merge(request), raw=raw, partial=bool(explains))
+
+    if files and args.dialect in (None, "hydra") and not args.hydra_dir and is_saved_run(files[0]):
+        loader = loader_for_run(loader, files[0])
+        result = attempt(loader, loader.parse(words))
+        if (count := len(result.decoded.open_values)) and not args.partial:
+            remark(f"{files[0]}: the run has not recorded {count} of its values, so those are as they are written")
+    else:
+        result = attempt(loader, request)
+        if files and detects(args):
+            failed, has_store = result.merged.report.failed(), bool(args.imports)
+            if found := detected_load(loader, files[0], words, failed=failed, has_store=has_store):
+                remark(found.remark)
+                result = attempt(found.loader, found.request)
     result.check()
+    result = for_explaining(result, explains)
     complain(result.diagnostics())
     return Snapshot(result)

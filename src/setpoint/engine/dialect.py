@@ -13,6 +13,7 @@ from setpoint.engine.merge.layers import with_edits, with_layers
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Result
+from setpoint.formats.nodes import KeyPath
 from setpoint.formats.run_layout import config_named
 
 
@@ -68,6 +69,10 @@ class Dialect:
 
     def help_topics(self, options: LoadOptions, request: Request) -> dict[str, str]:
         """Paragraphs for `--help` that do not come from the schema, by their topics."""
+        return {}
+
+    def descriptions(self, merged: Merged) -> dict[KeyPath, str]:
+        """What the files say about their keys, for `--help`. Secrets are not masked here."""
         return {}
 
     def variations(self, options: LoadOptions, request: Request) -> Iterator[list[str]]:

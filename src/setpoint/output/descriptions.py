@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Flag
 from typing import Any
 
@@ -82,14 +82,19 @@ class Group:
 
 
 class Describer:
-    """`chosen` gives the callable of the target at a path, whose arguments then count as a section."""
+    """`chosen` gives the callable of the target at a path, whose arguments then count as a section.
+
+    `comments` are those of the config files, for the fields that have no description of their own.
+    """
 
     def __init__(
         self,
         catalog: Catalog,
         chosen: Callable[[KeyPath], Call | None] | None = None,
         secrets: Collection[KeyPath] = (),
+        comments: Mapping[KeyPath, str] | None = None,
     ) -> None:
+        self.comments = comments or {}
         self.chosen = chosen
         self.catalog = catalog
         finder = CredentialFinder(catalog.spelt(listed_public(secrets)))
@@ -123,7 +128,9 @@ class Describer:
                 if section in within:
                     continue
                 docs = describe(section.owner)
-                group = Group(path, section, about or docs.summary, _condition(option, section))
+                group = Group(
+                    path, section, about or docs.summary or self.comments.get(path, ""), _condition(option, section)
+                )
                 texts = dict(docs.fields)
                 for part in section.parts:
                     texts |= describe(part.owner).fields
@@ -133,9 +140,8 @@ class Describer:
                     stack = (*(values[name] for values in given if name in values), own_default(field, self.catalog))
                     text = (field.help or "").replace("%%", "%") or texts.get(field.stored or name, "")
                     at = path if field is section.inline else (*path, name)
-                    group.entries.append(
-                        FieldDescription(at, field, text or texts.get(name, ""), self._plain(stack, field, at, secret))
-                    )
+                    described = text or texts.get(name) or self.comments.get(at, "")
+                    group.entries.append(FieldDescription(at, field, described, self._plain(stack, field, at, secret)))
                     nested.append(self._groups(field.shape, at, text, stack, (*within, section), secret))
                 yield group
                 for inner in nested:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import shutil
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from setpoint.diagnostics.hints import fold, suggest
+from setpoint.diagnostics.hints import fold, shortened, suggest
 from setpoint.diagnostics.report import refusal
-from setpoint.formats.nodes import KeyPath
+from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import FieldDescription, Group
+from setpoint.output.explanation import shown
 from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Section, Variants
 from setpoint.schema.shapes import REQUIRED
@@ -29,7 +31,7 @@ _INDENT = " " * 6
 
 def help_text(groups: list[Group], program: str, topic: str, presets: Collection[str], *, resumes: bool = False) -> str:
     """The whole help, or that of the section or field named by `topic`. Raises ConfigError for an unknown one."""
-    width = max(60, min(shutil.get_terminal_size().columns, 110))
+    width = _width()
     if topic:
         return "\n\n".join(_topic(groups, topic, width)) + "\n"
     blocks = [f"usage: {program} {'[PRESET] ' if presets else ''}[FILE ...] [--KEY=VALUE ...]"]
@@ -47,6 +49,23 @@ def help_text(groups: list[Group], program: str, topic: str, presets: Collection
         footer = f"For one section, use `--help SECTION`: {', '.join(sections)}."
         blocks.append(textwrap.fill(footer, width, break_on_hyphens=False))
     return "\n\n".join(blocks) + "\n"
+
+
+def settings_help(settings: list[tuple[KeyPath, Any]], descriptions: Mapping[KeyPath, str]) -> str:
+    """For keys that no schema declares. A section that has a description gets a line before its first key."""
+    lines: list[str] = []
+    unsaid, width = dict(descriptions), _width()
+    for path, value in settings:
+        for section in (path[:end] for end in range(1, len(path))):
+            if section in unsaid:
+                lines += [f"  {dotted(section)}", *_wrapped(unsaid.pop(section), width, _INDENT, full=True)]
+        lines.append(f"  {dotted(path)}={shortened(shown(value))}")
+        lines += _wrapped(unsaid.get(path, ""), width, _INDENT, full=True)
+    return "\n".join(["settings:", *lines, ""]) if lines else ""
+
+
+def _width() -> int:
+    return max(60, min(shutil.get_terminal_size().columns, 110))
 
 
 def _topic(groups: list[Group], topic: str, width: int) -> list[str]:

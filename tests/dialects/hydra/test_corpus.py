@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from oracle import FAILS, by_hydra, by_setpoint
+from oracle import FAILS, by_hydra, by_setpoint, has_newer_hydra
 
 pytestmark = pytest.mark.slow
 
@@ -16,7 +16,9 @@ def test_real_projects_compose_as_in_hydra(corpus, monkeypatch):
         composed, resolved = composed + (theirs[0] != FAILS), resolved + (theirs[1] != FAILS)
         if theirs[0] == FAILS and any("hparams_search" in word for word in case["overrides"]):
             assert ours[0] != FAILS  # Hydra lacks a plug-in here; the files are right
+        elif theirs[0] == FAILS and case["project"] == "verl" and has_newer_hydra():
+            assert (ours[0] != FAILS) == case["composes"]  # Hydra 1.4 refuses the `..` in its defaults lists
         elif ours != theirs:
             wrong.append(case)
-    assert (wrong, composed) == ([], 123)
-    assert resolved == 118
+    assert wrong == []
+    assert (composed, resolved) == ((117, 114) if has_newer_hydra() else (123, 118))

@@ -1,6 +1,7 @@
 import pytest
 
 import setpoint
+from setpoint.dialects.hydra.release import follows_1_4
 
 
 def compose(*overrides):
@@ -12,8 +13,9 @@ def test_override_does_not_replace_an_appended_option_in_silence(write):
     write("conf/config.yaml", "defaults:\n  - override optim: sgd\n")
     write("conf/optim/sgd.yaml", "name: sgd")
     write("conf/optim/adam.yaml", "name: adam")
-    with pytest.warns(match="this `override` replaces `.optim=adam` with `sgd`"):
-        assert compose("+optim=adam") == {"optim": {"name": "sgd"}}
+    refusal = "has no `optim` to override" if follows_1_4() else "would replace `.optim=adam` with `sgd`"
+    with pytest.raises(setpoint.ConfigError, match=refusal):
+        compose("+optim=adam")
     assert compose("+optim=adam", "optim=adam") == {"optim": {"name": "adam"}}
 
 

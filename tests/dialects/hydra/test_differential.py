@@ -3,12 +3,15 @@
 import json
 import os
 import tempfile
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from oracle import FAILS, by_hydra, by_setpoint, canonical
+from oracle import FAILS, by_hydra, by_setpoint, canonical, has_newer_hydra
+from reports import report
 
 import setpoint
 
@@ -77,13 +80,31 @@ def lines(table):
     return [line.strip() for line in table.strip().splitlines()]
 
 
-def both(files, overrides=()):
+@contextmanager
+def written(files):
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             path = Path(folder, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
+        yield folder
+
+
+def both(files, overrides=()):
+    with written(files) as folder:
         return by_setpoint(folder, "config", list(overrides)), by_hydra(folder, "config", list(overrides))
+
+
+def agree(case, ours, theirs):
+    """We refuse an override with which Hydra drops settings. Hydra 1.4 refuses a `..` in a path, which is harmless."""
+    files, words = case
+    if ours == theirs:
+        return True
+    if ours == (FAILS, FAILS):
+        with written(files) as folder:
+            said = report(dict, f"{folder}/config.yaml", overrides=words, hydra=True)
+        return any(text in said for text in ("is a whole section", "would drop its other keys", "would replace `+"))
+    return theirs == (FAILS, FAILS) and has_newer_hydra() and any("../" in text for text in files.values())
 
 
 @settings(
@@ -95,7 +116,7 @@ def both(files, overrides=()):
 @pytest.mark.slow
 def test_generated_trees_compose_as_in_hydra(case):
     ours, theirs = both(*case)
-    assert ours == theirs
+    assert agree(case, ours, theirs), (ours, theirs)
 
 
 SCALARS = """
@@ -260,7 +281,8 @@ def containers(items):
 @given(containers(st.recursive(WORD | st.sampled_from(["' a, b'", "${n}", "a:b"]), containers, max_leaves=4)))
 def test_container_arguments_of_a_resolver(tmp_path_factory, argument):
     omegaconf = pytest.importorskip("omegaconf")
-    omegaconf.OmegaConf.register_new_resolver("spelt", lambda value: repr(value), replace=True)
+    with warnings.catch_warnings(action="ignore"):  # OmegaConf 2.4 has renamed it
+        omegaconf.OmegaConf.register_new_resolver("spelt", lambda value: repr(value), replace=True)
     data = {"n": 3, "v": "${spelt:" + argument + "}"}
     file = tmp_path_factory.getbasetemp() / "arguments.yaml"
     file.write_text(json.dumps(data))

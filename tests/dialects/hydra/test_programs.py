@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from oracle import has_newer_hydra
 
 pytest.importorskip("hydra")
 
@@ -78,9 +79,10 @@ def test_every_mistake_against_the_types_has_its_line(write, launch):
     assert not Path("outputs").exists()
 
 
-def test_a_stored_config_is_the_schema_of_the_file_of_its_name(write, as_hydra):
+def test_up_to_1_3_a_stored_config_is_the_schema_of_the_file_of_its_name(write, as_hydra):
     write("conf/base.yaml", "name: 7")
-    assert as_hydra("print(repr(cfg.name))", before=TYPED, arguments="'conf', 'base', '1.1'") == "'7'\n"
+    shown = as_hydra("print(repr(cfg.name))", before=TYPED, arguments="'conf', 'base', '1.3'")
+    assert shown == ("7\n" if has_newer_hydra() else "'7'\n")
 
 
 def test_references_stay_lazy_and_hydras_own_answer(write, as_hydra):
@@ -99,9 +101,11 @@ def test_references_stay_lazy_and_hydras_own_answer(write, as_hydra):
     assert as_hydra(body, *words).startswith("2 5 optim.lr-3 sgd RunMode.RUN")
 
 
-def test_without_a_version_the_job_runs_in_its_folder(write, as_hydra):
+def test_up_to_1_3_the_tree_is_beside_a_program_without_a_version(write, launch):
     write("config.yaml", "a: 1")
-    assert as_hydra("print(cfg, 'outputs' in os.getcwd())", arguments="config_name='config'") == "{'a': 1} True\n"
+    for decorator in ("hydra.main", "setpoint.hydra_main"):
+        ended = launch("print(cfg)", arguments="config_name='config'", decorator=decorator)
+        assert ended.stdout == ("" if has_newer_hydra() else "{'a': 1}\n")
 
 
 @pytest.mark.parametrize("again", ["{folder}/config.yaml", "{folder}/.hydra/config.yaml", "--resume-run={folder}"])

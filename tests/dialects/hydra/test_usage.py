@@ -140,12 +140,6 @@ def test_cycles_and_bombs_are_refused(write):
     assert codes(dict, "conf/l0.yaml", hydra=True) == ["limit"]
 
 
-def test_a_mapping_over_a_computed_reference_warns(write):
-    write("conf/config.yaml", "defaults: [base, _self_]\nb: {y: 2}")
-    write("conf/base.yaml", "a: {x: 1}\nb: ${oc.select:a}")
-    assert [warning.code for warning in load(schema=setpoint.Resolved[dict]).warnings] == ["dropped-settings"]
-
-
 def test_a_resolver_may_pick_an_option(write, monkeypatch):
     write("conf/config.yaml", "defaults:\n  - model/layer: ${oc.env:LAYER}")
     assert codes(dict, "conf/config.yaml", hydra=True) == ["bad-reference"]

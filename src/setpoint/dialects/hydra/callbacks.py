@@ -18,13 +18,17 @@ from setpoint.diagnostics.spans import Span
 
 
 class Callbacks:
-    """`config` has the `hydra` node, and `own` is the program's, without it. Raises ConfigError."""
+    """`config` has the `hydra` node, and `own` is the program's, without it. Raises ConfigError.
 
-    def __init__(self, config: DictConfig, own: DictConfig, at: Span | None) -> None:
+    `vouched` are the checked targets, for Hydra 1.4, which warns of any target if the program has no whitelist.
+    """
+
+    def __init__(self, config: DictConfig, own: DictConfig, at: Span | None, vouched: list[str] | None) -> None:
         self._config, self._own = config, own
         self._name = config.hydra.job.config_name
+        allowed = {"_execution_whitelist_": vouched} if vouched else {}
         try:
-            self._callbacks = [instantiate(settings) for settings in config.hydra.callbacks.values() if settings]
+            self._callbacks = [instantiate(each, **allowed) for each in config.hydra.callbacks.values() if each]
         except (InstantiationException, OmegaConfBaseException) as error:
             reason = str(error.__cause__ or error).partition("\n")[0]
             raise refusal("build-failed", f"one of `hydra.callbacks` cannot be built: {reason}", at=at) from None

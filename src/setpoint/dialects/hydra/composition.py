@@ -8,21 +8,29 @@ from typing import Any
 
 from setpoint.diagnostics.hints import closest, listed, suggest
 from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit
-from setpoint.diagnostics.spans import FLAGS, Span
-from setpoint.dialects.hydra.defaults_list import Choice, DefaultsEntry, choice_of, parse_entry
+from setpoint.diagnostics.spans import Span
+from setpoint.dialects.hydra.defaults_list import Choice, DefaultsEntry, choice_of, is_in_file, parse_entry
 from setpoint.dialects.hydra.grammar import Override, as_choice
 from setpoint.dialects.hydra.location import search_folders
+from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.dialects.hydra.repository import Document, Repository
 from setpoint.dialects.hydra.store import LOGGING_GROUPS, OWN
 from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.schema.shapes import FAILED
 
-_CONFIG_STORE = (
-    "a config in Hydra's ConfigStore is known only once the code that stores it is imported; "
-    "without that, pass its class as the schema, and tolerate `missing-option`"
-)
 _GROUP = r"\$\{\s*+([^{}\s:]*+)\s*+\}"
+
+
+class _Postponed(Node):
+    """Keeps the place of an entry with an interpolation, which Hydra 1.4 expands once all the others are known.
+
+    `picks` and `open_files` are those of that place.
+    """
+
+    def __init__(self, entry: DefaultsEntry, picks: dict[str, tuple[Choice, Span]], open_files: list[str]) -> None:
+        super().__init__(*entry.at.position)
+        self.entry, self.picks, self.open_files = entry, dict(picks), list(open_files)
 
 
 class Composition:
@@ -34,6 +42,7 @@ class Composition:
         self.report = repository.report
         self.edits = [edit for edit in edits if not isinstance(edit, Override) or edit.key == "hydra.searchpath"]
         self.chosen: dict[str, Choice] = {}  # by each group's key
+        self.groups_at: dict[str, DefaultsEntry] = {}  # by the package that each one's option went to
         self.folders: set[str] = set()  # the groups that entries name
         self.typed: dict[Node, tuple[str, Any]] = {}  # the layers from the ConfigStore: a package and an object each
         self.unread: set[KeyPath] = set()  # the packages of stored configs that are known only by name
@@ -59,14 +68,17 @@ class Composition:
                 self.edits.append(edit)
                 return
             edit = choice_flag
-        key = edit.key if edit.package is None else f"{edit.key}@{edit.package}"
+        key = edit.name
         is_group = self.repository.is_group(edit.key) or edit.key.startswith("hydra/")
         choice = choice_of(edit.value) if edit.value else None
-        if isinstance(edit.value, MappingNode) or not (is_group or edit.package is not None or "/" in edit.key):
+        names_config = is_group or edit.package is not None or "/" in edit.key or self._removes_file(edit)
+        if isinstance(edit.value, MappingNode) or not names_config:
             self.edits.append(edit)
             return
         self.choosing.append(edit)
-        if not is_group:
+        if self._removes_file(edit):
+            self._removals[key] = (None, edit.at)
+        elif not is_group:
             hint = suggest(edit.key, self.repository.subgroups(""), "groups")
             self.report.skip("unknown-group", f"there is no group `{edit.key}`", edit.at, hint)
         elif choice is False or edit.prefix == "++":
@@ -76,6 +88,11 @@ class Composition:
             self._additions.append(edit)
         else:
             (self._removals if edit.prefix else self._picks)[key] = (choice, edit.at)
+
+    def _removes_file(self, edit: Override) -> bool:
+        """From Hydra 1.4 on, `~db/base` removes an entry that is a path."""
+        is_plain_removal = edit.prefix == "~" and edit.value is None and edit.package is None
+        return is_plain_removal and self.repository.find(edit.key) is not None and follows_1_4()
 
     def layers(self, name: str, at: Span, *, with_logging: bool = False) -> list[Node]:
         """`name` is the root config's path within the tree, or "" if there is none."""
@@ -87,7 +104,7 @@ class Composition:
         self._extend_search_path(document)  # first, since a group may be only there
         self.sort_edits()
         self.folders.add(root.folder)
-        layers = self._expand_document(root, path or "", document, deferred=False)
+        layers = self._with_postponed(self._expand_document(root, path or "", document, deferred=False))
         for group in LOGGING_GROUPS if with_logging else ():
             choice = self._picks.get(group, ("", at))[0]
             if isinstance(choice, str) and group not in self._used and not self.repository.find(f"{group}/{choice}"):
@@ -97,7 +114,7 @@ class Composition:
             if key.startswith("hydra/") and key not in self._used:  # Hydra's own groups, or a plug-in's
                 entry = DefaultsEntry("/" + key.partition("@")[0], choice, None, picked_at, top)
                 entry.optional = True
-                layers = self._expand_choices(entry, deferred=False) + layers
+                layers = self._with_postponed(self._expand_choices(entry, deferred=False)) + layers
         if self.unread:  # they may have defaults lists of their own
             return layers
         for requests, verb in ((self._picks, "override"), (self._removals, "remove")):
@@ -106,10 +123,20 @@ class Composition:
                     self._unmatched(key, choice, verb, where)
         return layers
 
+    def _with_postponed(self, layers: list[Node]) -> list[Node]:
+        """One entry may need a group that the file of another one chooses."""
+        while waiting := [layer for layer in layers if isinstance(layer, _Postponed)]:
+            first = next((each for each in waiting if _unknown_group(each.entry, self.chosen) is None), waiting[0])
+            picks, self._picks, self._open = self._picks, first.picks, first.open_files
+            entry, index = self._substituted(first.entry, self.chosen), layers.index(first)
+            layers[index : index + 1] = self._expand(entry, deferred=True) if entry else []
+            self._picks, self._open = picks, []
+        return layers
+
     def _unmatched(self, key: str, choice: Choice, verb: str, at: Span) -> None:
         twins = [known for known in self.chosen if known.partition("@")[0] == key.partition("@")[0] and known != key]
         near = twins or list(filter(None, [closest(key, self.chosen.keys() - {key}, 0.8)]))
-        adding = "drop `override` to add it" if _is_in_file(at) else f"to add it, write `+{key}={choice}`"
+        adding = "drop `override` to add it" if is_in_file(at) else f"to add it, write `+{key}={choice}`"
         remedy = f"did you mean {listed(near, 'or')}?" if near else adding if verb == "override" else None
         subject = f"{key}={choice}" if verb == "remove" and choice else key
         self.report.error("unknown-group", f"the defaults list has no `{subject}` to {verb}", at, remedy)
@@ -130,10 +157,15 @@ class Composition:
         self.folders.add(entry.folder)
         if entry.is_group and not self._admit(entry):
             return []
+        if not entry.is_group and entry.name in self._removals and follows_1_4() and self._is_removed(entry.name, None):
+            return []
         path = self.repository.find(entry.name)
         if path is None:
             if not entry.optional and not entry.folder.startswith("hydra/"):
-                self._missing(entry)
+                from setpoint.dialects.hydra.missing_options import report_missing
+
+                by_optional_override = any(at is entry.picked_at for at in self._optional_overrides)
+                report_missing(entry, self.repository, by_optional_override=by_optional_override)
             return []
         if path in self._open:
             notes = [" -> ".join([*self._open[self._open.index(path) :], path])]
@@ -146,6 +178,8 @@ class Composition:
 
     def _expand_document(self, entry: DefaultsEntry, path: str, document: Document, *, deferred: bool) -> list[Node]:
         entry.header = document.package
+        if entry.is_group:
+            self.groups_at[entry.final_package()] = entry
         document.schema = self.repository.schema_of(entry.name, path)
         self._open.append(path)
         layers = self._expand_list(entry, document, deferred=deferred)
@@ -173,24 +207,6 @@ class Composition:
             self.report.skip("missing-value", f"the group `{key}` needs an option", entry.picked_at, remedy)
         return entry.choice not in (None, "???")
 
-    def _missing(self, entry: DefaultsEntry) -> None:
-        repository, name = self.repository, str(entry.choice)
-        options = repository.options(entry.folder)
-        if repository.find(f"{entry.name}.yml"):
-            remedy = f"Hydra reads only `.yaml` files; rename `{name}.yml`"
-        elif not repository.is_group(entry.folder) and (group := closest(entry.folder, repository.subgroups(""))):
-            remedy = f"did you mean the group `{group}`?"
-        else:
-            start = len(entry.folder) + bool(entry.folder)
-            groups = [group for group in repository.subgroups(entry.folder) if not f"{group}/".startswith("hydra/")]
-            options += [f"{group[start:]}/{option}" for group in groups for option in repository.options(group)]
-            remedy = suggest(name, options, "options") or ""
-        message = f"the group `{entry.folder}` has no option `{name}`" if entry.folder else f"the tree has no `{name}`"
-        if any(at is entry.picked_at for at in self._optional_overrides):
-            message += ", and `optional` has no effect on an `override`"
-        notes = [] if "did you mean" in remedy or not _is_in_file(entry.picked_at) else [_CONFIG_STORE]
-        self.report.skip("missing-option", message, entry.picked_at, remedy or None, notes)
-
     def _expand_list(self, owner: DefaultsEntry, document: Document, *, deferred: bool) -> list[Node]:
         entries = [entry for node in document.defaults if (entry := parse_entry(node, owner, self.report))]
         selves = [entry for entry in entries if entry.is_self]
@@ -200,42 +216,51 @@ class Composition:
             if (key := owner.key) in self._leaves:
                 self.report.error("bad-defaults", f"`{key}` is in the defaults list twice", owner.at, "remove one")
             self._leaves.add(key)
-        self._note_overrides(entries, deferred=deferred)
-        entries = [entry for entry in entries if not entry.overrides]
+        entries = self._with_valid_overrides(entries, deferred=deferred)
+        if any(entry.overrides for entry in entries) and not follows_1_4():
+            for entry in entries:  # the first of a list wins, and also over what the command line adds
+                if entry.overrides:
+                    self._note_override(entry)
         entries += [] if selves else [DefaultsEntry.of_path("_self_", None, owner.at, owner)]
         if owner.parent is None:
-            for edit in self._additions:
-                choice = choice_of(edit.value)
-                entries.append(
-                    DefaultsEntry(edit.key, None if choice is False else choice, edit.package, edit.at, owner)
-                )
+            entries += [_added(edit, owner) for edit in self._additions]
         parts: list[list[Node]] = [[] for _ in entries]
         waiting = []
         for index, entry in reversed(list(enumerate(entries))):
+            if entry.overrides:
+                self._note_override(entry)
+                continue
             if entry.is_group and (key := entry.key) in self._picks:
-                self._warn_if_flag_loses(entry)
+                self._check_that_flag_wins(entry)
                 entry.choice, entry.picked_at = self._picks[key]
                 self._used |= {key, "override" + key}
             if entry.is_self:
                 parts[index] = [layer for own in (document.schema, document) if own for layer in self._own(own, owner)]
-            elif "${" in f"{entry.group}{entry.choice}":
-                waiting.append((index, entry))
-            else:
+            elif "${" not in f"{entry.group}{entry.choice}":
                 parts[index] = self._expand_choices(entry, deferred=deferred)
+            elif follows_1_4():
+                parts[index] = [_Postponed(entry, self._picks, self._open)]
+            else:
+                waiting.append((index, entry))
         known = dict(self.chosen)
         for index, entry in waiting:
             if substituted := self._substituted(entry, known):
                 parts[index] = self._expand(substituted, deferred=True)
         return [layer for part in parts for layer in part]
 
-    def _warn_if_flag_loses(self, entry: DefaultsEntry) -> None:
-        """As in Hydra, a file's `override` wins over an option that the command line adds."""
+    def _check_that_flag_wins(self, entry: DefaultsEntry) -> None:
+        """Hydra 1.3 lets a file's `override` win over an option that the command line adds."""
         choice, at = self._picks[entry.key]
-        if _is_in_file(at) and not _is_in_file(entry.at) and choice != entry.choice:
-            message = f"this `override` replaces `+{entry.key}={entry.choice}` with `{choice}`"
-            self.report.warn("doubtful-value", message, at, f"to keep yours, also pass `{entry.key}={entry.choice}`")
+        if is_in_file(at) and not is_in_file(entry.at) and choice != entry.choice:
+            message = f"this `override` would replace `+{entry.key}={entry.choice}` with `{choice}`"
+            self.report.error("bad-defaults", message, at, f"to keep yours, also pass `{entry.key}={entry.choice}`")
 
-    def _note_overrides(self, entries: list[DefaultsEntry], *, deferred: bool) -> None:
+    def _note_override(self, entry: DefaultsEntry) -> None:
+        self._picks.setdefault(entry.key, (entry.choice, entry.at))
+        if entry.optional:
+            self._optional_overrides.append(entry.at)
+
+    def _with_valid_overrides(self, entries: list[DefaultsEntry], *, deferred: bool) -> list[DefaultsEntry]:
         for entry, after in zip(entries, [*entries[1:], None], strict=False):
             if not entry.overrides:
                 continue
@@ -247,15 +272,11 @@ class Composition:
                 self.report.error(
                     "bad-defaults", message, entry.at, "move the override to a file that is picked by name"
                 )
-            else:
-                self._picks.setdefault(entry.key, (entry.choice, entry.at))
-                if entry.optional:
-                    self._optional_overrides.append(entry.at)
+        return [entry for entry in entries if not (deferred and entry.overrides)]
 
     def _substituted(self, entry: DefaultsEntry, known: dict[str, Choice]) -> DefaultsEntry | None:
         """In a defaults list, `${db}` is the option that the group `db` has. Resolvers work as anywhere."""
-        text = str(entry.choice) if entry.is_group else entry.name
-        unknown = next((name for name in re.findall(_GROUP, text) if name not in known), None)
+        text, unknown = entry.written, _unknown_group(entry, known)
         if unknown is not None or isinstance(entry.choice, list):
             if not self.report.incomplete:
                 message = f"`{text}` in a defaults list can name only the groups of other entries"
@@ -270,6 +291,7 @@ class Composition:
         if not entry.is_group:
             return DefaultsEntry.of_path(text, entry.package, entry.at, entry.parent)
         entry.choice = text
+        entry.move_slashes_to_group()
         return entry
 
     def _own(self, document: Document, owner: DefaultsEntry) -> list[Node]:
@@ -302,6 +324,13 @@ class Composition:
                 self.repository.folders += search_folders(text) if isinstance(text, str) else []
 
 
-def _is_in_file(at: Span) -> bool:
-    """A word of a script has a line too."""
-    return at.line > 0 and at.source.rank < FLAGS
+def _added(edit: Override, root: DefaultsEntry) -> DefaultsEntry:
+    """Up to Hydra 1.3, `+db=mysql` starts at the root's own folder and package."""
+    if (root.folder or root.header) and follows_1_4():
+        root = DefaultsEntry.of_path("", None, root.at, None)
+    choice = choice_of(edit.value)
+    return DefaultsEntry(edit.key, None if choice is False else choice, edit.package, edit.at, root)
+
+
+def _unknown_group(entry: DefaultsEntry, known: dict[str, Choice]) -> str | None:
+    return next((name for name in re.findall(_GROUP, entry.written) if name not in known), None)

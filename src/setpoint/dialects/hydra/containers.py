@@ -6,11 +6,12 @@ import base64
 import copy
 import enum
 import pathlib
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf, open_dict, read_write
+from omegaconf import AnyNode, DictConfig, OmegaConf, open_dict, read_write
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException, ReadonlyConfigError
 
 from setpoint.diagnostics.hints import suggest
@@ -21,7 +22,17 @@ from setpoint.dialects.hydra.store import nodes_of
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import written_value
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode, dotted
+from setpoint.formats.nodes import (
+    QUOTED,
+    KeyPath,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    TaggedNode,
+    ValueNode,
+    dotted,
+)
 from setpoint.formats.templates import MISSING, escaped
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.codecs.standard import is_path_tag
@@ -59,6 +70,32 @@ class Container:
     def follow(self, merged: Merged) -> Merged:
         """The config gets the tree's keys, and no others."""
         return _Transfer(self, merged, merged.report.copy()).of_whole_tree(is_final=True)
+
+    def with_typed_text_quoted(self, node: Node, path: KeyPath) -> Node:
+        """The value of an override, with quotes around each text for which a structured config has a type."""
+        if isinstance(node, MappingNode):
+            entries = {key: self.with_typed_text_quoted(item, (*path, key)) for key, item in node.entries.items()}
+            return MappingNode(entries, node.keys, *node.position)
+        if isinstance(node, SequenceNode):
+            return SequenceNode(
+                [self.with_typed_text_quoted(item, (*path, "0")) for item in node.items], *node.position
+            )
+        if isinstance(node, ScalarNode) and isinstance(read_untyped(node), str):
+            field = node_in(self.config, path)
+            if field is not None and not isinstance(field, AnyNode) and not OmegaConf.is_config(field):
+                return ScalarNode(node.text, QUOTED, *node.position)
+        return node
+
+
+def node_in(config: Any, path: KeyPath) -> Any:
+    """OmegaConf's own node at a path, or None. No reference is followed."""
+    for key in path:
+        content = config._value() if OmegaConf.is_config(config) else None
+        if not isinstance(content, dict | list | tuple):
+            return None
+        children = content.items() if isinstance(content, dict) else enumerate(content)
+        config = next((child for name, child in children if spell(_plain_key(name)) == key), None)
+    return config
 
 
 def merge_into(config: DictConfig, merged: Merged, node: Node, path: KeyPath) -> None:
@@ -133,7 +170,7 @@ class _Transfer:
             with self._reporting(config, node.keys.get(text, child), child, inner):
                 if is_final and not _holds(config, key):
                     with open_dict(config):
-                        config[key] = {} if isinstance(child, MappingNode) else self._data(child, inner)
+                        _assign(config, key, {} if isinstance(child, MappingNode) else self._data(child, inner))
                 self._set(config, key, child, inner, is_final=is_final)
 
     def _set(self, config: DictConfig, key: Any, node: Node, path: KeyPath, *, is_final: bool) -> None:
@@ -209,7 +246,13 @@ def _put(config: DictConfig, key: Any, data: Any) -> None:
         with suppress(TypeError):  # a list in the place of a mapping, or the reverse
             config.merge_with({key: data})
             return
-    config[key] = data
+    _assign(config, key, data)
+
+
+def _assign(config: DictConfig, key: Any, data: Any) -> None:
+    """OmegaConf 2.4 warns where an assignment converts a value, which is meant here."""
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        config[key] = data
 
 
 def _holds(config: DictConfig, key: Any) -> bool:
@@ -229,7 +272,7 @@ def _with_text_paths(data: Any) -> Any:
     """For a saved config. The field's type makes it a path again."""
     if isinstance(data, dict):
         return {key: _with_text_paths(item) for key, item in data.items()}
-    if isinstance(data, list):
+    if isinstance(data, list | tuple):
         return list(map(_with_text_paths, data))
     return str(data) if isinstance(data, pathlib.PurePath) else data
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Literal
 
 from setpoint.diagnostics.report import Report
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import FLAGS, Span
+from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import read_untyped
 
@@ -59,6 +60,19 @@ class DefaultsEntry:
     def name(self) -> str:
         return f"{self.folder}/{self.choice}".removeprefix("/")
 
+    @property
+    def written(self) -> str:
+        """The text in which interpolations may stand."""
+        return str(self.choice) if self.is_group else self.name
+
+    def move_slashes_to_group(self) -> None:
+        """From Hydra 1.4 on, a file's `db: sql/lite` stands for `db/sql: lite`, and so goes under `db.sql`."""
+        if not isinstance(self.choice, str) or "/" not in self.choice or "${" in self.choice:
+            return
+        if ".." not in self.choice.split("/") and follows_1_4():
+            folder, _, self.choice = self.choice.rpartition("/")
+            self.group = f"{self.group}/{folder}"
+
     def final_package(self, *, with_header: bool = True) -> str:
         """The dotted key under which the file's settings go."""
         own = self.group.removeprefix("/").replace("/", ".")
@@ -94,6 +108,11 @@ class DefaultsEntry:
         return "via " + ", ".join(steps)
 
 
+def is_in_file(at: Span) -> bool:
+    """A word of a script has a line too."""
+    return at.line > 0 and at.source.rank < FLAGS
+
+
 def _brief(at: Span) -> str:
     return f"{at.source.name}:{at.line}" if at.line else at.source.name
 
@@ -110,6 +129,7 @@ def parse_entry(node: Node, parent: DefaultsEntry, report: Report) -> DefaultsEn
         if group and set(words) <= {"optional", "override"} and (choice := choice_of(value)) is not False:
             entry = DefaultsEntry(group, choice, package if at else None, node.keys[text], parent)
             entry.optional, entry.overrides = "optional" in words, "override" in words
+            entry.move_slashes_to_group()
             return entry
     remedy = "write `group: option`, `group: [a, b]`, `optional group: option`, `override group: option` or a name"
     report.skip("bad-defaults", "this entry of the defaults list is not understood", node, remedy)

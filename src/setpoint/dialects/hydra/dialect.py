@@ -12,11 +12,12 @@ from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.references import reconcile
 from setpoint.dialects.hydra.resolvers import resolvers
 from setpoint.dialects.hydra.store import Store
-from setpoint.dialects.hydra.tree_merge import merge_tree
+from setpoint.dialects.hydra.tree_merge import TreeSelection, merge_tree
 from setpoint.engine.dialect import Dialect, Job
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Result
+from setpoint.formats.nodes import KeyPath
 
 
 class Hydra(Dialect):
@@ -50,6 +51,12 @@ class Hydra(Dialect):
 
     def help_topics(self, options: LoadOptions, request: Request) -> dict[str, str]:
         return groups.help_topics(self._location, options, request)
+
+    def descriptions(self, merged: Merged) -> dict[KeyPath, str]:
+        from setpoint.dialects.hydra.comments import descriptions
+
+        selection = merged.selection
+        return descriptions(selection.composed) if isinstance(selection, TreeSelection) else {}
 
     def variations(self, options: LoadOptions, request: Request) -> Iterator[list[str]]:
         return groups.variations(self._location, options, request)

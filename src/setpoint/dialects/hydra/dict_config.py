@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf, open_dict, read_write
+from omegaconf import AnyNode, DictConfig, OmegaConf, open_dict, read_write
+from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from setpoint.diagnostics.codes import Code
 from setpoint.diagnostics.report import refusal
 from setpoint.dialects.hydra.containers import Container, merge_into
+from setpoint.dialects.hydra.override_names import resolved_dirname
 from setpoint.dialects.hydra.resolvers import python_version
 from setpoint.dialects.hydra.tree_merge import TreeSelection
 from setpoint.engine.forms import children_of
@@ -45,11 +48,38 @@ def dict_config(merged: Merged) -> tuple[Merged, DictConfig]:
         resolvers |= {
             "now": lambda pattern: started.strftime(pattern),
             "hydra": lambda key: OmegaConf.select(_running_job() or holder().hydra, key),
+            "hydra_override_dirname": partial(_override_dirname, lambda: _running_job() or holder().hydra),
             "python_version": python_version,
         }
     for name, resolver in (resolvers | dict(options.resolvers)).items():
-        OmegaConf.register_new_resolver(name, resolver, replace=True)
+        _register(name, resolver)
     return _with_broken_references(merged), config
+
+
+def _register(name: str, resolver: Callable[..., Any]) -> None:
+    """OmegaConf 2.4 deprecates the name that 2.3 asks for, and the other way round."""
+    register: Any = OmegaConf.register_resolver
+    if "annotation_validation" in inspect.signature(register).parameters:
+        register(name, resolver, replace=True, annotation_validation="off")
+    else:
+        OmegaConf.register_new_resolver(name, resolver, replace=True)
+
+
+def _override_dirname(job: Callable[[], Any], given: Any = None, *, _root_: Any, _parent_: Any, _node_: Any) -> str:
+    settings = OmegaConf.select(job(), "job.config.override_dirname", default={}) if given is None else given
+    if OmegaConf.is_config(settings):
+        settings = OmegaConf.to_container(settings, resolve=True)
+
+    def resolve(text: str) -> str:
+        return str(AnyNode(text, key="item", parent=_root_)._dereference_node())
+
+    def apply(name: str, text: str) -> str:
+        if name not in BaseContainer._resolvers:
+            raise ValueError(f"there is no resolver `{name}`")
+        return str(BaseContainer._resolvers[name](_root_, _parent_, _node_, (text,), (text,)))
+
+    words: Any = OmegaConf.to_container(job().overrides.task)
+    return resolved_dirname(words, settings, resolve, apply)
 
 
 def _with_broken_references(merged: Merged) -> Merged:
@@ -108,12 +138,13 @@ def _hydra_defaults() -> DictConfig:
     try:
         import hydra
         from hydra.conf import HydraConf
+        from hydra.types import RunMode
     except ImportError:
         return OmegaConf.create()
     settings: DictConfig = OmegaConf.structured(HydraConf)
     with open_dict(settings):
         del settings["defaults"]
-    settings.mode, settings.runtime.version, settings.runtime.config_sources = "RUN", hydra.__version__, []
+    settings.mode, settings.runtime.version, settings.runtime.config_sources = RunMode.RUN, hydra.__version__, []
     settings.launcher = {"_target_": "hydra._internal.core_plugins.basic_launcher.BasicLauncher"}
     settings.sweeper = {"_target_": "hydra._internal.core_plugins.basic_sweeper.BasicSweeper"}
     return settings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from typing import Any
@@ -13,14 +14,14 @@ from setpoint.dialects.hydra.override_values import Malformed, read_value
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import nodes_of
 from setpoint.formats.edits import ADD, APPEND, REMOVE, SET, Edit, has_config_suffix, split_key
-from setpoint.formats.nodes import ITEM, Node, ScalarNode
+from setpoint.formats.nodes import ITEM, KeyPath, Node, ScalarNode
 from setpoint.formats.run_layout import has_run
 
 NAME, PATH, DIR, MULTIRUN = "--config-name", "--config-path", "--config-dir", "--multirun"
 
 _LONG_FLAGS = {"-cn": NAME, "-cp": PATH, "-cd": DIR, "-m": MULTIRUN}
 _ACTIONS = {"": SET, "+": ADD, "++": ADD, "~": REMOVE}
-_KEY = re.compile(r"(~|\+\+?|)([\w$][\w$./\[\]-]*+)(?:@([\w$.-]*+))?")
+_KEY = re.compile(r"(~|\+\+?|)([\w$](?:[\w$./\[\]-]|\\[.\[\]])*+)(?:@([\w$.-]*+))?")
 
 
 class Override(Edit):
@@ -31,7 +32,28 @@ class Override(Edit):
     def __init__(self, word: str, parts: re.Match[str], value: Node | None, at: Span) -> None:
         self.word = word
         self.prefix, self.key, self.package = parts.groups()
-        super().__init__(_ACTIONS[self.prefix], split_key(self.key) or (self.key,), value, at)
+        super().__init__(_ACTIONS[self.prefix], _path_of(self.key), value, at)
+
+    @property
+    def name(self) -> str:
+        """The key with its package."""
+        return self.key if self.package is None else f"{self.key}@{self.package}"
+
+    def for_key(self, name: str) -> Override:
+        """The same override with another key. It stays as it is if that is no key."""
+        parts = _KEY.fullmatch(self.prefix + name)
+        if parts is None or parts[1] != self.prefix:
+            return self
+        other = copy.copy(self)
+        other.word = self.word.replace(self.name, name, 1)
+        _, other.key, other.package = parts.groups()
+        other.path = _path_of(other.key)
+        return other
+
+    def with_value(self, value: Node) -> Override:
+        other = copy.copy(self)
+        other.value = value
+        return other
 
 
 class Axis(Override):
@@ -39,6 +61,13 @@ class Axis(Override):
 
     __slots__ = ("sweep",)
     sweep: Any
+
+
+def _path_of(key: str) -> KeyPath:
+    """A backslash makes a dot or a bracket part of a key."""
+    if "\\" in key:
+        return tuple(part.replace("\\", "") for part in re.findall(r"(?:\\.|[^.\[\]])++", key))
+    return split_key(key) or (key,)
 
 
 def bind(binder: Binder) -> None:

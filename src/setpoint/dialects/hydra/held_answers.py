@@ -18,7 +18,7 @@ from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.formats.templates import Resolution
 from setpoint.values.trees import spell
 
-_OF_THIS_PROCESS = ("now", "hydra", "run")  # no other process has these resolvers
+_OF_THIS_PROCESS = ("now", "hydra", "hydra_override_dirname", "run")  # no other process has these resolvers
 
 # The calls whose answer is not written in: by OmegaConf's key and the resolver's name, our key and the call's text.
 # One that refers to other keys has no text, and goes by its arguments.
@@ -56,7 +56,7 @@ def _interpolations(node: Any, path: KeyPath) -> Iterator[tuple[KeyPath, ValueNo
     if isinstance(node, ValueNode):
         if node._is_interpolation():
             yield path, node
-    elif isinstance(content := node._value(), dict | list):
+    elif isinstance(content := node._value(), dict | list | tuple):
         for key, child in content.items() if isinstance(content, dict) else enumerate(content):
             yield from _interpolations(child, (*path, spell(key)))
 

@@ -9,10 +9,12 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, chdir, suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import NotAllowed, Report, refusal
+from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.engine.dialect import Job
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import untyped_value_at, written_value
@@ -43,11 +45,13 @@ class HydraJob(Job):
         self._settings = (
             {key: untyped_value_at(result.merged, ("hydra", *key.split("."))) for key in keys} if self._folder else {}
         )
+        self._whitelist = _execution_whitelist()
         report = Report()
         for key in _LOGGING:
             names = _imported_names(self._settings.get(key), ("hydra", key), ("class", "()"))
             self._check_names(names, _LOGGING_PACKAGES, report)
         self._callbacks: Callbacks | None = None
+        self._callback_names: list[str] = []
         self._callbacks_node = self._navigator.node_at(("hydra", "callbacks")) if self._folder else None
         if getattr(self._callbacks_node, "entries", None):
             self._check_callbacks(report)
@@ -65,12 +69,15 @@ class HydraJob(Job):
         names = list(
             _imported_names(written_value(self._result.merged, self._callbacks_node, path), path, ("_target_",))
         )
+        self._callback_names = [name for _, name in names]
         own = [top for _, name in names if _is_in_project(top := name.partition(".")[0])]
         self._check_names(names, ("hydra.experimental", "hydra_plugins", *own), report)
 
     def _check_names(self, names: Iterable[tuple[KeyPath, str]], packages: Iterable[str], report: Report) -> None:
         """What these name is imported and called, so they are held to the rules of a `_target_`."""
-        allow_list = AllowList((*packages, *self._result.options.allow_targets), self._result.options.catalog.module)
+        options = self._result.options
+        whitelisted = [entry.removesuffix(".*") for entry in self._whitelist or ()]
+        allow_list = AllowList((*packages, *options.allow_targets, *whitelisted), options.catalog.module)
         for inner, name in names:
             try:
                 allow_list.find(name, Targeted(None))
@@ -89,7 +96,8 @@ class HydraJob(Job):
         if self._callbacks_node:
             from setpoint.dialects.hydra.callbacks import Callbacks
 
-            self._callbacks = Callbacks(holder, self._own_config, self._callbacks_node)
+            vouched = self._callback_names if self._whitelist is None and follows_1_4() else None
+            self._callbacks = Callbacks(holder, self._own_config, self._callbacks_node, vouched)
             self._callbacks.run_starts()
         settings = self._settings
         if settings["output_subdir"] and saved_text and is_first_rank():
@@ -164,17 +172,33 @@ class HydraJob(Job):
     def _start_logging(self) -> None:
         import logging.config
 
+        configure: Any = logging.config.dictConfig
+        if self._whitelist is not None:  # only Hydra can hold logging to it
+            configure = import_module("hydra._internal.logging_config").configure_logging
         for key in _LOGGING:
             if isinstance(settings := self._settings[key], dict) and settings.get("root") is not None:
                 self._spare_others_logs(settings)
                 try:
-                    logging.config.dictConfig(settings)
+                    configure(settings)
                 except (ValueError, TypeError, AttributeError, ImportError) as error:
-                    message = f"`hydra.{key}` cannot be applied: {error.__cause__ or error}"
+                    message = f"`hydra.{key}` cannot be applied: {_first_cause(error)}"
                     raise refusal("invalid-value", message, at=self._navigator.node_at(("hydra", key))) from None
         verbose = self._settings["verbose"]
         for name in verbose if isinstance(verbose, list) else [verbose] if verbose else []:
             logging.getLogger(None if name is True else str(name)).setLevel(logging.DEBUG)
+
+
+def _execution_whitelist() -> tuple[str, ...] | None:
+    """The entries of the one that is in force in Hydra 1.4, or None. One that turns the checks off has no entries."""
+    policy = sys.modules.get("hydra._internal.execution_policy")
+    active = policy._get_active_execution_whitelist() if policy and follows_1_4() else None
+    return active if active is None or isinstance(active, tuple) else ()
+
+
+def _first_cause(error: BaseException) -> str:
+    while error.__cause__:
+        error = error.__cause__
+    return str(error).partition("\n")[0]
 
 
 def _mask_log_files(mask: Callable[[str], str]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from setpoint.diagnostics.limits import PastLimit, check_size
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Span, span_at
+from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import Store, Stored, own_option
 from setpoint.formats.directives import NO_DIRECTIVES
@@ -69,9 +70,9 @@ class Repository:
         return _STORED + bare if self._store.has(bare) else None
 
     def schema_of(self, name: str, path: str) -> Document | None:
-        """A stored config that has a file's name is that file's schema."""
+        """Up to Hydra 1.3, a stored config that has a file's name is that file's schema."""
         name = name.removesuffix(".yaml")
-        has_schema = self._store.is_schema(name) and not path.startswith(_STORED)
+        has_schema = self._store.is_schema(name) and not path.startswith(_STORED) and not follows_1_4()
         return self.read(_STORED + name, None, "") if has_schema else None
 
     def is_group(self, name: str) -> bool:

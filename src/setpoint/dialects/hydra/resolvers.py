@@ -9,6 +9,7 @@ import time
 from typing import Any
 
 from setpoint.diagnostics.report import Fatal, Report
+from setpoint.dialects.hydra.override_names import resolved_dirname
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.dialects.hydra.store import nodes_of
 from setpoint.engine.interpolation.resolvers import (
@@ -23,7 +24,7 @@ from setpoint.engine.interpolation.resolvers import (
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode, dotted
-from setpoint.formats.templates import Resolution, Template, parse_argument
+from setpoint.formats.templates import Resolution, Template, parse_argument, parse_template
 from setpoint.schema.shapes import REQUIRED
 
 
@@ -73,6 +74,32 @@ def _hydra(evaluation: Evaluation, call: Resolution) -> Any:
         remedy = f"give it yourself: `hydra.{key}=VALUE`"
         raise KnownOnlyAtLaunch("is known only while Hydra itself runs the program", remedy)
     return os.path.abspath(str(value)) if key == "runtime.output_dir" else value
+
+
+def _override_dirname(evaluation: Evaluation, call: Resolution) -> str:
+    given = evaluation.each(arguments(call, 0, 1, "{kv_sep: '-', item_sep: /, exclude_keys: [seed]}"))
+    settings = given[0] if given else None
+    if settings is None:
+        settings = evaluation.reference("hydra.job.config.override_dirname", call, optional=True)
+    words = evaluation.reference("hydra.overrides.task", call)
+
+    def resolve(text: str) -> str:
+        return evaluation.text_of(evaluation.evaluate(parse_template(text), typed=False))
+
+    def apply(name: str, text: str) -> str:
+        return evaluation.text_of(evaluation.evaluate(call._replace(name=name, arguments=[Template([text], True)])))
+
+    try:
+        return resolved_dirname(words, {} if settings is REQUIRED else settings, resolve, apply)
+    except TypeError as error:
+        raise Unresolvable(str(error)) from None
+
+
+def _coerce(evaluation: Evaluation, call: Resolution) -> Any:
+    from setpoint.dialects.hydra.coercion import coerced
+
+    kind, value = arguments(call, 2, 2, "int,VALUE")
+    return coerced(as_text(evaluation, kind), evaluation.evaluate(value))
 
 
 def _of_mapping(part: str) -> Resolver:
@@ -126,12 +153,14 @@ PROVIDED: dict[str, Resolver] = {
     "oc.env": _env,
     "oc.select": _select,
     "oc.decode": _decode,
+    "oc.coerce": _coerce,
     "oc.create": _create,
     "oc.deprecated": _deprecated,
     "oc.dict.keys": _of_mapping("keys"),
     "oc.dict.values": _of_mapping("values"),
     "now": _now,
     "hydra": _hydra,
+    "hydra_override_dirname": _override_dirname,
     "python_version": _python_version,
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from setpoint.dialects.hydra.store import Store
 from setpoint.engine.dialect import parse_words
 from setpoint.engine.options import LoadOptions
 from setpoint.engine.parts import decode_part
+from setpoint.formats.edits import Edit
 from setpoint.formats.files import Files
 from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import Node, ScalarNode
@@ -34,6 +36,7 @@ class Tree:
         name: The root's path within the tree, or "" if the program has none.
         saved: A saved config that takes the place of the tree's settings.
         saved_words: The overrides that went into that.
+        edits: The request's, with the root's aliases spelt out.
         further: The files and presets that merge over the tree.
     """
 
@@ -78,8 +81,18 @@ class Tree:
         if self.name and not self.saved and not self.repository.find(self.name):
             files.read(self._path, request.places.get(NAME) or request.places.get(first or ""))
             raise Fatal("unreadable-file", f"the root of a Hydra tree is a `.yaml` file, not `{self._path}`")
-        edits = [edit for edit in request.edits if not isinstance(edit, Axis)]
+        self.edits = self._with_full_keys(request.edits)
+        edits = [edit for edit in self.edits if not isinstance(edit, Axis)]
         self.composition = Composition(self.repository, edits, partial(_evaluate, options, report))
+
+    def _with_full_keys(self, edits: list[Edit]) -> list[Edit]:
+        root = self.repository.find(self.name) if edits and self.name else None
+        with suppress(Fatal):  # the composition reports a root that cannot be read
+            if root and self._files.is_file(root) and "aliases" in self._files.read(root).text:
+                from setpoint.dialects.hydra.aliases import with_full_keys
+
+                return with_full_keys(edits, self.repository, root)
+        return edits
 
     def _folder(self, request: Request, flag: str) -> str:
         flags = request.dialect_flags

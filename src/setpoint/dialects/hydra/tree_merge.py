@@ -11,6 +11,8 @@ from setpoint.dialects.hydra import saved_runs
 from setpoint.dialects.hydra.composition import Composition
 from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override
 from setpoint.dialects.hydra.location import Location
+from setpoint.dialects.hydra.override_names import dirname, key_of
+from setpoint.dialects.hydra.own_settings import own_value, report_misspelt_keys
 from setpoint.dialects.hydra.store import OWN, Store, nodes_of
 from setpoint.dialects.hydra.tree import Tree
 from setpoint.dialects.hydra.value_overrides import apply_override, replace_at
@@ -42,7 +44,12 @@ def merge_tree(location: Location, store: Store | None, start: Merged) -> Merged
     if start.report.aborted:
         return start
 
-    merged = with_layers(start.replace(selection=selection), selection.layers)
+    layers = selection.layers
+    if selection.typed and start.options.catalog.root is not UNTYPED:
+        from setpoint.dialects.hydra.subclasses import with_stored_classes
+
+        start, layers = with_stored_classes(start, layers, selection.typed, selection.composed)
+    merged = with_layers(start.replace(selection=selection), layers)
     merged = with_edits(merged, [edit for edit in selection.edits if not isinstance(edit, Override)])
     is_whole = not (merged.report.incomplete or merged.report.aborted)
     if selection.typed and merged.options.catalog.root is UNTYPED and is_whole:
@@ -65,9 +72,9 @@ class TreeSelection(Selection):
 
     def __init__(self, location: Location, store: Store | None, start: Merged) -> None:
         self._load_options = start.options
-        self.overrides = [edit for edit in start.request.edits if isinstance(edit, Override)]
         self.container: Container | None = None
         self.tree = tree = Tree(location, start.options, start.request, start.notes.files, start.report, store)
+        self.overrides = [edit for edit in tree.edits if isinstance(edit, Override)]
         given, finder = tree.composition, start.notes.redactor.credentials
         if tree.saved is None:
             self.composed = tree.layers()
@@ -96,20 +103,17 @@ class TreeSelection(Selection):
 
     def command_line(self, edits: list[Override], finder: CredentialFinder, settings: dict[str, Any]) -> dict[str, Any]:
         """How the `hydra` node repeats these overrides. `settings` are the tree's for `override_dirname`."""
-        words = [word for word in self._saved_words(finder) if not _key_of(word).startswith("hydra/")]
+        words = [word for word in self._saved_words(finder) if not key_of(word).startswith("hydra/")]
         edits = [edit for edit in edits if _is_task(edit) and edit.word not in words]
         words += [edit.word for edit in edits if not (_has_credential(edit, finder) or self._sets_listed_secret(edit))]
-        left_out = settings.get("exclude_keys")
-        named = sorted(word for word in words if not (isinstance(left_out, list) and _key_of(word) in left_out))
-        name = str(settings.get("item_sep", ",")).join(named).replace("=", str(settings.get("kv_sep", "=")))
-        return {"job": {"override_dirname": name}, "overrides": {"task": words}}
+        return {"job": {"override_dirname": dirname(words, settings)}, "overrides": {"task": words}}
 
     def _saved_words(self, finder: CredentialFinder) -> list[str]:
         """A file that an earlier release saved may have a credential among them."""
         return [
             word
             for word in self.tree.saved_words
-            if masked_words([word]) == [word] or finder.is_public(tuple(_key_of(word).split(".")))
+            if masked_words([word]) == [word] or finder.is_public(tuple(key_of(word).split(".")))
         ]
 
     def _sets_listed_secret(self, edit: Override) -> bool:
@@ -156,25 +160,33 @@ def _with_types_and_overrides(merged: Merged, selection: TreeSelection) -> Merge
 
     container = Container()
     merged = container.compose(merged, selection.composed, selection.typed, is_outdated=bool(selection.tree.saved))
-    merged = container.follow(_with_overrides(merged, selection))
+    merged = container.follow(_with_overrides(merged, selection, container))
     typed = shallow_copy(selection)
     typed.container = container
     return merged.replace(selection=typed)
 
 
-def _with_overrides(merged: Merged, selection: TreeSelection) -> Merged:
-    return step(merged, lambda merger: _apply_overrides(merger, selection))
+def _with_overrides(merged: Merged, selection: TreeSelection, container: Container | None = None) -> Merged:
+    return step(merged, lambda merger: _apply_overrides(merger, selection, container))
 
 
-def _apply_overrides(merger: Merger, selection: TreeSelection) -> None:
+def _for_container(edit: Override, container: Container | None) -> Override:
+    """A field's type reads its own words, such as `yes` for a bool, so none of them is a slip."""
+    if container is None or edit.value is None:
+        return edit
+    return edit.with_value(container.with_typed_text_quoted(edit.value, edit.path))
+
+
+def _apply_overrides(merger: Merger, selection: TreeSelection, container: Container | None) -> None:
     for edit in selection.edits:
         if not isinstance(edit, Override):
             continue
         # Hydra's own settings are not ours to check, nor is a key that an unreadable file may have.
         if edit.path[0] != "hydra" and not merger.report.incomplete:
-            apply_override(merger, edit, lambda: selection.tree.repository.subgroups(""))
+            apply_override(merger, _for_container(edit, container), selection.tree.composition)
         elif edit.action != REMOVE:
-            merger.report.extend(replace_at(merger, Edit(ADD, edit.path, edit.value, edit.at)))
+            merger.report.extend(replace_at(merger, Edit(ADD, edit.path, own_value(edit), edit.at)))
+    report_misspelt_keys(merger)
 
 
 def _checked_for_one_run(merged: Merged, selection: TreeSelection) -> Merged:
@@ -226,10 +238,6 @@ def _written_mapping(merged: Merged, path: KeyPath) -> dict[str, Any]:
 
 def _has_credential(edit: Override, finder: CredentialFinder) -> bool:
     return any(finder.within(given.path, given.text) for given in texts_in(edit.value, edit.path))
-
-
-def _key_of(word: str) -> str:
-    return word.lstrip("+~").partition("=")[0]
 
 
 def _is_task(edit: Override) -> bool:

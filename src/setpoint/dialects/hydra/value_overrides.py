@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 from setpoint.diagnostics.hints import closest, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.report import Finding
+from setpoint.dialects.hydra.composition import Composition
 from setpoint.dialects.hydra.grammar import Override
-from setpoint.dialects.hydra.references import follow, reconcile
+from setpoint.dialects.hydra.references import follow, is_reference, may_be_mapping, reconcile
+from setpoint.dialects.hydra.release import follows_1_4
+from setpoint.dialects.hydra.section_words import is_word_over_section
 from setpoint.engine.decode.decoder import try_decoding
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merge.overrides import apply_edit
@@ -20,25 +22,56 @@ from setpoint.formats.untyped import read_untyped
 from setpoint.schema.shapes import UNTYPED
 
 
-def apply_override(merger: Merger, edit: Override, groups: Callable[[], list[str]]) -> None:
-    """`groups` lists the tree's groups, since an unknown key may be a misspelt one."""
+def apply_override(merger: Merger, edit: Override, composition: Composition) -> None:
     if len(edit.path) > MAX_NESTING:  # following references looks up every prefix of the path
         raise too_deep(edit.at)
     path = _through_references(merger, edit.path)
-    if not _is_allowed(merger, edit, merger.node_at(path)):
+    if is_word_over_section(merger, edit, composition) or not _is_allowed(merger, edit, merger.node_at(path)):
         return
-    if edit.action == ADD and merger.catalog.root is UNTYPED:
-        for end in range(1, len(edit.path)):  # a single value or a reference on the way gives way to a mapping
-            if isinstance(merger.node_at(edit.path[:end]), ScalarNode):
-                mapping = Edit(ADD, edit.path[:end], MappingNode({}, {}, *edit.position), edit.at)
-                merger.report.extend(replace_at(merger, mapping))
-    findings = replace_at(merger, Edit(REMOVE, path, edit.value, edit.at) if edit.action == REMOVE else edit)
+    if edit.action != REMOVE and path != edit.path:
+        path = _through_references(merger, edit.path, only_plain=True) if follows_1_4() else edit.path
+    placed = Edit(edit.action, path, edit.value, edit.at)
+    if edit.action == ADD and merger.catalog.root is UNTYPED and not _make_room(merger, placed):
+        return
+    _check_against_referred(merger, placed)
+    findings = replace_at(merger, placed)
     if edit.action == ADD:
-        _spell_as_text(merger, edit)
+        _spell_as_text(merger, placed)
     for finding in findings:
-        if finding.code == "unknown-key" and len(edit.path) == 1 and (group := closest(edit.path[0], groups(), 0.75)):
+        is_unknown = finding.code == "unknown-key" and len(path) == 1
+        if is_unknown and (group := closest(path[0], composition.repository.subgroups(""), 0.75)):
             finding = finding.replace(help=f"did you mean the group `{group}`?")
         merger.report.add(finding)
+
+
+def _check_against_referred(merger: Merger, edit: Edit) -> None:
+    """A slip such as `Flase` is one too where the bool is a reference away."""
+    current = merger.node_at(edit.path)
+    if not (edit.action != REMOVE and edit.value and isinstance(current, ScalarNode) and is_reference(current)):
+        return
+    _, referred = follow(merger, current, edit.path)
+    if isinstance(referred, ScalarNode):
+        from setpoint.engine.mistakes.typos import Typos
+
+        Typos(merger, edit).check(Cursor(edit.path, referred, merger.catalog.shape_at(edit.path)), edit.value)
+
+
+def _make_room(merger: Merger, edit: Edit) -> bool:
+    """A single value on the way to a new key gives way to a mapping. A computed mapping would lose its keys."""
+    for end in range(1, len(edit.path)):
+        above = edit.path[:end]
+        if not isinstance(node := merger.node_at(above), ScalarNode):
+            continue
+        target, referred = follow(merger, node, above)
+        if may_be_mapping(referred):
+            message = f"`{dotted(above)}` is computed, so adding `{dotted(edit.path)}` would drop its other keys"
+            remedy = f"to replace it, remove it first with `~{dotted(above)}`"
+            if isinstance(referred, MappingNode):
+                remedy = f"add the key to what it refers to, with `+{dotted(target + edit.path[end:])}=...`; {remedy}"
+            merger.report.error("bad-argument", message, edit.at, remedy, [f"it is set at {node.origin}"])
+            return False
+        merger.report.extend(replace_at(merger, Edit(ADD, above, MappingNode({}, {}, *edit.position), edit.at)))
+    return True
 
 
 def replace_at(merger: Merger, edit: Edit) -> list[Finding]:
@@ -50,7 +83,7 @@ def replace_at(merger: Merger, edit: Edit) -> list[Finding]:
     return trial.report.findings
 
 
-def _spell_as_text(merger: Merger, edit: Override) -> None:
+def _spell_as_text(merger: Merger, edit: Edit) -> None:
     """A key that `+` adds is text, even one of digits. The mappings on the edit's path are its own copies."""
     for end, key in enumerate(edit.path):
         holder = merger.node_at(edit.path[:end])
@@ -58,10 +91,11 @@ def _spell_as_text(merger: Merger, edit: Override) -> None:
             holder.keys[key] = ScalarNode(key, QUOTED, *name.position)
 
 
-def _through_references(merger: Merger, path: KeyPath) -> KeyPath:
+def _through_references(merger: Merger, path: KeyPath, *, only_plain: bool = False) -> KeyPath:
+    """From OmegaConf 2.4 on, a value is set through plain references, but not through `oc.select`."""
     done = path[:1]
     for key in path[1:]:
-        if isinstance(node := merger.node_at(done), ScalarNode):
+        if isinstance(node := merger.node_at(done), ScalarNode) and (is_reference(node) or not only_plain):
             target, referred = follow(merger, node, done)
             done = target if isinstance(referred, MappingNode | SequenceNode) else done
         done = (*done, key)
@@ -76,7 +110,8 @@ def _is_allowed(merger: Merger, edit: Override, current: Node | None) -> bool:
     if edit.action == REMOVE:
         merged = merger.merged()
         expected = try_decoding(merged, Cursor(("", *edit.path), value, UNTYPED)).draft
-        if expected in (None, try_decoding(merged, Cursor(edit.path, current, UNTYPED)).draft):
+        is_any = expected is None and not follows_1_4()  # `~key=null` was the same as `~key`
+        if is_any or expected == try_decoding(merged, Cursor(edit.path, current, UNTYPED)).draft:
             return True
         report.error("bad-argument", f"`{key}` has another value", edit.at, f"write `~{key}` alone", notes)
         return False
