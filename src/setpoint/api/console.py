@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import partial
 
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
@@ -21,10 +22,10 @@ from setpoint.engine.options import Commands
 from setpoint.engine.parts import hidden_part
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import KeyPath, is_within
+from setpoint.formats.nodes import KeyPath, MappingNode, is_within
 from setpoint.output import yaml_text
 from setpoint.output.explanation import derivation, explanation
-from setpoint.schema.shapes import OMITTED, UNTYPED
+from setpoint.schema.shapes import OMITTED, UNTYPED, Shape
 from setpoint.secrets.scrubber import masked
 from setpoint.values.trees import leaves
 
@@ -58,7 +59,7 @@ def print_help(loader: Loader, request: Request, *, resumes: bool = False) -> No
     merged = loader.merge(request) if needs_files else None
     callables = Navigator(merged).callable_at if merged and loader.catalog.traits.target_keys else None
     comments = _comments(loader, merged) if merged else {}
-    describer = Describer(loader.catalog, callables, options.secrets, comments)
+    describer = Describer(loader.catalog, callables, options.secrets, comments, partial(_form_at, merged))
     groups = list(describer.groups(OMITTED if options.default is None else options.default))
     keys = _keys_help(loader, merged, topic, comments) if merged and loader.catalog.root is UNTYPED else ""
     if topic and (topic in further or keys):
@@ -72,6 +73,11 @@ def print_help(loader: Loader, request: Request, *, resumes: bool = False) -> No
 
 def program_name(commands: Commands) -> str:
     return " ".join([os.path.basename(sys.argv[0]), *(name for name, _ in commands)])
+
+
+def _form_at(merged: Merged | None, path: KeyPath) -> Shape | None:
+    node = Navigator(merged).node_at(path) if merged and merged.notes.may_hide_classes else None
+    return node.form if isinstance(node, MappingNode) else None
 
 
 def _comments(loader: Loader, merged: Merged) -> dict[KeyPath, str]:

@@ -13,7 +13,7 @@ from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.frameworks import usual_words
 from setpoint.schema.encoder import Encoder, section_for, stored_values
-from setpoint.schema.queries import is_secret, markers_of, sections_of
+from setpoint.schema.queries import descends, is_secret, markers_of, sections_of
 from setpoint.schema.sections import Call, Field, Section, Variants
 from setpoint.schema.shapes import (
     OMITTED,
@@ -84,6 +84,7 @@ class Group:
 class Describer:
     """`chosen` gives the callable of the target at a path, whose arguments then count as a section.
 
+    `form_at` gives the section that the files have at a path, which may be a subclass of the declared one.
     `comments` are those of the config files, for the fields that have no description of their own.
     """
 
@@ -93,7 +94,9 @@ class Describer:
         chosen: Callable[[KeyPath], Call | None] | None = None,
         secrets: Collection[KeyPath] = (),
         comments: Mapping[KeyPath, str] | None = None,
+        form_at: Callable[[KeyPath], Shape | None] = lambda path: None,
     ) -> None:
+        self._form_at = form_at
         self.comments = comments or {}
         self.chosen = chosen
         self.catalog = catalog
@@ -124,7 +127,7 @@ class Describer:
             elif isinstance(option, Keyed):
                 yield from self._groups(option.value, (*path, "NAME"), about, (), within, secret)
             call = self.chosen(path) if self.chosen and isinstance(option, Targeted) else None
-            for section in [call] if call else sections_of(option):
+            for section in [call] if call else self._sections(option, path):
                 if section in within:
                     continue
                 docs = describe(section.owner)
@@ -146,6 +149,10 @@ class Describer:
                 yield group
                 for inner in nested:
                     yield from inner
+
+    def _sections(self, shape: Shape, path: KeyPath) -> list[Section]:
+        form = self._form_at(path) if type(shape) is Section else None
+        return [form] if isinstance(form, Section) and descends(form, shape) else list(sections_of(shape))
 
     def _values(self, default: Any, section: Section) -> dict[str, Any]:
         if isinstance(section, Call):

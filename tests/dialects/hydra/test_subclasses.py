@@ -88,3 +88,8 @@ def test_the_option_gives_the_class_and_a_rerun_keeps_it(words, shown):
 def test_the_subclass_checks_its_own_fields():
     ended = python("ours.py", "store.regoin=south", "optim.momentum=high", status=2)
     assert "did you mean `region`?" in ended.stderr and "`optim.momentum` expects" in ended.stderr
+
+
+def test_the_help_has_the_fields_of_the_chosen_subclass():
+    assert "--store.region str" in python("ours.py", "--help", "store").stdout
+    assert "--store.region" not in python("ours.py", "store=plain", "--help", "store").stdout

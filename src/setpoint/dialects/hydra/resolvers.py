@@ -63,7 +63,7 @@ def _now(evaluation: Evaluation, call: Resolution) -> str:
     started = (evaluation.run and evaluation.run.started) or evaluation.cache.setdefault("now", time.time())
     try:
         return datetime.datetime.fromtimestamp(started).strftime(pattern)
-    except ValueError:
+    except (ValueError, OverflowError, OSError):
         raise Unresolvable("is not a valid format for a time") from None
 
 
