@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Flag
 from typing import Any
 
@@ -13,7 +13,7 @@ from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.frameworks import usual_words
 from setpoint.schema.encoder import Encoder, section_for, stored_values
-from setpoint.schema.queries import is_secret, markers_of, sections_of
+from setpoint.schema.queries import descends, is_secret, markers_of, sections_of
 from setpoint.schema.sections import Call, Field, Section, Variants
 from setpoint.schema.shapes import (
     OMITTED,
@@ -82,14 +82,22 @@ class Group:
 
 
 class Describer:
-    """`chosen` gives the callable of the target at a path, whose arguments then count as a section."""
+    """`chosen` gives the callable of the target at a path, whose arguments then count as a section.
+
+    `form_at` gives the section that the files have at a path, which may be a subclass of the declared one.
+    `comments` are those of the config files, for the fields that have no description of their own.
+    """
 
     def __init__(
         self,
         catalog: Catalog,
         chosen: Callable[[KeyPath], Call | None] | None = None,
         secrets: Collection[KeyPath] = (),
+        comments: Mapping[KeyPath, str] | None = None,
+        form_at: Callable[[KeyPath], Shape | None] = lambda path: None,
     ) -> None:
+        self._form_at = form_at
+        self.comments = comments or {}
         self.chosen = chosen
         self.catalog = catalog
         finder = CredentialFinder(catalog.spelt(listed_public(secrets)))
@@ -119,11 +127,13 @@ class Describer:
             elif isinstance(option, Keyed):
                 yield from self._groups(option.value, (*path, "NAME"), about, (), within, secret)
             call = self.chosen(path) if self.chosen and isinstance(option, Targeted) else None
-            for section in [call] if call else sections_of(option):
+            for section in [call] if call else self._sections(option, path):
                 if section in within:
                     continue
                 docs = describe(section.owner)
-                group = Group(path, section, about or docs.summary, _condition(option, section))
+                group = Group(
+                    path, section, about or docs.summary or self.comments.get(path, ""), _condition(option, section)
+                )
                 texts = dict(docs.fields)
                 for part in section.parts:
                     texts |= describe(part.owner).fields
@@ -133,13 +143,16 @@ class Describer:
                     stack = (*(values[name] for values in given if name in values), own_default(field, self.catalog))
                     text = (field.help or "").replace("%%", "%") or texts.get(field.stored or name, "")
                     at = path if field is section.inline else (*path, name)
-                    group.entries.append(
-                        FieldDescription(at, field, text or texts.get(name, ""), self._plain(stack, field, at, secret))
-                    )
+                    described = text or texts.get(name) or self.comments.get(at, "")
+                    group.entries.append(FieldDescription(at, field, described, self._plain(stack, field, at, secret)))
                     nested.append(self._groups(field.shape, at, text, stack, (*within, section), secret))
                 yield group
                 for inner in nested:
                     yield from inner
+
+    def _sections(self, shape: Shape, path: KeyPath) -> list[Section]:
+        form = self._form_at(path) if type(shape) is Section else None
+        return [form] if isinstance(form, Section) and descends(form, shape) else list(sections_of(shape))
 
     def _values(self, default: Any, section: Section) -> dict[str, Any]:
         if isinstance(section, Call):
