@@ -28,6 +28,7 @@ class Request:
         defaults: Iterable[Edit] = (),
     ) -> None:
         self.layers = list(layers)
+        self.own_layers = tuple(self.layers)  # those that the program names itself, at every launch
         self.edits = list(edits)
         self.findings = list(findings)
         self.defaults = list(defaults)
@@ -46,6 +47,10 @@ class Request:
     def all_layers(self) -> list[str | Node]:
         return self.layers if self.saved is None else [self.saved, *self.layers]
 
+    def was_saved_with(self, layer: str) -> bool:
+        """Whether the resumed run had this file too."""
+        return layer in self.own_layers or any(layer in (word, word.partition("=")[2]) for word in self.saved_words)
+
     def check(self) -> None:
         """Raise ConfigError if the request has mistakes of its own. A load reports them with all the others."""
         report = Report()
@@ -60,6 +65,7 @@ class Request:
             self.findings + other.findings,
             self.defaults + other.defaults,
         )
+        both.own_layers = self.own_layers + other.own_layers
         both.saved, both.saved_words = self.saved, self.saved_words
         both.dialect_flags = self.dialect_flags | other.dialect_flags
         both.places = self.places | other.places

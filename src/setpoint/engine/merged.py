@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Report
-from setpoint.diagnostics.spans import DEFAULT
+from setpoint.diagnostics.spans import DEFAULT, Span
 from setpoint.engine.options import Frozen, LoadOptions
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
@@ -30,6 +30,31 @@ class Move:
         self.key = key
 
 
+class Deferred:
+    """Something that a layer does to the inside of a reference. It waits until the reference's target is final.
+
+    Args:
+        apply: Takes the merger, a copy of that target and the reference's key. Gives the result, or None if it refuses.
+        path: With `value`, what the history shows if the reference is overridden before that.
+        takes_any: It can also do with the reference itself.
+    """
+
+    def __init__(
+        self,
+        apply: Callable[[Any, Node, KeyPath], Node | None],
+        at: Span,
+        path: KeyPath,
+        value: Node | None,
+        *,
+        takes_any: bool = False,
+    ) -> None:
+        self.apply = apply
+        self.at = at
+        self.path = path
+        self.value = value
+        self.takes_any = takes_any
+
+
 class Notes:
     """What any walk through the tree may learn. Only one stage writes to these; the next goes on in a fork.
 
@@ -37,6 +62,7 @@ class Notes:
         traits: Those of the schema, and of the callables and subclasses that this config uses.
         may_hide_classes: A section's class may differ from what its keys alone would give.
         uncacheable: Counts the values that depend on more than their nodes, such as those of references.
+        section_files: The content of each file that stood for a value, with that value's key.
         files: With `factory_results`, the answers of the outside world. All stages get the same.
     """
 
@@ -47,6 +73,7 @@ class Notes:
         self.redactor = Redactor(strict=options.has_secrets, public=catalog.spelt(listed_public(options.secrets)))
         self.may_hide_classes = False
         self.uncacheable = 0
+        self.section_files: tuple[tuple[KeyPath, Node], ...] = ()
         self.files = options.files or Files()
         self.factory_results = {} if options.factory_results is None else options.factory_results
         self._allowed = options.allow_targets
@@ -103,6 +130,7 @@ class Merged(Frozen):
         overridden: The nodes that others have taken the place of, oldest first.
         outdated: The arguments that were set for a target which has since been replaced.
         moves: The old keys that were given their new names.
+        deferred: The changes that wait at each reference. Only the step that merges the files leaves any.
     """
 
     options: LoadOptions
@@ -115,6 +143,7 @@ class Merged(Frozen):
     outdated: frozenset[tuple[KeyPath, Node]] = frozenset()
     moves: tuple[Move, ...] = ()
     selection: Selection = Selection()
+    deferred: Mapping[Node, tuple[Deferred, ...]] = {}
 
     @classmethod
     def start(cls, options: LoadOptions, request: Request | None = None, defaults: Node | None = None) -> Self:

@@ -111,6 +111,11 @@ class Rules(Frozen):
     run_folder_key: KeyPath | None = None
     warns_of_others: bool = False
 
+    @property
+    def is_native(self) -> bool:
+        """Only then does `key+` add to a list, and a path stand for a section's file."""
+        return self.name == "native"
+
 
 class LoadOptions(Frozen):
     """The keywords of `setpoint.load`, and what the callers of the engine add to them.

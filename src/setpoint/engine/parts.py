@@ -10,7 +10,7 @@ from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.decoder import Decoder, decode, try_decoding
-from setpoint.engine.merge.layers import file_reader, step
+from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor, Navigator
@@ -40,9 +40,7 @@ def decode_part(options: LoadOptions, node: Node, shape: Shape, path: KeyPath = 
 
 def read_only(options: LoadOptions, path: str) -> Result:
     """Only read a file and its bases. The result has their mistakes, and nothing else."""
-    read = step(
-        Merged.start(options), lambda merger: file_reader(options, merger.notes.files, merger.report).read(path)
-    )
+    read = step(Merged.start(options), lambda merger: merger.reader.read(path))
     return Result(Decoded(read, None, is_raw=True))
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit, check_size
 from setpoint.diagnostics.report import Fatal, Report
@@ -16,13 +18,15 @@ from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
 from setpoint.storage import home_expanded
 
+_KEY_WITH_PLUS = r"""\+["']?\s*[:=]"""
+
 
 class _Document:
     """A file with its bases. The weights count a base each time that it is reached."""
 
     __slots__ = ("levels", "root", "text", "values")
 
-    def __init__(self, root: MappingNode | None = None, values: int = 0, text: int = 0) -> None:
+    def __init__(self, root: Node | None = None, values: int = 0, text: int = 0) -> None:
         self.root = root
         self.values = values
         self.text = text
@@ -61,7 +65,34 @@ class FileReader:
         """The file's mapping with its bases attached, or None once the reason is reported."""
         document = self._document(home_expanded(path), at, via)
         self._total.add(document, at)
+        return self._mapping_of(document)
+
+    def read_value(self, path: str, name: ScalarNode) -> Node | None:
+        """As `read`, for a file that stands for one value, which may be a list."""
+        via = f"named by {name.source.name}:{name.line}" if name.line else f"named by {name.source.name}"
+        document = self._document(home_expanded(path), name, via)
+        document.values = max(document.values, 1)  # even an empty file takes time to merge
+        self._total.add(document, name)
         return document.root
+
+    @contextmanager
+    def inside(self, path: str) -> Iterator[None]:
+        """While the value of a file is merged, naming that file again is a cycle."""
+        real = self.files.real_path(home_expanded(path))
+        self._open[real] = path
+        try:
+            yield
+        finally:
+            del self._open[real]
+
+    def _mapping_of(self, document: _Document) -> MappingNode | None:
+        root = document.root
+        if root is None or isinstance(root, MappingNode):
+            return root
+        remedy = "write each setting as `key: value`, with a space after the colon"
+        at = Span(root.source, root.line, root.column)
+        self.report.skip("syntax", "a config file must hold keys with values", at, remedy)
+        return None
 
     def _document(self, path: str, at: Span | None, via: str) -> _Document:
         real = self.files.real_path(path)
@@ -94,22 +125,21 @@ class FileReader:
         source, root = parsed.source, parsed.root
         if root is None or is_null(root):
             root = MappingNode({}, {}, source)
-        if not isinstance(root, MappingNode):
-            remedy = "write each setting as `key: value`, with a space after the colon"
-            at = Span(source, root.line, root.column)
-            raise Fatal("syntax", "a config file must hold keys with values", at, remedy)
+        if "+" in source.text and re.search(_KEY_WITH_PLUS, source.text):
+            source.is_self_contained = False  # the merge must look at each of its mappings
         document = _Document(root, parsed.values, parsed.text)
         base_names = parsed.base_names
-        if includes := self.directives.includes:
-            document.root, names = _without_includes(root, includes, is_base=bool(via))
-            base_names = {document.root: names}
+        if (includes := self.directives.includes) and isinstance(root, MappingNode):
+            own, names = _without_includes(root, includes, is_base=bool(via))
+            document.root, base_names = own, {own: names}
         for mapping, names in base_names.items():
             bases = []
             for name in names:
-                base = self._document(self._beside(path, name), name, f"a base of {path}:{name.line}")
+                base = self._document(self.beside(path, name), name, f"a base of {path}:{name.line}")
                 document.values += 1  # even an empty base takes time to merge
                 document.add(base, name)
-                bases += [base.root] if base.root else []
+                if base_root := self._mapping_of(base):
+                    bases.append(base_root)
             mapping.bases = tuple(bases)  # the same for every load that shares the parse
         return document
 
@@ -124,8 +154,8 @@ class FileReader:
             self.report.note_route(source, source.via)
         return _Document(config.root, config.values, config.text)
 
-    def _beside(self, path: str, name: ScalarNode) -> str:
-        """The path of a base. A file that is a link has its bases beside its real self."""
+    def beside(self, path: str, name: ScalarNode) -> str:
+        """The path of a file that another names. A file that is a link has its bases beside its real self."""
         real = self.files.real_path
         folder = os.path.dirname(real(path) if self.files.is_link(path) else path)
         written = name.text.replace("\\", "/")

@@ -7,19 +7,16 @@ from collections.abc import Callable, Collection, Sequence
 from setpoint.argv.request import Request, prefixed_edits, variable
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.limits import recording
-from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULTS, ENVIRONMENT, FILES, FLAGS, Source, Span
 from setpoint.engine.forms import takes_mapping
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merge.overrides import apply_edit
 from setpoint.engine.merged import Merged
-from setpoint.engine.options import Commands, LoadOptions
+from setpoint.engine.options import Commands
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.directives import DIALECT_KEYS
-from setpoint.formats.edits import ADD, REMOVE, SET, Edit, has_config_suffix
-from setpoint.formats.files import Files
-from setpoint.formats.inheritance import FileReader
-from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, ValueNode
+from setpoint.formats.edits import ADD, APPEND, REMOVE, SET, Edit, has_config_suffix
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, ValueNode
 from setpoint.formats.untyped import is_null
 from setpoint.schema.queries import markers_of
 from setpoint.schema.sections import Variants
@@ -27,31 +24,33 @@ from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf
 from setpoint.values.markers import Env
 
 
-def step(merged: Merged, work: Callable[[Merger], object]) -> Merged:
-    """Do some work in a merger of its own. A fatal mistake ends it, and all the steps after it."""
+def step(merged: Merged, work: Callable[[Merger], object], *, defers: bool = False) -> Merged:
+    """Do some work in a merger of its own. A fatal mistake ends it, and all the steps after it.
+
+    With `defers`, changes over references wait for the next step, which may still set what they refer to.
+    """
     if merged.report.aborted:
         return merged
     merger = Merger(merged)
     with recording(merger.report):
         work(merger)
+        if merger.deferred and not defers:
+            from setpoint.engine.merge.references import apply_deferred
+
+            apply_deferred(merger)
     return merger.merged()
-
-
-def file_reader(options: LoadOptions, files: Files, report: Report) -> FileReader:
-    rules = options.rules
-    return FileReader(files, report, rules.directives, scalars=rules.scalars, interpolates=rules.interpolates)
 
 
 def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
     """The program's `default`, the request's defaults, and then files, presets and trees that are already read."""
     options, request = start.options, start.request
     if options.cache is None:
-        return step(start, lambda merger: _add_layers(merger, layers, request))
+        return step(start, lambda merger: _add_layers(merger, layers, request), defers=True)
 
     question = (options.catalog, options.rules, list(layers), list(request.defaults), list(start.report.findings))
     asked, shared = options.cache.layers
     if asked != question:
-        merged = step(start, lambda merger: _add_layers(merger, layers, request))
+        merged = step(start, lambda merger: _add_layers(merger, layers, request), defers=True)
         if not merged.notes.factory_results:  # each load calls the factories afresh
             options.cache.layers = question, merged
         return merged
@@ -64,7 +63,7 @@ def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
 def with_edits(merged: Merged, edits: Sequence[Edit]) -> Merged:
     """The variables, and then these overrides."""
     traits = merged.notes.traits
-    if not (edits or merged.options.env_prefix or traits.variables or traits.target_keys):
+    if not (edits or merged.options.env_prefix or traits.variables or traits.target_keys or merged.deferred):
         return merged
     return step(merged, lambda merger: _apply_edits(merger, list(edits)))
 
@@ -84,21 +83,21 @@ def _add_layers(merger: Merger, layers: Sequence[str | Node], request: Request) 
         _add_object(merger, options.default, Source("default=", DEFAULTS))
     for edit in request.defaults:
         apply_edit(merger, edit)
-    reader = file_reader(options, merger.notes.files, merger.report)
     for layer in layers:
         if isinstance(layer, Node):
             merger.add(layer)
         elif layer in options.presets:
             _add_object(merger, options.presets[layer], Source(f"preset {layer}", FILES))
         else:
-            _add_file(merger, reader, layer, request.places.get(layer))
+            _add_file(merger, layer, request.places.get(layer))
 
 
 def _add_object(merger: Merger, config: object, source: Source) -> None:
     merger.add(merger.with_references(ValueNode(config, Span(source)), merger.catalog.root))
 
 
-def _add_file(merger: Merger, reader: FileReader, path: str, at: Span | None) -> None:
+def _add_file(merger: Merger, path: str, at: Span | None) -> None:
+    reader = merger.reader
     root = reader.read(path, at)
     if root is None:
         return
@@ -109,7 +108,9 @@ def _add_file(merger: Merger, reader: FileReader, path: str, at: Span | None) ->
         from setpoint.formats.dialect_signs import warn_of_dialect
 
         warn_of_dialect(root, fields, merger.notes.files, merger.report)
+    merger.layer = path
     merger.add(_for_command(root, merger.options.commands, fields))
+    merger.layer = None
 
 
 def _for_command(file: MappingNode, commands: Commands, fields: Collection[str]) -> MappingNode:
@@ -141,6 +142,10 @@ def _apply_edits(merger: Merger, edits: list[Edit]) -> None:
     _apply_env_markers(merger)
     for edit in _choices_first(merger, edits):
         apply_edit(merger, edit)
+    if len({fold(".".join(edit.path)) for edit in edits}) < len(edits):
+        from setpoint.engine.merge.repeated_flags import warn_of_repeated_lists
+
+        warn_of_repeated_lists(merger, edits)
     _apply_env_markers(merger)  # for the sections that the flags created
 
 
@@ -158,15 +163,30 @@ def _apply_section_files(merger: Merger, edits: list[Edit]) -> list[Edit]:
         else:
             others.append(edit)
 
-    reader = file_reader(merger.options, merger.notes.files, merger.report)
     for edit in sorted(naming, key=lambda edit: len(edit.path)):
         name = edit.value
         assert isinstance(name, ScalarNode)
-        if layer := reader.read(name.text, name, f"named by {name.source.name}"):
+        layer = merger.reader.read_value(name.text, name)
+        if isinstance(layer, MappingNode) and not _adds_to_target(merger, layer, edit.path):
             section = MappingNode({}, {}, *layer.position)
             section.bases, section.replaces = (layer,), True
-            apply_edit(merger, Edit(edit.action, edit.path, section, edit.at))
+            layer = section
+        if layer is not None:
+            apply_edit(merger, Edit(edit.action, edit.path, layer, edit.at))
     return others
+
+
+def _adds_to_target(merger: Merger, file: MappingNode, path: KeyPath) -> bool:
+    """A file with only arguments, or with a `class_path`, is written for jsonargparse, which merges it."""
+    target_keys = merger.notes.traits.target_keys
+    if not target_keys or _has_any(file, target_keys):
+        return False
+    below = merger.mapping(merger.node_at(path), merger.catalog.shape_at(path))
+    return below is not None and _has_any(below, target_keys)
+
+
+def _has_any(mapping: MappingNode, keys: Collection[str]) -> bool:
+    return any(key in mapping.entries for key in keys) or any(_has_any(base, keys) for base in mapping.bases)
 
 
 def _names_section_file(merger: Merger, edit: Edit) -> bool:
@@ -177,7 +197,8 @@ def _names_section_file(merger: Merger, edit: Edit) -> bool:
         return False
     _, shape = declared
     if shape is UNTYPED:
-        return isinstance(merger.node_at(edit.path), MappingNode)
+        node = merger.node_at(edit.path)
+        return isinstance(node, MappingNode) or node in merger.deferred
     return takes_mapping(shape) and not any(isinstance(option, Leaf) for option in shape.alternatives())
 
 
@@ -211,7 +232,7 @@ def _choices_first(merger: Merger, edits: list[Edit]) -> list[Edit]:
 
 
 def _is_choice(merger: Merger, edit: Edit) -> bool:
-    if not isinstance(edit.value, ScalarNode) or is_null(edit.value) or not edit.path:
+    if not isinstance(edit.value, ScalarNode) or is_null(edit.value) or not edit.path or edit.action == APPEND:
         return False
     catalog, key = merger.catalog, edit.path[-1]
     if key in catalog.traits.target_keys:

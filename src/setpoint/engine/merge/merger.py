@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import copy
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
-from setpoint.engine.forms import declared_form, given_value, plain_section, takes_mapping, targeted_of
+from setpoint.engine.forms import (
+    children_of,
+    declared_form,
+    given_value,
+    items_of,
+    plain_section,
+    takes_mapping,
+    targeted_of,
+)
 from setpoint.engine.merge.class_changes import Restart, for_class, for_member, warn_of_replaced_reference
-from setpoint.engine.merged import Merged, Move, shallow_copy
+from setpoint.engine.merged import Deferred, Merged, Move, shallow_copy
 from setpoint.engine.navigation import AT_DEFAULT, Cursor, Navigator
 from setpoint.formats.composer import report_repeat
+from setpoint.formats.edits import has_config_suffix
+from setpoint.formats.inheritance import FileReader
 from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_blank, is_computed, is_null
 from setpoint.schema.queries import is_secret, named_tuple_of, sections_of, takes_class
@@ -22,6 +34,7 @@ from setpoint.schema.shapes import (
     CLASS_KEY,
     REQUIRED,
     UNTYPED,
+    Either,
     Items,
     Keyed,
     Leaf,
@@ -47,8 +60,11 @@ class Merger(Navigator):
         self.reconcile = merged.options.rules.reconcile
         self.overridden: list[tuple[KeyPath, Node]] = []
         self.moves: list[Move] = []
+        self.deferred = dict(merged.deferred)
+        self.originals: dict[Node, Node] = {}  # for each reference in the copy of a section, the node that it names
         self._outdated: set[tuple[KeyPath, Node]] = set()
         self._before = merged
+        self.layer: str | None = None  # the name of the file that is being added
         # The mappings that are being merged, as far as they have come.
         self._unfinished: dict[KeyPath, MappingNode] = {}
         self._values = 0
@@ -63,6 +79,7 @@ class Merger(Navigator):
             overridden=before.overridden + tuple(self.overridden),
             outdated=before.outdated | self._outdated if self._outdated else before.outdated,
             moves=before.moves + tuple(self.moves),
+            deferred=self.deferred,
         )
 
     def reporting_to(self, report: Report) -> Self:
@@ -70,6 +87,7 @@ class Merger(Navigator):
         other = shallow_copy(self)
         other.report = report
         other._values = 0
+        vars(other).pop("reader", None)
         return other
 
     def of_defaults(self) -> Merger:
@@ -81,6 +99,11 @@ class Merger(Navigator):
         from setpoint.engine.merge.renames import Renamer
 
         return Renamer(self, self.moves)
+
+    @cached_property
+    def reader(self) -> FileReader:
+        rules, files = self.options.rules, self.notes.files
+        return FileReader(files, self.report, rules.directives, scalars=rules.scalars, interpolates=rules.interpolates)
 
     @property
     def is_local(self) -> bool:
@@ -94,6 +117,39 @@ class Merger(Navigator):
 
     def is_outdated(self, path: KeyPath, argument: Node) -> bool:
         return (path, argument) in self._before.outdated or (path, argument) in self._outdated
+
+    def note_move(self, before: KeyPath, after: KeyPath) -> None:
+        """What is known of the value at one key now holds for another."""
+        for path, argument in self._before.outdated | self._outdated:
+            if path[: len(before)] == before:
+                self._outdated.add((after + path[len(before) :], argument))
+
+    def is_saved_with(self, saved: Node) -> bool:
+        """Whether a value is a resumed run's, and the file that is being merged was one of that run's own."""
+        request = self._before.request
+        if request.saved is None or self.layer is None or not request.was_saved_with(self.layer):
+            return False
+        return any(node.source is request.saved.source for node in (saved, *children_of(saved).values()))
+
+    def waits(self, node: Node | None) -> bool:
+        """Whether this is a lone `${...}`, which may stand for a container. A dialect's `reconcile` has own rules."""
+        if type(node) is not ScalarNode or not node.text.startswith("${") or self.reconcile or not is_computed(node):
+            return False
+        from setpoint.formats.templates import TemplateError, parse_template
+
+        try:
+            return len(parse_template(node.text).parts) == 1
+        except TemplateError:
+            return False
+
+    def defer(self, reference: Node, change: Deferred) -> Node:
+        """The reference with one more change. It is a new node, since an alias may have the old one elsewhere."""
+        self.notes.uncacheable += 1
+        marked = copy.copy(reference)
+        self.deferred[marked] = (*self.deferred.pop(reference, ()), change)
+        if reference in self.redactor.nodes:
+            self.redactor.nodes.add(marked)
+        return marked
 
     def node_at(self, path: KeyPath) -> Node | None:
         """Keys merge in the order of their file, so this sees what has been merged up to the present key."""
@@ -116,9 +172,17 @@ class Merger(Navigator):
         else:
             self.defaults = self.of_defaults().merge(self.defaults, layer, self.catalog.root, ())
 
-    def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath) -> Node:
+    def merge(self, old: Node | None, new: Node, shape: Shape, path: KeyPath, declared: Shape | None = None) -> Node:
+        """`declared` is the type of a value that merges as plain data, as the arguments of a target do."""
         if len(path) > MAX_NESTING:
             raise too_deep(new)
+        if type(new) is ScalarNode and has_config_suffix(new.text) and self.names_file(new, declared or shape):
+            from setpoint.engine.merge.section_files import merge_file
+
+            return merge_file(self, old, new, shape, path, declared) or old or ValueNode(None, new, trusted=True)
+        if old is not None and self.waits(old) and self.merges_into(new, declared or shape):
+            change = Deferred(lambda merger, copy, at: merger.merge(copy, new, shape, at, declared), new, path, new)
+            return self.defer(old, change)
         if old is not None and self.reconcile:
             below, new = self.reconcile(old, new, path, self)
             if new is below:
@@ -129,25 +193,41 @@ class Merger(Navigator):
 
         traits = self.notes.traits
         if traits.has_secret:
-            self._note_secrets(new, shape)
+            self.note_secrets(new, shape)
         if traits.has_other_spellings:
             new = self.usual_spelling(old, new, shape, path)
         if type(shape) is Targeted or (traits.target_keys and targeted_of(shape)):
             new = self.targets.from_other_tools(old, new, shape)
+        elif declared and traits.target_keys:
+            new = self.targets.from_other_tools(old, new, declared)
 
-        if old is None and type(new) is MappingNode and _is_final(new, shape):
+        if old is None and type(new) is MappingNode and not declared and _is_final(new, shape):
             return new
         if not _is_complete(new):
             new = self.try_open(new, shape)
         if type(new) is MappingNode:
-            return self._merge_mapping(old, new, shape, path)
+            return self._merge_mapping(old, new, shape, path, declared)
         if old is not None:
             self.overridden.append((path, old))
         if type(new) is TaggedNode and not new.source.is_self_contained:
             return TaggedNode(new.tag, self.merge(None, new.node, UNTYPED, path))
-        if type(new) is SequenceNode and not _is_finished(new, shape):
-            return self._with_merged_items(new, shape, path)
+        if type(new) is SequenceNode and (declared or not _is_finished(new, shape)):
+            return self._with_merged_items(new, shape, path, declared)
         return new
+
+    def names_file(self, name: ScalarNode, shape: Shape) -> bool:
+        if shape is UNTYPED or type(shape) is Leaf:
+            return False
+        from setpoint.engine.merge.section_files import names_file
+
+        return names_file(self, name, shape)
+
+    def merges_into(self, new: Node, shape: Shape) -> bool:
+        """Whether a value merges with the one below it. A callable's name alone takes the place of a reference."""
+        if type(new) is ScalarNode and not new.text.lstrip().startswith("{"):
+            return False
+        mapping = None if _is_complete(new) else self.mapping(new, shape)
+        return mapping is not None and not mapping.replaces
 
     def restarted(self, restart: Restart, path: KeyPath) -> MappingNode:
         """A section after its class has changed."""
@@ -189,24 +269,30 @@ class Merger(Navigator):
             items[index] = self.merge(earlier, node, shape.at(index), (*path, str(index)))
         return SequenceNode(items, *new.position)
 
-    def _with_merged_items(self, node: SequenceNode, shape: Shape, path: KeyPath) -> SequenceNode:
+    def _with_merged_items(
+        self, node: SequenceNode, shape: Shape, path: KeyPath, declared: Shape | None
+    ) -> SequenceNode:
         self._count(len(node.items), node)
         form = declared_form(shape, node)
         items = list(node.items)
+        typed_form = form if isinstance(form, Items) else items_of(declared or shape)
         for index, item in enumerate(items):
             inner = form.at(index) if isinstance(form, Items) else UNTYPED
-            if not _is_single(item, inner):
-                items[index] = self.merge(None, item, inner, (*path, str(index)))
+            typed = _beyond(inner, typed_form.at(index), item) if typed_form else None
+            if typed or not _is_single(item, inner):
+                items[index] = self.merge(None, item, inner, (*path, str(index)), typed)
         return SequenceNode(items, *node.position)
 
-    def _merge_mapping(self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
+    def _merge_mapping(
+        self, old: Node | None, new: MappingNode, shape: Shape, path: KeyPath, declared: Shape | None = None
+    ) -> MappingNode:
         if self.notes.traits.has_renames:  # first, since an old key may be the one that picks a union's member
             new = self.renamer.mapping(new, shape, path)
         if new.replaces and old is not None:
             self.overridden.append((path, old))
             old = self.default_at(path) if sections_of(shape) else None
         for base in new.bases:
-            old = self.merge(old, base, shape, path)
+            old = self.merge(old, base, shape, path, declared)
 
         merged = self._start(old, new, shape, path)
         form = declared_form(shape, merged)
@@ -224,18 +310,39 @@ class Merger(Navigator):
         before = dict(merged.entries) if self.notes.traits.target_keys else {}
 
         self._count(len(new.entries) + len(new.bases), new)
+        typed_form, known = _with_arguments(form, call), self._known_form(form, call, declared or shape, merged, new)
         self._unfinished[path] = merged
-        self._merge_entries(merged, new, form, _with_arguments(form, call), path)
+        if (
+            not new.source.is_self_contained
+            and any(key.endswith("+") for key in new.entries)
+            and self.options.rules.is_native
+        ):
+            from setpoint.engine.merge.additions import PlusKeys
+
+            plus_keys = PlusKeys(self, new, merged.entries, form, known, path)
+            self._merge_entries(merged, plus_keys.others(), form, typed_form, known, path)
+            plus_keys.add_to(merged)
+        else:
+            self._merge_entries(merged, new, form, typed_form, known, path)
         self._unfinished.pop(path, None)
 
         if before and self._changes_target(before, merged.entries, earlier_call, call):
             self._outdated |= {(path, node) for node in before.values() if not _in_one_layer(node, new)}
         return merged
 
+    def _known_form(self, form: Shape, call: Call | None, declared: Shape, *layers: MappingNode) -> Shape:
+        """All that is known of the keys of a mapping, also where it merges as plain data."""
+        if call is not None:
+            return call if isinstance(form, Targeted) else Either([form, call])
+        if form is not UNTYPED or declared is UNTYPED:
+            return form
+        nested = self.targets.callable_among(layers, declared) if self.notes.traits.target_keys else None
+        return nested or declared
+
     def _merge_entries(
-        self, merged: MappingNode, new: MappingNode, form: Shape, typed_form: Shape, path: KeyPath
+        self, merged: MappingNode, new: MappingNode, form: Shape, typed_form: Shape, known: Shape, path: KeyPath
     ) -> None:
-        """`typed_form` also knows the parameters of a target's callable."""
+        """`typed_form` also spells the parameters of a target's callable. `known` is from `_known_form`."""
         fields = form.fields if isinstance(form, Section) else {}
         entries, has_secret = merged.entries, self.notes.traits.has_secret
         for key, node in self._respelt(new, typed_form, merged.keys).items():
@@ -246,16 +353,17 @@ class Merger(Navigator):
                 if type(node) is ScalarNode and all(type(option) is Leaf for option in typed.alternatives()):
                     inner = typed  # the parameter's type tells whether `[INST]` is a list
             if has_secret:
-                self._note_secrets(node, typed)
+                self.note_secrets(node, typed)
+            declared = None if known is form else _beyond(inner, _offered(known, key), node)
 
             previous = entries.get(key)
             may_have_default_keys = field is not None and inner is UNTYPED and type(node) is not ScalarNode
-            if previous is None and not may_have_default_keys and _is_final(node, inner):
+            if previous is None and not (may_have_default_keys or declared) and _is_final(node, inner):
                 entries[key] = node
             elif not _sets_nothing(node, inner):
                 if previous is None and field and self._meets_default(node, inner):
                     previous = self.default(field, (*path, key))
-                entries[key] = self.merge(previous, node, inner, (*path, key))
+                entries[key] = self.merge(previous, node, inner, (*path, key), declared)
             elif previous is None and isinstance(form, Keyed):  # in a dict, the key itself is a setting
                 entries[key] = self.merge(None, MappingNode({}, {}, *node.position), inner, (*path, key))
 
@@ -268,7 +376,8 @@ class Merger(Navigator):
             below = MappingNode({}, {}, DEFAULT)
             if old is not None:
                 self.overridden.append((path, old))
-                warn_of_replaced_reference(self.report, old, new, path)
+                if self.reconcile:
+                    warn_of_replaced_reference(self.report, old, new, path)
 
         form = declared_form(shape, below)
         if restart := for_member(self, Cursor(path, below, shape), new):
@@ -318,7 +427,7 @@ class Merger(Navigator):
             return True
         return type(node) is MappingNode or takes_mapping(shape) or bool(named_tuple_of(shape))
 
-    def _note_secrets(self, node: Node, shape: Shape) -> None:
+    def note_secrets(self, node: Node, shape: Shape) -> None:
         if is_secret(shape):
             self.redactor.nodes.update(self.nodes_within(node))
 
@@ -346,6 +455,23 @@ class _Arguments(Shape):
 
 def _with_arguments(form: Shape, call: Call | None) -> Shape:
     return form if call is None else _Arguments(form, call)
+
+
+def _offered(shape: Shape, key: str) -> Shape:
+    """The type of a key in any member of a union."""
+    found = [child[1] for option in shape.alternatives() if (child := option.child(key))]
+    if len(found) > 1:
+        return Either(found)
+    return found[0] if found else UNTYPED
+
+
+def _beyond(shape: Shape, declared: Shape, node: Node) -> Shape | None:
+    """The declared type, if it can tell more about a node than the shape that the node merges as."""
+    if shape is not UNTYPED or declared is UNTYPED:
+        return None
+    if type(node) is ScalarNode and all(type(option) is Leaf for option in declared.alternatives()):
+        return None
+    return declared
 
 
 def _is_finished(container: Node, shape: Shape) -> bool:

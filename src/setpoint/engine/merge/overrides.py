@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import closest, fold, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
-from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT
+from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, Span
 from setpoint.engine.forms import (
+    children_of,
     declared_form,
     given_value,
     index_in,
@@ -21,6 +22,7 @@ from setpoint.engine.forms import (
     untyped_value,
 )
 from setpoint.engine.merge.merger import Merger
+from setpoint.engine.merged import Deferred, shallow_copy
 from setpoint.engine.navigation import Cursor
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, REPLACE, SET, SWITCH, Edit, has_config_suffix
 from setpoint.formats.nodes import (
@@ -37,8 +39,8 @@ from setpoint.formats.nodes import (
 from setpoint.formats.untyped import SWITCHES, is_computed, is_null
 from setpoint.schema.codecs.basic import BOOL_WORDS
 from setpoint.schema.queries import is_bool, named_tuple_of
-from setpoint.schema.sections import Section
-from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Shape
+from setpoint.schema.sections import Call, Section, Variants
+from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Shape, as_index
 
 if TYPE_CHECKING:
     from setpoint.diagnostics.codes import Code
@@ -67,12 +69,18 @@ def _replacing(merger: Merger, edit: Edit) -> Node | None:
     return opened
 
 
+def entry_named(section: Node, key: str) -> str | None:
+    """How a section's own entries spell a key, whether or not the schema has it."""
+    return next((written for written in children_of(section) if fold(written) == fold(key)), None)
+
+
 class _Editor:
     """Rebuilds the nodes along one edit's path. `rest` is the part of that path which lies below a place."""
 
     def __init__(self, merger: Merger, edit: Edit) -> None:
         self.merger = merger
         self.edit = edit
+        self._is_argument = False  # the path has led into a target
 
     @property
     def typos(self) -> Typos:
@@ -82,6 +90,8 @@ class _Editor:
 
     def descend(self, place: Cursor, rest: KeyPath) -> Node:
         path, node, shape = place
+        if node is not None and self.merger.waits(node) and self._goes_inside(shape, rest):
+            return self._deferred(node, shape, rest)
         if not rest:
             return self._arrive(place)
         if isinstance(node, TaggedNode):
@@ -92,6 +102,8 @@ class _Editor:
         if isinstance(container, SequenceNode):
             return self._in_sequence(container, shape, path, rest)
         if isinstance(container, MappingNode):
+            if self.merger.notes.traits.target_keys:
+                shape = self.merger.targets.shape_of_argument(container, shape)
             return self._in_mapping(container, shape, path, rest, is_new=False)
 
         self._check_room_for_keys(container, shape, path, rest[0])
@@ -101,6 +113,28 @@ class _Editor:
         if node is not None:
             self.merger.overridden.append((path, node))
         return created
+
+    def _with(self, merger: Merger) -> _Editor:
+        """For work that was deferred to a later step."""
+        editor = shallow_copy(self)
+        editor.merger = merger
+        return editor
+
+    def _goes_inside(self, shape: Shape, rest: KeyPath) -> bool:
+        value = self.edit.value
+        if rest or value is None:
+            return True
+        return self.edit.action != APPEND and self.merger.merges_into(value, shape)
+
+    def _deferred(self, reference: Node, shape: Shape, rest: KeyPath) -> Node:
+        edit = self.edit
+
+        def apply(merger: Merger, copy: Node, path: KeyPath) -> Node | None:
+            with suppress(_Refused):
+                return self._with(merger).descend(Cursor(path, copy, shape), rest)
+            return None
+
+        return self.merger.defer(reference, Deferred(apply, edit.at, edit.path, edit.value))
 
     def _content(self, place: Cursor) -> Node | None:
         if place.node is None or is_null(place.node):
@@ -126,6 +160,8 @@ class _Editor:
         if isinstance(form, Items) and form.names and form.child(key) is None:
             raise self._refuse("unknown-key", f"`{form.name}` has no field `{key}`", suggest(key, form.names, "fields"))
         index, items = index_in(node, form.spelling_of(key)), list(node.items)
+        if as_index(form.spelling_of(key)) is None and items and self._is_object(items[-1]):
+            index, rest = len(items) - 1, ("-1", *rest)  # as in jsonargparse
         if index is None:
             remedy = f"its items are numbered from 0 to {len(items) - 1}" if items else "it is empty"
             message = f"the list `{dotted(path)}` has no item `{key}`"
@@ -140,12 +176,16 @@ class _Editor:
     def _in_mapping(self, node: MappingNode, shape: Shape, path: KeyPath, rest: KeyPath, *, is_new: bool) -> Node:
         merger, edit = self.merger, self.edit
         form = merger.form(shape, node)
+        self._is_argument |= isinstance(form, Call)
         if merger.notes.traits.target_keys:
             rest = merger.targets.flag_path(node, shape, rest)
         key, rest = self._next_key(node, form, rest)
 
         new_keys: dict[str, Node] = {}
         child = merger.child(Cursor(path, node, shape), key)
+        may_be_lost = child is None and edit.action == REMOVE and isinstance(form, Section | Variants)
+        if may_be_lost and (lost := entry_named(node, key)):
+            child = Cursor((*path, lost), node.entries[lost], UNTYPED)
         if child is None:
             # Without a type, only the files can say which keys exist.
             is_open = is_new or shape is not UNTYPED or self._is_target(node)
@@ -155,6 +195,8 @@ class _Editor:
             new_keys[key] = ScalarNode(key, WORD, *edit.position)
         key = child.path[-1]
 
+        if not rest and edit.action != APPEND and self._names_file(child.shape):
+            return self._with_file(node, form, child, new_keys)
         is_at_key = not rest and edit.action not in (REMOVE, APPEND)
         if is_at_key and self._is_plain_field(shape, child):
             return self._with_field(node, form, child)
@@ -170,6 +212,20 @@ class _Editor:
         else:
             changed.entries[key] = self._descend_once(child, rest)
         return changed
+
+    def _names_file(self, shape: Shape) -> bool:
+        value = self.edit.value
+        return type(value) is ScalarNode and has_config_suffix(value.text) and self.merger.names_file(value, shape)
+
+    def _with_file(self, node: MappingNode, form: Shape, child: Cursor, new_keys: dict[str, Node]) -> MappingNode:
+        assert self.edit.value is not None
+        path, old, shape = child
+        if isinstance(form, Call):
+            value = self.merger.merge(node.entries.get(path[-1]), self.edit.value, UNTYPED, path, shape)
+        else:
+            value = self.merger.merge(old, self.edit.value, shape, path)
+        entries, keys = node.entries | {path[-1]: value}, node.keys | new_keys
+        return MappingNode(entries, keys, *self.edit.position, form=plain_section(form))
 
     def _is_plain_field(self, section: Shape, field: Cursor) -> bool:
         """Whether the override is one word for one leaf, which only takes the place of another. Most are."""
@@ -236,6 +292,9 @@ class _Editor:
     def _is_target(self, node: MappingNode) -> bool:
         return not self.merger.notes.traits.target_keys.isdisjoint(node.entries)
 
+    def _is_object(self, item: Node) -> bool:
+        return isinstance(item, MappingNode) and self._is_target(item)
+
     def _may_choose(self, key: str, shape: Shape, form: Shape) -> bool:
         """Whether a key may pick a union's member, a callable or a class, or stand for other keys.
 
@@ -251,28 +310,33 @@ class _Editor:
         path, node, shape = place
         value, current = self.edit.value, self._content(place)
         assert value is not None
+        if current is not None:
+            current = self.merger.originals.get(current, current)
         if shape is UNTYPED and current is not None:
             value = self._in_place_of(current, value, path)
         self.typos.check(Cursor(path, current, shape), value)
-        list_shape = ANY_LIST if shape is UNTYPED else shape
         if self.edit.action == APPEND:
-            return self._changed_list(node, self._appended(current, value, list_shape, path), path)
+            return self._appended(place, value)
         value = self._as_target(value, shape)
         if isinstance(current, SequenceNode) and not is_null(value):
-            value = self.merger.try_open(value, list_shape)
+            value = self.merger.try_open(value, ANY_LIST if shape is UNTYPED else shape)
         return self.merger.merge(node, value, shape, path)
 
-    def _appended(self, current: Node | None, value: Node, shape: Shape, path: KeyPath) -> list[Node]:
-        form = items_of(shape)
-        if form is None or not isinstance(current, SequenceNode | None):
-            raise self._refuse("bad-argument", f"`{dotted(path)}` is not a list, so `+=` cannot add to it", "use `=`")
-        # `tags+=[a, b]` adds both, unless the items are themselves lists.
-        spread = value if items_of(form.item) else self.merger.try_open(value, UNTYPED)
-        added = spread.items if isinstance(spread, SequenceNode) else [value]
-        items = list(current.items) if current else []
-        for item in added:
-            items.append(self.merger.merge(None, self._as_target(item, form.item), form.item, (*path, str(len(items)))))
-        return items
+    def _appended(self, place: Cursor, value: Node) -> Node:
+        from setpoint.engine.merge.additions import Addition
+
+        item = (items_of(place.shape) or ANY_LIST).item
+        declared = item if self._is_argument and item is not UNTYPED else None
+
+        def merge_item(merger: Merger, node: Node, path: KeyPath) -> Node:
+            return merger.merge(None, self._with(merger)._as_target(node, item), item, path, declared)
+
+        longer = Addition(value, Span(*self.edit.position), place.shape, merge_item).apply(
+            self.merger, place.node, place.path
+        )
+        if longer is None:
+            raise _Refused
+        return longer
 
     def _changed_list(self, old: Node | None, items: list[Node], path: KeyPath) -> SequenceNode:
         if old is not None:

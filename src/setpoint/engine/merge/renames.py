@@ -1,17 +1,16 @@
 """Gives the old keys of a layer their new names, before it meets the other layers."""
 
-import re
 from collections import abc
 from typing import NamedTuple
 
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import FLAGS, Span
-from setpoint.engine.forms import children_of
+from setpoint.engine.merge.relative_references import leaving_references
 from setpoint.engine.merged import Move
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode, dotted
-from setpoint.formats.untyped import is_blank, is_computed
+from setpoint.formats.nodes import WORD, KeyPath, MappingNode, Node, ScalarNode, ValueNode, dotted
+from setpoint.formats.untyped import is_blank
 from setpoint.schema.renames import Rule, folded, is_live, route, rules_of, starts_with
 from setpoint.schema.shapes import REMOVED, UNTYPED, Shape
 
@@ -55,7 +54,7 @@ class Renamer:
     def mapping(self, node: MappingNode, shape: Shape, path: KeyPath) -> MappingNode:
         """The mapping with the rules of its section applied. Those of nested sections wait for their turn."""
         rules = rules_of(shape)
-        for rule in rules:
+        for rule in [*rules, *map(_for_additions, rules)]:
             node, taken = self._take(node, rule.old)
             for found in taken:
                 self.moves.append(Move(rule, found.key))
@@ -63,7 +62,7 @@ class Renamer:
                 if rule.new is None:
                     continue
                 if folded(rule.old[:-1]) != folded(rule.new[:-1]):
-                    self._check_relative(found.value, path + rule.new, 0)
+                    self._check_relative(found.value, path + rule.new)
                 node = self._put(node, rule.new, found, path)
         for rule in rules:
             for end in range(len(rule.old) - 1, 0, -1):
@@ -120,14 +119,11 @@ class Renamer:
             "conflicting-keys", message, second, "keep only the new name", [f"also set at {first.origin}"]
         )
 
-    def _check_relative(self, node: Node, path: KeyPath, depth: int) -> None:
+    def _check_relative(self, node: Node, path: KeyPath) -> None:
         """A relative reference that leaves a moved value would find other keys from its new place."""
-        if isinstance(node, MappingNode | SequenceNode):
-            for child in children_of(node).values():
-                self._check_relative(child, path, depth + 1)
-        elif isinstance(node, ScalarNode) and is_computed(node) and re.search(rf"\$\{{\s*\.{{{depth + 1}}}", node.text):
+        for reference in leaving_references(node):
             message = f"this relative reference cannot move to `{dotted(path)}` with its key"
-            self.report.error("bad-reference", message, node, "write the key's full path")
+            self.report.error("bad-reference", message, reference, "write the key's full path")
 
     def _opened(self, node: Node) -> MappingNode | None:
         if isinstance(node, ValueNode) and (node.trusted or not isinstance(node.value, abc.Mapping)):
@@ -179,6 +175,12 @@ class Renamer:
             return node
         inner = self._put(inner, path[1:], found, (*above, path[0]))
         return _copy(node, node.entries | {key: inner}, {key: node.keys.get(key, at)}, node.bases)
+
+
+def _for_additions(rule: Rule) -> Rule:
+    """The same rule for `key+`."""
+    new = rule.new and (*rule.new[:-1], f"{rule.new[-1]}+")
+    return Rule((*rule.old[:-1], f"{rule.old[-1]}+"), new, rule.reason)
 
 
 def _spellings(node: MappingNode, key: str) -> list[str]:

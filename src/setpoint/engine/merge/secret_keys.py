@@ -36,10 +36,15 @@ def with_listed_secrets(merged: Merged) -> Merged:
 def _mark(navigator: Navigator, key: KeyPath, trees: list[tuple[KeyPath, Node]]) -> None:
     found = navigator.find(key)
     if found:
-        path = found.path
-    else:
-        [path] = navigator.catalog.spelt([key])
-        _check_spelling(navigator, key)
+        _cover(navigator, found.path, trees)
+        return
+    [path] = navigator.catalog.spelt([key])
+    _cover(navigator, path, trees)
+    if meant := _likely_meant(navigator, key):
+        _cover(navigator, meant, trees)
+
+
+def _cover(navigator: Navigator, path: KeyPath, trees: list[tuple[KeyPath, Node]]) -> None:
     navigator.redactor.cover(path)
     for start, tree in trees:
         node: Node | None = None
@@ -52,23 +57,33 @@ def _mark(navigator: Navigator, key: KeyPath, trees: list[tuple[KeyPath, Node]])
             navigator.mark_secret(node)
 
 
-def _check_spelling(navigator: Navigator, key: KeyPath) -> None:
-    """A misspelt key would leave the secret in the open. One that this config merely does not use is fine."""
+def _likely_meant(navigator: Navigator, key: KeyPath) -> KeyPath | None:
+    """A misspelt key would leave the secret in the open, so it is reported, and the nearest key is secret instead.
+
+    One that this config merely does not use is fine.
+    """
     if navigator.catalog.shape_at(key) is not UNTYPED:
-        return
+        return None
     parent = navigator.top
     while child := navigator.child(parent, key[len(parent.path)]):
         parent = child
     mapping = navigator.mapping(parent.node, parent.shape)
     if mapping is None:
-        return
+        return None
     missing, form = key[len(parent.path)], navigator.form(parent.shape, mapping)
     is_certain = type(form) is Section and not parent.path  # further down, another class may have the key
-    if is_certain or closest(missing, keys_of(mapping, form), 0.85):
+    near = closest(missing, keys_of(mapping, form), 0.85)
+    meant = (*parent.path, near, *key[len(parent.path) + 1 :]) if near else None
+    if meant in navigator.redactor.public:
+        meant = None
+    if is_certain or meant:
         message = f"the secret `{dotted(key)}` is no key of the config"
         severity: Severity = "error" if is_certain else "warning"
         hint = missing_key_hint(navigator, parent, missing)
-        navigator.report.add(Finding("unknown-key", severity, message, Span(Source("secrets=", DEFAULTS)), hint))
+        notes = [f"`{dotted(meant)}` is kept secret; to show it, list `!{dotted(meant)}`"] if meant else []
+        at = Span(Source("secrets=", DEFAULTS))
+        navigator.report.add(Finding("unknown-key", severity, message, at, hint, () if is_certain else notes))
+    return meant
 
 
 def with_left_out_restored(merged: Merged) -> Merged:

@@ -2,7 +2,7 @@
 
 | Spelling | Is a target where |
 |---|---|
-| `pkg.Adam`, the name alone | a `Target` is declared, or a flag sets a parameter whose type is a class |
+| `pkg.Adam`, the name alone | a `Target` is declared, or a parameter's type is a class that takes no text |
 | `!Adam {lr: 1}` | a registry is declared |
 | `class_path` with `init_args`, and `target` with `params` | a `Target` is declared, or a parameter's type is a class |
 | a mapping with `_target_` or `_component_` | a `Target` is declared, or it is among a target's arguments |
@@ -10,16 +10,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Protocol
 
 from setpoint.diagnostics.report import Report
 from setpoint.engine.forms import given_value, items_of, targeted_of
+from setpoint.engine.merge.section_files import takes_value
 from setpoint.formats.composer import report_repeat
+from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.nodes import PLAIN, QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.queries import declared_class
 from setpoint.schema.sections import Call, Section
-from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED, Items, Leaf, Named, Shape, Targeted, Unreadable
+from setpoint.schema.shapes import (
+    CLASS_KEY,
+    TARGET_KEYS,
+    UNTYPED,
+    Items,
+    Keyed,
+    Leaf,
+    Named,
+    Shape,
+    Targeted,
+    Unreadable,
+)
 
 _CLASS_PATH = "class_path"
 SWITCH_DEFAULTS = {"_partial_": False, "_recursive_": True}
@@ -99,6 +113,18 @@ class TargetSpellings:
         base = next((cls for cls in classes if isinstance(cls, type)), enclosing.base)
         return Targeted(base, enforces_base=False)
 
+    def callable_among(self, layers: Iterable[MappingNode], shape: Shape) -> Call | None:
+        """The callable that the last of these mappings picks for an argument of this type."""
+        heads = [layer.entries[key] for layer in layers for key in TARGET_KEYS if key in layer.entries]
+        targeted = _expected_target(shape)
+        return self._call(targeted, heads[-1]) if targeted and heads else None
+
+    def shape_of_argument(self, node: MappingNode, shape: Shape) -> Shape:
+        """A `Target`, where the node is one and the shape is only the class that it builds."""
+        if not has_target_key(node) or self._opener.form(shape, node) is not UNTYPED:
+            return shape
+        return _expected_target(shape) or shape
+
     def picks_callable(self, key: str, shape: Shape, text: str) -> bool:
         """Whether a flag that gives this text to a key of this shape names a callable or a class."""
         if key in (CLASS_KEY, _CLASS_PATH):
@@ -119,11 +145,7 @@ class TargetSpellings:
             return opened
         if not all(isinstance(option, Unreadable) and option.cls for option in options):
             return node
-        if isinstance(opened, MappingNode):  # arguments for the target that is in its place
-            return opened
-        if _is_dotted_name(node.text):
-            return MappingNode({CLASS_KEY: node}, {}, *node.position)
-        return node
+        return opened if isinstance(opened, MappingNode) else node  # arguments for the target that is in its place
 
     def flag_path(self, target: MappingNode, shape: Shape, keys: KeyPath) -> KeyPath:
         """The usual keys for those that a flag names inside a target: `model.init_args.lr` is `model.lr`."""
@@ -138,6 +160,8 @@ class TargetSpellings:
     def from_other_tools(self, old: Node | None, new: Node, shape: Shape) -> Node:
         """`new`, with each `class_path` and each `target` in it rewritten. `old` is what it will merge over."""
         opened = self._opener.try_open(new, UNTYPED) if isinstance(new, ScalarNode) else new
+        if isinstance(opened, ScalarNode) and _names_class(opened, shape):
+            return MappingNode({CLASS_KEY: opened}, {}, *opened.position)
         items = items_of(shape)
         if isinstance(opened, SequenceNode) and items:
             made = [self.from_other_tools(None, item, items.item) for item in opened.items]
@@ -152,9 +176,12 @@ class TargetSpellings:
         call = self._call(targeted, mapping.entries.get(CLASS_KEY) or earlier.get(CLASS_KEY))
         parameters = call.fields if call else {}
         entries = dict(mapping.entries)
+        has_init_args = mapping is not opened and "init_args" in opened.entries
         for key, child in mapping.entries.items():
             if key in parameters and type(child) is not ScalarNode:
                 entries[key] = self.from_other_tools(earlier.get(key), child, parameters[key].shape)
+                if has_init_args:
+                    entries[key] = _whole_if_dict(entries[key], parameters[key].shape)
         if mapping is opened and entries == opened.entries:
             return new
         return _like(opened, entries, mapping.keys)
@@ -221,6 +248,24 @@ def _head_key(mapping: MappingNode, earlier: Call | None) -> str | None:
     if "target" in free and is_pair and "." in getattr(mapping.entries["target"], "text", ""):
         return "target"
     return None
+
+
+def _whole_if_dict(argument: Node, shape: Shape) -> Node:
+    """In jsonargparse, a dict replaces the earlier one."""
+    kinds = {type(option) for option in shape.alternatives()}
+    if not isinstance(argument, MappingNode) or kinds - {Leaf} != {Keyed}:
+        return argument
+    whole = _like(argument, argument.entries, argument.keys)
+    whole.replaces = True
+    return whole
+
+
+def _names_class(node: ScalarNode, shape: Shape) -> bool:
+    if not any(isinstance(option, Unreadable) and option.cls for option in shape.alternatives()):
+        return False
+    if is_null(node) or has_config_suffix(node.text) or takes_value(shape, node.text):
+        return False
+    return _is_dotted_name(node.text)
 
 
 def _is_dotted_name(text: str) -> bool:

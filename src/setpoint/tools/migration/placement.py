@@ -33,8 +33,10 @@ class Placement:
         for file in files:
             with suppress(Fatal, RecursionError):
                 if root := FileReader(disk, Report()).read(file):
-                    bases[os.path.realpath(file)] = list(_bases(root, ()))
-                    moves[os.path.realpath(file)] = list(loader.merge(Request([root])).moves)
+                    merged, named = loader.merge(Request([root])), list(_bases(root, ()))
+                    for key, content in merged.notes.section_files:
+                        named += [(os.path.realpath(content.source.name), key), *_bases(content, key)]
+                    bases[os.path.realpath(file)], moves[os.path.realpath(file)] = named, list(merged.moves)
         for top in sorted(bases.keys() - {base for found in bases.values() for base, _ in found}):
             for base, path in bases[top]:
                 self._mounts.setdefault(base, {})[path] = None

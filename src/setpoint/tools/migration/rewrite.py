@@ -15,7 +15,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.merged import Move
-from setpoint.engine.options import LoadOptions
+from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.parts import merge_part
 from setpoint.engine.result import Decoded, Result
 from setpoint.formats.directives import NATIVE_DIRECTIVES
@@ -33,6 +33,7 @@ from setpoint.tools.migration.toml_document import TomlDocument
 from setpoint.tools.migration.yaml_document import YamlDocument
 
 _BASE = "\0base"  # no field has this name
+_AS_WRITTEN = Rules("as written")  # no section's file is read, and `key+` stays a key
 
 
 class Reading(NamedTuple):
@@ -48,7 +49,7 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
         for mapping, names in parsed.base_names.items():
             mapping.bases = (MappingNode({_BASE: SequenceNode(list(names), source)}, {}, source),)
         layers = [parsed.root] if isinstance(parsed.root, MappingNode) else []
-    options = LoadOptions(catalog, tolerate=("duplicate-key",))
+    options = LoadOptions(catalog, _AS_WRITTEN, tolerate=("duplicate-key",))
     merged, part = merge_part(options, Request(layers, findings=report.findings), shape)
     result = Result(Decoded(merged.replace(root=part.node or merged.root), None))
     if errors := [diagnostic for diagnostic in result.diagnostics() if diagnostic.severity == "error"]:

@@ -1,0 +1,155 @@
+"""Generated files and flags give the same objects as they do in jsonargparse."""
+
+import itertools
+import warnings
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reports import codes, report
+
+import setpoint
+from setpoint import Target
+
+jsonargparse = pytest.importorskip("jsonargparse")
+
+
+class Hook:
+    def __repr__(self):
+        return f"{type(self).__name__}({vars(self)})"
+
+
+class Saver(Hook):
+    def __init__(self, every: int = 1, names: list[str] | None = None, weights: dict[str, int] | None = None):
+        self.every, self.names, self.weights = every, names, weights
+
+
+class Timer(Hook):
+    def __init__(self, every: int = 1, inner: Hook | None = None):
+        self.every, self.inner = every, inner
+
+
+class Loop(Hook):
+    def __init__(
+        self,
+        epochs: int = 1,
+        hooks: list[Hook] | Hook | None = None,
+        logger: list[Hook] | Hook | bool = True,
+        tags: list[str] = ["default"],  # noqa: B006
+    ):
+        self.epochs, self.hooks, self.logger, self.tags = epochs, hooks, logger, tags
+
+
+def fit(loop: Target[Loop] = Target(Loop), hook: Target[Hook] | None = None):
+    return repr((loop.build(), hook and hook.build()))
+
+
+def theirs(words):
+    parser = jsonargparse.ArgumentParser(exit_on_error=False)
+    parser.add_argument("--config", action="config")
+    parser.add_class_arguments(Loop, "loop", sub_configs=True)
+    parser.add_subclass_arguments(Hook, "hook", required=False)
+    with warnings.catch_warnings(action="ignore"):
+        built = parser.instantiate_classes(parser.parse_args(words))
+    return repr((built.loop, built.get("hook")))
+
+
+def ours(words):
+    with warnings.catch_warnings(action="ignore"):
+        return setpoint.cli(fit, words)
+
+
+class InFile:
+    """A value that is written to a file of its own."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def __repr__(self):
+        return f"InFile({self.value})"
+
+
+def written(value, folder, numbers):
+    if isinstance(value, InFile):
+        name = f"{next(numbers)}/part.yaml"
+        (folder / name).parent.mkdir()
+        (folder / name).write_text(yaml.safe_dump(written(value.value, (folder / name).parent, numbers)))
+        return name
+    if isinstance(value, dict):
+        return {key: written(item, folder, numbers) for key, item in value.items()}
+    return [written(item, folder, numbers) for item in value] if isinstance(value, list) else value
+
+
+def maybe_in_file(values):
+    return values | values.map(InFile)
+
+
+def spec(name, **arguments):
+    names = st.sampled_from([name, f"{__name__}.{name}"])
+    given_arguments = st.fixed_dictionaries({}, optional={"every": st.integers(2, 9), **arguments})
+    return names | maybe_in_file(st.fixed_dictionaries({"class_path": names, "init_args": given_arguments}))
+
+
+WORDS = st.lists(st.sampled_from("abc"), max_size=2)
+SAVERS = spec("Saver", names=WORDS, weights=st.dictionaries(st.sampled_from("xy"), st.integers(0, 9), min_size=1))
+HOOKS = SAVERS | spec("Timer", inner=SAVERS)
+SEVERAL = HOOKS | maybe_in_file(st.lists(HOOKS, min_size=1, max_size=2))
+# jsonargparse carries arguments over from one list to the next if both are equally long, so a list is set only once.
+# In a section's own file, or beside `key`, its `key+` loses the earlier items. Setpoint keeps them.
+FIRST = {"epochs": st.integers(2, 9), "hooks": SEVERAL | st.none(), "logger": SEVERAL | st.booleans(), "tags": WORDS}
+LATER = {"epochs": st.integers(2, 9), "hooks+": SEVERAL, "logger+": SEVERAL, "tags+": WORDS | st.just("z")}
+ARGUMENTS = st.fixed_dictionaries({"init_args": st.fixed_dictionaries({"every": st.integers(2, 9)})})
+FLAGS = [
+    ["--loop.hooks+=Saver"],
+    ["--loop.hooks+=Timer", "--loop.hooks.every=11"],
+    ["--loop.hooks+", "Saver", "--loop.hooks.init_args.names=[p]", "--loop.hooks.names+=q"],
+    ["--loop.logger+=Timer", "--loop.logger.inner=Saver", "--loop.logger.inner.every=12"],
+    ["--loop.hooks+=flag.yaml"],
+    ["--loop.tags+=[p,q]"],
+    ["--hook=flag.yaml", "--hook.names+=r"],
+    ["--loop=loop.yaml"],
+]
+
+
+@settings(max_examples=60)
+@given(
+    first=st.fixed_dictionaries({"loop": maybe_in_file(st.fixed_dictionaries({}, optional=FIRST)), "hook": HOOKS}),
+    later=st.lists(
+        st.fixed_dictionaries(
+            {"loop": st.fixed_dictionaries({}, optional=LATER)}, optional={"hook": HOOKS | ARGUMENTS}
+        ),
+        max_size=2,
+    ),
+    flags=st.lists(st.sampled_from(FLAGS), max_size=3, unique_by=str),
+)
+def test_both_build_the_same_objects(tmp_path_factory, first, later, flags):
+    with chdir(tmp_path_factory.mktemp("project")):
+        Path("flag.yaml").write_text("{class_path: Saver, init_args: {every: 13}}")
+        Path("loop.yaml").write_text("epochs: 14")
+        numbers = itertools.count()
+        words = [f"--config={written(InFile(file), Path(), numbers)}" for file in (first, *later)]
+        words += itertools.chain(*flags)
+        assert ours(words) == theirs(words)
+
+
+def test_an_addition_keeps_the_earlier_items_wherever_it_stands(write):
+    write("loop.yaml", "tags+: [b]")
+    files = write("a.yaml", "loop: {tags: [a]}"), write("b.yaml", "loop: loop.yaml")
+    assert "'tags': ['a', 'b']" in ours(list(files))
+
+
+def test_a_key_with_dots_is_refused(write):
+    assert codes(fit, write("a.yaml", "loop.epochs: 3")) == ["unknown-key"]
+
+
+@pytest.mark.parametrize("text", ["hook: no.yaml", "loop: {hooks: [no.yaml]}", "loop: {hooks+: no.yaml}"])
+def test_a_missing_file_is_one_mistake(write, text):
+    assert codes(fit, write("a.yaml", text)) == ["missing-file"]
+
+
+def test_an_argument_of_the_last_item_is_checked_and_needs_an_item():
+    assert "did you mean `every`" in report(fit, overrides=["loop.hooks+=Saver", "loop.hooks.evry=2"])
+    assert "it is empty" in report(fit, overrides=["loop.hooks=[]", "loop.hooks.every=2"])
