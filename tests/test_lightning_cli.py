@@ -105,6 +105,20 @@ def test_the_same_files_train_the_same_model(launch):
     assert Path("logs/other/version_1/checkpoints/best.ckpt").exists()
 
 
+def test_files_for_sections_and_added_callbacks(launch, write):
+    write("conf/data.yaml", "batch_size: 16")
+    write("conf/stop.yaml", "class_path: EarlyStopping\ninit_args: {monitor: loss, min_delta: 1000}")
+    write("conf/more.yaml", "data: data.yaml\ntrainer:\n  max_epochs: 9\n  callbacks+: [stop.yaml]")
+    words = ["fit", "--config", "run.yaml", "--config", "conf/more.yaml", "--trainer.callbacks.patience=2"]
+    for program in ("theirs.py", "ours.py"):
+        ended = launch(program, *words)
+        assert ended.returncode == 0, ended.stderr
+    theirs, ours = (Path(f"logs/lightning_logs/version_{n}/metrics.csv").read_text() for n in range(2))
+    assert ours == theirs
+    assert "lr-SGD" in ours
+    assert ours.splitlines()[-1].endswith(",5")  # three epochs of two steps
+
+
 def test_mistakes_are_caught_before_training(launch):
     words = [
         "model.widht=3",

@@ -39,6 +39,7 @@ def load(write, schema, *texts, words=()):
         (["more+: [a]"], "more", ["a"]),
         (["more: ${tags}", "more+: [a]", "tags+: [b]"], "more", ["d", "b", "a"]),
         (["more: [a]", "more+: ${tags}", "more+: [z]"], "more", ["a", "d", "z"]),
+        (["tags+: ${tags.0}"], "tags", ["d", "d"]),
         (["more+: ${.lr}"], "more", ["0.1"]),
         (["devices: 0", "devices+: 1"], "devices", [0, 1]),
         (["devices+: 1"], "devices", [1]),
@@ -93,6 +94,7 @@ def test_an_old_name_adds_to_the_renamed_list(write):
 
 def test_what_is_no_list_is_refused(write):
     assert "`lr` is not a list, so `lr+` cannot add to it" in report(Train, write("a.yaml", "lr+: 1"))
+    assert codes(Train, write("a.yaml", "tags+: ${tags}")) == ["cycle"]
     assert codes(Train, write("a.yaml", "tagz+: [a]")) == ["unknown-key"]
     assert "put it in quotes" in report(dict, write("a.yaml", "name: run"), write("b.yaml", "name+: _v2"))
     assert "`name+=[VALUE]`" in report(dict, "a.yaml", overrides=["name+=_v2"])

@@ -43,7 +43,7 @@ class Loop(Hook):
         self.epochs, self.hooks, self.logger, self.tags = epochs, hooks, logger, tags
 
 
-def fit(loop: Target[Loop] = Target(Loop), hook: Target[Hook] | None = None):
+def fit(loop: Target[Loop] = Target(Loop), hook: Target[Hook] | None = None):  # noqa: B008
     return repr((loop.build(), hook and hook.build()))
 
 
@@ -101,7 +101,7 @@ SEVERAL = HOOKS | maybe_in_file(st.lists(HOOKS, min_size=1, max_size=2))
 # In a section's own file, or beside `key`, its `key+` loses the earlier items. Setpoint keeps them.
 FIRST = {"epochs": st.integers(2, 9), "hooks": SEVERAL | st.none(), "logger": SEVERAL | st.booleans(), "tags": WORDS}
 LATER = {"epochs": st.integers(2, 9), "hooks+": SEVERAL, "logger+": SEVERAL, "tags+": WORDS | st.just("z")}
-ARGUMENTS = st.fixed_dictionaries({"init_args": st.fixed_dictionaries({"every": st.integers(2, 9)})})
+NEXT_HOOK = HOOKS | st.fixed_dictionaries({"init_args": st.fixed_dictionaries({"every": st.integers(2, 9)})})
 FLAGS = [
     ["--loop.hooks+=Saver"],
     ["--loop.hooks+=Timer", "--loop.hooks.every=11"],
@@ -118,9 +118,7 @@ FLAGS = [
 @given(
     first=st.fixed_dictionaries({"loop": maybe_in_file(st.fixed_dictionaries({}, optional=FIRST)), "hook": HOOKS}),
     later=st.lists(
-        st.fixed_dictionaries(
-            {"loop": st.fixed_dictionaries({}, optional=LATER)}, optional={"hook": HOOKS | ARGUMENTS}
-        ),
+        st.fixed_dictionaries({"loop": st.fixed_dictionaries({}, optional=LATER)}, optional={"hook": NEXT_HOOK}),
         max_size=2,
     ),
     flags=st.lists(st.sampled_from(FLAGS), max_size=3, unique_by=str),
@@ -139,6 +137,15 @@ def test_an_addition_keeps_the_earlier_items_wherever_it_stands(write):
     write("loop.yaml", "tags+: [b]")
     files = write("a.yaml", "loop: {tags: [a]}"), write("b.yaml", "loop: loop.yaml")
     assert "'tags': ['a', 'b']" in ours(list(files))
+
+
+@pytest.mark.parametrize("key", ["hook", "loop.hooks"])
+def test_an_argument_that_one_class_dropped_does_not_return_with_the_next(write, key):
+    values = ["{class_path: Saver, init_args: {names: [a], every: 5}}", "Timer", "Saver"]
+    texts = [f"hook: {value}" if key == "hook" else f"loop: {{hooks: {value}}}" for value in values]
+    words = [f"--config={write(f'{index}.yaml', text)}" for index, text in enumerate(texts)]
+    assert ours(words) == theirs(words)
+    assert "Saver({'every': 5, 'names': None" in ours(words)
 
 
 def test_a_key_with_dots_is_refused(write):

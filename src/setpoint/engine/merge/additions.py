@@ -223,6 +223,8 @@ class PlusKeys:
         return [field for section in sections_of(self._declared) for field in section.matches(key)]
 
     def _shape_of(self, name: str) -> Shape:
+        if fields := self._fields(name):
+            return fields[0].shape
         found = self._declared.offered_child(name)
         return found[1] if found else UNTYPED
 

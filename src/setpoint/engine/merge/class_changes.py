@@ -42,9 +42,10 @@ def warn_of_dropped(report: Report, path: KeyPath, change: str, dropped: Mapping
 
 
 def warn_of_replaced_reference(report: Report, old: Node, new: MappingNode, path: KeyPath) -> None:
+    """For a dialect whose `reconcile` could not follow the reference."""
     if isinstance(old, ScalarNode) and old.text.startswith("${") and old.source.interpolates and new.entries:
         message = f"this mapping replaces the reference that `{dotted(path)}` was, instead of merging with it"
-        remedy = "share settings with `_base_` or an anchor; if replacing is meant, add `_delete_: true`"
+        remedy = "to merge them, make that a plain reference to a key, such as `${a.b}`"
         report.warn("dropped-settings", message, new, remedy, [f"the reference is at {old.origin}"])
 
 

@@ -19,7 +19,13 @@ from setpoint.engine.forms import (
     takes_mapping,
     targeted_of,
 )
-from setpoint.engine.merge.class_changes import Restart, for_class, for_member, warn_of_replaced_reference
+from setpoint.engine.merge.class_changes import (
+    Restart,
+    for_class,
+    for_member,
+    warn_of_dropped,
+    warn_of_replaced_reference,
+)
 from setpoint.engine.merged import Deferred, Merged, Move, shallow_copy
 from setpoint.engine.navigation import AT_DEFAULT, Cursor, Navigator
 from setpoint.formats.composer import report_repeat
@@ -132,7 +138,7 @@ class Merger(Navigator):
         return any(node.source is request.saved.source for node in (saved, *children_of(saved).values()))
 
     def waits(self, node: Node | None) -> bool:
-        """Whether this is a lone `${...}`, which may stand for a container. A dialect's `reconcile` has own rules."""
+        """Whether this is a lone `${...}`, which may stand for a container, and no `reconcile` deals with it."""
         if type(node) is not ScalarNode or not node.text.startswith("${") or self.reconcile or not is_computed(node):
             return False
         from setpoint.formats.templates import TemplateError, parse_template
@@ -307,16 +313,16 @@ class Merger(Navigator):
             earlier_call = self._chosen_call(form, path, merged)
             call = self._chosen_call(form, path, merged, new)
             merged.entries = self._respelt(merged, _with_arguments(form, call), merged.keys)
-        before = dict(merged.entries) if self.notes.traits.target_keys else {}
+        before: dict[str, Node] = {}
+        if self.notes.traits.target_keys:
+            if not self.notes.traits.target_keys.isdisjoint(new.entries):
+                self._drop_outdated(merged, form, earlier_call, declared or shape, path)
+            before = dict(merged.entries)
 
         self._count(len(new.entries) + len(new.bases), new)
         typed_form, known = _with_arguments(form, call), self._known_form(form, call, declared or shape, merged, new)
         self._unfinished[path] = merged
-        if (
-            not new.source.is_self_contained
-            and any(key.endswith("+") for key in new.entries)
-            and self.options.rules.is_native
-        ):
+        if not new.source.is_self_contained and self._has_plus_keys(new):
             from setpoint.engine.merge.additions import PlusKeys
 
             plus_keys = PlusKeys(self, new, merged.entries, form, known, path)
@@ -329,6 +335,9 @@ class Merger(Navigator):
         if before and self._changes_target(before, merged.entries, earlier_call, call):
             self._outdated |= {(path, node) for node in before.values() if not _in_one_layer(node, new)}
         return merged
+
+    def _has_plus_keys(self, mapping: MappingNode) -> bool:
+        return self.options.rules.is_native and any(key.endswith("+") for key in mapping.entries)
 
     def _known_form(self, form: Shape, call: Call | None, declared: Shape, *layers: MappingNode) -> Shape:
         """All that is known of the keys of a mapping, also where it merges as plain data."""
@@ -412,6 +421,27 @@ class Merger(Navigator):
         """The callable that the mappings pick once they are merged, if it can be found."""
         entries = {form.spelling_of(key): node for layer in layers for key, node in layer.entries.items()}
         return self.callable_of(MappingNode(entries, {}, layers[-1].source), form, path)
+
+    def _drop_outdated(
+        self, target: MappingNode, form: Shape, call: Call | None, declared: Shape, path: KeyPath
+    ) -> None:
+        """What one change of the callable has left behind must not come back with the next."""
+        outdated = {
+            key: node
+            for key, node in target.entries.items()
+            if node.source.rank > DEFAULTS and self.is_outdated(path, node)
+        }
+        call = call or (self.targets.callable_among([target], declared) if outdated else None)
+        if call is None:
+            return
+        dropped = {  # a key such as `_partial_` is no argument
+            key: node
+            for key, node in outdated.items()
+            if not key.startswith("_") and not call.child(key) and not (isinstance(form, Section) and form.matches(key))
+        }
+        for key in dropped:
+            self.overridden.append(((*path, key), target.entries.pop(key)))
+        warn_of_dropped(self.report, path, f"to `{call.name}`", dropped, target)
 
     def _changes_target(
         self, before: dict[str, Node], after: dict[str, Node], earlier_call: Call | None, call: Call | None

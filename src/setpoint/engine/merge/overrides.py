@@ -69,7 +69,7 @@ def _replacing(merger: Merger, edit: Edit) -> Node | None:
     return opened
 
 
-def entry_named(section: Node, key: str) -> str | None:
+def _entry_named(section: Node, key: str) -> str | None:
     """How a section's own entries spell a key, whether or not the schema has it."""
     return next((written for written in children_of(section) if fold(written) == fold(key)), None)
 
@@ -184,7 +184,7 @@ class _Editor:
         new_keys: dict[str, Node] = {}
         child = merger.child(Cursor(path, node, shape), key)
         may_be_lost = child is None and edit.action == REMOVE and isinstance(form, Section | Variants)
-        if may_be_lost and (lost := entry_named(node, key)):
+        if may_be_lost and (lost := _entry_named(node, key)):
             child = Cursor((*path, lost), node.entries[lost], UNTYPED)
         if child is None:
             # Without a type, only the files can say which keys exist.

@@ -83,6 +83,8 @@ class _Copier:
     def _apply(self, reference: Node, path: KeyPath) -> Node:
         merger = self._merger
         changes = merger.deferred[reference]
+        if path in self._chain and changes[0].takes_any:  # as in `tags+=${tags.0}`, which adds one item
+            raise _Computed
         place = merger.find(path)
         shape = place.shape if place else UNTYPED
         node: Node = copy.copy(reference)
@@ -218,11 +220,9 @@ class _Copier:
         given = children_of(opened)
         for key in self._keys(opened, form, path):
             child = merger.child(original._replace(node=opened), key)
-            own = given.get(key)
-            if own and (
-                child is None or self._picks_class(key, own_shape) or (shares_instance and _is_from_instance(own))
-            ):
-                parts[key] = own
+            is_shared = shares_instance and _is_from_instance(given.get(key))
+            if key in given and (child is None or is_shared or self._picks_class(key, own_shape)):
+                parts[key] = given[key]
             elif child and child.node:
                 inner = shape.offered_child(key)
                 parts[key] = self._part(child, inner[1] if inner else UNTYPED, at, depth + 1)
@@ -293,7 +293,7 @@ class _Copier:
         return text if moved == text.text else ScalarNode(moved, text.style, *text.position)
 
 
-def _is_from_instance(node: Node) -> bool:
+def _is_from_instance(node: Node | None) -> bool:
     return isinstance(node, ValueNode) and node.trusted
 
 
