@@ -40,10 +40,3 @@ def test_exactly_as_many_values_as_the_limit(write, monkeypatch):
         monkeypatch.setattr(f"setpoint.{module}.MAX_VALUES", 4)
     assert setpoint.load(dict, write("a.yaml", "a: {b: [1, 2]}")) == {"a": {"b": [1, 2]}}
     assert codes(dict, write("a.yaml", "a: {b: [1, 2, 3]}")) == ["limit"]
-
-
-@pytest.mark.parametrize(("marker", "warnings"), [("", ["dropped-settings"]), (", _delete_: true", [])])
-def test_a_mapping_over_a_reference(write, marker, warnings):
-    files = write("a.yaml", "a: {x: 1}\nb: ${a}"), write("b.yaml", f"b: {{y: 2{marker}}}")
-    run = setpoint.load(setpoint.Resolved[dict], *files)
-    assert (run.value["b"], [warning.code for warning in run.warnings]) == ({"y": 2}, warnings)

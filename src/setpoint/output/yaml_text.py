@@ -97,6 +97,8 @@ def one_line(text: str) -> str:
 
 def _key(key: Any) -> str:
     text = f"!!str {key}" if isinstance(key, _OrdinaryKey) else scalar(key)
+    if text.endswith("+"):  # without quotes it could add to a list
+        text = quoted(key)
     return f"? {text} " if len(text.encode(errors="replace")) > _MAX_SIMPLE_KEY else text
 
 

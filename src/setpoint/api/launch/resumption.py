@@ -12,11 +12,13 @@ from datetime import datetime
 from setpoint.api.saving.plain_data import json_safe
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
+from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.ranks import is_first_rank
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
 from setpoint.dialects.hydra import saved_runs
+from setpoint.engine.forms import children_of
 from setpoint.engine.left_out import LeftOut, marks_in, written_node
 from setpoint.engine.loader import Loader
 from setpoint.engine.navigation import Navigator
@@ -157,7 +159,10 @@ class Resumption:
 
     def _is_saved(self, navigator: Navigator, path: KeyPath) -> bool:
         node = navigator.node_at(path)
-        return node is None or node.source is self.saved.source or not navigator.is_overridden(path)
+        if node is None:  # a file may still have a key that the schema has lost
+            section = navigator.node_at(path[:-1])
+            return section is None or fold(path[-1]) not in map(fold, children_of(section))
+        return node.source is self.saved.source or not navigator.is_overridden(path)
 
 
 def _saved_config(records: str, attempt: int) -> Node:
