@@ -100,4 +100,4 @@ def parse_words(
 
 
 NATIVE = Dialect(Rules())
-ASSUMED = Dialect(Rules(warns_of_others=True))  # the native one, where the program has named none
+ASSUMED = Dialect(Rules(refuses_others=True))  # the native one, where the program has named none

@@ -23,11 +23,15 @@ T = TypeVar("T")
 
 
 class Move:
-    """One use of a rule for an old key: the key that was found, as it stands in its source."""
+    """One use of a rule for an old key: the key that was found, as it stands in its source.
 
-    def __init__(self, rule: Rule, key: Node) -> None:
+    The rule's keys start from the section at `path`.
+    """
+
+    def __init__(self, rule: Rule, key: Node, path: KeyPath = ()) -> None:
         self.rule = rule
         self.key = key
+        self.path = path
 
 
 class Rebuilt:
@@ -112,6 +116,10 @@ class Notes:
 
     def note_rebuilt(self, path: KeyPath, start: Rebuilt) -> None:
         self.rebuilt = self.rebuilt | {path: self.rebuilt.get(path, {}) | {start.section: start}}
+
+    def note_copy(self, original: KeyPath, copy: KeyPath) -> None:
+        within = {path: starts for path, starts in self.rebuilt.items() if path[: len(original)] == original}
+        self.rebuilt = self.rebuilt | {copy + path[len(original) :]: starts for path, starts in within.items()}
 
     def note_chosen_class(self) -> None:
         self.may_hide_classes = True

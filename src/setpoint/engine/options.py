@@ -99,7 +99,7 @@ class Rules(Frozen):
         resolvers: A `Resolver` for each `${name:...}`. They add to the standard ones, or take their place.
         hidden_keys: Top-level keys that references can see, but that are no part of the config.
         run_folder_key: The key that holds a run's own folder.
-        warns_of_others: Warn where a file seems to be another dialect's.
+        refuses_others: Refuse a file that seems to be another dialect's.
     """
 
     name: str = "native"
@@ -111,7 +111,7 @@ class Rules(Frozen):
     resolvers: Mapping[str, Callable[..., Any]] = {}
     hidden_keys: tuple[str, ...] = ()
     run_folder_key: KeyPath | None = None
-    warns_of_others: bool = False
+    refuses_others: bool = False
 
     @property
     def is_native(self) -> bool:

@@ -47,7 +47,7 @@ def base_key(dialect: str) -> str:
     return next((key for key, name in DIALECT_KEYS.items() if name == dialect), "defaults")
 
 
-def warn_of_dialect(root: MappingNode, fields: Collection[str], files: Files, report: Report) -> None:
+def refuse_other_dialect(root: MappingNode, fields: Collection[str], files: Files, report: Report) -> None:
     """For a file that is read in the native dialect, by a schema with these fields."""
     name = dialect_of(root.source, files)
     if name in (*DIALECT_KEYS.values(), "hydra") and (key := base_key(name)) in root.keys and key not in fields:

@@ -286,3 +286,13 @@ def test_post_init_changes_no_default_of_another_kind_of_container():
 
     preset = Run(defaultdict(int))
     assert load(Run, default=preset).counts is not preset.counts
+
+
+def test_a_change_to_the_copy_of_an_instance(write):
+    fields = [(name, Scales, field(default_factory=lambda: Scales(gpus=8))) for name in ("train", "test")]
+    schema = make_dataclass("Run", [*fields, ("name", str, "")])
+    found = load(schema, write("a.yaml", "test: ${train}"), overrides=["test.decay=1"])
+    assert (found.train, found.test) == (Scales(gpus=8), Scales(gpus=8, decay=1))
+    assert codes(schema, "a.yaml", overrides=["test.decay=1"], secrets=["name"]) == ["bad-reference"]
+    schema = make_dataclass("Run", [(name, Derives, Derives(gpus=1)) for name in ("train", "test")])
+    assert codes(schema, "a.yaml", overrides=["train.decay=1", "test.gpus=8"]) == ["changed-instance"]

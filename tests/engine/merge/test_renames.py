@@ -156,3 +156,12 @@ def test_the_programs_mistakes(old, problem):
 def test_a_removed_key_that_is_still_a_field():
     with pytest.raises(TypeError, match="`Run` declares `a` as removed, but still has it"):
         setpoint.load(removed(a="gone")(make_dataclass("Run", [("a", int)])))
+
+
+def test_replacing_a_section_does_not_keep_a_key_that_has_left_it(write):
+    write("base.yaml", "optimizer: {clip: 5, lr: 2}")
+    assert "conflicting-keys" in codes(Train, write("a.yaml", "_base_: base.yaml\noptimizer: {_delete_: true}"))
+    for text in ("clip: 1\noptimizer: {_delete_: true}", "optimizer: {_delete_: true, clip: 1}"):
+        assert setpoint.load(Train, "base.yaml", write("a.yaml", text)) == Train(clip=1)
+    write("base.yaml", "clip: 5")
+    assert setpoint.load(Train, "base.yaml", write("a.yaml", "optimizer: {_delete_: true}")).clip == 5

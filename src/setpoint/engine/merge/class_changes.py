@@ -10,7 +10,7 @@ from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, ENVIRONMENT
 from setpoint.engine.forms import declared_form, given_value, tagged_member
 from setpoint.engine.merged import Notes
 from setpoint.engine.navigation import Cursor, Navigator
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.queries import descends, sections_of
 from setpoint.schema.readers.dispatch import is_section_class
@@ -39,14 +39,6 @@ def warn_of_dropped(report: Report, path: KeyPath, change: str, dropped: Mapping
         message = f"`{dotted(path) or 'the config'}` changes {change}, which drops {listed(dropped)}"
         notes = [f"`{key}` was set at {node.origin}" for key, node in list(dropped.items())[:5]]
         report.warn("dropped-settings", message, at, None, notes)
-
-
-def warn_of_replaced_reference(report: Report, old: Node, new: MappingNode, path: KeyPath) -> None:
-    """For a dialect whose `reconcile` could not follow the reference."""
-    if isinstance(old, ScalarNode) and old.text.startswith("${") and old.source.interpolates and new.entries:
-        message = f"this mapping replaces the reference that `{dotted(path)}` was, instead of merging with it"
-        remedy = "to merge them, make that a plain reference to a key, such as `${a.b}`"
-        report.warn("dropped-settings", message, new, remedy, [f"the reference is at {old.origin}"])
 
 
 def for_member(navigator: Navigator, section: Cursor, new: MappingNode) -> Restart | None:

@@ -104,10 +104,10 @@ def _add_file(merger: Merger, path: str, at: Span | None) -> None:
     merger.overridden += reader.overridden
     reader.overridden.clear()
     fields = getattr(merger.catalog.root, "fields", ())
-    if merger.options.rules.warns_of_others and not DIALECT_KEYS.keys().isdisjoint(root.entries):
-        from setpoint.formats.dialect_signs import warn_of_dialect
+    if merger.options.rules.refuses_others and not DIALECT_KEYS.keys().isdisjoint(root.entries):
+        from setpoint.formats.dialect_signs import refuse_other_dialect
 
-        warn_of_dialect(root, fields, merger.notes.files, merger.report)
+        refuse_other_dialect(root, fields, merger.notes.files, merger.report)
     merger.layer = path
     merger.add(_for_command(root, merger.options.commands, fields))
     merger.layer = None

@@ -19,12 +19,19 @@ from setpoint.engine.forms import (
     takes_mapping,
     targeted_of,
 )
+from setpoint.engine.merge.arguments import (
+    changes_target,
+    chosen_call,
+    further_type,
+    known_form,
+    offered_type,
+    with_arguments,
+)
 from setpoint.engine.merge.class_changes import (
     Restart,
     for_class,
     for_member,
     warn_of_dropped,
-    warn_of_replaced_reference,
 )
 from setpoint.engine.merged import Deferred, Merged, Move, shallow_copy
 from setpoint.engine.navigation import AT_DEFAULT, Cursor, Navigator
@@ -40,7 +47,6 @@ from setpoint.schema.shapes import (
     CLASS_KEY,
     REQUIRED,
     UNTYPED,
-    Either,
     Items,
     Keyed,
     Leaf,
@@ -284,7 +290,7 @@ class Merger(Navigator):
         typed_form = form if isinstance(form, Items) else items_of(declared or shape)
         for index, item in enumerate(items):
             inner = form.at(index) if isinstance(form, Items) else UNTYPED
-            typed = _beyond(inner, typed_form.at(index), item) if typed_form else None
+            typed = further_type(inner, typed_form.at(index), item) if typed_form else None
             if typed or not _is_single(item, inner):
                 items[index] = self.merge(None, item, inner, (*path, str(index)), typed)
         return SequenceNode(items, *node.position)
@@ -294,6 +300,8 @@ class Merger(Navigator):
     ) -> MappingNode:
         if self.notes.traits.has_renames:  # first, since an old key may be the one that picks a union's member
             new = self.renamer.mapping(new, shape, path)
+            if new.replaces:
+                self.renamer.check_reset(new, path)
         if new.replaces and old is not None:
             self.overridden.append((path, old))
             old = self.default_at(path) if sections_of(shape) else None
@@ -310,9 +318,9 @@ class Merger(Navigator):
 
         earlier_call = call = None
         if isinstance(form, Targeted) or (isinstance(form, Section) and form.inline):
-            earlier_call = self._chosen_call(form, path, merged)
-            call = self._chosen_call(form, path, merged, new)
-            merged.entries = self._respelt(merged, _with_arguments(form, call), merged.keys)
+            earlier_call = chosen_call(self, form, path, merged)
+            call = chosen_call(self, form, path, merged, new)
+            merged.entries = self._respelt(merged, with_arguments(form, call), merged.keys)
         before: dict[str, Node] = {}
         if self.notes.traits.target_keys:
             if not self.notes.traits.target_keys.isdisjoint(new.entries):
@@ -320,7 +328,7 @@ class Merger(Navigator):
             before = dict(merged.entries)
 
         self._count(len(new.entries) + len(new.bases), new)
-        typed_form, known = _with_arguments(form, call), self._known_form(form, call, declared or shape, merged, new)
+        typed_form, known = with_arguments(form, call), known_form(self, form, call, declared or shape, merged, new)
         self._unfinished[path] = merged
         if not new.source.is_self_contained and self._has_plus_keys(new):
             from setpoint.engine.merge.additions import PlusKeys
@@ -332,26 +340,17 @@ class Merger(Navigator):
             self._merge_entries(merged, new, form, typed_form, known, path)
         self._unfinished.pop(path, None)
 
-        if before and self._changes_target(before, merged.entries, earlier_call, call):
+        if before and changes_target(self, before, merged.entries, earlier_call, call):
             self._outdated |= {(path, node) for node in before.values() if not _in_one_layer(node, new)}
         return merged
 
     def _has_plus_keys(self, mapping: MappingNode) -> bool:
         return self.options.rules.is_native and any(key.endswith("+") for key in mapping.entries)
 
-    def _known_form(self, form: Shape, call: Call | None, declared: Shape, *layers: MappingNode) -> Shape:
-        """All that is known of the keys of a mapping, also where it merges as plain data."""
-        if call is not None:
-            return call if isinstance(form, Targeted) else Either([form, call])
-        if form is not UNTYPED or declared is UNTYPED:
-            return form
-        nested = self.targets.callable_among(layers, declared) if self.notes.traits.target_keys else None
-        return nested or declared
-
     def _merge_entries(
         self, merged: MappingNode, new: MappingNode, form: Shape, typed_form: Shape, known: Shape, path: KeyPath
     ) -> None:
-        """`typed_form` also spells the parameters of a target's callable. `known` is from `_known_form`."""
+        """`typed_form` also spells the parameters of a target's callable. `known` is from `known_form`."""
         fields = form.fields if isinstance(form, Section) else {}
         entries, has_secret = merged.entries, self.notes.traits.has_secret
         for key, node in self._respelt(new, typed_form, merged.keys).items():
@@ -363,7 +362,7 @@ class Merger(Navigator):
                     inner = typed  # the parameter's type tells whether `[INST]` is a list
             if has_secret:
                 self.note_secrets(node, typed)
-            declared = None if known is form else _beyond(inner, _offered(known, key), node)
+            declared = None if known is form else further_type(inner, offered_type(known, key), node)
 
             previous = entries.get(key)
             may_have_default_keys = field is not None and inner is UNTYPED and type(node) is not ScalarNode
@@ -385,8 +384,6 @@ class Merger(Navigator):
             below = MappingNode({}, {}, DEFAULT)
             if old is not None:
                 self.overridden.append((path, old))
-                if self.reconcile:
-                    warn_of_replaced_reference(self.report, old, new, path)
 
         form = declared_form(shape, below)
         if restart := for_member(self, Cursor(path, below, shape), new):
@@ -417,11 +414,6 @@ class Merger(Navigator):
                 keys[name] = at
         return entries
 
-    def _chosen_call(self, form: Shape, path: KeyPath, *layers: MappingNode) -> Call | None:
-        """The callable that the mappings pick once they are merged, if it can be found."""
-        entries = {form.spelling_of(key): node for layer in layers for key, node in layer.entries.items()}
-        return self.callable_of(MappingNode(entries, {}, layers[-1].source), form, path)
-
     def _drop_outdated(
         self, target: MappingNode, form: Shape, call: Call | None, declared: Shape, path: KeyPath
     ) -> None:
@@ -443,14 +435,6 @@ class Merger(Navigator):
             self.overridden.append(((*path, key), target.entries.pop(key)))
         warn_of_dropped(self.report, path, f"to `{call.name}`", dropped, target)
 
-    def _changes_target(
-        self, before: dict[str, Node], after: dict[str, Node], earlier_call: Call | None, call: Call | None
-    ) -> bool:
-        if earlier_call and call:
-            return earlier_call is not call
-        heads = ((before[key], after.get(key)) for key in self.notes.traits.target_keys & before.keys())
-        return any(getattr(old, "text", old) != getattr(new, "text", new) for old, new in heads)
-
     def _meets_default(self, node: Node, shape: Shape) -> bool:
         """Whether the field's default can show through this node. A dialect may read `???` as "keep what is below"."""
         if self.reconcile and type(node) is ScalarNode and node.text == "???":
@@ -466,42 +450,6 @@ class Merger(Navigator):
         self._values += values
         if self._values > MAX_VALUES:
             check_size(self._values, 0, at)
-
-
-class _Arguments(Shape):
-    """Spells the keys of a mapping that holds a target's arguments, perhaps beside the fields of a wrapper."""
-
-    def __init__(self, form: Shape, call: Call) -> None:
-        self._form = form
-        self._call = call
-
-    def child(self, key: str) -> tuple[str, Shape] | None:
-        found = self._form.child(key)
-        is_own_field = isinstance(self._form, Section) and self._form.matches(key)
-        if found and self._form.shape_of(key) is UNTYPED and not is_own_field:
-            return self._call.child(key)
-        return found
-
-
-def _with_arguments(form: Shape, call: Call | None) -> Shape:
-    return form if call is None else _Arguments(form, call)
-
-
-def _offered(shape: Shape, key: str) -> Shape:
-    """The type of a key in any member of a union."""
-    found = [child[1] for option in shape.alternatives() if (child := option.child(key))]
-    if len(found) > 1:
-        return Either(found)
-    return found[0] if found else UNTYPED
-
-
-def _beyond(shape: Shape, declared: Shape, node: Node) -> Shape | None:
-    """The declared type, if it can tell more about a node than the shape that the node merges as."""
-    if shape is not UNTYPED or declared is UNTYPED:
-        return None
-    if type(node) is ScalarNode and all(type(option) is Leaf for option in declared.alternatives()):
-        return None
-    return declared
 
 
 def _is_finished(container: Node, shape: Shape) -> bool:

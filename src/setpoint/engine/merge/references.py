@@ -32,7 +32,9 @@ from setpoint.formats.nodes import (
 from setpoint.formats.templates import Reference, Template, TemplateError, parse_template
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.codecs.basic import STR
+from setpoint.schema.own_code import runs_code
 from setpoint.schema.queries import descends
+from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Call, Section, Variants
 from setpoint.schema.shapes import UNTYPED, Shape
 
@@ -91,6 +93,7 @@ class _Copier:
         try:
             original = self._follow(reference, path)
             node = self._copy(original, shape, reference)
+            merger.notes.note_copy(original.path, path)
             if changes[0].takes_any and not isinstance(node, SequenceNode):
                 node = self._reference_to(original, reference) or node
         except _Computed:
@@ -216,6 +219,8 @@ class _Copier:
         shares_instance = keeps_class and not (merger.options.secrets or merger.notes.traits.has_tables)
         if shares_instance and _is_from_instance(node):
             return node
+        if keeps_class and not shares_instance and self._has_lost_arguments(node, path):
+            raise _Computed
         parts: dict[str, Node] = {}
         given = children_of(opened)
         for key in self._keys(opened, form, path):
@@ -238,6 +243,11 @@ class _Copier:
             merger.notes.note_chosen_class()
             mapping.form = section
         return mapping
+
+    def _has_lost_arguments(self, node: Node, path: KeyPath) -> bool:
+        if isinstance(node, ValueNode):
+            return is_section_class(type(node.value)) and runs_code(type(node.value))
+        return path in self._merger.notes.rebuilt
 
     def _keys(self, container: Node, form: Shape, path: KeyPath) -> list[str]:
         """A section also gives its defaults. Those of a callable are no part of the config."""

@@ -57,7 +57,7 @@ class Renamer:
         for rule in [*rules, *map(_for_additions, rules)]:
             node, taken = self._take(node, rule.old)
             for found in taken:
-                self.moves.append(Move(rule, found.key))
+                self.moves.append(Move(rule, found.key, path))
                 self._warn(Rule(path + rule.old, rule.new and path + rule.new, rule.reason), found.key)
                 if rule.new is None:
                     continue
@@ -69,6 +69,18 @@ class Renamer:
                 if not is_live(shape, rule.old[:end]):
                     node = self._without_empty(node, rule.old[:end])
         return node
+
+    def check_reset(self, section: MappingNode, path: KeyPath) -> None:
+        """For a mapping that replaces the earlier one, which may have had a key that now lies elsewhere."""
+        own = {move.rule for move in self.moves if move.key.source is section.source}
+        for move in self.moves:
+            old, new = move.path + move.rule.old, move.path + (move.rule.new or move.rule.old)
+            if move.rule in own or not starts_with(old[:-1], path) or starts_with(new, path):
+                continue
+            if (node := self.navigator.node_at(new)) and node.source is move.key.source:
+                message = f"replacing `{dotted(path)}` does not reset `{dotted(old)}`, which is now `{dotted(new)}`"
+                remedy = f"set `{dotted(new)}` above this section, or give the earlier key its new name to keep it"
+                self.report.error("conflicting-keys", message, section, remedy, [f"it is set at {node.origin}"])
 
     def _without_empty(self, node: MappingNode, section: KeyPath) -> MappingNode:
         """A section that the schema no longer has goes once all its keys have moved."""
