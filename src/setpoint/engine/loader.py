@@ -49,6 +49,10 @@ class Loader:
             from setpoint.engine.merge.secret_keys import with_listed_secrets
 
             merged = with_listed_secrets(merged)
+        if merged.notes.files.readers:  # only Python configs have one
+            from setpoint.engine.used_variables import with_uses_updated
+
+            merged = with_uses_updated(merged)
         return merged
 
     def decode(self, merged: Merged, *, raw: bool = False) -> Result:

@@ -31,7 +31,12 @@ _METHODS = {
     str: {"format", "join", "split", "replace", "lower", "upper", "strip", "startswith", "endswith"},
     dict: {"update", "merge", "copy", "get", "pop", "keys", "values", "items", "setdefault", "clear"},
 }
+_CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear"}
+_CHANGING_METHODS |= {"update", "merge", "setdefault"}
 _WIDE_FIELD = r"%[-+ #0]*+(?:\*|\d*+\.\*|\d*\.?\d{4})|\{[^{}:]*+:[^{}]*(?:\d{4}|\{)|\{[^{}:]*[.\[]"
+
+# Is told of each use of a variable, with its name, its value and the place, and returns the value that the use gets.
+OnUse = Callable[[str, Any, Span], Any]
 
 
 class UndefinedName(EvaluationError):
@@ -43,13 +48,16 @@ class Unsupported(EvaluationError):
 
 
 class Expressions(Evaluator):
-    """`at` is the node that was last begun, which is where a mistake is."""
+    """`at` is the node that was last begun, which is where a mistake is. `used` names the variables that were read."""
 
-    def __init__(self, source: Source, base: Callable[[], PlacedDict] | None) -> None:
+    def __init__(self, source: Source, base: Callable[[], PlacedDict] | None, on_use: OnUse | None) -> None:
         super().__init__()
         self.source = source
         self.at: ast.expr | ast.stmt | None = None
         self._base = base  # None in a file whose imports stay names
+        self.used: set[str] = set()
+        self._on_use = on_use
+        self._changed: set[ast.expr] = set()  # these name what is changed in place, which is no use of it
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
         line, column = node.lineno, node.col_offset
@@ -72,10 +80,12 @@ class Expressions(Evaluator):
             case ast.Name(id="_base_") if self._base and "_base_" not in scope:
                 return self._base()
             case ast.Name() if node.id not in scope:
-                hint = suggest(node.id, scope, "names")
+                hint = suggest(node.id, filter(str.isidentifier, scope), "names")
                 raise UndefinedName(f"the name `{node.id:.60}` is not defined", hint)
-            case ast.Name():
+            case ast.Name() if _loop_mark(node.id) in scope:
                 return self._usable(scope[node.id])
+            case ast.Name():
+                return self._usable(self._use(node.id, scope[node.id], node))
             case ast.Dict():
                 return self._dict(
                     [
@@ -104,6 +114,28 @@ class Expressions(Evaluator):
             raise Unsupported("defines a function" if isinstance(node, ast.Lambda) else "has this kind of expression")
         return super()._compute(node, scope)
 
+    def _bind(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        super()._bind(target, value, scope)
+        if isinstance(target, ast.Name):
+            scope[_loop_mark(target.id)] = None
+
+    def _use(self, name: str, value: Any, node: ast.expr) -> Any:
+        if node in self._changed:
+            return value
+        self.used.add(name)
+        return self._on_use(name, value, self.span(node)) if self._on_use else value
+
+    def _note_change(self, node: ast.expr) -> None:
+        self._changed.add(node)
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            self._note_change(node.value)
+
+    def _from(self, owner: ast.expr, key: Any, value: Any, node: ast.expr) -> Any:
+        """The value of one of the owner's keys. Those of `_base_` are variables."""
+        if isinstance(owner, ast.Name) and owner.id == "_base_" and isinstance(key, str):
+            return self._use(key, value, node)
+        return value
+
     def _usable(self, value: Any) -> Any:
         """Beside `_base_`, and from the standard library, an import gives the object itself, and not its name."""
         if isinstance(value, Imported) and (self._base or value.name.partition(".")[0] in sys.stdlib_module_names):
@@ -124,7 +156,7 @@ class Expressions(Evaluator):
             return Imported(f"{owner.name}.{node.attr}")
         if not isinstance(owner, dict):
             raise Unsupported(f"reads the attribute `{node.attr}`")
-        return self._key(owner, node.attr)
+        return self._from(node.value, node.attr, self._key(owner, node.attr), node)
 
     def _key(self, owner: dict[Any, Any], key: Any) -> Any:
         if not apply(owner.__contains__, key):
@@ -138,7 +170,7 @@ class Expressions(Evaluator):
             raise Unsupported(f"needs the value of `{owner.name}`")
         if isinstance(owner, dict):
             self._weigh(key)
-            return self._key(owner, key)
+            return self._from(node.value, key, self._key(owner, key), node)
         value = apply(lambda: owner[key])
         self._spend(len(value) if isinstance(key, slice) and not isinstance(value, range) else 0)
         return value
@@ -221,6 +253,8 @@ class Expressions(Evaluator):
         name = function.id if isinstance(function, ast.Name) and function.id not in scope else None
         if name in FUNCTIONS:
             return self._call(name, node, scope)
+        if isinstance(function, ast.Attribute) and function.attr in _CHANGING_METHODS:
+            self._note_change(function.value)
         owner = (
             None if name else self._owner(function.value if isinstance(function, ast.Attribute) else function, scope)
         )
@@ -247,7 +281,10 @@ class Expressions(Evaluator):
             return self._imported_call(f"{owner.name}.{method}".rstrip("."), args, at)
         if not any(isinstance(owner, kind) and method in names for kind, names in _METHODS.items()):
             raise Unsupported(f"calls `{name or method or 'a value'}`")
-        return self._method(owner, method, args, keywords, at)
+        value = self._method(owner, method, args, keywords, at)
+        if isinstance(function, ast.Attribute) and method == "get":
+            return self._from(function.value, args[0], value, node)
+        return value
 
     def _imported_call(self, name: str, args: list[Any], at: Span) -> Any:
         if name == "copy.deepcopy" and len(args) == 1:
@@ -274,6 +311,11 @@ class Expressions(Evaluator):
             self._weigh(owner)
         value = apply(getattr(owner, name), *args, **keywords)
         return list(value) if name in ("keys", "values", "items") else value
+
+
+def _loop_mark(name: str) -> str:
+    """A scope has this key where the name is a comprehension's own, and so hides the file's variable."""
+    return f"for {name}"
 
 
 def _kind(value: Any) -> str:

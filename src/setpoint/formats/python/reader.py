@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
+from collections.abc import Iterable
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -17,7 +18,7 @@ from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.evaluator import EvaluationError, EvaluationLimit
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
-from setpoint.formats.python.expressions import UndefinedName, Unsupported
+from setpoint.formats.python.expressions import OnUse, UndefinedName, Unsupported
 from setpoint.formats.python.statements import Statements
 from setpoint.formats.python.values import Kinds, NodeMaker, PlacedDict, places_of, value_of
 from setpoint.pysource.syntax import parse_source
@@ -33,6 +34,7 @@ class PythonConfig:
         imported: Those of them that are no settings.
         overridden: The bases' values that it replaced, oldest first.
         sources: The files that went into it.
+        used: The variables that those files have read.
     """
 
     def __init__(self, source: Source) -> None:
@@ -40,6 +42,7 @@ class PythonConfig:
         self.imported: frozenset[str] = frozenset()
         self.overridden: list[tuple[KeyPath, Node]] = []
         self.sources = [source]
+        self.used: set[str] = set()
         self.values = self.text = 0
 
     @property
@@ -51,8 +54,11 @@ class PythonConfig:
 class PythonReader:
     """Each file is evaluated once, and its nodes are shared."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, on_use: OnUse | None = None) -> None:
         self._files = files
+        self._on_use = on_use
+        self._sources: dict[str, Source] = {}
+        self._statements = cache(_parsed)
         self._done: dict[str, PythonConfig | Fatal] = {}
         self._open: list[str] = []
         self._kinds = Kinds(set(), set())
@@ -65,7 +71,7 @@ class PythonReader:
         if len(self._open) > MAX_CHAIN:
             raise PastLimit(f"the inheritance is deeper than the limit of {MAX_CHAIN} levels", at)
         if real not in self._done:
-            source = self._files.read(path, at, via)
+            source = self._sources[real] = self._sources.get(real) or self._files.read(path, at, via)
             self._open.append(real)
             try:
                 self._done[real] = self._evaluate(source) if path.lower().endswith(".py") else self._of_data(path, at)
@@ -77,6 +83,22 @@ class PythonReader:
             raise done.with_traceback(None)
         return done
 
+    def reread(self, config: PythonConfig, on_use: OnUse) -> PythonConfig:
+        """Evaluate the same texts again. Raises Fatal."""
+        reader = PythonReader(self._files, on_use)
+        reader._sources, reader._statements = self._sources, self._statements
+        return reader.read(config.sources[0].name)
+
+    def outermost(self, paths: Iterable[str]) -> list[PythonConfig]:
+        """The Python configs among these files, without those that are only another's bases."""
+        done = (self._done.get(self._files.real_path(path)) for path in paths if path.lower().endswith(".py"))
+        configs = [config for config in done if isinstance(config, PythonConfig)]
+        bases = {source for config in configs for source in config.sources[1:]}
+        return [config for config in configs if config.sources[0] not in bases]
+
+    def value_of(self, node: Node) -> Any:
+        return value_of(node, self._kinds)
+
     def _of_data(self, path: str, at: Span | None) -> PythonConfig:
         parsed = self._files.parse(path, NO_DIRECTIVES, Report(), at, interpolates=False)
         if not isinstance(parsed.root, MappingNode) or "_base_" in parsed.root.entries:
@@ -87,10 +109,10 @@ class PythonReader:
 
     def _evaluate(self, source: Source) -> PythonConfig:
         source.interpolates, source.is_self_contained = False, True
-        statements, config = _parsed(source), PythonConfig(source)
+        statements, config = self._statements(source), PythonConfig(source)
         listings = [node for node in statements if _assigns_base(node)]
         base = cache(lambda: value_of(config.names, self._kinds))
-        script = Statements(source, base if listings else None, partial(self._imported_base, config))
+        script = Statements(source, base if listings else None, partial(self._imported_base, config), self._on_use)
         maker = NodeMaker(self._kinds)
         try:
             for name, at in _base_names(script, listings[0]) if listings else ():
@@ -100,6 +122,7 @@ class PythonReader:
             raise _fatal(error, script.span(script.at) if script.at else Span(source)) from None
         except (RecursionError, MemoryError):
             raise too_deep(Span(source)) from None
+        config.used |= script.used
         own = PlacedDict()
         own.update(
             {key: item for key, item in script.names.items() if not key.startswith("__") and key != "_deprecation_"}
@@ -117,6 +140,7 @@ class PythonReader:
     def _include(self, config: PythonConfig, path: str, at: Span) -> PythonConfig:
         base = self.read(os.path.normpath(path), at, f"a base of {at.source.name}:{at.line}")
         config.sources = list(dict.fromkeys(config.sources + base.sources))
+        config.used |= base.used
         return base
 
     def _add_base(self, config: PythonConfig, name: str, at: Span) -> None:

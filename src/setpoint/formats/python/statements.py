@@ -8,7 +8,7 @@ from typing import Any
 
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.evaluator import EvaluationError, apply
-from setpoint.formats.python.expressions import Expressions, Unsupported
+from setpoint.formats.python.expressions import Expressions, OnUse, Unsupported
 from setpoint.formats.python.values import Imported, PlacedDict
 
 BaseReader = Callable[[ast.ImportFrom], tuple[PlacedDict, frozenset[str]]]  # gives its names, and those it imported
@@ -17,8 +17,10 @@ BaseReader = Callable[[ast.ImportFrom], tuple[PlacedDict, frozenset[str]]]  # gi
 class Statements(Expressions):
     """Runs one file. `names` are its variables, of which those in `imported` are no settings."""
 
-    def __init__(self, source: Source, base: Callable[[], PlacedDict] | None, read_base: BaseReader) -> None:
-        super().__init__(source, base)
+    def __init__(
+        self, source: Source, base: Callable[[], PlacedDict] | None, read_base: BaseReader, on_use: OnUse | None
+    ) -> None:
+        super().__init__(source, base, on_use)
         self.names = PlacedDict()
         self.names["__name__"] = "config"  # not `__main__`
         self.imported: set[str] = set()
@@ -85,6 +87,7 @@ class Statements(Expressions):
     def _augment(self, node: ast.AugAssign) -> None:
         if isinstance(node.op, ast.MatMult):
             raise Unsupported("has this kind of statement")
+        self._note_change(node.target)
         left, right = self.value(node.target), self.value(node.value)
         if isinstance(left, list) and isinstance(node.op, ast.Add):
             self._weigh(right)
@@ -111,6 +114,7 @@ class Statements(Expressions):
             return self.names, target.id
         if not isinstance(target, ast.Attribute | ast.Subscript):
             raise Unsupported("has this kind of assignment")
+        self._note_change(target.value)
         owner = self.value(target.value)
         key = target.attr if isinstance(target, ast.Attribute) else self.value(target.slice)
         self.at = target

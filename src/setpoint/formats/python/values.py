@@ -66,6 +66,12 @@ def copied(value: Any, at: Span, *, as_inherited: bool = False) -> Any:
     return value
 
 
+def key_text(key: Any) -> str:
+    if isinstance(key, str):
+        return key
+    return "null" if key is None else str(key).lower()
+
+
 class Kinds(NamedTuple):
     """What nodes do not show of the values that they were made from."""
 
@@ -127,7 +133,7 @@ class NodeMaker:
         mapping, places = MappingNode({}, {}, *at.position), getattr(value, "places", {})
         for key, item in value.items():
             place = places.get(key, at)
-            text = key if type(key) is str else "null" if key is None else str(key).lower()
+            text = key_text(key)
             if text in mapping.entries or isinstance(key, tuple | Imported):
                 raise Fatal("unknown-dialect", "keys must be single values that differ as text", place)
             mapping.entries[text], mapping.keys[text] = self.node(item, place, depth), self.node(key, place)
