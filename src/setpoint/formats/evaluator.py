@@ -71,11 +71,15 @@ class Evaluator:
         try:
             tree = _parse(text)
             _check(tree, 0)
-            value = self._visit(tree, {})
+            value = self._visit(tree, self._names_of(tree))
             self._weigh(value)
             return _plain(value)
         except (RecursionError, MemoryError):  # the parser reports a full stack as either
             raise EvaluationLimit(_TOO_DEEP) from None
+
+    def _names_of(self, tree: ast.expr) -> Scope:
+        """The names that an expression can use. A subclass may have some."""
+        return {}
 
     def _spend(self, steps: int) -> None:
         # Work that is refused costs nothing, so that one huge operation does not fail the other expressions.

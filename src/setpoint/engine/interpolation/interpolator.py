@@ -123,7 +123,7 @@ class Interpolator:
             if is_expression:
                 parts = [Resolution("eval", [Template(parts, quoted=True)], 0, len(work.template))]
             is_one_part = len(parts) == 1 and parts[0] != ""
-            work.is_word = is_one_part and isinstance(parts[0], Resolution) and parts[0].name in ("env", "oc.env")
+            work.is_word = is_one_part and _reads_variable(parts[0])
             work.value = self.evaluate(Template(parts, quoted=not is_one_part), typed=False)
         except TemplateLimit as error:
             raise PastLimit(str(error), work.node) from None
@@ -237,13 +237,25 @@ class Interpolator:
             raise _NotComputed
         return values
 
+    def is_word(self, part: Reference | Resolution) -> bool:
+        if isinstance(part, Resolution):
+            return _reads_variable(part)
+        if not all(isinstance(piece, str) for piece in part.key.parts):
+            return False
+        self.reference("".join(part.key.parts), part)  # it is known by now, and this tells its path
+        work = self.computations.get(self.current.inputs.pop())
+        return work is not None and work.is_word
+
     def text_of(self, value: Any) -> str:
+        return str(self.data_of(value))
+
+    def data_of(self, value: Any) -> Any:
         if type(value) in BASIC:
-            return str(value)
+            return value
         plain = Encoder(self.navigator.catalog).encode(revealed(value), UNTYPED)
         if contains(plain, Opaque | Holder):
             raise self._fail(None, "puts into text a value that has no spelling", "refer to one of its parts")
-        return str(plain)
+        return plain
 
     def value_of(self, node: Node) -> Any:
         trial = self._context.trial()
@@ -402,6 +414,10 @@ class Interpolator:
     @cached_property
     def _hints(self) -> ReferenceHints:
         return ReferenceHints(self.navigator)
+
+
+def _reads_variable(part: object) -> bool:
+    return isinstance(part, Resolution) and part.name in ("env", "oc.env")
 
 
 def _split_reference(key: str) -> KeyPath | None:

@@ -38,6 +38,12 @@ class Evaluation(Protocol):
 
     def text_of(self, value: Any) -> str: ...
 
+    def data_of(self, value: Any) -> Any:
+        """A value as plain data."""
+
+    def is_word(self, part: Reference | Resolution) -> bool:
+        """Whether a part that was just evaluated gives a variable's text, which has no type yet."""
+
     def reference(self, key: str, part: Reference | Resolution, *, optional: bool = False) -> Any:
         """The value of a key. With `optional`, REQUIRED stands for one that is absent."""
 
@@ -106,11 +112,35 @@ def _env(evaluation: Evaluation, call: Resolution) -> str | None:
 
 
 def _eval(evaluation: Evaluation, call: Resolution) -> Any:
-    from setpoint.formats.evaluator import EvaluationError, EvaluationLimit, Evaluator
+    """Each interpolation in the expression is one operand. Alone, one that gives text is the expression."""
+    from setpoint.formats.operands import Operand
 
     [expression] = arguments(call, 1, 1, "'EXPRESSION'")
+    if not isinstance(expression, Template):  # `${eval:[1, ${a}]}`
+        return evaluation.data_of(evaluation.evaluate(expression))
+    if len(expression.parts) == 1:
+        value = evaluation.evaluate(*expression.parts)
+        return _evaluated(evaluation, [value]) if isinstance(value, str) else evaluation.data_of(value)
+    parts: list[str | Operand] = []
+    for part, value in zip(expression.parts, evaluation.each(expression.parts), strict=True):
+        if isinstance(part, str):
+            parts.append(part)
+        else:
+            parts.append(Operand(evaluation.data_of(value), is_word=evaluation.is_word(part)))
+    return _evaluated(evaluation, parts)
+
+
+def eval_as_text(evaluation: Evaluation, call: Resolution) -> Any:
+    """For files that were written for OmegaConf, where Python's `eval` gets the text with its references put in."""
+    return _evaluated(evaluation, [as_text(evaluation, *arguments(call, 1, 1, "'EXPRESSION'"))])
+
+
+def _evaluated(evaluation: Evaluation, parts: list[Any]) -> Any:
+    from setpoint.formats.evaluator import EvaluationError, EvaluationLimit
+    from setpoint.formats.operands import OperandEvaluator
+
     try:
-        return evaluation.cache.setdefault("eval", Evaluator()).evaluate(as_text(evaluation, expression))
+        return evaluation.cache.setdefault("eval", OperandEvaluator()).evaluate_parts(parts)
     except EvaluationLimit as error:
         raise PastLimit(str(error), evaluation.current.node) from None
     except EvaluationError as error:
