@@ -1,6 +1,8 @@
 """An override of a Python config's variable reaches the keys that were computed from it."""
 
 import json
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +31,7 @@ def loaded(write, text, *words, **options):
         ("a = 2\nb = [i for i in range(a)]", ["a=3"], {"a": 3, "b": [0, 1, 2]}),
         ("a = 2\nb = [a for a in (2, 3)]", ["a=5"], {"a": 5, "b": [2, 3]}),
         ("a = False\nif a:\n    b = 1\nelse:\n    c = 2", ["a=true"], {"a": True, "b": 1}),
+        ("a = 0\nif a:\n    b = 1", ["a=1"], {"a": 1, "b": 1}),
         ("a = (1, 2)\nb = a + (3,)", ["a=[4]"], {"a": [4], "b": [4, 3]}),
         ("a = 1\na *= 2\nb = a", ["a=5"], {"a": 5, "b": 5}),
         ("a = None\nb = dict(c=a)", ["a={k: 1}"], {"a": {"k": 1}, "b": {"c": {"k": 1}}}),
@@ -42,7 +45,7 @@ def loaded(write, text, *words, **options):
         (
             "n = 1\na = dict(k=1)\nb = a\nb['j'] = n",
             ["n=2", "a.k=3"],
-            {"n": 2, **dict.fromkeys("ab", {"k": 3, "j": 2})},
+            {"n": 2, "a": {"k": 3, "j": 2}, "b": {"k": 3, "j": 2}},
         ),
         # The uses are overridden too
         ("a = 1\nb = a\nc = b", ["a=2", "b=3"], {"a": 2, "b": 3, "c": 3}),
@@ -142,7 +145,7 @@ def test_a_use_of_an_earlier_value_must_be_overridden_too(write):
         ("a = 1\nb = a\na = 2", ["a=3"], "conflicting-keys"),
         ("a = 1\nb = [0] * a", ["a=2", "b+=7"], "conflicting-keys"),
         ("a = 'x'\nb = a + 'y'", ["a=3"], "invalid-value"),
-        ("a = 1\nassert a < 2", ["a=3"], "invalid-value"),
+        ("a = b = 1\nassert a < 2", ["a=3"], "invalid-value"),
         ("a = 1\nb = a + 1", ["a=${b}"], "cycle"),
         ("a = 1\nb = a", ["a=${c}"], "bad-reference"),
         ("a = 1\nb = [0] * a", ["a=10000000000"], "limit"),
@@ -150,6 +153,15 @@ def test_a_use_of_an_earlier_value_must_be_overridden_too(write):
 )
 def test_refusals(write, text, words, code):
     assert codes(dict, write("run.py", text), overrides=words) == [code]
+
+
+def test_the_runs_folder_is_not_fixed_in_a_use(write):
+    write("run.py", "work = 'w'\nlog = work + '/log'")
+    write("train.py", "import setpoint\nprint(setpoint.cli(dict, run_dir='runs')['log'])")
+    command = [sys.executable, "train.py", "run.py", "work=${run:dir}"]
+    assert "override `log=...` too" in subprocess.run(command, capture_output=True, text=True).stderr
+    log = Path(subprocess.check_output([*command, "log=${work}/log"], text=True).strip())
+    assert (log.parent.parent.name, log.name) == ("runs", "log")
 
 
 def test_the_history_of_a_use_names_the_override(write, run):
@@ -172,6 +184,11 @@ DATA = "root = 'a/'\nversion = '1'\ntoken = ''\nfiles = dict(train=root + versio
 def test_a_schemas_type_reads_the_override(write):
     data = setpoint.load(Data, write("run.py", DATA), overrides=["root=b/", "version=3.10"])
     assert data == Data(Path("b"), "3.10", "", {"train": "b/3.10", "sign": ""})
+
+
+def test_a_preset_that_is_an_instance_leaves_no_use(write):
+    preset = Data(Path("b"), "2")
+    assert setpoint.cli(Data, [write("run.py", DATA), "other"], presets={"other": preset}) == preset
 
 
 @pytest.mark.parametrize(("schema", "options"), [(Data, {}), (dict, {"secrets": ["token"]})])

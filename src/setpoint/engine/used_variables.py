@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import MAX_CHAIN
@@ -20,12 +20,20 @@ from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor, Navigator
+from setpoint.engine.result import Decoded
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
 from setpoint.formats.python.reader import PythonConfig, PythonReader
-from setpoint.formats.python.uses import ABSENT, Override, plain
+from setpoint.formats.python.uses import ABSENT, VariableOverride, plain
 from setpoint.formats.python.variants import ChangedUse, Variant, changed_uses, with_node
 from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.encoder import Encoder
 from setpoint.schema.shapes import UNTYPED
+
+
+class _Reading(NamedTuple):
+    override: VariableOverride
+    is_secret: bool = False
+    has_run_folder: bool = False  # a saved config could not refer to it in the uses
 
 
 def with_uses_updated(merged: Merged) -> Merged:
@@ -65,16 +73,17 @@ class _MountedConfig:
 
     def updated(self) -> Merged:
         """An override's value may hold or refer to a use of another, so this goes on until the values stay."""
-        result, known = self._merged, []
-        replaced = dict(self._replaced())
+        result, replaced = self._merged, dict(self._replaced())
         if self._config.used.isdisjoint(path[0] for path in replaced):
             return result
+        own_nodes = {node: path for path, node in _walk(result.root) if not self._is_override(node)}
+        known: list[Any] = []
         for _ in range(MAX_CHAIN):
-            overrides = list(self._overrides(replaced, result))
-            values = [plain(override.new) for override, _ in overrides]
+            readings = list(self._readings(replaced, result))
+            values = [plain(reading.override.new) for reading in readings]
             if values == known or result.report.failed():
                 return result
-            result, known = step(self._merged, partial(self._update, overrides=overrides)), values
+            result, known = step(self._merged, partial(self._update, readings=readings, own_nodes=own_nodes)), values
         message = "the override of a Python config's variable refers to one of its own uses, or differs at each reading"
         return step(self._merged, lambda merger: merger.report.error("cycle", message, None, "give it a plain value"))
 
@@ -110,36 +119,40 @@ class _MountedConfig:
     def _is_override(self, node: Node) -> bool:
         return node.source.rank >= FILES and node.source.name not in self._not_overriding
 
-    def _overrides(self, replaced: dict[KeyPath, Node | None], merged: Merged) -> Iterator[tuple[Override, bool]]:
-        """Each with whether it is secret. One that cannot be read is left for the decoder to report."""
+    def _readings(self, replaced: dict[KeyPath, Node | None], merged: Merged) -> Iterator[_Reading]:
+        """A value that cannot be read is left for the decoder to report."""
         navigator = Navigator(merged)
         for path, own in replaced.items():
             old = ABSENT if own is None else self._reader.value_of(own)
             place = navigator.find((*self._mount, *path))
             if place is None or place.node is None:
-                yield Override(path, old, ABSENT), False
-            elif read := _read(merged, place):
-                yield Override(path, old, read[0]), read[1]
+                yield _Reading(VariableOverride(path, old, ABSENT))
+            elif decoded := _decoded(merged, place):
+                new = Encoder(navigator.catalog, masks=False).encode(decoded.draft, UNTYPED)
+                hidden, depth = decoded.merged.notes.redactor.paths, len(place.path)
+                is_secret = any(secret[:depth] == place.path[: len(secret)] for secret in hidden)
+                has_run_folder = bool(decoded.computations.with_run_folder())
+                yield _Reading(VariableOverride(path, old, new), is_secret, has_run_folder)
 
     # What follows from that
 
-    def _update(self, merger: Merger, overrides: list[tuple[Override, bool]]) -> None:
-        used = self._config.used.intersection(override.path[0] for override, _ in overrides)
+    def _update(self, merger: Merger, readings: list[_Reading], own_nodes: dict[Node, KeyPath]) -> None:
+        used = self._config.used.intersection(reading.override.path[0] for reading in readings)
         names = listed(dotted((*self._mount, name)) for name in sorted(used))
+        carried = [reading for reading in readings if not reading.has_run_folder]
         try:
-            variant = Variant(self._reader, self._config, [override for override, _ in overrides])
-            variant.apply([override for override, is_secret in overrides if not is_secret])
+            variant = Variant(self._reader, self._config, [reading.override for reading in readings])
+            variant.apply([reading.override for reading in carried if not reading.is_secret])
             public = variant.root
-            variant.apply([override for override, is_secret in overrides if is_secret])
+            variant.apply([reading.override for reading in carried if reading.is_secret])
         except Fatal as fatal:
-            merger.report.add(fatal.finding.replace(notes=[f"it is evaluated with the override of {names}"]))
+            if _survives(self._config.root, own_nodes):  # a preset may have replaced all of it
+                merger.report.add(fatal.finding.replace(notes=[f"it is evaluated with the override of {names}"]))
             return
 
-        own_nodes = {node: path for path, node in _walk(merger.root) if not self._is_override(node)}
-        for override, _ in overrides:
-            uses = [use for use in variant.uses_of_earlier_value(override) if _survives(use, own_nodes)]
-            if uses:
-                self._refuse_earlier_uses(merger, override, uses)
+        for reading in readings:
+            if uses := [use for use in variant.unreached_uses(reading.override) if _survives(use.old, own_nodes)]:
+                self._refuse_unreached(merger, reading, uses)
         secret_paths = {use.path for use in changed_uses(public, variant.root)}
         for use in changed_uses(self._config.root, variant.root):
             is_secret = any(path[: len(use.path)] == use.path for path in secret_paths)
@@ -154,7 +167,7 @@ class _MountedConfig:
         if use.old is None and place is None:
             place = Cursor((*self._mount, *use.path), None, UNTYPED)
         elif place is None or (place.node and not self._is_untouched(place.node, use.old)):
-            if _survives(use, own_nodes):
+            if _survives(use.old, own_nodes):
                 self._refuse_partly_overridden(merger, use)
             return
 
@@ -170,13 +183,16 @@ class _MountedConfig:
             return False
         return not any(self._is_override(part) for _, part in _walk(node))
 
-    def _refuse_earlier_uses(self, merger: Merger, override: Override, uses: list[ChangedUse]) -> None:
-        path = (*self._mount, *override.path)
+    def _refuse_unreached(self, merger: Merger, reading: _Reading, uses: list[ChangedUse]) -> None:
+        path = (*self._mount, *reading.override.path)
         keys = [dotted((*self._mount, *use.path)) for use in uses]
-        message = f"the override of `{dotted(path)}` cannot reach {listed(keys)}, which the config took from an earlier"
+        reason = "the config computes that from an earlier value of the variable"
+        if reading.has_run_folder:
+            reason = "a rerun would then write to this run's folder"
+        message = f"the override of `{dotted(path)}` cannot reach {listed(keys)}: {reason}"
         remedy = f"override {listed([f'{key}=...' for key in keys], most=len(keys))} too, with a new value or the old"
         notes = [f"`{key}` is set at {use.old.origin}" for key, use in zip(keys[:3], uses, strict=False) if use.old]
-        merger.report.error("conflicting-keys", f"{message} value of it", merger.node_at(path), remedy, notes)
+        merger.report.error("conflicting-keys", message, merger.node_at(path), remedy, notes)
 
     def _refuse_partly_overridden(self, merger: Merger, use: ChangedUse) -> None:
         path = (*self._mount, *use.path)
@@ -190,13 +206,13 @@ def _have_same_layout(own: Node, node: Node) -> bool:
     return isinstance(own, MappingNode) and isinstance(node, MappingNode)
 
 
-def _survives(use: ChangedUse, own_nodes: dict[Node, KeyPath]) -> bool:
-    """Whether the merged tree still has some of what the config gave this key."""
-    return use.old is not None and any(part in own_nodes for _, part in _walk(use.old))
+def _survives(own: Node | None, own_nodes: dict[Node, KeyPath]) -> bool:
+    """Whether the merged tree still has some of this part of the config."""
+    return own is not None and any(part in own_nodes for _, part in _walk(own))
 
 
-def _read(merged: Merged, place: Cursor) -> tuple[Any, bool] | None:
-    """A value as plain data, and whether it is secret. A `Path` or a section is read as if it had no type."""
+def _decoded(merged: Merged, place: Cursor) -> Decoded | None:
+    """A value that is no plain data is read as if it had no type: a `Path` would lose its last slash."""
     for shape in (place.shape, UNTYPED):
         try:
             decoded = try_decoding(merged, place._replace(shape=shape))
@@ -205,10 +221,9 @@ def _read(merged: Merged, place: Cursor) -> tuple[Any, bool] | None:
         if decoded.merged.report.failed() or decoded.open_values:
             return None
         if _is_plain(decoded.draft):
-            hidden, depth = decoded.merged.notes.redactor.paths, len(place.path)
-            return decoded.draft, any(path[:depth] == place.path[: len(path)] for path in hidden)
+            break
         merged = decoded.merged  # it knows what the type marks as secret
-    return decoded.draft, bool(merged.notes.redactor.covers(place.path))
+    return decoded
 
 
 def _is_plain(value: Any) -> bool:

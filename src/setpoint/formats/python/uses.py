@@ -14,7 +14,7 @@ ABSENT = object()  # the value of a key that its dict lacks
 Site = tuple[str, int, int]  # the file, the line and the column of a use
 
 
-class Override(NamedTuple):
+class VariableOverride(NamedTuple):
     """Another value for a variable, or for a part of one. `path` starts with the variable's name."""
 
     path: KeyPath
@@ -28,7 +28,7 @@ class EarlierUses:
     Such a value is one that a later line, or a file over its base, has replaced.
     """
 
-    def __init__(self, overrides: Iterable[Override]) -> None:
+    def __init__(self, overrides: Iterable[VariableOverride]) -> None:
         self._old = {override.path: plain(override.old) for override in overrides}
         self.sites: dict[KeyPath, set[Site]] = {path: set() for path in self._old}
 
@@ -43,7 +43,7 @@ class EarlierUses:
 class Substitution:
     """Gives each use the overrides' new values, but for the `skipped`. The variables themselves stay as they are."""
 
-    def __init__(self, overrides: Iterable[Override], skipped: dict[KeyPath, set[Site]]) -> None:
+    def __init__(self, overrides: Iterable[VariableOverride], skipped: dict[KeyPath, set[Site]]) -> None:
         self._overrides = list(overrides)
         self._skipped = skipped
 
@@ -89,7 +89,7 @@ def _part(value: Any, keys: KeyPath) -> Any:
     return value
 
 
-def _has_place(value: Any, override: Override) -> bool:
+def _has_place(value: Any, override: VariableOverride) -> bool:
     """Whether it has the overridden part, or the dict that the override adds a key to."""
     if override.old is ABSENT:
         return isinstance(_part(value, override.path[1:-1]), dict)

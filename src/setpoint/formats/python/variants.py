@@ -8,7 +8,7 @@ from typing import NamedTuple
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.python.reader import PythonConfig, PythonReader
-from setpoint.formats.python.uses import EarlierUses, Override, Site, Substitution
+from setpoint.formats.python.uses import EarlierUses, Site, Substitution, VariableOverride
 
 
 class ChangedUse(NamedTuple):
@@ -25,16 +25,16 @@ class Variant:
     Its methods raise Fatal if the files cannot be evaluated with the new values.
     """
 
-    def __init__(self, reader: PythonReader, config: PythonConfig, overrides: Sequence[Override]) -> None:
+    def __init__(self, reader: PythonReader, config: PythonConfig, overrides: Sequence[VariableOverride]) -> None:
         self._reader = reader
         self._config = config
-        self._applied: list[Override] = []
+        self._applied: list[VariableOverride] = []
         earlier_uses = EarlierUses(overrides)
         self._evaluated: Node = reader.reread(config, earlier_uses).root
         self._earlier = earlier_uses.sites
         self.root: Node = config.root
 
-    def apply(self, overrides: Sequence[Override]) -> None:
+    def apply(self, overrides: Sequence[VariableOverride]) -> None:
         """Whole variables go first: a changed part needs a copy, which misses what its aliases are given later."""
         whole = [override for override in overrides if len(override.path) == 1]
         parts = [override for override in overrides if len(override.path) > 1]
@@ -44,24 +44,25 @@ class Variant:
             only_copies = [override._replace(new=override.old) for override in parts]
             self._advance(self._evaluate([*self._applied, *only_copies], self._earlier), parts)
 
-    def uses_of_earlier_value(self, override: Override) -> list[ChangedUse]:
-        """The keys of other variables that come from a value which the variable had before its last."""
+    def unreached_uses(self, override: VariableOverride) -> list[ChangedUse]:
+        """The keys of other variables that it would change too, if it were applied and its earlier uses counted."""
         path = override.path
-        if not self._earlier[path]:
+        others = [applied for applied in self._applied if applied.path != path]
+        if len(others) < len(self._applied) and not self._earlier[path]:
             return []
         try:
-            evaluated = self._evaluate(self._applied, self._earlier | {path: set()})
+            evaluated = self._evaluate([*others, override], self._earlier | {path: set()})
         except Fatal:  # the name stood for another kind of value there
             return []
         changes = changed_uses(self._config.root, _grafted(self._config.root, self._evaluated, evaluated))
         return [use for use in changes if use.path[0] != path[0] and use.old and use.new]
 
-    def _advance(self, before: Node, overrides: list[Override]) -> None:
+    def _advance(self, before: Node, overrides: list[VariableOverride]) -> None:
         self._applied += overrides
         self._evaluated = self._evaluate(self._applied, self._earlier)
         self.root = _grafted(self.root, before, self._evaluated)
 
-    def _evaluate(self, overrides: list[Override], skipped: dict[KeyPath, set[Site]]) -> Node:
+    def _evaluate(self, overrides: list[VariableOverride], skipped: dict[KeyPath, set[Site]]) -> Node:
         return self._reader.reread(self._config, Substitution(overrides, skipped)).root
 
 
