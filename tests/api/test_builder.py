@@ -117,3 +117,13 @@ def test_containers_of_targets_and_none(write):
     assert [setpoint.build(config[key]) for key in config] == [{"a": [["1"]], "b": 2}, {}, None]
     with pytest.raises(setpoint.ConfigError, match="_target_"):
         setpoint.build({"names": [1]})
+
+
+def test_no_way_to_build_a_node_drops_an_argument():
+    for call in (
+        lambda **given: LAYERS.build({"type": "Dense", "width": 2}, **given),
+        lambda **given: setpoint.build(Target(Dense, width=2), **given),
+    ):
+        assert call(version="a", _convert_="all") == Dense(2, "a")
+        with pytest.raises(setpoint.ConfigError, match="no argument `logger`"):
+            call(logger=None)

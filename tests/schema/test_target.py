@@ -279,3 +279,21 @@ def test_printed_config_with_a_callable_object_as_a_default(write, capsys):
     assert stop.value.code == 0
     printed = write("printed.yaml", capsys.readouterr().out)
     assert setpoint.load(Fit, printed).model.build().rescale(8) == 4
+
+
+def patches(patch_size=1, tp_rank=0, world_size=1, min_seq_len=0, model_name="", num_classes=2, lr=0.1):
+    return num_classes
+
+
+def test_build_drops_what_a_caller_passes_to_every_callable():
+    bulk = dict.fromkeys(["batch_size", "dp_rank", "dp_world_size", "max_seq_len", "model", "seed"])
+    assert Target(patches).build(**bulk, num_classes=3, num_class=4) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("num_class", "num_classes"), ("numClasses", "num_classes"), ("LR", "lr"), ("pacth_size", "patch_size")],
+)
+def test_build_refuses_a_near_miss(name, meant):
+    with pytest.raises(setpoint.ConfigError, match=f"(?s)no argument `{name}`.*did you mean `{meant}`"):
+        Target(patches, lr=1).build(**{name: 1})

@@ -27,14 +27,14 @@ C = TypeVar("C", bound=Callable[..., Any])
 
 
 def build(node: Any, /, *args: Any, allow_targets: Collection[str] = (), **runtime: Any) -> Any:
-    """Check a mapping with a `_target_` against its callable, and call it, as `Target.build` does.
+    """Check a mapping with a `_target_` against its callable, and call it.
 
     Args:
         node: A dict, or a `Config`, whose errors then have their lines. A list or a mapping that holds such nodes
             gives a list or a dict with each of them built, and None gives None.
         *args: Positional arguments, in place of `_args_`.
         allow_targets: The packages that may be imported, besides those that a `Config` was loaded with.
-        **runtime: Arguments that win over the node's. Any that the callable does not take are dropped. `_target_`,
+        **runtime: Arguments that win over the node's. One that the callable lacks is a `ConfigError`. `_target_`,
             `_args_`, `_partial_`, `_recursive_` and `_convert_` act as in the node. A dict merges over a
             nested target.
     """
@@ -44,7 +44,7 @@ def build(node: Any, /, *args: Any, allow_targets: Collection[str] = (), **runti
         return _built_within(node, allow_targets)
     if described := {key: runtime.pop(key) for key in list(runtime) if _describes(node, key, runtime[key])}:
         node = _merged(node, _plain(described))
-    return _checked(node, Targeted(None), allow_targets).build(*args, **runtime)
+    return _checked(node, Targeted(None), allow_targets)._build_exactly(args, runtime)
 
 
 def _plain(node: Any, runtime: Mapping[str, Any] | None = None) -> Any:
@@ -131,8 +131,8 @@ class Registry(RegistryBase):
         return member
 
     def build(self, node: Any, /, *args: Any, **runtime: Any) -> Any:
-        """Check a node against the member that it names, and call that, as `Target.build` does."""
-        return _checked(node, Targeted(None, self), ()).build(*args, **runtime)
+        """Check a node against the member that it names, and call that, as `setpoint.build` does."""
+        return _checked(node, Targeted(None, self), ())._build_exactly(args, runtime)
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self._members:

@@ -7,6 +7,8 @@ from itertools import islice
 
 NOT_UTF_16 = "Python cannot read a source that is saved as UTF-16; save it as UTF-8"
 _MAX_CANDIDATES = 5000  # keeps a hint cheap in a mapping of a million keys
+_MOST_SUGGESTED = 3
+_NEARLY = 0.8  # a similarity
 
 _LONGEST_CREDENTIAL = 1000
 
@@ -28,11 +30,38 @@ def closest(word: str, candidates: Iterable[str], cutoff: float = 0.65) -> str |
     return folded[rest[0]] if len(rest) == 1 else None
 
 
+def did_you_mean(word: str, names: list[str]) -> str | None:
+    """The names that start with the word come before one that is only similar, unless that one is nearly the word."""
+    from difflib import SequenceMatcher
+
+    wanted, match = fold(word[:200]), closest(word, names)
+    starting = [name for name in names[:_MAX_CANDIDATES] if len(wanted) > 1 and fold(name).startswith(wanted)]
+    meant = sorted(starting, key=len)[:_MOST_SUGGESTED]
+    if match and (not meant or SequenceMatcher(None, wanted, fold(match)).ratio() >= _NEARLY):
+        meant = [match] if match in starting else [match, *meant]
+    return f"did you mean {listed(meant, 'or')}?" if meant else None
+
+
+def is_misspelling(word: str, name: str) -> bool:
+    """For where a wrong guess would refuse good input: `batch_size` is no slip for `patch_size`."""
+    from difflib import SequenceMatcher
+
+    ours, theirs = fold(word).split("_"), fold(name).split("_")
+    if "".join(ours) == "".join(theirs):
+        return True
+    differing = [(one, other) for one, other in zip(ours, theirs, strict=False) if one != other]
+    if len(ours) != len(theirs) or len(differing) != 1:
+        return False
+    [(one, other)] = differing
+    is_near = one[:1] == other[:1] and SequenceMatcher(None, one, other).ratio() >= _NEARLY
+    return is_near or sorted(one) == sorted(other)
+
+
 def suggest(word: str, candidates: Iterable[str], plural: str = "choices") -> str | None:
     """A help line: the near miss if there is one, else the candidates."""
     names = list(candidates)
-    if match := closest(word, names):
-        return f"did you mean `{match}`?"
+    if question := did_you_mean(word, names):
+        return question
     return f"the {plural} are {listed(names)}" if names else None
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from setpoint.diagnostics.hints import closest, listed, suggest
+from setpoint.diagnostics.hints import is_misspelling, listed, suggest
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
@@ -22,6 +21,8 @@ from setpoint.values.bases import Holder, TargetBase
 from setpoint.values.config import Config, current_state, plain_place, restored_place
 
 T = TypeVar("T", covariant=True)
+
+_CALL_SWITCHES = ("_partial_", "_recursive_", "_convert_")  # they say how to call, and are no arguments
 
 
 class Target(TargetBase, Generic[T]):
@@ -52,7 +53,8 @@ class Target(TargetBase, Generic[T]):
         """Call it. `runtime` arguments win over those of the config, and any that it does not take are dropped.
 
         Raises:
-            ConfigError: If the call fails. The exception that it raised is the `__cause__`.
+            ConfigError: If a dropped argument is nearly a parameter's name, or the call fails. The exception that
+                the call raised is the `__cause__`.
         """
         call = _call_of(self._callable)
         given = dict(self._arguments)
@@ -63,7 +65,7 @@ class Target(TargetBase, Generic[T]):
         given.pop("_recursive_", None)
         given_args = given.pop("_args_", ())
         positional = list(args) or [_built(item) for item in given_args]
-        passed = _taken_by(call, runtime)
+        passed = self._taken(call, runtime)
         if args or runtime:  # by position or by name, the runtime argument wins
             for index, name in enumerate(call.positional[: len(positional)]):
                 positional[index] = passed.pop(name, positional[index])
@@ -152,6 +154,22 @@ class Target(TargetBase, Generic[T]):
         self._path, self._secrets = state["path"], frozenset(state["secrets"])
         self._place = state["place"] and restored_place(state["place"])
 
+    def _taken(self, call: Call, runtime: dict[str, Any]) -> dict[str, Any]:
+        """The runtime arguments that the callable takes. HyperParallel passes every callable all that any may want."""
+        for name in _not_taken(call, runtime):
+            for parameter in call.fields:
+                if parameter not in runtime and is_misspelling(name, parameter):
+                    raise self._failure(f"it has no argument `{name}`", f"did you mean `{parameter}`?")
+        return {name: value for name, value in runtime.items() if name in call.fields or call.is_open}
+
+    def _build_exactly(self, args: tuple[Any, ...], runtime: dict[str, Any]) -> T:
+        """As `build`, but no argument is dropped."""
+        call = _call_of(self._callable)
+        if unknown := _not_taken(call, runtime):
+            remedy = suggest(unknown[0], call.fields, "arguments") or "it takes none"
+            raise self._failure(f"it has no argument {listed(unknown, 'or')}", remedy)
+        return self.build(*args, **runtime)
+
     def _own_secrets(self) -> list[str]:
         """Those that its arguments hold, even where an argument's `repr` hides one."""
         import pickle
@@ -192,14 +210,8 @@ def _call_of(function: Callable[..., Any]) -> Call:
     return Catalog(dict).call(function)
 
 
-def _taken_by(call: Call, runtime: dict[str, Any]) -> dict[str, Any]:
-    """The runtime arguments that a callable takes. It warns of another only if that looks like a typo."""
-    taken = {name: value for name, value in runtime.items() if name in call.fields or call.is_open}
-    for name in runtime.keys() - taken.keys():
-        if near := closest(name, call.fields.keys() - runtime.keys(), 0.8):
-            message = f"`{call.name}` has no argument `{name}`, so it is dropped; did you mean `{near}`?"
-            warnings.warn(message, stacklevel=3)
-    return taken
+def _not_taken(call: Call, runtime: dict[str, Any]) -> list[str]:
+    return [name for name in runtime if not (name in call.fields or call.is_open or name in _CALL_SWITCHES)]
 
 
 def _argument(call: Call, name: str, value: Any) -> Any:

@@ -1,7 +1,6 @@
 """`class_path` and `target`, `**kwargs` that reach a parent, and `build` as `instantiate`."""
 
 import functools
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,8 +108,8 @@ def test_a_dict_config_sees_the_values_of_the_call():
         build(node)
 
 
-def test_a_dropped_argument_warns_only_if_it_is_nearly_a_parameter():
-    with warnings.catch_warnings(action="error"):
+def test_an_argument_that_the_callable_lacks_is_refused():
+    with pytest.raises(setpoint.ConfigError, match=r"(?s)no argument `device`.*the arguments are `width` and `depth`"):
         build(NODE["layer"], device="cpu")
-    with pytest.warns(UserWarning, match="no argument `widht`, so it is dropped; did you mean `width`"):
-        build(NODE["layer"], widht=8)
+    with pytest.raises(setpoint.ConfigError, match=r"(?s)no argument `widht`.*did you mean `width`"):
+        build(NODE["layer"], widht=8, _partial_=True)

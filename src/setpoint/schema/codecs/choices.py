@@ -9,7 +9,7 @@ from contextlib import suppress
 from enum import Enum, Flag
 from typing import Any
 
-from setpoint.diagnostics.hints import closest, fold, listed
+from setpoint.diagnostics.hints import did_you_mean, fold, listed
 from setpoint.schema.codecs.basic import BASIC, STR, Unfit, parse_int
 from setpoint.schema.sections import Field
 from setpoint.schema.shapes import UNTYPED, Either, Items, Leaf, Marked, Nullable, Sentinel, Shape
@@ -69,8 +69,8 @@ def _reads_as(text: str, value: object) -> bool:
 
 
 def _no_such_choice(text: str, names: Iterable[str]) -> Unfit:
-    if match := closest(text, names):
-        return Unfit(f"did you mean `{match}`?")
+    if question := did_you_mean(text, list(names)):
+        return Unfit(question)
     return Unfit()
 
 
