@@ -132,8 +132,33 @@ def test_every_bad_value_comes_in_one_run():
         "missing-value",
         "unknown-key",
     ]
-    with pytest.raises(setpoint.ConfigError, match=r"(?s)cosin.*did you mean `cosine`.*epok"):
-        setpoint.load(transformers.TrainingArguments, overrides=words[:4])
+
+
+@dataclass
+class Tuning(transformers.TrainingArguments):
+    pool: Pool | str = "mean"
+
+
+@dataclass
+class Run:
+    training: Tuning = field(default_factory=Tuning)
+    pool: Pool | str = "mean"
+
+
+@pytest.mark.parametrize(("schema", "start"), [(transformers.TrainingArguments, ""), (Tuning, ""), (Run, "training.")])
+def test_training_arguments_check_their_enums_outside_a_tuple_too(schema, start):
+    words = [f"--{start}{word}" for word in ("lr_scheduler_type=cosin", "save_strategy=epok", "optim=adamw")]
+    with pytest.raises(setpoint.ConfigError, match=r"(?s)`cosine`\?.*mean [^\n]*`adamw_torch`.*`epoch`\?") as caught:
+        setpoint.load(schema, overrides=words)
+    assert [(found.code, found.severity) for found in caught.value.diagnostics] == [("invalid-value", "error")] * 3
+
+
+def test_another_class_takes_any_text_beside_its_enum(write):
+    words = ["pool=mine", "training.save_strategy=no", "training.pool=last"]
+    run = setpoint.load(setpoint.Resolved[Run], overrides=words)
+    assert (run.value.pool, run.value.training.pool, run.value.training.save_strategy) == ("mine", Pool.LAST, "no")
+    setpoint.save(run, "saved.yaml")
+    assert setpoint.load(Run, "saved.yaml") == run.value
 
 
 def test_a_saved_run_is_equal_and_has_no_token(write):

@@ -10,6 +10,7 @@ from typing import Any
 from setpoint.schema.annotations import Scope, annotations_of
 from setpoint.schema.codecs.choices import restrict
 from setpoint.schema.readers import Shapes
+from setpoint.schema.readers.joined_sections import enum_only, is_training_arguments
 from setpoint.schema.sections import Field, Section
 from setpoint.schema.shapes import OMITTED, REQUIRED, Shape
 
@@ -69,10 +70,14 @@ def read_dataclass(section: Section, arguments: tuple[Shape, ...], shapes: Shape
         if kind == "_FIELD_INITVAR":
             annotation = getattr(scope.evaluate(annotation), "type", Any)
         field = section.add(Field(name, shapes.shape(annotation, scope), default, factory))
+        field.help = getattr(spec, "doc", None)  # since Python 3.14
         if spec.metadata:
             read_metadata(field, spec.metadata)
         if kind == "_FIELD_INITVAR":
             field.stored = None
+    if is_training_arguments(section.owner):
+        for field in section.fields.values():
+            field.shape = enum_only(field.shape)
 
 
 def _declaring_classes(dataclass: type, scopes: Scopes) -> dict[object, type]:

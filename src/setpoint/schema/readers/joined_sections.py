@@ -44,17 +44,24 @@ def _parts(classes: tuple[Any, ...], shapes: Shapes) -> tuple[Section, ...]:
 
 def _joined_field(own: Field) -> Field:
     field = copy.copy(own)
-    field.shape = _strict(own.shape)
+    field.shape = enum_only(own.shape)
     if own.shape is BOOL and own.default is REQUIRED:
         field.default = False
     return field
 
 
-def _strict(shape: Shape) -> Shape:
-    """In `Enum | str`, the text is only the way to write a member."""
+def is_training_arguments(cls: type) -> bool:
+    """Whether it is, or derives from, the class that Hugging Face writes for `HfArgumentParser`."""
+    return any(
+        base.__name__ == "TrainingArguments" and base.__module__.startswith("transformers.") for base in cls.__mro__
+    )
+
+
+def enum_only(shape: Shape) -> Shape:
+    """To `HfArgumentParser`, the text in `Enum | str` is only the way to write a member. Elsewhere it is any text."""
     if not isinstance(shape, Marked | Nullable):
         return enum_beside_text(shape) or shape
-    inner = _strict(shape.inner)
+    inner = enum_only(shape.inner)
     if inner is shape.inner:
         return shape
     return shape.around(inner)
