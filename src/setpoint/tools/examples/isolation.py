@@ -7,7 +7,6 @@ import importlib
 import os
 import pickle
 import random
-import resource
 import runpy
 import shutil
 import sys
@@ -129,6 +128,8 @@ def run_here(
     block: Block, settings: ExampleSettings, folder: str, keeps_folder: bool, names: Mapping[str, object]
 ) -> None:
     """Run a block in this process. The record file gets each statement's index, and then the verdict."""
+    import resource  # Windows lacks it, and must still be able to import this module
+
     pid, record = os.getpid(), os.open(f"{folder}.record", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
 
     def note(entry: object) -> None:

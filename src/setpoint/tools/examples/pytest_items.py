@@ -20,6 +20,7 @@ from setpoint.tools.examples.isolation import Isolator, environment, refused
 from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage
 from setpoint.tools.examples.pages import NAMED_PAGES, PAGES
 from setpoint.tools.examples.project_settings import read_settings
+from setpoint.tools.examples.session import check_platform
 from setpoint.tools.examples.targets import Collection, Found, is_worth_importing
 
 
@@ -28,6 +29,7 @@ class ExamplesPlugin:
 
     def __init__(self, config: pytest.Config) -> None:
         try:
+            check_platform()
             with chdir(config.rootpath):
                 flags = config.getini("doctest_optionflags") if config.pluginmanager.has_plugin("doctest") else None
                 settings, self.warnings = read_settings(pytest_flags=flags)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zlib
 from collections.abc import Iterator
 from typing import Self
@@ -13,10 +14,18 @@ from setpoint.tools.examples.runner import Runner
 from setpoint.tools.examples.settings import ExampleSettings
 
 
+def check_platform() -> None:
+    """Raises ConfigError."""
+    if not hasattr(os, "fork"):
+        message = "running examples needs a POSIX system, to give each block a process of its own"
+        raise refusal("bad-argument", message, "on Windows, run them in WSL")
+
+
 class Session:
     """A context manager, in which to `collect`, `select` and `run`."""
 
     def __init__(self, targets: list[str], settings: ExampleSettings, jobs: int, only: list[str] | None) -> None:
+        check_platform()
         self._runner = Runner(targets, settings, jobs, only)
         self.blocks: list[Block] = []
         self.results: list[BlockResult] = []
