@@ -215,3 +215,54 @@ def test_a_resolver_may_name_what_only_type_checkers_see(define, write):
     module = define("def double(key: Tensor, *, _root_): return 2 * _root_[key]")
     file = write("a.yaml", "a: 2\nb: ${double:a}")
     assert setpoint.load(dict, file, resolvers={"double": module.double}) == {"a": 2, "b": 4}
+
+
+@since(12)
+def test_generic_aliases_that_hold_themselves(define):
+    module = define("""
+    type Tags[T] = T | dict[str, Tags[Literal["a"]]]
+    type Growing[T] = T | list[Growing[list[T]]]
+    type Half = Literal["fp16", "bf16"]
+
+    @dataclass
+    class Train:
+        tags: Tags[int] = 0
+        growing: Growing[int] = 0
+        precision: Literal[Half, "fp32"] = "fp32"
+    """)
+    config = load(module.Train, "tags={k: {j: a}}", "growing=[[1]]", "precision=bf16")
+    assert config == module.Train({"k": {"j": "a"}}, [[1]], "bf16")
+    assert codes(module.Train, overrides=["tags={k: {j: b}}"]) == ["invalid-value"]
+
+
+@since(12)
+def test_lint_follows_a_type_statement(define, run):
+    define("""
+    type Half = Literal["fp16", "bf16"]
+    type Json = int | list[Json]
+
+    @dataclass
+    class Train:
+        precision: Literal[Half, "fp32"] = "fp32"
+        "One of `fp16` or `fp8`."
+        extra: Json = 0
+        "More."
+    """)
+    assert "its choices are `fp16`, `bf16`, `fp32`" in run("lint", "newer.py").stdout
+
+
+@since(14)
+def test_a_fields_own_doc_describes_it(define, run):
+    module = define("""
+    @dataclass
+    class Train:
+        lr: float = field(default=0.1, doc="How far each step goes. Defaults to 0.2.")
+        steps: int = field(default=1, doc="Passed over.", metadata={"help": "How many."})
+    """)
+    assert [row.description for row in setpoint.describe(module.Train)] == [
+        "How far each step goes. Defaults to 0.2.",
+        "How many.",
+    ]
+    ended = run("lint", "newer.py")
+    assert "wrong-documented-default" in ended.stdout
+    assert "undocumented" not in ended.stdout

@@ -116,12 +116,13 @@ class _Writer:
 
     def _marked(self, shape: Marked, use: _Use) -> Schema:
         use = use._replace(secret=use.secret or shape.secret, bounds=use.bounds + shape.bounds)
-        if shape in self._open and not sections_of(shape):  # a type alias that holds itself
+        is_named = all(isinstance(option, Section | Variants) for option in shape.alternatives())
+        if shape in self._open and not is_named:  # a type alias that holds itself
             own = _Use(use.secret, shape.bounds)
             return self._define(shape.name, (shape, use.secret), lambda _: self.schema(shape.inner, own))
-        self._open.add(shape)
+        outer, self._open = self._open, self._open | {shape}
         schema = self.schema(shape.inner, use)
-        self._open.discard(shape)
+        self._open = outer
         return schema
 
     def _items(self, shape: Items, use: _Use) -> Schema:

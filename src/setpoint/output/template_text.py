@@ -22,7 +22,18 @@ from setpoint.schema.members import member_section
 from setpoint.schema.queries import is_secret, markers_of, sections_of
 from setpoint.schema.readers.para_dicts import Described
 from setpoint.schema.sections import Field, Section, Variants
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Items, Keyed, Sentinel, Shape, Targeted, unmarked
+from setpoint.schema.shapes import (
+    OMITTED,
+    REQUIRED,
+    UNTYPED,
+    Items,
+    Keyed,
+    Sentinel,
+    Shape,
+    Targeted,
+    is_tyro_missing,
+    unmarked,
+)
 from setpoint.secrets.finder import CredentialFinder
 from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.markers import TunedBase
@@ -91,6 +102,8 @@ class _Writer:
         self, section: Section, field: Field, given: dict[str, Any], about: str, secret: bool, optional: bool
     ) -> Lines:
         default = given[field.name] if field.name in given else own_default(field, self.catalog)
+        if is_tyro_missing(default):
+            default = REQUIRED
         by_class = bool(section_for(field.factory, field.shape, self.catalog))
         fresh = bool(field.factory) and not by_class and not self._is_steady(field)
         if fresh and field.name not in given and not self.judge.same(default, own_default(field, self.catalog)):

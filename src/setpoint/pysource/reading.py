@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from importlib.util import decode_source
+from typing import Any
 
 from setpoint.diagnostics.hints import NOT_UTF_16
 from setpoint.diagnostics.report import refusal
@@ -65,9 +66,16 @@ def _collect(module: Module, statements: list[ast.stmt], scope: str) -> None:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 if not scope:
                     module.bind(name, node.lineno, value)
+            case _ if type(node).__name__ == "TypeAlias" and not scope:  # since Python 3.12
+                _bind_type_alias(module, node)
         for part in ("body", "handlers", "cases", "orelse", "finalbody"):
             if suite := getattr(node, part, None):
                 _collect(module, suite, inner_scope)
+
+
+def _bind_type_alias(module: Module, node: Any) -> None:
+    if not node.type_params:
+        module.bind(node.name.id, node.lineno, node.value)
 
 
 def _bind_import(module: Module, node: ast.Import, scope: str) -> None:

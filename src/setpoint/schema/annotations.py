@@ -6,7 +6,7 @@ import builtins
 import sys
 import typing
 from collections.abc import Callable, Mapping
-from types import ModuleType
+from types import ModuleType, NoneType, UnionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -171,3 +171,25 @@ class Scope(dict[str, Any]):
                 if not isinstance(error, NameError) or not error.name or error.name in names:
                     return unresolved(reference.__forward_arg__)
                 names[error.name] = self[error.name]
+
+
+def literal_values(arguments: tuple[Any, ...], scope: Scope, within: tuple[Any, ...] = ()) -> list[Any]:
+    """Python flattens a `Literal` in another, but not one behind a `type` alias or in a union."""
+    values = []
+    for argument in scope.settled(arguments):
+        origin = typing.get_origin(argument)
+        if is_alias(argument):
+            if argument not in within:
+                own = Scope(argument)
+                values += literal_values((own.evaluate(lazy_part(argument, "value")),), own, (*within, argument))
+        elif getattr(origin, "_name", None) == "Literal" or origin in (typing.Union, UnionType):
+            values += literal_values(typing.get_args(argument), scope, within)
+        elif origin is typing.Annotated:
+            values += literal_values(typing.get_args(argument)[:1], scope, within)
+        else:
+            values.append(None if argument is NoneType else argument)
+    return values
+
+
+def is_alias(annotation: Any) -> bool:
+    return type(annotation).__name__ == "TypeAliasType"

@@ -36,6 +36,15 @@ def is_secret(shape: Shape) -> bool:
     return isinstance(shape, Either) and any(map(is_secret, shape.members))
 
 
+def has_member(shape: Shape, member: Shape) -> bool:
+    """Whether it is that very shape, or a wrapper or a union around it."""
+    if shape is member:
+        return True
+    if isinstance(shape, Wrapper):
+        return has_member(shape.inner, member)
+    return isinstance(shape, Either) and any(has_member(each, member) for each in shape.members)
+
+
 def markers_of(shape: Shape, kind: type) -> list[Any]:
     markers = (marker for wrapper in wrappers(shape) if isinstance(wrapper, Marked) for marker in wrapper.markers)
     return [marker for marker in markers if isinstance(marker, kind) or (marker is kind and kind is Fixed)]
@@ -129,6 +138,7 @@ class Traits:
         "has_tables",
         "has_variants",
         "sections",
+        "subclasses",
         "target_keys",
         "variables",
     )
@@ -139,6 +149,8 @@ class Traits:
         markers = [marker for shape in marked for marker in shape.markers]
         targets = [shape for shape in found if isinstance(shape, Targeted)]
         self.sections = dict.fromkeys(shape for shape in found if isinstance(shape, Section)).keys()
+        owners = (part.owner for section in self.sections for part in section.parts or [section])
+        self.subclasses = list(filter(_inherits_fields, owners))
         self.has_secret = any(shape.secret for shape in marked)
         has_named_tuple = any(map(_is_named_tuple, found))
         self.has_other_spellings = has_named_tuple or any(section.respell for section in self.sections)
@@ -150,6 +162,13 @@ class Traits:
         self.variables = frozenset(marker.name for marker in markers if isinstance(marker, Env))
         # The keys that pick a callable.
         self.target_keys = frozenset(key for shape in targets for key in (shape.key, *TARGET_KEYS))
+
+
+def _inherits_fields(owner: object) -> bool:
+    """As a dataclass or an attrs class. pydantic itself refuses a default with no annotation."""
+    bases = getattr(owner, "__bases__", ())
+    inherits = any(hasattr(base, "__dataclass_fields__") or hasattr(base, "__attrs_attrs__") for base in bases)
+    return inherits and not hasattr(owner, "__pydantic_validator__")
 
 
 def _within(shapes: list[Shape]) -> list[Shape]:

@@ -22,6 +22,13 @@ REQUIRED = Sentinel("required")
 OMITTED = Sentinel("omitted")  # no default that we can name: the class computes one, or does without
 FAILED = Sentinel("failed")  # stands for a value whose mistake is already reported
 
+
+def is_tyro_missing(value: object) -> bool:
+    """Whether it is tyro's `MISSING` or `MISSING_NONPROP`, which only a program that has imported tyro can hold."""
+    kind = type(value)
+    return kind.__name__.endswith("MissingType") and kind.__module__.startswith("tyro.")
+
+
 CLASS_KEY = "_target_"  # in a section, it names a subclass or a member of the union
 TARGET_KEYS = ("_target_", "_component_")  # the second is torchtune's
 

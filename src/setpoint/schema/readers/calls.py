@@ -13,7 +13,7 @@ from setpoint.schema.readers import Shapes
 from setpoint.schema.readers.dispatch import is_section_class, read_fields
 from setpoint.schema.readers.signatures import read_parameters
 from setpoint.schema.sections import Call, Field, Section
-from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, is_tyro_missing
 
 
 def read_call(function: Any, shapes: Shapes) -> Call:
@@ -36,7 +36,7 @@ def read_call(function: Any, shapes: Shapes) -> Call:
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
             call.positional.append(name)
     for name, field in call.fields.items():
-        if field.default is REQUIRED:
+        if field.default is REQUIRED or is_tyro_missing(field.default):
             call.required.append(name)
             field.default = OMITTED
     if call.extra is UNTYPED and isinstance(function, type):
@@ -50,7 +50,9 @@ def _close_keywords(call: Call, shapes: Shapes) -> None:
     if reached is None:
         return
     for field in reached.values():
-        if field.default is REQUIRED:
+        if is_tyro_missing(field.default):  # unlike for a required one, the parent would not complain
+            call.required.append(field.name)
+        if field.default is REQUIRED or is_tyro_missing(field.default):
             field.default = OMITTED
     call.fields |= reached
     call.extra = None

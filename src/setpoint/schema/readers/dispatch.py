@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -67,6 +68,10 @@ def read_fields(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) 
     if reader is None:
         raise TypeError(f"{section.owner!r} declares no fields")
     reader.read(section, arguments, shapes)
+    if "tyro" in sys.modules:
+        from setpoint.schema.readers.tyro_defaults import require_marked_fields
+
+        require_marked_fields(section)
 
 
 def is_section_type(annotation: object) -> bool:

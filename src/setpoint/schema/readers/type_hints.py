@@ -10,11 +10,21 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any
 
-from setpoint.schema.annotations import Scope, Unresolved, annotations_of, is_secret_class, lazy_part, type_name
+from setpoint.schema.annotations import (
+    Scope,
+    Unresolved,
+    annotations_of,
+    is_alias,
+    is_secret_class,
+    lazy_part,
+    literal_values,
+    type_name,
+)
 from setpoint.schema.codecs.basic import BASIC, STR
 from setpoint.schema.codecs.choices import choice_leaf, enum_leaf
 from setpoint.schema.codecs.standard import standard_leaf
 from setpoint.schema.composites import marked, union
+from setpoint.schema.queries import has_member
 from setpoint.schema.readers.dispatch import is_section_type
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Marked, Named, Shape, Targeted, Unreadable, nullable
@@ -34,6 +44,7 @@ _KEYED: dict[Any, type] = {
 _PLAIN_GENERICS = {types.GenericAlias, types.UnionType, type(typing.List[int]), type(typing.Optional[int])}  # noqa: UP006, UP045
 _PLAIN_PARTS = {*BASIC, types.NoneType}
 _QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
+_MAX_EXPANSIONS = 6  # of one generic alias inside itself
 
 
 class HintReader:
@@ -56,6 +67,7 @@ class HintReader:
         self._section = section
         self._common: dict[Any, Shape] = {}
         self._aliases: dict[Any, Marked] = {}
+        self._open_aliases: dict[Any, dict[tuple[str, ...], Marked]] = {}
 
     def shape(self, annotation: Any, scope: Scope) -> Shape:
         if type(annotation) is type and annotation in self.leaves:
@@ -97,7 +109,7 @@ class HintReader:
             return STR
         if isinstance(origin, typing.NewType):
             return self.shape(origin.__supertype__, scope)
-        if type(origin).__name__ == "TypeAliasType":
+        if is_alias(origin):
             return self._alias(origin, self._shapes(arguments, scope))
         if isinstance(origin, type):
             return self._class(annotation, origin, arguments, scope)
@@ -151,25 +163,42 @@ class HintReader:
             return self._aliases[key]
         loop = self._aliases[key] = Marked(Unreadable(str(text)), (), (), False)
         try:
-            loop.inner = self.shape(scope.evaluate(annotation), scope)
+            _close_loop(loop, self.shape(scope.evaluate(annotation), scope))
         finally:
             del self._aliases[key]
         return loop.inner
 
     def _alias(self, alias: Any, arguments: tuple[Shape, ...]) -> Shape:
         key = (alias, arguments)
-        if key not in self._aliases:
-            shape = self._aliases[key] = Marked(Unreadable(alias.__name__), (), (), False)  # it may hold itself
-            scope = Scope(alias, dict(zip(alias.__type_params__, arguments, strict=False)))
-            scope[alias.__name__] = alias
-            shape.inner = self.shape(lazy_part(alias, "value"), scope)
-            shape.name = shape.inner.name
-        return self._aliases[key]
+        if key in self._aliases:
+            return self._aliases[key]
+        # Where a generic alias holds itself, its arguments are read afresh, so only their names can be equal.
+        around, names = self._open_aliases.setdefault(alias, {}), tuple(argument.name for argument in arguments)
+        if names in around:
+            return around[names]
+        if len(around) >= _MAX_EXPANSIONS:
+            return Unreadable(alias.__name__, "its arguments grow without end")
+        shape = self._aliases[key] = around[names] = Marked(Unreadable(alias.__name__), (), (), False)
+        scope = Scope(alias, dict(zip(alias.__type_params__, arguments, strict=False)))
+        scope[alias.__name__] = alias
+        try:
+            _close_loop(shape, self.shape(lazy_part(alias, "value"), scope))
+        finally:
+            del around[names]
+        shape.name = shape.inner.name
+        return shape
 
-    def _named_tuple(self, cls: Any) -> Items:
+    def _named_tuple(self, cls: Any) -> Shape:
+        if cls in self._aliases:
+            return self._aliases[cls]
         annotations = next(filter(None, map(annotations_of, cls.__mro__)), {})
-        fixed = [self.shape(annotations.get(name, Any), Scope(cls)) for name in cls._fields]
-        return Items(cls.__name__, cls._make, fixed=fixed, names=cls._fields, defaults=cls._field_defaults)
+        loop = self._aliases[cls] = Marked(Unreadable(cls.__name__), (), (), False)  # it may hold itself
+        try:
+            fixed = [self.shape(annotations.get(name, Any), Scope(cls)) for name in cls._fields]
+        finally:
+            del self._aliases[cls]
+        loop.inner = Items(cls.__name__, cls._make, fixed=fixed, names=cls._fields, defaults=cls._field_defaults)
+        return loop.inner
 
     def _variadic(self, arguments: tuple[Any, ...], scope: Scope) -> Items:
         """A tuple with another unpacked in it: `tuple[int, *tuple[str, ...]]`."""
@@ -216,10 +245,20 @@ def _form_name(origin: Any) -> str | None:
 
 
 def _literal(arguments: tuple[Any, ...], scope: Scope) -> Shape:
-    leaf = choice_leaf(argument for argument in scope.settled(arguments) if argument is not None)
-    if None in arguments:
+    values = literal_values(arguments, scope)
+    for value in values:
+        if isinstance(value, Unresolved):
+            return Unreadable(f"Literal[{value.__name__}]", "its name is not defined when the program runs")
+    choices = {(type(value), value): value for value in values if value is not None}  # `1` is not `True`
+    leaf = choice_leaf(choices.values())
+    if any(value is None for value in values):
         return nullable(leaf)
     return leaf
+
+
+def _close_loop(alias: Marked, value: Shape) -> None:
+    """An alias may hold itself in a container or a section, but not as a mere member."""
+    alias.inner = Unreadable(alias.name, "it is a member of itself") if has_member(value, alias) else value
 
 
 def _class_name_leaf(base: type | None) -> Named:

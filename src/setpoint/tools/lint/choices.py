@@ -53,8 +53,7 @@ def _choices(node: ast.expr | None, module: Module | None, index: SourceIndex, d
     arguments = getattr(node.slice, "elts", [node.slice]) if isinstance(node, ast.Subscript) else []
     if isinstance(node, ast.Set) or (arguments and last_name(node) == "Literal"):
         items = node.elts if isinstance(node, ast.Set) else arguments
-        values = [item.value for item in items if isinstance(item, ast.Constant) and item.value is not ...]
-        return [value for value in values if value is not None] if len(values) == len(items) else None
+        return _joined([_literal_item(item, module, index, depth) for item in items])
     if isinstance(node, ast.Constant) and node.value is None:
         return []
     if module and isinstance(found := index.find(node, module), Value):
@@ -65,5 +64,16 @@ def _choices(node: ast.expr | None, module: Module | None, index: SourceIndex, d
         arguments = arguments[:1]
     elif last_name(node) not in ("Optional", "Union"):
         return None
-    parts = [_choices(argument, module, index, depth + 1) for argument in arguments]
+    return _joined([_choices(argument, module, index, depth + 1) for argument in arguments])
+
+
+def _literal_item(item: ast.expr, module: Module | None, index: SourceIndex, depth: int) -> list[object] | None:
+    if not isinstance(item, ast.Constant):  # another `Literal`, or an alias of one
+        return _choices(item, module, index, depth + 1)
+    if item.value is ...:
+        return None
+    return [] if item.value is None else [item.value]
+
+
+def _joined(parts: list[list[object] | None]) -> list[object] | None:
     return None if None in parts else [value for part in parts for value in part or ()]
