@@ -20,6 +20,7 @@ LOADED_ON_FIRST_USE = {
     "engine.mistakes.messages",
     "engine.mistakes.rejections",
     "engine.mistakes.typos",
+    "engine.subclass_defaults",
     "engine.targets.allow_list",
     "engine.targets.decoding",
     "engine.targets.spellings",
@@ -29,6 +30,7 @@ LOADED_ON_FIRST_USE = {
     "formats.evaluator",
     "formats.inline",
     "formats.operands",
+    "pysource.class_source",
     "pysource.classes",
     "pysource.index",
     "schema.bounds",
@@ -37,6 +39,7 @@ LOADED_ON_FIRST_USE = {
     "schema.readers.calls",
     "schema.readers.pydantic_models",
     "schema.readers.pydantic_secrets",
+    "schema.readers.tyro_defaults",
     "schema.renames",
 }
 

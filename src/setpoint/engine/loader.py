@@ -71,6 +71,10 @@ class Loader:
         if self._lazy_config and not (merged.report.incomplete or merged.report.aborted):
             merged, lazy_value = self._lazy_config(merged)
         decoded = decode(merged, raw=raw)
+        if decoded.merged.notes.traits.subclasses:
+            from setpoint.engine.subclass_defaults import with_ignored_defaults
+
+            decoded = with_ignored_defaults(decoded)
         result = Result(decoded, lazy_value)
         if construct and not (decoded.is_raw or decoded.open_values or decoded.merged.report.aborted):
             result = constructed(decoded)

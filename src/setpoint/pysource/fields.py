@@ -60,7 +60,7 @@ def attribute_field(attribute: Attribute) -> FieldDeclaration | None:
     """The field that an attribute declares, by an annotation or by a call such as `attr.ib()`."""
     name, annotation, value = attribute.name, attribute.annotation, attribute.value
     if annotation is None:
-        is_field = _is_specifier(value)
+        is_field = is_specifier(value)
     else:
         is_field = last_name(unquoted(annotation)) not in ("ClassVar", "KW_ONLY") and not name.startswith("__")
     return _field(name, attribute.lines, annotation, value) if is_field else None
@@ -74,7 +74,7 @@ def parameter_fields(given: ast.arguments, skipped: int = 1) -> Iterator[FieldDe
         yield _field(parameter.arg, line_range(parameter), parameter.annotation, default)
 
 
-def _is_specifier(value: ast.expr | None) -> bool:
+def is_specifier(value: ast.expr | None) -> bool:
     return isinstance(value, ast.Call) and last_name(value) in _SPECIFIERS
 
 
@@ -85,7 +85,7 @@ def _field(name: str, lines: range, annotation: ast.expr | None, value: ast.expr
     options: dict[object, ast.expr] = {}
     for call in calls:
         options |= _options(call)
-    default = _specified_default(options) if value is None or _is_specifier(value) else value
+    default = _specified_default(options) if value is None or is_specifier(value) else value
     settable = getattr(options.get("init"), "value", True) is not False
     help = next((options[key] for key in _HELP_KEYS if key in options), None)
     return FieldDeclaration(name, lines, annotation, default if settable else default or OPAQUE, help, settable)

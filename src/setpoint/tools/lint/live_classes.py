@@ -56,10 +56,15 @@ def check_docs(cls: type, /, *, strict: bool | None = None) -> None:
         check = ClassCheck(lineage, index, settings, _plain_defaults(schema))
         sections = dict.fromkeys(_sections(schema))
         described = {name for name, section in sections if name and describe(section) != Docs("", {})}
-        found += [*check.undocumented(inherited=True, sections=described), *check.incorrect()]
+        found += [
+            *check.undocumented(inherited=True, sections=described),
+            *check.incorrect(),
+            *check.ignored_defaults(),
+        ]
         for base in _written_classes(schema)[1:]:
             if _package(base) == _package(schema):
-                found += ClassCheck(_lineage(base, index), index, settings, _plain_defaults(base)).incorrect()
+                inherited = ClassCheck(_lineage(base, index), index, settings, _plain_defaults(base))
+                found += [*inherited.incorrect(), *inherited.ignored_defaults()]
         if hasattr(schema, "__required_keys__"):
             for declared in lineage.classes[1:]:
                 found += ClassCheck(index.lineage(declared), index, settings).incorrect()
@@ -101,7 +106,7 @@ def _reconstructed(cls: type) -> Class:
     specs = getattr(cls, "__dataclass_fields__", {})
     for name, annotation in annotations_of(cls).items():
         text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-        help = specs[name].metadata.get("help") if name in specs else None
+        help = specs[name].metadata.get("help", getattr(specs[name], "doc", None)) if name in specs else None
         value = f"field(help={str(help)!r})" if help else "..."
         if name.isidentifier() and parse_expression(name):
             statements.append(f"{name}: {text if parse_expression(text) else 'object'} = {value}")

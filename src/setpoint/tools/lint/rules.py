@@ -1,4 +1,4 @@
-"""The five rules, for one class."""
+"""The rules, for one class."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from setpoint.tools.lint.choices import stale_choices
 from setpoint.tools.lint.dotted_defaults import other_name
 from setpoint.tools.lint.schemas import fields_of, is_config_class, section_classes
 from setpoint.tools.lint.settings import LintSettings
+from setpoint.tools.lint.subclasses import ignored_assignments
 
 _PLACEHOLDERS: tuple[object, ...] = (-1, 0, "", "auto", [], (), {})
 _DOCS_DECORATOR = re.compile(r"(?i)(?:^|_)docs?(?:$|_)|docstring")
@@ -93,6 +94,14 @@ class ClassCheck:
                 message = f"`{self.cls.name}` documents `{mention.name}`, but has no such field"
                 help = f"did you mean `{near}`?" if near else "remove the entry, or add the field"
                 yield from self._finding("unknown-documented-field", message, mention.name, mention.lines, help)
+
+    def ignored_defaults(self) -> Iterator[Diagnostic]:
+        for attribute, declarer, remedy in ignored_assignments(self.lineage):
+            message = (
+                f"Python ignores the default that `{self.cls.name}` gives `{attribute.name}`,"
+                f" and takes the field from `{declarer.name}`"
+            )
+            yield from self._finding("ignored-default", message, attribute.name, attribute.lines, remedy)
 
     def _may_take_any_name(self) -> bool:
         passes_on = not self.is_config and self.cls.constructor and self.cls.constructor.variadics

@@ -15,7 +15,7 @@ from setpoint.pysource.syntax import last_name, unquoted
 # A base from one of these packages has no fields of its own, so their source is not read.
 FRAMEWORKS = sys.stdlib_module_names | {"attr", "attrs", "pydantic", "pydantic_settings", "typing_extensions"}
 
-_DECORATORS = {"dataclass", "define", "frozen", "mutable", "s", "attrs"}
+FIELD_DECORATORS = {"dataclass", "define", "frozen", "mutable", "s", "attrs"}
 _BASES = {"BaseModel", "BaseSettings", "TypedDict", "NamedTuple"}
 _SUFFIXES = ("Config", "Configuration", "Settings", "Arguments", "Args", "Options")
 
@@ -29,14 +29,14 @@ def is_config_class(cls: Class, index: SourceIndex) -> bool:
 def _declares_config(cls: Class) -> bool:
     return (
         cls.name.endswith(_SUFFIXES)
-        or any(_original_name(decorator, cls) in _DECORATORS for decorator in cls.decorators)
-        or any(_original_name(base, cls) in _BASES for base in cls.bases)
+        or any(original_name(decorator, cls) in FIELD_DECORATORS for decorator in cls.decorators)
+        or any(original_name(base, cls) in _BASES for base in cls.bases)
         # A project's own decorator on annotated names wraps `dataclass`, or does its job.
         or bool(cls.decorators and cls.fields and cls.parameters is None and not cls.bases)
     )
 
 
-def _original_name(node: ast.expr, cls: Class) -> str:
+def original_name(node: ast.expr, cls: Class) -> str:
     """The last part of a name in a class's header, as it was before any `import ... as`."""
     name = last_name(node)
     binding = cls.module.binding(name, cls.scope)

@@ -30,6 +30,8 @@ def lint_files(paths: Sequence[str], settings: LintSettings) -> list[Diagnostic]
             try:
                 if (settings.constructors and cls.constructor) or is_config_class(cls, index):
                     found += ClassCheck(index.lineage(cls), index, settings).findings()
+                if cls.bases and cls.attributes:
+                    found += ClassCheck(index.lineage(cls), index, settings).ignored_defaults()
             except (RecursionError, ValueError):  # an expression too deep, or a number too long, to print
                 message = f"`{cls.name}` has an expression that is too large to check"
                 found += refusal("limit", message, at=Span(module.source, cls.line)).diagnostics
