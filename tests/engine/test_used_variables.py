@@ -199,6 +199,11 @@ def test_what_is_computed_from_a_secret_is_secret(write, schema, options):
     assert "HUNTER2" in repr(run.value)
 
 
+def test_a_mistake_quotes_no_part_of_a_secret(write):
+    write("run.py", "token = 'abc'\nsize = dict(abc=1)[token[:6]]")
+    assert "hunter" not in str(mistakes(dict, "run.py", overrides=["token=hunter2"], secrets=["token"]))
+
+
 def test_a_credential_that_nobody_declared_is_masked_in_its_uses(write):
     write("run.py", "api_key = ''\nnote = f'signed {api_key}'")
     run = setpoint.load(setpoint.Resolved[dict], "run.py", overrides=["api_key=k3yk3yk3yAb12Cd34"])

@@ -146,8 +146,11 @@ class _MountedConfig:
             public = variant.root
             variant.apply([reading.override for reading in carried if reading.is_secret])
         except Fatal as fatal:
+            finding = fatal.finding.replace(notes=[f"it is evaluated with the override of {names}"])
+            if any(reading.is_secret for reading in readings):  # the reason may quote a part of one
+                finding = finding.replace(message="this cannot be evaluated", help=None)
             if _survives(self._config.root, own_nodes):  # a preset may have replaced all of it
-                merger.report.add(fatal.finding.replace(notes=[f"it is evaluated with the override of {names}"]))
+                merger.report.add(finding)
             return
 
         for reading in readings:
