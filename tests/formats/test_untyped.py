@@ -40,3 +40,19 @@ def test_a_loaded_switch_still_reaches_a_text_parameter_as_its_word(write):
 
 def both(strategy: str, loose):
     return strategy, loose
+
+
+@pytest.mark.parametrize(
+    ("default", "text", "value"),
+    [
+        ("false", None, False),
+        ("true", "0", False),
+        ("no", "Yes", True),
+        ("false", "a.pt", "a.pt"),
+        ("'no'", "no", "no"),
+    ],
+)
+def test_a_variable_whose_default_is_a_bool(write, monkeypatch, default, text, value):
+    if text:
+        monkeypatch.setenv("USE_EMA", text)
+    assert repr(load(dict, write("a.yaml", f"x: ${{env:USE_EMA,{default}}}"))["x"]) == repr(value)

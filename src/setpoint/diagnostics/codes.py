@@ -10,6 +10,7 @@ LintCode = Literal[
     "duplicate-documented-field",
     "wrong-documented-default",
     "wrong-documented-type",
+    "ignored-default",
 ]
 
 Code = Literal[

@@ -6,6 +6,7 @@ from setpoint.dialects.hydra.references import reconcile
 from setpoint.dialects.hydra.resolvers import PROVIDED
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.engine.dialect import Dialect
+from setpoint.engine.interpolation.resolvers import eval_as_text
 from setpoint.engine.options import Rules
 from setpoint.formats.directives import Directives, Includes
 
@@ -14,7 +15,8 @@ _RESOLVERS = {name: resolver for name, resolver in PROVIDED.items() if name.star
 
 def _dialect(name: str, includes: Includes) -> Dialect:
     directives = Directives(includes=includes)
-    return Dialect(Rules(name, directives=directives, scalars=read_scalar, reconcile=reconcile, resolvers=_RESOLVERS))
+    resolvers = _RESOLVERS | {"eval": eval_as_text}
+    return Dialect(Rules(name, directives=directives, scalars=read_scalar, reconcile=reconcile, resolvers=resolvers))
 
 
 NEMO_RL = _dialect("nemo-rl", Includes("defaults", replaces="_override_"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,7 +42,19 @@ from setpoint.schema.own_code import classes_with_code, runs_code
 from setpoint.schema.queries import class_name, descends, is_secret, markers_of, sections_of, takes_class
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Call, Draft, Field, Section
-from setpoint.schema.shapes import CLASS_KEY, NAME, OMITTED, REQUIRED, UNTYPED, Keyed, Leaf, Shape, Targeted, unmarked
+from setpoint.schema.shapes import (
+    CLASS_KEY,
+    NAME,
+    OMITTED,
+    REQUIRED,
+    UNTYPED,
+    Keyed,
+    Leaf,
+    Shape,
+    Targeted,
+    is_tyro_missing,
+    unmarked,
+)
 from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.config import Config
 from setpoint.values.trees import spell
@@ -290,7 +303,9 @@ class Navigator:
             scalar = ScalarNode(str(node.value), QUOTED, node.source)
             is_reference = FOLDER_REFERENCE in scalar.text or (computes and is_computed(scalar))
             return scalar if is_reference else node
-        if not (computes or self.options.run):
+        if is_tyro_missing(node.value):
+            return ScalarNode("???", QUOTED, node.source)
+        if not (computes or self.options.run or "tyro" in sys.modules):
             return node
 
         opened = self.try_open(node, shape)

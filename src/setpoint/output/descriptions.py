@@ -26,6 +26,7 @@ from setpoint.schema.shapes import (
     Sentinel,
     Shape,
     Targeted,
+    is_tyro_missing,
     wrappers,
 )
 from setpoint.secrets.finder import CredentialFinder
@@ -117,15 +118,17 @@ class Describer:
         path: KeyPath,
         about: str,
         defaults: tuple[Any, ...],
-        within: tuple[Section, ...],
+        within: tuple[Shape, ...],
         secret: bool,
     ) -> Iterator[Group]:
         secret = secret or is_secret(shape)
         for option in shape.alternatives():
+            if option in within:  # an alias may hold itself
+                continue
             if isinstance(option, Items) and option.fixed is None:
-                yield from self._groups(option.item, (*path, "N"), about, (), within, secret)
+                yield from self._groups(option.item, (*path, "N"), about, (), (*within, option), secret)
             elif isinstance(option, Keyed):
-                yield from self._groups(option.value, (*path, "NAME"), about, (), within, secret)
+                yield from self._groups(option.value, (*path, "NAME"), about, (), (*within, option), secret)
             call = self.chosen(path) if self.chosen and isinstance(option, Targeted) else None
             for section in [call] if call else self._sections(option, path):
                 if section in within:
@@ -163,7 +166,7 @@ class Describer:
         return {(section.child(str(key)) or (key,))[0]: value for key, value in items}
 
     def _plain(self, stack: tuple[Any, ...], field: Field, path: KeyPath, secret: bool) -> Any:
-        default = stack[0]
+        default = REQUIRED if is_tyro_missing(stack[0]) else stack[0]
         if isinstance(default, Sentinel):
             return default
         return (Encoder(self.catalog, [()]) if secret else self.encoder).encode(default, field.shape, path)

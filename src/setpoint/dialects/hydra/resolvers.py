@@ -20,6 +20,7 @@ from setpoint.engine.interpolation.resolvers import (
     Unresolvable,
     arguments,
     as_text,
+    eval_as_text,
 )
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
@@ -168,7 +169,7 @@ PROVIDED: dict[str, Resolver] = {
 def resolvers() -> dict[str, Resolver]:
     """With those that the program has registered with OmegaConf."""
     if "omegaconf" not in sys.modules:
-        return PROVIDED
+        return {"eval": eval_as_text} | PROVIDED
     from setpoint.dialects.hydra.registered import registered
 
-    return registered() | PROVIDED
+    return {"eval": eval_as_text} | registered() | PROVIDED

@@ -48,7 +48,7 @@ from setpoint.formats.templates import (
     parse_template,
 )
 from setpoint.formats.untyped import is_computed, read_untyped
-from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.codecs.basic import BASIC, BOOL_WORDS
 from setpoint.schema.encoder import Encoder, Opaque, Unfilled, has_secret
 from setpoint.schema.queries import is_secret
 from setpoint.schema.sections import Section
@@ -109,8 +109,11 @@ class Interpolator:
 
         if work.value is FAILED:
             return self._unfilled(scalar) if work.is_open and not work.report.failed() else None
-        if shape is not UNTYPED and work.is_word and isinstance(work.value, str):
-            return ScalarNode(work.value, WORD, node.source.verbatim(), node.line, node.column)
+        if work.is_word and isinstance(work.value, str):
+            if shape is not UNTYPED:
+                return ScalarNode(work.value, WORD, node.source.verbatim(), node.line, node.column)
+            if work.value.lower() in BOOL_WORDS and _has_bool_default(scalar):
+                return ValueNode(BOOL_WORDS[work.value.lower()], node)
         return ValueNode(work.value, node, trusted=shape is UNTYPED and not context.in_target)
 
     def _compute(self, work: Computation, *, is_expression: bool) -> None:
@@ -437,3 +440,9 @@ def _expression_of(node: Node) -> ScalarNode:
     if isinstance(inner, ScalarNode):
         return inner
     return ScalarNode("", ITEM, *node.position)
+
+
+def _has_bool_default(variable: ScalarNode) -> bool:
+    """As in `${env:USE_EMA,false}`, whose text would turn the feature on. Another tool's files keep their own rule."""
+    default = variable.text.rpartition(",")[2].removesuffix("}").strip()
+    return not variable.source.scalars and isinstance(read_untyped(ScalarNode(default, ITEM, variable.source)), bool)
