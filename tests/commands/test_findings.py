@@ -33,5 +33,5 @@ def test_list_flags_take_commas(run, write):
 
 
 def test_warnings_past_the_limit_are_still_warnings(run, write):
-    done = run("check", write("a.yaml", "".join(f"k{index}: yes\n" for index in range(1002))))
+    done = run("check", write("a.yaml", "".join(f"k{index}: None\n" for index in range(1002))))
     assert (done.returncode, "2 more findings are left out" in done.stdout + done.stderr) == (0, True)

@@ -120,7 +120,7 @@ def test_output_that_cannot_be_written(write, sink, complaint):
 
 
 def test_an_ascii_terminal_gets_escapes(run, write):
-    done = run("check", write("é.yaml", "clé: yes"), env={"PYTHONIOENCODING": "ascii"})
+    done = run("check", write("é.yaml", "clé: None"), env={"PYTHONIOENCODING": "ascii"})
     assert "cl\\xe9" in done.stdout
 
 

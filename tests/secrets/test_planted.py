@@ -138,6 +138,7 @@ def test_a_misspelt_secret_key_is_reported(write):
 
 
 @pytest.mark.filterwarnings("ignore:.*loads back as `dict`")
+@pytest.mark.filterwarnings("ignore:warning.unsaved-value")
 def test_an_instance_keeps_the_secrets_that_its_load_listed():
     @dataclass
     class Hub:

@@ -169,7 +169,7 @@ def test_the_report_and_its_flags(findings, write, run):
 
 
 def test_a_sweep_checks_each_point(findings, write, run):
-    write("a.yaml", "part: {_target_: pack.Heir, width: 1}")
+    write("a.yaml", "part: {_target_: pack.Heir, width: null}")
     words = ["sweep", "a.yaml", "--grid", "part.width=2,wide", "--dry-run"]
     done = run(*words, "--", "true", "{flags}")
     assert done.returncode == 2

@@ -16,6 +16,7 @@ from setpoint.diagnostics.model import Detail, Diagnostic, Severity
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import DEFAULT, FLAGS, TUNED, Source, Span
 from setpoint.engine.construct import Constructor
+from setpoint.engine.forms import children_of
 from setpoint.engine.left_out import defaults_note, is_mark, marks_in
 from setpoint.engine.result import Result
 from setpoint.formats.edits import ADD, Edit
@@ -28,8 +29,6 @@ from setpoint.schema.encoder import Opaque, has_secret, target_names
 from setpoint.schema.shapes import FAILED, OMITTED
 from setpoint.values.markers import TunedBase
 from setpoint.values.trees import contains, leaves, part_at, parts
-
-_CLASS_DEFAULTS = MappingNode({}, {}, DEFAULT)
 
 
 class Saver:
@@ -57,8 +56,8 @@ class Saver:
         self._starts: list[Node] = [result.merged.defaults]  # what each kind of rerun starts from
         lost = [snapshot.lost_classes]
         if not (changed_only or _is_empty(result.merged.defaults)):
-            self._starts.append(_CLASS_DEFAULTS)
-            lost.append(snapshot.classes_lost_from(_CLASS_DEFAULTS))
+            self._starts.append(_schema_defaults(result.merged.defaults))
+            lost.append(snapshot.classes_lost_from(self._starts[-1]))
         nameless = {path for each in lost for path in each.nameless}
         named = {path for each in lost for path in each.named} - nameless
         if not changed_only:
@@ -269,6 +268,15 @@ def left_to_tables(snapshot: Snapshot) -> set[KeyPath]:
             if place and value != {} and (place.node is None or place.node.source.rank <= TUNED):
                 found.add(path)
     return found
+
+
+def _schema_defaults(defaults: Node) -> MappingNode:
+    """What every rerun has: no values, and the classes that the dialect declares for sections."""
+    sections = {key: node for key, node in children_of(defaults).items() if isinstance(node, MappingNode)}
+    inner = {key: _schema_defaults(node) for key, node in sections.items()}
+    entries: dict[str, Node] = {key: node for key, node in inner.items() if node.form or node.entries}
+    is_declared = isinstance(defaults, MappingNode) and defaults.source is DEFAULT
+    return MappingNode(entries, {}, DEFAULT, form=getattr(defaults, "form", None) if is_declared else None)
 
 
 def _is_empty(defaults: Node) -> bool:

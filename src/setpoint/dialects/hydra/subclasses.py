@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from setpoint.diagnostics.spans import DEFAULTS, Source
+from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.forms import declared_form
 from setpoint.engine.merged import Merged, Notes
 from setpoint.engine.navigation import Navigator
@@ -18,8 +18,6 @@ from setpoint.schema.shapes import UNTYPED, Shape
 from setpoint.values.trees import spell
 
 Classes = dict[KeyPath, type]
-
-_STORE = Source("the ConfigStore", DEFAULTS)
 
 
 def with_stored_classes(
@@ -101,5 +99,5 @@ def _unnamed(node: Node, shape: Shape) -> MappingNode | None:
     inner = {key: _unnamed(child, form.shape_of(key)) for key, child in node.entries.items()}
     entries: dict[str, Node] = {key: child for key, child in inner.items() if child}
     if entries or (node.form and not (takes_class(shape) and takes_class(form))):
-        return MappingNode(entries, {}, _STORE, form=node.form)
+        return MappingNode(entries, {}, DEFAULT, form=node.form)
     return None
