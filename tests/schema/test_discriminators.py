@@ -75,3 +75,10 @@ def test_a_function_that_picks_nothing_is_reported():
         "error[invalid-value]: `phases.0` is none of `Short | Long | int`\n --> flag phases\n"
         "help: its discriminator raised KeyError: 'steps'"
     )
+
+
+def test_the_function_may_pick_another_member_than_the_default():
+    class Run(BaseModel):
+        phase: Annotated[Phase, Discriminator(length)] = Short()
+
+    assert setpoint.load(Run, overrides=["phase.steps=500"]).phase == Long(steps=500)

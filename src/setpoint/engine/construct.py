@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setpoint.diagnostics.limits import recording
 from setpoint.engine.navigation import AT_DEFAULT, Navigator
@@ -18,6 +18,9 @@ from setpoint.schema.sections import Draft, Section
 from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED
 from setpoint.values.bases import Holder, is_subclass
 from setpoint.values.config import Config, placed
+
+if TYPE_CHECKING:
+    from setpoint.engine.instances.rebuilds import Rebuild
 
 _ATOMS = frozenset({int, float, str, bool, type(None)})
 
@@ -118,20 +121,27 @@ class Constructor:
         return built if built is FAILED or given.has_its_classes(built) else FAILED
 
     def _build(self, draft: Draft, values: dict[str, Any], failed: set[str]) -> Any:
-        section = draft.section
-        for start in self._navigator.notes.rebuilt.get(draft.path, {}).values():
-            from setpoint.engine.instances.rebuilds import Rebuild
-
-            if not failed and not Rebuild(self._navigator, start, draft, values, self._make).check():
-                return FAILED
+        rebuilds = [] if failed else self._rebuilds(draft, values)
         try:
-            built = section.build(values)
+            built = draft.section.build(values)
         except Exception as error:
             from setpoint.engine.mistakes.rejections import Rejections
 
-            Rejections(self._decoded, self._navigator, draft, failed).explain(error)
+            if all(rebuild.check(FAILED) for rebuild in rebuilds):
+                Rejections(self._decoded, self._navigator, draft, failed).explain(error)
             return FAILED
-        return FAILED if failed else built
+        if failed or not all(rebuild.check(built) for rebuild in rebuilds):
+            return FAILED
+        return built
+
+    def _rebuilds(self, draft: Draft, values: dict[str, Any]) -> list[Rebuild]:
+        starts = self._navigator.notes.rebuilt.get(draft.path)
+        if not starts:
+            return []
+        from setpoint.engine.instances.rebuilds import Rebuild
+
+        referred = {key for work in self._decoded.computations.values() for key in work.inputs}
+        return [Rebuild(self._navigator, start, draft, values, self._make, referred) for start in starts.values()]
 
     def _make_joined(self, draft: Draft) -> Any:
         made = []

@@ -35,12 +35,19 @@ class Move:
 
 
 class Rebuilt:
-    """An instance whose fields became a section's values, although its class may have changed them."""
+    """An instance whose fields became a section's values, although its class may have changed them.
+
+    Attributes:
+        changed: The fields that do not hold their arguments. None if its arguments are not known.
+        arguments: For those, what to pass unless the config changes the field. None stands for the default.
+    """
 
     def __init__(self, instance: object, section: Section, at: Node) -> None:
         self.instance = instance
         self.section = section
         self.at = at
+        self.changed: set[str] | None = None
+        self.arguments: dict[str, Node | None] = {}
 
 
 class Deferred:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.diagnostics.report import Fatal, Report
-from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, Span
+from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, FLAGS, Span
 from setpoint.engine.forms import (
     as_it_was_typed,
     children_of,
@@ -22,7 +22,7 @@ from setpoint.engine.forms import (
     spells_container,
     targeted_of,
 )
-from setpoint.engine.merged import Merged, Rebuilt
+from setpoint.engine.merged import Merged
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.nodes import (
     QUOTED,
@@ -39,7 +39,7 @@ from setpoint.formats.untyped import is_computed, is_switch, items_in
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import COLLECTIONS, Fields, section_for, stored_values
 from setpoint.schema.own_code import classes_with_code, runs_code
-from setpoint.schema.queries import class_name, descends, is_secret, markers_of, sections_of, takes_class
+from setpoint.schema.queries import class_name, descends, is_secret, markers_of, takes_class
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Call, Draft, Field, Section
 from setpoint.schema.shapes import (
@@ -354,26 +354,28 @@ class Navigator:
         return opened if isinstance(opened, MappingNode) else None
 
     def for_change(self, node: Node | None, shape: Shape, path: KeyPath) -> Node | None:
-        """An instance as the arguments to build it from again, where its fields may be other than those.
-
-        If they are not known, its fields stand in for them, and the last stage checks that they can.
-        """
+        """An instance whose class runs code, as a mapping to change. `with_arguments` and the last stage finish it."""
         if type(node) is not ValueNode or not (is_section_class(type(node.value)) and runs_code(type(node.value))):
             return node
-        from setpoint.engine.instances.arguments import called_with, set_values
+        from setpoint.engine.instances.arguments import opened_instance
 
         section = self.section_for(type(node.value), shape)
         assert section is not None
-        call = self.notes.factory_results.get(id(node.value))
-        values = called_with(call, section, self.catalog) if call else None
-        if values is None:
-            values = set_values(node.value, section, self.catalog)
-            self.notes.note_rebuilt(path, Rebuilt(node.value, section, node))
-        mapping = self._mapping_of(values, node, shape, section, trusted=True)
-        for name, value in values.items():
-            if call and type(value) is dict and sections_of(section.shape_of(name)):  # the class made it a section
-                mapping.entries[name] = ValueNode(value, node)
-        return mapping
+        values, start = opened_instance(node, section, self.notes.factory_results.get(id(node.value)), self.catalog)
+        for name, argument in start.arguments.items():
+            start.arguments[name] = argument and self.with_references(argument, section.shape_of(name), (*path, name))
+        self.notes.note_rebuilt(path, start)
+        return self._mapping_of(values, node, shape, section, trusted=True)
+
+    def with_arguments(self, mapping: MappingNode, path: KeyPath) -> MappingNode:
+        """Each field that nothing has changed as the argument that it was made from. References see the field."""
+        entries = dict(mapping.entries)
+        for start in self.notes.rebuilt[path].values():
+            for name, argument in start.arguments.items():
+                if name in entries and _is_at_default(entries[name]):
+                    del entries[name]
+                    entries |= {name: argument} if argument else {}
+        return MappingNode(entries, mapping.keys, *mapping.position, form=mapping.form)
 
     def _open_value(self, node: ValueNode, shape: Shape) -> Node:
         value = node.value
@@ -439,3 +441,8 @@ class Navigator:
                 self.redactor.texts.add(part.text)
             elif isinstance(part, ValueNode) and part.value is not None:
                 self.redactor.texts.add(str(revealed(part.value)))
+
+
+def _is_at_default(node: Node) -> bool:
+    """`~key` brings a default back."""
+    return node.source is DEFAULT or (type(node) is ValueNode and node.trusted and node.source.rank == FLAGS)

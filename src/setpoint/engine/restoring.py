@@ -32,7 +32,7 @@ from setpoint.formats.templates import escaped
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.comparison import equal
 from setpoint.schema.encoder import Encoder
-from setpoint.schema.fingerprints import digests_of, source_digest
+from setpoint.schema.fingerprints import digests_of, digests_within, source_digest
 from setpoint.schema.queries import takes_class
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Section
@@ -111,12 +111,20 @@ class _Restorer:
                 if path != mark.key and not (isinstance(node, ValueNode) and _is_instance(node.value)):
                     continue
                 value = self._value(node, path)
-                if mark.digests.isdisjoint([source_digest(node.source.name), *digests_of(value, node.source.name)]):
+                if mark.digests.isdisjoint(self._digests(mark, Cursor(path, node, self._shape(path)), value)):
                     continue
                 if path == mark.path or self._is_unchanged(path, value, mark.node.source, node.source):
                     self._put(path, node)
                     return True
         return False
+
+    def _digests(self, mark: LeftOut, around: Cursor, value: Any) -> list[str]:
+        assert around.node is not None
+        source = around.node.source.name
+        found = [source_digest(source), *digests_of(value, source)]
+        if around.path != mark.key:
+            found += digests_within(given_value(self._merger.node_below(around, mark.key[len(around.path) :])), source)
+        return found
 
     def _is_unchanged(self, path: KeyPath, value: Any, saved: Source, below: Source) -> bool:
         written = written_node(self._merger.root, path)

@@ -12,11 +12,13 @@ from typing import Any
 from setpoint.schema.encoder import COLLECTIONS
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Draft
-from setpoint.secrets.credentials import UNLIKELY, forms_in, rank_of
+from setpoint.secrets.credentials import forms_in, is_credential, rank_of
 from setpoint.values.bases import TargetBase
 
 _MOST_WORDS = 20_000
 _DEEPEST = 40
+_MOST_BYTES = 2**24
+_NO_CREDENTIAL = 16  # a longer digest could be taken for one
 
 
 def digests_of(value: Any, source: str, secrets: frozenset[str] = frozenset()) -> list[str]:
@@ -29,6 +31,11 @@ def digests_of(value: Any, source: str, secrets: frozenset[str] = frozenset()) -
     content, outline = (_Walk(secrets, with_state=with_state).words(value) for with_state in (True, False))
     found = [source_digest(source) if outline is None else _digest([source, *outline])]
     return found if content is None else [*found, _digest(content)]
+
+
+def digests_within(field: Any, source: str, secrets: frozenset[str] = frozenset()) -> list[str]:
+    """For an instance that holds a secret, which one of its other fields then stands for."""
+    return digests_of(("within", field), source, secrets)
 
 
 def source_digest(source: str) -> str:
@@ -71,15 +78,17 @@ class _Walk:
             yield ")"
 
     def _public(self, text: str) -> str:
-        if any(secret in text for secret in self._secrets) or any(forms_in(text)):
+        if any(forms_in(text)):
+            return ""
+        if any(secret in text for secret in self._secrets):
             raise ValueError("a secret")
         return text
 
     def _members(self, value: Any) -> Iterator[Any]:
         if isinstance(value, Mapping):
             for key, item in value.items():
-                is_credential = isinstance(key, str) and isinstance(item, str) and rank_of(key) != UNLIKELY
-                yield from (key, None if is_credential else item)
+                is_secret = isinstance(key, str) and isinstance(item, str) and is_credential(rank_of(key), item)
+                yield from (key, None if is_secret else item)
         elif isinstance(value, COLLECTIONS):
             yield from value
         elif isinstance(value, Draft):
@@ -104,14 +113,14 @@ def _is_plain_value(value: Any) -> bool:
     """Such as a path, a date or a `partial`, which is the same at each launch."""
     if isinstance(value, Enum) or type(value).__module__ in ("builtins", "functools"):
         return True
-    return "__eq__" in {name for cls in type(value).__mro__[:-1] for name in vars(cls)} and not hasattr(value, "tolist")
+    return "__eq__" in {name for cls in type(value).__mro__[:-1] for name in vars(cls)}
 
 
 def _state_of(value: Any) -> Iterator[Any]:
     if hasattr(value, "tolist"):  # an array
-        if value.nbytes > 8 * _MOST_WORDS:
+        if value.nbytes > _MOST_BYTES:
             raise ValueError("too large")
-        yield from (str(value.dtype), value.tolist())
+        yield from (str(value.dtype), hashlib.sha256(ascii(value.tolist()).encode()).hexdigest()[:_NO_CREDENTIAL])
         return
     reduced = value.__reduce_ex__(4)
     if isinstance(reduced, str):

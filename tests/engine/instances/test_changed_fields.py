@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import InitVar, dataclass, field, make_dataclass
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import attrs
 import pydantic
@@ -171,14 +172,14 @@ def test_what_a_refusal_says():
     assert report(Scales, "big", presets={"big": Scales(gpus=8)}, overrides=["decay=0.1"]) == (
         "error[changed-instance]: `lr` was already changed by `Scales`, and would be changed again\n"
         " --> flag decay\n"
-        "  the config starts from an instance in preset big, whose arguments are not known\n"
+        "  the config starts from an instance in preset big\n"
         "help: give it too; or give the arguments as a mapping, in place of the instance"
     )
     schema = make_dataclass("Train", [("optim", Derives, Derives(gpus=1))])
     assert report(schema, overrides=["optim.gpus=8"]) == (
         "error[changed-instance]: `optim.lr` may have been derived by `Derives` from a value that has now changed\n"
         " --> flag optim.gpus\n"
-        "  `optim` starts from an instance in default, whose arguments are not known\n"
+        "  `optim` starts from an instance in default\n"
         "help: to derive it anew, pass `optim.lr=null`; to keep it, give it too; "
         "or have a `default_factory` call `Derives` and change nothing afterwards"
     )
@@ -199,8 +200,11 @@ class Both:
 
 def test_a_factory_may_nest_its_calls_and_pass_them_by_position():
     schema = around(Both, partial(lambda gpus: Both(Scales(2.0, gpus), gpus=3), 8))
-    assert load(schema, overrides=["optim.optim.gpus=4"]).optim == Both(Scales(2.0, 4), gpus=3)
+    assert codes(schema, overrides=["optim.optim.gpus=4"]) == ["changed-instance"]  # `Both` has changed it since
     assert load(schema, overrides=["optim.gpus=5"]).optim == Both(Scales(2.0, 8), gpus=5)
+    outer = make_dataclass("Outer", [("inner", Scales)])
+    found = load(around(outer, lambda: outer(Scales(2.0, 8))), overrides=["optim.inner.gpus=4"])
+    assert found.optim.inner == Scales(2.0, 4)
     assert "__wrapped__" not in vars(Scales.__init__)
 
 
@@ -263,13 +267,14 @@ def test_a_value_that_is_made_anew_each_time_is_no_doubt_unless_it_grows():
     assert codes(Run, default=Run(grows=True), overrides=["id=a"]) == ["changed-instance"]
 
 
-def test_a_class_is_not_tried_on_a_default_that_it_only_reads(tmp_path):
+def test_a_class_is_not_tried_on_a_default_path(tmp_path):
     @dataclass
     class Run:
         out: Path = tmp_path / "never"
         steps: int = 1
 
         def __post_init__(self):
+            self.out = Path(self.out)
             self.out.mkdir(exist_ok=True)
 
     assert load(Run, default=Run(tmp_path / "mine"), overrides=["steps=2"]).steps == 2
@@ -296,3 +301,80 @@ def test_a_change_to_the_copy_of_an_instance(write):
     assert codes(schema, "a.yaml", overrides=["test.decay=1"], secrets=["name"]) == ["bad-reference"]
     schema = make_dataclass("Run", [(name, Derives, Derives(gpus=1)) for name in ("train", "test")])
     assert codes(schema, "a.yaml", overrides=["train.decay=1", "test.gpus=8"]) == ["changed-instance"]
+
+
+@dataclass
+class Normalises:
+    options: dict | None = None
+    tags: list[str] | str = "x"
+    sizes: list[int] = field(default_factory=list)
+    steps: int = 0
+
+    def __post_init__(self):
+        self.options = self.options or {"a": 1, "b": 2}
+        self.tags = self.tags.split(",") if isinstance(self.tags, str) else self.tags
+        self.sizes = list(self.sizes)
+
+
+@pytest.mark.parametrize(
+    ("word", "change"),
+    [
+        ("options.a=5", {"options": {"a": 5, "b": 2}}),
+        ("tags+=c", {"tags": "a,b,c"}),
+        ("sizes+=7", {"sizes": [1, 2, 7]}),
+        ("steps=1", {"steps": 1}),
+    ],
+)
+def test_a_change_inside_a_field_starts_from_what_the_class_made_of_it(word, change):
+    schema = around(Normalises, lambda: Normalises(tags="a,b", sizes=map(int, "12")))
+    assert load(schema, overrides=[f"optim.{word}"]).optim == Normalises(**{"tags": "a,b", "sizes": [1, 2]} | change)
+
+
+def test_a_change_inside_a_field_that_would_grow_again_is_refused():
+    assert codes(around(Delegates, lambda: Delegates(gpus=2)), overrides=["optim.seen+=x"]) == ["changed-instance"]
+
+
+@pytest.mark.parametrize("cls", [Scales, Derives])
+def test_a_reference_sees_the_field_and_is_never_outdated(cls):
+    schema = make_dataclass("Run", [("optim", cls, field(default_factory=lambda: cls(gpus=8))), ("rate", float, 0)])
+    assert load(schema, overrides=["rate=${optim.lr}", "optim.decay=1"]).rate == cls(gpus=8).lr
+    assert codes(schema, overrides=["rate=${optim.lr}", "optim.gpus=2"]) == ["changed-instance"]
+
+
+@pytest.mark.parametrize("stamp", [str, lambda: uuid.uuid4().hex])
+def test_a_name_with_a_stamp_is_not_left_stale(stamp):
+    @dataclass
+    class Run:
+        name: str
+        out: str | None
+        steps: int = 1
+
+        def __post_init__(self):
+            self.out = self.out or f"runs/{self.name}-{stamp()}"
+
+    preset = Run("x", None)
+    assert codes(Run, default=preset, overrides=["name=y"]) == ["changed-instance"]
+    assert load(Run, default=preset, overrides=["steps=2"]).out == preset.out
+    assert load(Run, default=Run("x", "mine"), overrides=["name=y"]).out == "mine"
+
+
+def test_a_childs_variables_apply_the_class_once(monkeypatch):
+    schema = around(Scales, lambda: Scales(2.0, 8))
+    for name, text in setpoint.to_env(load(Resolved[schema]), "CHILD_").items():
+        monkeypatch.setenv(name, text)
+    assert load(schema, env_prefix="CHILD_").optim == Scales(2.0, 8)
+    with pytest.raises(setpoint.ConfigError, match="`lr` comes from an instance"):
+        setpoint.to_env(Scales(2.0, 8), "CHILD_")
+
+
+@dataclass
+class Guarded(Scales):
+    token: Annotated[str, setpoint.Secret] = ""
+
+
+@pytest.mark.parametrize("token", ["", "open-sesame"])
+def test_only_the_same_instance_fills_its_mark_beside_a_secret(write, token):
+    run = load(Resolved[Guarded], default=Guarded(2.0, 8, token=token))
+    saved = write("saved.yaml", setpoint.dump(run))
+    assert load(Guarded, saved, default=Guarded(2.0, 8, token=token)) == run.value
+    assert "missing-value" in codes(Guarded, saved, default=Guarded(5.0, 8, token=token))

@@ -16,16 +16,18 @@ from setpoint.api.saving.snapshots import Snapshot
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULT, Span
+from setpoint.engine.construct import Constructor
+from setpoint.engine.result import Result
 from setpoint.formats.nodes import WORD, KeyPath, MappingNode, ScalarNode, ValueNode, dotted
 from setpoint.formats.templates import escaped
 from setpoint.formats.untyped import is_null, is_quoted, read_untyped
 from setpoint.output.yaml_text import scalar
 from setpoint.schema.catalog import Catalog, catalog_of
-from setpoint.schema.comparison import equal
+from setpoint.schema.comparison import equal, mismatches
 from setpoint.schema.encoder import Encoder, Name, Opaque, section_for, stored_values, target_names
 from setpoint.schema.queries import class_name, sections_of
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf, Shape, is_optional
+from setpoint.schema.shapes import CLASS_KEY, FAILED, UNTYPED, Leaf, Shape, is_optional
 from setpoint.values.trees import contains
 
 T = TypeVar("T")
@@ -119,7 +121,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
             yield path, encoder.encode(leaf, shape, path), shape
 
     leaves = list(encoded(snapshot.result.draft))
-    defaults = {path: plain for path, plain, _ in encoded(_read_back(snapshot, {}))}
+    defaults = {path: plain for path, plain, _ in encoded(_read_back(snapshot, {}).draft)}
     # A section inside a list or a dict has its class in the text of that value.
     sections = {path[:end] for path, _, _ in leaves for end in range(len(path))} & snapshot.named_sections
     variables = {_name((*path, CLASS_KEY)): class_name(snapshot.sections[path]) for path in sorted(sections)}
@@ -127,8 +129,13 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
         # The child's own default must supply a value that has no spelling. A name might not be allowed there.
         if not (contains(plain, Opaque) or (contains(plain, Name) and equal(plain, defaults.get(path), catalog))):
             variables[_name(path)] = _word(plain, shape)
-    found = {path: plain for path, plain, _ in encoded(_read_back(snapshot, variables))}
+    found = {path: plain for path, plain, _ in encoded(_read_back(snapshot, variables).draft)}
     report = Report()
+    if changed := _changed_again(snapshot, variables):  # the child's own default may have the arguments
+        variables = {name: text for name, text in variables.items() if name not in map(_name, changed)}
+        for path in changed if _changed_again(snapshot, variables) else ():
+            message = f"`{dotted(path) or 'the config'}` comes from an instance, and its class would change it again"
+            report.error("invalid-value", message, None, "give a `Resolved` whose presets are mappings")
     for path, wanted, _ in leaves:
         name = _name(path)
         is_same = path in found and equal(found[path], wanted, catalog)
@@ -137,6 +144,14 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
             report.error("invalid-value", message, None, "hand the child a file instead")
     report.check()
     return {prefix.removesuffix("_") + name: text for name, text in variables.items()}
+
+
+def _changed_again(snapshot: Snapshot, variables: dict[str, str]) -> list[KeyPath]:
+    """The fields of instances to which a child would apply `__post_init__` a second time."""
+    child = _read_back(snapshot, variables)
+    found = mismatches(snapshot.result.draft, child.draft, snapshot.catalog, Constructor(child.decoded).make)
+    rebuilt = [change for change in found if change.rebuilt is not None]
+    return [change.path for change in rebuilt if change.right is FAILED or type(change.left) is type(change.right)]
 
 
 def _name(path: KeyPath) -> str:
@@ -197,14 +212,12 @@ def _key(plain: Any) -> str:
     return json.dumps(plain, ensure_ascii=False) if isinstance(plain, str) else scalar(plain)
 
 
-def _read_back(snapshot: Snapshot, variables: dict[str, str]) -> Any:
+def _read_back(snapshot: Snapshot, variables: dict[str, str]) -> Result:
     """What a child would decode. Without a schema it learns the keys from its files, for which the config stands in."""
     if snapshot.catalog.root is UNTYPED:
-        return read_back(
-            snapshot.result, variables=variables, defaults=ValueNode(snapshot.result.draft, Span(DEFAULT))
-        ).draft
+        return read_back(snapshot.result, variables=variables, defaults=ValueNode(snapshot.result.draft, Span(DEFAULT)))
     # The targets' packages are imported already, and the child makes its own checks.
     packages = [name.partition(".")[0] for name in target_names(snapshot.revealed)]
     return read_back(
         snapshot.result, variables=variables, allow_targets=packages, defaults=MappingNode({}, {}, DEFAULT)
-    ).draft
+    )

@@ -16,7 +16,7 @@ from setpoint.formats.nodes import KeyPath, MappingNode, is_within
 from setpoint.output import yaml_text
 from setpoint.schema.comparison import equal
 from setpoint.schema.encoder import Encoder, Fields, Hidden, Name, Opaque, TemplateText, has_secret
-from setpoint.schema.fingerprints import digests_of, source_digest
+from setpoint.schema.fingerprints import digests_of, digests_within, source_digest
 from setpoint.schema.sections import Call, Section
 from setpoint.schema.shapes import CLASS_KEY, Sentinel, Shape, Targeted
 from setpoint.secrets.saved import StandIns
@@ -244,6 +244,8 @@ class SavedData:
         digests = [source_digest(source)]
         if not has_secret(part_at(self.full, gap.home)):
             digests = digests_of(self.values.get(gap.home), source, secrets)
+        elif gap.home != path and not has_secret(part_at(self.full, path)):
+            digests = digests_within(self.values.get(path), source, secrets)
         text = mark_text(self.snapshot.finder.scrub(gap.cause), digests)
         return text if self._as_json else str(yaml_text.literal(text))
 

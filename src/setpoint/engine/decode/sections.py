@@ -75,6 +75,8 @@ def decode_section(context: Decoding, node: Node, section: Section, path: KeyPat
     if mapping.form is not section and descends(mapping.form, section):
         section = mapping.form
 
+    if path in context.merger.notes.rebuilt:
+        mapping = context.merger.with_arguments(mapping, path)
     values = _field_values(context, mapping, section, path)
     for key in mapping.entries:
         if key in section.fields or section.inline or (names_class and key == CLASS_KEY):

@@ -8,7 +8,8 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.forms import given_value, untyped_value
+from setpoint.engine.forms import given_value, keys_of, untyped_value
+from setpoint.engine.navigation import Cursor
 from setpoint.formats.nodes import (
     QUOTED,
     WORD,
@@ -72,30 +73,41 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     return best.value
 
 
-def picked_member(context: Decoding, node: Node, shape: Marked, path: KeyPath) -> Shape | None:
-    """What to decode a marked node as. None once it is reported that its discriminator picks no member."""
+def decode_inside(context: Decoding, node: Node, shape: Marked, path: KeyPath) -> Any:
+    """The value of a marked node, as the member that its discriminator picks, if it has one."""
     from setpoint.schema.discriminators import discriminator_of
 
     discriminator = discriminator_of(shape)
-    if discriminator is None or is_null(node):
-        return shape.inner
-    opened = context.merger.try_open(node, shape)
-    if isinstance(opened, MappingNode) and (opened.form or CLASS_KEY in opened.entries):
-        return shape.inner  # a default, an instance or a key has settled it
-    function, members = discriminator
+    opened = context.merger.try_open(node, shape) if discriminator else node
+    is_named = isinstance(opened, MappingNode) and CLASS_KEY in opened.entries
+    is_instance = isinstance(node, ValueNode) and (node.trusted or is_section_class(type(node.value)))
+    if discriminator is None or is_named or is_instance or is_null(node):
+        return context.decode(node, shape.inner, path)
     trial = context.trial()
-    data = trial.decode(opened, UNTYPED, path)
+    data = trial.decode(_with_defaults(context, Cursor(path, opened, shape)), UNTYPED, path)
     if trial.report.failed():
-        return shape.inner
+        return context.decode(node, shape.inner, path)
+
+    function, members = discriminator
     remedy = f"its discriminator must give {listed(members, 'or')}"
     try:
-        tag = function(Encoder(context.merger.catalog, masks=False).encode(data, UNTYPED))
-        member = members.get(tag)
+        member = members.get(function(Encoder(context.merger.catalog, masks=False).encode(data, UNTYPED)))
     except Exception as error:
         member, remedy = None, context.redactor.scrub(f"its discriminator raised {type(error).__name__}: {error}")
     if member is None:
         context.report.error("invalid-value", f"`{dotted(path)}` is none of `{shape.name}`", node, remedy)
-    return member
+        return FAILED
+    return context.decode(_offered(node, opened, member), member, path)
+
+
+def _with_defaults(context: Decoding, place: Cursor) -> Node:
+    """A mapping over a default as plain data, with all the fields of that default."""
+    node = place.node
+    assert node is not None
+    if not isinstance(node, MappingNode) or node.form is None:
+        return node
+    fields = {key: context.merger.node_below(place, (key,)) for key in keys_of(node, node.form)}
+    return MappingNode({key: part for key, part in fields.items() if part} | node.entries, node.keys, *node.position)
 
 
 def _best(attempts: list[_Attempt]) -> _Attempt:

@@ -11,7 +11,7 @@ from setpoint.diagnostics.report import NotAllowed
 from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.decode.context import Decoding
 from setpoint.engine.decode.sections import broken_bounds, decode_section
-from setpoint.engine.decode.unions import picked_member
+from setpoint.engine.decode.unions import decode_inside
 from setpoint.engine.forms import given_value
 from setpoint.formats.nodes import (
     PLAIN,
@@ -162,8 +162,10 @@ def decode_marked(context: Decoding, node: Node, shape: Marked, path: KeyPath) -
     if shape.secret:
         context.merger.mark_secret(node, path)
     errors = context.report.errors
-    inner = picked_member(context, node, shape, path) if "pydantic" in sys.modules else shape.inner
-    value = FAILED if inner is None else context.decode(node, inner, path)
+    if "pydantic" in sys.modules:
+        value = decode_inside(context, node, shape, path)
+    else:
+        value = context.decode(node, shape.inner, path)
     if value is FAILED or value is None or context.report.errors > errors or node.source.name == "default":
         return value
     if broken := broken_bounds(shape, value):

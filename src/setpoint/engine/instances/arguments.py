@@ -5,25 +5,58 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.engine.instances.factory_calls import InitCall
+from setpoint.engine.merged import Rebuilt
+from setpoint.formats.nodes import ValueNode
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.codecs.basic import BASIC, FLOAT
 from setpoint.schema.comparison import equal
 from setpoint.schema.encoder import Encoder, stored_values
 from setpoint.schema.sections import Field, Section
+from setpoint.schema.shapes import OMITTED, Leaf
 
 
-def called_with(call: InitCall, section: Section, catalog: Catalog) -> dict[str, Any] | None:
-    """None if the instance was changed after the call, so that its arguments no longer give it."""
-    stored = stored_values(call.instance, section)
-    if not equal(stored, call.stored, catalog):
-        return None
-    arguments = dict(call.arguments)
+def opened_instance(
+    node: ValueNode, section: Section, call: InitCall | None, catalog: Catalog
+) -> tuple[dict[str, Any], Rebuilt]:
+    """The values that a change starts from, and which of them are not what the class was given."""
+    instance = node.value
+    values, start = set_values(instance, section, catalog), Rebuilt(instance, section, node)
+    if call and equal(stored_values(instance, section), call.stored, catalog):  # or else it was changed afterwards
+        start.changed = set()
+        for name, field in section.fields.items():
+            argument = call.arguments.get(name, OMITTED)
+            if field.stored is None and argument is not OMITTED:
+                values[name] = argument
+            elif name in values and not _is_kept(argument, values[name], field, catalog):
+                start.changed.add(name)
+                if argument is OMITTED:
+                    start.arguments[name] = None
+                elif _has_declared_type(argument, values[name], field):
+                    start.arguments[name] = ValueNode(argument, node, trusted=True)
+    return values, start
+
+
+def _is_kept(argument: Any, stored: Any, field: Field, catalog: Catalog) -> bool:
+    """Whether the class has at most given it its declared type, as from text to a path."""
+    if argument is OMITTED and field.factory:
+        argument = field.factory()
+        if not equal(argument, field.factory(), catalog):  # a random id stays as it was drawn
+            return True
+    elif argument is OMITTED:
+        argument = field.default
+    if equal(argument, stored, catalog):
+        return True
     encoder = Encoder(catalog, masks=False)
-    for name in arguments.keys() & stored.keys():
-        before, after = (encoder.encode(values[name], section.shape_of(name)) for values in (arguments, stored))
-        if type(arguments[name]) is not type(stored[name]) and equal(before, after, catalog):
-            arguments[name] = stored[name]  # the class only gave it its declared type, as from text to a path
-    return arguments
+    before, after = (encoder.encode(value, field.shape) for value in (argument, stored))
+    return type(argument) is not type(stored) and equal(before, after, catalog)
+
+
+def _has_declared_type(argument: Any, stored: Any, field: Field) -> bool:
+    """Any other could not be saved, and an iterator is used up."""
+    if argument is None or type(argument) is type(stored):
+        return True
+    leaves = [option for option in field.shape.alternatives() if isinstance(option, Leaf)]
+    return any(leaf.holds(argument) or (leaf is FLOAT and type(argument) is int) for leaf in leaves)
 
 
 def set_values(instance: Any, section: Section, catalog: Catalog) -> dict[str, Any]:

@@ -1,0 +1,170 @@
+"""Learns what a class did to an instance's arguments, by running it on the side with the instance's own values."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from types import CodeType
+from typing import Any
+
+from setpoint.engine.instances.arguments import set_values
+from setpoint.engine.merged import Rebuilt
+from setpoint.formats.nodes import KeyPath
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.comparison import equal, mismatches
+from setpoint.schema.encoder import section_for, stored_values
+from setpoint.schema.sections import Field, Section
+from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, is_optional
+
+Values = dict[str, Any]
+Resets = dict[KeyPath, Field]  # by their keys within the section
+
+_EMPTY = (list, dict, set, tuple)
+_GENERATED = ("__init__", "__setattr__", "__delattr__", "__repr__", "__getstate__", "__setstate__")
+_STAMP = r"\d[\d_:.T-]{5,}\d|[0-9a-f]{4,}"  # a time or a random id
+
+
+class Probes:
+    """For one instance.
+
+    Args:
+        unstored: The values of its `InitVar`s.
+        copy: Gives a value that a class may change at will.
+    """
+
+    def __init__(self, start: Rebuilt, catalog: Catalog, unstored: Values, copy: Callable[[Any], Any]) -> None:
+        self._instance = start.instance
+        self._section = start.section
+        self._catalog = catalog
+        self._copy = copy
+        self._earlier = unstored | set_values(start.instance, start.section, catalog)
+        self.fields = dict(self._fields_in(start.instance, ()))
+
+    @cached_property
+    def again(self) -> Any:
+        """The instance after a second pass through its class."""
+        return self.built(self._section, self._earlier)
+
+    def is_overwritten(self, keys: KeyPath) -> bool:
+        """Whether the class sets the field whatever it is given, as to a time stamp or a random id."""
+        field = self.fields.get(keys)
+        if field is None or self.again is FAILED:
+            return False
+        if keys in self.differences(self.again, self.built(self._section, self._earlier)):
+            return str(self.value(self._instance, keys)) not in str(self.value(self.again, keys))
+        if not self._can_reset(keys, field):
+            return False
+        other = self.built(self._section, self._earlier, {keys: field})
+        return other is not FAILED and keys not in self.differences(self.again, other)
+
+    def is_derived(self, keys: KeyPath) -> bool:
+        """Whether the class gives the field this value by itself too. Only a likely field is tried."""
+        field = self.fields[keys]
+        is_assigned = field.stored in self.assigned
+        if not (is_assigned or _is_placeholder(field)) or not self._can_reset(keys, field):
+            return False
+        if self.again is FAILED:  # the class cannot be asked
+            return is_assigned and _is_placeholder(field)
+        other = self.built(self._section, self._earlier, {keys: field})
+        return other is not FAILED and self.is_alike(self.value(other, keys), self.value(self._instance, keys))
+
+    def is_alike(self, one: Any, other: Any) -> bool:
+        """Equal, but for the time stamps and random ids in a name."""
+        if isinstance(one, str | os.PathLike) and type(one) is type(other):
+            return re.sub(_STAMP, "", str(one)) == re.sub(_STAMP, "", str(other))
+        return equal(one, other, self._catalog)
+
+    def _can_reset(self, keys: KeyPath, field: Field) -> bool:
+        """A class is never given a default path that nobody asked for, since it may make that folder."""
+        default = _default_of(field)
+        is_path = isinstance(default, os.PathLike) or (isinstance(default, str) and os.sep in default)
+        if default is REQUIRED or is_path or keys[0] not in self._earlier:
+            return False
+        return not equal(self.value(self._instance, keys), default, self._catalog)
+
+    def built(self, section: Section, values: Values, resets: Resets | None = None) -> Any:
+        """With these fields at their defaults. FAILED if the class rejects the values."""
+        values = self._copy(values)
+        try:
+            for keys, field in (resets or {}).items():
+                self._reset(values, keys, field)
+            return section.build(values)
+        except (Exception, SystemExit):
+            return FAILED
+
+    def _reset(self, values: Values, keys: KeyPath, field: Field) -> None:
+        if len(keys) > 1:
+            object.__setattr__(self.value(values[keys[0]], keys[1:-1]), field.stored or "", _default_of(field))
+        elif field.default is REQUIRED:
+            values[keys[0]] = None
+        else:
+            values.pop(keys[0], None)
+
+    @cached_property
+    def assigned(self) -> set[str]:
+        """The attributes that the class's methods assign or name in a string."""
+        own = [base for base in type(self._instance).__mro__ if not base.__module__.startswith("pydantic.")]
+        functions = [inspect.unwrap(member) for base in own for member in vars(base).values() if _is_method(member)]
+        codes = [function.__code__ for function in functions if inspect.isfunction(function)]
+        return {name for code in codes for name in _assigned_in(code)}
+
+    # Reading instances
+
+    def value(self, instance: Any, keys: KeyPath) -> Any:
+        for key in keys:
+            instance = self._stored(instance).get(key, OMITTED)
+        return instance
+
+    def differences(self, one: Any, other: Any) -> list[KeyPath]:
+        if one is FAILED or other is FAILED:
+            return []
+        return [found.path for found in mismatches(self._stored(one), self._stored(other), self._catalog)]
+
+    def _stored(self, value: Any) -> Values:
+        section = section_for(type(value), UNTYPED, self._catalog)
+        return stored_values(value, section) if section else {}
+
+    def _fields_in(self, instance: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Field]]:
+        """Those of the instances inside too, since a class may fill in its sections."""
+        section = section_for(type(instance), UNTYPED, self._catalog)
+        for name, value in self._stored(instance).items():
+            if section and name in section.fields:
+                yield (*path, name), section.fields[name]
+                yield from self._fields_in(value, (*path, name))
+
+
+def _default_of(field: Field) -> Any:
+    """None does for a required field that takes it."""
+    if field.factory:
+        return field.factory()
+    if field.default is REQUIRED and is_optional(field.shape):
+        return None
+    return field.default
+
+
+def _is_placeholder(field: Field) -> bool:
+    """Whether its default is empty, or left for the class to work out."""
+    if field.factory:
+        return field.factory in _EMPTY
+    return _default_of(field) is None or field.default is OMITTED
+
+
+def _is_method(member: object) -> bool:
+    return inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
+
+
+def _assigned_in(code: CodeType) -> Iterator[str]:
+    if code.co_name in _GENERATED and code.co_filename.startswith("<"):
+        return  # generated, so it names every field
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _assigned_in(constant)
+        elif isinstance(constant, tuple | frozenset):
+            yield from (item for item in constant if isinstance(item, str))
+        elif isinstance(constant, str):
+            yield constant
