@@ -115,7 +115,7 @@ def on_rule(original, parser, text, rule):
     if rule in ("key", "package", "packageOrGroup"):
         return
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yaml").write_text("key: 0\nabc: 0\nx: 0")
+        Path(folder, "config.yaml").write_text("key: a\nabc: a\nx: a")
 
         def by_hydra():
             with initialize_config_dir(folder, version_base="1.3"):

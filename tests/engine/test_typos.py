@@ -67,7 +67,8 @@ def test_what_is_no_slip(untyped, word):
 
 
 @pytest.mark.parametrize(
-    "word", ["lr=bf16", "lr=16-mixed", "compile=max-autotune", "compile=runs/last", "compile=a.pt"]
+    "word",
+    ["lr=bfloat16", "lr=cuda:0", "lr=cpu", "lr=16-mixed", "compile=max-autotune", "compile=runs/last", "compile=a.pt"],
 )
 def test_a_name_or_a_path_is_a_fair_reading(write, word):
     run = load(Resolved[dict], write("a.yaml", FILE), overrides=[word])

@@ -53,3 +53,10 @@ class Adam(TypedDict):
 def test_a_tagged_union_of_typed_dicts():
     schema = make_dataclass("Holder", [("x", Sgd | Adam)])
     assert setpoint.load(schema, overrides=["x.kind=sgd", "x.momentum=1"]).x == {"kind": "sgd", "momentum": 1.0}
+
+
+def test_a_misspelt_bool_is_no_text(write):
+    schema = make_dataclass("Holder", [("x", bool | str, False)])
+    with pytest.raises(setpoint.ConfigError, match="did you mean `false`"):
+        setpoint.load(schema, write("a.yaml", "x: Flase"))
+    assert [setpoint.load(schema, overrides=[word]).x for word in ("x='Flase'", "x=trace")] == ["Flase", "trace"]

@@ -3,7 +3,7 @@
 import itertools
 import uuid
 from collections import defaultdict
-from dataclasses import InitVar, dataclass, field, make_dataclass
+from dataclasses import InitVar, dataclass, field, make_dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -378,3 +378,52 @@ def test_only_the_same_instance_fills_its_mark_beside_a_secret(write, token):
     saved = write("saved.yaml", setpoint.dump(run))
     assert load(Guarded, saved, default=Guarded(2.0, 8, token=token)) == run.value
     assert "missing-value" in codes(Guarded, saved, default=Guarded(5.0, 8, token=token))
+
+
+@dataclass
+class Heads:
+    heads: int = 32
+    groups: int | None = 32
+    vocab: int = 500
+    padded: int | None = None
+    depth: int = 1
+    n_heads: InitVar[int | None] = None
+
+    def __post_init__(self, n_heads):
+        self.heads = n_heads or self.heads
+        self.groups = self.groups or self.heads
+        if self.padded is None:
+            self.padded = -(-self.vocab // 64) * 64
+        self.vocab = min(self.vocab, self.padded)
+
+
+def test_fields_that_follow_from_each_other_and_an_unused_initvar_allow_a_change():
+    arguments = {"groups": 8, "vocab": 320, "padded": 320}
+    assert load(Heads, default=Heads(**arguments), overrides=["depth=2"]) == Heads(**arguments, depth=2)
+
+
+def test_none_may_have_been_the_argument_though_it_is_not_the_default():
+    assert codes(Heads, default=Heads(groups=None), overrides=["heads=64"]) == ["changed-instance"]
+
+
+def test_a_copy_in_a_factory_does_not_pass_for_the_arguments():
+    schema = around(Derives, lambda: replace(Derives(gpus=2), decay=1))
+    assert codes(schema, overrides=["optim.gpus=8"]) == ["changed-instance"]
+
+
+def test_a_class_that_rejects_what_it_has_derived_says_what_to_reset():
+    @dataclass
+    class Batches:
+        size: int | None = None
+        count: int | None = None
+        out: str | None = None
+        lr: float = 1
+
+        def __post_init__(self):
+            assert self.size is None or self.count is None
+            self.out = self.out or "runs"
+            self.size, self.count = self.size or 8 // self.count, self.count or 8 // self.size
+
+    preset = Batches(count=2, out="mine")
+    assert "pass `size=null" in report(Batches, default=preset, overrides=["lr=2"])
+    assert load(Batches, default=preset, overrides=["lr=2", "size=null"]) == Batches(None, 2, "mine", 2)

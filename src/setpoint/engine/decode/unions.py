@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.hints import closest, listed
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.context import Decoding
@@ -23,7 +23,7 @@ from setpoint.formats.nodes import (
     dotted,
 )
 from setpoint.formats.untyped import is_null, is_quoted, is_switch
-from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.codecs.basic import BASIC, BOOL, BOOL_WORDS, STR
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import Encoder, Fields
 from setpoint.schema.queries import descends, is_secret, sections_of
@@ -54,6 +54,8 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     for member in sorted(shape.members, key=lambda member: -affinities[member]):
         if member is UNTYPED and complaints and _has_unknown_key(_best(complaints)):
             break  # as plain data, the misspelt key would pass unseen
+        if member is STR and BOOL in shape.members and (meant := _misspelt_bool(opened)):
+            return context.mistakes.unfit(node, BOOL, path, f"did you mean `{meant}`? For text, put it in quotes")
         trial = context.trial()
         value = trial.decode(_offered(node, opened, member), member, path)
         attempt = _Attempt(value, trial.report.causes())
@@ -108,6 +110,13 @@ def _with_defaults(context: Decoding, place: Cursor) -> Node:
         return node
     fields = {key: context.merger.node_below(place, (key,)) for key in keys_of(node, node.form)}
     return MappingNode({key: part for key, part in fields.items() if part} | node.entries, node.keys, *node.position)
+
+
+def _misspelt_bool(node: Node) -> str | None:
+    """As text, `Flase` would turn a feature on."""
+    if type(node) is not ScalarNode or node.style == QUOTED or not 3 <= len(node.text) <= 6:
+        return None
+    return None if node.text.lower() in BOOL_WORDS else closest(node.text, ("true", "false"), 0.8)
 
 
 def _best(attempts: list[_Attempt]) -> _Attempt:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,7 @@ from setpoint.schema.encoder import COLLECTIONS, stored_values
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Section
 
+_COPIERS = ("replace", "_replace", "evolve")  # they pass the fields of another instance, and not its arguments
 _WATCHING = threading.RLock()  # two threads must not wrap and unwrap one class in turns
 
 
@@ -53,7 +55,8 @@ class _Watcher:
 
         @wraps(init)
         def noting(instance: Any, /, *args: Any, **kwargs: Any) -> None:
-            if type(instance) is cls and threading.get_ident() == self._thread:
+            is_copy = sys._getframe(1).f_code.co_name in _COPIERS
+            if type(instance) is cls and threading.get_ident() == self._thread and not is_copy:
                 self._call(init, instance, args, kwargs)
             else:
                 init(instance, *args, **kwargs)

@@ -21,7 +21,7 @@ from setpoint.schema.sections import Field, Section
 from setpoint.schema.shapes import FAILED, OMITTED, REQUIRED, UNTYPED, is_optional
 
 Values = dict[str, Any]
-Resets = dict[KeyPath, Field]  # by their keys within the section
+Resets = dict[KeyPath, Any]  # by the keys within the section: None, or OMITTED for the default
 
 _EMPTY = (list, dict, set, tuple)
 _GENERATED = ("__init__", "__setattr__", "__delattr__", "__repr__", "__getstate__", "__setstate__")
@@ -46,8 +46,15 @@ class Probes:
 
     @cached_property
     def again(self) -> Any:
-        """The instance after a second pass through its class."""
-        return self.built(self._section, self._earlier)
+        """The instance after a second pass through its class, which may reject a value that it has derived itself."""
+        again = self.built(self._section, self._earlier)
+        for keys in self.fields if again is FAILED else ():
+            if len(keys) == 1 and None in self._placeholders(keys):
+                again = self.built(self._section, self._earlier, {keys: None})
+                if again is not FAILED:
+                    self._earlier[keys[0]] = None
+                    break
+        return again
 
     def is_overwritten(self, keys: KeyPath) -> bool:
         """Whether the class sets the field whatever it is given, as to a time stamp or a random id."""
@@ -58,19 +65,43 @@ class Probes:
             return str(self.value(self._instance, keys)) not in str(self.value(self.again, keys))
         if not self._can_reset(keys, field):
             return False
-        other = self.built(self._section, self._earlier, {keys: field})
+        other = self.built(self._section, self._earlier, {keys: OMITTED})
         return other is not FAILED and keys not in self.differences(self.again, other)
 
-    def is_derived(self, keys: KeyPath) -> bool:
-        """Whether the class gives the field this value by itself too. Only a likely field is tried."""
+    def derivations(self, fields: list[KeyPath]) -> Resets:
+        """Those that the class gives their value by itself too, each with the argument from which it does."""
+        found: Resets = {}
+        for keys in fields:
+            for argument in self._placeholders(keys):
+                if self._derives(keys, argument):
+                    found[keys] = argument
+                    break
+        return found
+
+    def _placeholders(self, keys: KeyPath) -> Iterator[Any]:
+        """Only a likely field is tried."""
         field = self.fields[keys]
         is_assigned = field.stored in self.assigned
-        if not (is_assigned or _is_placeholder(field)) or not self._can_reset(keys, field):
+        if is_assigned and is_optional(field.shape) and self.value(self._instance, keys) is not None:
+            yield None
+        if is_assigned and field.default is None:
+            return
+        if (is_assigned or _is_placeholder(field)) and self._can_reset(keys, field):
+            yield None if field.default is None else OMITTED
+
+    def _derives(self, keys: KeyPath, argument: Any) -> bool:
+        if keys[0] not in self._earlier:
             return False
         if self.again is FAILED:  # the class cannot be asked
-            return is_assigned and _is_placeholder(field)
-        other = self.built(self._section, self._earlier, {keys: field})
+            return self.fields[keys].stored in self.assigned and _is_placeholder(self.fields[keys])
+        other = self.built(self._section, self._earlier, {keys: argument})
         return other is not FAILED and self.is_alike(self.value(other, keys), self.value(self._instance, keys))
+
+    @cached_property
+    def is_reproduced(self) -> bool:
+        """Whether its fields alone give the same instance, with all its other attributes."""
+        attributes = [getattr(one, "__dict__", {}) for one in (self._instance, self.again)]
+        return equal(self._instance, self.again, self._catalog) and equal(attributes[0], attributes[1], self._catalog)
 
     def is_alike(self, one: Any, other: Any) -> bool:
         """Equal, but for the time stamps and random ids in a name."""
@@ -87,22 +118,24 @@ class Probes:
         return not equal(self.value(self._instance, keys), default, self._catalog)
 
     def built(self, section: Section, values: Values, resets: Resets | None = None) -> Any:
-        """With these fields at their defaults. FAILED if the class rejects the values."""
+        """With other arguments for these fields. FAILED if the class rejects the values."""
         values = self._copy(values)
         try:
-            for keys, field in (resets or {}).items():
-                self._reset(values, keys, field)
+            for keys, argument in (resets or {}).items():
+                self._reset(values, keys, argument)
             return section.build(values)
         except (Exception, SystemExit):
             return FAILED
 
-    def _reset(self, values: Values, keys: KeyPath, field: Field) -> None:
+    def _reset(self, values: Values, keys: KeyPath, argument: Any) -> None:
         if len(keys) > 1:
-            object.__setattr__(self.value(values[keys[0]], keys[1:-1]), field.stored or "", _default_of(field))
-        elif field.default is REQUIRED:
-            values[keys[0]] = None
-        else:
+            field = self.fields[keys]
+            value = _default_of(field) if argument is OMITTED else argument
+            object.__setattr__(self.value(values[keys[0]], keys[1:-1]), field.stored or "", value)
+        elif argument is OMITTED:
             values.pop(keys[0], None)
+        else:
+            values[keys[0]] = argument
 
     @cached_property
     def assigned(self) -> set[str]:
@@ -138,19 +171,14 @@ class Probes:
 
 
 def _default_of(field: Field) -> Any:
-    """None does for a required field that takes it."""
-    if field.factory:
-        return field.factory()
-    if field.default is REQUIRED and is_optional(field.shape):
-        return None
-    return field.default
+    return field.factory() if field.factory else field.default
 
 
 def _is_placeholder(field: Field) -> bool:
     """Whether its default is empty, or left for the class to work out."""
     if field.factory:
         return field.factory in _EMPTY
-    return _default_of(field) is None or field.default is OMITTED
+    return field.default is None or field.default is OMITTED
 
 
 def _is_method(member: object) -> bool:

@@ -13,7 +13,7 @@ from setpoint.engine.navigation import Cursor, Navigator
 from setpoint.formats.nodes import KeyPath, Node, ValueNode, dotted
 from setpoint.schema.comparison import equal
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import FAILED, is_optional
+from setpoint.schema.shapes import FAILED
 
 
 class Rebuild:
@@ -44,9 +44,12 @@ class Rebuild:
         self._referred = [key[len(draft.path) :] for key in referred if key[: len(draft.path)] == draft.path]
         self._unstored = [name for name, field in start.section.fields.items() if not field.stored and name in values]
         self._probes = Probes(start, navigator.catalog, {name: values[name] for name in self._unstored}, copy)
+        # Many classes have an optional `InitVar` that is hardly ever given, such as an old name of a field.
+        if self._unstored and all(values[name] is None for name in self._unstored) and self._probes.is_reproduced:
+            self._unstored = []
         self._doubted = {name for name in start.section.fields if self._is_doubted(name)}
         inherited = [keys for keys in self._probes.fields if self._inherits(keys)]
-        self._derived = [keys for keys in inherited if self._probes.is_derived(keys)]
+        self._derived = self._probes.derivations(inherited)
         self._changed_twice = self._changed_in(self._probes.again) if self._doubted else []
         self._changed_by_unstored = self._assigned_among(inherited) if self._unstored else []
 
@@ -64,10 +67,10 @@ class Rebuild:
             return self._refuse(self._changed_twice, f"was already changed by `{name}`, and would be changed again")
         if stale := self._stale(built):
             problem = f"may have been derived by `{name}` from a value that has now changed"
-            if not is_optional(self._probes.fields[stale[0]].shape):
+            if any(self._derived[keys] is not None for keys in stale):
                 return self._refuse(stale, problem)
-            anew = f"to derive it anew, pass `{dotted((*self._draft.path, *stale[0]))}=null`"
-            return self._refuse(stale, problem, f"{anew}; to keep it, give it too")
+            words = " ".join(f"{dotted((*self._draft.path, *keys))}=null" for keys in stale)
+            return self._refuse(stale, problem, f"to derive it anew, pass `{words}`; to keep it, give it too")
         if outdated := self._outdated_references(built):
             problem = f"is referred to, but `{name}` now gives it another value than the reference has seen"
             return self._refuse(outdated, problem, "set the key that refers to it")
@@ -86,15 +89,27 @@ class Rebuild:
 
     def _stale(self, built: Any) -> list[KeyPath]:
         """The inherited values that the class gives by itself too, and would now give otherwise."""
+        probes, section = self._probes, self._draft.section
         if not self._derived:
             return []
-        probes = self._probes
-        anew = probes.built(self._draft.section, self._values, {keys: probes.fields[keys] for keys in self._derived})
-        if anew is FAILED and built is FAILED:
+        together = probes.built(section, self._values, self._derived)
+        if together is FAILED and built is FAILED:
             return []
-        if anew is FAILED or built is FAILED:
-            return self._derived
-        return [at for at in self._derived if not probes.is_alike(probes.value(built, at), probes.value(anew, at))]
+        if not any(self._differs(keys, built, together) for keys in self._derived):
+            return []
+        # Each may follow from the others, so that the class cannot have derived them all.
+        alone = {keys: probes.built(section, self._values, {keys: old}) for keys, old in self._derived.items()}
+        if built is FAILED:
+            return [keys for keys, anew in alone.items() if anew is not FAILED] or list(alone)
+        return [keys for keys, anew in alone.items() if self._differs(keys, built, anew)]
+
+    def _differs(self, keys: KeyPath, built: Any, anew: Any) -> bool:
+        probes = self._probes
+        return (
+            built is FAILED
+            or anew is FAILED
+            or not probes.is_alike(probes.value(built, keys), probes.value(anew, keys))
+        )
 
     def _outdated_references(self, built: Any) -> list[KeyPath]:
         changed = self._probes.differences(self._start.instance, built) if self._referred else []

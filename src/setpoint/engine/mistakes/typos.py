@@ -27,6 +27,7 @@ from setpoint.schema.shapes import ANY_LIST, UNTYPED, Items, Keyed, Leaf, Shape
 
 _PAIRS = (("[", "]"), ("{", "}"), ("(", ")"))
 _NAME_KEYS = ("_target_", "class_path", "type", "name", "kind")
+_USUAL_WORDS = ("cpu", "cuda", "gpu", "mps", "all", "random", "default", "latest", "last", "best")
 _MEANINGFUL_LETTERS = "kmbgeol"  # a unit, an exponent, or a digit's look-alike: `5k` and `1O` are no 5 and no 1
 
 
@@ -175,10 +176,12 @@ class Typos:
 
 
 def _is_name(text: str) -> bool:
-    """A path, or a name such as `bf16`, `16-mixed` or `max-autotune`. No slip makes one of a bool or a number."""
+    """A path, or a name such as `cpu`, `bf16`, `16-mixed` or `max-autotune`. No slip makes one."""
+    if text in _USUAL_WORDS:
+        return True
     if not re.fullmatch(r"[\w./~:@+-]+", text):
         return "://" in text
-    return bool(re.search(r"\w[-_.][a-zA-Z]{2}|/[a-zA-Z]|[a-zA-Z]/", text) or re.fullmatch(r"[a-z]{2,4}\d+", text))
+    return bool(re.search(r"\w[-_.][a-zA-Z]{2}|/[a-zA-Z]|[a-zA-Z]/", text) or re.fullmatch(r"[a-z]{2,}:?\d+", text))
 
 
 def _meant_bool(text: str) -> str | None:
