@@ -21,6 +21,7 @@ LOADED_ON_FIRST_USE = {
     "engine.interpolation.interpolator",
     "engine.left_out",
     "engine.merge.additions",
+    "engine.merge.following",
     "engine.merge.references",
     "engine.merge.renames",
     "engine.merge.repeated_flags",

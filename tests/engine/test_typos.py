@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import pytest
 
 from setpoint import ConfigError, Resolved, Secret, Target, load
-from setpoint.engine.mistakes.typos import is_misspelling
+from setpoint.diagnostics.hints import is_misspelling
 
 FILE = "compile: true\nlr: 0.1\nname: x\nnothing: null\ntags: [x]\nbetas: [0.9, 0.99]\noptim: {steps: 5}\n"
 
@@ -187,3 +187,24 @@ def test_full_text(write):
         " --> flag --out",
         "help: check for a variable that is not set; for the working folder, write `.`",
     ]
+
+
+REFERRING = (
+    "o: {lr: 1}\no2: ${o}\nc: false\nd: ${c}\ne: 0.1\ng: ${e}\nm: fast\nk: ${m}\ns: {g: '${..g}'}\nl: [1]\nl2: ${l}"
+)
+
+
+@pytest.mark.parametrize("hydra", [False, True])
+@pytest.mark.parametrize("word", ["o2=sgd", "d=Flase", "g=3e-4x", "s.g=1x", "s={g: 1x}", "l2=[1,2x]"])
+def test_a_slip_over_a_reference(write, word, hydra):
+    [found] = refused(dict, write("a.yaml", REFERRING), overrides=[word], hydra=hydra)
+    assert found.code == "invalid-value"
+
+
+def test_a_flag_is_read_as_the_referred_value_would_have_it(write):
+    loaded = load(dict, write("a.yaml", REFERRING), overrides=["k=off", "d=on", "l2=7,8"])
+    assert (loaded["k"], loaded["d"], loaded["l2"]) == ("off", True, [7, 8])
+
+
+def test_a_reference_to_a_field_of_text_gives_text(write):
+    assert load(Train, write("a.yaml", "prompt: 3\nloose: ${prompt}"), overrides=["loose=x"]).loose == "x"

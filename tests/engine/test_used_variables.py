@@ -47,6 +47,14 @@ def loaded(write, text, *words, **options):
             ["n=2", "a.k=3"],
             {"n": 2, "a": {"k": 3, "j": 2}, "b": {"k": 3, "j": 2}},
         ),
+        ("a = [1, 2, 3]\nb = [a]", ["~a.1", "a+=4"], {"a": [1, 3, 4], "b": [[1, 3, 4]]}),
+        (
+            "a = [dict(k=1, j=1), dict(k=2, j=2)]\nb = a",
+            ["~a.0", "a+={k: 3}", "a.0.k=5"],
+            {"a": [{"k": 5, "j": 2}, {"k": 3}], "b": [{"k": 5, "j": 2}, {"k": 3}]},
+        ),
+        ("a = dict(k=1)\nb = dict(**a)\na['j'] = 2", ["a.j=7"], {"a": {"k": 1, "j": 7}, "b": {"k": 1}}),
+        ("a = dict()\nb = [a]\na['j'] = 2", ["a.j=7", "b.0.j=8"], {"a": {"j": 7}, "b": [{"j": 8}]}),
         # The uses are overridden too
         ("a = 1\nb = a\nc = b", ["a=2", "b=3"], {"a": 2, "b": 3, "c": 3}),
         ("a = 1\nb = a\nc = b", ["a=2", "b=1"], {"a": 2, "b": 1, "c": 1}),
@@ -143,6 +151,9 @@ def test_a_use_of_an_earlier_value_must_be_overridden_too(write):
     ("text", "words", "code"),
     [
         ("a = 1\nb = a\na = 2", ["a=3"], "conflicting-keys"),
+        ("a = dict(k=1)\nb = dict(x=a)\na['j'] = 2", ["a.j=7"], "conflicting-keys"),
+        ("a = dict(k=1)\nb = dict(x=a)\na['j'] = 2", ["~a.j"], "conflicting-keys"),
+        ("a = [1]\nb = dict(x=a)\na.append(2)", ["a.1=7"], "conflicting-keys"),
         ("a = 1\nb = [0] * a", ["a=2", "b+=7"], "conflicting-keys"),
         ("a = 'x'\nb = a + 'y'", ["a=3"], "invalid-value"),
         ("a = b = 1\nassert a < 2", ["a=3"], "invalid-value"),
@@ -218,3 +229,35 @@ def test_mmdetections_own_configs(peer_sources):
     assert "data/coco" not in json.dumps(config)
     assert config["test_evaluator"]["ann_file"] == "/x/annotations/instances_val2017.json"
     assert (config["train_cfg"]["max_epochs"], config["param_scheduler"][1]["begin"]) == (30, 15)
+
+
+@pytest.mark.parametrize(
+    ("second", "words", "sizes"),
+    [
+        ("{_base_: m.py}", ["a.width=7"], (7, 1)),
+        ("{_base_: m.py}", ["b.width=7"], (1, 7)),
+        ("{_base_: m.py}", ["a.width=7", "b.depth=3"], (7, 3)),
+        ("{_base_: m.py}", ["b.width=${a.width}", "a.width=7"], (7, 7)),
+        ("{_base_: child.py}", ["a.width=7"], (7, 1)),
+        ("{_base_: child.py}", ["b.depth=7"], (1, 7)),
+        ("${a}", ["a.width=7"], (7, 7)),
+        ("${a}", ["b.width=7"], (1, 7)),
+        ("${a}", ["a.width=7", "b.depth=3"], (7, 21)),
+        ("${a}", ["a.width=7", "b.net.kind=y"], (7, 7)),
+        ("${a}", ["b.width=7", "b.net.size=${a.net.size}"], (1, 1)),
+    ],
+)
+def test_each_mount_of_a_config_has_its_own_variables(write, second, words, sizes):
+    write("m.py", "width = 1\ndepth = 1\nnet = dict(size=width * depth, kind='x')")
+    write("first.py", "_base_ = 'm.py'\nname = 'first'")
+    write("child.py", "_base_ = 'm.py'\nwidth = 5")
+    first = "first.py" if "child" in second else "m.py"
+    config = setpoint.load(dict, write("a.yaml", f"a: {{_base_: {first}}}\nb: {second}"), overrides=words)
+    assert (config["a"]["net"]["size"], config["b"]["net"]["size"]) == sizes
+
+
+def test_a_secret_stays_one_in_a_changed_copy(write):
+    write("m.py", "token = 'hunter2'\nwidth = 1\nsize = width * 2")
+    file = write("a.yaml", "a: {_base_: m.py}\nb: ${a}")
+    run = setpoint.load(setpoint.Resolved[dict], file, overrides=["b.width=2"], secrets=["a.token"])
+    assert setpoint.to_dict(run)["b"] == {"token": "***", "width": 2, "size": 4}

@@ -22,7 +22,10 @@ def config(write, value, expression):
         ("-1e-05", "${a} ** 2", 1e-05**2),
         (".inf", "min(${a}, 2)", 2),
         ("4", "1e-${a}", 1e-4),
-        ("1 + 2", "${a} * 2", "1 + 21 + 2"),
+        ("a + b", "${a} * 2", "a + ba + b"),
+        ("1/4", "${eval:${a}} * 2", 0.5),
+        ("2024-12-10", '${a} + "/log"', "2024-12-10/log"),
+        ("'3'", '${a} if 1 > 0 else "none"', "3"),
         ("1 + 2", "${a}", 3),
         ("-3", "${a}", -3),
         ("adam", '${a} == "adam"', True),
@@ -56,6 +59,13 @@ def test_the_tag_and_the_bare_form_read_it_alike(write):
     [
         ("'3'", "${a} * 2", "int(${a})"),
         ("'false'", "1 if ${a} else 2", "int(${a})"),
+        ("'3'", "${a} if 1 > 0 else 0", "int(${a})"),
+        ("'3'", "max([${a}, ${a}])", "int(${a})"),
+        ("'false'", '"y" if ${a} else "n"', "int(${a})"),
+        ("1/4", "${a} * 2", "${eval:${a}}"),
+        ("'[1, 2]'", "${a} * 2", "${eval:${a}}"),
+        ("9**9**9", "${a} * 2", "${eval:${a}}"),
+        ("${oc.env:UNSET,2**10}", "${a} * 2", "${eval:${a}}"),
         ("-3", "1e${a}", "one operand"),
         ("max", "${a}(1, 2)", "one operand"),
         ("b", "a${a}", "one operand"),
@@ -79,3 +89,15 @@ def test_it_is_what_python_gives_for_a_variable(number, expression):
     first, *rest = expression.split("a")
     parts = [first, *(part for text in rest for part in (Operand(number), text))]
     assert OperandEvaluator().evaluate_parts(parts) == eval(expression, {"a": number})
+
+
+def test_a_variable_is_a_number_through_references_and_in_copies(write):
+    text = """
+    a: {w: '${env:UNSET,4}', r: "${eval:'${.w} * 2'}", x: 1}
+    b: ${a}
+    c: ${a}
+    d: ${c.w}
+    e: ${eval:'${d} + ${c.w}'}
+    """
+    loaded = setpoint.load(dict, write("run.yaml", text), overrides=["b.x=2"])
+    assert (loaded["b"]["r"], loaded["e"]) == (8, 8)

@@ -297,3 +297,17 @@ def test_build_drops_what_a_caller_passes_to_every_callable():
 def test_build_refuses_a_near_miss(name, meant):
     with pytest.raises(setpoint.ConfigError, match=f"(?s)no argument `{name}`.*did you mean `{meant}`"):
         Target(patches, lr=1).build(**{name: 1})
+
+
+def sized(batch_size=1, learning_rate=0.1, hidden_dim=8, beta1=0.9, model="m"):
+    return batch_size, learning_rate, hidden_dim, beta1, model
+
+
+@pytest.mark.parametrize("name", ["batch_sise", "learning_rats", "hidden_din", "hiden_dim", "hidden_dmi", "models"])
+def test_build_refuses_one_wrong_letter(name):
+    with pytest.raises(setpoint.ConfigError, match=f"(?s)no argument `{name}`.*did you mean"):
+        Target(sized).build(**{name: 1})
+
+
+def test_build_drops_another_name_of_the_same_family():
+    assert Target(sized, model="a").build(beta2=0.5, models=[]) == (1, 0.1, 8, 0.9, "a")

@@ -91,3 +91,21 @@ def test_a_diff_reads_the_clock_once(write, run, flags):
     write("conf/config.yaml", "defaults: [_self_]\nlr: 0.1\nstamp: ${now:%H-%M-%S.%f}")
     ended = run("diff", *flags, "conf/config.yaml", "lr=0.2", "--format=json")
     assert [row["key"] for row in json.loads(ended.stdout)["differences"]] == ["lr"]
+
+
+@pytest.mark.parametrize("decorator", ["hydra.main", "setpoint.hydra_main"])
+def test_the_overrides_of_a_run_are_repeated_without_its_secrets(launch, run, decorator):
+    more = "login: a\ndb: {password: b, user: c}\nlabel: run-${hydra:job.override_dirname}"
+    words = "login=SESAME99abc", "db.password=SESAME12xyzw", "db={user: SESAME7}", "optim=adam"
+    launch("run", *words, decorator=decorator, more=more)
+    secrets = "--secrets=login,db.user"
+    shown = run("show", "run", secrets, "--format=json").stdout
+    assert (json.loads(shown)["label"], json.loads(shown)["words"]) == ("run-optim=adam", ["optim=adam"])
+    assert "SESAME" not in shown + run("explain", "run", secrets, "label", "words").stdout
+
+
+def test_a_folder_that_hydra_named_after_a_secret(launch, run):
+    launch("'runs/${hydra.job.override_dirname}'", "login=SESAME99abc", decorator="hydra.main", more="login: a")
+    Path("runs/login=SESAME99abc").rename("run")
+    shown = json.loads(run("show", "run", "--secrets=login", "--format=json").stdout)
+    assert shown["out"].endswith("/runs/***/ckpt")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -42,19 +43,26 @@ def did_you_mean(word: str, names: list[str]) -> str | None:
     return f"did you mean {listed(meant, 'or')}?" if meant else None
 
 
-def is_misspelling(word: str, name: str) -> bool:
-    """For where a wrong guess would refuse good input: `batch_size` is no slip for `patch_size`."""
-    from difflib import SequenceMatcher
+def is_misspelling(new: str, known: str, shortest: int = 5) -> bool:
+    """Whether two names differ by one wrong, missing, extra or swapped letter in one of their words, or by a plural.
 
-    ours, theirs = fold(word).split("_"), fold(name).split("_")
-    if "".join(ours) == "".join(theirs):
-        return True
-    differing = [(one, other) for one, other in zip(ours, theirs, strict=False) if one != other]
-    if len(ours) != len(theirs) or len(differing) != 1:
+    Names often form a family, such as `top1` and `top5`, `q_proj` and `k_proj`, or `iou` and `giou`. So a digit and a
+    word's first letter never count, and neither does a letter of a word that has fewer than `shortest`.
+    """
+    if len(new) > 1 and fold(new).replace("_", "") == fold(known).replace("_", ""):
+        return re.findall(r"\d+", new) == re.findall(r"\d+", known)
+    if abs(len(new) - len(known)) > 2:
         return False
-    [(one, other)] = differing
-    is_near = one[:1] == other[:1] and SequenceMatcher(None, one, other).ratio() >= _NEARLY
-    return is_near or sorted(one) == sorted(other)
+    ours, theirs = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+|.", key) for key in (new, known))
+    different = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
+    if len(ours) != len(theirs) or len(different) != 1 or not "".join(different[0]).isalpha():
+        return False
+    short, long = sorted(different[0], key=len)
+    at = next((index for index, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    if len(long) >= min(4, shortest) and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]:
+        return True
+    is_one_letter = short[at + (len(short) == len(long)) :] == long[at + 1 :]
+    return len(long) >= shortest and at > 0 and (is_one_letter or long == f"{short}es")
 
 
 def suggest(word: str, candidates: Iterable[str], plural: str = "choices") -> str | None:

@@ -16,12 +16,14 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.diagnostics.spans import FILES
 from setpoint.engine.decode.decoder import try_decoding
 from setpoint.engine.forms import children_of
+from setpoint.engine.merge.following import is_reference
 from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor, Navigator
 from setpoint.engine.result import Decoded
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
+from setpoint.formats.edits import split_key
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted, is_within
 from setpoint.formats.python.reader import PythonConfig, PythonReader
 from setpoint.formats.python.uses import ABSENT, VariableOverride, plain
 from setpoint.formats.python.variants import ChangedUse, Variant, changed_uses, with_node
@@ -40,17 +42,54 @@ def with_uses_updated(merged: Merged) -> Merged:
     reader: PythonReader | None = merged.notes.files.readers.get(PythonReader)
     if reader is None or merged.report.failed():
         return merged
-    for config in reader.outermost(merged.report.sources):
-        for mount in _mounts(merged, config):
-            merged = _MountedConfig(merged, reader, config, mount).updated()
+    configs = reader.outermost(merged.report.sources)
+    mounted = {config: _mounts(merged, config, configs) for config in configs}
+    every_mount = [mount for mounts in mounted.values() for mount in mounts]
+    for config, mounts in mounted.items():
+        updated = start = _with_copies_filled(merged, mounts)
+        for mount in mounts:
+            updated = _MountedConfig(updated, reader, config, mount, every_mount).updated()
+        if updated is not start:
+            merged = updated
     return merged
 
 
-def _mounts(merged: Merged, config: PythonConfig) -> list[KeyPath]:
-    """The keys at which the config was merged. It may be the base of a section."""
-    own_keys = set(config.root.keys.values())
-    found = [path for path, node in _walk(merged.root) if not own_keys.isdisjoint(getattr(node, "keys", {}).values())]
+def _mounts(merged: Merged, config: PythonConfig, configs: list[PythonConfig]) -> list[KeyPath]:
+    """The keys at which the config was merged. It may be the base of a section, and share a base with another."""
+    own = set(config.root.keys.values())
+    others = {key for other in configs if other is not config for key in other.root.keys.values()}
+    found = []
+    for path, node in _walk(merged.root):
+        keys = set(getattr(node, "keys", {}).values())
+        if keys & (own - others) or (keys & own and not keys & (others - own)):
+            found.append(path)
     return found or [()]
+
+
+def _with_copies_filled(merged: Merged, mounts: list[KeyPath]) -> Merged:
+    """A changed copy refers to its original's parts. With those in their place, it is a config like the original."""
+    navigator, root = Navigator(merged), merged.root
+    copied_at = {node.position for path, node in merged.overridden if path in mounts and is_reference(node)}
+    if not copied_at:
+        return merged
+
+    def original_of(node: Node) -> Node | None:
+        """Such a reference stands where the whole copy or the part is written, and one of the user's does not."""
+        if not (isinstance(node, ScalarNode) and node.style == QUOTED and is_reference(node)):
+            return None
+        keys = split_key(node.text[2:-1].replace(".[", "["))
+        original = navigator.node_at(keys) if keys else None
+        if original and original is not node and (node.position in copied_at or node.position == original.position):
+            return original
+        return None
+
+    for _ in range(MAX_CHAIN):  # the original may be a copy too
+        parts = {path: original_of(node) for path, node in _walk(root) if is_within(path, mounts)}
+        if not any(parts.values()):
+            break
+        for path, original in parts.items():
+            root = with_node(root, path, original) if original else root
+    return merged.replace(root=root)
 
 
 def _walk(node: Node, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Node]]:
@@ -62,11 +101,14 @@ def _walk(node: Node, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Node]]:
 class _MountedConfig:
     """One Python config, at its place in a merged tree."""
 
-    def __init__(self, merged: Merged, reader: PythonReader, config: PythonConfig, mount: KeyPath) -> None:
+    def __init__(
+        self, merged: Merged, reader: PythonReader, config: PythonConfig, mount: KeyPath, mounts: list[KeyPath]
+    ) -> None:
         self._merged = merged
         self._reader = reader
         self._config = config
         self._mount = mount
+        self._mounts = mounts
         # A file is read before its bases, so these are the config's own, those that inherit it, and those below it.
         names = list(merged.report.sources)
         self._not_overriding = {*names[: names.index(config.sources[0].name)], *(own.name for own in config.sources)}
@@ -76,7 +118,7 @@ class _MountedConfig:
         result, replaced = self._merged, dict(self._replaced())
         if self._config.used.isdisjoint(path[0] for path in replaced):
             return result
-        own_nodes = {node: path for path, node in _walk(result.root) if not self._is_override(node)}
+        own_nodes = {node: path for path, node in _walk(result.root) if self._has(path) and not self._is_override(node)}
         known: list[Any] = []
         for _ in range(MAX_CHAIN):
             readings = list(self._readings(replaced, result))
@@ -86,6 +128,11 @@ class _MountedConfig:
             result, known = step(self._merged, partial(self._update, readings=readings, own_nodes=own_nodes)), values
         message = "the override of a Python config's variable refers to one of its own uses, or differs at each reading"
         return step(self._merged, lambda merger: merger.report.error("cycle", message, None, "give it a plain value"))
+
+    def _has(self, path: KeyPath) -> bool:
+        """The mounts of one config, or of one base, share nodes. A rename may have moved one out of them all."""
+        around = [mount for mount in self._mounts if is_within(path, [mount])]
+        return max(around, key=len, default=self._mount) == self._mount
 
     # What is overridden
 
@@ -204,8 +251,11 @@ class _MountedConfig:
 
 
 def _have_same_layout(own: Node, node: Node) -> bool:
+    """A list that has lost one item and gained another has its old length, but its items have moved."""
     if isinstance(own, SequenceNode) and isinstance(node, SequenceNode):
-        return len(own.items) == len(node.items)
+        places = {part: index for index, item in enumerate(own.items) for _, part in _walk(item)}
+        parts = ((part, index) for index, item in enumerate(node.items) for _, part in _walk(item))
+        return len(own.items) == len(node.items) and all(places.get(part, index) == index for part, index in parts)
     return isinstance(own, MappingNode) and isinstance(node, MappingNode)
 
 

@@ -56,9 +56,8 @@ class OperandEvaluator(Evaluator):
         doubtful = {name for name, value in scope.items() if _spells_other_value(value)}
         for parent in ast.walk(tree) if doubtful else ():
             names = {child.id for child in ast.iter_child_nodes(parent) if isinstance(child, ast.Name)}
-            if names & doubtful and not _shows_text_is_meant(parent):
-                message = "a reference gives text that reads like a number, a bool or null"
-                raise EvaluationError(message, 'write `int(${a})` or `float(${a})` for a number, and `"${a}"` for text')
+            if names & doubtful and not _shows_text_is_meant(parent, doubtful):
+                raise _doubt(scope[min(names & doubtful)])
         return scope
 
     def _value_of(self, operand: Operand) -> Any:
@@ -86,16 +85,33 @@ class OperandEvaluator(Evaluator):
 
 
 def _spells_other_value(value: object) -> bool:
-    return isinstance(value, str) and bool(value) and not isinstance(read_plain(value), str)
+    if not (isinstance(value, str) and value):
+        return False
+    if not isinstance(read_plain(value), str):
+        return True
+    try:
+        return not isinstance(Evaluator().evaluate(value), str)
+    except EvaluationLimit:
+        return bool(re.fullmatch(r"[\d\s.e()*/+-]+", value))  # other text may only be long
+    except EvaluationError:
+        return False
 
 
-def _shows_text_is_meant(parent: ast.AST) -> bool:
+def _doubt(text: str) -> EvaluationError:
+    if isinstance(read_plain(text), str):
+        message = "a reference gives text that reads like an expression"
+        return EvaluationError(message, 'write `${eval:${a}}` for its value, and `"${a}"` for text')
+    message = "a reference gives text that reads like a number, a bool or null"
+    return EvaluationError(message, 'write `int(${a})` or `float(${a})` for a number, and `"${a}"` for text')
+
+
+def _shows_text_is_meant(parent: ast.AST, doubtful: set[str]) -> bool:
     """`"3" * 2` and `"3" == 3` have values too, but hardly those that were meant."""
     if isinstance(parent, ast.Call):
         return getattr(parent.func, "id", "") in ("int", "float", "len")
-    if isinstance(parent, ast.Subscript | ast.List | ast.Tuple):
+    if isinstance(parent, ast.Subscript):
         return True
-    if isinstance(parent, ast.IfExp):
-        return not isinstance(parent.test, ast.Name)
+    if isinstance(parent, ast.IfExp) and getattr(parent.test, "id", "") in doubtful:
+        return False
     operands = [part for child in ast.iter_child_nodes(parent) for part in getattr(child, "elts", [child])]
     return any(isinstance(part, ast.Constant) and isinstance(part.value, str) for part in operands)

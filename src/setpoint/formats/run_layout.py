@@ -11,6 +11,7 @@ from setpoint.storage import home_expanded
 CONFIG = "config.yaml"
 SAVED = ".saved.yaml"  # a copy of it, since many programs write a `config.yaml` of their own
 STATUS = "status.json"
+HYDRAS_CONFIG = os.path.join(".hydra", "config.yaml")  # all that a run of Hydra itself has
 NESTED = ".setpoint"  # has one folder for each run that found other files in its own
 
 
@@ -26,7 +27,7 @@ def runs_in(folder: str) -> list[str]:
 
 
 def has_run(path: str) -> bool:
-    return path.isprintable() and os.path.isdir(path) and bool(runs_in(path))
+    return path.isprintable() and os.path.isdir(path) and bool(_configs_in(path))
 
 
 def folder_of(records: str) -> str:
@@ -53,9 +54,16 @@ def _lines(path: str) -> set[bytes]:
         return set()
 
 
+def _configs_in(folder: str) -> list[str]:
+    if runs := runs_in(folder):
+        return list(map(config_of, runs))
+    hydras = os.path.join(folder, HYDRAS_CONFIG)
+    return [hydras] if os.path.isfile(hydras) else []
+
+
 def config_named(path: str) -> str:
     """A run's folder stands for its config. Any other path stays as it is. Raises Fatal."""
-    configs = [config_of(run) for run in runs_in(home_expanded(path))] if path.isprintable() else []
+    configs = _configs_in(home_expanded(path)) if path.isprintable() else []
     if len(configs) > 1:
         message = f"{len(configs):,} runs have had the folder `{path}`"
         raise Fatal("not-a-run", message, None, f"name the config of one: {listed(configs[::-1], 'or')}")

@@ -76,12 +76,12 @@ def as_text(node: Node) -> Node:
 def items_in(sequence: SequenceNode) -> list[Node]:
     """Its items. Among other words, as in `[en, no, de]`, a switch is a word too."""
     items = sequence.items
-    if any(map(is_switch, items)) and any(map(_is_word, items)):
+    if any(map(is_switch, items)) and any(map(is_word, items)):
         return list(map(as_text, items))
     return items
 
 
-def _is_word(node: Node) -> bool:
+def is_word(node: Node) -> bool:
     if isinstance(node, ScalarNode):
         return isinstance(read_untyped(node), str) and not is_computed(node)
     return isinstance(node, ValueNode) and isinstance(node.value, str)

@@ -158,7 +158,9 @@ class Target(TargetBase, Generic[T]):
         """The runtime arguments that the callable takes. HyperParallel passes every callable all that any may want."""
         for name in _not_taken(call, runtime):
             for parameter in call.fields:
-                if parameter not in runtime and is_misspelling(name, parameter):
+                # As `models` is beside a `model` that the config gives.
+                is_other = parameter in self._arguments and (name.startswith(parameter) or parameter == f"{name}s")
+                if parameter not in runtime and not is_other and is_misspelling(name, parameter, shortest=3):
                     raise self._failure(f"it has no argument `{name}`", f"did you mean `{parameter}`?")
         return {name: value for name, value in runtime.items() if name in call.fields or call.is_open}
 

@@ -12,6 +12,7 @@ from setpoint.diagnostics.report import Fatal, Report
 from setpoint.dialects.hydra import saved_runs
 from setpoint.dialects.hydra.dialect import Hydra
 from setpoint.dialects.hydra.location import Location
+from setpoint.dialects.hydra.recorded_overrides import sets_secret, without_secrets
 from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.engine.interpolation.resolvers import STANDARD, Evaluation, KnownOnlyAtLaunch, Resolver, as_text
 from setpoint.engine.loader import Loader
@@ -35,7 +36,8 @@ def loader_for_run(loader: Loader, path: str) -> Loader:
     """It needs no tree, and none of the program's resolvers. What the run has not recorded stays as it is written."""
     records = _records_of(path)
     inputs = read_inputs(records) if records else Inputs()
-    record = _Record(inputs, folder_of(records) if records else None, _hydras_own_node(path))
+    words = saved_runs.composed_from(Files().read(path).text)[1:]
+    record = _Record(inputs, folder_of(records) if records else None, _hydras_own_node(path), words)
     dialect = Hydra(Location(None, "", has_files=False))
     dialect.rules = dialect.rules.replace(resolvers=record.resolvers(dialect.rules.resolvers))
     run = RunPlace(record.folder or UNNAMED, inputs.started, is_own=False)
@@ -70,9 +72,9 @@ def _below(node: Node | None, key: str) -> Node | None:
 class _Record:
     """Resolvers that answer from what one run has left."""
 
-    def __init__(self, inputs: Inputs, folder: str | None, hydra_node: Node | None) -> None:
+    def __init__(self, inputs: Inputs, folder: str | None, hydra_node: Node | None, words: list[str]) -> None:
         self.folder = folder
-        self._inputs, self._hydra_node = inputs, hydra_node
+        self._inputs, self._hydra_node, self._words = inputs, hydra_node, words
 
     def resolvers(self, usual: Mapping[str, Resolver]) -> dict[str, Resolver]:
         """The program's own are known by their recorded calls."""
@@ -92,6 +94,8 @@ class _Record:
         """A call is recorded as it is written or, if it refers to other keys, by the values of its arguments."""
         work, calls = evaluation.current, self._inputs.calls
         written = work.template[call.start : call.end]
+        if "override_dirname" in written and any(sets_secret(word, evaluation.navigator) for word in self._words):
+            return otherwise(evaluation, call)  # the recorded name has that word
         if "${" in written[2:]:
             written = f"${{{call.name}:{', '.join(map(repr, evaluation.each(call.arguments)))}}}"
         question = Answers.question(dotted(work.path), written)
@@ -99,7 +103,7 @@ class _Record:
 
     def _hydra(self, usual: Resolver, evaluation: Evaluation, call: Resolution) -> Any:
         key = as_text(evaluation, call.arguments[0]) if call.arguments else ""
-        if node := _below(self._hydra_node, key):
+        if self._hydra_node and (node := _below(without_secrets(self._hydra_node, evaluation.navigator), key)):
             return evaluation.value_of(node)
         if self.folder and key in ("run.dir", "runtime.output_dir"):
             return self.folder

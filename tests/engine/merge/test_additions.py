@@ -147,3 +147,32 @@ def test_a_resumed_run_does_not_add_its_items_again(write):
     launches = [["a.yaml"], ["a.yaml", "lr=1"], ["b.yaml", "--config=a.yaml"]]
     printed = [json.loads(python("train.py", *words, "--run-folder", "run").stdout) for words in launches]
     assert printed == [["d", "a"], ["d", "a"], ["d", "a", "b"]]
+
+
+def test_a_list_that_waits_for_a_reference_is_still_a_list(write):
+    assert load(write, dict, "a: [1]\nb: 2", words=["a+=${b}", "a=7,8"])["a"] == [7, 8]
+    assert load(write, dict, "a: [x]\nb: 2", words=["a+=${b}", "a=[no]"])["a"] == ["no"]
+
+
+def test_a_computed_value_may_be_one_item_or_several(write):
+    text = "a: [1]\nb: ${eval:'[2, 3]'}\nc: ${env:UNSET,x}"
+    assert "put one item in brackets" in report(dict, write("a.yaml", text), overrides=["a+=${b}"])
+    words = ["a+=[${b.0}, ${b.1}]", "a+=[${b}]", "a+=${c}", "a+=${a.0}"]
+    assert load(write, dict, text, words=words[:3])["a"] == [1, 2, 3, [2, 3], "x"]
+    assert load(write, dict, text, words=words[3:])["a"] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("added", "item"),
+    [
+        ("'${.b}'", 2),
+        ("'x${.b}'", "x2"),
+        ("['${..b}']", 2),
+        ("'${.e}'", "v"),
+        ("{j: '${..b}', k: '${.j}'}", {"j": 2, "k": 2}),
+    ],
+)
+def test_dots_count_from_where_the_addition_is_written(write, added, item):
+    base = "s: {a: [1], b: 2, e: '${env:UNSET,v}'}"
+    assert load(write, dict, base, f"s: {{a+: {added}}}")["s"]["a"] == [1, item]
+    assert load(write, dict, base, words=[f"s.a+={added.strip(chr(39))}"])["s"]["a"] == [1, item]

@@ -96,3 +96,20 @@ def test_without_a_schema_a_mapping_flag_adds_no_key_unasked(write):
     assert "no file sets `a.b.lrr`" in report(dict, file, overrides=["a={b: {lrr: 2}}"])
     config = load(dict, file, overrides=["+a={c: 2}", "a={b: {lr: 3}}", "open={x: 1}"])
     assert config == {"a": {"b": {"lr": 3}, "c": 2}, "open": {"x": 1}}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "word", "expected"),
+    [
+        ("[en, de]", "s.l=[no]", ["no"]),
+        ("[en, de]", "s.l=no", ["no"]),
+        ("[en, de]", "s={l: [no, on]}", ["no", "on"]),
+        ("[no, en]", "~s.l.1", ["no"]),
+        ("[no, en]", "s.l.0=sv", ["sv", "en"]),
+        ("[no, en]", "s.l.1=on", ["no", "on"]),
+        ("[no, yes]", "s.l=[on]", [True]),
+        ("[no, yes]", "~s.l.1", [False]),
+    ],
+)
+def test_a_switch_in_a_list_keeps_the_kind_of_that_list(write, earlier, word, expected):
+    assert load(dict, write("a.yaml", f"s: {{l: {earlier}}}"), overrides=[word])["s"]["l"] == expected

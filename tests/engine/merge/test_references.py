@@ -253,3 +253,21 @@ def test_each_copy_is_the_final_original_with_its_own_changes(tmp_path_factory, 
             value = merged(value, layer[key])
         expected[key] = value
     assert setpoint.load(dict, *files) == expected
+
+
+def hook(every: int = 1): ...
+
+
+def trainer(hooks: list[Target] = ()): ...
+
+
+@dataclass
+class Trainers:
+    first: Target = Target(trainer)
+    second: Target = Target(trainer)
+
+
+def test_a_key_of_the_last_item_in_a_copy(write):
+    text = f"first: {{hooks: [{{_target_: {__name__}.hook}}]}}\nsecond: ${{first}}"
+    both = load(write, Trainers, text, words=["second.hooks.every=4"], allow_targets=[__name__]).value
+    assert (both.first.hooks[0].every, both.second.hooks[0].every) == (1, 4)

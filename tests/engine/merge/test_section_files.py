@@ -1,9 +1,10 @@
 """A section, a target or a list of them that is given as the path of a file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 
 import pytest
 from reports import codes, report
+from typing_extensions import TypeAliasType
 
 import setpoint
 
@@ -106,3 +107,11 @@ def test_migration_rewrites_each_file_alone(write, run, tmp_path):
     assert ended.returncode == 0, ended.stderr
     assert (tmp_path / "a.yaml").read_text() == "model: model.yaml\ntags+: [a]\n"
     assert (tmp_path / "model.yaml").read_text() == "width: 2\n"
+
+
+Json = TypeAliasType("Json", "int | str | list[Json] | dict[str, Json]")
+
+
+def test_a_recursive_alias_takes_a_files_name_as_text(write):
+    schema = make_dataclass("Extra", [("x", Json)])
+    assert setpoint.load(schema, write("a.yaml", "x: {t: [tokenizer.json]}")).x == {"t": ["tokenizer.json"]}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from setpoint.diagnostics.hints import closest, listed
 from setpoint.dialects.hydra.composition import Composition
 from setpoint.dialects.hydra.grammar import Override
-from setpoint.dialects.hydra.references import follow
+from setpoint.engine.merge.following import follow
 from setpoint.engine.merge.merger import Merger
 from setpoint.formats.edits import ADD, SET, has_config_suffix
 from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, dotted

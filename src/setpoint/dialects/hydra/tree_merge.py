@@ -22,7 +22,7 @@ from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged, Selection, shallow_copy
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import written_value
-from setpoint.formats.edits import ADD, REMOVE, Edit
+from setpoint.formats.edits import ADD, REMOVE, Edit, split_key
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, ValueNode, is_within
 from setpoint.schema.shapes import UNTYPED
 from setpoint.secrets.credential_lines import masked_words
@@ -105,7 +105,9 @@ class TreeSelection(Selection):
         """How the `hydra` node repeats these overrides. `settings` are the tree's for `override_dirname`."""
         words = [word for word in self._saved_words(finder) if not key_of(word).startswith("hydra/")]
         edits = [edit for edit in edits if _is_task(edit) and edit.word not in words]
-        words += [edit.word for edit in edits if not (_has_credential(edit, finder) or self._sets_listed_secret(edit))]
+        words = [word for word in words if not self._sets_listed_secret(split_key(key_of(word)) or (word,))]
+        edits = [edit for edit in edits if not self._sets_listed_secret(edit.path)]
+        words += [edit.word for edit in edits if not _has_credential(edit, finder)]
         return {"job": {"override_dirname": dirname(words, settings)}, "overrides": {"task": words}}
 
     def _saved_words(self, finder: CredentialFinder) -> list[str]:
@@ -116,9 +118,9 @@ class TreeSelection(Selection):
             if masked_words([word]) == [word] or finder.is_public(tuple(key_of(word).split(".")))
         ]
 
-    def _sets_listed_secret(self, edit: Override) -> bool:
+    def _sets_listed_secret(self, written: KeyPath) -> bool:
         """The keys of `secrets=` are marked only after the merge."""
-        [path] = self._load_options.catalog.spelt([edit.path])
+        [path] = self._load_options.catalog.spelt([written])
         return any(
             is_within(path, [key]) or is_within(key, [path]) for key in listed_secret(self._load_options.secrets)
         )

@@ -9,10 +9,11 @@ from setpoint.diagnostics.limits import MAX_NESTING, too_deep
 from setpoint.diagnostics.report import Finding
 from setpoint.dialects.hydra.composition import Composition
 from setpoint.dialects.hydra.grammar import Override
-from setpoint.dialects.hydra.references import follow, is_reference, may_be_mapping, reconcile
+from setpoint.dialects.hydra.references import may_be_mapping, reconcile
 from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.dialects.hydra.section_words import is_word_over_section
 from setpoint.engine.decode.decoder import try_decoding
+from setpoint.engine.merge.following import follow, is_reference
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merge.overrides import apply_edit
 from setpoint.engine.navigation import Cursor
@@ -33,7 +34,6 @@ def apply_override(merger: Merger, edit: Override, composition: Composition) -> 
     placed = Edit(edit.action, path, edit.value, edit.at)
     if edit.action == ADD and merger.catalog.root is UNTYPED and not _make_room(merger, placed):
         return
-    _check_against_referred(merger, placed)
     findings = replace_at(merger, placed)
     if edit.action == ADD:
         _spell_as_text(merger, placed)
@@ -42,18 +42,6 @@ def apply_override(merger: Merger, edit: Override, composition: Composition) -> 
         if is_unknown and (group := closest(path[0], composition.repository.subgroups(""), 0.75)):
             finding = finding.replace(help=f"did you mean the group `{group}`?")
         merger.report.add(finding)
-
-
-def _check_against_referred(merger: Merger, edit: Edit) -> None:
-    """A slip such as `Flase` is one too where the bool is a reference away."""
-    current = merger.node_at(edit.path)
-    if not (edit.action != REMOVE and edit.value and isinstance(current, ScalarNode) and is_reference(current)):
-        return
-    _, referred = follow(merger, current, edit.path)
-    if isinstance(referred, ScalarNode):
-        from setpoint.engine.mistakes.typos import Typos
-
-        Typos(merger, edit).check(Cursor(edit.path, referred, merger.catalog.shape_at(edit.path)), edit.value)
 
 
 def _make_room(merger: Merger, edit: Edit) -> bool:

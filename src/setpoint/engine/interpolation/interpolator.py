@@ -246,8 +246,19 @@ class Interpolator:
         if not all(isinstance(piece, str) for piece in part.key.parts):
             return False
         self.reference("".join(part.key.parts), part)  # it is known by now, and this tells its path
-        work = self.computations.get(self.current.inputs.pop())
-        return work is not None and work.is_word
+        return self._holds_word(self.current.inputs.pop())
+
+    def _holds_word(self, path: KeyPath) -> bool:
+        """A lone reference passes a variable's text on, also one to a section around it."""
+        for _ in range(MAX_CHAIN):
+            around = (self.computations.get(path[:end]) for end in range(len(path), 0, -1))
+            work = next(filter(None, around), None)
+            if work is None or work.is_word:
+                return work is not None and work.path == path
+            if [type(part) for part in self._parsed(work.template).parts] != [Reference] or not work.inputs:
+                return False
+            path = work.inputs[-1] + path[len(work.path) :]
+        return False
 
     def text_of(self, value: Any) -> str:
         return str(self.data_of(value))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from setpoint.diagnostics.limits import PastLimit
+from setpoint.engine.navigation import Navigator
 from setpoint.engine.result import Computation
 from setpoint.engine.run_place import FOLDER_VARIABLE, RunPlace
 from setpoint.formats.nodes import KeyPath, Node, dotted
@@ -25,6 +26,9 @@ class Evaluation(Protocol):
     run: RunPlace | None
     chain: list[Computation]
     cache: dict[str, Any]
+
+    @property
+    def navigator(self) -> Navigator: ...
 
     @property
     def current(self) -> Computation:

@@ -9,7 +9,8 @@ from typing import Any
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.forms import given_value, items_of
 from setpoint.engine.merge.context import Merging
-from setpoint.engine.merge.relative_references import leaving_references
+from setpoint.engine.merge.following import may_give_container
+from setpoint.engine.merge.relative_references import leaving_references, one_level_down
 from setpoint.engine.merge.section_files import content_of, names_file, takes_value
 from setpoint.engine.merged import Deferred
 from setpoint.formats.edits import has_config_suffix
@@ -49,6 +50,8 @@ class Addition:
         if is_reference and merger.waits(value) and not items_of(self.form.item):
             # Only the final config tells whether it is one item or several.
             def add_copy(merger: Merging, copy: Node, path: KeyPath) -> Node | None:
+                if self.form and self.form.item is UNTYPED and may_give_container(merger.referred(copy, path)):
+                    self._refuse_computed(merger, path)
                 return self._add(merger, old, copy, path)
 
             return merger.defer(value, Deferred(add_copy, self.at, path, old, takes_any=True))
@@ -66,7 +69,7 @@ class Addition:
         items = self._earlier(merger, old, path, is_list_added=isinstance(added, SequenceNode))
         if items is None or added is None:
             return None
-        for item in added.items if isinstance(added, SequenceNode) else [added]:
+        for item in added.items if isinstance(added, SequenceNode) else [one_level_down(added)]:
             items.append(self.merge_item(merger, item, (*path, str(len(items)))))
         if old is not None:
             merger.overridden.append((path, old))
@@ -83,7 +86,7 @@ class Addition:
         if not items_of(self.form.item):
             return merger.try_open(value, UNTYPED)
         holds_lists = isinstance(value, SequenceNode) and all(isinstance(item, SequenceNode) for item in value.items)
-        return value if holds_lists else SequenceNode([value], *value.position)
+        return value if holds_lists else SequenceNode([one_level_down(value)], *value.position)
 
     def _earlier(self, merger: Merging, old: Node | None, path: KeyPath, *, is_list_added: bool) -> list[Node] | None:
         assert self.form is not None
@@ -107,6 +110,11 @@ class Addition:
             merger.report.error("bad-reference", message, reference, "write the key's full path")
         merger.note_move(path, (*path, "0"))
         return [old]
+
+    def _refuse_computed(self, merger: Merging, path: KeyPath) -> None:
+        message = f"what is added to `{dotted(path)}` is computed, so it may be one item or several"
+        remedy = "put one item in brackets, as in `[${a}]`, or name each, as in `[${a.0}, ${a.1}]`"
+        merger.report.error("bad-reference", message, self.value, remedy)
 
     def _refuse(self, merger: Merging, path: KeyPath, remedy: str) -> None:
         if isinstance(self.at, ScalarNode):

@@ -154,6 +154,17 @@ class Merger(Navigator):
         except TemplateError:
             return False
 
+    def referred(self, node: Node, path: KeyPath) -> Node:
+        """What a lone reference stands for so far. Any other node is itself."""
+        if not is_computed(node):
+            return node
+        original = self.originals.get(node)
+        if original is not None and not is_computed(original):
+            return original
+        from setpoint.engine.merge.following import referred
+
+        return referred(self, node, path)
+
     def defer(self, reference: Node, change: Deferred) -> Node:
         """The reference with one more change. It is a new node, since an alias may have the old one elsewhere."""
         self.notes.uncacheable += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import closest, fold, suggest
@@ -36,7 +37,7 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import as_text, is_computed, is_null, is_switch
+from setpoint.formats.untyped import as_text, is_computed, is_null, is_word, items_in
 from setpoint.schema.codecs.basic import BOOL_WORDS
 from setpoint.schema.queries import is_bool, named_tuple_of
 from setpoint.schema.sections import Call, Section, Variants
@@ -129,9 +130,9 @@ class _Editor:
     def _deferred(self, reference: Node, shape: Shape, rest: KeyPath) -> Node:
         edit = self.edit
 
-        def apply(merger: Merger, copy: Node, path: KeyPath) -> Node | None:
+        def apply(merger: Merger, copied: Node, path: KeyPath) -> Node | None:
             with suppress(_Refused):
-                return self._with(merger).descend(Cursor(path, copy, shape), rest)
+                return self._with(merger).descend(Cursor(path, copied, shape), rest)
             return None
 
         return self.merger.defer(reference, Deferred(apply, edit.at, edit.path, edit.value))
@@ -159,8 +160,10 @@ class _Editor:
         form, key = declared_form(shape, node), rest[0]
         if isinstance(form, Items) and form.names and form.child(key) is None:
             raise self._refuse("unknown-key", f"`{form.name}` has no field `{key}`", suggest(key, form.names, "fields"))
-        index, items = index_in(node, form.spelling_of(key)), list(node.items)
-        if as_index(form.spelling_of(key)) is None and items and self._is_object(items[-1]):
+        is_typed = isinstance(form, Items) and (type(form.item) is Leaf or form.fixed)
+        index, items = index_in(node, form.spelling_of(key)), list(node.items if is_typed else items_in(node))
+        last = (*path, str(len(items) - 1))
+        if as_index(form.spelling_of(key)) is None and items and self._is_object(items[-1], last):
             index, rest = len(items) - 1, ("-1", *rest)  # as in jsonargparse
         if index is None:
             remedy = f"its items are numbered from 0 to {len(items) - 1}" if items else "it is empty"
@@ -292,7 +295,8 @@ class _Editor:
     def _is_target(self, node: MappingNode) -> bool:
         return not self.merger.notes.traits.target_keys.isdisjoint(node.entries)
 
-    def _is_object(self, item: Node) -> bool:
+    def _is_object(self, item: Node, path: KeyPath) -> bool:
+        item = self.merger.referred(item, path)
         return isinstance(item, MappingNode) and self._is_target(item)
 
     def _may_choose(self, key: str, shape: Shape, form: Shape) -> bool:
@@ -308,18 +312,18 @@ class _Editor:
 
     def _arrive(self, place: Cursor) -> Node:
         path, node, shape = place
-        value, current = self.edit.value, self._content(place)
+        value, current = self.edit.value, self._content(place._replace(node=node and self.merger.referred(node, path)))
         assert value is not None
-        if current is not None:
-            current = self.merger.originals.get(current, current)
         if shape is UNTYPED and current is not None:
-            value = self._in_place_of(current, value, path)
+            self._check_in_place_of(current, value, path)
         self.typos.check(Cursor(path, current, shape), value)
         if self.edit.action == APPEND:
             return self._appended(place, value)
         value = self._as_target(value, shape)
         if isinstance(current, SequenceNode) and not is_null(value):
             value = self.merger.try_open(value, ANY_LIST if shape is UNTYPED else shape)
+        if shape is UNTYPED and current is not None:
+            value = self._keeping_text(current, value, path)
         return self.merger.merge(node, value, shape, path)
 
     def _appended(self, place: Cursor, value: Node) -> Node:
@@ -365,17 +369,33 @@ class _Editor:
             return node
         return self.merger.targets.from_flag(node, shape)
 
-    def _in_place_of(self, current: Node, value: Node, path: KeyPath) -> Node:
+    def _check_in_place_of(self, current: Node, value: Node, path: KeyPath) -> None:
         """Without a type, only the value in place tells what a flag means."""
         held = untyped_value(current)
         only_bool = isinstance(held, bool)
         may_be_bool = only_bool or (isinstance(held, str) and held.lower() in BOOL_WORDS)
         self._check_switch(value, path, may_be_bool=may_be_bool, only_bool=only_bool)
-        if isinstance(held, str) and not is_computed(current) and is_switch(value):
-            return as_text(value)
         if self.edit.action == SET and isinstance(value, ScalarNode):
             self._check_keys(current, self.merger.try_open(value, UNTYPED), path)
-        return value
+
+    def _keeping_text(self, old: Node, value: Node, path: KeyPath) -> Node:
+        """Without a type, a switch such as `no` is text where it replaces text, also in a list or a mapping."""
+        merger = self.merger
+        old = merger.try_open(merger.referred(old, path), UNTYPED)
+        if is_word(old):
+            return as_text(value)
+        new = merger.try_open(value, UNTYPED) if isinstance(value, ScalarNode) else value
+        if isinstance(old, SequenceNode) and isinstance(new, SequenceNode) and any(map(is_word, old.items)):
+            items = list(map(as_text, new.items))
+            return value if items == new.items else SequenceNode(items, *new.position)
+        if not (isinstance(old, MappingNode) and isinstance(new, MappingNode)):
+            return value
+        changed = copy(new)
+        changed.entries = {
+            key: self._keeping_text(old.entries[key], node, (*path, key)) if key in old.entries else node
+            for key, node in new.entries.items()
+        }
+        return value if changed.entries == new.entries else changed
 
     def _check_keys(self, current: Node, given: Node, path: KeyPath) -> None:
         """A flag such as `a={b: 1}` may add no more keys than `a.b=1` may."""

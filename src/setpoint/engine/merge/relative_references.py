@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from copy import copy
 
 from setpoint.engine.forms import children_of
-from setpoint.formats.nodes import Node, ScalarNode, TaggedNode
+from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.untyped import is_computed
 
 _START = re.compile(r"(?<!\\)((?:\\\\)*+\$\{\s*+)(\.++)")
@@ -30,3 +31,19 @@ def leaving_references(value: Node) -> list[ScalarNode]:
 def with_starts(text: str, start: Callable[[int], str]) -> str:
     """The text with the dots that begin each reference replaced. `start` is given their number."""
     return _START.sub(lambda match: match[1] + start(len(match[2])), text)
+
+
+def one_level_down(value: Node, depth: int = 0) -> Node:
+    """A value that is written at a list's key, as an item of that list. Its references keep their targets."""
+    if not any(leaves for _, leaves in relative_references(value, depth)):
+        return value
+    moved = copy(value)
+    if isinstance(moved, ScalarNode):
+        moved.text = with_starts(moved.text, lambda dots: "." * (dots + (dots > depth)))
+    elif isinstance(moved, TaggedNode):
+        moved.node = one_level_down(moved.node, depth)
+    elif isinstance(moved, SequenceNode):
+        moved.items = [one_level_down(item, depth + 1) for item in moved.items]
+    elif isinstance(moved, MappingNode):
+        moved.entries = {key: one_level_down(node, depth + 1) for key, node in moved.entries.items()}
+    return moved

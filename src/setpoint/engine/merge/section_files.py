@@ -48,7 +48,8 @@ def names_file(merger: Merging, name: ScalarNode, shape: Shape) -> bool:
     return targeted is None or merger.notes.allow_list.get(name.text, targeted) is None
 
 
-def _holds_settings(shape: Shape) -> bool:
+def _holds_settings(shape: Shape, around: tuple[Shape, ...] = ()) -> bool:
+    """`around` has the lists that the shape is an item of. A recursive alias comes back to one of them."""
     for option in shape.alternatives():
         if isinstance(option, Section) and option.respell is None:
             return True
@@ -56,7 +57,9 @@ def _holds_settings(shape: Shape) -> bool:
             return True
         if (isinstance(option, Unreadable) and option.cls) or (isinstance(option, Named) and option.returns):
             return True
-        if isinstance(option, Items) and _holds_settings(option.item) and not takes_value(option.item, "a.yaml"):
+        if not isinstance(option, Items) or option in around:
+            continue
+        if _holds_settings(option.item, (*around, option)) and not takes_value(option.item, "a.yaml"):
             return True
     return False
 

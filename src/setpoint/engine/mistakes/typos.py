@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from setpoint.diagnostics.hints import closest, fold, shortened
+from setpoint.diagnostics.hints import closest, is_misspelling, shortened
 from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.forms import untyped_value
-from setpoint.engine.navigation import Cursor, Navigator
+from setpoint.engine.merge.merger import Merger
+from setpoint.engine.navigation import Cursor
 from setpoint.formats.edits import APPEND, SET, Edit
 from setpoint.formats.nodes import (
     QUOTED,
@@ -33,7 +34,7 @@ _MEANINGFUL_LETTERS = "kmbgeol"  # a unit, an exponent, or a digit's look-alike:
 class Typos:
     """Compares what one flag or variable gives with what is in its place."""
 
-    def __init__(self, navigator: Navigator, edit: Edit) -> None:
+    def __init__(self, navigator: Merger, edit: Edit) -> None:
         self.navigator = navigator
         self.edit = edit
 
@@ -51,7 +52,7 @@ class Typos:
             return  # its type reports what is wrong with it
         if list(shape.alternatives()) == [UNTYPED]:
             shape = UNTYPED  # `Any` under a marker
-        below = old and navigator.try_open(old, shape)
+        below = old and navigator.try_open(navigator.referred(old, path), shape)
         if isinstance(new, ScalarNode) and _is_bare_text(new) and self._check_brackets(below, new, shape, path):
             return
         if below is None or self.edit.action == APPEND:
@@ -209,24 +210,3 @@ def _is_bare_text(node: ScalarNode) -> bool:
     """A dialect's grammar may give `key=` as a quoted text."""
     is_deliberate = (node.style == QUOTED and node.text) or is_quoted(node.text) or is_computed(node)
     return not is_deliberate and isinstance(read_untyped(node), str)
-
-
-def is_misspelling(new: str, known: str) -> bool:
-    """Whether two keys differ by one typo.
-
-    The keys of a dict often form a family, such as `top1` and `top5`, `q_proj` and `k_proj`, or `iou` and `giou`. So
-    a digit, a short word and a word's first letter never count as one.
-    """
-    if abs(len(new) - len(known)) > 1:
-        return False
-    if len(new) > 2 and fold(new).replace("_", "") == fold(known).replace("_", ""):
-        return re.findall(r"\d+", new) == re.findall(r"\d+", known)
-    ours, theirs = (re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+|\d+|.", key) for key in (new, known))
-    different = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
-    if len(ours) != len(theirs) or len(different) != 1 or not "".join(different[0]).isalpha():
-        return False
-    short, long = sorted(different[0], key=len)
-    at = next((index for index, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
-    if len(long) >= 4 and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]:
-        return True
-    return len(long) >= 5 and at > 0 and short[at + (len(short) == len(long)) :] == long[at + 1 :]

@@ -31,13 +31,37 @@ class EarlierUses:
     def __init__(self, overrides: Iterable[VariableOverride]) -> None:
         self._old = {override.path: plain(override.old) for override in overrides}
         self.sites: dict[KeyPath, set[Site]] = {path: set() for path in self._old}
+        self._lacking: list[tuple[KeyPath, Site, Any]] = []
 
     def __call__(self, name: str, value: Any, at: Span) -> Any:
         for path, old in self._old.items():
-            seen = _part(value, path[1:]) if path[0] == name else ABSENT
-            if seen is not ABSENT and plain(seen) != old:
+            if path[0] != name:
+                continue
+            seen = _part(value, path[1:])
+            if seen is ABSENT:
+                self._lacking.append((path, _site(at), value))
+            elif plain(seen) != old:
                 self.sites[path].add(_site(at))
         return value
+
+    def filled_later(self, path: KeyPath) -> dict[Site, Any]:
+        """The uses of a dict or a list that got this part only afterwards, each with what it has come to hold."""
+        lacking = ((site, value) for lacked, site, value in self._lacking if lacked == path)
+        return {site: value for site, value in lacking if _part(value, path[1:]) is not ABSENT}
+
+
+class Foresight:
+    """Gives some uses their variable as later lines leave it, and with the override's value."""
+
+    def __init__(self, override: VariableOverride, filled: dict[Site, Any]) -> None:
+        self._override = override
+        self._filled = filled
+
+    def __call__(self, name: str, value: Any, at: Span) -> Any:
+        path, _, new = self._override
+        if name != path[0] or _site(at) not in self._filled:
+            return value
+        return _with_part(copied(self._filled[_site(at)], at), path[1:], new, at)
 
 
 class Substitution:

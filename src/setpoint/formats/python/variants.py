@@ -8,7 +8,7 @@ from typing import NamedTuple
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.python.reader import PythonConfig, PythonReader
-from setpoint.formats.python.uses import EarlierUses, Site, Substitution, VariableOverride
+from setpoint.formats.python.uses import EarlierUses, Foresight, Site, Substitution, VariableOverride
 
 
 class ChangedUse(NamedTuple):
@@ -31,7 +31,7 @@ class Variant:
         self._applied: list[VariableOverride] = []
         earlier_uses = EarlierUses(overrides)
         self._evaluated: Node = reader.reread(config, earlier_uses).root
-        self._earlier = earlier_uses.sites
+        self._earlier, self._filled_later = earlier_uses.sites, earlier_uses.filled_later
         self.root: Node = config.root
 
     def apply(self, overrides: Sequence[VariableOverride]) -> None:
@@ -46,6 +46,22 @@ class Variant:
 
     def unreached_uses(self, override: VariableOverride) -> list[ChangedUse]:
         """The keys of other variables that it would change too, if it were applied and its earlier uses counted."""
+        uses = {use.path: use for use in (*self._changed_aliases(override), *self._changed_earlier_uses(override))}
+        return [use for use in uses.values() if use.path[0] != override.path[0] and use.old]
+
+    def _changed_aliases(self, override: VariableOverride) -> list[ChangedUse]:
+        """After `b = dict(x=a)`, the line `a["j"] = 2` also sets `b.x.j`."""
+        filled = self._filled_later(override.path)
+        if not filled:
+            return []
+        try:
+            before = self._reader.reread(self._config, Foresight(override._replace(new=override.old), filled)).root
+            after = self._reader.reread(self._config, Foresight(override, filled)).root
+        except Fatal:  # the use needed the part to be absent
+            return []
+        return list(changed_uses(self._config.root, _grafted(self._config.root, before, after)))
+
+    def _changed_earlier_uses(self, override: VariableOverride) -> list[ChangedUse]:
         path = override.path
         others = [applied for applied in self._applied if applied.path != path]
         if len(others) < len(self._applied) and not self._earlier[path]:
@@ -55,7 +71,7 @@ class Variant:
         except Fatal:  # the name stood for another kind of value there
             return []
         changes = changed_uses(self._config.root, _grafted(self._config.root, self._evaluated, evaluated))
-        return [use for use in changes if use.path[0] != path[0] and use.old and use.new]
+        return [use for use in changes if use.new]
 
     def _advance(self, before: Node, overrides: list[VariableOverride]) -> None:
         self._applied += overrides
