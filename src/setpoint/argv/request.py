@@ -42,6 +42,7 @@ class Request:
         self.run_folder: str | None = None  # and `--run-folder`
         self.saved: Node | None = None  # that run's config, once it is read
         self.saved_words: list[str] = []  # the words that its attempts were launched with
+        self.saved_presets: list[str] = []  # given again, these only fill what that config has left out
 
     @property
     def all_layers(self) -> list[str | Node]:
@@ -66,7 +67,7 @@ class Request:
             self.defaults + other.defaults,
         )
         both.own_layers = self.own_layers + other.own_layers
-        both.saved, both.saved_words = self.saved, self.saved_words
+        both.saved, both.saved_words, both.saved_presets = self.saved, self.saved_words, self.saved_presets
         both.dialect_flags = self.dialect_flags | other.dialect_flags
         both.places = self.places | other.places
         return both

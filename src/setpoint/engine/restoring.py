@@ -175,8 +175,8 @@ class _Restorer:
                     yield node
 
     def _objects(self) -> Iterator[tuple[KeyPath, Node]]:
-        options = self._merged.options
-        for name in reversed(self._merged.request.layers):
+        options, request = self._merged.options, self._merged.request
+        for name in reversed([*request.saved_presets, *request.layers]):
             if isinstance(name, str) and name in options.presets:
                 yield (), ValueNode(options.presets[name], Span(Source(f"preset {name}")))
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import abc, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from setpoint.formats.nodes import KeyPath
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, ValueNode
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.defaults import is_rewritten
@@ -16,7 +16,7 @@ from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_va
 from setpoint.schema.queries import Traits
 from setpoint.schema.readers.joined_sections import passed_value
 from setpoint.schema.sections import Draft, Section
-from setpoint.schema.shapes import OMITTED, UNTYPED
+from setpoint.schema.shapes import FAILED, OMITTED, UNTYPED
 from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.trees import spell
 
@@ -76,20 +76,44 @@ class _Comparison:
         elif isinstance(left, Tagged) and left.tag == right.tag:
             yield from self.compare(left.value, right.value, keys)
         elif (ours := self._members(left)) is not None:
-            theirs, section = self._members(right) or {}, self._section(left)
-            if self.construct and section and section.parts:
-                ours, theirs = (_as_passed(values, section) for values in (ours, theirs))
-            inline = section.inline.name if section and section.inline else None
-            for key in ours | theirs:
-                inner = keys if inline and key == inline else (*keys, key)
-                yield from self.compare(ours.get(key, OMITTED), theirs.get(key, OMITTED), inner)
+            inside = self._compare_members(ours, self._members(right) or {}, self._section(left), keys)
             if isinstance(left, Draft):
+                yield from self._lasting(inside, left, right, keys)
                 yield from self._unset_fields(left, right, keys)
+            else:
+                yield from inside
         elif isinstance(left, list | tuple | deque) and len(left) == len(right):
             for index, (one, other) in enumerate(zip(left, right, strict=True)):
                 yield from self.compare(one, other, (*keys, index))
         elif not _same_value(left, right):
             yield Mismatch(keys, left, right)
+
+    def _compare_members(
+        self, ours: dict[Any, Any], theirs: dict[Any, Any], section: Section | None, keys: Keys
+    ) -> Iterator[Mismatch]:
+        if self.construct and section and section.parts:
+            ours, theirs = (_as_passed(values, section) for values in (ours, theirs))
+        inline = section.inline.name if section and section.inline else None
+        for key in ours | theirs:
+            inner = keys if inline and key == inline else (*keys, key)
+            yield from self.compare(ours.get(key, OMITTED), theirs.get(key, OMITTED), inner)
+
+    def _lasting(self, inside: Iterator[Mismatch], left: Draft, right: Draft, keys: Keys) -> Iterable[Mismatch]:
+        """A changed instance has values that its class has made, as a set of a list. The class may make them again."""
+        if self.construct is None or left.section.is_function:
+            return inside
+        found = list(inside)
+        inherited = [each for each in found if _is_inherited(left.node, each.path[len(keys) :])]
+        if not inherited:
+            return found
+        built = self.construct(left), self.construct(right)
+        if any(side is FAILED for side in built):
+            return found
+        pairs = zip(*built, strict=True) if left.section.parts else [built]
+        differing = {each.keys[: len(keys) + 1] for one, other in pairs for each in self.compare(one, other, keys)}
+        mended = {each.keys for each in inherited if each.keys[: len(keys) + 1] not in differing}
+        lasting = [each for each in found if each.keys not in mended]
+        return found if differing and not lasting else lasting  # the class may have put the difference elsewhere
 
     def _kind(self, value: Any) -> object:
         kind = type(value)
@@ -138,6 +162,17 @@ class _Comparison:
 def unstored_fields(section: Section) -> list[str]:
     """Those that an instance does not keep, such as an `InitVar`."""
     return [name for name, field in section.fields.items() if not field.stored]
+
+
+def _is_inherited(section: MappingNode, path: KeyPath) -> bool:
+    """Whether the section has this value from an instance. A section inside it answers for its own values."""
+    node: Node | None = section
+    for key in path:
+        if isinstance(node, MappingNode) and (node is section or node.form is None):
+            node = node.entries.get(key)
+        elif isinstance(node, SequenceNode):
+            node = {str(index): item for index, item in enumerate(node.items)}.get(key)
+    return isinstance(node, ValueNode) and node.trusted
 
 
 def _as_passed(values: dict[str, Any], joined: Section) -> dict[str, Any]:

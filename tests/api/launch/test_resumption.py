@@ -35,7 +35,8 @@ class Train:
     device: str = f"cuda:{os.environ.get('SLURM_PROCID', 0)}"
     master_addr: str = os.environ.get("MASTER_ADDR", "")
 
-presets = {"odd": {"extra": {"object": Odd()}}}
+presets = {"odd": {"extra": {"object": Odd()}}, "fast": {"lr": 1.0}}
+presets["whole"] = Train(lr=2.0, activation=lambda: 1, login="open-sesame", extra={"object": Odd(), "old": 1})
 cfg = setpoint.cli(Train, run_dir="runs", presets=presets, resolvers={"fresh": lambda: uuid.uuid4().hex})
 print(json.dumps(vars(cfg), default=lambda value: getattr(value, "__name__", type(value).__name__)))
 """
@@ -142,6 +143,20 @@ def test_what_could_not_be_stored_must_be_given_again(launch, word, refusal):
     assert refusal in python("train.py", "--resume-run", runs()[0], status=2).stderr
     assert snapshot() == before
     assert launch(word, "--resume-run", runs()[0]) == first
+
+
+def test_a_preset_that_is_given_again_only_fills_what_is_left_out(launch):
+    first = launch("whole", "lr=5", "~extra.old")
+    assert (first["lr"], first["login"], first["extra"]) == (5, "open-sesame", {"object": "Odd"})
+    assert launch("whole", "--resume-run", runs()[0]) == first
+    assert launch("whole", "--resume-run", runs()[0], "data=large") == first | {"data": "large"}
+
+
+def test_a_preset_lies_on_top_if_it_is_new_or_follows_a_file(launch, write):
+    write("base.yaml", "lr: 3")
+    launch("--data", "fast", "lr=5")
+    assert launch("fast", "--resume-run", runs()[0])["lr"] == 1
+    assert launch("base.yaml", "fast", "--resume-run", runs()[0])["lr"] == 1
 
 
 @pytest.mark.parametrize("word", ["checkpoint=not/yet.pt", "data=sets"])

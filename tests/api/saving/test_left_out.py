@@ -152,6 +152,33 @@ def test_a_class_that_no_name_finds(name, key):
     assert setpoint.load(Train, name, default=given) == run.value
 
 
+@dataclass
+class Stage:
+    optim: Optim = field(default_factory=Optim)
+    fallback: Optim = field(default_factory=Optim)
+
+
+@dataclass
+class Momentum(Optim):
+    beta: float = 0.9
+
+
+@dataclass
+class Staged:
+    stage: Stage | dict[str, Stage]
+
+
+@pytest.mark.parametrize("stage", [Stage(Momentum()), {"first": Stage(Momentum())}])
+def test_a_subclass_inside_a_member_of_a_union(name, stage):
+    assert not saved(setpoint.load(Resolved[Staged], default=Staged(stage)), name)
+    assert setpoint.load(Staged, name) == Staged(stage)
+
+
+def test_only_the_classes_that_a_union_needs_are_named():
+    stage = yaml.safe_load(setpoint.dump(Staged(Stage(Momentum()))))["stage"]
+    assert (stage["optim"]["_target_"], stage["fallback"]) == (f"{__name__}.Momentum", {"lr": 0.1})
+
+
 # Values that no file can hold
 
 
@@ -303,6 +330,49 @@ def test_what_an_instances_class_derives_again_is_no_loss(name):
     setpoint.save(Derived(steps=3), name)
     again = setpoint.load(Derived, name)
     assert (again.size, again.steps, again.hook(2), again.report_to) == (24, 3, 576, [None])
+
+
+@dataclass
+class Devices:
+    split: bool = False
+
+
+@dataclass
+class Adapter:
+    rank: int = 8
+    modules: list[str] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    devices: dict | str | None = None
+    extra: Any = None
+
+    def __post_init__(self):
+        self.modules = set(self.modules)
+        self.groups = {key: set(group) for key, group in self.groups.items()}
+        if not isinstance(self.devices, Devices):
+            self.devices = Devices(**self.devices or {})
+
+
+def adapter(rank=8, group="k", extra=None):
+    return Adapter(rank, ["q", "v"], {"a": ["q"], "b": [group]}, {"split": True}, extra)
+
+
+def changed_adapter(start, by):
+    given = {"default": start} if by == "default" else {"presets": {"p": start}}
+    with warnings.catch_warnings(action="ignore"):  # of the types that the class has given its fields
+        return setpoint.load(Resolved[Adapter], *given.get("presets", ()), overrides=["rank=16", "groups.b=o"], **given)
+
+
+@pytest.mark.parametrize("by", ["default", "preset"])
+def test_what_the_class_of_a_changed_instance_makes_again_is_no_loss(name, by):
+    assert not saved(changed_adapter(adapter(), by), name)
+    assert setpoint.load(Adapter, name) == adapter(16, "o")
+
+
+def test_only_what_the_class_of_a_changed_instance_does_not_make_again_is_marked(name):
+    assert saved(changed_adapter(adapter(extra=(1, 2)), "preset"), name)
+    assert refusal(Adapter, name) == [
+        "`extra` could not be saved: `[1, 2]` is of type `tuple`, but would load back as `list`"
+    ]
 
 
 # Secrets

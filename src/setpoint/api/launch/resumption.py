@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 
 from setpoint.api.saving.plain_data import json_safe
 from setpoint.api.saving.snapshots import Snapshot
@@ -72,16 +73,27 @@ class Resumption:
             own = loader.options.rules.hidden_keys
             request.layers = []
             request.edits = [e for e in given.edits if e.action == OFFER or e.path[0].partition("/")[0] in own]
+        else:
+            request.saved_presets = self._repeated_presets(loader, given)
+            request.layers = given.layers[len(request.saved_presets) :]
         self.saved = self._with_names(loader, request)
         request.saved = self._without_placed()
         if not is_first_rank():
             self.saved = request.saved
-        request.edits = [*self._carried(loader, given, repeats=repeats), *self._unrepeated(loader, request)]
+        carried = self._carried(loader, given, repeats=repeats, has_presets=bool(request.saved_presets))
+        request.edits = [*carried, *self._unrepeated(loader, request)]
         return request
 
     def _words(self) -> list[str]:
         commands = (launch.get("command") for launch in self.launches)
         return [str(word) for command in commands if isinstance(command, list) for word in command]
+
+    def _repeated_presets(self, loader: Loader, given: Request) -> list[str]:
+        """Those that the run has had. One that follows another layer must still win over that, so it does not count."""
+        presets = loader.options.presets
+        leading = list(map(str, takewhile(lambda layer: layer in presets, given.layers)))
+        earlier = [*given.own_layers, *loader.parse(self._words()).layers] if leading else []
+        return list(takewhile(lambda name: name in earlier, leading))
 
     def _with_names(self, loader: Loader, request: Request) -> Node:
         """A function or a class that was left to its default is named, if the default has changed."""
@@ -106,10 +118,10 @@ class Resumption:
                 saved = _replaced(saved, split_key(key) or (key,), node)
         return saved
 
-    def _carried(self, loader: Loader, given: Request, *, repeats: bool) -> Iterator[Edit]:
+    def _carried(self, loader: Loader, given: Request, *, repeats: bool, has_presets: bool) -> Iterator[Edit]:
         """What only the launch's own files and words can give. The saved config takes the place of a Hydra tree."""
         inputs = self.inputs
-        others = _paths([*inputs.unnamed, *self._by_rank]) if repeats else []
+        others = _paths([*inputs.unnamed, *self._by_rank]) if repeats or has_presets else []
         marks = [mark for mark in marks_in(self.saved) if mark.cause] if repeats else []
         if not (inputs.secrets or others or marks) and inputs.attempt:
             return

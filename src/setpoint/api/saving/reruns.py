@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.dialect import Dialect
+from setpoint.engine.left_out import written_node
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Decoded, Result
@@ -73,14 +74,20 @@ def lost_classes(result: Result, defaults: Node | None = None) -> LostClasses:
         layer = ValueNode(data, Span(Source("the data")))
         rerun = read_back(result, layers=[layer], allow_targets=target_names(data), defaults=defaults)
         found.encode(rerun.draft, catalog.root)
-        kept = {path for path, section in found.sections.items() if _is_same(section, wanted.sections.get(path))}
-        lost = wanted.sections.keys() - kept - hopeless
+        # A union does not decode while a class inside it is unnamed, but its mapping may know its own class.
+        sections = {path: found.sections.get(path) or _merged_as(rerun, path) for path in wanted.sections}
+        lost = {path for path, section in wanted.sections.items() if not _is_same(section, sections[path])} - hopeless
         if not lost:
             return LostClasses(named, hopeless)
         depth = min(map(len, lost))
         outermost = {path for path in lost if len(path) == depth}
         hopeless |= outermost & named
         named = (named | outermost) - hopeless
+
+
+def _merged_as(rerun: Result, path: KeyPath) -> Section | None:
+    form = getattr(written_node(rerun.merged.root, path), "form", None)
+    return form if isinstance(form, Section) else None
 
 
 def _is_same(section: Section, other: Section | None) -> bool:
