@@ -103,6 +103,20 @@ class Navigator:
     def find(self, path: KeyPath) -> Cursor | None:
         return self.locate(self.top, path)
 
+    def usual_path(self, keys: KeyPath) -> KeyPath:
+        """A key as the tree has it, where a reference spells it as another tool's file does: `model.init_args.lr`."""
+        if not self.notes.traits.target_keys:
+            return keys
+        place: Cursor | None = self.top
+        passed: KeyPath = ()
+        while keys and place:
+            if mapping := self.mapping(place.node, place.shape):
+                place = place._replace(shape=self.targets.shape_of_argument(mapping, place.shape))
+                keys = self.targets.flag_path(mapping, place.shape, keys)
+            place = self.child(place, keys[0])
+            passed, keys = (*passed, keys[0]), keys[1:]
+        return passed + keys
+
     def node_at(self, path: KeyPath) -> Node | None:
         """What gives a key its value, which may be a default."""
         return self.node_below(self.top, path)
@@ -354,7 +368,13 @@ class Navigator:
         return opened if isinstance(opened, MappingNode) else None
 
     def for_change(self, node: Node | None, shape: Shape, path: KeyPath) -> Node | None:
-        """An instance whose class runs code, as a mapping to change. `with_arguments` and the last stage finish it."""
+        """A factory among a target's arguments, or an instance whose class runs code, as a mapping to change.
+
+        `with_arguments` and the last stage finish the instance.
+        """
+        may_be_factory = self.notes.traits.target_keys and isinstance(node, ScalarNode | ValueNode)
+        if node and may_be_factory and self.catalog.shape_at(path) is UNTYPED:
+            node = self.targets.as_partial(node, shape)
         if type(node) is not ValueNode or not (is_section_class(type(node.value)) and runs_code(type(node.value))):
             return node
         from setpoint.engine.instances.arguments import opened_instance

@@ -2,8 +2,11 @@
 
 import itertools
 import warnings
+from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
 import pytest
 import yaml
@@ -160,3 +163,99 @@ def test_a_missing_file_is_one_mistake(write, text):
 def test_an_argument_of_the_last_item_is_checked_and_needs_an_item():
     assert "did you mean `every`" in report(fit, overrides=["loop.hooks+=Saver", "loop.hooks.evry=2"])
     assert "it is empty" in report(fit, overrides=["loop.hooks=[]", "loop.hooks.every=2"])
+
+
+class Rule(Hook):
+    def __init__(self, values: list, rate: float = 1.0):
+        self.rate = rate
+
+
+class Fast(Rule): ...
+
+
+class Model(Hook):
+    def __init__(
+        self,
+        size: int = 1,
+        options: dict | None = None,
+        loose: Any = None,
+        first: Hook | str | None = None,
+        second: str | Saver = "auto",
+        rule: Callable[[list], Rule] = Rule,
+        **kwargs,
+    ):
+        vars(self).update(size=size, options=options, loose=loose, first=first, second=second, rule=rule([]))
+        self.rest = dict(kwargs)
+
+
+MODEL = """
+hook:
+  class_path: Model
+  init_args: {options: {a: 1, b: 2}, loose: {a: 1, b: 2}}
+  dict_kwargs: {more: {a: 1, b: 2}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("layers", "expected"),
+    [
+        (['--hook.init_args.options={"a": 3}'], "'options': {'a': 3}"),
+        (['--hook.options={"c": 3}'], "'options': {'c': 3}"),
+        (["--hook.options={}"], "'options': {}"),
+        (['--hook.loose={"c": 3}'], "'loose': {'c': 3}"),
+        (['--hook.dict_kwargs.more={"a": 3}'], "'more': {'a': 3}"),
+        (["--hook.init_args.options.name=x"], "'options': {'a': 1, 'b': 2, 'name': 'x'}"),
+        (['--hook.init_args={"options": {"c": 3}}'], "'options': {'c': 3}"),
+        (["{options: {a: 3}}"], "'options': {'a': 3}"),
+        (["{init_args: {loose: {a: 3}}}"], "'loose': {'a': 3}"),
+        (["{dict_kwargs: {more: {a: 3}}}"], "'more': {'a': 3}"),
+        (["--hook.first=Timer", "--hook.first.every=3"], "'first': Timer({'every': 3"),
+        ([f"--hook.first={__name__}.Timer"], "'first': Timer("),
+        (["{init_args: {first: Timer}}"], "'first': Timer("),
+        (["--hook.first=Timer", "--hook.first=Other"], "'first': 'Other'"),
+        (["--hook.second=Saver"], "'second': 'Saver'"),
+        (["--hook.rule=Fast"], "Fast({'rate': 1.0})"),
+        (["--hook.rule=Fast", "--hook.rule.rate=0.5"], "Fast({'rate': 0.5})"),
+        ([f"--hook.rule={__name__}.Fast", "--hook.init_args.rule.init_args.rate=0.5"], "Fast({'rate': 0.5})"),
+        (["--hook.rule.rate=0.5"], "Rule({'rate': 0.5})"),
+        (["--hook.rule.rate=0.5", "--hook.rule=Fast"], "Fast({'rate': 0.5})"),
+        (["{init_args: {rule: {init_args: {rate: 0.5}}}}"], "Rule({'rate': 0.5})"),
+        (["{init_args: {rule: Fast}}", "{init_args: {rule: {init_args: {rate: 0.5}}}}"], "Fast({'rate': 0.5})"),
+    ],
+)
+def test_dicts_names_and_factories_as_arguments(write, layers, expected):
+    words = [f"--config={write('model.yaml', MODEL)}"]
+    for index, layer in enumerate(layers):
+        words.append(layer if layer.startswith("--") else f"--config={write(f'{index}.yaml', f'hook: {layer}')}")
+    assert expected in ours(words)
+    setpoint.save(setpoint.load(Run, overrides=words), "saved.yaml")
+    assert repr((Loop(), setpoint.load(Run, "saved.yaml").hook.build())) == ours(words) == theirs(words)
+
+
+@dataclass
+class Run:
+    hook: Target[Hook]
+
+
+def test_a_target_in_the_usual_spelling_merges_its_dicts_and_keeps_its_text(write):
+    file = write("a.yaml", "hook: {_target_: Model, options: {a: 1, b: 2}, first: Timer}")
+    assert "'options': {'a': 3, 'b': 2}, 'loose': None, 'first': 'Timer'" in ours([file, "hook.options={a: 3}"])
+    assert "'options': {'a': 3}" in ours([file, "hook.init_args.options={a: 3}"])
+
+
+class Locked(Hook):
+    def __init__(self, keys: Annotated[dict[str, int] | None, setpoint.Secret] = None): ...
+
+
+def test_a_secret_dict_that_replaces_another_stays_masked(write):
+    file = write("a.yaml", "hook: {class_path: Locked, init_args: {keys: {a: 1}}}")
+    assert "hunter22" not in report(fit, file, overrides=["hook.keys={b: hunter22}"])
+
+
+def test_a_quoted_name_is_text():
+    assert "'first': 'Timer'" in ours(["hook=Model", "hook.first='Timer'"])
+
+
+def test_a_factory_and_its_arguments_are_checked():
+    assert "did you mean `rate`" in report(fit, overrides=["hook=Model", "hook.rule.rat=2"])
+    assert codes(fit, overrides=["hook=Model", "hook.rule=os.getcwd", "hook.rule.rate=2"]) == ["forbidden-target"]

@@ -76,6 +76,26 @@ def test_a_later_file_may_give_only_the_arguments(write):
     assert loaded(write, "model: {layer: {class_path: Deep}}", "later.yaml").model.build().layer.width == 4
 
 
+@pytest.mark.parametrize(
+    ("head", "group"), [("class_path", "init_args"), ("class_path", "dict_kwargs"), ("target", "params")]
+)
+def test_a_reference_and_explain_take_the_files_spelling(write, capsys, head, group):
+    key = f"model.{group}.layer.{group}.width"
+    text = f"""
+model: {{{head}: HERE.Net, {group}: {{raw: {{a: 1}}, layer: {{{head}: HERE.Layer, {group}: {{width: 2}}}}}}}}
+notes: {{width: "${{{key}}}", copy: "${{model.{group}.raw}}"}}
+"""
+    assert loaded(write, text, "model.layer.width=5", "+notes.copy.b=2").notes == {"width": 5, "copy": {"a": 1, "b": 2}}
+    with pytest.raises(SystemExit, match="0"):
+        setpoint.cli(Train, ["run.yaml", "--explain", key])
+    assert "model.layer.width = 2" in capsys.readouterr().out
+
+
+def test_a_reference_to_all_the_arguments_is_not_the_target(write):
+    with pytest.raises(setpoint.ConfigError, match="bad-reference"):
+        loaded(write, "model: {class_path: HERE.Net, init_args: {raw: 1}}\nnotes: {a: '${model.init_args}'}")
+
+
 def built(name, **arguments):
     return setpoint.build({"_target_": f"{__name__}.{name}", **arguments}, allow_targets=[__name__])
 

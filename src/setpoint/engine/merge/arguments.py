@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode
+from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Call, Section
 from setpoint.schema.shapes import UNTYPED, Either, Leaf, Shape, Targeted
 
@@ -58,6 +59,14 @@ def offered_type(shape: Shape, key: str) -> Shape:
     if len(found) > 1:
         return Either(found)
     return found[0] if found else UNTYPED
+
+
+def default_factory(navigator: Navigator, known: Shape, key: str, path: KeyPath) -> Node | None:
+    """A parameter's default, if that is a class. A layer may give only the arguments for it."""
+    fields = [field for section in sections_of(known) for field in section.matches(key)]
+    if len(fields) != 1 or not isinstance(fields[0].default, type):
+        return None
+    return navigator.default(fields[0], (*path, key))
 
 
 def further_type(shape: Shape, declared: Shape, node: Node) -> Shape | None:

@@ -22,6 +22,7 @@ from setpoint.engine.forms import (
 from setpoint.engine.merge.arguments import (
     changes_target,
     chosen_call,
+    default_factory,
     further_type,
     known_form,
     offered_type,
@@ -211,6 +212,7 @@ class Merger(Navigator):
         if type(shape) is Targeted or (traits.target_keys and targeted_of(shape)):
             new = self.targets.from_other_tools(old, new, shape)
         elif declared and traits.target_keys:
+            old = old and self.targets.for_arguments(old, new, declared)
             new = self.targets.from_other_tools(old, new, declared)
 
         if old is None and type(new) is MappingNode and not declared and _is_final(new, shape):
@@ -371,6 +373,8 @@ class Merger(Navigator):
             elif not _sets_nothing(node, inner):
                 if previous is None and field and self._meets_default(node, inner):
                     previous = self.default(field, (*path, key))
+                elif previous is None and declared:
+                    previous = default_factory(self, known, key, path)
                 entries[key] = self.merge(previous, node, inner, (*path, key), declared)
             elif previous is None and isinstance(form, Keyed):  # in a dict, the key itself is a setting
                 entries[key] = self.merge(None, MappingNode({}, {}, *node.position), inner, (*path, key))

@@ -2,7 +2,7 @@
 
 | Spelling | Is a target where |
 |---|---|
-| `pkg.Adam`, the name alone | a `Target` is declared, or a parameter's type is a class that takes no text |
+| `pkg.Adam`, the name alone | a `Target` is declared, or a parameter's type has a class before any that takes text |
 | `!Adam {lr: 1}` | a registry is declared |
 | `class_path` with `init_args`, and `target` with `params` | a `Target` is declared, or a parameter's type is a class |
 | a mapping with `_target_` or `_component_` | a `Target` is declared, or it is among a target's arguments |
@@ -16,9 +16,12 @@ from typing import Protocol
 from setpoint.diagnostics.report import Report
 from setpoint.engine.forms import given_value, items_of, targeted_of
 from setpoint.engine.merge.section_files import takes_value
+from setpoint.engine.merged import Notes
+from setpoint.engine.options import LoadOptions
+from setpoint.engine.targets.factories import as_partial, partial_switch, product_of
 from setpoint.formats.composer import report_repeat
 from setpoint.formats.edits import has_config_suffix
-from setpoint.formats.nodes import PLAIN, QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.queries import declared_class
 from setpoint.schema.sections import Call, Section
@@ -45,6 +48,8 @@ _ALSO_BUILT = ("torch.device", "bytes", "bytearray")  # text gives these, and so
 
 
 class Opener(Protocol):
+    options: LoadOptions
+    notes: Notes
     report: Report
 
     def try_open(self, node: Node, shape: Shape) -> Node: ...
@@ -148,19 +153,38 @@ class TargetSpellings:
         return opened if isinstance(opened, MappingNode) else node  # arguments for the target that is in its place
 
     def flag_path(self, target: MappingNode, shape: Shape, keys: KeyPath) -> KeyPath:
-        """The usual keys for those that a flag names inside a target: `model.init_args.lr` is `model.lr`."""
+        """The usual keys for those of a flag or a reference inside a target: `model.init_args.lr` is `model.lr`."""
         if keys == (_CLASS_PATH,) and _CLASS_PATH not in target.entries and _expected_target(shape):
             form = self._opener.form(shape, target)
             is_parameter = isinstance(form, Section) and _CLASS_PATH in form.fields
             return keys if is_parameter else (CLASS_KEY,)
-        if len(keys) > 1 and self._is_group_key(target, keys[0], shape):
+        if len(keys) > 1 and self.is_group_key(target, keys[0], shape):
             return keys[1:]
         return keys
+
+    def flag_value(self, target: MappingNode, shape: Shape, keys: KeyPath, value: Node) -> Node:
+        """The value of a flag that names these keys inside a target. A dict may replace the earlier one."""
+        name, *deeper = usual = self.flag_path(target, shape, keys)
+        is_grouped = usual != keys and keys[0] in ARGUMENT_GROUPS[_CLASS_PATH]
+        if deeper or not (is_grouped or _spelling_of_head(target) == _CLASS_PATH):
+            return value
+        parameter = self._opener.form(shape, target).shape_of(name)
+        opened = self._opener.try_open(value, parameter)
+        return _replacing(opened) if _is_dict(opened, parameter, target.entries.get(name)) else value
+
+    as_partial = staticmethod(as_partial)
+
+    def for_arguments(self, old: Node, new: Node, shape: Shape) -> Node:
+        """What `new` merges over. If it has only arguments, they are for the factory that `old` names."""
+        opened = self._opener.try_open(new, UNTYPED)
+        if not isinstance(opened, MappingNode) or has_target_key(opened) or _head_key(opened, None):
+            return old
+        return as_partial(old, shape)
 
     def from_other_tools(self, old: Node | None, new: Node, shape: Shape) -> Node:
         """`new`, with each `class_path` and each `target` in it rewritten. `old` is what it will merge over."""
         opened = self._opener.try_open(new, UNTYPED) if isinstance(new, ScalarNode) else new
-        if isinstance(opened, ScalarNode) and _names_class(opened, shape):
+        if isinstance(opened, ScalarNode) and (_names_class(opened, shape) or self._swaps_class(old, opened, shape)):
             return MappingNode({CLASS_KEY: opened}, {}, *opened.position)
         items = items_of(shape)
         if isinstance(opened, SequenceNode) and items:
@@ -171,20 +195,47 @@ class TargetSpellings:
             return new
 
         below = self._earlier_target(old, targeted)
-        mapping = self._flattened(below, opened, targeted, is_factory=_is_factory(shape))
+        mapping = self._flattened(below, opened, targeted, is_factory=product_of(shape) is not None)
         earlier = below.entries if below else {}
         call = self._call(targeted, mapping.entries.get(CLASS_KEY) or earlier.get(CLASS_KEY))
-        parameters = call.fields if call else {}
         entries = dict(mapping.entries)
-        has_init_args = mapping is not opened and "init_args" in opened.entries
+        is_grouped = mapping is not opened and not opened.entries.keys().isdisjoint(ARGUMENT_GROUPS[_CLASS_PATH])
+        replaces_dicts = is_grouped or _spelling_of_head(mapping if has_target_key(mapping) else below) == _CLASS_PATH
         for key, child in mapping.entries.items():
-            if key in parameters and type(child) is not ScalarNode:
-                entries[key] = self.from_other_tools(earlier.get(key), child, parameters[key].shape)
-                if has_init_args:
-                    entries[key] = _whole_if_dict(entries[key], parameters[key].shape)
+            parameter = call.shape_of(key) if call else UNTYPED
+            if type(child) is not ScalarNode:
+                if parameter is not UNTYPED:
+                    entries[key] = self.from_other_tools(earlier.get(key), child, parameter)
+                if call and replaces_dicts and _is_dict(entries[key], parameter, earlier.get(key)):
+                    entries[key] = _replacing(entries[key])
+            elif not has_target_key(opened) and self._prefers_class(child, parameter):  # a saved config keeps its text
+                entries[key] = MappingNode({CLASS_KEY: child}, {}, *child.position)
         if mapping is opened and entries == opened.entries:
             return new
         return _like(opened, entries, mapping.keys)
+
+    def _prefers_class(self, name: ScalarNode, shape: Shape) -> bool:
+        """For a union such as `Profiler | str`. As in jsonargparse, the first member that takes the name gets it."""
+        if name.style == QUOTED or not _is_dotted_name(name.text) or not takes_value(shape, name.text):
+            return False
+        for option in shape.alternatives():
+            if takes_value(option, name.text):
+                break
+            if isinstance(option, Unreadable) and self._names_subclass(name, option.cls):
+                return True
+        return False
+
+    def _swaps_class(self, old: Node | None, name: ScalarNode, shape: Shape) -> bool:
+        """Whether a name picks another class for a factory that already has arguments."""
+        is_partial = isinstance(old, MappingNode) and "_partial_" in old.entries
+        return is_partial and self._names_subclass(name, product_of(shape))
+
+    def _names_subclass(self, name: ScalarNode, base: type | None) -> bool:
+        """Another tool's files keep their own rule, by which a name is only text."""
+        if base is None or not self._opener.options.rules.is_native:
+            return False
+        found = self._opener.notes.allow_list.get(name.text, Targeted(base))
+        return isinstance(found, type) and base in found.__mro__
 
     def _earlier_target(self, old: Node | None, targeted: Targeted) -> MappingNode | None:
         below = old and self._opener.try_open(old, targeted)
@@ -200,7 +251,7 @@ class TargetSpellings:
         if head:
             groups = list(ARGUMENT_GROUPS[head])
         else:
-            groups = [key for key in new.entries if below and self._is_group_key(below, key, targeted)]
+            groups = [key for key in new.entries if below and self.is_group_key(below, key, targeted)]
         if not groups:
             return new
 
@@ -216,10 +267,10 @@ class TargetSpellings:
                 entries[name] = node
                 keys[name] = new.keys.get(key, node)
         if head and is_factory:
-            entries["_partial_"] = ScalarNode("true", PLAIN, *new.entries[head].position)
+            entries |= partial_switch(new.entries[head])
         return _like(new, entries, keys)
 
-    def _is_group_key(self, target: MappingNode, key: str, shape: Shape) -> bool:
+    def is_group_key(self, target: MappingNode, key: str, shape: Shape) -> bool:
         """Whether a key only holds the arguments of a target."""
         targeted = _expected_target(shape)
         if key not in _FOREIGN_KEYS or key in target.entries or CLASS_KEY not in target.entries or targeted is None:
@@ -229,8 +280,7 @@ class TargetSpellings:
             return False
         if key != "params":
             return key in ARGUMENT_GROUPS[_CLASS_PATH]
-        is_spelt_so = getattr(target.keys.get(CLASS_KEY), "text", None) == "target"
-        return is_spelt_so or (call is not None and not call.extra)
+        return _spelling_of_head(target) == "target" or (call is not None and not call.extra)
 
     def _call(self, targeted: Targeted, head: Node | None) -> Call | None:
         if head is None:
@@ -250,11 +300,22 @@ def _head_key(mapping: MappingNode, earlier: Call | None) -> str | None:
     return None
 
 
-def _whole_if_dict(argument: Node, shape: Shape) -> Node:
+def _spelling_of_head(target: MappingNode | None) -> str | None:
+    return getattr(target and target.keys.get(CLASS_KEY), "text", None)
+
+
+def _is_dict(argument: Node, shape: Shape, earlier: Node | None) -> bool:
+    """Whether an argument is a dict, and no description of an object."""
+    if not isinstance(argument, MappingNode):
+        return False
+    if shape is UNTYPED:
+        return not has_target_key(earlier) and "init_args" not in argument.entries
+    return {type(option) for option in shape.alternatives()} - {Leaf, Items} == {Keyed}
+
+
+def _replacing(argument: Node) -> Node:
     """In jsonargparse, a dict replaces the earlier one."""
-    kinds = {type(option) for option in shape.alternatives()}
-    if not isinstance(argument, MappingNode) or kinds - {Leaf} != {Keyed}:
-        return argument
+    assert isinstance(argument, MappingNode)
     whole = _like(argument, argument.entries, argument.keys)
     whole.replaces = True
     return whole
@@ -272,11 +333,6 @@ def _is_dotted_name(text: str) -> bool:
     """One word counts only if it is written as a class is."""
     parts = text.split(".")
     return all(map(str.isidentifier, parts)) and (len(parts) > 1 or text[0].isupper())
-
-
-def _is_factory(shape: Shape) -> bool:
-    """Whether the parameter takes a function that makes the object, such as an optimizer from its parameters."""
-    return any(isinstance(option, Named) and option.returns for option in shape.alternatives())
 
 
 def _like(mapping: MappingNode, entries: dict[str, Node], keys: dict[str, Node]) -> MappingNode:
