@@ -69,7 +69,7 @@ class LiveHistory:
             self._overridden.setdefault(path, []).append((order, node))
 
     def find(self, key: str) -> KeyPath:
-        place, rest = self._navigator.top, split_key(key) or (key,)
+        place, rest = self._navigator.top, self._navigator.usual_path(split_key(key) or (key,))
         while rest:
             place = self._with_value(place)
             for end in range(1, len(rest) + 1):  # a key of a mapping may itself have dots in it

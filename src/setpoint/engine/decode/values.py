@@ -107,8 +107,9 @@ def _takes_as_it_is(leaf: Leaf, value: object) -> bool:
 def decode_named(context: Decoding, node: Node, shape: Named, path: KeyPath) -> Any:
     found = None if is_null(node) else given_value(node)
     if isinstance(found, str):
+        base = shape.base or shape.returns
         try:
-            found = context.merger.notes.allow_list.find(found, Targeted(None if shape.base is object else shape.base))
+            found = context.merger.notes.allow_list.find(found, Targeted(None if base is object else base))
         except NotAllowed as refusal:
             return context.mistakes.not_allowed(node, refusal)
     if not shape.holds(found):

@@ -380,6 +380,7 @@ class Interpolator:
     def _locate(self, wanted: KeyPath, part: Reference | Resolution | None) -> Cursor | None:
         """Without a part to report, a key that is absent gives None."""
         navigator = self.navigator
+        wanted = navigator.usual_path(wanted)
         if navigator.notes.traits.has_renames:
             wanted = navigator.reporting_to(self.current.report).renamer.reference(wanted, self.current.node)
         place = navigator.top

@@ -181,6 +181,11 @@ class _Editor:
         form = merger.form(shape, node)
         self._is_argument |= isinstance(form, Call)
         if merger.notes.traits.target_keys:
+            if edit.action == SET and isinstance(edit.value, ScalarNode):
+                if len(rest) == 1 and merger.targets.is_group_key(node, rest[0], shape):
+                    return merger.merge(node, MappingNode({rest[0]: edit.value}, {}, *edit.position), shape, path)
+                value = merger.targets.flag_value(node, shape, rest, edit.value)
+                self.edit = edit = Edit(SET, edit.path, value, edit.at)
             rest = merger.targets.flag_path(node, shape, rest)
         key, rest = self._next_key(node, form, rest)
 

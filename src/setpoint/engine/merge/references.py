@@ -156,6 +156,7 @@ class _Copier:
             raise _Computed
         if dots:
             keys = path[: len(path) - dots] + keys
+        keys = merger.usual_path(keys)
         if merger.notes.traits.has_renames:
             keys = merger.renamer.reference(keys, reference)
         place = merger.top
