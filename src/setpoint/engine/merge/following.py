@@ -73,6 +73,9 @@ def _only_part(node: Node | None) -> Any:
     """The interpolation that is all of a value."""
     if not (isinstance(node, ScalarNode) and is_computed(node)):
         return None
+    first, _, rest = node.text.partition("}")
+    if not first.startswith("${") or (rest and set(first[2:]).isdisjoint("{'\"\\")):  # most need no parsing
+        return None
     try:
         part, *others = parse_template(node.text).parts
     except TemplateError:  # its decoding reports that
