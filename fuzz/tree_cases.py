@@ -228,7 +228,7 @@ def main():
 @functools.cache
 def differential_tests():
     """Their generators and tables. Their oracle is left out, as it imports the inside of setpoint."""
-    with mock.patch.dict(sys.modules, oracle=mock.Mock()):
+    with mock.patch.dict(sys.modules, oracle=mock.Mock(), reports=mock.Mock()):
         return runpy.run_path(str(TESTS / "dialects" / "hydra" / "test_differential.py"))
 
 
