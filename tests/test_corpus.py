@@ -32,8 +32,9 @@ def test_every_file_gives_its_tree(corpus, project):
     assert len(expected) == FILES[project]
     for name, tree in expected.items():
         run = setpoint.load(setpoint.Resolved[dict], corpus / "configs" / project / name, tolerate=["duplicate-key"])
-        # HyperParallel's `mode: off` is a word only under its schema.
-        assert as_json(run.value) == as_json(tree).replace('"mode": "off"', '"mode": false'), name
+        if "mode: off" in (corpus / "configs" / project / name).read_text():
+            tree["activation_checkpoint"]["mode"] = False  # HyperParallel has the word only under its schema
+        assert as_json(run.value) == as_json(tree), name
 
 
 def test_the_broken_file_is_reported_at_its_line(corpus):
