@@ -22,7 +22,7 @@ from setpoint.engine.forms import (
     spells_container,
     targeted_of,
 )
-from setpoint.engine.merged import Merged
+from setpoint.engine.merged import Merged, Rebuilt
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.nodes import (
     QUOTED,
@@ -392,7 +392,7 @@ class Navigator:
         entries = dict(mapping.entries)
         for start in self.notes.rebuilt[path].values():
             for name, argument in start.arguments.items():
-                if name in entries and _is_at_default(entries[name]):
+                if name in entries and _is_untouched(entries[name], start):
                     del entries[name]
                     entries |= {name: argument} if argument else {}
         return MappingNode(entries, mapping.keys, *mapping.position, form=mapping.form)
@@ -463,6 +463,7 @@ class Navigator:
                 self.redactor.texts.add(str(revealed(part.value)))
 
 
-def _is_at_default(node: Node) -> bool:
+def _is_untouched(node: Node, start: Rebuilt) -> bool:
     """`~key` brings a default back."""
-    return node.source is DEFAULT or (type(node) is ValueNode and node.trusted and node.source.rank == FLAGS)
+    is_restored = type(node) is ValueNode and node.trusted and node.source.rank == FLAGS
+    return node.source is start.at.source or (is_restored and start.at.source.rank == DEFAULTS)

@@ -427,3 +427,12 @@ def test_a_class_that_rejects_what_it_has_derived_says_what_to_reset():
     preset = Batches(count=2, out="mine")
     assert "pass `size=null" in report(Batches, default=preset, overrides=["lr=2"])
     assert load(Batches, default=preset, overrides=["lr=2", "size=null"]) == Batches(None, 2, "mine", 2)
+
+
+def test_a_secret_instance_is_left_to_its_source_and_spoils_nothing_else(write):
+    schema = make_dataclass("Run", [("optim", Annotated[Scales, setpoint.Secret]), ("seed", int, 0)])
+    options = {"presets": {"p": {"optim": Scales(2.0, 8)}}}
+    run = load(Resolved[schema], "p", overrides=["seed=3"], **options)
+    text = setpoint.dump(run)
+    assert text.splitlines()[1:] == ['optim: "<secret-left-out>"', "seed: 3"]
+    assert load(schema, "p", write("saved.yaml", text), **options) == run.value

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
 import pytest
@@ -101,3 +101,13 @@ def test_a_model_gets_the_defaults_that_were_resolved(write):
         print(run.value.seed == setpoint.to_dict(run)["seed"], run.value.out == f"{run.folder}/out")
     """
     assert python(write("train.py", script)).stdout == "True True\n"
+
+
+def test_a_preset_lies_over_a_tuned_row_with_its_unset_fields_too(write):
+    table = write("table.yaml", "entries: [{arch: gfx90a, params: {lr: 9}}]")
+
+    class Run(BaseModel):
+        optim: Annotated[Plain, setpoint.Tuned(table)] = Plain()
+
+    found = load(Run, "p", presets={"p": Run()}, overrides=["optim.decay=1"], device="gfx90a")
+    assert found.optim == Plain(decay=1)

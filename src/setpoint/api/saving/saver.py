@@ -183,6 +183,7 @@ class Saver:
         data = self._data
         # A factory may give another object at each call.
         settled = self._by_tables | {at for at in data.left_to_default if contains(part_at(data.full, at), Opaque)}
+        settled |= set(data.secrets)  # the rerun takes these from their own source
         found: dict[KeyPath, Mismatch] = {}
         for rerun in reruns:
             for change in mismatches(self.result.draft, rerun.draft, self.catalog, Constructor(rerun.decoded).make):
@@ -205,12 +206,14 @@ class Saver:
         for path in dict.fromkeys(filter(None, map(self._finder.instance_field_around, data.marked))):
             changes = self._tried(data.omitted, {path}, changes)
             changes = self._tried(data.nulled, {path} - data.omitted, changes)
+        tried = set(data.gaps.items())  # a key's cause may go back and forth
         while changes:
             gaps = self._finder.for_changes(changes.values())
-            if gaps.items() <= data.gaps.items():  # nothing inside has helped
+            if gaps.items() <= tried:  # nothing inside has helped
                 data.gaps[()] = Gap((), f"{listed(map(dotted, changes))} would load back as another value")
                 return
             data.gaps |= gaps
+            tried |= gaps.items()
             changes = self._remaining()
 
     def _remaining(self) -> dict[KeyPath, Mismatch]:

@@ -20,8 +20,9 @@ def opened_instance(
 ) -> tuple[dict[str, Any], Rebuilt]:
     """The values that a change starts from, and which of them are not what the class was given."""
     instance = node.value
-    values, start = set_values(instance, section, catalog), Rebuilt(instance, section, node)
-    if call and equal(stored_values(instance, section), call.stored, catalog):  # or else it was changed afterwards
+    values, start = stored_values(instance, section), Rebuilt(instance, section, node)
+    start.arguments = dict.fromkeys(values.keys() - set_values(instance, section, catalog))
+    if call and equal(values, call.stored, catalog):  # or else it was changed afterwards
         start.changed = set()
         for name, field in section.fields.items():
             argument = call.arguments.get(name, OMITTED)
