@@ -296,3 +296,20 @@ def test_a_dialect_without_references_reads_its_saved_text_back(write, dialect, 
         assert setpoint.load(dict, name, dialect=dialect) == config.value == texts
     write("plain.yaml", "# A note that was added later.\n---\n" + setpoint.dump(config.value))
     assert setpoint.load(dict, "plain.yaml", dialect=dialect) == setpoint.load(dict, "plain.yaml") == texts
+
+
+@dataclass
+class Decay:
+    rate: float = 0.5
+
+
+@dataclass
+class Spread:
+    decay: Annotated[Decay, setpoint.Inline] = field(default_factory=Decay)
+    clip: float = 1.0
+
+
+def test_an_inline_section_is_no_subclass_to_name():
+    schema = make_dataclass("Run", [("spread", Spread, field(default_factory=Spread))])
+    run = setpoint.load(Resolved[schema], overrides=["spread.rate=3"])
+    assert setpoint.dump(run) == "spread:\n  clip: 1.0\n  rate: 3.0\n"

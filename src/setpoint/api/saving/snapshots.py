@@ -101,7 +101,9 @@ class Snapshot:
         found = set()
         for path, section in self.sections.items():
             place = self.result.navigator.find(path)
-            if place and section not in sections_of(place.shape) and isinstance(name_of(section.cls), Name):
+            declared = sections_of(place.shape) if place else []
+            declared += [inner for outer in declared if outer.inline for inner in sections_of(outer.inline.shape)]
+            if place and section not in declared and isinstance(name_of(section.cls), Name):
                 found.add(path)
         return found
 
