@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from launching import python
+from oracle import has_newer_hydra
 
 APP = """
 import json, random, sys, hydra, setpoint
@@ -108,4 +109,5 @@ def test_a_folder_that_hydra_named_after_a_secret(launch, run):
     launch("'runs/${hydra.job.override_dirname}'", "login=SESAME99abc", decorator="hydra.main", more="login: a")
     Path("runs/login=SESAME99abc").rename("run")
     shown = json.loads(run("show", "run", "--secrets=login", "--format=json").stdout)
-    assert shown["out"].endswith("/runs/***/ckpt")
+    assert "SESAME" not in str(shown)
+    assert shown["out"].endswith("***" if has_newer_hydra() else "/runs/***/ckpt")
