@@ -40,7 +40,6 @@ LOADED_ON_FIRST_USE = {
     "formats.dialect_signs",
     "formats.evaluator",
     "formats.inline",
-    "formats.templates",
     "formats.operands",
     "pysource.class_source",
     "pysource.classes",

@@ -91,6 +91,10 @@ def untyped_value(node: Node) -> Any:
     return read_untyped(node) if isinstance(node, ScalarNode) else given_value(node)
 
 
+def is_from_instance(node: Node | None) -> bool:
+    return isinstance(node, ValueNode) and node.trusted
+
+
 def revealed(value: Any) -> Any:
     """What one of pydantic's secret classes holds, and any other value as it is."""
     return value.get_secret_value() if is_secret_class(type(value)) else value

@@ -13,6 +13,7 @@ from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
+from setpoint.engine.written_trees import with_node, written_node
 from setpoint.formats.edits import split_key
 from setpoint.formats.files import DEFAULTS_NOTE
 from setpoint.formats.nodes import (
@@ -130,27 +131,3 @@ def _as_written(node: Node) -> Any:
     if isinstance(node, TaggedNode):
         return Tagged(node.tag, _as_written(node.node))
     return read_untyped(node) if isinstance(node, ScalarNode) else given_value(node)
-
-
-def written_node(tree: Node, path: KeyPath) -> Node | None:
-    """As it is in the tree: no default stands in, and no Python object is opened."""
-    node: Node | None = tree
-    for key in path:
-        node = node and children_of(node.node if isinstance(node, TaggedNode) else node).get(key)
-    return node
-
-
-def with_node(tree: Node, path: KeyPath, new: Node | None) -> Node:
-    """A copy with another node at a path that it has, or with None without that key."""
-    if not path:
-        return new or tree
-    if isinstance(tree, TaggedNode):
-        return TaggedNode(tree.tag, with_node(tree.node, path, new))
-    children = dict(children_of(tree))
-    if new is None and len(path) == 1:
-        del children[path[0]]
-    else:
-        children[path[0]] = with_node(children[path[0]], path[1:], new)
-    if isinstance(tree, MappingNode):
-        return MappingNode(children, tree.keys, *tree.position, form=tree.form)
-    return SequenceNode(list(children.values()), *tree.position)

@@ -13,11 +13,12 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.diagnostics.spans import DEFAULT, DEFAULTS, Source, Span
 from setpoint.engine.decode.decoder import try_decoding
 from setpoint.engine.forms import children_of, given_value
-from setpoint.engine.left_out import MARK_KEY, LeftOut, is_mark, marks_in, noted_keys, with_node, written_node
+from setpoint.engine.left_out import MARK_KEY, LeftOut, is_mark, marks_in, noted_keys
 from setpoint.engine.merge.layers import step
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged
 from setpoint.engine.navigation import Cursor
+from setpoint.engine.written_trees import with_node, written_node
 from setpoint.formats.nodes import (
     KeyPath,
     MappingNode,

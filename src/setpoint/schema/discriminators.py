@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from setpoint.schema.shapes import Marked, Shape, wrappers
+from setpoint.schema.queries import markers_of
+from setpoint.schema.shapes import Marked, Shape
 
 
 class Tags(dict[str, Shape]):
     """A marker on a union: its members, by their tags."""
 
 
-def _markers(shape: Shape) -> list[Any]:
-    return [marker for wrapper in wrappers(shape) if isinstance(wrapper, Marked) for marker in wrapper.markers]
-
-
 def tags_of(members: list[Shape]) -> Tags:
-    return Tags({marker.tag: member for member in members for marker in _markers(member) if _is_tag(marker)})
+    return Tags({marker.tag: member for member in members for marker in markers_of(member, object) if _is_tag(marker)})
 
 
 def _is_tag(marker: object) -> bool:
@@ -29,6 +26,6 @@ def discriminator_of(shape: Marked) -> tuple[Callable[[Any], Any], Tags] | None:
     for marker in shape.markers:
         given = getattr(marker, "discriminator", None)
         function = getattr(given, "discriminator", given)
-        if callable(function) and (tags := next((one for one in _markers(shape) if type(one) is Tags), None)):
+        if callable(function) and (tags := next(iter(markers_of(shape, Tags)), None)):
             return function, tags
     return None

@@ -32,6 +32,10 @@ class Field:
         self.aliases: tuple[str, ...] = ()
         self.stored: str | None = name  # the attribute of an instance that holds it
 
+    def fresh_default(self) -> Any:
+        """A factory is called again."""
+        return self.factory() if self.factory else self.default
+
 
 class Section(Shape):
     """Named fields. A name and the fields are enough: with no class or function behind it, its object is a dict.

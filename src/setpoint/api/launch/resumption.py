@@ -20,11 +20,12 @@ from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import LINE_END
 from setpoint.dialects.hydra import saved_runs
 from setpoint.engine.forms import children_of
-from setpoint.engine.left_out import LeftOut, marks_in, written_node
+from setpoint.engine.left_out import LeftOut, marks_in
 from setpoint.engine.loader import Loader
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.restoring import with_marks_filled_from
 from setpoint.engine.run_place import Answers
+from setpoint.engine.written_trees import written_node
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, Edit, split_key
 from setpoint.formats.files import Files

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from setpoint.argv.request import Request
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.dialect import Dialect
-from setpoint.engine.left_out import written_node
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Decoded, Result
+from setpoint.engine.written_trees import written_node
 from setpoint.formats.edits import Edit
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath, Node, ValueNode

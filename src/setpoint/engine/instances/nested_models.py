@@ -43,7 +43,7 @@ class ModelInput:
         if value is field.default:
             return True
         try:
-            return equal(value, field.factory() if field.factory else field.default, self._catalog)
+            return equal(value, field.fresh_default(), self._catalog)
         except Exception:  # a section's class needs the values that the draft has
             return False
 

@@ -111,7 +111,7 @@ class Probes:
 
     def _can_reset(self, keys: KeyPath, field: Field) -> bool:
         """A class is never given a default path that nobody asked for, since it may make that folder."""
-        default = _default_of(field)
+        default = field.fresh_default()
         is_path = isinstance(default, os.PathLike) or (isinstance(default, str) and os.sep in default)
         if default is REQUIRED or is_path or keys[0] not in self._earlier:
             return False
@@ -130,7 +130,7 @@ class Probes:
     def _reset(self, values: Values, keys: KeyPath, argument: Any) -> None:
         if len(keys) > 1:
             field = self.fields[keys]
-            value = _default_of(field) if argument is OMITTED else argument
+            value = field.fresh_default() if argument is OMITTED else argument
             object.__setattr__(self.value(values[keys[0]], keys[1:-1]), field.stored or "", value)
         elif argument is OMITTED:
             values.pop(keys[0], None)
@@ -168,10 +168,6 @@ class Probes:
             if section and name in section.fields:
                 yield (*path, name), section.fields[name]
                 yield from self._fields_in(value, (*path, name))
-
-
-def _default_of(field: Field) -> Any:
-    return field.factory() if field.factory else field.default
 
 
 def _is_placeholder(field: Field) -> bool:

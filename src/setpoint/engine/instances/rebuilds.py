@@ -7,6 +7,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.spans import DEFAULT
+from setpoint.engine.forms import is_from_instance
 from setpoint.engine.instances.probes import Probes, Values
 from setpoint.engine.merged import Rebuilt
 from setpoint.engine.navigation import Cursor, Navigator
@@ -114,7 +115,7 @@ class Rebuild:
     def _outdated_references(self, built: Any) -> list[KeyPath]:
         changed = self._probes.differences(self._start.instance, built) if self._referred else []
         seen = [keys for keys in self._referred if keys and any(at[: len(keys)] == keys[: len(at)] for at in changed)]
-        return [keys for keys in seen if _is_from_instance(self._navigator.node_at((*self._draft.path, *keys)))]
+        return [keys for keys in seen if is_from_instance(self._navigator.node_at((*self._draft.path, *keys)))]
 
     # What the config still takes from the instance
 
@@ -143,7 +144,7 @@ class Rebuild:
 
     def _inherits_part_of(self, keys: KeyPath) -> bool:
         node = self._node(keys)
-        return node is not None and any(map(_is_from_instance, self._navigator.nodes_within(node)))
+        return node is not None and any(map(is_from_instance, self._navigator.nodes_within(node)))
 
     def _refuse(self, keys: list[KeyPath], problem: str, remedy: str = "give it too") -> bool:
         path, source = self._draft.path, self._start.at.source
@@ -158,7 +159,3 @@ class Rebuild:
             remedy += f"; or have a `default_factory` call `{self._start.section.name}` and change nothing afterwards"
         self._navigator.report.error("changed-instance", f"`{first}` {problem}", self._draft.node, remedy, notes)
         return False
-
-
-def _is_from_instance(node: Node | None) -> bool:
-    return isinstance(node, ValueNode) and node.trusted

@@ -59,17 +59,17 @@ def may_give_container(end: Node | None, *scalar_resolvers: str) -> bool:
     """Whether only computing the end of a chain can tell that it is a single value."""
     if isinstance(end, TaggedNode):
         return is_computed(end)
-    part = _only_part(end)
+    part = only_part(end)
     return isinstance(part, Reference) or (
         isinstance(part, Resolution) and part.name not in _GIVE_SCALARS + scalar_resolvers
     )
 
 
 def is_reference(node: Node) -> bool:
-    return isinstance(_only_part(node), Reference)
+    return isinstance(only_part(node), Reference)
 
 
-def _only_part(node: Node | None) -> Any:
+def only_part(node: Node | None) -> Any:
     """The interpolation that is all of a value."""
     if not (isinstance(node, ScalarNode) and is_computed(node)):
         return None
@@ -95,7 +95,7 @@ class _Follower:
 
     def end_of(self, node: Node | None, path: KeyPath) -> tuple[KeyPath, Node | None]:
         seen = set()
-        while (part := _only_part(node)) is not None:
+        while (part := only_part(node)) is not None:
             if path in seen:  # a cycle has no value
                 return path, None
             seen.add(path)
@@ -133,7 +133,7 @@ class _Follower:
             target = (*target, name)
             if (node := self._tree.node_at(target)) and is_computed(node):
                 target, end = self._within(node, target)
-                if _only_part(end) is not None:
+                if only_part(end) is not None:
                     raise _Unknown
         return (*target, last), self._tree.node_at((*target, last))
 

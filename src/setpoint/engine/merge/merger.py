@@ -148,12 +148,9 @@ class Merger(Navigator):
         """Whether this is a lone `${...}`, which may stand for a container, and no `reconcile` deals with it."""
         if type(node) is not ScalarNode or not node.text.startswith("${") or self.reconcile or not is_computed(node):
             return False
-        from setpoint.formats.templates import TemplateError, parse_template
+        from setpoint.engine.merge.following import only_part
 
-        try:
-            return len(parse_template(node.text).parts) == 1
-        except TemplateError:
-            return False
+        return only_part(node) is not None
 
     def referred(self, node: Node, path: KeyPath) -> Node:
         """What a lone reference stands for so far. Any other node is itself."""

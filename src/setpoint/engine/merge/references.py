@@ -12,11 +12,12 @@ from enum import Enum
 
 from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING, PastLimit, check_size, too_deep
 from setpoint.diagnostics.report import Finding
-from setpoint.engine.forms import children_of, given_value, keys_of, plain_section, untyped_value
+from setpoint.engine.forms import children_of, given_value, is_from_instance, keys_of, plain_section, untyped_value
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merge.relative_references import relative_references, with_starts
 from setpoint.engine.mistakes.hints import ReferenceHints
 from setpoint.engine.navigation import Cursor
+from setpoint.engine.written_trees import untagged, with_node, written_node
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import (
     QUOTED,
@@ -73,12 +74,12 @@ class _Copier:
         merger.deferred.clear()
 
     def _apply_within(self, path: KeyPath) -> None:
-        node = _node_at(self._merger.root, path)
+        node = written_node(self._merger.root, path)
         if len(path) > MAX_NESTING:
             raise too_deep(node)
         while node is not None and node in self._merger.deferred:
             node = self._apply(node, path)
-        for key, child in children_of(_untagged(node)).items() if node else ():
+        for key, child in children_of(untagged(node)).items() if node else ():
             if type(child) is not ScalarNode or child in self._merger.deferred:
                 self._apply_within((*path, key))
 
@@ -109,7 +110,7 @@ class _Copier:
             merger.overridden.append((path, copy.copy(reference)))
         for change in changes:
             node = change.apply(merger, node, path) or node
-        merger.root = _with_node(merger.root, path, node)
+        merger.root = with_node(merger.root, path, node)
         return node
 
     def _refuse(self, reference: Node, path: KeyPath) -> None:
@@ -218,7 +219,7 @@ class _Copier:
         keeps_class = section is not None and descends(section, shape)
         # What an instance of the schema holds has been through its class, and must not pass for an argument.
         shares_instance = keeps_class and not (merger.options.secrets or merger.notes.traits.has_tables)
-        if shares_instance and _is_from_instance(node):
+        if shares_instance and is_from_instance(node):
             return node
         if keeps_class and not shares_instance and self._has_lost_arguments(node, path):
             raise _Computed
@@ -226,7 +227,7 @@ class _Copier:
         given = children_of(opened)
         for key in self._keys(opened, form, path):
             child = merger.child(original._replace(node=opened), key)
-            is_shared = shares_instance and _is_from_instance(given.get(key))
+            is_shared = shares_instance and is_from_instance(given.get(key))
             if key in given and (child is None or is_shared or self._picks_class(key, own_shape)):
                 parts[key] = given[key]
             elif child and child.node:
@@ -304,44 +305,7 @@ class _Copier:
         return text if moved == text.text else ScalarNode(moved, text.style, *text.position)
 
 
-def _is_from_instance(node: Node | None) -> bool:
-    return isinstance(node, ValueNode) and node.trusted
-
-
 def _spelt(path: KeyPath) -> str | None:
     if not all(map(_KEY_OF_A_REFERENCE.fullmatch, path)):
         return None
     return ".".join(f"[{key}]" if "." in key else key for key in path)
-
-
-def _untagged(node: Node) -> Node:
-    return node.node if isinstance(node, TaggedNode) else node
-
-
-def _node_at(tree: Node, path: KeyPath) -> Node | None:
-    """Only what the tree itself has: no default, and nothing inside a Python value."""
-    node: Node | None = tree
-    for key in path:
-        node = node and _untagged(node)
-        if isinstance(node, SequenceNode):
-            node = node.items[int(key)]
-        elif isinstance(node, MappingNode):
-            node = node.entries.get(key)
-        else:
-            return None
-    return node
-
-
-def _with_node(tree: Node, path: KeyPath, node: Node) -> Node:
-    if not path:
-        return node
-    if isinstance(tree, TaggedNode):
-        return TaggedNode(tree.tag, _with_node(tree.node, path, node))
-    changed, key = copy.copy(tree), path[0]
-    if isinstance(changed, SequenceNode):
-        changed.items = list(changed.items)
-        changed.items[int(key)] = _with_node(changed.items[int(key)], path[1:], node)
-    else:
-        assert isinstance(changed, MappingNode)
-        changed.entries = changed.entries | {key: _with_node(changed.entries[key], path[1:], node)}
-    return changed
