@@ -13,7 +13,7 @@ from setpoint.values.markers import Inline
 
 
 class Field:
-    __slots__ = ("aliases", "default", "factory", "help", "name", "shape", "stored")
+    __slots__ = ("aliases", "default", "factory", "flags", "help", "is_positional", "name", "shape", "stored")
 
     def __init__(
         self,
@@ -29,7 +29,9 @@ class Field:
         self.default = OMITTED if factory else default
         self.factory = factory
         self.help = help
-        self.aliases: tuple[str, ...] = ()
+        self.aliases: tuple[str, ...] = ()  # further keys
+        self.flags: tuple[str, ...] = ()  # further flags, whole and with their dashes: `-b`, `--bs`
+        self.is_positional = False
         self.stored: str | None = name  # the attribute of an instance that holds it
 
     def fresh_default(self) -> Any:
