@@ -30,6 +30,17 @@ def find_object(reference: str) -> Any:
     return found
 
 
+def find_schema(reference: str) -> Any:
+    """As `find_object`, where a function that makes a parser stands for that parser."""
+    found = find_object(reference)
+    if not isinstance(found, type):
+        from setpoint.api.parser_factories import makes_parser, parser_from
+
+        if makes_parser(found):
+            return parser_from(found, reference)
+    return found
+
+
 def import_module(where: str) -> ModuleType:
     where = home_expanded(where)
     if where.endswith(".py") and not os.path.isfile(where):

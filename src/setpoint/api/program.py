@@ -19,7 +19,7 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import catalog_of, is_dict_config
 from setpoint.schema.codecs.given import Codecs
-from setpoint.schema.readers.dispatch import is_section_class
+from setpoint.schema.readers.dispatch import is_parser, is_section_class
 from setpoint.schema.shapes import Shape
 from setpoint.values.bases import is_subclass
 from setpoint.values.config import Config
@@ -71,10 +71,14 @@ else:
 class Program:
     """Turns the public keywords into a loader, and a result into what the caller wants back.
 
-    `wanted` is a schema, `Resolved[...]` of one, or a function.
+    Args:
+        wanted: A schema, `Resolved[...]` of one, or a function.
+        read_parser: Where the schema is an `ArgumentParser`, has it read a command line, and gives it with that line.
     """
 
-    def __init__(self, wanted: Any, options: Options, commands: Commands = ()) -> None:
+    def __init__(
+        self, wanted: Any, options: Options, commands: Commands = (), read_parser: Callable[[Any], Any] | None = None
+    ) -> None:
         if unknown := options.keys() - _KEYWORDS:
             raise TypeError(f"unknown keyword {listed(sorted(unknown))}; the keywords are {listed(_KEYWORDS)}")
         self.wanted = wanted
@@ -83,7 +87,9 @@ class Program:
         if self.wants_resolved:
             schema = next(iter(typing.get_args(schema)), dict)
         is_annotation = typing.get_origin(schema) or hasattr(schema, "__value__")
-        if not (callable(schema) or is_annotation or type(schema) is tuple or isinstance(schema, Shape)):
+        if is_parser(schema):
+            schema = read_parser(schema) if read_parser else schema
+        elif not (callable(schema) or is_annotation or type(schema) is tuple or isinstance(schema, Shape)):
             raise TypeError(f"expected a dataclass or another schema, not a `{type(schema).__name__}` object")
         catalog = catalog_of(schema, options.get("types"))
         dialect = dialect_named(options.get("dialect"), options.get("hydra"))
@@ -212,7 +218,7 @@ def _unwrap_function(wanted: Any) -> tuple[Any, Any]:
         )
         is_open = is_open or is_dict_config(origin) or is_subclass(origin, Config)
         is_joined = origin is tuple and all(map(is_section_class, typing.get_args(schema) or [None]))
-        if origin is Resolved or is_open or is_joined or is_section_class(origin):
+        if origin is Resolved or is_open or is_joined or is_section_class(origin) or is_parser(origin):
             by_name = parameter.kind is parameter.KEYWORD_ONLY
             return (lambda config: wanted(**{parameter.name: config})) if by_name else wanted, schema
     return None, wanted

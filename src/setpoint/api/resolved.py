@@ -12,6 +12,7 @@ from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import QUOTED, ScalarNode, ValueNode, dotted
+from setpoint.schema.sections import Draft
 from setpoint.values.trees import leaves
 
 if TYPE_CHECKING:
@@ -140,6 +141,12 @@ def final_value(result: Result) -> Any:
     """The value. If the schema is a function, this calls it, and gives what it returns."""
     if result.is_call:
         return result.draft.section.build(dict(result.value))
+    if isinstance(result.draft, Draft) and result.draft.section.deliver:
+        from setpoint.api.namespace_loads import remember_load
+
+        args = result.draft.section.deliver(result.value)
+        remember_load(args, result)
+        return args
     return result.value
 
 

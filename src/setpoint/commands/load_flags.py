@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from setpoint.api.console import complain, for_explaining, remark
-from setpoint.api.object_names import find_object, import_module
+from setpoint.api.object_names import find_object, find_schema, import_module
 from setpoint.api.program import DIALECT_NAMES, Options, Program
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
@@ -23,6 +23,7 @@ from setpoint.engine.result import Result
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.edits import has_config_suffix
 from setpoint.schema.catalog import catalog_of
+from setpoint.schema.readers.parsers import ParserSchema
 from setpoint.schema.shapes import UNTYPED
 from setpoint.storage import home_expanded
 from setpoint.tools.hydra_runs import is_saved_run, loader_for_run
@@ -44,7 +45,9 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     parser.set_defaults(words=[], parse_words=parse_words)
     group = parser.add_argument_group("resolving", "An OBJECT is written `package.module:Name` or `path.py:Name`.")
     if schema:
-        group.add_argument("--schema", metavar="OBJECT", help="the class or function that declares the settings")
+        group.add_argument(
+            "--schema", metavar="OBJECT", help="the class, function or parser that declares the settings"
+        )
     group.add_argument(
         "--tolerate",
         action="extend",
@@ -152,11 +155,22 @@ def program_for(args: argparse.Namespace) -> Program:
     )
     options.update(objects | {"hydra": args.hydra_dir or args.hydra, "dialect": args.dialect})
     try:
-        program = Program(find_object(args.schema) if args.schema else dict, options)
+        program = Program(_schema(args), options)
     except (TypeError, ValueError) as error:
         raise refusal("bad-schema", str(error)) from None
     program.loader = program.loader.replace(run=RunPlace(UNNAMED, is_own=False), leaves_open=args.partial)
     return program
+
+
+def _schema(args: argparse.Namespace) -> Any:
+    if not args.schema:
+        return dict
+    if getattr(args, "function", None):  # a sweep's, which is the work itself
+        return find_object(args.schema)
+    schema = find_schema(args.schema)
+    if isinstance(schema, argparse.ArgumentParser):  # a command line may give what a file or a sweep's point lacks
+        return ParserSchema(schema, requires=False)
+    return schema
 
 
 def with_flag_values(words: list[str]) -> Iterator[tuple[str, bool]]:

@@ -52,7 +52,7 @@ _CLUSTER_SEARCH_JOBS = 4  # a search learns only from the runs that have ended
 # A swept function's own field of one of these names comes first.
 _YIELDING = ("schema", "search", "prune", "grace", "rerun", "keep_older", "no_construct", *load_flags.YIELDING)
 _EPILOG = """FUNCTION is an OBJECT whose one parameter is annotated with a schema. In a COMMAND, {flags} stands for
-`--key=value` words, {overrides} for `key=value` words, {config} for the saved config, {dir} for the run's folder and
+`--key=value` words, or those of the parser in --schema, {overrides} for `key=value` words, {config} for the saved config, {dir} for the run's folder and
 {KEY} for one value."""
 
 
@@ -62,7 +62,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     target_flags.add_flags(parser)
     parser.epilog = _EPILOG
     parser.add_argument("--out", type=home_expanded, metavar="FOLDER", help="where the runs go")
-    parser.add_argument("--dry-run", action="store_true", help="check and list the points, and write nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check and list the points and their commands; write nothing"
+    )
     parser.add_argument("--no-construct", action="store_true", help="leave __post_init__ to the runs")
     older = parser.add_mutually_exclusive_group()
     older.add_argument("--rerun", action="store_true", help="repeat the runs that are done")
@@ -140,7 +142,8 @@ def run(args: argparse.Namespace) -> int:
             folders.check_manifest(args.out, args.function)
         if space and args.out:
             search.earlier_trials(space, plan)
-        say(results.render([folders.refresh(run) for run in plan.runs] if args.out else plan.runs, args.format))
+        runs = [folders.refresh(run) for run in plan.runs] if args.out else plan.runs
+        say(results.render_planned(runs, plan.commands(), args.format))
         return 0
     if not hasattr(os, "fork"):
         remedy = "on Windows, run it in WSL; `--dry-run` and `setpoint runs` work as they are"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 
 from setpoint.api.console import say
-from setpoint.api.object_names import find_object
+from setpoint.api.object_names import find_object, find_schema
 from setpoint.api.template_file import described, template_of
 from setpoint.diagnostics.report import refusal
 from setpoint.schema.catalog import Catalog
@@ -16,7 +16,7 @@ from setpoint.schema.catalog import Catalog
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "SCHEMA and OBJECT are written `package.module:Name` or `path.py:Name`."
-    parser.add_argument("schema", metavar="SCHEMA", help="a class, a function, a Registry or a para_dict")
+    parser.add_argument("schema", metavar="SCHEMA", help="a class, a function, a parser, a Registry or a para_dict")
     parser.add_argument(
         "member", metavar="MEMBER", nargs="?", help="with a Registry, the name of a member; with a para_dict, its NAME"
     )
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def print_described(args: argparse.Namespace, render: Callable[[Catalog], str]) -> int:
-    schema, types = find_object(args.schema), find_object(args.types) if args.types else None
+    schema, types = find_schema(args.schema), find_object(args.types) if args.types else None
     if not isinstance(types, dict | None):
         raise refusal("bad-schema", f"`{args.types}` is not a dict of (parse, format) pairs")
     try:

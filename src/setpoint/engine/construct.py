@@ -108,6 +108,10 @@ class Constructor:
                 values[name] = self._make(value)
                 if values[name] is FAILED:
                     failed.add(name)
+        if section.exclusions:
+            from setpoint.engine.mistakes.exclusions import check_exclusions
+
+            check_exclusions(self._navigator, draft)
         if failed:  # with a bad field left at its default, the class can still judge the others
             values = {name: value for name, value in values.items() if name not in failed}
         if self.report.incomplete or (failed and not section.validates and _lacks_default(section, failed)):

@@ -12,7 +12,7 @@ from setpoint.formats.nodes import KeyPath
 from setpoint.schema.annotations import Scope, type_name
 from setpoint.schema.codecs.given import Codecs, GivenCodec, checked_codecs, given_leaf
 from setpoint.schema.queries import Traits, follow
-from setpoint.schema.readers.dispatch import read_fields, reader_of
+from setpoint.schema.readers.dispatch import is_parser, read_fields, reader_of
 from setpoint.schema.readers.type_hints import HintReader
 from setpoint.schema.sections import Call, Section, Variants
 from setpoint.schema.shapes import UNTYPED, Keyed, Shape, Targeted, Unreadable
@@ -22,6 +22,8 @@ from setpoint.values.config import Config
 
 def catalog_of(schema: Any, codecs: Codecs | None = None) -> Catalog:
     """Raises TypeError for what is no schema. A shape, such as a `Section` that has no class, is one."""
+    if is_parser(schema):  # it may have changed since it was last read
+        return Catalog(schema, checked_codecs(codecs))
     return _cached_catalog(schema, checked_codecs(codecs))
 
 
@@ -53,6 +55,10 @@ class Catalog:
             return schema
         if schema is dict or self.is_lazy or is_subclass(schema, Config):
             return UNTYPED
+        if is_parser(schema):
+            from setpoint.schema.readers.parsers import read_parser
+
+            return read_parser(schema, self.leaves)
         if typing.get_origin(schema) is tuple:
             return self.section(typing.get_args(schema))
         shape = self._shapes.shape(schema, Scope(schema))
@@ -61,13 +67,14 @@ class Catalog:
         if isinstance(shape, Unreadable) and reader_of(schema):
             return self.section(schema)
         raise TypeError(
-            f"expected a dataclass, an attrs class, a pydantic model, a TypedDict, dict or a function, not {schema!r}"
+            f"expected a dataclass, an attrs class, a pydantic model, a TypedDict, dict, a function or a parser, "
+            f"not {schema!r}"
         )
 
     def _module(self) -> str | None:
         """The name of the module that defines the schema."""
         declaration = self.schema
-        if isinstance(declaration, Shape):
+        if isinstance(declaration, Shape) or is_parser(declaration):
             return None
         if isinstance(self.root, Section) and self.root.parts:
             declaration = self.root.parts[0].owner

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.codecs.basic import BASIC
+from setpoint.schema.codecs.basic import BASIC, Unfit
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.codecs.standard import standard_leaf
 from setpoint.schema.queries import class_name, is_secret, sections_of, takes_class
@@ -186,7 +186,12 @@ class Encoder:
         if leaf.cls in BASIC and isinstance(value, Enum):  # `str()` would give its name
             value = format_choice(value)
         if type(value) not in BASIC or leaf.cls not in BASIC:
-            value = leaf.format(value)
+            try:
+                value = leaf.format(value)
+            except Unfit:  # no word is known to give it
+                return Opaque.of(value)
+        if isinstance(value, list | dict):  # it may hold a credential
+            return self.encode_container(value, UNTYPED, path)
         if leaf.choices:
             return value
         return self._screened(value, path, by_name=not leaf.is_path)

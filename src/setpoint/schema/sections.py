@@ -39,6 +39,10 @@ class Field:
         return self.factory() if self.factory else self.default
 
 
+# Keys of which at most one may be chosen, and whether one must be.
+Exclusion = tuple[list[KeyPath], bool]
+
+
 class Section(Shape):
     """Named fields. A name and the fields are enough: with no class or function behind it, its object is a dict.
 
@@ -58,6 +62,9 @@ class Section(Shape):
         self.build: Callable[[dict[str, Any]], Any] = dict
         if callable(owner):
             self.build = lambda values: owner(**values)
+        # Takes what `build` gave to the program's object. A check does not call it, so it may have effects.
+        self.deliver: Callable[[Any], Any] | None = None
+        self.exclusions: tuple[Exclusion, ...] = ()
         self.is_function = False  # the fields are its owner's parameters, so building it runs the program
         self.inline: Field | None = None  # the field that takes the keys which no other does
         self.parts: tuple[Section, ...] = ()  # the classes whose fields it joins. Its object is a tuple of theirs.
@@ -207,6 +214,7 @@ class Variants(Shape):
         self.members = members
         self.sections = list(dict.fromkeys(section for _, section in members))
         self.name = " | ".join(section.name for section in self.sections)
+        self.default: Section | None = None  # the member of a mapping that has no tag
 
     def member(self, value: object) -> Section | None:
         return next((section for choice, section in self.members if choice == value), None)

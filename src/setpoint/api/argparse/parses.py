@@ -9,20 +9,16 @@ from __future__ import annotations
 
 import argparse
 import itertools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any, NamedTuple, Protocol
 
-
-class FlagUse(NamedTuple):
-    """One argument of a command line. `flag` is the name of a positional one. Only a deferred flag has `values`."""
-
-    parser: argparse.ArgumentParser
-    action: argparse.Action
-    flag: str
-    values: Any
+from setpoint.api.argparse.assignments import Assignments
+from setpoint.api.argparse.assignments import FlagUse as FlagUse
+from setpoint.schema.readers.parsers import parsers_in
+from setpoint.schema.shapes import UNTYPED, Shape
 
 
 class _Shown(NamedTuple):
@@ -42,10 +38,20 @@ class Parse:
         uses: In the order of the line.
         changed: The attributes that the program's own code set after their flags. They override the flags.
         memory: What the steps keep from a nested parse to the end of the line, by their names.
+        assignments: What set each attribute. It stays empty unless a step takes the whole parser as its schema.
+        expects_files: Whether files may still give what the line lacks. The parser then requires nothing.
     """
 
-    def __init__(self, namespace: argparse.Namespace) -> None:
+    def __init__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace) -> None:
         self.namespace = namespace
+        self.assignments = Assignments()
+        self.expects_files = False
+        self._root = parser
+        self._excused: list[Any] = []  # the required arguments and groups
+        steps = [step for inner in parsers_in(parser) for step in steps_of(inner)]
+        self._notes_assignments = any(step.reads_parser for step in steps)
+        if any(step.expects_files for step in steps):
+            self.expect_files()
         self.initial = _attributes(namespace)
         self.parsers: list[argparse.ArgumentParser] = []
         self.uses: list[FlagUse] = []
@@ -60,6 +66,7 @@ class Parse:
 
     def enter(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, words: list[str]) -> None:
         """Call it when the Namespace has the parser's defaults, and before any word is read."""
+        self.assignments.end()
         if namespace is not self.namespace:
             self._keep_stored_values()
         self.parsers.append(parser)
@@ -80,15 +87,49 @@ class Parse:
                     return True
         return False
 
+    def expect_files(self) -> None:
+        self.expects_files = True
+        for parser in parsers_in(self._root):
+            parts: list[Any] = [*parser._actions, *parser._mutually_exclusive_groups]
+            for part in parts:
+                if part.required:
+                    part.required = False
+                    self._excused.append(part)
+
+    def close(self) -> None:
+        """However the parse has ended, leave the parsers and the Namespace as the program knows them."""
+        self.assignments.end()
+        for part in self._excused:
+            part.required = True
+
+    def convert(self, action: argparse.Action, word: Any, convert: Callable[[], Any]) -> Any:
+        """Pass a word through the action's type. A default waits for the files, as it may name one to overwrite."""
+        if not self._notes_assignments:
+            return convert()
+        self.assignments.end()
+        is_default = word is action.default and not any(use.action is action for use in self.uses)
+        if is_default and self.expects_files and (action.option_strings or action.choices is None):
+            return word
+        value = convert()
+        self.assignments.conversions.setdefault(action, []).append((word, value))
+        return value
+
+    def begin_action(self) -> None:
+        """The action of the last use has its values, and is about to run."""
+        if self._notes_assignments:
+            use = self.uses[-1]
+            self.assignments.begin(use, self._namespaces.get(use.parser, self.namespace))
+
     def note_deferred(self, use: FlagUse, namespace: argparse.Namespace) -> None:
         self._note(use)
+        self.begin_action()
         self._at_deferred_flag[use.action.dest] = getattr(namespace, use.action.dest, None)
 
-    def note_own(self, parser: argparse.ArgumentParser, action: argparse.Action) -> None:
-        """One of the program's actions is about to run. A Namespace cannot tell `--seed 7` from a default of 7."""
+    def note_own(self, parser: argparse.ArgumentParser, action: argparse.Action, words: list[str]) -> None:
+        """The line has one of the program's own arguments."""
         flags = sorted(action.option_strings, key=len, reverse=True) or [action.dest]
         typed = max(flags, key=lambda flag: self._places.get(flag, -1))  # an abbreviation stands for the longest
-        self._note(FlagUse(parser, action, typed, None))
+        self._note(FlagUse(parser, action, typed, [word for word in words if word != "--"]))
 
     def _note(self, use: FlagUse) -> None:
         self.uses.append(use)
@@ -112,6 +153,7 @@ class Parse:
 
     def leave(self, nested: list[argparse.ArgumentParser], namespace: argparse.Namespace) -> None:
         """A nested parse ends. Its caller may read the Namespace, so that gets the values so far."""
+        self.assignments.end()
         self._settle(namespace)
         before = _attributes(namespace)
         for step, parsers in _steps_in_order(nested):
@@ -190,8 +232,8 @@ class ExactFlag(str):
     """A flag that no abbreviation matches, so that `--lr` can never set `--lr-decay`."""
 
     def startswith(self, prefix: Any, *span: Any) -> bool:
-        is_long_flag = isinstance(prefix, str) and prefix.startswith("--")
-        if is_long_flag and prefix not in ("--", self):
+        is_long_flag = isinstance(prefix, str) and prefix.startswith(self[:2])
+        if is_long_flag and prefix not in (self[:2], self):
             return False
         return super().startswith(prefix, *span)
 
@@ -199,11 +241,23 @@ class ExactFlag(str):
 class DeferredFlag(argparse.Action):
     """Stores nothing. Its words wait in the parse for a step to decode them."""
 
+    declared_shape: Shape = UNTYPED  # for a program that hands this parser to `cli`
+
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         parse = _current.get()
         if parse is None:
             raise TypeError(f"`{option_string}` can be used only while argparse parses a command line")
         parse.note_deferred(FlagUse(parser, self, str(option_string), values), namespace)
+
+
+class FileFlag(DeferredFlag):
+    """A flag such as `--config`, after which a file may give the required arguments."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        super().__call__(parser, namespace, values, option_string)
+        parse = _current.get()
+        assert parse is not None
+        parse.expect_files()
 
 
 def identity_of(action: argparse.Action) -> int:
@@ -217,7 +271,14 @@ class ParseStep(argparse.Action):
 
     Args:
         attributes: Those that hold the settings.
+
+    Attributes:
+        reads_parser: Whether the parser's own arguments are its schema.
+        expects_files: Whether it has values from elsewhere, whatever the line says.
     """
+
+    reads_parser = False
+    expects_files = False
 
     def __init__(
         self,
@@ -226,7 +287,6 @@ class ParseStep(argparse.Action):
         name: str,
         attributes: Collection[str],
         reader: StepReader,
-        **unused: Any,  # argparse adds the parser's `argument_default`
     ) -> None:
         super().__init__(option_strings, dest, nargs=0, help=argparse.SUPPRESS)
         self.name = name
@@ -243,19 +303,24 @@ def add_step(
     name: str,
     attributes: Collection[str],
     reader: StepReader,
-) -> None:
+) -> ParseStep:
+    step = new_step(name, attributes, reader)
+    container._add_action(step)
+    return step
+
+
+def new_step(name: str, attributes: Collection[str], reader: StepReader) -> ParseStep:
     _wrap_argparse()
     flag = ExactFlag(f"--\0{name}")  # no command line can hold a NUL
-    container.add_argument(
-        flag, action=ParseStep, dest=argparse.SUPPRESS, name=name, attributes=attributes, reader=reader
-    )
+    return ParseStep([flag], argparse.SUPPRESS, name, attributes, reader)
 
 
 @cache
 def _wrap_argparse() -> None:
-    """Wrap two methods, once. Every form of parse goes through the first, and the words of every action the second."""
+    """Wrap three methods, once: those that every parse, the words of every action, and each word go through."""
     parse_known_args = argparse.ArgumentParser._parse_known_args
     get_values = argparse.ArgumentParser._get_values
+    get_value = argparse.ArgumentParser._get_value
 
     @wraps(parse_known_args)
     def parse_words(parser: Any, /, arg_strings: list[str], namespace: Any, *rest: Any, **named: Any) -> Any:
@@ -266,13 +331,14 @@ def _wrap_argparse() -> None:
             parsed = parse_known_args(parser, arg_strings, namespace, *rest, **named)
             parse.leave(parse.parsers[start:], namespace)
             return parsed
-        parse = Parse(namespace)
+        parse = Parse(parser, namespace)
         parse.enter(parser, namespace, arg_strings)
         token = _current.set(parse)
         try:
             parsed = parse_known_args(parser, arg_strings, namespace, *rest, **named)
         finally:
             _current.reset(token)
+            parse.close()
         parse.finish()
         return parsed
 
@@ -280,9 +346,22 @@ def _wrap_argparse() -> None:
     def note_use(parser: Any, /, action: argparse.Action, arg_strings: list[str]) -> Any:
         parse = _current.get()
         is_given = bool(action.option_strings or arg_strings)  # a positional argument runs even if it is left out
-        if parse and is_given and not isinstance(action, DeferredFlag):
-            parse.note_own(parser, action)
-        return get_values(parser, action, arg_strings)
+        if parse is not None:
+            parse.assignments.end()
+        if parse is None or not is_given or isinstance(action, DeferredFlag):
+            return get_values(parser, action, arg_strings)
+        parse.note_own(parser, action, arg_strings)
+        values = get_values(parser, action, arg_strings)
+        parse.begin_action()
+        return values
+
+    @wraps(get_value)
+    def convert(parser: Any, /, action: argparse.Action, arg_string: str) -> Any:
+        parse = _current.get()
+        if parse is None:
+            return get_value(parser, action, arg_string)
+        return parse.convert(action, arg_string, lambda: get_value(parser, action, arg_string))
 
     argparse.ArgumentParser._parse_known_args = parse_words  # type: ignore[method-assign, assignment]
     argparse.ArgumentParser._get_values = note_use  # type: ignore[method-assign, assignment]
+    argparse.ArgumentParser._get_value = convert  # type: ignore[method-assign, assignment]

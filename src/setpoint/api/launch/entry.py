@@ -21,8 +21,10 @@ from setpoint.formats.run_layout import CONFIG, SAVED, folder_of, is_run
 from setpoint.storage import home_expanded
 
 if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
     from typing import Unpack
 
+    from setpoint.api.argparse.own_parser import OwnParser
     from setpoint.api.launch.launches import Launcher
 
 _KERNEL_FLAG = r"--(f|ip|stdin|control|hb|shell|iopub|transport|matplotlib|profile-dir|[A-Z]\w*\.\w+)(=.*)?|-f"
@@ -36,6 +38,15 @@ Overrides = Iterable[str] | Mapping[str, object]
 RunDir = str | os.PathLike[str] | bool | None
 
 
+@overload
+def load(
+    schema: ArgumentParser,
+    /,
+    *files: File,
+    overrides: Overrides = (),
+    run_dir: RunDir = None,
+    **options: Unpack[Options],
+) -> Namespace: ...
 @overload
 def load(
     schema: Callable[..., T],
@@ -84,8 +95,9 @@ def load(
 
     Args:
         schema: The type wanted back: a dataclass, an attrs class, a pydantic model, a TypedDict or `dict`,
-            or `Resolved[...]` of one. A function is called with the config. A tuple of dataclasses has their fields
-            as flat keys, and gives a tuple. A dict holds subcommands, of which the first word picks one.
+            or `Resolved[...]` of one. A function is called with the config. An `ArgumentParser` gives a Namespace.
+            A tuple of dataclasses has their fields as flat keys, and gives a tuple. A dict holds subcommands, of which
+            the first word picks one.
         *files: YAML, JSON or TOML files, or the names of presets. Later ones override earlier ones.
         overrides: Words as on a command line, such as `optimizer.lr=3e-4`, or Python values by their keys.
         run_dir: Make a folder for this run below this one. With `hydra=`, True takes the tree's own.
@@ -101,12 +113,13 @@ def load(
         from setpoint.api.launch.subcommands import choose
 
         schema, overrides, commands = choose(schema, _words(overrides, "overrides"))
-    program = Program(schema, options, commands)
+    words = [] if isinstance(overrides, Mapping) else _words(overrides, "overrides")
+    line = _Line(words, RUN_FLAGS if run_dir else (), expects_files=True, exits=False)
+    program = Program(schema, options, commands, line.read_by)
     loader = program.loader
+    request = line.request(loader, names)
     if isinstance(overrides, Mapping):
-        words, request = [], loader.parse((), names).then(python_overrides(loader, overrides))
-    else:
-        request = loader.parse(words := _words(overrides, "overrides"), names, actions=RUN_FLAGS if run_dir else ())
+        request = request.then(python_overrides(loader, overrides))
     launcher = _launcher(program, request, names + words, run_dir) if run_dir else None
     if launcher and isinstance(overrides, Mapping):
         launcher.note_values(overrides)
@@ -115,6 +128,15 @@ def load(
     return (launcher or program).deliver(result)
 
 
+@overload
+def cli(
+    schema: ArgumentParser,
+    /,
+    argv: Iterable[str] | None = None,
+    *,
+    run_dir: RunDir = None,
+    **options: Unpack[Options],
+) -> Namespace: ...
 @overload
 def cli(
     schema: Callable[..., T],
@@ -169,8 +191,10 @@ def cli(
     """
     words = _process_words(with_args_file=isinstance(schema, tuple)) if argv is None else _words(argv, "argv")
     wanted, rest, commands = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, ())
-    program = Program(wanted, options, commands)
-    request = program.loader.parse(rest, actions=(*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS)
+    has_other_sources = options.get("default") is not None or bool(options.get("env_prefix"))
+    line = _Line(rest, (*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS, expects_files=has_other_sources, exits=True)
+    program = Program(wanted, options, commands, line.read_by)
+    request = line.request(program.loader, [])
     launcher = _launcher(program, request, words, run_dir) if run_dir or _is_swept() else None
     request.is_launch = not (request.print_config or request.explain or _is_swept())
     try:
@@ -190,12 +214,33 @@ def cli(
             answer(request, result)
         if launcher is None:
             program.prepare_job(result).start("")
+        if line.parser and not program.calls_function(result):  # it may yet fail to open a file
+            return (launcher or program).deliver(result)
     except ConfigError as error:
         from setpoint.api.console import complain
 
         complain(error.diagnostics)
         raise SystemExit(2) from None
     return (launcher or program).deliver(result)
+
+
+class _Line:
+    """The words of one launch. An `ArgumentParser` reads them itself, and for any other schema the loader does."""
+
+    def __init__(self, words: list[str], actions: tuple[str, ...], **manner: bool) -> None:
+        self._words, self._actions, self._manner = words, actions, manner
+        self.parser: OwnParser | None = None
+
+    def read_by(self, parser: ArgumentParser) -> object:
+        from setpoint.api.argparse.own_parser import OwnParser
+
+        self.parser = OwnParser(parser, self._words, self._actions, **self._manner)
+        return self.parser.schema
+
+    def request(self, loader: Loader, files: list[str]) -> Request:
+        if self.parser:
+            return self.parser.request(loader, files)
+        return loader.parse(self._words, files, actions=self._actions)
 
 
 def _chosen(wanted: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Commands]:

@@ -18,7 +18,8 @@ from setpoint.engine.options import LoadOptions
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog, catalog_of
-from setpoint.schema.encoder import Fields, Name, Opaque, target_names
+from setpoint.schema.encoder import Encoder, Fields, Name, Opaque, target_names
+from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import FAILED
 from setpoint.secrets.redactor import public_entry
@@ -59,11 +60,15 @@ class StoredHistory:
 def stored(snapshot: Snapshot) -> dict[str, Any]:
     result, catalog = snapshot.result, snapshot.catalog
     defaults = read_back(result, allow_targets=target_names(snapshot.data)).draft
+    schema, codecs, draft = catalog.schema, catalog.codecs, result.draft
+    if is_parser(schema):  # it cannot be pickled, so its config is kept as a file would have it
+        schema, codecs, draft = dict, (), snapshot.revealed
+        defaults = Encoder(catalog, masks=False).encode(defaults, catalog.root)
     return {
-        "schema": catalog.schema,
-        "types": {cls: pair for cls, *pair in catalog.codecs},
+        "schema": schema,
+        "types": {cls: pair for cls, *pair in codecs},
         "allow_targets": result.options.allow_targets,
-        "draft": _mapped(result.draft, _stored_part),
+        "draft": _mapped(draft, _stored_part),
         "defaults": _mapped(_mapped(defaults, _stored_part), _picklable),
         "secret_paths": sorted(snapshot.redactor.paths),
         "secret_templates": snapshot.secret_templates,

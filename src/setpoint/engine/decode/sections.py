@@ -49,6 +49,8 @@ def decode_variants(context: Decoding, node: Node, shape: Variants, path: KeyPat
         named = member_named(shape, tag)
         if named and not (isinstance(member, Section) and member.derives_from(named)):
             member, mapping = named, MappingNode(mapping.entries, mapping.keys, *node.position)
+    if not isinstance(member, Section) and shape.default:
+        return decode_section(context, mapping, shape.default, path)
     if not isinstance(member, Section):
         return context.mistakes.missing(mapping, (*path, shape.tag), shape.selector)
     return decode_section(context, mapping, member, path)

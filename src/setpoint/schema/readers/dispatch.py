@@ -74,6 +74,14 @@ def read_fields(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) 
         require_marked_fields(section)
 
 
+def is_parser(schema: object) -> bool:
+    """Whether it is for the reader in `parsers`. With subcommands that gives a union, so it is not in `READERS`."""
+    if isinstance(schema, type) or "argparse" not in sys.modules:
+        return False
+    read_so_far = getattr(sys.modules.get("setpoint.schema.readers.parsers"), "ParserSchema", ())
+    return isinstance(schema, (sys.modules["argparse"].ArgumentParser, read_so_far))
+
+
 def is_section_type(annotation: object) -> bool:
     """Whether a field of this type is a section."""
     reader = reader_of(annotation)

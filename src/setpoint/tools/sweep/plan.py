@@ -29,7 +29,7 @@ from setpoint.tools.project.targets import TargetChecker
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values
 from setpoint.tools.sweep.model import Run
-from setpoint.tools.sweep.subjects import Subject
+from setpoint.tools.sweep.subjects import Subject, SweptCommand
 
 _ABOUT_THE_DEVICE = ("untuned", "tuned-fallback")
 
@@ -129,6 +129,16 @@ class Plan:
         """The name of the folder that a point would have. Raises ConfigError."""
         [entry] = self.check([point])
         return self._earlier_folders({entry.name: entry}).get(entry.name, entry.name)
+
+    def commands(self) -> list[list[str]]:
+        """That of each run, to be shown, or none if the subject is a function. Raises ConfigError."""
+        if not isinstance(self.subject, SweptCommand):
+            return []
+        commands = []
+        for run in self.runs:
+            point, folder = self.points[run.folder], os.path.abspath(run.folder)
+            commands.append(self.subject.shown(point, self.resolve(point, folder), folder))
+        return commands
 
     def add_all(self, points: Iterable[Point]) -> None:
         """As `add`, with a warning if some of the points are equal."""

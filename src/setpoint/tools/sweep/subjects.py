@@ -25,11 +25,13 @@ from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
 from setpoint.runs import files
 from setpoint.schema.queries import markers_of
+from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.shapes import UNTYPED, Leaf
 from setpoint.secrets.mask import mask_for
 from setpoint.tools.sweep import command_line
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.model import FunctionCall, RunJob
+from setpoint.tools.sweep.parser_flags import ParserFlags
 from setpoint.tools.sweep.sources import uses_setpoint
 from setpoint.values.markers import Env
 from setpoint.values.trees import part_at
@@ -89,13 +91,15 @@ class SweptCommand:
             remedy = "before `--`, name config files and write overrides as `key=value`"
             raise refusal("bad-argument", f"`{odd}` is no config file or override", remedy)
         self._is_checked = has_schema or self._overrides != words
+        self._flags = ParserFlags(loader.catalog, command) if is_parser(loader.catalog.schema) else None
+        self._implied = loader.parse(self._flags.overrides() if self._flags else [])
         self._shared = loader.parse(words if self._is_checked else [])
         self._shared.check()
         self._points = _PointReader(loader)
 
     def request(self, point: Point) -> Request:
         if self._is_checked:
-            return self._shared.then(self._points.request(point))
+            return self._implied.then(self._shared).then(self._points.request(point))
         given = dict(word.removeprefix("--").partition("=")[::2] for word in self._overrides) | point
         texts = {key.lstrip("+"): text for key, text in given.items()}
         edits = []
@@ -112,6 +116,8 @@ class SweptCommand:
     def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
         self._words(point, snapshot, "")
+        if self._flags:
+            self._flags.check(snapshot)
         # A program that uses setpoint gets the secrets of `{config}` from its environment.
         if "config" in names and not uses_setpoint(self.identity, self._entries):
             _check_whole(snapshot)
@@ -126,6 +132,13 @@ class SweptCommand:
     def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
         return _with_secrets(common, self._words(point, snapshot, common.folder), snapshot)
 
+    def shown(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
+        """The point's command, with its secrets masked."""
+        words: list[str] = mask_for(secrets_of(snapshot), *snapshot.secret_texts).data(
+            self._words(point, snapshot, folder)
+        )
+        return words
+
     def _words(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         shared = [word.removeprefix("--") for word in self._overrides]
         keeps_quotes = self.loader.dialect.reads_quotes or not self._is_checked
@@ -134,6 +147,8 @@ class SweptCommand:
             "overrides": shared + ([f"{key}={text}" for key, text in point.items()] if keeps_quotes else bare),
             "flags": [word if word.startswith("~") else f"--{word.lstrip('+')}" for word in shared + bare],
         }
+        if self._flags and "flags" in command_line.placeholders(self.identity):
+            lists["flags"] = self._flags.words(self._shared.then(self._points.request(point)).edits, snapshot)
         values = {_plain(key): text for key, _, text in (word.partition("=") for word in shared + bare)}
         values |= {"dir": folder, "config": os.path.join(folder, files.CONFIG)}
 

@@ -1,0 +1,100 @@
+"""A parse of the program's own parser as a schema, and as the overrides that lie above the files."""
+
+from __future__ import annotations
+
+import argparse
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from setpoint.api.argparse.assignments import FlagUse
+from setpoint.api.argparse.parses import Parse
+from setpoint.argv.words import flag_place
+from setpoint.diagnostics.spans import FLAGS, Source, Span
+from setpoint.engine.run_place import FOLDER_REFERENCE
+from setpoint.formats.edits import SET, Edit
+from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, ValueNode
+from setpoint.schema.queries import sections_of
+from setpoint.schema.readers.parser_arguments import STORE, kind_of
+from setpoint.schema.readers.parsers import OTHERS, Command, ParsedLine, ParserSchema, subcommands_of
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import OMITTED, Sentinel, Shape
+
+
+def schema_of(parse: Parse, *, is_open: bool = False, completed: Callable[[Any], Any] | None = None) -> ParserSchema:
+    """Call it as the parse ends."""
+    assignments = parse.assignments
+    names = tuple(use.values[0] for use in parse.uses if use.action is subcommands_of(use.parser))
+    line = ParsedLine(
+        copy.copy(parse.namespace),
+        names,
+        assignments.uses,
+        assignments.originals,
+        assignments.conversions,
+        parse.expects_files,
+        completed,
+    )
+    return ParserSchema(parse.parsers[0], line, is_open=is_open)
+
+
+def line_edits(parse: Parse, root: Shape) -> list[Edit]:
+    """What the command line has set. `root` is the shape of its schema. The values are used as they are."""
+    commands: list[Command] = [section.owner for section in sections_of(root)]
+    command, uses = commands[0], parse.assignments.uses
+    line = command.schema.line
+    assert line is not None
+    edits = []
+    if line.names and len(commands) == 1:
+        at = Span(Source("the subcommand", FLAGS))
+        edits.append(_edit((command.schema.tag,), " ".join(line.names), at))
+    others = {}
+    for name, use in uses.items():
+        value = getattr(line.namespace, name, OMITTED)
+        if value is OMITTED:
+            continue
+        if name not in command.paths:
+            others[name] = value
+        elif words := _words_for_run(use):
+            edits.append(Edit(SET, command.paths[name], words, _place(use)))
+        else:
+            edits.append(_edit(command.paths[name], command.as_configured(name, value), _place(use)))
+    edits += (_edit((OTHERS, name), value, _place(uses[name])) for name, value in others.items())
+    return [*_excluded(command, uses), *edits]
+
+
+def namespace_edits(args: object, draft: Draft) -> list[Edit]:
+    """Each setting as the Namespace has it now. `draft` is the config that it was made from."""
+    command: Command = draft.section.owner
+    paths = command.paths | {name: (OTHERS, name) for name in draft.values.get(OTHERS, ())}
+    at = Span(Source("the Namespace", FLAGS))
+    edits = [_edit((tag,), draft.values[tag], at)] if (tag := command.schema.tag) else []
+    present = {name: getattr(args, name) for name in paths if hasattr(args, name)}
+    return edits + [_edit(paths[name], command.as_configured(name, value), at) for name, value in present.items()]
+
+
+def _excluded(command: Command, uses: dict[str, FlagUse]) -> Iterator[Edit]:
+    """A flag of a mutually exclusive group also overrides a file that has chosen another one."""
+    for parser in command.parsers:
+        for group in parser._mutually_exclusive_groups:
+            chosen = next((use for use in uses.values() if use.action in group._group_actions), None)
+            for name in (action.dest for action in group._group_actions):
+                default = command.defaults.get(name, OMITTED)
+                if chosen and name not in uses and not isinstance(default, Sentinel):
+                    yield _edit(command.paths[name], default, _place(chosen))
+
+
+def _words_for_run(use: FlagUse) -> Node | None:
+    """`${run:dir}` is the one reference that a flag can have. Any other text stays as the parser has read it."""
+    action = use.action
+    is_one_word = kind_of(action) == STORE and action.nargs in (None, argparse.OPTIONAL) and len(use.values) == 1
+    if is_one_word and FOLDER_REFERENCE in str(use.values[0]):
+        return ScalarNode(use.values[0], QUOTED, _place(use).source)
+    return None
+
+
+def _edit(path: KeyPath, value: Any, at: Span) -> Edit:
+    return Edit(SET, path, ValueNode(value, at, trusted=True), at)
+
+
+def _place(use: FlagUse) -> Span:
+    return flag_place(use.flag) if use.action.option_strings else Span(Source(f"argument {use.flag}", FLAGS))

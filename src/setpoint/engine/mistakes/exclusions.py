@@ -1,0 +1,38 @@
+"""Holds a config to the mutually exclusive groups of its parser."""
+
+from __future__ import annotations
+
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.spans import DEFAULTS
+from setpoint.engine.forms import is_from_instance
+from setpoint.engine.navigation import Navigator
+from setpoint.formats.nodes import KeyPath, Node, dotted
+from setpoint.schema.comparison import equal
+from setpoint.schema.sections import Draft
+from setpoint.schema.shapes import FAILED, OMITTED
+
+
+def check_exclusions(navigator: Navigator, draft: Draft) -> None:
+    """A saved config has every key, so a setting counts as chosen only if it differs from its default."""
+    for paths, is_required in draft.section.exclusions:
+        nodes = {path: node for path in paths if (node := navigator.node_at(path)) and node.source.rank > DEFAULTS}
+        chosen = [path for path, node in nodes.items() if _is_chosen(navigator, draft, path, node)]
+        if len(chosen) > 1:
+            *earlier, last = sorted(chosen, key=lambda path: (nodes[path].source.rank, nodes[path].line))
+            notes = [f"`{dotted(path)}` is set at {nodes[path].origin}" for path in earlier]
+            message = f"{listed(map(dotted, chosen))} exclude each other"
+            navigator.report.error("conflicting-keys", message, nodes[last], "leave all but one at the default", notes)
+        elif is_required and paths and not nodes and not navigator.report.incomplete:
+            message = f"{listed(map(dotted, paths), 'or')} is required, and nothing sets it"
+            navigator.report.error("missing-value", message, None, "set one in a file, or pass its flag")
+
+
+def _is_chosen(navigator: Navigator, draft: Draft, path: KeyPath, node: Node) -> bool:
+    if is_from_instance(node):  # the parser has judged its own command line
+        return False
+    for key in path[:-1]:
+        draft = draft.values[key]
+        if draft is FAILED:
+            return False
+    value = draft.values.get(path[-1], OMITTED)
+    return value is not FAILED and not equal(value, draft.section.fields[path[-1]].default, navigator.catalog)
