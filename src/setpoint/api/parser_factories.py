@@ -42,7 +42,7 @@ def makes_parser(function: object) -> bool:
 
 def parser_from(function: Any, reference: str) -> argparse.ArgumentParser:
     """The one that it returns, or calls `parse_args` of. A parameter `parser` gets a new one. Raises ConfigError."""
-    arguments = [argparse.ArgumentParser() if name == "parser" else [] for name in _required(function)]
+    arguments: list[Any] = [argparse.ArgumentParser() if name == "parser" else [] for name in _required(function)]
 
     def stop(parser: argparse.ArgumentParser, *words: object, **keywords: object) -> None:
         raise _Parsing(parser)

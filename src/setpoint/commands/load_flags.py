@@ -45,9 +45,7 @@ def add_flags(parser: argparse.ArgumentParser, operands: str, *, schema: bool = 
     parser.set_defaults(words=[], parse_words=parse_words)
     group = parser.add_argument_group("resolving", "An OBJECT is written `package.module:Name` or `path.py:Name`.")
     if schema:
-        group.add_argument(
-            "--schema", metavar="OBJECT", help="the class, function or parser that declares the settings"
-        )
+        group.add_argument("--schema", metavar="OBJECT", help="the class, function or parser with the settings")
     group.add_argument(
         "--tolerate",
         action="extend",

@@ -52,8 +52,8 @@ _CLUSTER_SEARCH_JOBS = 4  # a search learns only from the runs that have ended
 # A swept function's own field of one of these names comes first.
 _YIELDING = ("schema", "search", "prune", "grace", "rerun", "keep_older", "no_construct", *load_flags.YIELDING)
 _EPILOG = """FUNCTION is an OBJECT whose one parameter is annotated with a schema. In a COMMAND, {flags} stands for
-`--key=value` words, or those of the parser in --schema, {overrides} for `key=value` words, {config} for the saved config, {dir} for the run's folder and
-{KEY} for one value."""
+`--key=value` words, or for the flags of the parser that --schema names, {overrides} for `key=value` words, {config} for
+the saved config, {dir} for the run's folder and {KEY} for one value."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,9 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     target_flags.add_flags(parser)
     parser.epilog = _EPILOG
     parser.add_argument("--out", type=home_expanded, metavar="FOLDER", help="where the runs go")
-    parser.add_argument(
-        "--dry-run", action="store_true", help="check and list the points and their commands; write nothing"
-    )
+    parser.add_argument("--dry-run", action="store_true", help="check the points, list their commands, write nothing")
     parser.add_argument("--no-construct", action="store_true", help="leave __post_init__ to the runs")
     older = parser.add_mutually_exclusive_group()
     older.add_argument("--rerun", action="store_true", help="repeat the runs that are done")

@@ -134,10 +134,8 @@ class SweptCommand:
 
     def shown(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         """The point's command, with its secrets masked."""
-        words: list[str] = mask_for(secrets_of(snapshot), *snapshot.secret_texts).data(
-            self._words(point, snapshot, folder)
-        )
-        return words
+        mask = mask_for(secrets_of(snapshot), *snapshot.secret_texts)
+        return list(mask.data(self._words(point, snapshot, folder)))
 
     def _words(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         shared = [word.removeprefix("--") for word in self._overrides]
