@@ -84,6 +84,13 @@ def test_get_takes_the_first_detected_name_that_the_table_knows(command, monkeyp
     assert "no GPU was found" in err
 
 
+@pytest.mark.parametrize("words", [["list"], ["get", "--device", "a"], ["coverage"], ["export"], ["diff", "t.yaml"]])
+def test_names_are_refused_for_a_table_that_is_no_header(command, write, words):
+    status, out, err = command(words[0], write("t.yaml", NESTED), *words[1:], "--names", "x,y")
+    assert (status, out) == (2, "")
+    assert "`t.yaml` is not one" in err
+
+
 def test_kernel_tuner_gets_lists_under_the_users_names(command, write):
     words = ["get", write("t.yaml", NESTED), "--format", "kernel-tuner", "--device"]
     assert json.loads(command(*words, "a")[1]) == {"Sort.Block": [256], "Sort.Items": [4], "Scan.Block": [64]}

@@ -18,6 +18,7 @@ from setpoint.tuned.differences import differences
 from setpoint.tuned.folders import read_all
 from setpoint.tuned.model import Table
 from setpoint.tuned.parameters import picked
+from setpoint.values.trees import flat
 
 _Tables = dict[str, Table]
 
@@ -123,7 +124,7 @@ def _get(args: argparse.Namespace, tables: _Tables) -> int:
     device = table._best_name(names)
     answer = table.lookup(device, fallback=args.fallback, **selectors)
     if picks and answer.params and args.format != "kernel-tuner":
-        answer = replace(answer, params=picked(answer.params, picks))
+        answer = replace(answer, params=picked(flat(answer.params), picks, answer._view))
     if near := table._near_architecture(device):
         remark(f"the table does not know `{device}`; did you mean `{near}`?")
     if args.format == "json":

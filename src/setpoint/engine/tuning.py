@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from setpoint.diagnostics.codes import Code
-from setpoint.diagnostics.hints import fold, listed
+from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import ConfigError, Diagnostic, Origin, Severity
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import DEFAULTS, FLAGS, TUNED, Source, Span
@@ -27,6 +27,7 @@ from setpoint.schema.shapes import FAILED, UNTYPED, Leaf
 from setpoint.tuned.devices import device_names
 from setpoint.tuned.marker import Tuned
 from setpoint.tuned.model import Answer, Table
+from setpoint.tuned.parameters import squashed
 from setpoint.tuned.readers import read
 from setpoint.values.trees import parts
 
@@ -193,21 +194,16 @@ def _table_of(marker: Tuned) -> Table:
         status = os.stat(marker._table)
         stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
     if stamp is None or marker._last_read is None or marker._last_read[0] != stamp:
-        marker._last_read = stamp, read(marker._table)
+        marker._last_read = stamp, read(marker._table, names=marker._names)
     return marker._last_read[1]
 
 
 def _shallowest(params: dict[str, Any], name: str) -> list[Any]:
     """The values of the parameters of this name that are nested least deeply."""
-    fitting = [(len(path), value) for path, value in _parameters(params) if _squashed(path[-1]) == _squashed(name)]
+    fitting = [(len(path), value) for path, value in _parameters(params) if squashed(path[-1]) == squashed(name)]
     least = min((depth for depth, _ in fitting), default=0)
     return [value for depth, value in fitting if depth == least]
 
 
 def _parameters(params: dict[str, Any]) -> list[tuple[KeyPath, Any]]:
     return [(path, value) for path, value in parts(params, into=(dict,)) if path]
-
-
-def _squashed(name: str) -> str:
-    """`BlockSize`, `BLOCK_SIZE` and `block_size` are one name."""
-    return fold(name).replace("_", "")

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from setpoint.diagnostics.hints import closest, fold, listed, suggest
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.diagnostics.report import refusal
-from setpoint.tuned.parameters import picked, picks_in_order
+from setpoint.tuned.parameters import TunerView, default_picks, listed_picks, picked
 from setpoint.tuned.products import architecture_of, is_architecture, model_of, product_words
 from setpoint.values.trees import flat
 
@@ -74,6 +74,7 @@ class Row:
     origin: Origin
     text: str
     _when: Mapping[str, Condition] = field(default_factory=dict, repr=False)
+    _view: TunerView = field(default_factory=TunerView, repr=False, compare=False)
 
     @property
     def selectors(self) -> dict[str, Any]:
@@ -98,24 +99,27 @@ class Answer:
     origin: Origin | None = None
     text: str = ""
     arch: str | None = None
-    _implied: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    _view: TunerView = field(default_factory=TunerView, repr=False, compare=False)
 
     def tune_params(self, names: Sequence[str] | Mapping[str, str] | None = None) -> dict[str, list[Any]]:
         """The settings as Kernel Tuner takes them, `{"name": [value]}`. Empty if untuned.
 
+        A header's values are as C++ writes them: an enumerator has its scope, and a bool is 0 or 1.
+
         Args:
-            names: Your names for the row's first values, in order; or a list of the row's own parameters; or a dict
-                from each of your names to a parameter. By default, every parameter under its dotted name.
+            names: A list, in any order, of names in the row's `// CONFIG:` comment or of its parameters; or a dict
+                from each name of your own to such a name. By default the comment's names, or else every parameter.
 
         Raises:
-            ConfigError: If the names do not fit the row.
+            ConfigError: If a name cannot be placed.
         """
-        if names is None or not self.params:
-            values = flat(self.params)
-        else:
-            picks = names if isinstance(names, Mapping) else picks_in_order(self.params, names, self._implied)
-            values = picked(self.params, picks)
-        return {name: [copied(value)] for name, value in values.items()}
+        if not self.params:
+            return {}
+        values = flat(self.params) | dict(self._view.spellings)
+        if names is None:
+            names = default_picks(values, self._view)
+        picks = names if isinstance(names, Mapping) else listed_picks(names)
+        return {name: [copied(value)] for name, value in picked(values, picks, self._view).items()}
 
 
 class Table:
@@ -130,7 +134,6 @@ class Table:
     """
 
     _needs_architecture = False  # whether a name is refused if its architecture cannot be told
-    _implied: frozenset[str] = frozenset()  # the dotted names of defaults that no row writes
     _arch_of: Mapping[str, str] = {}  # for each name of a GPU, its architecture; empty text for a generation
 
     def __init__(
@@ -184,7 +187,7 @@ class Table:
         if row is None:
             return Answer("untuned", {})
         params = copied(row.params)
-        return Answer("exact" if is_exact else "fallback", params, row.origin, row.text, row.arch, self._implied)
+        return Answer("exact" if is_exact else "fallback", params, row.origin, row.text, row.arch, row._view)
 
     def _fields(self, row: Row) -> list[tuple[str, Any]]:
         """For a header, each field that the kernel gets, and its value. These are alike in both formats."""

@@ -50,8 +50,12 @@ def flat(settings: Mapping[str, Any]) -> dict[str, Any]:
     named = {}
     for path, value in leaves(dict(settings)):
         if path:
-            named[".".join(f'"{key}"' if "." in key else key for key in path)] = value
+            named[flat_name(path)] = value
     return named
+
+
+def flat_name(path: KeyPath) -> str:
+    return ".".join(f'"{key}"' if "." in key else key for key in path)
 
 
 def part_at(data: Any, path: KeyPath) -> Any:

@@ -10,6 +10,7 @@ import pytest
 
 from setpoint import ConfigError, tuned
 from setpoint.tuned.datatypes import type_condition
+from setpoint.tuned.model import Answer
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +50,19 @@ def test_every_entry_is_read_and_has_a_plain_spelling(version):
         for entry in table:
             for selector, data in entry.selectors.items():
                 assert isinstance(data, int) or type_condition(data) == entry._when[selector]
+
+
+@pytest.mark.parametrize("version", ["5.7.1", "7.2.4"])
+def test_a_tuner_gets_each_enumerator_as_the_header_scopes_it(version):
+    scoped = 0
+    for table in tables(version).values():
+        for row in table:
+            values = Answer("exact", row.params, _view=row._view).tune_params().values()
+            given = {value.removeprefix("rocprim::") for [value] in values if isinstance(value, str)}
+            written = set(re.findall(r"block_\w+::(?!default)\w+", row.text))
+            assert written <= given, row.text
+            scoped += len(written)
+    assert scoped > 100
 
 
 def test_all_entries_are_found_where_a_regex_finds_an_eighth():

@@ -189,7 +189,7 @@ def test_names_go_to_the_same_written_values_in_a_tree_and_alone(header, types):
     answer = table.lookup("gfx90a", key_type="int")
     defaults = {"kernel": {"limit": 1024}, "how": "fancy"} if types else {}
     assert answer.params == {"threads": 256, "items": 4, "radix": 1} | defaults
-    assert answer.tune_params(["x", "y", "z"]) == {"x": [256], "y": [4], "z": [1]}
+    assert answer.tune_params(["items", "block_size_x"]) == {"items": [4], "block_size_x": [256]}
 
 
 @pytest.mark.parametrize("types", [TYPES, ""])
@@ -199,13 +199,8 @@ def test_a_branch_that_writes_one_more_field_shifts_no_name(header, types):
 
 
 def test_a_name_cannot_overwrite_a_field(header):
-    with pytest.raises(ConfigError, match="`names` has `bits`, which is the name of a later parameter"):
-        header(names=["bits"])
-
-
-def test_tune_params_passes_over_a_default_between_written_values(header):
-    answer = header().lookup("gfx90a", key_type="int")
-    assert answer.tune_params(["block_size_x", "ipt", "radix"]) == {"block_size_x": [256], "ipt": [4], "radix": [1]}
+    with pytest.raises(ConfigError, match="`names` has `kernel`, which is the name of a later parameter"):
+        header(names=["kernel"])
 
 
 def picker(parameters, body, target=None):

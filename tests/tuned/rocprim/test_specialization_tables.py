@@ -1,10 +1,12 @@
 """Small headers in the shape of the real ones."""
 
 import sys
+from dataclasses import make_dataclass
+from typing import Annotated
 
 import pytest
 
-from setpoint import ConfigError, tuned
+from setpoint import ConfigError, Tuned, load, tuned
 from setpoint.tuned.rocprim import syntax
 
 NEIGHBOUR = """
@@ -190,14 +192,36 @@ def test_a_lone_header_says_what_it_could_not_know(read):
 def test_names_replace_the_first_of_the_headers_own(read):
     table = read(partial(base="tile<64, 2>"), names=["threads"])
     assert (table.diagnostics, table.lookup("gfx1", key_type="int").params) == ([], {"threads": 64, "Items": 2})
-    assert [one.code for one in read(partial(), names=["a", "b", "c"]).diagnostics] == ["incomplete-header"]
-    for names in (["a", "a"], "ab", {"a", "b"}, [1], [""], ["Items"]):
+    for names in (["a", "a"], "ab", {"a", "b"}, [1], [""], ["Items"], ["Items", "Block"], ["a", "b", "c"]):
         assert refused(read, partial(), names=names).diagnostics[0].code == "bad-argument"
 
 
-def test_tune_params_counts_no_default_between_written_values(read):
-    answer = read(partial(base="outer<tile<64>, true>")).lookup("gfx1", key_type="int")
-    assert answer.tune_params(["threads", "wide", "how"]) == {"threads": [64], "wide": [True], "how": ["fast"]}
+@pytest.mark.parametrize(
+    ("arguments", "spelt"),
+    [("", "method::fast"), (", method::slow", "method::slow"), (", ::rocprim::method::usual", "rocprim::method::fast")],
+)
+def test_a_tuner_gets_values_that_compile(read, arguments, spelt):
+    answer = read(partial(base=f"outer<tile<64>, true{arguments}>")).lookup("gfx1", key_type="int")
+    assert repr(answer.tune_params(["How", "Wide"])) == repr({"How": [spelt], "Wide": [1]})
+    assert (type(answer.params["How"]), answer.params["How"]) == (str, spelt.rpartition("::")[2])
+
+
+def test_a_name_that_suits_a_longer_or_a_nested_parameter_is_refused_elsewhere(read, write):
+    write(
+        "beside.hpp", NEIGHBOUR + "template<unsigned int OddBlockSize, unsigned int OddItemsPerThread> struct odd {};"
+    )
+    table = read(partial(base="odd<64, 2>"), lone=True, names=["block_size_x", "ipt"])
+    assert table.lookup("gfx1", key_type="int").params == {"block_size_x": 64, "ipt": 2}
+    for base in ("odd<64, 2>", "outer<odd<64, 2>>"):
+        with pytest.raises(ConfigError, match="`names` has `ipt` in the place of"):
+            read(partial(base=base), lone=True, names=["ipt", "block_size_x"])
+
+
+def test_a_marker_passes_its_names_on(read):
+    path = read(partial(base="tile<64, 2>")).path
+    kernel = make_dataclass("Kernel", [("threads", int, 0)])
+    schema = make_dataclass("Train", [("kernel", Annotated[kernel, Tuned(path, names=["threads"], key_type="int")])])
+    assert load(schema, device="gfx1").kernel.threads == 64
 
 
 def test_a_text_finds_its_includes_only_from_a_path(write):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from setpoint.tuned.rocprim.expressions import ConstantEvaluator
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, plain
 from setpoint.tuned.rocprim.instances import Instance
 from setpoint.tuned.rocprim.syntax import NotUnderstood, field, parts, quoted, text_of
 from setpoint.tuned.rocprim.terms import NameTerm, Parameter, Term, name, term
@@ -36,7 +36,7 @@ class RowValue(NamedTuple):
 
 def field_values(leaves: list[RowValue]) -> list[tuple[str, Any]]:
     """Each value with the name of its own field, which may be empty."""
-    return [("".join(leaf.path[-1:]), leaf.value) for leaf in leaves]
+    return [("".join(leaf.path[-1:]), plain(leaf.value)) for leaf in leaves]
 
 
 class _Field(NamedTuple):

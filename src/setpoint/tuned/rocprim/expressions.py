@@ -39,6 +39,36 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 }
 
 
+class Enumerator(str):
+    """An enumerator's own name, which is all that a row's `params` show. C++ needs its `scope` too."""
+
+    scope: NameTerm | None = None
+
+    @classmethod
+    def within(cls, scope: NameTerm | None, word: str) -> Enumerator:
+        enumerator = cls(word)
+        enumerator.scope = scope
+        return enumerator
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value or a config, with each enumerator as text."""
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    return str(value) if isinstance(value, Enumerator) else value
+
+
+def cpp_spellings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Kernel Tuner pastes a value into C++, where neither `True` nor an enumerator without its scope compiles."""
+    spellings: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, Enumerator):
+            spellings[name] = str(NameTerm(value, None, value.scope))
+        elif isinstance(value, bool):
+            spellings[name] = int(value)
+    return spellings
+
+
 def not_understood(what: Term) -> NotUnderstood:
     return NotUnderstood(f"`{shortened(str(what))}` is not understood")
 
@@ -151,7 +181,7 @@ class ConstantEvaluator:
         if owner and owner.arguments is not None:
             raise not_understood(what)
         if owner and arguments is None and not _is_plain(what):
-            return self._member(owner, word)
+            return Enumerator.within(owner, self._member(owner, word))
         found = self.includes.find(word)
         if isinstance(found, Enum) or (found and (found.parameters is None) != (arguments is None)):
             raise not_understood(what)
@@ -160,7 +190,7 @@ class ConstantEvaluator:
         if arguments is None:
             if found is None:
                 self.unknown_names.add(word)
-            return word
+            return Enumerator.within(owner, word)
         if isinstance(found, Struct):
             return self._bind(word, found.parameters or (), arguments, scope)
         self.unknown_templates.add(word)
@@ -201,7 +231,7 @@ class ConstantEvaluator:
             found = self.includes.find(kind.word)
             is_member = isinstance(found, Enum) and argument.word in found.members
             if is_member or (found is None and self.includes.find(argument.word) is None):
-                return self._member(kind, argument.word)
+                return Enumerator.within(argument.scope, self._member(kind, argument.word))
         return self._value(argument, scope)
 
 

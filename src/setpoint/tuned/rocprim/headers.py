@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from setpoint.tuned.model import Table
-from setpoint.tuned.parameters import check_names
 from setpoint.tuned.rocprim.picker_tables import read_pickers
 from setpoint.tuned.rocprim.pickers import SUFFIX
 from setpoint.tuned.rocprim.specialization_tables import read_specializations
@@ -14,7 +13,6 @@ from setpoint.tuned.rocprim.syntax import TEXT, read_text, without_comments
 
 def read_header(path: str | None, names: Sequence[str] = (), text: str | None = None) -> Table:
     """Raises ConfigError if the header holds no table."""
-    check_names(names)
     source = read_text(path or TEXT, text)
     if SUFFIX in source.text and SUFFIX in without_comments(source.text):
         return read_pickers(source, names)

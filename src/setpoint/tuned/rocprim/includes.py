@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.spans import Source
-from setpoint.tuned.rocprim.syntax import TEXT, NotUnderstood, declarations, field, parse, parts, read_text, text_of
+from setpoint.tuned.rocprim.syntax import (
+    TEXT,
+    NotUnderstood,
+    declarations,
+    expression,
+    field,
+    parse,
+    parts,
+    read_text,
+    text_of,
+)
 from setpoint.tuned.rocprim.terms import Parameter, Term, parameters, term
 
 if TYPE_CHECKING:
@@ -166,9 +176,8 @@ def _read_definition(node: Node) -> Definition:
 
 
 def _macro(node: Node) -> Term:
-    root = parse(f"int _ = {text_of(field(node, 'value'))}\n;")
-    value = None if root.has_error else field(field(root.children[0], "declarator"), "value")
+    value = expression(text_of(field(node, "value")))
     # A macro is pasted in as text, so a bare `1 + 2` has no value of its own.
-    if value is None or value.type in ("binary_expression", "conditional_expression"):
+    if value.type in ("binary_expression", "conditional_expression"):
         raise NotUnderstood(f"the macro `{text_of(field(node, 'name'))}` is not a single value")
     return term(value)

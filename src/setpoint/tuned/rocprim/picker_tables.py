@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,11 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.tuned.model import UNKNOWN, Required, Row, Selector, Table, arch_key
+from setpoint.tuned.parameters import TunerView
 from setpoint.tuned.products import possible_models
 from setpoint.tuned.rocprim.aggregates import Aggregates, RowValue, field_values
-from setpoint.tuned.rocprim.expressions import ConstantEvaluator
+from setpoint.tuned.rocprim.comments import Comments, Place
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, plain
 from setpoint.tuned.rocprim.includes import IncludedHeaders
 from setpoint.tuned.rocprim.patterns import UnreadableRow
 from setpoint.tuned.rocprim.pickers import SUFFIX, Branch, Picker, function_name
@@ -23,14 +25,13 @@ from setpoint.tuned.rocprim.selectors import selectors_of
 from setpoint.tuned.rocprim.syntax import NotUnderstood, declarations, field, parse, place_of, text_of
 from setpoint.tuned.rocprim.targets import GpuTarget, Hardware, best, target
 from setpoint.tuned.rocprim.terms import NameTerm, term
+from setpoint.values.trees import flat_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 Steps = Sequence[Branch | UnreadableRow]
-Paths = Mapping[tuple[int, ...], tuple[str, ...]]  # the new name for a place in the braces
-
-_COMMENTED = re.compile(r"'(\w+)': *'?([^,'}]*)")
+Paths = Mapping[Place, tuple[str, ...]]  # the new name for a place in the braces
 
 
 def read_pickers(source: Source, names: Sequence[str]) -> Table:
@@ -39,7 +40,10 @@ def read_pickers(source: Source, names: Sequence[str]) -> Table:
     hardware = Hardware(header.targets, header.evaluator.includes)
     report = header.report
     branches = [step for picker in header.pickers.values() for step in picker.steps if isinstance(step, Branch)]
-    paths = _paths([branch for branch in branches if branch.values], report)
+    branches = [branch for branch in branches if branch.values]
+    selectors = header.selectors()
+    comments = Comments(branches, selectors, header.evaluator.includes)
+    paths = _paths(branches, comments, report)
     steps, stand_ins = _steps_and_stand_ins(header, hardware)
     if not hardware.has_generations:
         message = "`gen_from_target_arch` was not found, so an architecture without a target takes those of `unknown`"
@@ -47,7 +51,7 @@ def read_pickers(source: Source, names: Sequence[str]) -> Table:
     report.undefined(header.evaluator.unknown_names)
     for unreadable in header.unreadable_rows():
         report.unreadable(unreadable.at, unreadable.reason)
-    return _PickerTable(source.name, steps, header.selectors(), stand_ins, hardware, paths, report)
+    return _PickerTable(source.name, steps, _rows(steps, paths, comments), selectors, stand_ins, hardware, report)
 
 
 def _steps_and_stand_ins(header: _Header, hardware: Hardware) -> tuple[dict[str, Steps], dict[str, str]]:
@@ -152,7 +156,7 @@ class _Header:
         self._understood.append(picker)
 
 
-def _paths(branches: Sequence[Branch], report: HeaderReport) -> Paths:
+def _paths(branches: Sequence[Branch], comments: Comments, report: HeaderReport) -> Paths:
     """New names for written values: the caller's, or if their struct was not found, the comments' or `arg1`, `arg2`.
 
     They go by the place in the braces, so a branch that leaves out a field does not shift the names after it.
@@ -164,13 +168,37 @@ def _paths(branches: Sequence[Branch], report: HeaderReport) -> Paths:
     places = [*written, *trailing]
     if unnamed:
         report.unnamed("the names and defaults of the config's fields are unknown")
-    report.check_names(len(unnamed), len(places))
-    commented = {_commented_names(branch) for branch in branches if unnamed}
-    names = report.names or (commented.pop() if len(commented) == 1 else ())
-    named = {place: (name,) for place, name in zip(places, names, strict=False)}
     numbered = {place: (f"arg{index}",) for index, place in enumerate(places, 1) if place in unnamed}
-    report.check_kept(numbered.get(leaf.place, leaf.path)[0] for leaf in leaves if leaf.place not in named)
+    own = {leaf.place: leaf.path for leaf in leaves} | numbered
+    report.check_count(len(unnamed), len(places))
+    _check_order({place: ".".join(own[place]) for place in places}, comments, report)
+    named = {place: (name,) for place, name in zip(places, report.names, strict=False)}
+    report.check_kept(path[0] for place, path in own.items() if place not in named)
+    if not named and comments.are_complete:
+        named = {place: (name,) for name, place in comments.places.items() if place in unnamed}
     return numbered | named
+
+
+def _check_order(parameters: Mapping[Place, str], comments: Comments, report: HeaderReport) -> None:
+    """Raises ConfigError if the comments or the fields give one of the caller's names to another value."""
+    commented = {place: name for name, place in comments.places.items()}
+    order = [commented.get(place, name) for place, name in parameters.items()]
+    for name, place, own in zip(report.names, parameters, order, strict=False):
+        if comments.contradict(name, place):
+            raise report.misplaced(name, own, order)
+    report.check_order(list(parameters.values()), but=comments.places)
+
+
+def _rows(steps: Mapping[str, Steps], paths: Paths, comments: Comments) -> Iterator[Row]:
+    for arch, own in steps.items():
+        for index, step in enumerate(own, 1):
+            # A branch that returns the untuned formula needs a row only if it hides later branches.
+            if not isinstance(step, Branch) or not (step.values or index < len(own)):
+                continue
+            names = {leaf.place: flat_name(paths.get(leaf.place, leaf.path)) for leaf in step.values}
+            view = comments.view(step, names) if step.values else TunerView()
+            for when in step.pattern.alternatives:
+                yield Row(arch, _params(step.values, paths), step.at.origin, step.text, when, view)
 
 
 def _params(leaves: Sequence[RowValue], paths: Paths) -> dict[str, Any]:
@@ -178,16 +206,8 @@ def _params(leaves: Sequence[RowValue], paths: Paths) -> dict[str, Any]:
     params: dict[str, Any] = {}
     for leaf in sorted(leaves, key=lambda leaf: leaf.place not in paths):
         *outer, last = paths.get(leaf.place, leaf.path)
-        reduce(lambda inner, name: inner.setdefault(name, {}), outer, params)[last] = leaf.value
+        reduce(lambda inner, name: inner.setdefault(name, {}), outer, params)[last] = plain(leaf.value)
     return params
-
-
-def _commented_names(branch: Branch) -> tuple[str, ...]:
-    """The compiler ignores comments, so one is trusted only if it ends with the same values as the code."""
-    pairs = _COMMENTED.findall(branch.comment)[-len(branch.values) :] if "CONFIG:" in branch.comment else []
-    written = [value.strip().rpartition("::")[2].lower() for _, value in pairs]
-    agrees = written == [str(leaf.value).lower() for leaf in branch.values] and len(dict(pairs)) == len(pairs)
-    return tuple(name for name, _ in pairs) if agrees else ()
 
 
 class _PickerTable(Table):
@@ -199,29 +219,18 @@ class _PickerTable(Table):
         self,
         path: str,
         steps: Mapping[str, Steps],
+        rows: Iterable[Row],
         selectors: Mapping[str, Selector],
         stand_ins: Mapping[str, str],
         hardware: Hardware,
-        paths: Paths,
         report: Report,
     ) -> None:
         self._steps = steps
         self._gpus = hardware.gpus
-        rows = (
-            Row(name, _params(step.values, paths), step.at.origin, step.text, when)
-            for name, own in steps.items()
-            for index, step in enumerate(own, 1)
-            # A branch that returns the untuned formula needs a row only if it hides later branches.
-            if isinstance(step, Branch) and (step.values or index < len(own))
-            for when in step.pattern.alternatives
-        )
         super().__init__(path, rows, selectors, known=steps, stand_ins=stand_ins, diagnostics=report.diagnostics())
         self._leaves = {
             step.at.origin: step.values for own in steps.values() for step in own if isinstance(step, Branch)
         }
-        leaves = [leaf for own in self._leaves.values() for leaf in own]
-        written = {leaf.place for leaf in leaves if leaf.is_written}
-        self._implied = frozenset(".".join(leaf.path) for leaf in leaves if leaf.place not in written)
         self._arch_of = {name: one.arch for name, one in hardware.devices.items() if name not in (one.arch, UNKNOWN)}
 
     def _alias(self, device: str) -> str | None:

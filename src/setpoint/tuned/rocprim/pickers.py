@@ -40,6 +40,19 @@ def function_name(declaration: Node) -> str:
     return text_of(named) if named else ""
 
 
+def _comment_above(statement: Node) -> str:
+    """All the comments since the last statement. That of an `else if` may stand before its `else`."""
+    lines = []
+    before = statement.prev_sibling
+    while before and before.type in ("comment", "else"):
+        if before.type == "comment":
+            lines.append(text_of(before))
+        else:
+            before = before.parent or before
+        before = before.prev_sibling
+    return "\n".join(reversed(lines))
+
+
 class Picker:
     """Raises NotUnderstood if its signature is not understood.
 
@@ -125,8 +138,7 @@ class Picker:
             self.steps.append(UnreadableRow(at, str(error), pattern=pattern))
             return
         text = (node.text or b"")[: last.end_byte - node.start_byte].decode(errors="replace")
-        comment = text_of(before) if (before := node.prev_sibling) and before.type == "comment" else ""
-        self.steps.append(Branch(at, text, comment, pattern or Pattern([{}]), values))
+        self.steps.append(Branch(at, text, _comment_above(node), pattern or Pattern([{}]), values))
 
     def _returned(self, value: Node, *, is_alone: bool) -> list[RowValue]:
         if value.type in BRACED:

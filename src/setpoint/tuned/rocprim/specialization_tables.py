@@ -12,14 +12,15 @@ from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.model import Diagnostic, Origin
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.tuned.model import UNKNOWN, Row, Selector, Table, arch_key, copied
+from setpoint.tuned.model import UNKNOWN, Row, Selector, Table, arch_key
+from setpoint.tuned.parameters import TunerView
 from setpoint.tuned.rocprim.aggregates import Aggregates, field_values
-from setpoint.tuned.rocprim.expressions import ConstantEvaluator, max_value
+from setpoint.tuned.rocprim.expressions import ConstantEvaluator, cpp_spellings, max_value, plain
 from setpoint.tuned.rocprim.includes import IncludedHeaders
 from setpoint.tuned.rocprim.patterns import Pattern, UnreadableRow
 from setpoint.tuned.rocprim.report import HeaderReport
 from setpoint.tuned.rocprim.selectors import selectors_of
-from setpoint.tuned.rocprim.specializations import Base, Specializations, sole_architecture, struct_of, written
+from setpoint.tuned.rocprim.specializations import Base, Specializations, sole_architecture, struct_of
 from setpoint.tuned.rocprim.syntax import (
     NotUnderstood,
     declarations,
@@ -71,12 +72,9 @@ class _Header:
             self.report.unreadable(unreadable.at, unreadable.reason)
         self._warn()
         selectors = selectors_of(self.primary)
-        table = _SpecializationTable(
+        return _SpecializationTable(
             self.source, self.candidates, selectors, self.known, self.unreadable_rows, self.report.diagnostics()
         )
-        given = {name for config, params in self.bases.items() for name in flat(written(config, params))}
-        table._implied = frozenset(name for params in self.bases.values() for name in flat(params)) - given
-        return table
 
     def _primary(self) -> tuple[str, tuple[Parameter, ...], int]:
         """The template that selects by architecture: its name, its parameters and its offset."""
@@ -127,8 +125,9 @@ class _Header:
         if base.config not in self.bases:
             self.bases[base.config] = self._named(base.params)
         params, origin, text = self.bases[base.config], at.origin, text_of(node)
+        view = TunerView(cpp_spellings(flat(params)))
         for when in pattern.alternatives:
-            self.candidates.append(_Candidate(at, Row(arch, copied(params), origin, text, when), pattern, base))
+            self.candidates.append(_Candidate(at, Row(arch, plain(params), origin, text, when, view), pattern, base))
 
     def _is_row(self, struct: Node) -> bool:
         name = field(struct, "name")
@@ -151,6 +150,7 @@ class _Header:
             self.most_unnamed = max(self.most_unnamed, len(params))
         kept = list(params)[len(self.names) :]
         self.report.check_kept(kept)
+        self.report.check_order(list(params), flat(params))
         return dict(zip([*self.names, *kept], params.values(), strict=False))
 
     def _warn(self) -> None:
@@ -161,7 +161,7 @@ class _Header:
         if templates := sorted(self.evaluator.unknown_templates):
             report.unnamed(f"the parameter names and trailing defaults of {listed(templates)} are unknown")
         report.undefined(self.evaluator.unknown_names)
-        report.check_names(self.most_unnamed, max(map(len, self.bases.values()), default=0))
+        report.check_count(self.most_unnamed, max(map(len, self.bases.values()), default=0))
 
 
 class _Candidate(NamedTuple):
@@ -210,7 +210,7 @@ class _SpecializationTable(Table):
             try:
                 fields[config] = field_values(aggregates.constructed(config))
             except NotUnderstood:
-                fields[config] = [(name.rpartition(".")[2], value) for name, value in flat(params).items()]
+                fields[config] = [(name.rpartition(".")[2], value) for name, value in flat(plain(params)).items()]
         return {candidate.row.origin: fields[candidate.base.config] for candidate in self._ranked}
 
     def _find(self, arch: str, values: dict[str, Any], fallback: bool) -> tuple[Row | None, bool]:

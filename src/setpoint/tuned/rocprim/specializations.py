@@ -116,14 +116,6 @@ class Specializations:
         return Pattern(ordered, frozenset(fixed), not own, bool(guards))
 
 
-def written(config: Term, params: dict[str, Any]) -> dict[str, Any]:
-    """The parameters without those that are left to their defaults."""
-    if not isinstance(config, NameTerm) or config.arguments is None:
-        return params
-    pairs = zip(config.arguments, params.items(), strict=False)
-    return {name: written(argument, value) if isinstance(value, dict) else value for argument, (name, value) in pairs}
-
-
 def _guard(argument: Term) -> Term:
     match argument:
         case NameTerm("enable_if_t", (condition, *rest)) | NameTerm(

@@ -58,6 +58,14 @@ def parse(text: str) -> Node:
     return _parser().parse(text.encode()).root_node
 
 
+def expression(text: str) -> Node:
+    """Raises NotUnderstood unless the text is one expression."""
+    root = parse(f"int _ = {text}\n;")
+    if root.has_error or len(parts(root)) != 1:
+        raise NotUnderstood(f"`{shortened(text)}` is not a single value")
+    return field(field(root.children[0], "declarator"), "value")
+
+
 def without_comments(text: str) -> str:
     return _COMMENT.sub(" ", text)
 
