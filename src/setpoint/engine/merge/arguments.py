@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from setpoint.engine.navigation import Navigator
+from setpoint.engine.forms import given_value, targeted_of
+from setpoint.engine.navigation import Cursor, Navigator
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode
 from setpoint.schema.queries import sections_of
-from setpoint.schema.sections import Call, Section
-from setpoint.schema.shapes import UNTYPED, Either, Leaf, Shape, Targeted
+from setpoint.schema.sections import Call, Section, Variants
+from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED, Either, Keyed, Leaf, Shape, Targeted
 
 
 def chosen_call(navigator: Navigator, form: Shape, path: KeyPath, *layers: MappingNode) -> Call | None:
@@ -59,6 +60,52 @@ def offered_type(shape: Shape, key: str) -> Shape:
     if len(found) > 1:
         return Either(found)
     return found[0] if found else UNTYPED
+
+
+def is_parameter(form: Shape, key: str) -> bool:
+    """Whether a key of a mapping is a target's argument, and not a field of the wrapper that shares the mapping."""
+    if isinstance(form, Call):
+        return True
+    return isinstance(form, Section) and not form.matches(key) and targeted_of(form, inline=True) is not None
+
+
+def has_open_dicts(target: MappingNode) -> bool:
+    """Whether it is written with `class_path`. In jsonargparse, any flag may add a key to a dict."""
+    return str(given_value(target.keys.get(CLASS_KEY))) == "class_path"
+
+
+def is_unchecked_key(shape: Shape, key: str) -> bool:
+    """Whether a dict would take the key however it were spelt, so that no later stage could see a typo in it."""
+    options = list(shape.alternatives())
+    if key in TARGET_KEYS or any(isinstance(option, Section | Variants) and option.child(key) for option in options):
+        return False
+    return UNTYPED in options or any(isinstance(option, Keyed) and not _has_choices(option.key) for option in options)
+
+
+def _has_choices(shape: Shape) -> bool:
+    return all(isinstance(option, Leaf) and option.choices for option in shape.alternatives())
+
+
+def new_argument_key(navigator: Navigator, place: Cursor, given: Node, *, is_argument: bool) -> Cursor | None:
+    """The first key that a word such as `{a: 1}` adds to a dict among a target's arguments, with that dict's node."""
+    current, new = navigator.mapping(place.node, place.shape), navigator.try_open(given, place.shape)
+    if not (current and current.entries and isinstance(new, MappingNode)):
+        return None
+    if new.replaces or has_open_dicts(current) or not new.entries.keys().isdisjoint(TARGET_KEYS):
+        return None
+    shape = navigator.targets.shape_of_argument(current, place.shape)
+    form, is_target = navigator.form(shape, current), not current.entries.keys().isdisjoint(TARGET_KEYS)
+    for key, node in new.entries.items():
+        if child := navigator.child(Cursor(place.path, current, shape), key):
+            if found := new_argument_key(navigator, child, node, is_argument=is_argument or is_parameter(form, key)):
+                return found
+        elif is_argument and not is_target and is_unchecked_key(shape, key) and not _adds_to_list(key, current):
+            return Cursor((*place.path, key), current, shape)
+    return None
+
+
+def _adds_to_list(key: str, mapping: MappingNode) -> bool:
+    return key.endswith("+") and key[:-1] in mapping.entries
 
 
 def default_factory(navigator: Navigator, known: Shape, key: str, path: KeyPath) -> Node | None:

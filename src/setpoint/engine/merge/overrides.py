@@ -22,6 +22,7 @@ from setpoint.engine.forms import (
     takes_mapping,
     untyped_value,
 )
+from setpoint.engine.merge.arguments import has_open_dicts, is_parameter, is_unchecked_key, new_argument_key
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Deferred, shallow_copy
 from setpoint.engine.navigation import Cursor
@@ -82,6 +83,7 @@ class _Editor:
         self.merger = merger
         self.edit = edit
         self._is_argument = False  # the path has led into a target
+        self._has_open_dicts = False  # that target, or the path, is spelt as in another tool, where dicts are open
 
     @property
     def typos(self) -> Typos:
@@ -178,15 +180,16 @@ class _Editor:
 
     def _in_mapping(self, node: MappingNode, shape: Shape, path: KeyPath, rest: KeyPath, *, is_new: bool) -> Node:
         merger, edit = self.merger, self.edit
-        form = merger.form(shape, node)
-        self._is_argument |= isinstance(form, Call)
+        form, is_in_argument = merger.form(shape, node), self._is_argument
         if merger.notes.traits.target_keys:
             if edit.action == SET and isinstance(edit.value, ScalarNode):
                 if len(rest) == 1 and merger.targets.is_group_key(node, rest[0], shape):
                     return merger.merge(node, MappingNode({rest[0]: edit.value}, {}, *edit.position), shape, path)
                 value = merger.targets.flag_value(node, shape, rest, edit.value)
                 self.edit = edit = Edit(SET, edit.path, value, edit.at)
-            rest = merger.targets.flag_path(node, shape, rest)
+            written, rest = rest, merger.targets.flag_path(node, shape, rest)
+            self._has_open_dicts |= has_open_dicts(node) or written != rest
+            self._is_argument |= is_parameter(form, rest[0])
         key, rest = self._next_key(node, form, rest)
 
         new_keys: dict[str, Node] = {}
@@ -195,8 +198,10 @@ class _Editor:
         if may_be_lost and (lost := _entry_named(node, key)):
             child = Cursor((*path, lost), node.entries[lost], UNTYPED)
         if child is None:
-            # Without a type, only the files can say which keys exist.
-            is_open = is_new or shape is not UNTYPED or self._is_target(node)
+            # Without a type, and in a callable's dict, only the files can say which keys exist.
+            is_guarded = is_in_argument and not self._has_open_dicts
+            is_unchecked = shape is UNTYPED or (is_guarded and is_unchecked_key(shape, key))
+            is_open = is_new or not is_unchecked or self._is_target(node)
             self._check_new_key(node, form, (*path, key), is_open=is_open)
             _, inner = merger.spelling(shape, form, key) or (key, UNTYPED)
             child = Cursor((*path, key), None, inner)
@@ -211,6 +216,7 @@ class _Editor:
         if is_at_key and self._may_choose(key, child.shape, form):
             assert edit.value is not None
             self._check_parameter_switch(edit.value, child)
+            self._check_argument_keys(child, edit.value)
             self.typos.check(child, edit.value)
             return merger.merge(node, MappingNode({key: edit.value}, new_keys, *edit.position), shape, path)
 
@@ -321,6 +327,7 @@ class _Editor:
         assert value is not None
         if shape is UNTYPED and current is not None:
             self._check_in_place_of(current, value, path)
+        self._check_argument_keys(Cursor(path, current, shape), value)
         self.typos.check(Cursor(path, current, shape), value)
         if self.edit.action == APPEND:
             return self._appended(place, value)
@@ -413,6 +420,16 @@ class _Editor:
                 raise self._not_in_any_file(list(current.entries), (*path, key))
             self._check_keys(self.merger.try_open(current.entries[key], UNTYPED), child, (*path, key))
 
+    def _check_argument_keys(self, place: Cursor, value: Node) -> None:
+        """As `_check_keys`, for the dicts that a target is given, whatever their types."""
+        if not (self.merger.notes.traits.target_keys and self.edit.action == SET and isinstance(value, ScalarNode)):
+            return
+        if self._has_open_dicts:
+            return
+        new = new_argument_key(self.merger, place, value, is_argument=self._is_argument)
+        if new and new.node:
+            raise self._not_in_any_file(list(children_of(new.node)), new.path)
+
     def _check_parameter_switch(self, value: Node, place: Cursor) -> None:
         """For a callable's parameter, whose type the schema does not declare."""
         if not self.merger.notes.traits.target_keys:
@@ -433,13 +450,14 @@ class _Editor:
             raise self._refuse("bad-argument", message, f"write `--{key}=true {value.text}`")
 
     def _not_in_any_file(self, siblings: list[str], path: KeyPath) -> _Refused:
-        if near := closest(path[-1], siblings):
+        longer = (key for key in siblings if key.endswith(f"_{path[-1]}"))  # as `adamw_lr` is for `lr`
+        if near := closest(path[-1], siblings) or next(longer, None):
             match = dotted((*path[:-1], near))
         else:
             name = self.edit.path[-1] if len(path) <= len(self.edit.path) else path[-1]
             match = next(keys_named(self.merger.root, name), "")
         remedy = f"to add the key, write `+{dotted(self.edit.path)}=...`"
-        if match:
+        if match and not self.typos._is_secret(path[:-1]):
             remedy = f"did you mean `{match}`? If not, {remedy}"
         return self._refuse("unknown-key", f"no file sets `{dotted(path)}`", remedy)
 
