@@ -128,6 +128,21 @@ def test_its_own_files(corpus, monkeypatch, name):
     assert isinstance(plan.get("replace_module") or plan["replace"]["implementation"], Target)
 
 
+def marked(rank=1, **rest):
+    return rest
+
+
+def test_its_code_reads_a_targets_callable_name_and_arguments():
+    target = load(make_dataclass("One", [("t", Target)]), overrides={"t": {"_target_": marked, "rank": 2}}).t
+    assert (target._target_, target._target_path, target._kwargs) == (marked, f"{__name__}.marked", {"rank": 2})
+
+
+def test_its_constructor_gives_the_name_as_target_path():
+    named = Target(marked, target_path="kernels.marked", rank=2)
+    assert (named.to_dict(), named.build()) == ({"_target_": "kernels.marked", "rank": 2}, {})
+    assert Target(marked, target_path="out.txt").build() == {"target_path": "out.txt"}
+
+
 def test_the_example_runs():
     command = [sys.executable, EXAMPLES / "from_hyperparallel.py", EXAMPLES / "from_hyperparallel.yaml"]
     out = subprocess.check_output([*command, "--accelerator.tp_size=4", "--optimizer.lr=3e-4"], text=True)

@@ -13,9 +13,10 @@ from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.annotations import type_name
-from setpoint.schema.catalog import Catalog
+from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.sections import Call
 from setpoint.schema.shapes import OMITTED, Items, Keyed, Shape, Targeted
+from setpoint.schema.target_data import Remade, remade_arguments, target_data
 from setpoint.secrets.redactor import Redactor
 from setpoint.values.bases import Holder, TargetBase
 from setpoint.values.config import Config, current_state, plain_place, restored_place
@@ -33,7 +34,7 @@ class Target(TargetBase, Generic[T]):
     """
 
     __module__ = "setpoint"  # the name that pickles hold
-    __slots__ = ("_arguments", "_callable", "_head", "_path", "_place", "_secrets", "_whole")
+    __slots__ = ("_arguments", "_callable", "_catalog", "_head", "_path", "_place", "_remade", "_secrets", "_whole")
 
     _callable: Callable[..., T]
 
@@ -44,6 +45,10 @@ class Target(TargetBase, Generic[T]):
         if isinstance(owner := getattr(callable, "__self__", None), type):  # a classmethod, perhaps inherited
             module, name = owner.__module__, f"{owner.__qualname__}.{callable.__name__}"
         self._head = ("_target_", f"{module}.{name}")  # the key and the name that pick the callable
+        if _is_own_name(arguments.get("target_path"), callable):  # HyperParallel's constructor asks for it
+            self._head = ("_target_", self._arguments.pop("target_path"))
+        self._catalog: Catalog | None = None  # that of its load, which has the program's own codecs
+        self._remade: Remade = {}
         self._whole: Config | None = None  # as it was loaded, if the callable takes the node as one argument
         self._path: KeyPath = ()
         self._place: Span | None = None
@@ -99,9 +104,28 @@ class Target(TargetBase, Generic[T]):
         return self._with(self._contents() | arguments)
 
     def to_dict(self) -> dict[str, Any]:
-        """The mapping that describes it, with nested targets as mappings too."""
-        described: dict[str, Any] = _mapped(self._contents(), Target.to_dict)
-        return Config(described).to_dict() if self._whole else described
+        """The mapping that describes it, as data that JSON can hold. Secrets are not masked.
+
+        Each argument is written as a file gives it, so its parameter's annotation reads it back.
+        """
+        from copy import deepcopy
+
+        data = target_data(self, self._catalog or catalog_of(dict))
+        return data | {name: deepcopy(given) for name, (given, made) in self._remade.items() if data[name] == made}
+
+    # HyperParallel's own code reads these three.
+
+    @property
+    def _target_(self) -> Callable[..., T]:
+        return self._callable
+
+    @property
+    def _target_path(self) -> str:
+        return self._head[1]
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {name: value for name, value in self._arguments.items() if name not in (*_CALL_SWITCHES, "_args_")}
 
     def __getattr__(self, name: str) -> Any:
         if name in Target.__slots__ or name.startswith("__"):
@@ -151,6 +175,7 @@ class Target(TargetBase, Generic[T]):
         if "callable" in state:  # format 1 does not call the constructor
             self._callable = state["callable"]
         self._arguments, self._head, self._whole = state["arguments"], state["head"], state["whole"]
+        self._catalog, self._remade = None, {}  # they belong to its load
         self._path, self._secrets = state["path"], frozenset(state["secrets"])
         self._place = state["place"] and restored_place(state["place"])
 
@@ -185,6 +210,11 @@ class Target(TargetBase, Generic[T]):
     def _contents(self) -> Any:
         return {self._head[0]: self._head[1]} | self._arguments
 
+    def _constructed(self, contents: Any) -> Target[T]:
+        target = self._with(contents)
+        target._remade = remade_arguments(self, target, self._catalog or catalog_of(dict))
+        return target
+
     def _with(self, contents: Any) -> Target[T]:
         target: Target[T] = Target(self._callable)
         for name in Target.__slots__:
@@ -210,6 +240,13 @@ class Target(TargetBase, Generic[T]):
 @functools.lru_cache(maxsize=256)
 def _call_of(function: Callable[..., Any]) -> Call:
     return Catalog(dict).call(function)
+
+
+def _is_own_name(text: object, function: Callable[..., Any]) -> bool:
+    """Whether a `target_path` is the callable's dotted name, and no argument for it."""
+    if not isinstance(text, str) or text.rpartition(".")[2] != getattr(function, "__name__", None):
+        return False
+    return "target_path" not in _call_of(function).fields
 
 
 def _not_taken(call: Call, runtime: dict[str, Any]) -> list[str]:

@@ -20,6 +20,10 @@ class Holder:
         """A copy that holds other contents."""
         raise NotImplementedError
 
+    def _constructed(self, contents: Any) -> Any:
+        """As `_with`, where the contents are its own, with an instance in the place of each draft."""
+        return self._with(contents)
+
 
 class Tagged(Record, Holder):
     """A value written after a YAML tag, as in `!CosineDecay {epochs: 300}`. It is data: nothing is imported or called.
