@@ -25,19 +25,25 @@ from setpoint.schema.shapes import UNTYPED
 from setpoint.values.bases import RegistryBase
 
 
-def template(schema: Any, member: str | None = None, /, *, types: Codecs | None = None) -> str:
+def template(
+    schema: Any, member: str | None = None, /, *, exclude: abc.Iterable[str] = (), types: Codecs | None = None
+) -> str:
     """A YAML file with every key, and its description, type and default in a comment. It loads back to the defaults.
 
     Args:
         schema: A schema, a function, a class, a `Registry`, a SCEPTER `para_dict` or a class that has one.
         member: With a `Registry`, the name of one of its members. With a `para_dict`, the value of `NAME`.
+        exclude: Keys or sections to leave out: a name wherever it is, or a dotted path.
         types: As for `load`.
+
+    Raises:
+        ValueError: If `exclude` names a key that the template does not have.
     """
-    return template_of(described(schema, member, types))
+    return template_of(described(schema, member, types), exclude)
 
 
-def template_of(catalog: Catalog) -> str:
-    return template_text(catalog, _Judge(catalog))
+def template_of(catalog: Catalog, exclude: abc.Iterable[str] = ()) -> str:
+    return template_text(catalog, _Judge(catalog), exclude)
 
 
 def described(schema: Any, member: str | None, types: Codecs | None) -> Catalog:

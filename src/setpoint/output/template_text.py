@@ -6,7 +6,7 @@ Loading it changes nothing: a key is commented out unless its line is known to g
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from setpoint.diagnostics.hints import shortened
@@ -14,6 +14,7 @@ from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.templates import MISSING
 from setpoint.output import explanation, yaml_text
 from setpoint.output.descriptions import FieldDescription, own_default
+from setpoint.output.exclusions import Exclusions
 from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.defaults import is_constant, is_rewritten
@@ -52,8 +53,15 @@ class Judge(Protocol):
     def keeps_default(self, text: str, field: Field) -> bool: ...
 
 
-def template_text(catalog: Catalog, judge: Judge) -> str:
-    writer, root = _Writer(catalog, judge), catalog.root
+def template_text(catalog: Catalog, judge: Judge, exclude: Iterable[str] = ()) -> str:
+    """Raises ValueError if `exclude` names a key that is not there."""
+    exclusions = Exclusions(exclude)
+    text = _text(_Writer(catalog, judge, exclusions), catalog.root)
+    exclusions.check()
+    return text
+
+
+def _text(writer: _Writer, root: Shape) -> str:
     if isinstance(root, Items) and (items := [item for item in root.item.alternatives() if type(item) is Described]):
         blocks = [writer.spliced(Field("", item), REQUIRED, secret=False) for item in items]
         return "\n".join("\n".join(["-", *_indented(lines or ["{}"]), ""]) for lines in blocks)
@@ -63,9 +71,10 @@ def template_text(catalog: Catalog, judge: Judge) -> str:
 
 
 class _Writer:
-    def __init__(self, catalog: Catalog, judge: Judge) -> None:
+    def __init__(self, catalog: Catalog, judge: Judge, exclusions: Exclusions) -> None:
         self.catalog = catalog
         self.judge = judge
+        self.exclusions = exclusions
         self.finder = CredentialFinder()
         self.within: list[Section] = []
 
@@ -93,7 +102,10 @@ class _Writer:
         self.within.append(section)
         for name, field in section.fields.items():
             about = (field.help or "").replace("%%", "%") or docs.get(field.stored or name) or docs.get(name, "")
-            block = self._field(section, field, given, about, secret or is_secret(field.shape), optional)
+            with self.exclusions.inside(None if field is section.inline else name) as is_excluded:
+                block = self._field(section, field, given, about, secret or is_secret(field.shape), optional)
+            if is_excluded:  # only now, so that a key inside it may be named too
+                continue
             lines += [""] * bool(lines and block and len(self.within) == 1) + block
         self.within.pop()
         return lines
@@ -113,11 +125,13 @@ class _Writer:
             lines = self.spliced(field, default, secret)
             return _prose(about) + (_commented(lines) if left_out else lines)
         key, plain = self._key(field.name), self._plain(default, field.shape, secret, (field.name,))
+        if isinstance(section, Described):
+            plain = self.exclusions.pruned(plain, field.shape)
         contents, shown = self._contents(field, default, secret)
         if contents is None:
             lines = self._pair(field.name, plain)
         else:
-            lines = [f"{key}:{' {}' if isinstance(shown, Described) and not contents else ''}", *_indented(contents)]
+            lines = [f"{key}:", *_indented(contents)] if contents else [f"{key}: {{}}"]
         if isinstance(default, Sentinel):
             live = default is REQUIRED or contents is not None
         elif isinstance(section, Described):
@@ -175,7 +189,8 @@ class _Writer:
 
     def _examples(self, shape: Shape, shown: Section | None, secret: bool, keyed: Callable[[Lines], Lines]) -> Lines:
         """The sections that the default does not show, each commented out as a whole."""
-        return [line for example in self._others(shape, shown, secret, ()) for line in _commented(keyed(example))]
+        examples = filter(None, self._others(shape, shown, secret, ()))
+        return [line for example in examples for line in _commented(keyed(example))]
 
     def _others(self, shape: Shape, shown: Section | None, secret: bool, outer: tuple[Shape, ...]) -> Iterator[Lines]:
         secret = secret or is_secret(shape)
@@ -183,9 +198,10 @@ class _Writer:
             if option in outer:  # an alias may hold itself
                 continue
             if isinstance(option, Items) and option.fixed is None:
-                yield from (["-", *_indented(ex)] for ex in self._others(option.item, None, secret, (*outer, option)))
+                for example in filter(None, self._others(option.item, None, secret, (*outer, option))):
+                    yield ["-", *_indented(example)]
             elif isinstance(option, Keyed):
-                for example in self._others(option.value, None, secret, (*outer, option)):
+                for example in filter(None, self._others(option.value, None, secret, (*outer, option))):
                     yield ["NAME:", *_indented(example)]
             elif isinstance(option, Targeted) and option.registry:
                 for name in option.registry._members:
