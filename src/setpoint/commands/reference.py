@@ -9,7 +9,7 @@ from setpoint.output.markdown import reference_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    template.configure(parser)
+    template.add_schema_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -15,6 +15,13 @@ from setpoint.schema.catalog import Catalog
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_schema_arguments(parser)
+    parser.add_argument(
+        "--exclude", metavar="KEY", action="append", default=[], help="leave out these keys, separated by commas"
+    )
+
+
+def add_schema_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "SCHEMA and OBJECT are written `package.module:Name` or `path.py:Name`."
     parser.add_argument("schema", metavar="SCHEMA", help="a class, a function, a parser, a Registry or a para_dict")
     parser.add_argument(
@@ -24,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return print_described(args, template_of)
+    exclude = [key.strip() for keys in args.exclude for key in keys.split(",")]
+    return print_described(args, lambda catalog: template_of(catalog, exclude))
 
 
 def print_described(args: argparse.Namespace, render: Callable[[Catalog], str]) -> int:

@@ -79,7 +79,7 @@ class Constructor:
             return getattr(kind, "_make", kind)(items)
         if isinstance(value, Holder):
             contents = self._make(value._contents())
-            return FAILED if contents is FAILED else value._with(contents)
+            return FAILED if contents is FAILED else value._constructed(contents)
         if kind not in _ATOMS and (section := self._navigator.section_for(kind, UNTYPED)):
             return self._copy_instance(value, section)
         if isinstance(value, dict | list | set | bytearray) or kind.__name__ == "ndarray":

@@ -59,6 +59,7 @@ class _TargetReader:
         else:
             self._read_arguments(target, head)
         target._path = self.path
+        target._catalog = self.context.merger.catalog
         target._place = head if head.line or head.source.rank > DEFAULTS else None
         target._secrets = frozenset(self.context.redactor.texts)
         return target
