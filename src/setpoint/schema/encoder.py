@@ -190,7 +190,7 @@ class Encoder:
                 value = leaf.format(value)
             except Unfit:  # no word is known to give it
                 return Opaque.of(value)
-        if isinstance(value, list | dict):  # it may hold a credential
+        if isinstance(value, list | dict | Holder):  # it may hold a credential
             return self.encode_container(value, UNTYPED, path)
         if leaf.choices:
             return value

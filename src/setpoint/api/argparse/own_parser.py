@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import re
-import threading
+from _thread import RLock
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
@@ -31,7 +31,7 @@ _FLAGS = {
     "resume_run": ("FOLDER", "go on with the run in this folder"),
     "run_folder": ("FOLDER", "start a run in this folder, or go on with the one that is there"),
 }
-_lending = threading.RLock()  # the parser is changed while it parses
+_lending = RLock()  # the parser is changed while it parses
 
 
 class OwnParser:

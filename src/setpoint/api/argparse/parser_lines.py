@@ -74,13 +74,11 @@ def namespace_edits(args: object, draft: Draft) -> list[Edit]:
 
 def _excluded(command: Command, uses: dict[str, FlagUse]) -> Iterator[Edit]:
     """A flag of a mutually exclusive group also overrides a file that has chosen another one."""
-    for parser in command.parsers:
-        for group in parser._mutually_exclusive_groups:
-            chosen = next((use for use in uses.values() if use.action in group._group_actions), None)
-            for name in (action.dest for action in group._group_actions):
-                default = command.defaults.get(name, OMITTED)
-                if chosen and name not in uses and not isinstance(default, Sentinel):
-                    yield _edit(command.paths[name], default, _place(chosen))
+    for group, names in command.exclusive_groups():
+        chosen = next((use for use in uses.values() if use.action in group._group_actions), None)
+        for name in names:
+            if chosen and name not in uses and not isinstance(command.defaults[name], Sentinel):
+                yield _edit(command.paths[name], command.defaults[name], _place(chosen))
 
 
 def _words_for_run(use: FlagUse) -> Node | None:

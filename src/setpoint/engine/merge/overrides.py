@@ -328,7 +328,8 @@ class _Editor:
         if shape is UNTYPED and current is not None:
             self._check_in_place_of(current, value, path)
         self._check_argument_keys(Cursor(path, current, shape), value)
-        self.typos.check(Cursor(path, current, shape), value)
+        if not isinstance(value, ValueNode):  # a Python value has no typos
+            self.typos.check(Cursor(path, current, shape), value)
         if self.edit.action == APPEND:
             return self._appended(place, value)
         value = self._as_target(value, shape)

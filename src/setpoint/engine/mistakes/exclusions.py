@@ -7,7 +7,7 @@ from setpoint.diagnostics.spans import DEFAULTS
 from setpoint.engine.forms import is_from_instance
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.nodes import KeyPath, Node, dotted
-from setpoint.schema.comparison import equal
+from setpoint.schema.codecs.type_functions import same
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import FAILED, OMITTED
 
@@ -34,5 +34,7 @@ def _is_chosen(navigator: Navigator, draft: Draft, path: KeyPath, node: Node) ->
         draft = draft.values[key]
         if draft is FAILED:
             return False
-    value = draft.values.get(path[-1], OMITTED)
-    return value is not FAILED and not equal(value, draft.section.fields[path[-1]].default, navigator.catalog)
+    value, default = draft.values.get(path[-1], OMITTED), draft.section.fields[path[-1]].default
+    if type(value) is list and type(default) is tuple:
+        default = list(default)
+    return value is not FAILED and not same(value, default)

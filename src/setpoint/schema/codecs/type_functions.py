@@ -95,6 +95,9 @@ class _FileForm:
         try:
             value = self._function.convert(text)
         except Exception:
+            if text.startswith(("[", "{")):  # an override's list or mapping
+                with suppress(SyntaxError, ValueError):
+                    return self._parse_data(read_literal(text))
             if not self._words:
                 raise
             raise Unfit(did_you_mean(text, self._words) or "") from None
@@ -129,6 +132,12 @@ class _FileForm:
         if word is None:
             raise Unfit
         return word
+
+
+def read_literal(text: str) -> Any:
+    import ast
+
+    return ast.literal_eval(text)
 
 
 def listable(choices: Any) -> tuple[Any, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import ast
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any
@@ -11,10 +10,11 @@ from typing import Any
 from setpoint.diagnostics.hints import did_you_mean, listed
 from setpoint.schema.codecs.basic import BASIC, BOOL, INT, STR, Unfit
 from setpoint.schema.codecs.choices import choice_leaf, restrict
+from setpoint.schema.codecs.python_data import PYTHON_DATA
 from setpoint.schema.codecs.standard import standard_leaf
-from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, same, spellings_of
+from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, read_literal, same, spellings_of
 from setpoint.schema.sections import Field
-from setpoint.schema.shapes import ANY_DICT, ANY_LIST, UNTYPED, Either, Items, Leaf, Sentinel, Shape, nullable
+from setpoint.schema.shapes import UNTYPED, Either, Items, Keyed, Leaf, Sentinel, Shape, nullable
 
 STORE, APPEND, EXTEND, COUNT = "store", "append", "extend", "count"
 CONSTANT, APPEND_CONSTANT, NEGATABLE = "store_const", "append_const", "negatable"
@@ -62,7 +62,7 @@ class Argument:
         self._leaves = leaves
         self.opens_files = self._type is open or isinstance(self._type, argparse.FileType)
         # A config is data, so `type=eval` reads only literals from it.
-        self.function = TypeFunction(ast.literal_eval, []) if self._type is eval else TypeFunction(self._type, known)
+        self.function = TypeFunction(read_literal, []) if self._type is eval else TypeFunction(self._type, known)
 
     @property
     def name(self) -> str:
@@ -108,8 +108,8 @@ class Argument:
         if type(default) is tuple:
             return Items("tuple", tuple)
         if type(default) is list:
-            return ANY_LIST
-        return ANY_DICT if type(default) is dict else UNTYPED
+            return Items("list", list, PYTHON_DATA)
+        return Keyed("dict", dict, UNTYPED, PYTHON_DATA) if type(default) is dict else PYTHON_DATA
 
     def _words_shape(self, default: Any) -> Shape:
         item, count = self._word_shape(default), self.action.nargs
@@ -138,8 +138,8 @@ def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
     """That of one attribute, which all these arguments store. It also holds the default, whatever that is."""
     shapes = {shape.name: shape for argument in arguments if (shape := argument.shape(default))}
     members = list(shapes.values())
-    if UNTYPED in members:
-        return UNTYPED
+    if "Any" in shapes:
+        return shapes["Any"]
     if appended := {each.name: each.action.const for each in arguments if each.kind == APPEND_CONSTANT}:
         usual = {str(item): item for item in _items_in(default) if not isinstance(item, Sentinel | None)}
         members.append(_list_of(_literal(appended | usual)))

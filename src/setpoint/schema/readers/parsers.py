@@ -182,11 +182,17 @@ class Command:
             _inner(root, sections).add(self._field(name, key, spellings))
         if any(kind_of(action) == CUSTOM for parser in self.parsers for action in parser._actions):
             root.add(Field(OTHERS, ANY_DICT, OMITTED, help="What a custom action has set beside its own attribute."))
-        for parser in self.parsers:
-            for group in parser._mutually_exclusive_groups:
-                names = dict.fromkeys(action.dest for action in group._group_actions if action.dest in self.paths)
-                root.exclusions += (([self.paths[name] for name in names], group.required and self.schema.requires),)
+        for group, names in self.exclusive_groups():
+            is_whole = len(names) == len({action.dest for action in group._group_actions})
+            needs_one = group.required and is_whole and self.schema.requires
+            root.exclusions += (([self.paths[name] for name in names], needs_one),)
         return root
+
+    def exclusive_groups(self) -> Iterator[tuple[argparse._MutuallyExclusiveGroup, list[str]]]:
+        """Each with the attributes that only its own arguments store."""
+        for group in (group for parser in self.parsers for group in parser._mutually_exclusive_groups):
+            stored = self.arguments.items()
+            yield group, [name for name, own in stored if all(each.action in group._group_actions for each in own)]
 
     def _field(self, name: str, key: str, taken: set[str]) -> Field:
         """`taken` has the spellings that fields have so far. A flag's name is one more key for its value."""

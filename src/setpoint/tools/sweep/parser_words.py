@@ -89,7 +89,8 @@ def _use(argument: Argument, value: Any) -> list[str]:
 
 
 def _word(argument: Argument, value: Any) -> str:
-    if value is None and (argument.action.type is None or argument.action.type is str):
+    is_text = argument.action.type is None or argument.action.type is str
+    if is_text and (not isinstance(value, str | int | float) or isinstance(value, bool)):  # `false` would be true
         raise Unwritable
     if argument.opens_files or argument.action.type is None:
         word = next(spellings_of(value), None)
