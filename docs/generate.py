@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py from the source. Edit that, and run `make docs`. -->"
 API = {
     "Getting a config": "cli load hydra_main Resolved Config Origin",
-    "Marking fields": "Secret Env Fixed Renamed removed Inline Tuned Invalid",
+    "Marking fields": "Alias Positional Secret Env Fixed Renamed removed Inline Tuned Invalid",
     "Building objects": "Target build Registry Tagged",
     "Saving and comparing": "save dump to_dict diff record",
     "argparse and flat forms": "add_arguments from_namespace flatten to_env describe",

@@ -10,7 +10,7 @@ NAMES = """
     cli load Resolved Config Tagged ConfigError Diagnostic Origin Invalid Secret Env Inline Target Registry build
     add_arguments from_namespace flatten to_dict to_env dump save diff template Renamed removed check_docs Tuned
     check_examples
-    describe Fixed record hydra_main
+    describe Fixed record hydra_main Alias Positional
 """
 
 

@@ -47,6 +47,7 @@ LOADED_ON_FIRST_USE = {
     "schema.bounds",
     "schema.codecs.frameworks",
     "schema.discriminators",
+    "schema.flag_table",
     "schema.guarded_names",
     "schema.readers.calls",
     "schema.readers.pydantic_models",

@@ -9,6 +9,7 @@ PYTEST_DONT_REWRITE: pytest would otherwise warn when this is imported before it
 import sys as _sys
 
 __all__ = [
+    "Alias",
     "Config",
     "ConfigError",
     "Diagnostic",
@@ -17,6 +18,7 @@ __all__ = [
     "Inline",
     "Invalid",
     "Origin",
+    "Positional",
     "Registry",
     "Renamed",
     "Resolved",
@@ -52,7 +54,7 @@ _LAZY = {
     "api.launch.hydra_program": ("hydra_main",),
     "api.resolved": ("Resolved",),
     "diagnostics.model": ("ConfigError", "Diagnostic", "Invalid", "Origin"),
-    "values.markers": ("Env", "Fixed", "Inline", "Renamed", "Secret", "removed"),
+    "values.markers": ("Alias", "Env", "Fixed", "Inline", "Positional", "Renamed", "Secret", "removed"),
     "api.argparse.flat_forms": ("flatten", "to_env"),
     "api.field_rows": ("describe",),
     "api.saving.plain_data": ("to_dict",),
@@ -92,7 +94,7 @@ if TYPE_CHECKING:
     from setpoint.tuned.marker import Tuned
     from setpoint.values.bases import Tagged
     from setpoint.values.config import Config
-    from setpoint.values.markers import Env, Fixed, Inline, Renamed, Secret, removed
+    from setpoint.values.markers import Alias, Env, Fixed, Inline, Positional, Renamed, Secret, removed
 else:
 
     def __getattr__(name):

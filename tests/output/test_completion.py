@@ -13,7 +13,10 @@ from setpoint.commands.main import main
 
 SCHEMA = r"""
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
+
+from setpoint import Alias, Positional
 
 @dataclass
 class Layer:
@@ -32,7 +35,15 @@ class Train:
     data: str = ""
     odd: Literal["a $(touch ran)", "b'`touch ran`;\\", "c:d*", "e(touch ran)"] = "c:d*"
 
-COMMANDS = {"fit": Train, "look": {"layer": Layer}}
+@dataclass
+class Score:
+    split: Annotated[Literal["train", "valid"], Positional]
+    data: Annotated[Path, Positional]
+    metric: Annotated[Literal["top1", "loss"], Alias("-m", "--by")] = "loss"
+    verbose: Annotated[bool, Alias("-v", "--loud")] = False
+    out: Annotated[str, Alias("-wo")] = ""
+
+COMMANDS = {"fit": Train, "score": Score, "look": {"layer": Layer}}
 """
 ODD_NAME = "it's $(touch ran).py"
 # zsh's completer for python asks it for its version, away from the terminal.
@@ -160,3 +171,25 @@ def test_bad_usage(capsys, words, message):
 )
 def test_subcommands(terminal, line, given):
     assert terminal.enter(line) == given
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        ("-w\t", ["-wo"]),
+        ("--lo\t", ["--loud"]),
+        ("--no-l\t", ["--no-loud"]),
+        ("-m t\t", ["-m", "top1"]),
+        ("-m=t\t", ["-m=top1"]),
+        ("--by=l\t", ["--by=loss"]),
+        ("va\t", ["valid"]),
+        ("-v va\t", ["-v", "valid"]),
+        ("-m loss va\t", ["-m", "loss", "valid"]),
+        ("--by=loss va\t", ["--by=loss", "valid"]),
+        ("valid ru\t", ["valid", "run.yaml"]),
+        ("-v ru\t", ["-v", "run.yaml"]),
+        ("-wo va\t", ["-wo", "va"]),
+    ],
+)
+def test_aliases_and_positional_arguments(terminal, typed, given):
+    assert terminal.enter(f"./main.py score {typed}") == ["score", *given]

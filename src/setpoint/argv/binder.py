@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING
 
 from setpoint.argv.request import Request
 from setpoint.argv.words import Token, Tokens, Word, command_line_place, report_damaged
@@ -32,6 +33,11 @@ from setpoint.schema.sections import Section
 from setpoint.schema.shapes import REMOVED, UNTYPED, Items, Shape, is_optional
 from setpoint.secrets.scrubber import MASK
 
+if TYPE_CHECKING:
+    from setpoint.argv.aliases import AliasReader
+    from setpoint.argv.positionals import Positionals
+    from setpoint.schema.flag_table import FlagTable
+
 _FILE_FLAGS = ("config", "cfg")
 ACTIONS = ("help", "print_config", "explain")
 RUN_FLAGS = ("resume_run", "run_folder")
@@ -45,6 +51,7 @@ class Binder:
     Args:
         actions: The further flags to understand, such as `help`.
         strict: The config can hold a secret, so a word that is not understood is masked.
+        is_reserved: Tells the bare words that no positional field may take.
     """
 
     def __init__(
@@ -56,6 +63,7 @@ class Binder:
         *,
         actions: tuple[str, ...],
         strict: bool,
+        is_reserved: Callable[[str], bool] = lambda word: False,
     ) -> None:
         line = [word if isinstance(word, Word) else Word(word) for word in words]
         self.request = Request(files)
@@ -65,21 +73,63 @@ class Binder:
         self._presets = presets
         self._built_in = _FILE_FLAGS + actions
         self._strict = strict
+        self._is_reserved = is_reserved
+        self._aliases: AliasReader | None = None
+        self._positionals: Positionals | None = None
+        if catalog.flags:
+            self._use(catalog.flags)
         report_damaged(line, self.report, strict=strict)
 
-    def bind_all(self) -> None:
+    def _use(self, table: FlagTable) -> None:
+        from setpoint.argv.aliases import AliasReader
+        from setpoint.argv.positionals import Positionals
+
+        self._aliases = AliasReader(
+            self._catalog,
+            table,
+            self.tokens,
+            self.request,
+            self.report,
+            self._bind_alias,
+            strict=self._strict,
+            has_help="help" in self._built_in,
+        )
+        self.tokens.is_short_flag = self._aliases.is_short_flag
+        if table.slots:
+            self._positionals = Positionals(
+                self._catalog, table, self.request, self.report, strict=self._strict, is_reserved=self._is_reserved
+            )
+
+    def bind_all(self, bind_own: Callable[[Token], bool] | None = None) -> None:
+        """`bind_own` binds a word of a dialect's own grammar, and says whether it was one. An alias comes first."""
         for token in self.tokens:
-            self.bind(token)
+            if token.text == "--":
+                self._end_flags()
+            elif self._is_alias(token) or not (bind_own and bind_own(token)):
+                self.bind(token)
+        if self._positionals:
+            self._positionals.bind()
+
+    def _is_alias(self, token: Token) -> bool:
+        return self._aliases is not None and self._aliases.is_alias(token)
+
+    def _end_flags(self) -> None:
+        """Without positional fields `--` means nothing, as launchers put it before a program's words."""
+        if not self._positionals:
+            return
+        for token in self.tokens:
+            if not self._positionals.offer(token, is_literal=True):
+                self.bind(token)
 
     def bind(self, token: Token) -> None:
-        if token.text == "-h" and "help" in self._built_in:
+        if token.text == "-h" and "help" in self._built_in and not self._is_alias(token):
             self._bind_help(token)
+        elif self._aliases and self._aliases.bind(token):
+            return
         elif token.is_flag and self.is_built_in(token.name):
             self._bind_built_in(token)
-        elif self._bind_joined(token):
-            return
         elif token.is_flag:
-            self._bind_key(token, token.name[2:])
+            self._bind_flag(token)
         else:
             self._bind_bare(token)
 
@@ -95,30 +145,38 @@ class Binder:
             return False
         return not any(name in getattr(shape, "fields", ()) for shape in self._catalog.root.alternatives())
 
-    def _bind_joined(self, token: Token) -> bool:
-        """Bind the token if it is a flag of a tuple of dataclasses."""
-        section = self._catalog.root
-        if not isinstance(section, Section) or not section.parts:
-            return False
-        if not token.text.startswith("-"):
-            return False
-        from setpoint.argv import joined_flags
+    def _bind_alias(self, token: Token, path: KeyPath) -> None:
+        if token.name.endswith("+") or not self._bind_joined(token, path):
+            self._bind_path(token, path, _action_of(token.name))
 
-        name = joined_flags.field_meant(section, token)
-        if name is None:
+    def _bind_flag(self, token: Token) -> None:
+        key, root = token.name[2:], self._catalog.root
+        if isinstance(root, Section) and root.parts:
+            from setpoint.argv.joined_flags import field_meant
+
+            key = field_meant(root, token) or key
+        if not self._bind_joined(token, (key,)):
+            self._bind_key(token, key)
+
+    def _bind_joined(self, token: Token, path: KeyPath) -> bool:
+        """Bind the flag if a tuple of dataclasses reads its words in a way of its own."""
+        root = self._catalog.root
+        if not (isinstance(root, Section) and root.parts and len(path) == 1 and path[0] in root.fields):
             return False
+        from setpoint.argv.joined_flags import take_value
+
         at = token.name_place()
-        value = joined_flags.take_value(section, name, token, self.tokens, at)
-        if value is None:
-            self._bind_key(token, name)
-        else:
-            self.request.edits.append(Edit(SET, (name,), value, at))
-        return True
+        value = take_value(root, path[0], token, self.tokens, at)
+        if value is not None:
+            self.request.edits.append(Edit(SET, path, value, at))
+        return value is not None
 
     def _bind_bare(self, token: Token) -> None:
         text = token.text
+        if self._positionals and text not in self._presets and self._positionals.offer(token):
+            return
         removed = _removed_key(token)
-        if _is_config_file(text) or text in self._presets or has_run(text):
+        if self._is_file(text) or text in self._presets or has_run(text):
             self._add_layer(text, token.word)
         elif removed:
             self.request.edits.append(Edit(REMOVE, removed, None, token.name_place()))
@@ -211,15 +269,16 @@ class Binder:
         self.report.error("bad-argument", f"`{flag}` takes no value", at, f"write `{flag}` alone")
 
     def _bind_key(self, token: Token, key: str) -> None:
-        flag, at, action = token.name, token.name_place(), _action_of(key)
         path = split_key(key.strip("+"))
-        shape = self._declared_shape(path) if path else None
-        if path is None or (shape is None and ":" in key):  # `--token:abc` has the wrong separator
+        if path is None or (":" in key and self._declared_shape(path) is None):  # `--token:abc` has the wrong separator
+            message = f"`{self._shown(token.name)}` is not a key"
             at = token.name_place(command_line_place())
-            self.report.error(
-                "bad-argument", f"`{self._shown(flag)}` is not a key", at, "write `--section.field=value`"
-            )
-            return
+            self.report.error("bad-argument", message, at, "write `--section.field=value`")
+        else:
+            self._bind_path(token, path, _action_of(key))
+
+    def _bind_path(self, token: Token, path: KeyPath, action: str) -> None:
+        flag, at, shape = token.name, token.name_place(), self._declared_shape(path)
         negated = None
         if shape is None or (shape is UNTYPED and self._stands_alone(token)):
             negated = self._negated(path)
@@ -279,8 +338,9 @@ class Binder:
             self.report.skip("bad-argument", f"`{flag}` needs a value", at, remedy)
             return None
         if is_list:
-            words = self._take_items(flag, at, is_only_list=len(options) == 1)
-        elif UNTYPED in options:
+            most = self._positionals.most_items(shape, self.tokens.peek()) if self._positionals else None
+            words = self._take_items(flag, at, most, is_only_list=len(options) == 1)
+        elif UNTYPED in options and not self._positionals:
             words = self._take_untyped()
         else:
             words = [self.tokens.take()]
@@ -291,14 +351,15 @@ class Binder:
 
     def _take_bool(self, shape: Shape, at: Span) -> Node:
         value = self.tokens.peek().word.scalar(WORD, at)
-        if value.text.lower() in BOOL_WORDS or (is_optional(shape) and is_null(value)):
+        words = ("true", "false") if self._positionals else BOOL_WORDS  # `1` and `no` may be positional arguments
+        if value.text.lower() in words or (is_optional(shape) and is_null(value)):
             self.tokens.take()
             return value
         return ScalarNode("true", WORD, *at.position)
 
-    def _take_items(self, flag: str, at: Span, *, is_only_list: bool) -> list[Word]:
+    def _take_items(self, flag: str, at: Span, most: int | None, *, is_only_list: bool) -> list[Word]:
         words: list[Word] = []
-        while self.tokens.has_value():
+        while self.tokens.has_value() and len(words) != most:
             if words and self._next_is_override():
                 break
             if self._next_is_file() and (words or is_only_list):
@@ -321,7 +382,13 @@ class Binder:
         self.report.skip("bad-argument", message, Span(*file.place(at).position), remedy)
 
     def _next_is_file(self) -> bool:
-        return _is_config_file(self.tokens.peek().text)
+        return self._is_file(self.tokens.peek().text)
+
+    def _is_file(self, text: str) -> bool:
+        """Whether a bare word would name a config file that exists."""
+        if self._positionals and not self._is_reserved(text):
+            return False
+        return has_config_suffix(text) and os.path.isfile(text)
 
     def _next_is_layer(self) -> bool:
         if not self.tokens:
@@ -340,10 +407,6 @@ class Binder:
         if token.value is None and not token.text.startswith("~"):
             return None
         return split_key(token.name.strip("+~"))
-
-
-def _is_config_file(text: str) -> bool:
-    return has_config_suffix(text) and os.path.isfile(text)
 
 
 def _removed_key(token: Token) -> KeyPath | None:

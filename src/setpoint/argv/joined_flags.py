@@ -13,24 +13,11 @@ _BOOL_INITIALS = {"t": "true", "y": "true", "f": "false", "n": "false"}
 
 
 def field_meant(section: Section, token: Token) -> str | None:
-    """By its name, one of its `aliases`, or a start of its name that no other has."""
-    if not token.is_flag:
-        return _field_with_alias(section, token.name)
+    """By its name, or a start of its name that no other has."""
     named = section.matches(token.name[2:])
     if len(named) == 1:
         return named[0].name
-    return _field_with_alias(section, token.name) or _field_starting_with(section, fold(token.name[2:]))
-
-
-def _field_with_alias(section: Section, flag: str) -> str | None:
-    for part in section.parts:
-        for name, field in getattr(part.owner, "__dataclass_fields__", {}).items():
-            aliases = field.metadata.get("aliases", ())
-            if isinstance(aliases, str):
-                aliases = [aliases]
-            if flag in aliases:
-                return str(name)
-    return None
+    return _field_starting_with(section, fold(token.name[2:]))
 
 
 def _field_starting_with(section: Section, start: str) -> str | None:

@@ -37,6 +37,7 @@ class Request:
         self.explain: list[str] = []
         self.dialect_flags: dict[str, str] = {}  # those that only the dialect understands, with their values
         self.places: dict[str, Span] = {}  # where a script names a layer, or has one of `dialect_flags`
+        self.masked_values: list[Node] = []  # values that may be another key's secret, so no report shows them
         self.is_launch = False  # the program will run with this config, and no sweep started it
         self.resume: str | None = None  # the folder that `--resume-run` names
         self.run_folder: str | None = None  # and `--run-folder`
@@ -69,6 +70,7 @@ class Request:
         both.own_layers = self.own_layers + other.own_layers
         both.saved, both.saved_words, both.saved_presets = self.saved, self.saved_words, self.saved_presets
         both.dialect_flags = self.dialect_flags | other.dialect_flags
+        both.masked_values = self.masked_values + other.masked_values
         both.places = self.places | other.places
         return both
 

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from setpoint.diagnostics.hints import shortened
@@ -120,19 +120,22 @@ class Token:
 
 
 class Tokens:
-    """The words that are still to be read. Iterating takes them one by one, and a flag may take more in between."""
+    """The words that are still to be read. Iterating takes them one by one, and a flag may take more in between.
+
+    Attributes:
+        is_short_flag: Tells a flag that has one dash from a value, such as a negative number.
+    """
 
     def __init__(self, words: Iterable[Word]) -> None:
         self._rest = deque(map(Token, words))
+        self.is_short_flag: Callable[[Token], bool] = lambda token: token.text == "-h"
 
     def __len__(self) -> int:
         return len(self._rest)
 
     def __iter__(self) -> Iterator[Token]:
         while self._rest:
-            token = self._rest.popleft()
-            if token.text != "--":
-                yield token
+            yield self._rest.popleft()
 
     def peek(self) -> Token:
         """The next token, or an empty one at the end."""
@@ -146,7 +149,7 @@ class Tokens:
         if not self._rest:
             return False
         token = self._rest[0]
-        return not token.is_flag and token.text != "-h"
+        return not (token.is_flag or self.is_short_flag(token))
 
     def take_value(self) -> Word | None:
         return self.take() if self.has_value() else None

@@ -52,9 +52,10 @@ def _split(args: argparse.Namespace) -> tuple[list[str], list[str]]:
     for before, word in zip(["", *args.words], args.words, strict=False):
         is_layer = has_config_suffix(word) or (word.endswith((".py", ".gin")) and os.path.isfile(word))
         is_layer = is_layer or os.sep in word or has_run(word) or word in presets or before in ("--config", "--cfg")
-        if "=" in word or word.startswith(("--", "~")) or is_layer or after_flag:
+        is_flag = load_flags.is_flag(word)
+        if "=" in word or is_flag or word.startswith("~") or is_layer or after_flag:
             words.append(word)
-            after_flag = "=" not in word and (word.startswith("--") or (after_flag and not is_layer))
+            after_flag = "=" not in word and (is_flag or (after_flag and not is_layer))
         else:
             keys.append(word)
     return keys, words

@@ -181,7 +181,10 @@ class Merged(Frozen):
         report = Report(options.tolerate)
         report.extend(request.findings)
         root = defaults or MappingNode({}, {}, DEFAULT)
-        return cls(options, request, root, root, report, Notes(options))
+        notes = Notes(options)
+        for value in request.masked_values:
+            notes.redactor.spans.add(value)
+        return cls(options, request, root, root, report, notes)
 
     @property
     def hidden(self) -> dict[str, Node]:

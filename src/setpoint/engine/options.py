@@ -134,6 +134,8 @@ class LoadOptions(Frozen):
         device: The device whose tuned rows apply. Without it, the one that is detected.
         secrets: The keys that are secret without a mark. With a `!`, those that are not.
         commands: The subcommands that were chosen, each of which may have a section in a file.
+        is_reserved: Tells the bare words that name files or are overrides, although the schema has positional
+            fields. Without it, that is only the config which a sweep hands to its command.
         leaves_open: Leave `???`, unset variables and unknown resolvers as they are written, and count them.
         run: The run that the config belongs to.
         environment: The variables for `env_prefix` and `Env` markers.
@@ -153,6 +155,7 @@ class LoadOptions(Frozen):
     device: str | None = None
     secrets: Collection[KeyPath] = ()
     commands: Commands = ()
+    is_reserved: Callable[[str], bool] | None = None
     leaves_open: bool = False
     run: RunPlace | None = None
     environment: Mapping[str, str] = os.environ

@@ -4,12 +4,34 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+from setpoint.formats.run_layout import CONFIG
 
 FOLDER_VARIABLE = "SETPOINT_RUN_DIR"
 LAUNCH_VARIABLE = "SETPOINT_LAUNCH"
 UNNAMED = "/RUN"  # stands for a folder that is not known yet; the names of a sweep's runs depend on it
 FOLDER_REFERENCE = "${run:dir}"
+
+
+def inherited_launch() -> dict[str, Any]:
+    """What the run that started this process has told it."""
+    import json
+
+    with suppress(ValueError):
+        found = json.loads(os.environ.get(LAUNCH_VARIABLE, ""))
+        if isinstance(found, dict) and found.get("folder") == os.environ.get(FOLDER_VARIABLE):
+            return found
+    return {}
+
+
+def is_swept_config(word: str) -> bool:
+    """Whether this is the `{config}` of the sweep that started this process."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    if not folder or word != os.path.join(folder, CONFIG):
+        return False
+    return bool(inherited_launch().get("sweep"))
 
 
 class Answers:

@@ -11,9 +11,10 @@ from setpoint.schema.queries import is_bool
 from setpoint.schema.shapes import Items, Keyed, Leaf, Shape, Targeted
 
 # The keys of an `Offers` are `(command, after)`. `command` is a path such as `/data/clean`, or empty. `after` is
-# FLAGS, a flag with its `=`, or the word before the cursor. Where there is no offer, the shell lists files.
+# FLAGS, BARE, a flag with its `=`, or the word before the cursor. Where there is no offer, the shell lists files.
 Offers = dict[tuple[str, str], dict[str, str]]  # each word, with its description
 FLAGS = "-"
+BARE = "-bare word"  # for a word that no flag waits for; the space keeps it apart from every flag
 
 _BUILT_IN = {
     "--config": "Apply a config file.",
@@ -28,6 +29,7 @@ def script_offers(groups: Iterable[Group]) -> Offers:
     offers: Offers = {}
     _add(offers, "", FLAGS, _BUILT_IN)
     repeated: list[tuple[str, ...]] = []
+    switches: list[str] = []
     for group in groups:
         for entry in group.entries:
             # A flag for an item of a list or a dict needs an index or a key, which only the files know.
@@ -41,18 +43,27 @@ def script_offers(groups: Iterable[Group]) -> Offers:
                 continue
             key = ".".join((*entry.path, target.key) if entry.inline and target else entry.path)
             choices = dict.fromkeys(_choices(entry.field.shape), "")
-            _add(offers, "", FLAGS, {f"--{key}": entry.description})
-            _add(offers, "", f"--{key}", choices)
+            flags = [f"--{key}", *entry.flags]
+            if entry.slot:
+                _add(offers, "", BARE, choices)
+            _add(offers, "", FLAGS, dict.fromkeys(flags, entry.description))
+            for flag in flags:
+                _add(offers, "", flag, choices)
             if any(map(is_bool, options)):
-                _add(offers, "", FLAGS, {f"--no-{key}": entry.description})
+                negations = [f"--no-{flag[2:]}" for flag in flags if flag.startswith("--")]
+                _add(offers, "", FLAGS, dict.fromkeys(negations, entry.description))
+                switches += negations + flags * all(map(is_bool, options))
                 choices |= {"true": "", "false": ""}  # only after `=`: the word after a switch is mostly a file
-            _add(offers, "", f"--{key}=", choices)
+            for flag in flags:
+                _add(offers, "", f"--{flag.removeprefix('--')}=", choices)  # the scripts put `--` before any key
             for asking in ("--explain", "--explain=", "--help", "--help="):
                 _add(offers, "", asking, {key: ""})
             for name, member in _named_members(options):
                 _add(offers, "", FLAGS, {f"--{key}.{name}": entry.description})
                 for end in ("", "="):
                     _add(offers, "", f"--{key}.{name}{end}", dict.fromkeys(_choices(member), ""))
+    for switch in switches:
+        _add(offers, "", switch, offers.get(("", BARE), {}))
     return offers
 
 

@@ -13,6 +13,7 @@ from setpoint.pysource.descriptions import describe
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.frameworks import usual_words
 from setpoint.schema.encoder import Encoder, section_for, stored_values
+from setpoint.schema.flag_table import FlagTable, Slot
 from setpoint.schema.queries import descends, is_secret, markers_of, sections_of
 from setpoint.schema.sections import Call, Field, Section, Variants
 from setpoint.schema.shapes import (
@@ -44,6 +45,12 @@ class FieldDescription:
         self.description = description
         self.default = default  # plain data, REQUIRED or OMITTED
         self.inline = path[-1:] != (field.name,)  # its keys stand beside those of its siblings
+        self.flags: list[str] = []  # its aliases
+        self.slot: Slot | None = None  # if it is positional
+
+    def other_names(self) -> list[str]:
+        """What a command line may call it beside its key: its name as a positional argument, and its aliases."""
+        return [self.slot.name, *self.flags] if self.slot else self.flags
 
     def facts(self, longest: int = 60) -> str:
         """The default and the demands in brackets, or "". `longest` is for the default."""
@@ -80,6 +87,7 @@ class Group:
         self.description = description
         self.condition = condition  # "kind = adam", for a member of a union
         self.entries: list[FieldDescription] = []
+        self.flags: FlagTable | None = None  # of the whole schema
 
 
 class Describer:
@@ -137,6 +145,7 @@ class Describer:
                 group = Group(
                     path, section, about or docs.summary or self.comments.get(path, ""), _condition(option, section)
                 )
+                group.flags = self.catalog.flags
                 texts = dict(docs.fields)
                 for part in section.parts:
                     texts |= describe(part.owner).fields
@@ -147,7 +156,11 @@ class Describer:
                     text = (field.help or "").replace("%%", "%") or texts.get(field.stored or name, "")
                     at = path if field is section.inline else (*path, name)
                     described = text or texts.get(name) or self.comments.get(at, "")
-                    group.entries.append(FieldDescription(at, field, described, self._plain(stack, field, at, secret)))
+                    entry = FieldDescription(at, field, described, self._plain(stack, field, at, secret))
+                    if group.flags and not entry.inline:
+                        entry.flags = group.flags.flags_of(at)
+                        entry.slot = group.flags.slot_of(at)
+                    group.entries.append(entry)
                     nested.append(self._groups(field.shape, at, text, stack, (*within, section), secret))
                 yield group
                 for inner in nested:

@@ -12,6 +12,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import FieldDescription, Group
 from setpoint.output.explanation import shown
+from setpoint.schema.flag_table import FlagTable
 from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Section, Variants
 from setpoint.schema.shapes import REQUIRED
@@ -34,12 +35,13 @@ def help_text(groups: list[Group], program: str, topic: str, presets: Collection
     width = _width()
     if topic:
         return "\n\n".join(_topic(groups, topic, width)) + "\n"
-    blocks = [f"usage: {program} {'[PRESET] ' if presets else ''}[FILE ...] [--KEY=VALUE ...]"]
+    table = groups[0].flags if groups else None
+    blocks = [f"usage: {program} {'[PRESET] ' if presets else ''}{_operands(table)}"]
     if groups and not groups[0].path and groups[0].description:
         blocks.append(textwrap.fill(groups[0].description, width))
     options = [
         textwrap.fill(text, width, initial_indent=f"  {flag:22}", subsequent_indent=" " * 24)
-        for flag, text in (_OPTIONS | (_RESUME if resumes else {})).items()
+        for flag, text in _options(table, resumes=resumes).items()
     ]
     blocks.append("\n".join(["options:", *options]))
     if presets:
@@ -49,6 +51,26 @@ def help_text(groups: list[Group], program: str, topic: str, presets: Collection
         footer = f"For one section, use `--help SECTION`: {', '.join(sections)}."
         blocks.append(textwrap.fill(footer, width, break_on_hyphens=False))
     return "\n\n".join(blocks) + "\n"
+
+
+def _operands(table: FlagTable | None) -> str:
+    if not (table and table.slots):
+        return "[FILE ...] [--KEY=VALUE ...]"
+    return " ".join([*(slot.usage for slot in table.slots), f"[{table.file_flag} FILE]", "[--KEY=VALUE ...]"])
+
+
+def _options(table: FlagTable | None, *, resumes: bool) -> dict[str, str]:
+    """Setpoint's own flags, without the spellings that the schema's aliases and positional fields take."""
+    options = _OPTIONS | (_RESUME if resumes else {})
+    if table is None:
+        return options
+    left = {}
+    for usage, text in options.items():
+        forms = usage.replace("--config", table.file_flag).split(", ")
+        forms = [form for form in forms if not (table.slots if form == "FILE" else table.keys_of(form.split()[0]))]
+        if forms:
+            left[", ".join(forms)] = text
+    return left
 
 
 def settings_help(settings: list[tuple[KeyPath, Any]], descriptions: Mapping[KeyPath, str]) -> str:
@@ -69,7 +91,8 @@ def _width() -> int:
 
 
 def _topic(groups: list[Group], topic: str, width: int) -> list[str]:
-    wanted = tuple(fold(topic.lstrip("-")).split("."))
+    aliased = (entry.path for group in groups for entry in group.entries if topic in entry.flags)
+    wanted = tuple(map(fold, next(aliased, topic.lstrip("-").split("."))))
 
     def inside(path: KeyPath) -> bool:
         return tuple(map(fold, path[: len(wanted)])) == wanted
@@ -95,6 +118,8 @@ def _group(group: Group, entries: list[FieldDescription], width: int, *, full: b
 def _has_own_line(entry: FieldDescription) -> bool:
     """A plain section has a heading of its own instead; an optional one also shows that it is off."""
     shape = entry.field.shape
+    if entry.flags or entry.slot:
+        return True
     if entry.inline:
         return not sections_of(shape)
     plain = all(isinstance(option, Section | Variants) for option in shape.alternatives())
@@ -105,6 +130,7 @@ def _entry(entry: FieldDescription, width: int, full: bool) -> list[str]:
     key = ".".join(entry.path) + ("._target_" if entry.inline else "")
     kind = entry.field.shape.name
     usage = f"--{key}, --no-{key}" if kind == "bool" else f"--{key} {kind}"
+    usage = ", ".join([*entry.other_names(), usage])
     head = f"  {usage}  {entry.facts(1000 if full else 60)}".rstrip()
     if len(head) > width:  # a long list of choices may break after any comma
         head = textwrap.fill(

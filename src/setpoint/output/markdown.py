@@ -68,7 +68,12 @@ def _row(entry: FieldDescription, catalog: Catalog) -> str:
     key = ".".join([*entry.path, *(head for head in heads if isinstance(head, str))]) or "NAME"
     demands = "; ".join(entry.demands())
     description = "<br>".join(filter(None, [text(entry.description), demands and text(f"({demands})")]))
-    return f"| {code(key)} | {code(shape.name)} | {_default(entry, catalog)} | {description} |"
+    names = code(key)
+    if entry.slot:
+        names += f"<br>positional {code(entry.slot.usage)}"
+    if entry.flags:
+        names += "<br>" + ", ".join(map(code, entry.flags))
+    return f"| {names} | {code(shape.name)} | {_default(entry, catalog)} | {description} |"
 
 
 def _default(entry: FieldDescription, catalog: Catalog) -> str:

@@ -10,10 +10,10 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from setpoint.output.completion import Offers
+from setpoint.output.completion import BARE, Offers
 
 _BASH = r"""@FUNCTION@() {
-    local line=${COMP_LINE:0:COMP_POINT} last='((\\.|[^[:space:]\\])*)$' word after command= start= offer
+    local line=${COMP_LINE:0:COMP_POINT} last='((\\.|[^[:space:]\\])*)$' word after bare= command= start= offer
     local -a before offers=()
     COMPREPLY=()
     [[ $line =~ $last ]] || return 0
@@ -27,10 +27,13 @@ _BASH = r"""@FUNCTION@() {
     case $word in
         *=*) start=${word%%=*}=; after=--${start#--} ;;
         -*) after=- ;;
+        *) [[ $after == -* && $after != *=* ]] || bare=@BARE@ ;;
     esac
+    for after in ${bare:+"$bare"} "$after"; do
     case "$command $after" in
 @TABLE@
     esac
+    done
     for offer in ${offers[@]+"${offers[@]}"}; do
         printf -v offer '%s%q' "$start" "$offer"
         # Readline replaces only $2, the part of the word after its last `=` or `:`.
@@ -77,7 +80,7 @@ _setpoint_wrap python
 
 # zsh's own completer for python hands the words after a script to that script's completer.
 _ZSH = r"""@FUNCTION@() {
-    local after= command= word
+    local after= bare= command= word
     local -a offers
     ((CURRENT > 2)) && after=${words[CURRENT-1]}
     for word in ${words[2,CURRENT-1]}; do
@@ -86,10 +89,13 @@ _ZSH = r"""@FUNCTION@() {
     case $PREFIX in
         *=*) after=--${${PREFIX%%=*}#--}=; compset -P 1 '*=' ;;
         -*) after=- ;;
+        *) [[ $after == -* && $after != *=* ]] || bare=@BARE@ ;;
     esac
+    for after in $bare "$after"; do
     case "$command $after" in
 @TABLE@
     esac
+    done
     _describe argument offers || _files
 }
 (($+functions[compdef])) || { autoload -Uz compinit && compinit -i }
@@ -105,6 +111,7 @@ function @FUNCTION@
     set -l after ''
     set -l command ''
     set -l start ''
+    set -l bare
     if set -q before[2]
         set after $before[-1]
         for earlier in $before[2..-1]
@@ -117,8 +124,17 @@ function @FUNCTION@
             set after --(string replace -r -- '^--' '' $start)
         case '-*'
             set after -
+        case '*'
+            string match -qr -- '^-[^=]*$' "$after"; or set bare @BARE@
     end
     set -l offers (@FUNCTION@_table "$command $after")
+    if not set -q offers[1]; and set -q bare[1]
+        set offers (@FUNCTION@_table "$command $bare")
+    end
+    # Where no offer fits, the word may be a file.
+    if test -z "$start"; and not string match -q -- '-*' "$word"
+        string match -qr -- '^'(string escape --style=regex -- (string unescape -- "$word"; or echo)) $offers; or return
+    end
     set -q offers[1]; and printf '%s\n' $start$offers
 end
 complete -c @PROGRAM@ -f -n '@FUNCTION@ > /dev/null' -a '(@FUNCTION@)'
@@ -175,6 +191,7 @@ def shell_script(shell: str, program: str, offers: Offers, *, is_script: bool = 
     parts = {
         "FUNCTION": "_setpoint_" + hashlib.sha256(program.encode()).hexdigest()[:8],
         "PROGRAM": quoted(program),
+        "BARE": quoted(BARE),
         "COMMANDS": (" " if shell == "fish" else "|").join(commands),
         "TABLE": "\n".join(row(f"{command} {after}", words) for (command, after), words in offers.items()),
     }

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from setpoint.engine.run_place import FOLDER_VARIABLE, LAUNCH_VARIABLE
+from setpoint.engine.run_place import FOLDER_VARIABLE, LAUNCH_VARIABLE, inherited_launch
 from setpoint.secrets.mask import SECRETS_VARIABLE, Withheld
 
 
@@ -20,9 +18,4 @@ def variables(launch: Mapping[str, Any], secrets: Withheld) -> dict[str, str]:
     }
 
 
-def launch() -> dict[str, Any]:
-    with suppress(ValueError):
-        found = json.loads(os.environ.get(LAUNCH_VARIABLE, ""))
-        if isinstance(found, dict) and found.get("folder") == os.environ.get(FOLDER_VARIABLE):
-            return found
-    return {}
+launch = inherited_launch  # a plain launch asks too, and imports nothing of this package

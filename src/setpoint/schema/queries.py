@@ -132,6 +132,7 @@ class Traits:
     """The features that some shapes use, at any depth. A load skips the work for the others. It never changes."""
 
     __slots__ = (
+        "has_flags",
         "has_other_spellings",
         "has_renames",
         "has_secret",
@@ -151,6 +152,8 @@ class Traits:
         self.sections = dict.fromkeys(shape for shape in found if isinstance(shape, Section)).keys()
         owners = (part.owner for section in self.sections for part in section.parts or [section])
         self.subclasses = list(filter(_inherits_fields, owners))
+        fields = (field for section in self.sections for field in section.fields.values())
+        self.has_flags = any(field.flags or field.is_positional for field in fields)
         self.has_secret = any(shape.secret for shape in marked)
         has_named_tuple = any(map(_is_named_tuple, found))
         self.has_other_spellings = has_named_tuple or any(section.respell for section in self.sections)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -22,6 +23,29 @@ class Fixed:
 
 class Inline:
     """Marks the one field that takes all the keys which its siblings do not: `Annotated[Target[T], Inline]`."""
+
+
+class Positional:
+    """Marks a field that a bare word sets: `Annotated[Path, Positional]`. Config files then come by `--config`."""
+
+
+class Alias(Record):
+    """Gives a field further flags: `Annotated[int, Alias("-b", "--bs")]`.
+
+    Args:
+        *flags: Each with its one or two dashes. A field of a section has them without the section's name.
+    """
+
+    __slots__ = ("flags",)
+
+    def __init__(self, *flags: str) -> None:
+        if not flags or not all(map(is_flag, flags)):
+            raise TypeError(f'Alias takes flags with their dashes, as in `Alias("-b", "--bs")`, not {flags!r}')
+        self.flags = flags
+
+
+def is_flag(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch(r"--?[^\s=+-][^\s=+]*", text) is not None
 
 
 class Env(Record):

@@ -72,22 +72,26 @@ def _path_of(key: str) -> KeyPath:
 
 def bind(binder: Binder) -> None:
     """Read Hydra's words, and leave our own flags to the binder."""
+    binder.bind_all(lambda token: _bind_own(token, binder))
+
+
+def _bind_own(token: Token, binder: Binder) -> bool:
     request = binder.request
-    for token in binder.tokens:
-        flag = _LONG_FLAGS.get(token.name, token.name)
-        if flag in (NAME, PATH, DIR):
-            _bind_location(token, flag, binder)
-        elif flag == MULTIRUN:
-            request.dialect_flags[flag] = ""
-            request.places[flag] = token.name_place(place(flag))
-        elif _asks_for_config(token, binder):
-            request.print_config = True
-            if token.written_value is None:
-                binder.tokens.take()
-        elif parts := _override_key(token, binder):
-            _bind_override(token, parts, binder)
-        else:
-            binder.bind(token)
+    flag = _LONG_FLAGS.get(token.name, token.name)
+    if flag in (NAME, PATH, DIR):
+        _bind_location(token, flag, binder)
+    elif flag == MULTIRUN:
+        request.dialect_flags[flag] = ""
+        request.places[flag] = token.name_place(place(flag))
+    elif _asks_for_config(token, binder):
+        request.print_config = True
+        if token.written_value is None:
+            binder.tokens.take()
+    elif parts := _override_key(token, binder):
+        _bind_override(token, parts, binder)
+    else:
+        return False
+    return True
 
 
 def _bind_location(token: Token, flag: str, binder: Binder) -> None:

@@ -12,7 +12,8 @@ from setpoint.schema.codecs.choices import restrict
 from setpoint.schema.readers import Shapes
 from setpoint.schema.readers.joined_sections import enum_only, is_training_arguments
 from setpoint.schema.sections import Field, Section
-from setpoint.schema.shapes import OMITTED, REQUIRED, Shape
+from setpoint.schema.shapes import OMITTED, REQUIRED, Either, Leaf, Marked, Shape, Wrapper
+from setpoint.values.markers import Alias, Positional, is_flag
 
 Scopes = dict[type, Scope]
 
@@ -40,6 +41,35 @@ def read_metadata(field: Field, metadata: Mapping[Any, Any]) -> None:
     field.help = metadata.get("help", field.help)
     if "choices" in metadata:
         restrict(field, metadata["choices"])
+    if "aliases" in metadata:
+        aliases = metadata["aliases"]
+        # Other libraries use the key too, for what is no flag.
+        field.flags += tuple(filter(is_flag, aliases if isinstance(aliases, list | tuple) else [aliases]))
+
+
+def read_markers(section: Section) -> None:
+    """Take what `Alias` and `Positional` say of each field."""
+    for field in section.fields.values():
+        if type(field.shape) is Leaf:  # most are
+            continue
+        for marker in _markers(field.shape):
+            if marker is Alias:
+                raise TypeError(f'the Alias of `{field.name}` needs its flags, as in `Alias("-b", "--bs")`')
+            if isinstance(marker, Alias):
+                field.flags += marker.flags
+            elif marker is Positional or isinstance(marker, Positional):
+                field.is_positional = True
+
+
+def _markers(shape: Shape) -> tuple[Any, ...]:
+    """Those on a type, or on a member of its union."""
+    if isinstance(shape, Marked):
+        return _markers(shape.inner) + shape.markers
+    if isinstance(shape, Wrapper):
+        return _markers(shape.inner)
+    if isinstance(shape, Either):
+        return tuple(marker for member in shape.members for marker in _markers(member))
+    return ()
 
 
 def is_dataclass(cls: object) -> bool:
@@ -75,6 +105,7 @@ def read_dataclass(section: Section, arguments: tuple[Shape, ...], shapes: Shape
             read_metadata(field, spec.metadata)
         if kind == "_FIELD_INITVAR":
             field.stored = None
+    read_markers(section)
     if is_training_arguments(section.owner):
         for field in section.fields.values():
             field.shape = enum_only(field.shape)
@@ -120,6 +151,7 @@ def read_attrs(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) -
         field = section.add(Field(spec.alias, shapes.shape(spec.type or Any, scope), default, factory))
         field.stored = spec.name
         read_metadata(field, spec.metadata)
+    read_markers(section)
 
 
 def _attrs_default(declared: Any) -> tuple[Any, Callable[[], Any] | None]:
@@ -151,6 +183,7 @@ def read_typed_dict(section: Section, arguments: tuple[Shape, ...], shapes: Shap
         if qualifier in ("Required", "NotRequired"):
             is_required = qualifier == "Required"
         section.add(Field(name, shapes.shape(annotation, scope), REQUIRED if is_required else OMITTED))
+    read_markers(section)
 
 
 def _requirement(annotation: Any, scope: Scope) -> str | None:

@@ -12,7 +12,7 @@ from setpoint.schema.annotations import Scope, annotations_of
 from setpoint.schema.codecs.basic import BOOL, STR
 from setpoint.schema.readers import Shapes
 from setpoint.schema.sections import Field, Section
-from setpoint.schema.shapes import REQUIRED, Either, Leaf, Marked, Nullable, Shape
+from setpoint.schema.shapes import REQUIRED, Either, Leaf, Marked, Nullable, Shape, unmarked
 from setpoint.values.bases import is_subclass
 
 
@@ -31,6 +31,8 @@ def read_joined(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) 
             other = section.fields.setdefault(name, field)
             if (other.shape.name, other.default, other.factory) != (field.shape.name, field.default, field.factory):
                 raise TypeError(f"`{name}` is a field of two of {section.name}, with another type or default in each")
+            other.flags = tuple(dict.fromkeys(other.flags + field.flags))
+            other.is_positional |= field.is_positional
     section.computed -= section.fields.keys()
 
 
@@ -45,7 +47,7 @@ def _parts(classes: tuple[Any, ...], shapes: Shapes) -> tuple[Section, ...]:
 def _joined_field(own: Field) -> Field:
     field = copy.copy(own)
     field.shape = enum_only(own.shape)
-    if own.shape is BOOL and own.default is REQUIRED:
+    if unmarked(own.shape) is BOOL and own.default is REQUIRED and not own.is_positional:
         field.default = False
     return field
 

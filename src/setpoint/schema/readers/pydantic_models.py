@@ -14,7 +14,7 @@ from setpoint.schema.annotations import Scope, Unresolved, is_secret_class
 from setpoint.schema.codecs.basic import STR
 from setpoint.schema.composites import marked
 from setpoint.schema.readers import Shapes
-from setpoint.schema.readers.classes import read_metadata, scopes_of
+from setpoint.schema.readers.classes import read_markers, read_metadata, scopes_of
 from setpoint.schema.readers.pydantic_spellings import AliasPaths, as_root, by_alias_paths
 from setpoint.schema.sections import Field, Section
 from setpoint.schema.shapes import (
@@ -59,6 +59,7 @@ def read_model(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) -
         paths += [(name, tuple(map(str, path))) for path in aliases if len(path) > 1]
         if aliases and config.get("validate_by_alias", True):
             routes[name] = min(aliases, key=len)
+    read_markers(section)
     if issubclass(cls, pydantic.RootModel):
         section.respell = partial(as_root, section)
     elif paths:

@@ -7,6 +7,7 @@ from typing import Any
 from setpoint.schema.annotations import Scope, signature_of
 from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.readers import Shapes
+from setpoint.schema.readers.classes import read_markers
 from setpoint.schema.sections import Field, Section
 from setpoint.schema.shapes import REQUIRED, UNTYPED, Shape
 
@@ -14,6 +15,7 @@ from setpoint.schema.shapes import REQUIRED, UNTYPED, Shape
 def read_function(section: Section, arguments: tuple[Shape, ...], shapes: Shapes) -> None:
     section.is_function = True
     read_parameters(section, shapes, infer=True)
+    read_markers(section)
 
 
 def read_parameters(section: Section, shapes: Shapes, *, infer: bool) -> Shape | None:

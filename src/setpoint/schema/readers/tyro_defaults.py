@@ -27,4 +27,5 @@ def _without_defaults(shape: Shape, within: tuple[Section, ...]) -> Shape:
     for field in shape.fields.values():
         bare = required.add(Field(field.name, _without_defaults(field.shape, (*within, shape)), help=field.help))
         bare.aliases, bare.stored = field.aliases, field.stored
+        bare.flags, bare.is_positional = field.flags, field.is_positional
     return required
