@@ -153,6 +153,8 @@ def final_value(result: Result) -> Any:
 def python_overrides(loader: Loader, values: Mapping[str, object]) -> Request:
     """Python values by their keys, which are written as on a command line. Text is only text."""
     request = Request()
+    if loader.catalog.flags:  # no key is a positional argument
+        loader = loader.replace(is_reserved=lambda word: True)
     for key, value in values.items():
         if not isinstance(key, str) or "=" in key or key.startswith(("-", "~")):
             raise TypeError(f'a key of the overrides is written like "optimizer.lr", not {key!r}')

@@ -32,7 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     gc.set_threshold(_RARELY)
-    loader = load_flags.program_for(args).loader.replace(files=Files())
+    # A misspelt folder must not pass for a positional argument.
+    loader = load_flags.program_for(args).loader.replace(files=Files(), is_reserved=lambda word: True)
     found, count = _check_roots(args, loader) if args.hydra or args.hydra_dir else _check_project(args, loader)
     gc.freeze()  # or the collections at exit would walk every file's nodes several times
     status = findings.publish(found, args.format, count)

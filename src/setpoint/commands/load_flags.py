@@ -22,6 +22,7 @@ from setpoint.engine.options import LoadOptions
 from setpoint.engine.result import Result
 from setpoint.engine.run_place import UNNAMED, RunPlace
 from setpoint.formats.edits import has_config_suffix
+from setpoint.formats.run_layout import has_run
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.readers.parsers import ParserSchema
 from setpoint.schema.shapes import UNTYPED
@@ -112,7 +113,7 @@ def _with_homes(args: argparse.Namespace, words: list[str]) -> Iterator[str]:
             yield home_expanded(word)
         else:
             yield word
-        if equals or word.startswith("--"):
+        if equals or is_flag(word):
             may_be_value = not equals and flag not in file_flags
 
 
@@ -128,7 +129,9 @@ def field_flags(args: argparse.Namespace, words: list[str], names: Iterable[str]
         return set()
     if getattr(args, "schema", None):
         catalog = program_for(args).loader.catalog
-        return {flag for flag, keys in used.items() if any(catalog.shape_at((key,)) is not UNTYPED for key in keys)}
+        aliases = {flag for flag in used if catalog.flags and catalog.flags.keys_of(flag)}
+        fields = {flag for flag, keys in used.items() if any(catalog.shape_at((key,)) is not UNTYPED for key in keys)}
+        return fields | aliases
     files = [word for word in words if has_config_suffix(word) and os.path.isfile(word)]
     tree = Loader(LoadOptions(catalog_of(dict))).merge(Request(files[:1])).root
     return {flag for flag, keys in used.items() if not keys.isdisjoint(getattr(tree, "entries", ()))}
@@ -156,7 +159,8 @@ def program_for(args: argparse.Namespace) -> Program:
         program = Program(_schema(args), options)
     except (TypeError, ValueError) as error:
         raise refusal("bad-schema", str(error)) from None
-    program.loader = program.loader.replace(run=RunPlace(UNNAMED, is_own=False), leaves_open=args.partial)
+    run = RunPlace(UNNAMED, is_own=False)
+    program.loader = program.loader.replace(run=run, leaves_open=args.partial, is_reserved=_is_file_or_override)
     return program
 
 
@@ -171,10 +175,21 @@ def _schema(args: argparse.Namespace) -> Any:
     return schema
 
 
+def _is_file_or_override(word: str) -> bool:
+    """To a command these are never the schema's positional arguments."""
+    is_code = word.endswith((".py", ".gin")) and os.path.isfile(word)
+    return has_config_suffix(word) or is_code or has_run(word) or "=" in word.partition("/")[0]
+
+
+def is_flag(word: str) -> bool:
+    """With two dashes or, as a schema's alias, with one."""
+    return word.startswith("--") or (word.startswith("-") and word[1:2].isalpha())
+
+
 def with_flag_values(words: list[str]) -> Iterator[tuple[str, bool]]:
     """Each word, and whether it may be the value of the flag before it."""
     for before, word in zip(["", *words], words, strict=False):
-        yield word, before.startswith("--") and "=" not in before
+        yield word, is_flag(before) and "=" not in before
 
 
 def paths_and_overrides(loader: Loader, words: list[str]) -> tuple[list[str], list[str]]:

@@ -13,6 +13,7 @@ from setpoint.engine.merge.layers import with_edits, with_layers
 from setpoint.engine.merged import Merged
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.result import Result
+from setpoint.engine.run_place import is_swept_config
 from setpoint.formats.nodes import KeyPath
 from setpoint.formats.run_layout import config_named
 
@@ -88,7 +89,15 @@ def parse_words(
     actions: tuple[str, ...] = (),
 ) -> Request:
     """A command line that follows these files. Its mistakes are in the request, for the load to report."""
-    binder = Binder(files, words, options.catalog, options.presets, actions=actions, strict=options.has_secrets)
+    binder = Binder(
+        files,
+        words,
+        options.catalog,
+        options.presets,
+        actions=actions,
+        strict=options.has_secrets,
+        is_reserved=options.is_reserved or is_swept_config,
+    )
     bind(binder)
     request = binder.request
     with recording(binder.report):

@@ -6,7 +6,7 @@ import sys
 import typing
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.annotations import Scope, type_name
@@ -18,6 +18,9 @@ from setpoint.schema.sections import Call, Section, Variants
 from setpoint.schema.shapes import UNTYPED, Keyed, Shape, Targeted, Unreadable
 from setpoint.values.bases import is_subclass
 from setpoint.values.config import Config
+
+if TYPE_CHECKING:
+    from setpoint.schema.flag_table import FlagTable
 
 
 def catalog_of(schema: Any, codecs: Codecs | None = None) -> Catalog:
@@ -44,6 +47,7 @@ class Catalog:
         self.root = self._root(schema)
         self.module = self._module()
         self.traits = Traits([self.root])
+        self.flags = self._flag_table()
         self._wider_traits: dict[frozenset[Section], Traits] = {}
         if self.traits.has_renames:
             from setpoint.schema.renames import check_renames
@@ -70,6 +74,13 @@ class Catalog:
             f"expected a dataclass, an attrs class, a pydantic model, a TypedDict, dict, a function or a parser, "
             f"not {schema!r}"
         )
+
+    def _flag_table(self) -> FlagTable | None:
+        if not self.traits.has_flags:
+            return None
+        from setpoint.schema.flag_table import FlagTable
+
+        return FlagTable(self.root)
 
     def _module(self) -> str | None:
         """The name of the module that defines the schema."""
@@ -108,6 +119,7 @@ class Catalog:
         """A catalog with the same codecs, for a shape that no annotation spells."""
         other = object.__new__(Catalog)
         vars(other).update(vars(self), root=root, traits=Traits([root]), _wider_traits={})
+        other.flags = other._flag_table()
         return other
 
     def traits_with(self, sections: frozenset[Section]) -> Traits:

@@ -156,7 +156,12 @@ class Snapshot:
     @property
     def secret_texts(self) -> set[str]:
         """Every text that was given for a secret, the overridden ones too."""
-        return {*self.result.redactor.texts, *self.finder.texts} - {""}
+        redactor, navigator = self.result.redactor, self.result.navigator
+        texts = {*redactor.texts, *self.finder.texts}
+        for edit in self.result.merged.request.edits if redactor.paths else ():
+            if edit.value and redactor.covers(self.catalog.spelt([edit.path])[0]):
+                texts.update(node.text for node in navigator.nodes_within(edit.value) if isinstance(node, ScalarNode))
+        return texts - {""}
 
     @cached_property
     def secret_values(self) -> dict[KeyPath, Any]:

@@ -70,6 +70,9 @@ def unknown_field(catalog: Catalog, section: Section, path: KeyPath, key: str) -
         return Hint(f"a key in a file is not split on dots; nest it: `{nested}`", (*path, *keys))
     if near := closest(key, section.fields, _VERY_CLOSE):
         return Hint(f"did you mean `{near}`?", (*path, near))
+    if catalog.flags and not path and (alias := catalog.flags.alias_like(key)):
+        meant = catalog.flags.keys_of(alias)[0]
+        return Hint(f"did you mean `{dotted(meant)}`, whose flag is `{alias}`?", meant)
     if of_another_member := _other_member(catalog.shape_at(path), key):
         return Hint(of_another_member)
 

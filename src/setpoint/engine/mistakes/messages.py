@@ -149,6 +149,9 @@ class Mistakes:
         if self.report.incomplete:
             return FAILED
         ways = [f"pass `--{dotted(path)}=...`", *(f"set `{marker.name}`" for marker in markers_of(shape, Env))]
+        flags = self.navigator.catalog.flags
+        if flags and (slot := flags.slot_of(path)):
+            ways.insert(0, f"give the positional argument `{slot.name}`")
         message = f"`{dotted(path)}` is required, and nothing sets it"
         remedy = f"it expects {expectation(shape)}; set it in a file, or {', or '.join(ways)}"
         self.report.add(

@@ -9,7 +9,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.tuned.datatypes import DataType, datatype
-from setpoint.tuned.rocprim.includes import Alias, Enum, IncludedHeaders, Struct
+from setpoint.tuned.rocprim.includes import AliasDefinition, Enum, IncludedHeaders, Struct
 from setpoint.tuned.rocprim.syntax import NotUnderstood
 from setpoint.tuned.rocprim.terms import CallTerm, NameTerm, Operation, Parameter, Term
 
@@ -185,7 +185,7 @@ class ConstantEvaluator:
         found = self.includes.find(word)
         if isinstance(found, Enum) or (found and (found.parameters is None) != (arguments is None)):
             raise not_understood(what)
-        if isinstance(found, Alias):
+        if isinstance(found, AliasDefinition):
             return self._value(found.value, self._bind(word, found.parameters or (), arguments or (), scope))
         if arguments is None:
             if found is None:

@@ -44,14 +44,14 @@ class Enum(NamedTuple):
     members: dict[str, str]
 
 
-class Alias(NamedTuple):
+class AliasDefinition(NamedTuple):
     """A macro, a constant or a `using`. Only a `using` can have parameters."""
 
     value: Term
     parameters: tuple[Parameter, ...] | None = None
 
 
-Definition = Struct | Enum | Alias
+Definition = Struct | Enum | AliasDefinition
 
 
 class IncludedHeaders:
@@ -170,9 +170,9 @@ def _read_definition(node: Node) -> Definition:
             members[text_of(field(member, "name"))] = text_of(value) if value else ""
         return Enum(members)
     if inner.type == "preproc_def":
-        return Alias(_macro(inner))
+        return AliasDefinition(_macro(inner))
     value = field(inner, "type") if inner.type == "alias_declaration" else field(field(inner, "declarator"), "value")
-    return Alias(term(value), own)
+    return AliasDefinition(term(value), own)
 
 
 def _macro(node: Node) -> Term:
