@@ -44,6 +44,15 @@ class Score:
     out: Annotated[str, Alias("-wo")] = ""
 
 COMMANDS = {"fit": Train, "score": Score, "look": {"layer": Layer}}
+
+def parser():
+    import argparse
+
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--no-shuffle", dest="shuffle", action="store_false", help="100%% in order")
+    fit = parser.add_subparsers().add_parser("fit")
+    fit.add_argument("-s", "--learning-schedule", dest="sched", choices=["cosine", "step"])
+    return parser
 """
 ODD_NAME = "it's $(touch ran).py"
 # zsh's completer for python asks it for its version, away from the terminal.
@@ -85,7 +94,7 @@ def terminal(request, tmp_path_factory):
         pytest.skip(f"{shell} is not installed")
     folder = tmp_path_factory.mktemp(shell)
     (folder / "bin").mkdir()
-    for name in ("bin/setpoint", "bin/python", "bin/other", "train.py", "main.py"):
+    for name in ("bin/setpoint", "bin/python", "bin/other", "train.py", "main.py", "own.py"):
         (folder / name).write_text(RECORDER)
         (folder / name).chmod(0o755)
     (folder / "run.yaml").touch()
@@ -94,6 +103,7 @@ def terminal(request, tmp_path_factory):
     for program in ("train.py", ODD_NAME, "other", "train.py"):
         scripts.append(script(shell, f"{folder}/declared.py:Train", "--program", program))
     scripts.append(script(shell, f"{folder}/declared.py:COMMANDS", "--program", "main.py"))
+    scripts.append(script(shell, f"{folder}/declared.py:parser", "--program", "own.py"))
     (folder / "declared.py").unlink()
     (folder / "setup").write_text("\n".join(scripts))
     terminal = Terminal(shell, folder)
@@ -193,3 +203,15 @@ def test_subcommands(terminal, line, given):
 )
 def test_aliases_and_positional_arguments(terminal, typed, given):
     assert terminal.enter(f"./main.py score {typed}") == ["score", *given]
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        ("--no\t", ["--no-shuffle"]),
+        ("--no-shuffle fi\t--le\tco\t", ["--no-shuffle", "fit", "--learning-schedule", "cosine"]),
+        ("fit -s st\t--conf\tru\t", ["fit", "-s", "step", "--config", "run.yaml"]),
+    ],
+)
+def test_a_programs_own_parser(terminal, typed, given):
+    assert terminal.enter(f"./own.py {typed}") == given

@@ -8,14 +8,15 @@ import os
 
 from setpoint.api.console import say
 from setpoint.api.launch.subcommands import summary
-from setpoint.api.object_names import find_object
+from setpoint.api.object_names import find_schema
 from setpoint.api.program import Program
 from setpoint.commands.main import COMMANDS
 from setpoint.commands.template import print_described
 from setpoint.diagnostics.report import refusal
-from setpoint.output.completion import Offers, command_offers, program_offers, script_offers
+from setpoint.output.completion import Offers, command_offers, parser_offers, program_offers, script_offers
 from setpoint.output.descriptions import Describer
 from setpoint.output.shell_scripts import SHELLS, shell_script
+from setpoint.schema.readers.dispatch import is_parser
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +31,9 @@ def run(args: argparse.Namespace) -> int:
     if args.schema is None:
         offers = program_offers(COMMANDS, {command: _parser(command) for command in COMMANDS})
         say(shell_script(args.shell, name, offers, is_script=False))
-    elif isinstance(commands := find_object(args.schema), dict) and all(map(_is_command, commands.values())):
+    elif _is_program(wanted := find_schema(args.schema)):
         try:
-            say(shell_script(args.shell, name, _offers(commands, ("", name))))
+            say(shell_script(args.shell, name, _offers(wanted, ("", name))))
         except (TypeError, ValueError) as error:
             raise refusal("bad-schema", str(error)) from None
     else:
@@ -42,14 +43,21 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _is_program(wanted: object) -> bool:
+    """Whether its words are not just the keys of one schema."""
+    return is_parser(wanted) or (isinstance(wanted, dict) and all(map(_is_command, wanted.values())))
+
+
 def _is_command(value: object) -> bool:
     """A para_dict is a dict too, but holds only data."""
     if isinstance(value, dict | tuple):
         return bool(value) and all(map(_is_command, value.values() if isinstance(value, dict) else value))
-    return callable(value)
+    return callable(value) or is_parser(value)
 
 
 def _offers(wanted: object, after: tuple[str, ...]) -> Offers:
+    if isinstance(wanted, argparse.ArgumentParser):
+        return parser_offers(wanted)
     if isinstance(wanted, dict):
         return command_offers(after, {name: (summary(item), _offers(item, (name,))) for name, item in wanted.items()})
     return script_offers(Describer(Program(wanted, {}).loader.catalog).groups())

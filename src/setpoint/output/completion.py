@@ -7,7 +7,10 @@ from collections.abc import Iterable, Mapping
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.output.descriptions import Group, first_paragraph, offered_words
+from setpoint.schema.codecs.type_functions import listable
 from setpoint.schema.queries import is_bool
+from setpoint.schema.readers.parser_arguments import Argument
+from setpoint.schema.readers.parsers import help_of, subcommands_of
 from setpoint.schema.shapes import Items, Keyed, Leaf, Shape, Targeted
 
 # The keys of an `Offers` are `(command, after)`. `command` is a path such as `/data/clean`, or empty. `after` is
@@ -65,6 +68,39 @@ def script_offers(groups: Iterable[Group]) -> Offers:
     for switch in switches:
         _add(offers, "", switch, offers.get(("", BARE), {}))
     return offers
+
+
+def parser_offers(parser: argparse.ArgumentParser, command: str = "") -> Offers:
+    """Those of a program that hands its own parser to `cli`."""
+    offers: Offers = {}
+    _add(offers, command, FLAGS, {flag: about for flag, about in _BUILT_IN.items() if flag != "--help"})
+    switches: list[str] = []
+    for action in parser._actions:
+        if action.help == argparse.SUPPRESS:
+            continue
+        choices = dict.fromkeys(_words_of(parser, action), "")
+        _add(offers, command, FLAGS, dict.fromkeys(action.option_strings, help_of(action).replace("%%", "%")))
+        for flag in action.option_strings:
+            _add(offers, command, flag, choices)
+            _add(offers, command, f"--{flag.removeprefix('--')}=", choices)
+        if not action.option_strings:
+            _add(offers, command, BARE, choices)
+        if action.dest is not argparse.SUPPRESS and action.default is not argparse.SUPPRESS:
+            _add(offers, command, "--explain", {action.dest: ""})
+        switches += action.option_strings if action.nargs == 0 else ()
+    for switch in switches:
+        _add(offers, command, switch, offers.get((command, BARE), {}))
+    if subcommands := subcommands_of(parser):
+        for name, inner in subcommands.choices.items():
+            offers |= parser_offers(inner, f"{command}/{name}")
+    return offers
+
+
+def _words_of(parser: argparse.ArgumentParser, action: argparse.Action) -> list[str]:
+    if action.type is None:
+        return list(map(str, listable(action.choices)))
+    function = Argument(parser, action, {}, []).function
+    return list(filter(None, map(function.word_for, listable(action.choices))))
 
 
 def command_offers(after: Iterable[str], commands: Mapping[str, tuple[str, Offers]]) -> Offers:

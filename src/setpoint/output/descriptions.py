@@ -160,6 +160,8 @@ class Describer:
                     if group.flags and not entry.inline:
                         entry.flags = group.flags.flags_of(at)
                         entry.slot = group.flags.slot_of(at)
+                    if field.own_flags is not None:
+                        entry.flags = list(field.own_flags)
                     group.entries.append(entry)
                     nested.append(self._groups(field.shape, at, text, stack, (*within, section), secret))
                 yield group

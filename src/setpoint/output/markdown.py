@@ -12,7 +12,7 @@ from setpoint.schema.defaults import is_constant
 from setpoint.schema.encoder import section_for
 from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Section
-from setpoint.schema.shapes import OMITTED, REQUIRED
+from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED
 
 # Entities, because dialects differ on what a backslash escapes. Braces are MDX's and Jinja's; `$` starts mathematics.
 _MARKUP = re.compile(r"[&<>|`*\[\]\\~{}$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|^\d+[.)](?= |$)")
@@ -58,7 +58,8 @@ def _escaped(prose: str) -> str:
 
 
 def _table(group: Group, catalog: Catalog) -> str:
-    rows = [_row(entry, catalog) for entry in group.entries if not (entry.inline and sections_of(entry.field.shape))]
+    entries = [entry for entry in group.entries if entry.field.name != OTHERS_KEY]
+    rows = [_row(entry, catalog) for entry in entries if not (entry.inline and sections_of(entry.field.shape))]
     return "\n".join(["| Key | Type | Default | Description |", "|---|---|---|---|", *rows]) if rows else ""
 
 

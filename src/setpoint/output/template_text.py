@@ -25,6 +25,7 @@ from setpoint.schema.readers.para_dicts import Described
 from setpoint.schema.sections import Field, Section, Variants
 from setpoint.schema.shapes import (
     OMITTED,
+    OTHERS_KEY,
     REQUIRED,
     UNTYPED,
     Items,
@@ -101,6 +102,8 @@ class _Writer:
         lines: Lines = []
         self.within.append(section)
         for name, field in section.fields.items():
+            if name == OTHERS_KEY:  # only a saved config has it
+                continue
             about = (field.help or "").replace("%%", "%") or docs.get(field.stored or name) or docs.get(name, "")
             with self.exclusions.inside(None if field is section.inline else name) as is_excluded:
                 block = self._field(section, field, given, about, secret or is_secret(field.shape), optional)

@@ -62,6 +62,8 @@ def _layers(owner: object) -> Iterator[Docs]:
         if inspect.isfunction(call := type(owner).__call__):
             yield _read(call.__doc__)
         yield from _class_layers(type(owner))
+    elif own_text := getattr(owner, "__dict__", {}).get("__doc__"):  # a parser's command has its description there
+        yield _read(own_text)
 
 
 def _class_layers(cls: type) -> Iterator[Docs]:

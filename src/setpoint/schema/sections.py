@@ -13,7 +13,18 @@ from setpoint.values.markers import Inline
 
 
 class Field:
-    __slots__ = ("aliases", "default", "factory", "flags", "help", "is_positional", "name", "shape", "stored")
+    __slots__ = (
+        "aliases",
+        "default",
+        "factory",
+        "flags",
+        "help",
+        "is_positional",
+        "name",
+        "own_flags",
+        "shape",
+        "stored",
+    )
 
     def __init__(
         self,
@@ -32,6 +43,7 @@ class Field:
         self.aliases: tuple[str, ...] = ()  # further keys
         self.flags: tuple[str, ...] = ()  # further flags, whole and with their dashes: `-b`, `--bs`
         self.is_positional = False
+        self.own_flags: tuple[str, ...] | None = None  # a parser's, where the field's key is no flag of the program
         self.stored: str | None = name  # the attribute of an instance that holds it
 
     def fresh_default(self) -> Any:

@@ -30,6 +30,7 @@ def is_tyro_missing(value: object) -> bool:
 
 
 CLASS_KEY = "_target_"  # in a section, it names a subclass or a member of the union
+OTHERS_KEY = "_others_"  # in a parser's config, the attributes that a custom action sets, but no argument declares
 TARGET_KEYS = ("_target_", "_component_")  # the second is torchtune's
 
 

@@ -190,7 +190,7 @@ def test_a_file_fills_what_is_required_and_what_it_does_not_is_reported(write):
     parser = parser_of(("data", {}), ("--model", {"required": True}), ("extra", {"nargs": "*"}))
     args = setpoint.cli(parser, ["--config", write("a.yaml", "data: x\nmodel: vit")])
     assert vars(args) == {"data": "x", "model": "vit", "extra": []}
-    assert codes(parser, write("b.yaml", "data: x")) == ["missing-value"]
+    assert report(parser, write("b.yaml", "data: x")).endswith("set it in a file, or pass `--model`")
 
 
 def test_a_default_that_its_type_refuses_can_be_replaced_by_a_file(write):
@@ -395,3 +395,8 @@ def test_a_function_may_ask_for_the_parsers_namespace(parser):
 
     assert setpoint.cli(main, ["-b3"]) == 3
     assert setpoint.cli({"train": parser}, ["train", "-b5"]).batch_size == 5
+
+
+def test_a_file_before_a_commands_name_is_none_of_its_bare_words(parser, write):
+    args = setpoint.cli({"train": parser}, [write("a.yaml", "depth: 3"), "train", "b.yaml"])
+    assert (args.depth, args.data) == (3, "b.yaml")

@@ -16,9 +16,9 @@ from setpoint.formats.edits import SET, Edit
 from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, ValueNode
 from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.parser_arguments import STORE, kind_of
-from setpoint.schema.readers.parsers import OTHERS, Command, ParsedLine, ParserSchema, subcommands_of
+from setpoint.schema.readers.parsers import Command, ParsedLine, ParserSchema, subcommands_of
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import OMITTED, Sentinel, Shape
+from setpoint.schema.shapes import OMITTED, OTHERS_KEY, Sentinel, Shape
 
 
 def schema_of(parse: Parse, *, is_open: bool = False, completed: Callable[[Any], Any] | None = None) -> ParserSchema:
@@ -58,14 +58,14 @@ def line_edits(parse: Parse, root: Shape) -> list[Edit]:
             edits.append(Edit(SET, command.paths[name], words, _place(use)))
         else:
             edits.append(_edit(command.paths[name], command.as_configured(name, value), _place(use)))
-    edits += (_edit((OTHERS, name), value, _place(uses[name])) for name, value in others.items())
+    edits += (_edit((OTHERS_KEY, name), value, _place(uses[name])) for name, value in others.items())
     return [*_excluded(command, uses), *edits]
 
 
 def namespace_edits(args: object, draft: Draft) -> list[Edit]:
     """Each setting as the Namespace has it now. `draft` is the config that it was made from."""
     command: Command = draft.section.owner
-    paths = command.paths | {name: (OTHERS, name) for name in draft.values.get(OTHERS, ())}
+    paths = command.paths | {name: (OTHERS_KEY, name) for name in draft.values.get(OTHERS_KEY, ())}
     at = Span(Source("the Namespace", FLAGS))
     edits = [_edit((tag,), draft.values[tag], at)] if (tag := command.schema.tag) else []
     present = {name: getattr(args, name) for name in paths if hasattr(args, name)}

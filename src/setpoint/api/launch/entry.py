@@ -109,12 +109,13 @@ def load(
     """
     names = [os.fspath(file) for file in files]
     commands: Commands = ()
+    named: list[int] = []
     if isinstance(schema, Mapping):
         from setpoint.api.launch.subcommands import choose
 
-        schema, overrides, commands = choose(schema, _words(overrides, "overrides"))
+        schema, overrides, commands, named = choose(schema, _words(overrides, "overrides"))
     words = [] if isinstance(overrides, Mapping) else _words(overrides, "overrides")
-    line = _Line(words, RUN_FLAGS if run_dir else (), expects_files=True, exits=False)
+    line = _Line(words, named, RUN_FLAGS if run_dir else (), expects_files=True, exits=False)
     program = Program(schema, options, commands, line.read_by)
     loader = program.loader
     request = line.request(loader, names)
@@ -190,9 +191,10 @@ def cli(
         **options: As for `load`.
     """
     words = _process_words(with_args_file=isinstance(schema, tuple)) if argv is None else _words(argv, "argv")
-    wanted, rest, commands = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, ())
+    wanted, rest, commands, named = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, (), [])
     has_other_sources = options.get("default") is not None or bool(options.get("env_prefix"))
-    line = _Line(rest, (*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS, expects_files=has_other_sources, exits=True)
+    actions = (*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS
+    line = _Line(rest, named, actions, expects_files=has_other_sources, exits=True)
     program = Program(wanted, options, commands, line.read_by)
     request = line.request(program.loader, [])
     launcher = _launcher(program, request, words, run_dir) if run_dir or _is_swept() else None
@@ -225,25 +227,35 @@ def cli(
 
 
 class _Line:
-    """The words of one launch. An `ArgumentParser` reads them itself, and for any other schema the loader does."""
+    """The words of one launch. An `ArgumentParser` reads them itself, and for any other schema the loader does.
 
-    def __init__(self, words: list[str], actions: tuple[str, ...], **manner: bool) -> None:
-        self._words, self._actions, self._manner = words, actions, manner
+    Args:
+        files: The places of the words that name config files, although the schema may take bare words.
+        manner: As for `OwnParser`.
+    """
+
+    def __init__(self, words: list[str], files: list[int], actions: tuple[str, ...], **manner: bool) -> None:
+        self._words, self._files, self._actions, self._manner = words, files, actions, manner
         self.parser: OwnParser | None = None
 
     def read_by(self, parser: ArgumentParser) -> object:
         from setpoint.api.argparse.own_parser import OwnParser
 
-        self.parser = OwnParser(parser, self._words, self._actions, **self._manner)
+        self.parser = OwnParser(parser, self._with_file_flag("--config"), self._actions, **self._manner)
         return self.parser.schema
 
     def request(self, loader: Loader, files: list[str]) -> Request:
         if self.parser:
             return self.parser.request(loader, files)
-        return loader.parse(self._words, files, actions=self._actions)
+        table = loader.catalog.flags
+        words = self._with_file_flag(table.file_flag) if table and table.slots else self._words
+        return loader.parse(words, files, actions=self._actions)
+
+    def _with_file_flag(self, flag: str) -> list[str]:
+        return [f"{flag}={word}" if index in self._files else word for index, word in enumerate(self._words)]
 
 
-def _chosen(wanted: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Commands]:
+def _chosen(wanted: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str], Commands, list[int]]:
     from setpoint.api import console
     from setpoint.api.launch import subcommands
 

@@ -13,14 +13,19 @@ from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import FLAGS, Source, Span
 from setpoint.engine.options import Commands
 from setpoint.formats.edits import has_config_suffix
+from setpoint.schema.readers.dispatch import is_parser
 
 
 class Choice(NamedTuple):
-    """`wanted` is still a dict where the words ask for its help. `commands` is as for the loader."""
+    """`wanted` is still a dict where the words ask for its help. `commands` is as for the loader.
+
+    `files` has the places of the config files that stood before the command, and so are none of its bare words.
+    """
 
     wanted: Any
     words: list[str]
     commands: Commands
+    files: list[int]
 
 
 def choose(wanted: Any, words: list[str], *, may_ask_help: bool = False) -> Choice:
@@ -41,7 +46,8 @@ def choose(wanted: Any, words: list[str], *, may_ask_help: bool = False) -> Choi
         name, start = words.pop(index), index
         commands.append((name, tuple(wanted)))
         wanted = wanted[name]
-    return Choice(wanted, words, tuple(commands))
+    files = [index for index in range(start) if _is_bare(words, index) and has_config_suffix(words[index])]
+    return Choice(wanted, words, tuple(commands), files)
 
 
 def _is_bare(words: list[str], index: int) -> bool:
@@ -57,6 +63,8 @@ def summary(wanted: Any) -> str:
         return ", ".join(wanted)
     if typing.get_origin(wanted) is Resolved:
         return summary(typing.get_args(wanted)[0])
+    if is_parser(wanted):
+        return str(wanted.description or "").strip().partition("\n")[0]
     text = "" if isinstance(wanted, tuple) else inspect.cleandoc(getattr(wanted, "__doc__", None) or "")
     is_generated = text.startswith(f"{getattr(wanted, '__name__', '')}(")  # a dataclass makes one up
     return "" if is_generated else text.partition("\n")[0]

@@ -152,6 +152,9 @@ class Mistakes:
         flags = self.navigator.catalog.flags
         if flags and (slot := flags.slot_of(path)):
             ways.insert(0, f"give the positional argument `{slot.name}`")
+        field = section.form.fields.get(path[-1]) if isinstance(section.form, Section) else None
+        if field and field.own_flags is not None:
+            ways = [f"pass `{max(field.own_flags, key=len)}`" if field.own_flags else "give it as a bare word"]
         message = f"`{dotted(path)}` is required, and nothing sets it"
         remedy = f"it expects {expectation(shape)}; set it in a file, or {', or '.join(ways)}"
         self.report.add(

@@ -27,9 +27,8 @@ from setpoint.schema.readers.parser_arguments import (
     with_each,
 )
 from setpoint.schema.sections import Field, Section, Variants
-from setpoint.schema.shapes import ANY_DICT, OMITTED, REQUIRED, UNTYPED, Leaf, Shape
+from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Shape
 
-OTHERS = "_others_"  # the key of the attributes that a custom action sets, but no argument declares
 Names = tuple[str, ...]  # a subcommand and those below it
 
 _SHOWN_DEFAULT = r"\s*[(\[][^()\[\]]*%\(default\)[^()\[\]]*[)\]]"
@@ -181,7 +180,7 @@ class Command:
         for name, (*sections, key) in self.paths.items():
             _inner(root, sections).add(self._field(name, key, spellings))
         if any(kind_of(action) == CUSTOM for parser in self.parsers for action in parser._actions):
-            root.add(Field(OTHERS, ANY_DICT, OMITTED, help="What a custom action has set beside its own attribute."))
+            root.add(Field(OTHERS_KEY, ANY_DICT, OMITTED, help="What else the custom actions have set."))
         for group, names in self.exclusive_groups():
             is_whole = len(names) == len({action.dest for action in group._group_actions})
             needs_one = group.required and is_whole and self.schema.requires
@@ -198,8 +197,11 @@ class Command:
         """`taken` has the spellings that fields have so far. A flag's name is one more key for its value."""
         arguments, default = self.arguments.get(name, []), self.defaults[name]
         shape = shape_of(arguments, default) if arguments else BASIC.get(type(default), UNTYPED)
-        field = Field(key, shape, default, help=next(filter(None, map(_help_of, arguments)), None))
+        texts = (help_of(argument.action) for argument in arguments)
+        field = Field(key, shape, default, help=next(filter(None, texts), None))
         field.flags = tuple(flag for argument in arguments for flag in _setting_flags(argument))
+        field.own_flags = tuple(flag for argument in arguments for flag in argument.action.option_strings)
+        field.is_positional = not self.schema.line and any(not each.action.option_strings for each in arguments)
         if key == name:
             words = {fold(flag[2:]) for flag in field.flags if flag.startswith("--")}
             field.aliases = tuple(sorted(words - taken))
@@ -233,7 +235,7 @@ class Command:
             if action and action.dest is not argparse.SUPPRESS and self._parsed - 1 <= depth < len(names):
                 found[action.dest] = names[depth]
         found |= {key: value for key, value in values.items() if key not in self.section.fields}
-        found |= values.get(OTHERS, {})
+        found |= values.get(OTHERS_KEY, {})
         for name, (*sections, key) in self.paths.items():
             holder = values
             for section in sections:
@@ -340,9 +342,8 @@ def _setting_flags(argument: Argument) -> list[str]:
     return list(action.option_strings) if is_plain or (argument.kind == CONSTANT and action.const is True) else []
 
 
-def _help_of(argument: Argument) -> str:
+def help_of(action: argparse.Action) -> str:
     """Without the default, which is shown beside it, and masked there if it is a secret."""
-    action = argument.action
     text = action.help or ""
     if text is argparse.SUPPRESS or "%(" not in text:
         return "" if text is argparse.SUPPRESS else text
