@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -82,6 +84,33 @@ def test_the_order_may_be_that_of_the_bus(nvidia, monkeypatch):
     assert devices.device_names(None) == A400
     monkeypatch.setenv(CUDA, "2")
     assert devices.device_names(None) == H100
+
+
+def test_a_driver_that_lacks_a_column(write):
+    refusal = """echo 'Field "compute_cap" is not a valid field to query.'; exit 2"""
+    row = "00000000:3B:00.0, GPU-aa11, Tesla V100-SXM2-32GB, 32510"
+    os.chmod(write("nvidia-smi", f"#!/bin/sh\ncase $1 in *compute_cap*) {refusal};; esac\necho '{row}'"), 0o755)
+    assert devices.device_names(None) == ["Tesla V100-SXM2-32GB"]
+
+
+def test_one_faulty_card_does_not_hide_the_others(write):
+    lost = "Unable to determine the device handle for GPU0000:07:00.0: Unknown Error"
+    os.chmod(write("nvidia-smi", f"#!/bin/sh\necho '{lost}'; echo '{ROWS}'; exit 15"), 0o755)
+    assert devices.device_names(None) == H100
+
+
+def test_detection_starts_no_driver_in_this_process(nvidia):
+    """It could do so only by opening a device or loading a library, and no fork could use the GPU afterwards."""
+    nvidia()
+    program = """
+import sys
+from setpoint.tuned import devices
+sys.addaudithook(lambda event, args: event in ("open", "import", "ctypes.dlopen") and print(event, args[0]))
+print(devices.device_names(None))
+"""
+    *events, names = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert names == str(H100)
+    assert [each for each in events if not each.startswith("open ") or each.startswith("open /dev/")] == []
 
 
 def test_a_cell_that_the_driver_cannot_fill(nvidia):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 _SYSFS = Path("/sys/class")
-_QUERY = ("--query-gpu=pci.bus_id,uuid,name,compute_cap,memory.total", "--format=csv,noheader,nounits")
+_COLUMNS = ("pci.bus_id", "uuid", "name", "compute_cap", "memory.total")
 
 # The topology files show a recent processor's graphics just as they show a card, so only the architecture tells.
 _INTEGRATED = re.compile(r"gfx(?:90[29c]|1013|103[3567]|1103|115.)")
@@ -114,20 +115,29 @@ def _amd_gpus() -> list[_Gpu]:
 def _nvidia_gpus() -> list[_Gpu]:
     """In the order of the bus."""
     gpus = []
-    rows = [[cell.strip() for cell in line.split(",")] for line in _nvidia_smi(*_QUERY).splitlines()]
-    for _, uuid, product, capability, memory in sorted(row for row in rows if len(row) == 5):
-        version = re.fullmatch(r"([0-9]+)\.([0-9]+)", capability)  # any cell may be `[N/A]`
+    # An older driver, such as 470, refuses a whole query that has `compute_cap`.
+    rows = _nvidia_rows(_COLUMNS) or _nvidia_rows([name for name in _COLUMNS if name != "compute_cap"])
+    for row in sorted(rows, key=lambda row: row["pci.bus_id"]):
+        version = re.fullmatch(r"([0-9]+)\.([0-9]+)", row.get("compute_cap", ""))  # any cell may be `[N/A]`
+        product, uuid, memory = row["name"], row["uuid"], row["memory.total"]
         # CUDA's own ranking is not published. This one puts a card for computing before one for the display.
         speed = (int(version[1]) if version else 0, int(memory) if memory.isdecimal() else 0)
         gpus.append(_Gpu(product, f"sm_{version[1]}{version[2]}" if version else "", uuid.lower(), speed=speed))
     return gpus
 
 
+def _nvidia_rows(columns: Sequence[str]) -> list[dict[str, str]]:
+    text = _nvidia_smi(f"--query-gpu={','.join(columns)}", "--format=csv,noheader,nounits")
+    rows = ([cell.strip() for cell in line.split(",")] for line in text.splitlines())
+    return [dict(zip(columns, row, strict=True)) for row in rows if len(row) == len(columns)]
+
+
 @cache
 def _nvidia_smi(*arguments: str) -> str:
+    """What it prints, whatever its status: that also tells of one faulty card among sound ones."""
     try:
         return subprocess.run(
-            ["nvidia-smi", *arguments], capture_output=True, text=True, errors="replace", timeout=30, check=True
+            ["nvidia-smi", *arguments], capture_output=True, text=True, errors="replace", timeout=30, check=False
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return ""
