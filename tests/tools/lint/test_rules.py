@@ -248,6 +248,27 @@ def test_choices_of_a_literal(lint, body, wrong):
 
 
 @pytest.mark.parametrize(
+    ("type", "text", "annotation"),
+    [
+        ("{'mean', 'CHOICE'}, optional", "Text.", "How | None"),
+        ("{'mean', 'CHOICE'} or None", "Text.", "Final[Maybe[How]]"),
+        ("'mean', 'CHOICE' or None", "Text.", "Annotated[MaybeHow, 1]"),
+        ('`"mean"` or `"CHOICE"`, *optional*', "Text.", "Of['mean', 'max', None]"),
+        ("str", "One of 'mean', 'CHOICE' or None.", "Optional[How]"),
+        ("str", "The pooling, either None (the default) or 'CHOICE'.", "'How | None'"),
+        ("str", "Text.\n        Available options: [mean, CHOICE]", "MaybeHow"),
+        ("str", "Text.\n        - 'mean': One.\n        - 'CHOICE': Two.", "MaybeHow"),
+    ],
+)
+def test_choices_of_an_optional_literal(lint, type, text, annotation):
+    above = "from typing import Literal as Of, Optional as Maybe\nHow = Literal['mean', 'max']\nMaybeHow = How | None"
+    body = entry(type, text, annotation, "None")
+    assert not lint(body.replace("CHOICE", "max"), above)
+    [found] = lint(body.replace("CHOICE", "sum"), above)
+    assert found.message == "`Train.how` is documented to take `sum`, but its choices are `mean`, `max`"
+
+
+@pytest.mark.parametrize(
     ("stated", "default", "is_wrong"),
     [
         ("`torch.float16`", "th.bfloat16", True),
