@@ -134,6 +134,22 @@ def test_mistyped_directive(comment: str, message: str, help: str) -> None:
     assert (problem.code, problem.line, problem.message, problem.help) == ("bad-directive", 2, message, help)
 
 
+@pytest.mark.parametrize(
+    ("text", "pattern", "is_bad"),
+    [
+        (">>> x.to(device)  # not x.cuda()", r"\.cuda", False),
+        (">>> # x.cuda()\n>>> x", r"\.cuda", False),
+        ("```python\nimport os  # not old\n```", "import.*old", False),
+        ("\n.. testcode::\n\n   x  # x.cuda()", r"\.cuda", False),
+        (">>> '#', x.cuda()  # why", r"\.cuda\(\)$", True),
+        (">>> x  # TODO", "# *TODO", True),
+        (">>> x  # doctest: +SKIP", "SKIP", True),
+    ],
+)
+def test_a_banned_pattern_sees_a_remark_only_if_it_asks(text: str, pattern: str, is_bad: bool) -> None:
+    assert bool(blocks(text, banned={re.compile(pattern): "no"})[0].problems) == is_bad
+
+
 def test_banned_lines_are_those_of_the_block() -> None:
     [problem] = blocks("old prose\n\n>>> import old", banned={re.compile("old"): "it is gone"})[0].problems
     assert (problem.code, problem.line, problem.help) == ("banned-example", 3, "it is gone")

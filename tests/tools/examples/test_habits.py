@@ -236,6 +236,13 @@ def test_paddles_banned_import_counts_only_in_code(write, documented, verdicts):
     assert verdicts(file, preset="paddle") == {"remark": "passed", "text": "passed", "code": "bad"}
 
 
+def test_paddles_old_requirement_is_bad_in_each_spelling(write, documented, verdicts):
+    write("paddle.py", "from unittest.mock import Mock\ndevice = set_default_dtype = disable_static = Mock()")
+    lines = {"a": ">>> # requires: gpu", "b": ">>> 1  #require : xpu", "c": "# required: gpu", "d": ">>> # requires it"}
+    blocks = {name: f".. code-block:: python\n\n    >>> x = 1\n\n    {line}" for name, line in lines.items()}
+    assert verdicts(documented(**blocks), preset="paddle") == {"a": "bad", "b": "bad", "c": "bad", "d": "passed"}
+
+
 def test_check_examples_checks_its_settings(documented):
     file = Path(documented(f=">>> 1\n2"))
     [result] = check_examples(file, timeout=5)

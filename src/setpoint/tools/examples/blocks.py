@@ -44,7 +44,7 @@ def parse(passage: Passage, settings: ExampleSettings, omissions: list[Omission]
     for name, group in _groups(passage, settings, [] if omissions is None else omissions).items():
         units: dict[int | None, list[tuple[Piece, list[Piece]]]] = {}
         for test in group.tests:
-            is_alone = settings.unit == "code-block" and test[0].region.head is not None
+            is_alone = settings.unit == "code-block" and test[0].region.is_code_block
             units.setdefault(id(test) if is_alone else None, []).append(test)
         group_label = None if name == DEFAULT_GROUP else name
         for key, tests in units.items():
@@ -82,7 +82,7 @@ def _block(passage: Passage, settings: ExampleSettings, group: _Group, label: st
     for piece in group.cleanup:
         reader.add(piece)
     statements, conf, found = reader.statements, passage.conf, reader.directives
-    if any(statement.role == "test" for statement in statements):
+    if any(statement.role == "test" and not statement.clears for statement in statements):
         statements = [each for each in (conf.setup, *statements, conf.cleanup) if each]
     else:
         statements = []

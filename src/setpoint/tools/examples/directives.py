@@ -48,6 +48,10 @@ class ActiveDirectives:
     reason: str = ""
 
 
+def is_directive(comment: str) -> bool:
+    return _MARKER.search(comment) is not None
+
+
 def says_output_varies(text: str) -> bool:
     """Whether it has numpy's `# may vary` or `# random`. A comment such as `# random weights` is not that."""
     return "#" in text and _VARIES.search(text) is not None

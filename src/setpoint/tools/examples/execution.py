@@ -17,11 +17,13 @@ from setpoint.pysource.newer_syntax import newer_syntax
 from setpoint.tools.examples.arrows import ARROW, Arrow, arrows
 from setpoint.tools.examples.capture import MAX_OUTPUT, Capture, OutputLimitExceeded, joined
 from setpoint.tools.examples.comparison import difference, exception_matches, expected_exception, matches
+from setpoint.tools.examples.fork_hazards import may_explain_error
 from setpoint.tools.examples.interpreter import Interpreter
 from setpoint.tools.examples.missing_names import definition_of
-from setpoint.tools.examples.model import Block, BlockResult, Omission, Problem, Role, Statement
+from setpoint.tools.examples.model import Block, BlockResult, Omission, Problem, Role, Skip, Statement
 from setpoint.tools.examples.requirements import is_met
 from setpoint.tools.examples.settings import ExampleSettings
+from setpoint.tools.examples.skips import reason_of
 
 _MAX_UNWRITTEN = 20  # earlier statements whose output a later expectation may include
 _TRAILING_COMMA = re.compile(r",(?=\n\s*[)\]}])")  # a formatter adds one where it breaks a line
@@ -42,6 +44,8 @@ class BlockExecution:
         self.capture = Capture(sys.__displayhook__)
         self.unwritten: list[str] = []
         self.conditions: dict[str, bool] = {"": False}
+        self.skips: dict[Skip, str] = {}
+        self.first_names: dict[str, Any] = {}
         self.ran_more_than_imports = False
         # Only where there are such comments is a string under a `print` taken for its output.
         self.has_arrows = settings.collect == "all" and any(ARROW.search(each.source) for each in block.statements)
@@ -52,7 +56,10 @@ class BlockExecution:
         try:
             exec(compile(self.settings.preamble, "<preamble>", "exec", dont_inherit=True), self.interpreter.names)
         except BaseException as error:
+            self.result.may_be_the_fork = may_explain_error(error)
             return self._fail("example-failed", f"the preamble raised {_headline(error)}", block.line)
+        if any(statement.clears for statement in block.statements):
+            self.first_names = dict(self.interpreter.names)
         self.capture.display = sys.displayhook
         sys.stdout, sys.displayhook = self.capture, self.capture.echo
         if self._run_all("setup"):
@@ -72,11 +79,16 @@ class BlockExecution:
             try:
                 reason = self._reason_to_skip(statement)
             except Exception as error:
+                self.result.may_be_the_fork |= may_explain_error(error)
                 message = f"its condition for skipping raised {_headline(error)}"
-                self._fail("example-failed", message, statement.lines[0], path=statement.path)
+                line = skip.line if (skip := statement.skip) and skip not in self.skips else statement.lines[0]
+                self._fail("example-failed", message, line, path=statement.path)
                 return False
             if reason:
                 self.result.reason = self.result.reason or reason
+            elif statement.clears:
+                self.interpreter.names.clear()
+                self.interpreter.names.update(self.first_names)
             elif not self._judge(index, statement, self._execute(statement)):
                 return False
         return True
@@ -86,6 +98,11 @@ class BlockExecution:
             return statement.reason or "it is marked SKIP"
         if unmet := [each for each in statement.requires if not is_met(each)]:
             return f"it requires {', '.join(unmet)}"
+        if skip := statement.skip:
+            if skip not in self.skips:
+                self.skips[skip] = reason_of(skip, self.interpreter.names)
+            if self.skips[skip]:
+                return self.skips[skip]
         if (condition := statement.skip_if) not in self.conditions:  # it holds for all that its directive has
             self.conditions[condition] = bool(eval(condition, dict(self.interpreter.names)))
         return f"`{condition}` is true" if self.conditions[condition] else ""
@@ -164,6 +181,7 @@ class BlockExecution:
             self._fail("wrong-output", _DIFFERS, line, notes, statement.path)
 
     def _raised(self, statement: Statement, error: BaseException, expected: str | None) -> None:
+        self.result.may_be_the_fork |= may_explain_error(error)
         frames = traceback.extract_tb(error.__traceback__)
         first = next((at for at, frame in enumerate(frames) if frame.filename in self.interpreter.statements), None)
         may_be_sketch = statement.is_script and statement.role == "test" and isinstance(error, SyntaxError | NameError)

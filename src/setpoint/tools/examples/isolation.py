@@ -2,105 +2,165 @@
 
 from __future__ import annotations
 
-import faulthandler
-import importlib
 import os
 import pickle
-import random
-import runpy
 import shutil
+import signal
 import sys
-import tempfile
+import time
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from types import ModuleType
-from typing import Any
 
 from setpoint.processes import Child, ProcessEnding, becoming, supervise
-from setpoint.tools.examples.execution import BlockExecution
+from setpoint.tools.examples import block_process, fork_hazards
+from setpoint.tools.examples.block_process import BlockJob
 from setpoint.tools.examples.model import Block, BlockResult, Problem
 from setpoint.tools.examples.settings import ExampleSettings
 
-# A fork repeats its parent's random numbers. None of these calls touches a device.
-_SEEDERS: dict[str, Callable[[Any, int], object]] = {
-    "numpy.random": lambda module, seed: module.seed(seed),
-    "torch": lambda module, seed: module.default_generator.manual_seed(seed),
-    "paddle": lambda module, seed: module.base.core.default_cpu_generator().manual_seed(seed),
-}
+IMPORT_SECONDS = 120
+
+_INTERPRETER = (sys.executable, "-P", "-c", f"from {block_process.__name__} import main; main()")
+_GRACE = 0.5  # seconds in which a process that is out of time may show its stack
+
+
+class _BlockProcess(Child):
+    """In a fresh one, the block's time counts from its first statement, since a fork has its imports for free."""
+
+    def __init__(self, work: Callable[[], object], job: BlockJob, *, is_fork: bool) -> None:
+        super().__init__(work, None)
+        self.job, self.is_fork = job, is_fork
+        self._limit = job.block.timeout or job.settings.timeout
+        self._is_importing, self._is_late = not is_fork, False
+        self._due = self.started + (self._limit if is_fork else max(self._limit, IMPORT_SECONDS))
+
+    def poll(self) -> ProcessEnding | None:
+        now = time.monotonic()
+        with suppress(FileNotFoundError):
+            if self._is_importing and os.path.getsize(self.job.record):
+                self._is_importing, self._due = False, now + self._limit
+        if now >= self._due and not self._is_late:
+            self._is_late, self.deadline = True, now + _GRACE
+            os.kill(self.pid, signal.SIGVTALRM)
+        ending = super().poll()
+        return ending._replace(timed_out=self._is_late) if ending else None
 
 
 @dataclass
 class Isolator:
     """Runs each block in a child process, and reads its result.
 
+    A block is run a second time, afresh, only if the fork may be why it failed. Once that has changed a verdict, the
+    remaining blocks start afresh.
+
     Attributes:
         settings: How the blocks are run and judged.
         folder: Where their temporary files go.
         after_fork: Runs first in each child.
-        on_start: Gets each child's process id.
+        on_start: Gets each block's index and process id.
         names: Further names for the namespace of each block that is a fork.
         keeps_folder: The blocks run in the working folder, and not each in an empty one.
+        fresh_command: Gives the program that takes a fork's place. The file of a `BlockJob` is its last argument.
+        why_fresh: Why no block can be a fork, once that is known.
     """
 
     settings: ExampleSettings
     folder: str
     after_fork: Callable[[], None]
-    on_start: Callable[[int], None] = lambda pid: None
+    on_start: Callable[[int, int], None] = lambda index, pid: None
     names: Mapping[str, object] = field(default_factory=dict)
     keeps_folder: bool = False
+    fresh_command: Callable[[], list[str]] = lambda: list(_INTERPRETER)
+    why_fresh: str = ""
 
-    def run(
-        self, blocks: list[Block], workers: int, lifeline: int | None = None
-    ) -> Iterator[tuple[int, int, BlockResult]]:
-        """Yield each block's index, process and result, as they end. `lifeline` closes if they are no longer wanted."""
-        pids: dict[int, int] = {}
+    def run(self, blocks: list[Block], workers: int, lifeline: int | None = None) -> Iterator[tuple[int, BlockResult]]:
+        """Yield each block's index and result, as they end. `lifeline` closes if they are no longer wanted."""
+        is_auto = self.settings.start == "auto"
+        if is_auto and (device := fork_hazards.open_device()):
+            self.why_fresh = f"a fork cannot use {device}, which is open already"
+        processes: dict[int, _BlockProcess] = {}
+        in_doubt: dict[int, BlockResult] = {}
 
         def start(index: int) -> Child:
-            child = self._start(blocks[index], os.path.join(self.folder, str(index)))
-            pids[index] = child.pid
-            self.on_start(child.pid)
-            return child
+            job = BlockJob(blocks[index], self.settings, os.path.join(self.folder, str(index)), self.keeps_folder)
+            is_fresh = job.block.solo or self.settings.start == "spawn" or self.why_fresh or index in in_doubt
+            processes[index] = process = self._start(job, is_fork=not is_fresh)
+            self.on_start(index, process.pid)
+            return process
 
         for solo, slots in ((False, workers), (True, 1)):
-            indices = (index for index, block in enumerate(blocks) if block.solo == solo)
-            for index, ending in supervise(indices, start, slots, lifeline):
-                yield index, pids.pop(index), self._finish(blocks[index], os.path.join(self.folder, str(index)), ending)
+            waiting = deque(index for index, block in enumerate(blocks) if block.solo == solo)
+            while waiting:  # a block may come back when the others have all started
+                for index, ending in supervise(_taken_from(waiting), start, slots, lifeline):
+                    process = processes.pop(index)
+                    result = _finish(process.job, ending)
+                    if is_auto and process.is_fork and result.may_be_the_fork:
+                        in_doubt[index] = result
+                        waiting.appendleft(index)
+                        continue
+                    if is_auto and not process.is_fork and not solo:
+                        result.why_fresh = self._explain(result, in_doubt.pop(index, None))
+                    yield index, result
 
-    def _start(self, block: Block, folder: str) -> Child:
+    def _start(self, job: BlockJob, *, is_fork: bool) -> _BlockProcess:
         def work() -> None:
+            quiet.close()
             self.after_fork()
             sys.path[:] = map(os.path.abspath, sys.path)  # a block runs in another folder
-            if not block.solo and self.settings.start == "fork":
-                run_here(block, self.settings, folder, self.keeps_folder, self.names)
-                return
-            with open(f"{folder}.job", "wb") as file:
-                pickle.dump((block, self.settings, folder, self.keeps_folder, {}, sys.path), file)
-            becoming([sys.executable, "-P", "-m", __name__, file.name])()
+            if is_fork:
+                job.run_here(self.names)
+            else:
+                becoming([*(_INTERPRETER if job.block.solo else self.fresh_command()), job.write()])()
 
-        return Child(work, block.timeout or self.settings.timeout)
+        # JAX and Python warn of a fork beside threads, and a project may make errors of warnings.
+        with ExitStack() as quiet:
+            quiet.enter_context(warnings.catch_warnings(action="ignore"))
+            return _BlockProcess(work, job, is_fork=is_fork)
 
-    def _finish(self, block: Block, folder: str, ending: ProcessEnding) -> BlockResult:
-        line, path, verdict = block.line, "", None
-        with suppress(OSError, EOFError, pickle.UnpicklingError), open(f"{folder}.record", "rb") as record:
-            while not isinstance(entry := pickle.load(record), dict):
-                line, path = block.statements[entry].lines[0], block.statements[entry].path
-            verdict = entry
-        shutil.rmtree(folder, ignore_errors=True)
-        for suffix in (".record", ".job"):
-            with suppress(FileNotFoundError):
-                os.remove(folder + suffix)
-        if verdict is not None:
-            return replace(BlockResult(block, **verdict), seconds=ending.seconds)
-        if ending.timed_out:
-            message = f"it ran past its limit of {block.timeout or self.settings.timeout:g} s"
-            remedy = "if it needs longer, add `# doctest: +TIMEOUT(seconds)`"
-            problem = Problem("example-timeout", message, line, (), remedy, path)
-            return BlockResult(block, "timeout", ending.seconds, [problem])
-        problem = Problem(
-            "example-crashed", f"its process {ending.cause()}", line, output_tail(ending.output), path=path
-        )
-        return BlockResult(block, "crashed", ending.seconds, [problem])
+    def _explain(self, fresh: BlockResult, forked: BlockResult | None) -> str:
+        """Why a block started afresh. If it did so after a fork and ended otherwise, that holds for the rest too."""
+        if forked is None:
+            return self.why_fresh
+        if _last_failure(fresh) == _last_failure(forked):
+            return "a fork might have caused the failure"
+        self.why_fresh = self.why_fresh or f"{forked.block.passage.name} does not work in a fork"
+        return self.why_fresh
+
+
+def _taken_from(waiting: deque[int]) -> Iterator[int]:
+    while waiting:
+        yield waiting.popleft()
+
+
+def _last_failure(result: BlockResult) -> tuple[str, int] | None:
+    return (result.problems[-1].code, result.problems[-1].line) if result.problems else None
+
+
+def _finish(job: BlockJob, ending: ProcessEnding) -> BlockResult:
+    block = job.block
+    line, path, verdict = block.line, "", None
+    with suppress(OSError, EOFError, pickle.UnpicklingError), open(job.record, "rb") as record:
+        while not isinstance(entry := pickle.load(record), dict):
+            line, path = block.statements[entry].lines[0], block.statements[entry].path
+        verdict = entry
+    shutil.rmtree(job.folder, ignore_errors=True)
+    for file in (job.record, f"{job.folder}.job"):
+        with suppress(FileNotFoundError):
+            os.remove(file)
+    if verdict is not None:
+        return replace(BlockResult(block, **verdict), seconds=ending.seconds)
+    if ending.timed_out:
+        message = f"it ran past its limit of {block.timeout or job.settings.timeout:g} s"
+        remedy = "if it needs longer, add `# doctest: +TIMEOUT(seconds)`"
+        problem = Problem("example-timeout", message, line, (), remedy, path)
+    else:
+        notes = output_tail(ending.output)
+        problem = Problem("example-crashed", f"its process {ending.cause()}", line, notes, path=path)
+    result = BlockResult(block, "timeout" if ending.timed_out else "crashed", ending.seconds, [problem])
+    result.may_be_the_fork = fork_hazards.may_explain_death(ending.output, hung=ending.timed_out)
+    return result
 
 
 def refused(block: Block) -> BlockResult | None:
@@ -114,76 +174,13 @@ def refused(block: Block) -> BlockResult | None:
 
 
 def environment(settings: ExampleSettings) -> dict[str, str]:
-    """The variables that each block has. A plot must not open a window and wait."""
-    return {"MPLBACKEND": os.environ.get("MPLBACKEND", "agg")} | {name.upper(): "True" for name in settings.capacities}
+    """The variables that each block has. A plot must not open a window and wait, nor JAX reserve most of a GPU."""
+    defaults = {"MPLBACKEND": "agg", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
+    return variables | {name.upper(): "True" for name in settings.capacities}
 
 
 def output_tail(output: str) -> tuple[str, ...]:
     """The end of a dead process's output, without the frames of the runner itself."""
     lines = output.partition(f'  File "{os.path.dirname(__file__)}')[0].splitlines()
     return tuple(line[:300] for line in lines if line.strip() and not line.startswith("Current thread"))[-12:]
-
-
-def run_here(
-    block: Block, settings: ExampleSettings, folder: str, keeps_folder: bool, names: Mapping[str, object]
-) -> None:
-    """Run a block in this process. The record file gets each statement's index, and then the verdict."""
-    import resource  # Windows lacks it, and must still be able to import this module
-
-    pid, record = os.getpid(), os.open(f"{folder}.record", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-
-    def note(entry: object) -> None:
-        if os.getpid() == pid:  # and not a process that the example forked
-            with open(record, "ab", closefd=False) as file:
-                pickle.dump(entry, file)
-
-    os.mkdir(folder)
-    os.environ["TMPDIR"] = tempfile.tempdir = folder
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    faulthandler.enable(2, all_threads=False)
-    sys.argv = [block.passage.path]
-    (namespace := _namespace(block, settings, folder)).update(names)
-    execution = BlockExecution(block, settings, namespace, note)
-    for name, seed in _SEEDERS.items():
-        with suppress(AttributeError):
-            seed(sys.modules.get(name), random.getrandbits(31))  # Python reseeds its own generator at a fork
-    os.chdir(os.curdir if keeps_folder else folder)
-    note(execution.run().verdict())
-    _save_coverage()
-
-
-def _save_coverage() -> None:
-    """This process ends without its exit handlers. Only in parallel mode has it a data file of its own."""
-    with suppress(AttributeError):
-        measurement = sys.modules.get("coverage").Coverage.current()  # type: ignore[union-attr]
-        if measurement.get_option("run:parallel"):
-            measurement.stop()
-            measurement.save()
-
-
-def _namespace(block: Block, settings: ExampleSettings, folder: str) -> dict[str, Any]:
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    if settings.collect == "sphinx" and not block.solo:
-        return {}  # without a `__name__`, a class prints as `<class 'C'>`
-    if (name := block.passage.module) and settings.module_globals:
-        try:
-            vars(main).update(vars(sys.modules.get(name) or importlib.import_module(name)))
-        except ModuleNotFoundError:  # a file that was loaded by its path
-            vars(main).update(runpy.run_path(block.passage.path, run_name=name))
-        if any(statement.is_script and "__main__" in statement.source for statement in block.statements):
-            main.__name__ = "__main__"  # otherwise the code under its main guard would not run
-        elif not block.solo:
-            return dict(vars(main))
-    if block.solo:  # a process that multiprocessing spawns looks for the example's functions in a script
-        vars(main).update(__name__="__main__", __spec__=None, __file__=os.path.join(folder, "example.py"))
-        sources = (statement.source for statement in block.statements if "SKIP" not in statement.flags)
-        with open(vars(main)["__file__"], "w", encoding="utf-8") as script:
-            script.write("\n".join([settings.preamble, *sources]))
-    return vars(main)
-
-
-if __name__ == "__main__":
-    with open(sys.argv[1], "rb") as job:
-        *arguments, sys.path[:] = pickle.load(job)
-    run_here(*arguments)
-    os._exit(0)  # a thread that the example left running must not hold up its verdict

@@ -6,10 +6,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from setpoint.tools.examples.hidden_markup import HIDDEN_CODE, SYBILS, hidden_directive
+
 SPHINX_TESTS = ("doctest", "testcode", "testoutput", "testsetup", "testcleanup")
 
 _CODE = rf"code-block|code|sourcecode|ipython|doctest-(?:skip|requires|remote-data)|{'|'.join(SPHINX_TESTS)}"
-_CODE_BLOCK = re.compile(r"```|~~~|(?:\.\.[ \xa0]+|:::\{)(?:code|sourcecode|ipython|doctest|test[cos])|In \[\d")
+_CODE_BLOCK = re.compile(
+    r"```|~~~|(?:\.\.[ \xa0]+|:::\{)(?:code|sourcecode|ipython|doctest|test[cos])|In \[\d"
+    r"|invisible-code|[-%] *code(?:-block)?:"
+)
 _PYTHON = re.compile(r"(?:python|py|pycon)3?|python-console|python-repl|doctest")
 _DIRECTIVE = re.compile(rf" *\.\. +({_CODE}) ?::(.*)", re.IGNORECASE)
 _OPTION = re.compile(r" *:([\w-]+):(?!\S*`)(.*)")
@@ -18,7 +23,7 @@ _MYST = re.compile(r"\s*\{([a-z][\w-]*)\}(.*)")
 _QUOTE = re.compile(r"(?: *+>(?= |$))++")
 # Longer than three marks, to hold a fence.
 _CONTAINER = re.compile(r" *(?:`{4,}|~{4,})\{(?!code|sourcecode|doctest|test|py|eval-rst|include)[a-z-]+\}")
-_LANGUAGE = re.compile(r"[\s{.]*(?:(?:code|code-block|sourcecode)\}\s*)?([\w+#-]*)")
+_LANGUAGE = re.compile(r"[\s{.]*(?:(?:code|code-block|code-cell|sourcecode)\}\s*)?([\w+#-]*)")
 # What is indented under these is not reST: a literal block, a comment, or a directive that takes its own syntax.
 LITERAL = re.compile(
     r" *(?:(?!\.\. ).*::\s*$|\.\.(?: (?!.*::)|$)|\.\. +(?:plot|raw|math|parsed-literal|jupyter-\w+|graphviz) ?::)"
@@ -35,7 +40,7 @@ class Region:
         body: The lines that may hold code.
         head: The directive or the opening fence. None for prose.
         language: In lower case, and empty where none is given.
-        directive: The name of the reST or MyST directive, if it is one.
+        directive: The name of the directive of reST, MyST or Sybil, if it is one.
         argument: What follows that name.
         options: The directive's options.
         is_rst: It is prose in which reST's constructs count.
@@ -50,6 +55,11 @@ class Region:
     options: dict[str, str] = field(default_factory=dict)
     is_rst: bool = False
     is_quoted: bool = False
+
+    @property
+    def is_code_block(self) -> bool:
+        """Whether it is code that readers see."""
+        return self.head is not None and self.directive not in SYBILS
 
     @property
     def is_python(self) -> bool:
@@ -101,6 +111,7 @@ def regions(lines: list[str], markup: str, span: range | None = None) -> Iterato
             if markup == "markdown" and _unwrap(lines, index):
                 continue
             found = _fence(lines, index, stop, markup) or (_directive(lines, index, stop) if is_rst else None)
+            found = found or _hidden(lines, index, stop, markup)
             if is_rst and not found and index >= quoted_to and LITERAL.match(line):
                 quoted_to = after_indented(lines, index, stop)
         if found is None:
@@ -195,6 +206,18 @@ def _front_matter(lines: list[str], start: int, stop: int) -> tuple[dict[str, st
 def unquoted(value: str) -> str:
     """MyST's options may be in quotes."""
     return value[1:-1] if re.fullmatch(r"""'[^']*'|"[^"]*\"""", value) else value
+
+
+def _hidden(lines: list[str], head: int, stop: int, markup: str) -> tuple[Region, int] | None:
+    found = hidden_directive(lines, head, stop, markup)
+    if found is None:
+        return None
+    start, end = head + 1, found.end
+    if end is None:
+        start = read_options(lines, start, stop, indent_of(lines[head]))[1]
+        end = after_indented(lines, head, stop, start)
+    language = found.argument.lower() if found.name == HIDDEN_CODE else ""
+    return Region(range(start, end), head, language, found.name, found.argument), end
 
 
 def _directive(lines: list[str], head: int, stop: int) -> tuple[Region, int] | None:

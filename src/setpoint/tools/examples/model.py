@@ -60,6 +60,21 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class Skip:
+    """One `skip: next` or `skip: start` of Sybil.
+
+    Attributes:
+        line: Its line in the file.
+        expression: Python that gives the reason for skipping, or nothing. It is evaluated once.
+        only_next: It holds for one prompt, or for one code block without prompts.
+    """
+
+    line: int
+    expression: str
+    only_next: bool
+
+
+@dataclass(frozen=True)
 class Statement:
     """One prompt's code, or a whole script.
 
@@ -73,6 +88,8 @@ class Statement:
         is_script: It had no prompt, so the values of its expressions are not printed.
         reason: The reason that its `SKIP` gives.
         skip_if: A Python expression. If it is true, the statement is skipped.
+        skip: The skip of Sybil that it is under.
+        clears: It has no code, and takes the namespace back to where the block began.
         role: Set-up and clean-up are no tests. Clean-up runs even after a test has raised.
         path: Its file, where that is not the file of its block.
     """
@@ -86,6 +103,8 @@ class Statement:
     is_script: bool = False
     reason: str = ""
     skip_if: str = ""
+    skip: Skip | None = None
+    clears: bool = False
     role: Role = "test"
     path: str = ""
 
@@ -171,6 +190,8 @@ class BlockResult:
         reason: Why it, or a part of it, was skipped.
         omissions: The output that it shows, and that could not be checked.
         missing: A name that it uses and nothing defines, and the line of a preamble that would define it.
+        may_be_the_fork: It failed in a way that running in a fork can cause.
+        why_fresh: Why it ran in a fresh process, where nothing asked for that.
     """
 
     block: Block
@@ -181,6 +202,8 @@ class BlockResult:
     reason: str = ""
     omissions: list[Omission] = field(default_factory=list)
     missing: tuple[str, str] | None = None
+    may_be_the_fork: bool = False
+    why_fresh: str = ""
 
     def verdict(self) -> dict[str, Any]:
         """All but the block, for a process that has that already."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from heapq import merge
 
+from setpoint.tools.examples.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE, SKIP
 from setpoint.tools.examples.markup import (
     LITERAL,
     SPHINX_TESTS,
@@ -17,8 +18,9 @@ from setpoint.tools.examples.markup import (
     regions,
     split_lines,
 )
-from setpoint.tools.examples.model import Omission, Passage
+from setpoint.tools.examples.model import Omission, Passage, Problem, Skip
 from setpoint.tools.examples.settings import ExampleSettings
+from setpoint.tools.examples.skips import SkipTracker
 
 DEFAULT_GROUP = "default"
 
@@ -38,12 +40,16 @@ class Piece:
         lines: The lines of that text.
         region: Where it is in them.
         groups: The groups that it is a part of. `*` is every group.
+        skip: The skip of Sybil that it is under.
+        problem: What is wrong with it, if it is such a skip itself.
     """
 
     passage: Passage
     lines: list[str] = field(repr=False)
     region: Region
     groups: tuple[str, ...] = (DEFAULT_GROUP,)
+    skip: Skip | None = None
+    problem: Problem | None = None
 
     def line(self, index: int) -> int:
         """The file's line for a line of the text."""
@@ -57,10 +63,12 @@ class Piece:
 def pieces(passage: Passage, settings: ExampleSettings) -> Iterator[Piece | Omission]:
     """In the order of the text, with what Sphinx inserts at its place."""
     lines = split_lines(passage.text, passage.markup, all_tabs=settings.compare == "exact")
-    choose = _as_sphinx if settings.collect == "sphinx" else _all
-    own = (
-        each for region in regions(lines, passage.markup) for each in choose(Piece(passage, lines, region), settings)
-    )
+    candidates = (Piece(passage, lines, region) for region in regions(lines, passage.markup))
+    own: Iterator[Piece | Omission]
+    if settings.collect == "sphinx":
+        own = (each for piece in candidates for each in _as_sphinx(piece))
+    else:
+        own = _with_skips(candidates, settings)
     inserted = ((index, each) for index, inner in passage.inserts for each in pieces(inner, settings))
     placed = ((each.region.body.start if isinstance(each, Piece) else -1, each) for each in own)
     return (each for _, each in merge(placed, inserted, key=lambda pair: pair[0]))
@@ -71,6 +79,26 @@ def _in_its_groups(piece: Piece) -> Piece:
     return replace(piece, groups=groups or piece.groups)
 
 
+def _with_skips(candidates: Iterator[Piece], settings: ExampleSettings) -> Iterator[Piece | Omission]:
+    skips, follows_skip = SkipTracker(), False
+    for piece in candidates:
+        region = piece.region
+        if region.directive == SKIP:
+            follows_skip = True
+            if problem := skips.read(region.argument, piece.line(region.head or 0)):
+                yield replace(piece, problem=problem)
+        elif region.head is not None or any(piece.lines[index].strip() for index in region.body):
+            found = list(_all(piece, settings))
+            # A project may test other languages too, so a skip is meant for whatever block is directly below it.
+            skip = skips.take() if found or (follows_skip and region.head is not None) else None
+            follows_skip = False
+            for each in found:
+                if isinstance(each, Piece):
+                    yield replace(each, skip=skip) if skip else each
+                elif skip is None:
+                    yield each
+
+
 def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
     region = piece.region
     has_prompt = any(is_prompt(piece.lines[index]) for index in region.body)
@@ -78,6 +106,10 @@ def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
     yield from _nested(piece)
     if region.directive in SPHINX_TESTS and not region.is_quoted:
         yield _in_its_groups(piece)
+    elif region.directive in (CLEAR, CAPTURE):
+        yield piece
+    elif region.directive == HIDDEN_CODE:
+        yield from [piece] if region.is_python else _left_out(piece, "its block is not marked as Python")
     elif is_script or (has_prompt and (region.is_python or not region.language)):
         yield piece
     elif region.is_python:
@@ -88,7 +120,7 @@ def _all(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
         yield from _left_out(piece, "it is written for IPython")
 
 
-def _as_sphinx(piece: Piece, settings: ExampleSettings) -> Iterator[Piece | Omission]:
+def _as_sphinx(piece: Piece) -> Iterator[Piece | Omission]:
     region, reason = piece.region, "Sphinx would not run it"
     yield from _nested(piece)
     if region.directive in SPHINX_TESTS and not region.is_quoted:

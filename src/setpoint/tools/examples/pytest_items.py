@@ -6,7 +6,6 @@ import os
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import chdir, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import pytest
 
 from setpoint.api.object_names import search_first
 from setpoint.diagnostics.model import ConfigError, render
-from setpoint.tools.examples import missing_names, reports
+from setpoint.tools.examples import missing_names, pytest_afresh, reports
 from setpoint.tools.examples.blocks import parse
 from setpoint.tools.examples.isolation import Isolator, environment, refused
 from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage
@@ -32,10 +31,10 @@ class ExamplesPlugin:
             check_platform()
             with chdir(config.rootpath):
                 flags = config.getini("doctest_optionflags") if config.pluginmanager.has_plugin("doctest") else None
-                settings, self.warnings = read_settings(pytest_flags=flags)
+                self.settings, self.warnings = read_settings(pytest_flags=flags)
         except ConfigError as error:
             raise pytest.UsageError(str(error)) from None
-        self.settings = replace(settings, start="fork")
+        self.why_fresh = ""
         self.seen: set[object] = set()
 
     @pytest.hookimpl(wrapper=True)
@@ -62,7 +61,9 @@ class ExamplesPlugin:
         properties = [each for report in ended for each in getattr(report, "user_properties", ())]
         missing = (tuple(value.split(": ", 1)) for name, value in properties if name == "missing name")
         texts = [str(warning) for warning in (*self.warnings, *missing_names.hint(missing))]
-        if texts := texts + [value for name, value in properties if name == "not run"]:
+        texts += [value for name, value in properties if name == "not run"]
+        texts += reports.fresh_starts(value for name, value in properties if name == "fresh process")
+        if texts:
             terminalreporter.section("setpoint")
             terminalreporter.write_line("\n\n".join(texts))
 
@@ -122,36 +123,48 @@ def _items(parent: pytest.Collector, found: Iterator[Found]) -> Iterator[Example
         )
 
 
+def _names(request: pytest.FixtureRequest) -> dict[str, object]:
+    names: dict[str, object] = {"getfixture": request.getfixturevalue}
+    with suppress(pytest.FixtureLookupError):
+        names |= request.getfixturevalue("doctest_namespace")
+    return names
+
+
 class Example(pytest.Function):
     """A block. `result` is given where it is known without running anything."""
 
     def __init__(self, *, block: Block, result: BlockResult | None, **options: Any) -> None:
         def check(request: pytest.FixtureRequest) -> None:
-            self._report(result or self._run(request))
+            if job := self.stash.get(pytest_afresh.JOB, None):  # this pytest is the block's own process
+                job.run_here(_names(request))
+            else:
+                self._report(result or self._run(request))
 
         self.block = block
         super().__init__(callobj=check, **options)
 
     def _run(self, request: pytest.FixtureRequest) -> BlockResult:
-        settings = _plugin(self.config).settings
-        names = {"getfixture": request.getfixturevalue}
-        with suppress(pytest.FixtureLookupError):
-            names |= request.getfixturevalue("doctest_namespace")
+        plugin, names = _plugin(self.config), _names(request)
         fixture_chose_folder = Path.cwd() != self.config.invocation_params.dir
         with tempfile.TemporaryDirectory(prefix="setpoint-", ignore_cleanup_errors=True) as folder:
             isolator = Isolator(
-                settings,
+                plugin.settings,
                 folder,
-                lambda: os.environ.update(environment(settings)),
+                lambda: os.environ.update(environment(plugin.settings)),
                 names=names,
                 keeps_folder=fixture_chose_folder,
+                fresh_command=lambda: pytest_afresh.command(self, folder),
+                why_fresh=plugin.why_fresh,
             )
-            [(_, _, result)] = isolator.run([self.block], 1)
+            [(_, result)] = isolator.run([self.block], 1)
+        plugin.why_fresh = isolator.why_fresh
         return result
 
     def _report(self, result: BlockResult) -> None:
         if result.missing:
             self.user_properties.append(("missing name", ": ".join(result.missing)))
+        if result.why_fresh:
+            self.user_properties.append(("fresh process", result.why_fresh))
         if result.omissions:
             self.user_properties.append(("not run", render(reports.not_run(result.omissions, in_full=True))))
         if result.status == "skipped":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tokenize
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 from xml.etree import ElementTree
 
@@ -91,7 +91,15 @@ def summary(results: Sequence[BlockResult]) -> str:
     counts = Counter(result.status for result in results)
     total = f"{len(results):,} block{'' if len(results) == 1 else 's'}"
     listing = ", ".join(f"{counts[status]:,} {status}" for status in get_args(Status) if counts[status])
-    return "\n".join([*(["slowest:", *lines] if len(lines) > 1 else []), f"{total}: {listing}" if listing else total])
+    slowest = ["slowest:", *lines] if len(lines) > 1 else []
+    fresh = fresh_starts(result.why_fresh for result in results)
+    return "\n".join([*slowest, *fresh, f"{total}: {listing}" if listing else total])
+
+
+def fresh_starts(reasons: Iterable[str]) -> list[str]:
+    """A line for each reason why blocks did not run in a fork."""
+    counts = Counter(filter(None, reasons))
+    return [printable(f"{count:,} ran in a fresh process, as {reason}") for reason, count in counts.items()]
 
 
 def json_report(results: Sequence[BlockResult]) -> str:

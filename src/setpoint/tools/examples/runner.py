@@ -8,18 +8,18 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from typing import Any
 
 from setpoint.diagnostics.report import refusal
 from setpoint.processes import ProcessEnding, kill_group
-from setpoint.tools.examples.isolation import environment, output_tail, refused
+from setpoint.tools.examples.isolation import IMPORT_SECONDS, environment, output_tail, refused
 from setpoint.tools.examples.model import Block, BlockResult, Omission, Passage, Problem
 from setpoint.tools.examples.settings import ExampleSettings
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 _LONGEST_WAIT = 2_000_000  # seconds; `poll` counts milliseconds in 32 bits
-_IMPORT_SECONDS = 120
 
 
 class _WorkerLostError(Exception):
@@ -32,6 +32,8 @@ class Runner:
     def __init__(self, targets: list[str], settings: ExampleSettings, workers: int, only: list[str] | None) -> None:
         self.only = only
         self.targets = targets
+        if settings.start == "auto" and sys.platform != "linux":  # macOS's own libraries do not survive a fork
+            settings = replace(settings, start="spawn")
         self.settings = settings
         self.workers = workers
         try:
@@ -41,7 +43,7 @@ class Runner:
             raise refusal("unwritable-file", message, "set `TMPDIR` to a folder with room") from None
         self._log = os.path.join(self._folder.name, "worker.log")
         self._worker: subprocess.Popen[bytes] | None = None
-        self._children: set[int] = set()
+        self._children: dict[int, int] = {}  # the process of each running block
 
     def close(self) -> None:
         """End every process, and remove every temporary file."""
@@ -56,7 +58,7 @@ class Runner:
             found: list[Any] = []
             module = None
             try:
-                while (message := self._receive(max(_IMPORT_SECONDS, self.settings.timeout)))[0] != "collected":
+                while (message := self._receive(max(IMPORT_SECONDS, self.settings.timeout)))[0] != "collected":
                     if message[0] == "importing":
                         module = message[1]
                     else:
@@ -79,12 +81,12 @@ class Runner:
         pending = dict(enumerate(runnable))
         try:
             while pending:
-                kind, body = self._receive(None)
+                kind, (index, body) = self._receive(None)
                 if kind == "started":
-                    self._children.add(body)
+                    self._children[index] = body
                 else:
-                    self._children.discard(body[1])
-                    yield BlockResult(pending.pop(body[0]), **body[2])
+                    del self._children[index]
+                    yield BlockResult(pending.pop(index), **body)
         except _WorkerLostError:  # an example may signal its parent
             cause = self._stop_lost_worker("the process that starts the blocks").message
             for block in pending.values():
@@ -124,7 +126,7 @@ class Runner:
         try:
             cause = f"ended the process, which {ProcessEnding(self._worker.wait(1), False, 0, '').cause()}"
         except subprocess.TimeoutExpired:
-            cause = f"took more than {max(_IMPORT_SECONDS, self.settings.timeout):g} s"
+            cause = f"took more than {max(IMPORT_SECONDS, self.settings.timeout):g} s"
         with open(self._log, "rb") as log:
             log.seek(max(0, os.path.getsize(self._log) - 4096))
             notes = output_tail(log.read().decode(errors="replace"))
@@ -138,12 +140,12 @@ class Runner:
         if self._children:  # give it time to end its children, including any that it has not reported yet
             with suppress(subprocess.TimeoutExpired):
                 self._worker.wait(1)
-        for pid in (self._worker.pid, *self._children):
+        for pid in (self._worker.pid, *self._children.values()):
             kill_group(pid)
         self._worker.wait()
         with suppress(EOFError, OSError):
             while self._replies.poll():
                 if (message := self._replies.recv())[0] == "started":
-                    kill_group(message[1])
+                    kill_group(message[1][1])
         self._replies.close()
-        self._worker, self._children = None, set()
+        self._worker, self._children = None, {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from dataclasses import dataclass, field, replace
 from re import Pattern
 from typing import Annotated, Any, Literal
@@ -52,9 +51,10 @@ class ExampleSettings:
         capacities: What this machine has. `gpu` sets the variable `GPU`, for `REQUIRES(env:GPU)`.
         rewrites: Regular expressions to replace in both the expected and the actual output, and their replacements.
         unchecked: Regular expressions that leave a statement's output unchecked, if its code or that output has one.
-        banned: Regular expressions that make a block `bad`, and the reason for each.
-        start: How a block's process starts: as a fork of one that has done the imports, or afresh. Only Linux forks
-            by default.
+        banned: Regular expressions that make a block `bad`, and the reason for each. Only one with a `#` in it
+            is looked for in comments.
+        start: How a block's process starts: as a fork of one that has done the imports, or afresh. `auto` forks
+            on Linux, unless the imports have started a GPU or a fork fails for being one.
     """
 
     preset: Literal["doctest", "paddle", "torch", "numpy", "scipy", "sphinx"] | None = None
@@ -77,7 +77,7 @@ class ExampleSettings:
     rewrites: dict[Pattern[str], str] = field(default_factory=dict)
     unchecked: list[Pattern[str]] = field(default_factory=list)
     banned: dict[Pattern[str], str] = field(default_factory=dict)
-    start: Literal["fork", "spawn"] = "fork" if sys.platform == "linux" else "spawn"
+    start: Literal["auto", "fork", "spawn"] = "auto"
 
     def __post_init__(self) -> None:
         for pattern, replacement in self.rewrites.items():
@@ -109,7 +109,7 @@ PRESETS: dict[str, dict[str, Any]] = {
                 "`fluid` is no longer part of Paddle"
             ),
             r"#\s*x?doctest:.*\+SKIP(?!\s*\(\s*['\"]?[^\s'\")])": "a SKIP needs a reason: `+SKIP('why')`",
-            r"#\s*required?\s*:": "write `# doctest: +REQUIRES(env:GPU)` instead",
+            r"#\s*require[sd]?\s*:\s*\S": "write `# doctest: +REQUIRES(env:GPU)` instead",
         },
     },
     "torch": {

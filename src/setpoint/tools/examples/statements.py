@@ -10,13 +10,14 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from setpoint.diagnostics.hints import shortened
 from setpoint.pysource.syntax import line_range, parse_source
 from setpoint.tools.examples.arrows import ARROW
+from setpoint.tools.examples.banned import banned_lines
 from setpoint.tools.examples.directives import ActiveDirectives, DirectiveReader, says_output_varies
+from setpoint.tools.examples.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE
 from setpoint.tools.examples.lexer import Lexer
 from setpoint.tools.examples.markup import Region, indent_of, is_prompt, unquoted
-from setpoint.tools.examples.model import Passage, Problem, Role, Statement
+from setpoint.tools.examples.model import Passage, Role, Skip, Statement
 from setpoint.tools.examples.pieces import Piece
 from setpoint.tools.examples.prompts import CodeLine, Interaction, interactions
 from setpoint.tools.examples.settings import ExampleSettings
@@ -47,14 +48,23 @@ class StatementReader:
         region, problems = piece.region, self.directives.problems
         role = _ROLES.get(region.directive, "test")
         known_statements, known_problems = len(self.statements), len(problems)
+        self._comments: dict[int, str] = {}  # for each line that counts as the block's
         if self.settings.unit == "code-block" and region.head is not None:
             self._add_lines(range(region.head, region.head))
+            self._add_lines(region.body)
         with self._options_of(piece):
+            if piece.problem:
+                problems.append(piece.problem)
+            elif region.directive in (CLEAR, CAPTURE):
+                self.statements.append(_implied_statement(piece))
             # pytest-doctestplus writes set-up with prompts.
-            if region.directive == "testcode" or (role != "test" and not is_prompt(_content(piece)[1])):
+            elif region.directive == "testcode" or (role != "test" and not is_prompt(_content(piece)[1])):
                 self._add_test_code(outputs)
             else:
                 self._add_prompts(region)
+        problems += banned_lines(piece, self._comments, self.settings.banned)
+        if piece.skip:
+            self.statements[known_statements:] = _under(piece.skip, self.statements[known_statements:])
         path = "" if piece.passage is self.passage else piece.passage.path
         problems[known_problems:] = [replace(each, path=path) for each in problems[known_problems:]]
         for index in range(known_statements, len(self.statements)):
@@ -91,9 +101,9 @@ class StatementReader:
         indexes, text = _content(piece)
         if not indexes:
             return
-        self._add_lines(indexes)
         lexer = Lexer()
         code = [CodeLine(at, "", line, lexer.feed(line)) for at, line in zip(indexes, text.split("\n"), strict=False)]
+        self._add_lines(indexes, code)
         taken: list[str] = []
         for output in [*reversed(outputs), None]:
             with self._options_of(output) if output else nullcontext():
@@ -118,7 +128,7 @@ class StatementReader:
         skipped_to = -1  # `SKIPBLOCK` lasts while one statement follows another
         for interaction in interactions(self.lines, region, leading_ellipsis=not self.exact):
             start, end = interaction.code[0].index, interaction.code[-1].index + 1
-            self._add_lines(range(start, end + len(interaction.output)))
+            self._add_lines(range(start, end + len(interaction.output)), interaction.code)
             state = self._read_directives(interaction.code)
             if "SKIPBLOCK" in state.flags or start == skipped_to:
                 self.persistent = replace(self.persistent, flags=self.persistent.flags - {"SKIPBLOCK"})
@@ -148,15 +158,16 @@ class StatementReader:
         while end < region.body.stop and (lexer.quote or not is_prompt(self.lines[end])):
             code.append(CodeLine(end, "", self.lines[end], lexer.feed(self.lines[end])))
             end += 1
-        if lexer.quote or not self.settings.scripts:
+        takes_scripts = self.settings.scripts or region.directive == HIDDEN_CODE
+        if lexer.quote or not takes_scripts:
             end = next((line.index for line in code if is_prompt(line.code)), end)
         written = [at for at, line in enumerate(code) if line.code.strip() and line.index < end]
         if not written:
             return end
         code = code[written[0] : written[-1] + 1]
-        runs = self.settings.scripts and bool(region.language)
+        runs = takes_scripts and bool(region.language)
         if runs or self.settings.unit == "code-block":
-            self._add_lines(range(code[0].index, code[-1].index + 1))
+            self._add_lines(range(code[0].index, code[-1].index + 1), code)
         if runs:
             margin = next((indent_of(line.code) for line in code if not line.is_empty), None)
             if margin is None:
@@ -210,17 +221,30 @@ class StatementReader:
             statement = _unchecked(statement)
         return replace(statement, want=want, want_lines=tuple(map(self.piece.line, interaction.output)))
 
-    def _add_lines(self, indexes: range) -> None:
-        """Count these lines as the block's, and check them for banned patterns."""
+    def _add_lines(self, indexes: range, code: Sequence[CodeLine] = ()) -> None:
+        """Count these lines as the block's. `code` are those of them that are Python."""
         if self.first is None and self.piece.passage is self.passage:
             self.first = self.piece.line(indexes.start)
-        for pattern, reason in self.settings.banned.items():
-            for index in indexes:
-                if pattern.search(self.lines[index]):
-                    message = f"`{shortened(self.lines[index].strip())}` is not allowed in an example"
-                    self.directives.problems.append(
-                        Problem("banned-example", message, self.piece.line(index), help=reason)
-                    )
+        self._comments |= dict.fromkeys(indexes, "") | {line.index: line.comment for line in code}
+
+
+def _implied_statement(piece: Piece) -> Statement:
+    """What Sybil's `clear-namespace` or `.. -> name` does."""
+    head = piece.region.head or 0
+    if piece.region.directive == CLEAR:
+        return Statement("", (piece.line(head),), clears=True)
+    margin = indent_of(piece.lines[head])
+    above = takewhile(lambda line: not line.strip() or indent_of(line) > margin, reversed(piece.lines[:head]))
+    text = textwrap.dedent("\n".join(reversed(list(above)))).strip() + "\n"
+    return Statement(f"{piece.region.argument} = {text!r}\n", (piece.line(head),), is_script=True)
+
+
+def _under(skip: Skip, statements: list[Statement]) -> list[Statement]:
+    """To Sybil a whole script is one example, and so is each prompt."""
+    count = len(statements)
+    if skip.only_next and statements and not statements[0].is_script:
+        count = 1
+    return [replace(each, skip=skip) for each in statements[:count]] + statements[count:]
 
 
 def _content(piece: Piece) -> tuple[range, str]:

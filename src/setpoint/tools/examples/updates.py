@@ -130,6 +130,8 @@ class _File:
         reference_line = self.lines[first - 1]
         if reference_line.lstrip().startswith("> "):
             raise _RefusalError("the example is in a block quote")
+        if reference_line.lstrip().startswith("%"):
+            raise _RefusalError("the example is in a `%` comment")
         # A prompt that follows the opening quotes does not show the indentation, but the old output does.
         if statement.want_lines and not reference_line.lstrip().startswith(">>>"):
             reference_line = self.lines[above]

@@ -44,9 +44,9 @@ def serve(requests: Connection, replies: Connection) -> None:
         blocks = requests.recv()
         matches("1.0 ...", "1.5 a", frozenset({"ELLIPSIS"}), settings)  # compile its patterns once, not in each fork
         gc.freeze()  # a collection in a fork would touch, and so copy, every page of the heap
-        isolator = Isolator(settings, folder, forked, lambda pid: replies.send(("started", pid)))
-        for index, pid, result in isolator.run(blocks, workers, requests.fileno()):
-            replies.send(("ended", (index, pid, result.verdict())))
+        isolator = Isolator(settings, folder, forked, lambda index, pid: replies.send(("started", (index, pid))))
+        for index, result in isolator.run(blocks, workers, requests.fileno()):
+            replies.send(("ended", (index, result.verdict())))
     except ConfigError as error:
         replies.send(("refused", error))
     except (Abandoned, EOFError, BrokenPipeError):
