@@ -44,7 +44,7 @@ def declarations(path):
     body = ast.parse(path.read_text()).body
     body = next((node.body for node in body if getattr(node, "name", "") == "parse_args"), body)
     texts = (ast.unparse(node) for node in body if isinstance(node, ast.Assign | ast.Expr))
-    return PAIRS + "\n".join(text for text in texts if "add_argument" in text or "ArgumentParser(" in text)
+    return PAIRS + "\n".join(text for text in texts if ".add_" in text or "ArgumentParser(" in text)
 
 
 def compare(path):
