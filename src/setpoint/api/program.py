@@ -108,13 +108,13 @@ class Program:
         self.loader = Loader(load_options, dialect, _dict_config_maker(dialect) if catalog.is_lazy else None)
         self._job = Job()
 
-    def warn(self, result: Result) -> None:
-        """Issue the warnings at the program's own call, unless it gets them in a `Resolved`."""
+    def warn(self, result: Result, depth: int = 3) -> None:
+        """Issue the warnings at the program's own call, `depth` frames up, unless it gets them in a `Resolved`."""
         if not self.wants_resolved and (found := result.diagnostics()):
             import warnings
 
             for warning in found:
-                warnings.warn(str(warning), stacklevel=3)
+                warnings.warn(str(warning), stacklevel=depth)
 
     def prepare_job(self, result: Result, *, in_own_folder: bool = False) -> Job:
         """What the dialect sets up around the program's work. `deliver` ends it. Raises ConfigError."""

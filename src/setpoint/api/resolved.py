@@ -145,7 +145,7 @@ def final_value(result: Result) -> Any:
         from setpoint.api.namespace_loads import remember_load
 
         args = result.draft.section.deliver(result.value)
-        remember_load(args, result)
+        remember_load(args, lambda: result, result.options.secrets)
         return args
     return result.value
 

@@ -238,7 +238,7 @@ class Binder:
             if token.value is not None:
                 self._report_needless_value(token.name, at)
         else:
-            self._bind_operand(token, name, at)
+            self.bind_operand(name, token.name, token.written_value or self.tokens.take_value(), at)
 
     def _bind_help(self, token: Token) -> None:
         topic = token.written_value
@@ -246,10 +246,10 @@ class Binder:
             topic = self.tokens.take_value()
         self.request.help = topic.text if topic else ""
 
-    def _bind_operand(self, token: Token, name: str, at: Span) -> None:
-        operand = token.written_value or self.tokens.take_value()
+    def bind_operand(self, name: str, flag: str, operand: Word | None, at: Span) -> None:
+        """Bind one of setpoint's own flags that takes a word."""
         if operand is None or not operand.text:
-            self.report.error("bad-argument", f"`{token.name}` needs a {_OPERANDS[name]}", at)
+            self.report.error("bad-argument", f"`{flag}` needs a {_OPERANDS[name]}", at)
         elif name in RUN_FLAGS:
             self._name_folder(name, operand.text, at)
         elif name == "explain":

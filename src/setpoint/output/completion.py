@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from setpoint.diagnostics.hints import shortened
 from setpoint.output.descriptions import Group, first_paragraph, offered_words
 from setpoint.schema.codecs.type_functions import listable
+from setpoint.schema.parser_parts import subcommands_of
 from setpoint.schema.queries import is_bool
 from setpoint.schema.readers.parser_arguments import Argument
-from setpoint.schema.readers.parsers import help_of, subcommands_of
+from setpoint.schema.readers.parsers import help_of
 from setpoint.schema.shapes import Items, Keyed, Leaf, Shape, Targeted
 
 # The keys of an `Offers` are `(command, after)`. `command` is a path such as `/data/clean`, or empty. `after` is

@@ -6,8 +6,7 @@ import argparse
 import copy
 from typing import Any, NamedTuple
 
-from setpoint.schema.codecs.type_functions import Conversions
-from setpoint.schema.readers.parser_arguments import CUSTOM, OTHER, kind_of
+from setpoint.schema.parser_parts import CUSTOM, OTHER, kind_of
 
 
 class FlagUse(NamedTuple):
@@ -31,7 +30,7 @@ class Assignments:
     def __init__(self) -> None:
         self.uses: dict[str, FlagUse] = {}
         self.originals: dict[str, Any] = {}
-        self.conversions: dict[argparse.Action, Conversions] = {}
+        self.conversions: dict[argparse.Action, list[tuple[str, Any]]] = {}
         self._watch: _Watch | None = None
 
     def begin(self, use: FlagUse, namespace: argparse.Namespace) -> None:

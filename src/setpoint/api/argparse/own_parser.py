@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import itertools
-import re
+import copy
 from _thread import RLock
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
-from setpoint.api.argparse.parser_lines import line_edits, schema_of
 from setpoint.api.argparse.parses import ExactFlag, FileFlag, Parse, new_step
-from setpoint.argv.binder import Binder
-from setpoint.argv.request import Request
-from setpoint.argv.words import flag_place
-from setpoint.diagnostics.hints import fold
-from setpoint.diagnostics.report import refusal
-from setpoint.engine.dialect import parse_words
-from setpoint.engine.loader import Loader
-from setpoint.formats.edits import ConfigName
-from setpoint.schema.readers.parsers import ParserSchema, parsers_in, subparsers_of
+from setpoint.schema.parser_parts import subparsers_of
 
 # Each of our flags, with its operand and its help.
 _FLAGS = {
@@ -40,14 +30,15 @@ class OwnParser:
     Args:
         actions: Our flags that the program has beside `--config`, by their keys in `_FLAGS`.
         expects_files: Whether something beside the line may give the required arguments.
-        exits: Whether a mistake is the parser's to report, as in `parse_args`. If not, it raises ConfigError.
+        exits: Whether a mistake is the parser's to report, as in `parse_args`. If not, it raises ArgumentError.
 
     Attributes:
-        schema: The parser, together with what it has read.
+        parsed: The Namespace as the parse left it.
+        lent: Our flags, each with its name in `_FLAGS`.
     """
 
-    schema: ParserSchema
-    _parse: Parse
+    parse: Parse
+    parsed: argparse.Namespace
 
     def __init__(
         self,
@@ -60,25 +51,12 @@ class OwnParser:
     ) -> None:
         self._parser, self._expects_files, self._exits = parser, expects_files, exits
         self._names = [name for name in _FLAGS if name in ("config", "cfg", *actions)]
-        self._ours: dict[argparse.Action, str] = {}
-        self._overrides = [] if exits else list(itertools.takewhile(self._is_override, words))
-        self._words = words[len(self._overrides) :]
+        self.lent: dict[argparse.Action, str] = {}
+        self._words = words
         self._configured: argparse.Namespace | None = None
         self._returned = self._parse_args()
-        if not hasattr(self, "schema"):
+        if not hasattr(self, "parse"):
             raise TypeError(f"`{type(parser).__name__}.parse_args` does not read the line with its own arguments")
-
-    def _is_override(self, word: str) -> bool:
-        """`load` takes `key=value` too, before the words that are the parser's."""
-        key = re.match(r"~?([\w.-]+)\+?=|~([\w.-]+)$", word)
-        if key is None or word[0] in self._parser.prefix_chars:
-            return False
-        takes_bare_words = any(not action.option_strings for action in self._parser._actions)
-        actions = (action for parser in parsers_in(self._parser) for action in parser._actions)
-        names = {fold(action.dest).partition(".")[0] for action in actions}
-        return not takes_bare_words or fold(key[1] or key[2]).partition(".")[0] in {*names, "command"}
-
-    # The parse
 
     def _parse_args(self) -> Any:
         step = new_step("", (), self)
@@ -86,12 +64,7 @@ class OwnParser:
         with _lending, ExitStack() as lent:
             lent.enter_context(_appended(self._parser._actions, step))
             self._lend_flags(self._parser, self._names, lent)
-            try:
-                return self._parser.parse_args(list(self._words))
-            except argparse.ArgumentError as error:
-                if self._exits:
-                    raise
-                _refuse(str(error))
+            return self._parser.parse_args(list(self._words))
 
     def _lend_flags(self, parser: argparse.ArgumentParser, names: list[str], lent: ExitStack) -> None:
         """They are in the help, but not among the parser's actions, so its usage and its Namespace stay the same."""
@@ -105,7 +78,7 @@ class OwnParser:
                 about = _FLAGS["config"][1]
             action = FileFlag([flags[name]], argparse.SUPPRESS, None if operand else 0, help=about, metavar=operand)
             action.type, action.default = str, argparse.SUPPRESS  # some formatters show these
-            self._ours[action] = name
+            self.lent[action] = name
             group._group_actions.append(action)
             for flag in {flags[name], dashes + name}:
                 if not _reads(parser, flag):
@@ -123,46 +96,29 @@ class OwnParser:
 
     def finish(self, parse: Parse, parsers: list[argparse.ArgumentParser]) -> None:
         if self._configured is None:
-            self._parse, self.schema = parse, schema_of(parse, completed=self._completed)
+            self.parse, self.parsed = parse, copy.copy(parse.namespace)
         else:
             vars(parse.namespace).update(vars(self._configured))
 
-    # What comes of it
+    @property
+    def _has_own_parse(self) -> bool:
+        methods = ("parse_args", "parse_known_args")
+        return any(getattr(type(self._parser), name) is not getattr(argparse.ArgumentParser, name) for name in methods)
 
-    def request(self, loader: Loader, files: list[str]) -> Request:
-        """`files` are those that the program names itself."""
-        request = parse_words(self._bind, loader.options, self._overrides, files)
-        request.edits += line_edits(self._parse, loader.catalog.root)
-        return request
+    @property
+    def is_whole(self) -> bool:
+        """Whether the line asks nothing of setpoint, so that `parsed` is all there is to it."""
+        has_reference = any(isinstance(value, str) and "${run:" in value for value in vars(self.parsed).values())
+        return not (self._has_own_parse or has_reference or any(use.action in self.lent for use in self.parse.uses))
 
-    def _bind(self, binder: Binder) -> None:
-        binder.bind_all()
-        request = binder.request
-        for use in self._parse.uses:
-            name, operand = self._ours.get(use.action), use.values
-            if name == "print_config":
-                request.print_config = True
-            elif name and not operand:
-                binder.report.error("bad-argument", f"`{use.flag}` needs a {str(_FLAGS[name][0]).lower()}")
-            elif name == "explain":
-                request.explain.append(operand)
-            elif name in ("config", "cfg"):
-                request.layers.append(ConfigName(operand))
-            elif name:
-                binder._name_folder(name, operand, flag_place(use.flag))
-
-    def _completed(self, args: argparse.Namespace) -> Any:
+    def completed(self, args: argparse.Namespace) -> Any:
         """What `parse_args` gives for this config.
 
         A subclass may derive values from the others, so where the config has changed any, it parses again.
         """
-        own_class = type(self._parser)
-        methods = ("parse_args", "parse_known_args")
-        if all(getattr(own_class, name) is getattr(argparse.ArgumentParser, name) for name in methods):
+        if not self._has_own_parse:
             return args
-        line = self.schema.line
-        assert line is not None
-        if repr(args) == repr(line.namespace):
+        if repr(args) == repr(self.parsed):
             return self._returned
         self._configured = args
         try:
@@ -189,4 +145,4 @@ def _appended(items: list[Any], item: object) -> Iterator[None]:
 
 
 def _refuse(message: str) -> NoReturn:
-    raise refusal("bad-argument", message) from None
+    raise argparse.ArgumentError(None, message)

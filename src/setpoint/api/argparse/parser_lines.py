@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 import argparse
-import copy
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from setpoint.api.argparse.assignments import FlagUse
+from setpoint.api.argparse.own_parser import OwnParser
 from setpoint.api.argparse.parses import Parse
-from setpoint.argv.words import flag_place
+from setpoint.argv.binder import Binder
+from setpoint.argv.request import Request
+from setpoint.argv.words import Word, flag_place
+from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import FLAGS, Source, Span
+from setpoint.engine.dialect import parse_words
+from setpoint.engine.loader import Loader
 from setpoint.engine.run_place import FOLDER_REFERENCE
 from setpoint.formats.edits import SET, Edit
 from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, ValueNode
+from setpoint.schema.parser_parts import STORE, kind_of, parsers_in, subcommands_of
 from setpoint.schema.queries import sections_of
-from setpoint.schema.readers.parser_arguments import STORE, kind_of
-from setpoint.schema.readers.parsers import Command, ParsedLine, ParserSchema, subcommands_of
+from setpoint.schema.readers.parsers import Command, ParsedLine, ParserSchema
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import OMITTED, OTHERS_KEY, Sentinel, Shape
 
 
-def schema_of(parse: Parse, *, is_open: bool = False, completed: Callable[[Any], Any] | None = None) -> ParserSchema:
-    """Call it as the parse ends."""
+def schema_of(
+    parse: Parse, parsed: Any, *, is_open: bool = False, completed: Callable[[Any], Any] | None = None
+) -> ParserSchema:
+    """`parsed` is a copy of the Namespace as the parse left it."""
     assignments = parse.assignments
     names = tuple(use.values[0] for use in parse.uses if use.action is subcommands_of(use.parser))
     line = ParsedLine(
-        copy.copy(parse.namespace),
+        parsed,
         names,
         assignments.uses,
         assignments.originals,
@@ -35,6 +43,37 @@ def schema_of(parse: Parse, *, is_open: bool = False, completed: Callable[[Any],
         completed,
     )
     return ParserSchema(parse.parsers[0], line, is_open=is_open)
+
+
+def is_override(parser: argparse.ArgumentParser, word: str) -> bool:
+    """Whether a word of `load` is `key=value` or `~key`, and no positional argument that looks like one."""
+    key = re.match(r"~?([\w.-]+)\+?=|~([\w.-]+)$", word)
+    if key is None or word[0] in parser.prefix_chars:
+        return False
+    actions = (action for inner in parsers_in(parser) for action in inner._actions)
+    names = {"command", *(fold(action.dest).partition(".")[0] for action in actions)}
+    return not parser._get_positional_actions() or fold(key[1] or key[2]).partition(".")[0] in names
+
+
+def request_of(line: OwnParser, loader: Loader, files: list[str], overrides: list[str]) -> Request:
+    """`files` and `overrides` are those that the program gives to `load`."""
+
+    def bind(binder: Binder) -> None:
+        binder.bind_all()
+        for use in line.parse.uses:
+            if use.action in line.lent:
+                _bind_lent(binder, line.lent[use.action], use)
+
+    request = parse_words(bind, loader.options, overrides, files)
+    request.edits += line_edits(line.parse, loader.catalog.root)
+    return request
+
+
+def _bind_lent(binder: Binder, name: str, use: FlagUse) -> None:
+    if name == "print_config":
+        binder.request.print_config = True
+    else:
+        binder.bind_operand(name, use.flag, Word(use.values), flag_place(use.flag))
 
 
 def line_edits(parse: Parse, root: Shape) -> list[Edit]:

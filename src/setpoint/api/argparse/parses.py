@@ -17,8 +17,7 @@ from typing import Any, NamedTuple, Protocol
 
 from setpoint.api.argparse.assignments import Assignments
 from setpoint.api.argparse.assignments import FlagUse as FlagUse
-from setpoint.schema.readers.parsers import parsers_in
-from setpoint.schema.shapes import UNTYPED, Shape
+from setpoint.schema.parser_parts import parsers_in
 
 
 class _Shown(NamedTuple):
@@ -241,7 +240,7 @@ class ExactFlag(str):
 class DeferredFlag(argparse.Action):
     """Stores nothing. Its words wait in the parse for a step to decode them."""
 
-    declared_shape: Shape = UNTYPED  # for a program that hands this parser to `cli`
+    declared_shape: object = None  # its field's, for a program that hands this parser to `cli`
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         parse = _current.get()

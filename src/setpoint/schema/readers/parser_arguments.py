@@ -13,34 +13,22 @@ from setpoint.schema.codecs.choices import choice_leaf, restrict
 from setpoint.schema.codecs.python_data import PYTHON_DATA
 from setpoint.schema.codecs.standard import standard_leaf
 from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, read_literal, same, spellings_of
+from setpoint.schema.parser_parts import (
+    APPEND,
+    APPEND_CONSTANT,
+    CONSTANT,
+    COUNT,
+    CUSTOM,
+    DECLARED,
+    EXTEND,
+    NEGATABLE,
+    STORE,
+    kind_of,
+)
 from setpoint.schema.sections import Field
 from setpoint.schema.shapes import UNTYPED, Either, Items, Keyed, Leaf, Sentinel, Shape, nullable
 
-STORE, APPEND, EXTEND, COUNT = "store", "append", "extend", "count"
-CONSTANT, APPEND_CONSTANT, NEGATABLE = "store_const", "append_const", "negatable"
-DECLARED = "declared"  # a flag of `add_arguments`, whose field has a type
-CUSTOM = "custom"  # the program's own code, which may do anything to the Namespace
-OTHER = "other"  # help, the version and subcommands
-
-# A subclass that keeps its base's `__call__` does what the base does.
-_KINDS: dict[object, str] = {
-    argparse._StoreAction.__call__: STORE,
-    argparse._AppendAction.__call__: APPEND,
-    argparse._ExtendAction.__call__: EXTEND,
-    argparse._CountAction.__call__: COUNT,
-    argparse._StoreConstAction.__call__: CONSTANT,
-    argparse._AppendConstAction.__call__: APPEND_CONSTANT,
-    argparse.BooleanOptionalAction.__call__: NEGATABLE,
-}
 _ONE_WORD = (None, argparse.OPTIONAL)
-
-
-def kind_of(action: argparse.Action) -> str:
-    if isinstance(action, argparse._SubParsersAction | argparse._HelpAction | argparse._VersionAction):
-        return OTHER
-    if hasattr(action, "declared_shape"):
-        return DECLARED
-    return _KINDS.get(type(action).__call__, CUSTOM)
 
 
 class Argument:
@@ -90,7 +78,7 @@ class Argument:
     def shape(self, default: Any) -> Shape | None:
         """None if it has only its constants."""
         if self.kind == DECLARED:
-            return self.action.declared_shape  # type: ignore[attr-defined, no-any-return]
+            return self.action.declared_shape or UNTYPED  # type: ignore[attr-defined]
         if self.kind == CUSTOM:
             return self._custom_shape(default)
         if self.kind == APPEND:

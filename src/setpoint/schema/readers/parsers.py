@@ -14,18 +14,18 @@ from setpoint.formats.nodes import KeyPath
 from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.codecs.choices import choice_leaf
 from setpoint.schema.codecs.type_functions import Conversions
-from setpoint.schema.readers.parser_arguments import (
+from setpoint.schema.parser_parts import (
     CONSTANT,
     CUSTOM,
     DECLARED,
     NEGATABLE,
     OTHER,
     STORE,
-    Argument,
     kind_of,
-    shape_of,
-    with_each,
+    parsers_in,
+    subcommands_of,
 )
+from setpoint.schema.readers.parser_arguments import Argument, shape_of, with_each
 from setpoint.schema.sections import Field, Section, Variants
 from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Shape
 
@@ -199,11 +199,12 @@ class Command:
         shape = shape_of(arguments, default) if arguments else BASIC.get(type(default), UNTYPED)
         texts = (help_of(argument.action) for argument in arguments)
         field = Field(key, shape, default, help=next(filter(None, texts), None))
-        field.flags = tuple(flag for argument in arguments for flag in _setting_flags(argument))
+        setting = tuple(flag for argument in arguments for flag in _setting_flags(argument))
         field.own_flags = tuple(flag for argument in arguments for flag in argument.action.option_strings)
-        field.is_positional = not self.schema.line and any(not each.action.option_strings for each in arguments)
+        if not self.schema.line:  # so it is setpoint that reads the words
+            field.flags, field.is_positional = setting, any(not each.action.option_strings for each in arguments)
         if key == name:
-            words = {fold(flag[2:]) for flag in field.flags if flag.startswith("--")}
+            words = {fold(flag[2:]) for flag in setting if flag.startswith("--")}
             field.aliases = tuple(sorted(words - taken))
             taken |= words
         return field
@@ -252,23 +253,6 @@ class Command:
             return with_each(value, lambda item: argument.function.convert(item) if isinstance(item, str) else item)
         except (ValueError, OSError) as error:
             raise refusal("unreadable-file", f"`{name}`: {error}") from None
-
-
-def subcommands_of(parser: argparse.ArgumentParser) -> argparse._SubParsersAction[Any] | None:
-    return next((action for action in parser._actions if isinstance(action, argparse._SubParsersAction)), None)
-
-
-def subparsers_of(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:
-    action = subcommands_of(parser)
-    return list(dict.fromkeys(action.choices.values())) if action else []
-
-
-def parsers_in(parser: argparse.ArgumentParser) -> list[argparse.ArgumentParser]:
-    """It, and those of its subcommands at any depth."""
-    found = [parser]
-    for outer in found:
-        found += [inner for inner in subparsers_of(outer) if inner not in found]
-    return found
 
 
 def parsers_along(parser: argparse.ArgumentParser, names: Names) -> list[argparse.ArgumentParser]:

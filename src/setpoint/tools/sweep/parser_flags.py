@@ -19,9 +19,10 @@ from setpoint.formats.nodes import KeyPath, MappingNode
 from setpoint.output.explanation import shown
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.codecs.type_functions import same
+from setpoint.schema.parser_parts import subcommands_of
 from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.parser_arguments import Argument
-from setpoint.schema.readers.parsers import Command, Names, is_required, subcommands_of
+from setpoint.schema.readers.parsers import Command, Names, is_required
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import OMITTED, Sentinel
 from setpoint.tools.sweep.parser_words import Uses, uses_for

@@ -12,17 +12,8 @@ from typing import Any
 
 from setpoint.output.yaml_text import inline
 from setpoint.schema.codecs.type_functions import same, spellings_of
-from setpoint.schema.readers.parser_arguments import (
-    APPEND,
-    APPEND_CONSTANT,
-    CONSTANT,
-    COUNT,
-    CUSTOM,
-    DECLARED,
-    EXTEND,
-    NEGATABLE,
-    Argument,
-)
+from setpoint.schema.parser_parts import APPEND, APPEND_CONSTANT, CONSTANT, COUNT, CUSTOM, DECLARED, EXTEND, NEGATABLE
+from setpoint.schema.readers.parser_arguments import Argument
 
 Uses = list[list[str]]  # the words of each use of a flag, with the flag first
 
