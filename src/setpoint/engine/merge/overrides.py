@@ -91,6 +91,10 @@ class _Editor:
 
         return Typos(self.merger, self.edit)
 
+    def _check_typos(self, place: Cursor, value: Node) -> None:
+        if not isinstance(value, ValueNode | TaggedNode):  # nobody has typed those
+            self.typos.check(place, value)
+
     def descend(self, place: Cursor, rest: KeyPath) -> Node:
         path, node, shape = place
         if node is not None and self.merger.waits(node) and self._goes_inside(shape, rest):
@@ -217,7 +221,7 @@ class _Editor:
             assert edit.value is not None
             self._check_parameter_switch(edit.value, child)
             self._check_argument_keys(child, edit.value)
-            self.typos.check(child, edit.value)
+            self._check_typos(child, edit.value)
             return merger.merge(node, MappingNode({key: edit.value}, new_keys, *edit.position), shape, path)
 
         changed = MappingNode(dict(node.entries), node.keys | new_keys, *edit.position, form=plain_section(form))
@@ -328,8 +332,7 @@ class _Editor:
         if shape is UNTYPED and current is not None:
             self._check_in_place_of(current, value, path)
         self._check_argument_keys(Cursor(path, current, shape), value)
-        if not isinstance(value, ValueNode):  # a Python value has no typos
-            self.typos.check(Cursor(path, current, shape), value)
+        self._check_typos(Cursor(path, current, shape), value)
         if self.edit.action == APPEND:
             return self._appended(place, value)
         value = self._as_target(value, shape)

@@ -18,8 +18,6 @@ from setpoint.formats.nodes import (
     Node,
     ScalarNode,
     SequenceNode,
-    TaggedNode,
-    ValueNode,
     dotted,
 )
 from setpoint.formats.untyped import is_computed, is_quoted, read_plain, read_untyped
@@ -44,7 +42,7 @@ class Typos:
         return self.edit.at.source.rank >= ENVIRONMENT
 
     def check(self, place: Cursor, value: Node) -> None:
-        if self._is_typed_by_hand and not isinstance(value, ValueNode | TaggedNode):
+        if self._is_typed_by_hand:
             self._compare(place, value)
 
     def _compare(self, place: Cursor, new: Node) -> None:
