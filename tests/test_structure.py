@@ -34,6 +34,7 @@ LOADED_ON_FIRST_USE = {
     "engine.subclass_defaults",
     "engine.targets.allow_list",
     "engine.targets.decoding",
+    "engine.targets.dumps",
     "engine.targets.spellings",
     "engine.tuning",
     "engine.used_variables",

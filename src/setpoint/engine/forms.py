@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from enum import Enum
 from typing import Any
 
 from setpoint.diagnostics.hints import fold
@@ -23,8 +24,11 @@ from setpoint.schema.annotations import is_secret_class
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import named_tuple_of
 from setpoint.schema.sections import Section, Variants
-from setpoint.schema.shapes import UNTYPED, Items, Keyed, Shape, Targeted, as_index
+from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Items, Keyed, Leaf, Named, Shape, Targeted, as_index
+from setpoint.values.bases import is_subclass
 from setpoint.values.trees import spell
+
+CALL_KEY = "_call_"  # Megatron-LM writes it beside the `_target_` of a value that is no section
 
 _MAPPINGS = (Section, Variants, Keyed, Targeted)
 
@@ -89,6 +93,25 @@ def given_value(node: Node | None) -> Any:
 def untyped_value(node: Node) -> Any:
     """The same, with a scalar read as it would be without a type."""
     return read_untyped(node) if isinstance(node, ScalarNode) else given_value(node)
+
+
+def is_dumped_value(node: Node | None) -> bool:
+    """Whether a mapping stands for an enum's member, a dtype or a function, as Megatron-LM writes those."""
+    if not isinstance(node, MappingNode) or CLASS_KEY not in node.entries:
+        return False
+    return CALL_KEY in node.entries or "_partial_" in node.entries
+
+
+def takes_dumped_value(shape: Shape) -> bool:
+    if not isinstance(shape, Leaf):
+        return False
+    return isinstance(shape, Named) or shape.name in ("torch.dtype", "numpy.dtype") or enum_of(shape) is not None
+
+
+def enum_of(leaf: Leaf) -> type[Enum] | None:
+    """The enum whose members it reads. A `Literal` may list only some."""
+    classes = [leaf.cls, *map(type, leaf.choices)]
+    return next((cls for cls in classes if is_subclass(cls, Enum)), None)
 
 
 def is_from_instance(node: Node | None) -> bool:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal, TypeVar, Unpack, overload
 
-from setpoint.api.argparse.flags import Flags, spellings
+from setpoint.api.argparse.flags import Flags
 from setpoint.api.argparse.flat_fields import Setting, excluded, report_shared_names, settings_of, share_a_name
 from setpoint.api.argparse.namespaces import keep_record, read_namespace, record_name, records_of
+from setpoint.api.argparse.naming import Naming
 from setpoint.api.argparse.parses import DeferredFlag, FlagUse, Parse, add_step, steps_of
 from setpoint.api.argparse.records import ParseRecord, Preview, Replay, python_edit, schema_key
+from setpoint.api.argparse.spare_flags import SpareFlag
+from setpoint.api.argparse.stored_flags import is_stored_by_argparse
 from setpoint.api.console import complain
 from setpoint.api.program import Options, Program
 from setpoint.diagnostics.model import Diagnostic
@@ -32,6 +36,7 @@ def add_arguments(
     /,
     *,
     flat: bool = False,
+    prefix: str = "",
     exclude: Iterable[str] = (),
     config: bool = False,
     documented_only: bool = False,
@@ -39,11 +44,14 @@ def add_arguments(
 ) -> None:
     """Give a parser a flag for each field of a schema. `parse_args` then gives decoded values and defaults.
 
+    A field's `metadata["argparse_meta"]` gives keywords of `add_argument`, and its flags as `arg_names`.
+
     Args:
         parser: A parser, or one of its groups. A flag that it already has is left alone, and sets its field.
         schema: A dataclass, an attrs class, a pydantic model or a TypedDict. `Config` and `dict` have no fields, so
             they get only the flags of `config`.
         flat: Leave the sections' names out: `--lr` and `args.lr` in place of `--optimizer.lr`.
+        prefix: A word before each name: with `teacher`, `--teacher-lr` and `args.teacher_lr`.
         exclude: Fields or sections that get no flag, by name or by dotted path.
         config: Also add `--config FILE` and `--cfg FILE`. The files lie below the flags.
         documented_only: Give no flag to a field that has no description.
@@ -54,7 +62,7 @@ def add_arguments(
     """
     if "-" not in parser.prefix_chars:
         raise ValueError("the flags start with `--`, so the parser's `prefix_chars` must include `-`")
-    bridge = _Bridge(parser, schema, options, flat=flat, exclude=exclude, documented_only=documented_only)
+    bridge = _Bridge(parser, schema, options, Naming(flat, prefix), exclude=exclude, documented_only=documented_only)
     if config:
         bridge.flags.add_config()
     if isinstance(parser, argparse.ArgumentParser):  # its own pattern takes `-1e-3` for a flag
@@ -105,55 +113,62 @@ class _Bridge:
         parser: argparse._ActionsContainer,
         schema: Any,
         options: Options,
+        naming: Naming,
         *,
-        flat: bool,
         exclude: Iterable[str],
         documented_only: bool,
     ) -> None:
         self._loader = loader = Program(schema, options).loader
         self._settings = settings = settings_of(loader.catalog, loader.options.default, loader.options.secrets)
-        usual_names = {path: path[-1] if flat else ".".join(path) for path in settings}
         left_out = excluded(settings, exclude)
         if documented_only:
             left_out |= {path for path, setting in settings.items() if not setting.entry.description}
         wanted = [setting for path, setting in settings.items() if path not in left_out]
-        if flat:
+        if naming.flat:
             report = Report()
             report_shared_names(wanted, report, "rename one, name one in `exclude=`, or leave out `flat=`")
             report.check()
 
-        self._names = _attribute_names(parser, settings, usual_names, left_out)
+        self._names = _attribute_names(parser, settings, naming, left_out)
         self._attributes = set(self._names.values())
         self._adopted = _adopted_defaults(parser, self._names)
-        self._added: dict[str, list[Setting]] = {}  # the settings of each flag that the parser lacks
+        by_name: dict[str, list[Setting]] = {}
         for setting in wanted:
-            if setting.path not in self._adopted:
-                self._added.setdefault(usual_names[setting.path], []).append(setting)
+            by_name.setdefault(self._names[setting.path], []).append(setting)
+        # The settings of each attribute that the parser lacks.
+        self._added = {name: sharing for name, sharing in by_name.items() if sharing[0].path not in self._adopted}
+        self._stored = {setting.path for setting in wanted if is_stored_by_argparse(setting)}
+        self._left_out = left_out
 
+        guessed = {path: Naming(naming.flat).attribute(setting) for path, setting in settings.items()}
         record = ParseRecord(
             self._names,
             schema_key(loader.catalog),
             options,
-            {path: self._names.get(path, "") for path in settings if self._names.get(path) != usual_names[path]},
+            {path: self._names.get(path, "") for path in settings if self._names.get(path) != guessed[path]},
             below=tuple(self._parsers_defaults(parser)),
         )
-        preview = record.preview(loader, settings)
+        preview = self._preview(record)
+        added = {name: self._flags_default(sharing[0], preview) for name, sharing in self._added.items()}
         seen = {self._names[path]: repr(default) for path, default in self._adopted.items()}
-        seen |= {name: repr(preview.values[sharing[0].path]) for name, sharing in self._added.items()}
+        seen |= {name: repr(default) for name, default in added.items()}
         self._before_parsing = replace(record, seen=seen, absent=preview.absent)
 
         self._name = record_name(loader.catalog)
         while any(step.name == self._name for step in steps_of(parser)):
             self._name += "_"
         add_step(parser, self._name, self._attributes, self)
-        self.flags = Flags(parser, self._attributes)
-        self.flags.add_settings(self._added, preview.values)
+        self.flags = Flags(parser, self._attributes, naming)
+        self.flags.add_settings(by_name, added)
 
     def __deepcopy__(self, memo: object) -> _Bridge:
         return self  # a parse does not change it
 
     def _parsers_defaults(self, parser: argparse._ActionsContainer) -> list[Edit]:
         defaults = {}
+        for setting in itertools.chain.from_iterable(self._added.values()):
+            if setting.meta.get("default", argparse.SUPPRESS) is not argparse.SUPPRESS:
+                defaults[setting.path] = setting.meta["default"]
         for path, default in self._adopted.items():
             if default is not argparse.SUPPRESS and default is not None:  # both only say that the flag has none
                 defaults[path] = default
@@ -166,11 +181,29 @@ class _Bridge:
             if default is not None or _may_default_to_none(self._settings[path])
         ]
 
+    def _preview(self, record: ParseRecord) -> Preview:
+        """What argparse stores for an excluded field, or by `argparse_meta`, need not fit until `from_namespace`.
+
+        The program may convert it first.
+        """
+        preview = record.preview(self._loader, self._settings)
+        unchecked = self._left_out | self._stored
+        if unchecked and preview.errors():
+            return record.without(unchecked).preview(self._loader, self._settings)
+        return preview
+
+    def _flags_default(self, setting: Setting, preview: Preview) -> Any:
+        """What the Namespace has without the flag. A declared default may be no value of the field, as None is not."""
+        is_as_declared = setting.path in self._stored or preview.has_fields_default(setting.path)
+        if "default" in setting.meta and is_as_declared:
+            return setting.meta["default"]
+        return preview.values[setting.path]
+
     def show(self, parse: Parse, parsers: list[argparse.ArgumentParser], args: argparse.Namespace) -> None:
         uses = parse.uses_for(parsers)
         given = self._given(uses, args)
         record = self._extended(self._record_on(args), parse, args, uses, given)
-        preview = record.preview(self._loader, self._settings)
+        preview = self._preview(record)
         if not preview.errors():
             self._show(preview, args, given)
 
@@ -184,7 +217,7 @@ class _Bridge:
         if earlier is not self._before_parsing and not has_flags and self._is_untouched(earlier, parse):
             return
         record = self._extended(earlier, parse, args, uses, given)
-        preview = record.preview(self._loader, self._settings)
+        preview = self._preview(record)
         errors = preview.errors()
         if not errors:
             self._show(preview, args, given)
@@ -257,30 +290,38 @@ class _Bridge:
 
     def _show(self, preview: Preview, args: argparse.Namespace, given: dict[str, str]) -> None:
         """Of settings that share an attribute, it shows one that was set."""
-        shown = {name: sharing[0].path for name, sharing in self._added.items()}
+        shown = {
+            name: self._flags_default(setting, preview)
+            for name, (setting, *_) in self._added.items()
+            if setting.path not in self._stored
+        }
         for path, name in self._names.items():
             if name not in given and preview.is_overridden(path):
-                shown[name] = path
-        for name, path in shown.items():
-            setattr(args, name, preview.values[path])
+                shown[name] = preview.values[path]
+        for name, value in shown.items():
+            if value is not argparse.SUPPRESS:
+                setattr(args, name, value)
 
 
 def _attribute_names(
     parser: argparse._ActionsContainer,
     settings: dict[KeyPath, Setting],
-    usual_names: dict[KeyPath, str],
+    naming: Naming,
     left_out: set[KeyPath],
 ) -> dict[KeyPath, str]:
     """A field with no flag still takes the attribute of its name, unless that means another setting."""
+    usual_names = {path: naming.attribute(setting) for path, setting in settings.items()}
     namesakes: dict[str, list[Setting]] = {}
     for path, name in usual_names.items():
         namesakes.setdefault(name, []).append(settings[path])
-    existing = parser._option_string_actions
+    dests = {
+        flag: action.dest for flag, action in parser._option_string_actions.items() if not isinstance(action, SpareFlag)
+    }
     names = {}
     for path, name in usual_names.items():
         all_left_out = all(setting.path in left_out for setting in namesakes[name])
         if path not in left_out or (all_left_out and share_a_name(namesakes[name])):
-            names[path] = next((existing[flag].dest for flag in spellings(name) if flag in existing), name)
+            names[path] = next((dests[flag] for flag in naming.value_flags(settings[path]) if flag in dests), name)
     return names
 
 

@@ -8,9 +8,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from setpoint.api.argparse.flat_fields import Setting
+from setpoint.api.argparse.naming import Naming, negations, spellings
 from setpoint.api.argparse.parses import DeferredFlag, ExactFlag, FlagUse, identity_of
-from setpoint.argv.words import flag_place
+from setpoint.api.argparse.spare_flags import SpareFlag, let_spare_flags_give_way
+from setpoint.api.argparse.stored_flags import is_stored_by_argparse, reading_keywords
+from setpoint.argv.words import command_line_place, flag_place
 from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.spans import Span
 from setpoint.formats.edits import SET, ConfigName, Edit
 from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode, dotted
 from setpoint.output.descriptions import first_paragraph
@@ -29,18 +33,20 @@ class Flags:
         attributes: Those that hold the schema's settings, whoever added their flags.
     """
 
-    def __init__(self, parser: argparse._ActionsContainer, attributes: Collection[str]) -> None:
+    def __init__(self, parser: argparse._ActionsContainer, attributes: Collection[str], naming: Naming) -> None:
+        let_spare_flags_give_way()
         self._parser = parser
         self._attributes = attributes
+        self._naming = naming
         self._groups: dict[KeyPath, argparse._ActionsContainer] = {(): parser}
         # These go by the `identity_of` each action.
         self._setters: dict[int, list[Setting]] = {}
-        self._negations: dict[int, list[Setting]] = {}
+        self._switches: dict[int, tuple[list[Setting], str]] = {}  # each with the word that it stands for
         self._config_flags: list[int] = []
 
     def owns(self, action: argparse.Action) -> bool:
         flag = identity_of(action)
-        return flag in self._setters or flag in self._negations or flag in self._config_flags
+        return flag in self._setters or flag in self._switches or flag in self._config_flags
 
     def files(self, uses: Iterable[FlagUse]) -> list[str]:
         return [ConfigName(use.values) for use in uses if identity_of(use.action) in self._config_flags]
@@ -48,20 +54,30 @@ class Flags:
     def edits(self, uses: Iterable[FlagUse]) -> Iterator[Edit]:
         for use in uses:
             flag = identity_of(use.action)
+            at = flag_place(use.flag) if use.action.option_strings else command_line_place()
             if flag in self._setters:
-                yield from _edits(self._setters[flag], use.flag, use.values)
-            elif flag in self._negations:
-                yield from _edits(self._negations[flag], use.flag, "false")
+                yield from _edits(self._setters[flag], use.values, at)
+            elif flag in self._switches:
+                yield from _edits(*self._switches[flag], at)
 
-    def add_settings(self, by_name: Mapping[str, list[Setting]], defaults: Mapping[KeyPath, Any]) -> None:
-        """Each name gets one flag, which sets all of its settings."""
-        claimed = {flag for name in by_name for flag in spellings(name)}
+    def add_settings(self, by_name: Mapping[str, list[Setting]], defaults: Mapping[str, Any]) -> None:
+        """Each name gets its flags, which set all of its settings.
+
+        A name that `defaults` lacks has an argument on the parser already, and gets only the flags that it declares.
+        """
+        claims = self._claims(by_name)
         for name, sharing in by_name.items():
-            default = defaults[sharing[0].path]
-            if sharing[0].is_bool:
-                self._add_switch(name, sharing, default, claimed)
+            setting = sharing[0]
+            default = defaults.get(name, argparse.SUPPRESS)
+            keywords = {"dest": name, "default": default}
+            declared = self._naming.declared_flags(setting)
+            usual = spellings(self._naming.stem(setting)) if name in defaults and not declared else []
+            if is_stored_by_argparse(setting):
+                self._add_stored(sharing, declared or usual[:1], keywords)
+            elif setting.is_bool and not setting.entry.field.is_positional:
+                self._add_bool(sharing, declared, usual, keywords, claims)
             else:
-                self._add_setter(name, sharing, default, _help(sharing))
+                self._add_setter(sharing, declared or usual[:1], usual[1:], keywords)
 
     def add_config(self) -> None:
         existing = self._parser._option_string_actions
@@ -69,40 +85,111 @@ class Flags:
         # Only a field may keep such a name: a file given to any other flag would never be read.
         if len(taken) == len(_CONFIG_FLAGS) or any(existing[flag].dest not in self._attributes for flag in taken):
             raise ValueError(f"config=True adds `--config` and `--cfg`, but the parser has {listed(taken)} already")
-        added = self._add(
-            self._parser, _CONFIG_FLAGS, _CONFIG_HELP, dest=argparse.SUPPRESS, default=None, metavar="FILE"
-        )
+        shown, *others = (flag for flag in _CONFIG_FLAGS if flag not in taken)
+        keywords: dict[str, Any] = {"dest": argparse.SUPPRESS, "default": None, "metavar": "FILE"}
+        added = self._add(self._parser, [shown], _escaped(_CONFIG_HELP), keywords)
+        added += self._add(self._parser, others, argparse.SUPPRESS, keywords)
         self._config_flags = list(map(identity_of, added))
 
-    def _add_setter(self, name: str, sharing: list[Setting], default: object, about: str | None) -> None:
-        setting = sharing[0]
-        keywords: dict[str, Any] = {"dest": name, "default": default, "metavar": _metavar(setting)}
-        if setting.is_bool:
-            keywords.update(nargs="?", const="true")
-        elif any(isinstance(option, Items) for option in setting.shape.alternatives()):
-            keywords.update(nargs="*")
-        for action in self._add(self._group(setting), spellings(name), about, **keywords):
-            self._setters[identity_of(action)] = sharing
+    def _claims(self, by_name: Mapping[str, list[Setting]]) -> set[str]:
+        """The flags that name a field. One named `no_x` has the better claim to `--no-x`."""
+        owners: dict[str, Setting] = {}
+        for sharing in by_name.values():
+            setting = sharing[0]
+            main = self._naming.declared_flags(setting) or spellings(self._naming.stem(setting))
+            for flag in main + _further_flags(sharing):
+                rival = owners.setdefault(flag, setting)
+                if rival is not setting:
+                    fields = listed([dotted(rival.path), dotted(setting.path)])
+                    raise ValueError(f"{fields} both have the flag `{flag}`; change one, or name one in `exclude=`")
+        return set(owners)
 
-    def _add_switch(self, name: str, sharing: list[Setting], default: object, claimed: set[str]) -> None:
-        """The help shows the flag that changes the default. A field named `no_x` has the better claim to `--no-x`."""
-        negations = _negations(name)
-        if default is True and negations[0] not in claimed:
-            about_on, about_off = None, _help(sharing)
+    def _add_setter(self, sharing: list[Setting], main: list[str], spare: list[str], keywords: dict[str, Any]) -> None:
+        setting, group = sharing[0], self._group(sharing[0])
+        is_list = any(isinstance(option, Items) for option in setting.shape.alternatives())
+        keywords = keywords | {"metavar": _metavar(setting), "nargs": "*" if is_list else None}
+        shown = main + _further_flags(sharing)
+        added = []
+        if main and setting.entry.field.is_positional:
+            bare = {"action": DeferredFlag, "type": word, "nargs": "+" if is_list else None}
+            added.append(self._add_positional(sharing, keywords | bare))
+            added += self._add(group, shown, argparse.SUPPRESS, keywords)
         else:
-            about_on, about_off = _help(sharing), None
-        self._add_setter(name, sharing, default, about_on)
-        free = [flag for flag in negations if flag not in claimed]
-        adopted = self._adopt_negations(free)
-        added = self._add(self._group(sharing[0]), free, about_off, dest=name, default=default, nargs=0)
-        for action in adopted + added:
-            self._negations[identity_of(action)] = sharing
+            added += self._add(group, shown, _help(sharing), keywords)
+        added += self._add_spare(group, spare, keywords)
+        self._setters |= dict.fromkeys(map(identity_of, added), sharing)
 
-    def _adopt_negations(self, flags: list[str]) -> list[argparse.Action]:
+    def _add_positional(self, sharing: list[Setting], keywords: dict[str, Any]) -> argparse.Action:
+        """It is never required, as a file may set it. With `nargs="?"`, it would miss a word that follows a flag."""
+        setting = sharing[0]
+        keywords = keywords | {"metavar": setting.meta.get("metavar", setting.path[-1].upper())}
+        action = self._group(setting).add_argument(help=_help(sharing), **keywords)
+        action.required = False
+        return action
+
+    def _add_bool(
+        self, sharing: list[Setting], declared: list[str], usual: list[str], keywords: dict[str, Any], claims: set[str]
+    ) -> None:
+        """The help shows the flag that changes the default."""
+        setting = sharing[0]
+        if declared:
+            self._add_switch(sharing, declared, "false" if setting.is_on else "true", _help(sharing), keywords)
+            if setting.is_on:
+                self._adopt_negations(sharing, declared)
+        if usual:
+            self._add_usual_switches(sharing, usual, keywords, claims)
+        about = _escaped(f"Turns {dotted(setting.path)} on.")
+        self._add_switch(sharing, _further_flags(sharing), "true", about, keywords)
+
+    def _add_usual_switches(
+        self, sharing: list[Setting], usual: list[str], keywords: dict[str, Any], claims: set[str]
+    ) -> None:
+        group, stem = self._group(sharing[0]), self._naming.stem(sharing[0])
+        off = [flag for flag in negations(stem, "no") if flag not in claims]
+        self._adopt_negations(sharing, off)
+        shows_off = keywords["default"] is True and negations(stem, "no")[0] in off
+        off += [flag for flag in negations(stem, "disable") if flag not in claims]
+
+        with_word = keywords | {"metavar": _metavar(sharing[0]), "nargs": "?", "const": "true"}
+        if shows_off:
+            self._add_switch(sharing, off[:1], "false", _help(sharing), keywords)
+            setters = []
+        else:
+            setters = self._add(group, usual[:1], _help(sharing), with_word)
+        setters += self._add_spare(group, usual, with_word)
+        self._setters |= dict.fromkeys(map(identity_of, setters), sharing)
+        for action in self._add_spare(group, off, keywords | {"nargs": 0}):
+            self._switches[identity_of(action)] = sharing, "false"
+
+    def _add_switch(
+        self, sharing: list[Setting], flags: list[str], text: str, about: str, keywords: dict[str, Any]
+    ) -> None:
+        for action in self._add(self._group(sharing[0]), flags, about, keywords | {"nargs": 0}):
+            self._switches[identity_of(action)] = sharing, text
+
+    def _adopt_negations(self, sharing: list[Setting], flags: list[str]) -> None:
         """The parser's own `--no-x` switches `x` off, even where it is stored as `no_x`."""
-        existing = self._parser._option_string_actions
-        actions = [existing[flag] for flag in flags if flag in existing]
-        return [action for action in actions if action.nargs == 0 and action.dest not in self._attributes]
+        for action in filter(None, map(self._parser._option_string_actions.get, flags)):
+            if action.nargs == 0 and action.dest not in self._attributes:
+                self._switches[identity_of(action)] = sharing, "false"
+
+    def _add_stored(self, sharing: list[Setting], main: list[str], keywords: dict[str, Any]) -> None:
+        """An ordinary argument, whose value reaches the field as that of the program's own flags does."""
+        setting = sharing[0]
+        keywords = keywords | reading_keywords(setting)
+        if main and keywords.get("action") == "store_false" and "arg_names" not in setting.meta:
+            stem = self._naming.stem(setting)
+            main = [negations(stem, "no")[0], negations(stem, "disable")[0]]
+        if "metavar" in setting.meta or ("type" in keywords and "choices" not in keywords):
+            keywords["metavar"] = _metavar(setting)
+        flags = self._free(main + _further_flags(sharing))
+        try:
+            if main and setting.entry.field.is_positional:
+                self._add_positional(sharing, keywords)
+            elif flags:
+                self._group(setting).add_argument(*flags, help=_help(sharing), **keywords)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"argparse refuses the `argparse_meta` of `{dotted(setting.path)}`: {error}") from None
 
     def _group(self, setting: Setting) -> argparse._ActionsContainer:
         if not isinstance(self._parser, argparse.ArgumentParser):  # groups do not nest
@@ -115,19 +202,29 @@ class Flags:
             self._groups[section] = self._parser.add_argument_group(dotted(section), about or None)
         return self._groups[section]
 
+    def _free(self, flags: Iterable[str]) -> list[ExactFlag]:
+        """Those that the parser lacks, or has only as a spare spelling."""
+        existing = self._parser._option_string_actions
+        free = [flag for flag in flags if flag not in existing or isinstance(existing[flag], SpareFlag)]
+        return list(map(ExactFlag, dict.fromkeys(free)))
+
     def _add(
-        self, group: argparse._ActionsContainer, flags: Iterable[str], about: str | None, **keywords: Any
+        self, group: argparse._ActionsContainer, flags: Iterable[str], about: str, keywords: dict[str, Any]
     ) -> list[argparse.Action]:
-        """Add the flags that are still free. Only the first shows in the help, and only if it has `about`."""
-        shown = argparse.SUPPRESS if about is None else about.replace("%", "%%") + _NO_DEFAULT
-        actions = []
-        for flag in flags:
-            if flag not in self._parser._option_string_actions:
-                actions.append(
-                    group.add_argument(ExactFlag(flag), action=DeferredFlag, help=shown, type=word, **keywords)
-                )
-                shown = argparse.SUPPRESS
-        return actions
+        """One argument with the flags that are still free, or none if all are taken."""
+        free = self._free(flags)
+        if not free:
+            return []
+        return [group.add_argument(*free, action=DeferredFlag, help=about, type=word, **keywords)]
+
+    def _add_spare(
+        self, group: argparse._ActionsContainer, flags: Iterable[str], keywords: dict[str, Any]
+    ) -> list[argparse.Action]:
+        return [
+            group.add_argument(ExactFlag(flag), action=SpareFlag, help=argparse.SUPPRESS, type=word, **keywords)
+            for flag in dict.fromkeys(flags)
+            if flag not in self._parser._option_string_actions
+        ]
 
 
 def word(text: str) -> str:
@@ -135,17 +232,11 @@ def word(text: str) -> str:
     return text
 
 
-def spellings(name: str) -> list[str]:
-    return [f"--{name.replace('_', '-')}", f"--{name}"]
+def _further_flags(sharing: list[Setting]) -> list[str]:
+    return [flag for setting in sharing for flag in setting.entry.field.flags]
 
 
-def _negations(name: str) -> list[str]:
-    sections, dot, field = name.rpartition(".")
-    return spellings(f"{sections}{dot}no_{field}") + spellings(f"no_{name}")
-
-
-def _edits(settings: list[Setting], flag: str, words: str | list[str]) -> list[Edit]:
-    at = flag_place(flag)
+def _edits(settings: list[Setting], words: str | list[str], at: Span) -> list[Edit]:
     if isinstance(words, str):
         words = [words]
     items: list[Node] = [ScalarNode(text, WORD, at.source) for text in words]
@@ -153,8 +244,10 @@ def _edits(settings: list[Setting], flag: str, words: str | list[str]) -> list[E
     return [Edit(SET, setting.path, value, at) for setting in settings]
 
 
-def _metavar(setting: Setting) -> str:
+def _metavar(setting: Setting) -> Any:
     """The type, unless argparse would trip over its spaces and brackets when it wraps the usage."""
+    if "metavar" in setting.meta:
+        return setting.meta["metavar"]
     shape, *others = setting.shape.alternatives()
     if isinstance(shape, Items):
         shape = shape.item
@@ -163,10 +256,17 @@ def _metavar(setting: Setting) -> str:
     return shape.name if shape.name.startswith("{") else shape.name.upper()
 
 
-def _help(sharing: list[Setting]) -> str:
+def _help(sharing: list[Setting]) -> Any:
+    """As argparse takes it: a format string."""
+    if "help" in sharing[0].meta:
+        return sharing[0].meta["help"]
     description = next(filter(None, (setting.entry.description for setting in sharing)), "")
     sentences = [first_paragraph(description)]
     if len(sharing) > 1:
         sentences.append(f"Sets {' and '.join(dotted(setting.path) for setting in sharing)}.")
     sentences.append(sharing[0].entry.facts())
-    return " ".join(filter(None, sentences))
+    return _escaped(" ".join(filter(None, sentences)))
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%%") + _NO_DEFAULT

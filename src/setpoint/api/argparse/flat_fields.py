@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from setpoint.diagnostics.hints import fold, listed, suggest
@@ -13,12 +13,18 @@ from setpoint.schema.catalog import Catalog
 from setpoint.schema.comparison import equal
 from setpoint.schema.encoder import has_secret
 from setpoint.schema.queries import is_bool, is_secret
-from setpoint.schema.sections import Section, Variants
-from setpoint.schema.shapes import OMITTED, UNTYPED, Shape, is_optional
+from setpoint.schema.sections import Field, Section, Variants
+from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Shape, is_optional
 
 
 class Setting:
-    """A field that holds a value, and not further fields."""
+    """A field that holds a value, and not further fields.
+
+    Attributes:
+        meta: The field's `argparse_meta`: keywords of `add_argument`, and `arg_names`.
+        flat_name: Its attribute on a flat Namespace.
+        is_on: Whether it is a bool that a declared flag switches off. Megatron-LM counts a default of None as on.
+    """
 
     def __init__(self, entry: FieldDescription, group: Group, catalog: Catalog) -> None:
         self.entry = entry
@@ -34,6 +40,18 @@ class Setting:
         self.is_in_union = self.may_be_absent and not self.is_in_optional_section
         self.is_secret = any(map(is_secret, shapes)) or has_secret(entry.default)
         self.catalog = catalog
+        self.meta = _argparse_meta(entry.field, group.section)
+        self.flat_name: str = self.meta.get("dest", self.path[-1])
+        self.is_on = self.is_bool and entry.field.default not in (False, REQUIRED, OMITTED)
+
+
+def _argparse_meta(field: Field, section: Section) -> Mapping[str, Any]:
+    for part in section.parts or [section]:
+        specs = {spec.name: spec for spec in getattr(part.cls, "__attrs_attrs__", ())}
+        specs = getattr(part.cls, "__dataclass_fields__", specs)
+        if spec := specs.get(field.stored or field.name):
+            return dict(spec.metadata.get("argparse_meta", {}))
+    return {}
 
 
 def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[KeyPath] = ()) -> dict[KeyPath, Setting]:
@@ -84,7 +102,7 @@ def share_a_name(settings: list[Setting]) -> bool:
 def _are_alike(one: Setting, other: Setting) -> bool:
     if one.is_in_union or other.is_in_union:
         return False
-    if (one.shape.name, one.is_secret) != (other.shape.name, other.is_secret):
+    if (one.shape.name, one.is_secret, one.meta) != (other.shape.name, other.is_secret, other.meta):
         return False
     return one.entry.default is not OMITTED and equal(other.entry.default, one.entry.default, one.catalog)
 
@@ -93,7 +111,7 @@ def report_shared_names(settings: Iterable[Setting], report: Report, remedy: str
     """Report the settings that would fall together without their sections' names, though they are not alike."""
     by_name: dict[str, list[Setting]] = {}
     for setting in settings:
-        by_name.setdefault(setting.path[-1], []).append(setting)
+        by_name.setdefault(setting.flat_name, []).append(setting)
     for name, sharing in by_name.items():
         if not share_a_name(sharing):
             message = f"{listed(dotted(setting.path) for setting in sharing)} have one flat name, `{name}`"

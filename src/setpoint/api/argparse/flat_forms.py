@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
 from typing import Any, TypeVar, overload
 
 from setpoint.api.argparse.flat_fields import settings_of
+from setpoint.api.argparse.kept_fields import with_fields
 from setpoint.api.argparse.namespaces import read_namespace, without_records
 from setpoint.api.resolved import Resolved
 from setpoint.api.saving.given_configs import snapshot_of
@@ -24,11 +26,11 @@ from setpoint.formats.untyped import is_null, is_quoted, read_untyped
 from setpoint.output.yaml_text import scalar
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.comparison import equal, mismatches
-from setpoint.schema.encoder import Encoder, Name, Opaque, section_for, stored_values, target_names
-from setpoint.schema.queries import class_name, sections_of
+from setpoint.schema.encoder import Encoder, Name, Opaque, has_secret, section_for, stored_values, target_names
+from setpoint.schema.queries import class_name, is_secret, sections_of
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import CLASS_KEY, FAILED, UNTYPED, Leaf, Shape, is_optional
-from setpoint.values.trees import contains
+from setpoint.values.trees import contains, part_at
 
 T = TypeVar("T")
 
@@ -43,15 +45,19 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     Args:
         config: An instance of a schema, a tree of mappings, or a `Resolved`.
         onto: A schema to fill and return in place of the dict. It takes the values that it has fields for.
-        keep: Also set the other values on it, as attributes, and expand a field that holds a Namespace.
+        keep: Also keep the other values, and expand a field that holds a Namespace. For a dataclass, they are fields
+            of a subclass. Any other class gets them as attributes.
 
     Raises:
         ConfigError: If two values of one name differ, or if the values do not fit `onto`.
     """
-    catalog = snapshot_of(config).catalog
+    snapshot = snapshot_of(config)
+    catalog = snapshot.catalog
     value = config.value if isinstance(config, Resolved) else config
     values: dict[KeyPath, Any] = {}
-    for path, leaf, _ in _leaves(value, catalog.root, catalog, flat=True):
+    shapes: dict[KeyPath, Shape] = {}
+    for path, leaf, shape in _leaves(value, catalog.root, catalog, flat=True):
+        shapes[path] = shape
         if keep and isinstance(leaf, Namespace):
             values |= {(*path, name): item for name, item in vars(without_records(leaf)).items()}
         else:
@@ -64,7 +70,14 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     program, record, _ = read_namespace(onto, Namespace(**{name: flat[name] for name in flat if name in names}), {})
     filled = program.deliver(record.load(program.loader))
     declared = {name for section in sections_of(target.root) for name in (*section.fields, *section.computed)}
-    _attach(filled, {name: leaf for name, leaf in flat.items() if name not in names and name not in declared})
+    kept = {name: leaf for name, leaf in flat.items() if name not in names and name not in declared}
+    if not kept:
+        return filled
+    masked = snapshot.encoded(())
+    secrets = {path[-1] for path in values if has_secret(part_at(masked, path)) or is_secret(shapes.get(path, UNTYPED))}
+    if not isinstance(filled, Resolved):
+        return _with_values(filled, kept, secrets)
+    filled.value = _with_values(filled.value, kept, secrets)
     return filled
 
 
@@ -85,9 +98,10 @@ def _by_name(values: dict[KeyPath, Any], config: object, catalog: Catalog) -> di
     return {name: values[first] for name, (first, *_) in paths.items()}
 
 
-def _attach(filled: Any, values: dict[str, Any]) -> None:
+def _with_values(filled: Any, values: dict[str, Any], secrets: set[str]) -> Any:
     """A frozen class takes the values too."""
-    filled = filled.value if isinstance(filled, Resolved) else filled
+    if is_dataclass(filled):
+        filled = with_fields(filled, values, secrets)
     report = Report()
     for name, value in values.items():
         try:
@@ -99,6 +113,7 @@ def _attach(filled: Any, values: dict[str, Any]) -> None:
             message = f"`{name}` cannot be kept, since a `{type(filled).__name__}` takes no such attribute"
             report.error("unknown-key", message, None, "give the class a field of that name, or leave out `keep=`")
     report.check()
+    return filled
 
 
 def to_env(config: object, prefix: str, /) -> dict[str, str]:

@@ -196,9 +196,11 @@ def _reconstructed(
             names[path] = note.unusual_names[dotted(path)]
         elif len(path) > 1 and dotted(path) in attributes:
             names[path] = dotted(path)
-        elif path[-1] in attributes:
+        elif len(path) > 1 and dotted((*path[:-1], setting.flat_name)) in attributes:
+            names[path] = dotted((*path[:-1], setting.flat_name))
+        elif setting.flat_name in attributes or path[-1] in attributes:
+            names[path] = setting.flat_name if setting.flat_name in attributes else path[-1]
             flat.append(setting)
-    names |= {setting.path: setting.path[-1] for setting in flat}
     report = Report()
     report_shared_names(flat, report, "give each nested one an attribute named by its dotted path")
     absent = {path[:-1] for path in settings if dotted(path[:-1]) in note.absent}

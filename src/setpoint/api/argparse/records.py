@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from setpoint.api.argparse.flat_fields import Setting
@@ -113,6 +113,12 @@ class ParseRecord:
         values |= declared_defaults(settings.values(), absent, loader)
         return Preview(values, absent, constructor.result())
 
+    def without(self, paths: Collection[KeyPath]) -> ParseRecord:
+        """As if neither the parser nor a flag had given these settings a value."""
+        below = tuple(edit for edit in self.below if edit.path not in paths)
+        above = tuple(edit for edit in self.above if edit.path not in paths)
+        return replace(self, below=below, above=above)
+
     def _request(self) -> Request:
         return Request(self.files, self.above, self.findings, self.below)
 
@@ -132,6 +138,11 @@ class Preview:
 
     def is_overridden(self, path: KeyPath) -> bool:
         return self._result.draft is not None and self._result.navigator.is_overridden(path)
+
+    def has_fields_default(self, path: KeyPath) -> bool:
+        """Whether nothing but its class gives the setting a value."""
+        node = None if self._result.draft is None else self._result.navigator.node_at(path)
+        return node is None or node.source is DEFAULT
 
 
 @dataclass(frozen=True)

@@ -81,11 +81,19 @@ def decode_section(context: Decoding, node: Node, section: Section, path: KeyPat
     for key in mapping.entries:
         if key in section.fields or section.inline or (names_class and key == CLASS_KEY):
             continue
+        if names_class and _is_supplied_by_class(context, mapping, section, path, key):
+            continue
         if section.extra is None:
             context.mistakes.unknown(mapping, section, path, key)
         else:
             values[key] = context.decode(mapping.entries[key], section.extra, (*path, key))
     return Draft(section, values, mapping, path)
+
+
+def _is_supplied_by_class(context: Decoding, node: MappingNode, section: Section, path: KeyPath, key: str) -> bool:
+    from setpoint.engine.targets.dumps import is_supplied_by_class
+
+    return is_supplied_by_class(context, node, section, path, key)
 
 
 def _field_values(context: Decoding, mapping: MappingNode, section: Section, path: KeyPath) -> dict[str, Any]:

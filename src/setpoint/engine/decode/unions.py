@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from setpoint.diagnostics.hints import closest, listed
-from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.report import Finding, NotAllowed
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.forms import given_value, keys_of, untyped_value
+from setpoint.engine.forms import given_value, is_dumped_value, keys_of, takes_dumped_value, targeted_of, untyped_value
+from setpoint.engine.merge.class_changes import section_named
 from setpoint.engine.navigation import Cursor
 from setpoint.formats.nodes import (
     QUOTED,
@@ -22,11 +23,11 @@ from setpoint.formats.nodes import (
     ValueNode,
     dotted,
 )
-from setpoint.formats.untyped import is_null, is_quoted, is_switch
+from setpoint.formats.untyped import is_computed, is_null, is_quoted, is_switch
 from setpoint.schema.codecs.basic import BASIC, BOOL, BOOL_WORDS, STR
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.encoder import Encoder, Fields
-from setpoint.schema.queries import descends, is_secret, sections_of
+from setpoint.schema.queries import descends, is_secret, sections_of, takes_class
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Draft, Section, Variants
 from setpoint.schema.shapes import CLASS_KEY, FAILED, UNTYPED, Either, Items, Keyed, Leaf, Marked, Shape, Targeted
@@ -46,6 +47,12 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     if is_secret(shape):
         context.merger.mark_secret(node, path)
     opened = _opened(context, node, shape)
+    if isinstance(opened, MappingNode) and CLASS_KEY in opened.entries:
+        members = _members_named(context, opened, shape, path)
+        if members is None:
+            return FAILED
+        if len(members) == 1:
+            return context.decode(_offered(node, opened, members[0]), members[0], path)
     looks_like = _looks_like(opened, shape)
     affinities = {member: _affinity(opened, looks_like, member) for member in shape.members}
 
@@ -73,6 +80,32 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
     best = _best(tolerated or complaints)
     context.report.extend(best.findings)
     return best.value
+
+
+def _members_named(context: Decoding, node: MappingNode, shape: Either, path: KeyPath) -> list[Shape] | None:
+    """The members that a `_target_` leaves to choose from, or None once it is reported that it names none."""
+    if is_dumped_value(node) and not targeted_of(shape):
+        leaves = [member for member in shape.members if any(map(takes_dumped_value, member.alternatives()))]
+        if leaves:
+            return leaves
+    head = node.entries[CLASS_KEY]
+    if not takes_class(shape) or (context.raw and is_computed(head)):
+        return shape.members
+    named = given_value(head)
+    if not isinstance(named, type):
+        named = context.trial().decode(head, STR, (*path, CLASS_KEY))
+    if named is FAILED:
+        return shape.members
+    try:
+        section = section_named(context.merger, named, shape, node.form)
+    except NotAllowed as refusal:
+        takes_any_key = any(option is UNTYPED or isinstance(option, Keyed) for option in shape.alternatives())
+        if takes_any_key or "unknown-key" in context.report.tolerate:
+            return shape.members
+        context.mistakes.not_allowed(head, refusal)
+        return None
+    own = [member for member in shape.members if section in sections_of(member)]
+    return own or [member for member in shape.members if descends(section, member)]
 
 
 def decode_inside(context: Decoding, node: Node, shape: Marked, path: KeyPath) -> Any:

@@ -12,7 +12,7 @@ from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.decode.context import Decoding
 from setpoint.engine.decode.sections import broken_bounds, decode_section
 from setpoint.engine.decode.unions import decode_inside
-from setpoint.engine.forms import given_value
+from setpoint.engine.forms import given_value, is_dumped_value, takes_dumped_value
 from setpoint.formats.nodes import (
     PLAIN,
     QUOTED,
@@ -85,6 +85,10 @@ def _is_written_as_empty(node: Node) -> bool:
 
 def _decode_leaf_data(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any:
     """Some types may also be written as a list, a mapping or a tagged value."""
+    if takes_dumped_value(leaf) and (mapping := context.merger.mapping(node, UNTYPED)) and is_dumped_value(mapping):
+        from setpoint.engine.targets.dumps import decode_dumped
+
+        return decode_dumped(context, mapping, leaf, path)
     if not leaf.parse_data or is_null(node):
         return context.mistakes.unfit(node, leaf, path)
     context.merger.notes.uncacheable += 1
@@ -113,7 +117,7 @@ def decode_named(context: Decoding, node: Node, shape: Named, path: KeyPath) -> 
         except NotAllowed as refusal:
             return context.mistakes.not_allowed(node, refusal)
     if not shape.holds(found):
-        return context.mistakes.unfit(node, shape, path)
+        return _decode_leaf_data(context, node, shape, path)
     return found
 
 

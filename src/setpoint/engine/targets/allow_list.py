@@ -11,6 +11,7 @@ from typing import Any
 
 from setpoint.diagnostics.hints import closest, suggest
 from setpoint.diagnostics.report import NotAllowed
+from setpoint.schema.sections import qualified_name
 from setpoint.schema.shapes import Targeted
 
 
@@ -57,8 +58,10 @@ class AllowList:
     def _look_up(self, name: str, base: type | None) -> Callable[..., Any]:
         parts = name.replace(":", ".").split(".")
         name = ".".join(parts)
-        if base and len(parts) == 1 and len(named := {cls for cls in _subclasses(base) if cls.__name__ == name}) == 1:
-            return self._look_up(f"{(cls := named.pop()).__module__}.{cls.__qualname__}", base)
+        if base and len(parts) == 1:
+            named = {qualified_name(cls) for cls in _subclasses(base) if cls.__name__ == name}
+            if len(named) == 1:
+                return self._look_up(named.pop(), base)
         if len(parts) < 2 or not all(part.isidentifier() for part in parts):
             raise NotAllowed("unknown-target", f"`{name}` is not a dotted name", "write `package.module.Class`")
         if any(part.startswith("__") for part in parts[parts[0] == "__main__" :]):

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from setpoint.diagnostics.report import Report
-from setpoint.engine.forms import given_value, items_of, targeted_of
+from setpoint.engine.forms import CALL_KEY, children_of, given_value, items_of, takes_dumped_value, targeted_of
 from setpoint.engine.merge.section_files import takes_value
 from setpoint.engine.merged import Notes
 from setpoint.engine.options import LoadOptions
@@ -109,9 +109,12 @@ class TargetSpellings:
 
         Where the parameter names no class, the enclosing `T` stands in, so the layers of a `Sequential` are allowed.
         """
-        if not has_target_key(self._opener.try_open(node, UNTYPED)) or targeted_of(shape):
+        opened = self._opener.try_open(node, UNTYPED)
+        if not has_target_key(opened) or targeted_of(shape):
             return shape
         options = list(shape.alternatives())
+        if CALL_KEY in children_of(opened) and any(map(takes_dumped_value, options)):
+            return shape
         classes = [declared_class(option) for option in options]
         classes += [option.cls for option in options if isinstance(option, Leaf) and option.name in _ALSO_BUILT]
         classes += [option.returns for option in options if isinstance(option, Named)]
