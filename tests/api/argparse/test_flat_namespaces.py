@@ -209,8 +209,9 @@ def test_keep_sets_the_other_leaves_on_a_frozen_class():
 
 
 def test_keep_says_when_the_class_has_no_room():
+    base = make_dataclass("Base", [("seed", int)], namespace={"shuffle": property(lambda self: False)})
     with pytest.raises(ConfigError, match="`shuffle` cannot be kept"):
-        flatten(Job(), make_dataclass("Base", [("seed", int)], slots=True), keep=True)
+        flatten(Job(), base, keep=True)
 
 
 def test_describe():

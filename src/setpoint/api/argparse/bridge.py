@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import itertools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 from setpoint.api.argparse.flags import Flags
-from setpoint.api.argparse.flat_fields import Setting, excluded, report_shared_names, settings_of, share_a_name
+from setpoint.api.argparse.flat_fields import Setting, excluded, report_shared_names, settings_of
 from setpoint.api.argparse.namespaces import keep_record, read_namespace, record_name, records_of
-from setpoint.api.argparse.naming import Naming
+from setpoint.api.argparse.naming import Naming, adopted_defaults, attribute_names
 from setpoint.api.argparse.parses import DeferredFlag, FlagUse, Parse, add_step, steps_of
 from setpoint.api.argparse.records import ParseRecord, Preview, Replay, python_edit, schema_key
-from setpoint.api.argparse.spare_flags import SpareFlag
 from setpoint.api.argparse.stored_flags import is_stored_by_argparse
 from setpoint.api.console import complain
 from setpoint.api.program import Options, Program
@@ -129,9 +127,9 @@ class _Bridge:
             report_shared_names(wanted, report, "rename one, name one in `exclude=`, or leave out `flat=`")
             report.check()
 
-        self._names = _attribute_names(parser, settings, naming, left_out)
+        self._names = attribute_names(parser, settings, naming, left_out)
         self._attributes = set(self._names.values())
-        self._adopted = _adopted_defaults(parser, self._names)
+        self._adopted = adopted_defaults(parser, self._names)
         by_name: dict[str, list[Setting]] = {}
         for setting in wanted:
             by_name.setdefault(self._names[setting.path], []).append(setting)
@@ -139,6 +137,7 @@ class _Bridge:
         self._added = {name: sharing for name, sharing in by_name.items() if sharing[0].path not in self._adopted}
         self._stored = {setting.path for setting in wanted if is_stored_by_argparse(setting)}
         self._left_out = left_out
+        self._declared = _declared_defaults(self._added)
 
         guessed = {path: Naming(naming.flat).attribute(setting) for path, setting in settings.items()}
         record = ParseRecord(
@@ -165,11 +164,9 @@ class _Bridge:
         return self  # a parse does not change it
 
     def _parsers_defaults(self, parser: argparse._ActionsContainer) -> list[Edit]:
+        declared = {path: value for path, value in self._declared.items() if not self._settings[path].may_be_absent}
         defaults = {}
-        for setting in itertools.chain.from_iterable(self._added.values()):
-            if setting.meta.get("default", argparse.SUPPRESS) is not argparse.SUPPRESS:
-                defaults[setting.path] = setting.meta["default"]
-        for path, default in self._adopted.items():
+        for path, default in (declared | self._adopted).items():
             if default is not argparse.SUPPRESS and default is not None:  # both only say that the flag has none
                 defaults[path] = default
         for path, name in self._names.items():
@@ -193,7 +190,7 @@ class _Bridge:
         return preview
 
     def _flags_default(self, setting: Setting, preview: Preview) -> Any:
-        """What the Namespace has without the flag. A declared default may be no value of the field, as None is not."""
+        """What the Namespace has without the flag. A declared default of None stays, though it sets nothing."""
         is_as_declared = setting.path in self._stored or preview.has_fields_default(setting.path)
         if "default" in setting.meta and is_as_declared:
             return setting.meta["default"]
@@ -271,13 +268,24 @@ class _Bridge:
                 by_hand.append(python_edit(path, value, Source(f"args.{name}", FLAGS)))
             elif value is not None or self._is_none_meant(path, earlier):
                 defaults.append(python_edit(path, value, _PARSERS_DEFAULT))
-        return replace(
+        record = replace(
             earlier,
             replay=parse.memory.setdefault(self._name, Replay(earlier.replay.factory_results)),  # a pipe reads once
             files=(*earlier.files, *self.flags.files(uses)),
             below=(*earlier.below, *defaults),
             above=(*earlier.above, *by_hand, *self.flags.edits(uses), *by_flag, *afterwards),
         )
+        return self._with_defaults_of_present_sections(record)
+
+    def _with_defaults_of_present_sections(self, record: ParseRecord) -> ParseRecord:
+        """A declared default must not bring an optional section, or another member of a union, into being."""
+        waiting = [path for path in self._declared if self._settings[path].may_be_absent]
+        if not waiting:
+            return record
+        preview = self._preview(record)
+        due = [path for path in waiting if preview.has_field(path) and preview.has_fields_default(path)]
+        edits = [python_edit(path, self._declared[path], _PARSERS_DEFAULT) for path in due]
+        return replace(record, below=(*record.below, *edits))
 
     def _was_set_between_parses(self, name: str, earlier: ParseRecord, parse: Parse) -> bool:
         if earlier is self._before_parsing or name not in earlier.seen or name not in parse.initial:
@@ -303,34 +311,10 @@ class _Bridge:
                 setattr(args, name, value)
 
 
-def _attribute_names(
-    parser: argparse._ActionsContainer,
-    settings: dict[KeyPath, Setting],
-    naming: Naming,
-    left_out: set[KeyPath],
-) -> dict[KeyPath, str]:
-    """A field with no flag still takes the attribute of its name, unless that means another setting."""
-    usual_names = {path: naming.attribute(setting) for path, setting in settings.items()}
-    namesakes: dict[str, list[Setting]] = {}
-    for path, name in usual_names.items():
-        namesakes.setdefault(name, []).append(settings[path])
-    dests = {
-        flag: action.dest for flag, action in parser._option_string_actions.items() if not isinstance(action, SpareFlag)
-    }
-    names = {}
-    for path, name in usual_names.items():
-        all_left_out = all(setting.path in left_out for setting in namesakes[name])
-        if path not in left_out or (all_left_out and share_a_name(namesakes[name])):
-            names[path] = next((dests[flag] for flag in naming.value_flags(settings[path]) if flag in dests), name)
-    return names
-
-
-def _adopted_defaults(parser: argparse._ActionsContainer, names: dict[KeyPath, str]) -> dict[KeyPath, Any]:
-    """The settings that the parser already has an argument for, each with that argument's default."""
-    defaults: dict[str, Any] = {}
-    for action in parser._actions:
-        defaults.setdefault(action.dest, action.default)
-    return {path: defaults[name] for path, name in names.items() if name in defaults}
+def _declared_defaults(added: dict[str, list[Setting]]) -> dict[KeyPath, Any]:
+    """Those of `argparse_meta` that are values."""
+    defaults = {setting.path: setting.meta.get("default") for sharing in added.values() for setting in sharing}
+    return {path: value for path, value in defaults.items() if value is not None and value is not argparse.SUPPRESS}
 
 
 def _may_default_to_none(setting: Setting) -> bool:

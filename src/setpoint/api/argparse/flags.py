@@ -20,6 +20,7 @@ from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode
 from setpoint.output.descriptions import first_paragraph
 from setpoint.schema.shapes import Items
 
+_OFF_WORDS = ("no", "disable")
 _CONFIG_FLAGS = ("--config", "--cfg")
 _CONFIG_HELP = "A YAML, JSON or TOML file. Later files override earlier ones, and flags override files."
 # It prints as nothing, and keeps `ArgumentDefaultsHelpFormatter` from adding the default, which may be a secret.
@@ -68,16 +69,16 @@ class Flags:
         claims = self._claims(by_name)
         for name, sharing in by_name.items():
             setting = sharing[0]
-            default = defaults.get(name, argparse.SUPPRESS)
+            default = defaults.get(name, self._parser.get_default(name))
             keywords = {"dest": name, "default": default}
             declared = self._naming.declared_flags(setting)
-            usual = spellings(self._naming.stem(setting)) if name in defaults and not declared else []
+            usual = spellings(self._naming.stem(setting)) if name in defaults else []
             if is_stored_by_argparse(setting):
                 self._add_stored(sharing, declared or usual[:1], keywords)
             elif setting.is_bool and not setting.entry.field.is_positional:
                 self._add_bool(sharing, declared, usual, keywords, claims)
             else:
-                self._add_setter(sharing, declared or usual[:1], usual[1:], keywords)
+                self._add_setter(sharing, declared or usual[:1], usual, keywords)
 
     def add_config(self) -> None:
         existing = self._parser._option_string_actions
@@ -123,42 +124,32 @@ class Flags:
         """It is never required, as a file may set it. With `nargs="?"`, it would miss a word that follows a flag."""
         setting = sharing[0]
         keywords = keywords | {"metavar": setting.meta.get("metavar", setting.path[-1].upper())}
-        action = self._group(setting).add_argument(help=_help(sharing), **keywords)
+        action = _add_argument(self._group(setting), [], _help(sharing), keywords)
         action.required = False
         return action
 
     def _add_bool(
         self, sharing: list[Setting], declared: list[str], usual: list[str], keywords: dict[str, Any], claims: set[str]
     ) -> None:
-        """The help shows the flag that changes the default."""
-        setting = sharing[0]
+        """The help shows the declared flags, or else the one that changes the default."""
+        setting, group, stem = sharing[0], self._group(sharing[0]), self._naming.stem(sharing[0])
+        no, disable = ([flag for flag in negations(stem, word) if usual and flag not in claims] for word in _OFF_WORDS)
+        self._adopt_negations(sharing, no + declared if setting.is_on else no)
+
+        with_word = keywords | {"metavar": _metavar(setting), "nargs": "?", "const": "true"}
+        setters = []
         if declared:
             self._add_switch(sharing, declared, "false" if setting.is_on else "true", _help(sharing), keywords)
-            if setting.is_on:
-                self._adopt_negations(sharing, declared)
-        if usual:
-            self._add_usual_switches(sharing, usual, keywords, claims)
+        elif keywords["default"] is True and negations(stem, "no")[0] in no:
+            self._add_switch(sharing, no[:1], "false", _help(sharing), keywords)
+        else:
+            setters += self._add(group, usual[:1], _help(sharing), with_word)
         about = _escaped(f"Turns {dotted(setting.path)} on.")
         self._add_switch(sharing, _further_flags(sharing), "true", about, keywords)
 
-    def _add_usual_switches(
-        self, sharing: list[Setting], usual: list[str], keywords: dict[str, Any], claims: set[str]
-    ) -> None:
-        group, stem = self._group(sharing[0]), self._naming.stem(sharing[0])
-        off = [flag for flag in negations(stem, "no") if flag not in claims]
-        self._adopt_negations(sharing, off)
-        shows_off = keywords["default"] is True and negations(stem, "no")[0] in off
-        off += [flag for flag in negations(stem, "disable") if flag not in claims]
-
-        with_word = keywords | {"metavar": _metavar(sharing[0]), "nargs": "?", "const": "true"}
-        if shows_off:
-            self._add_switch(sharing, off[:1], "false", _help(sharing), keywords)
-            setters = []
-        else:
-            setters = self._add(group, usual[:1], _help(sharing), with_word)
         setters += self._add_spare(group, usual, with_word)
         self._setters |= dict.fromkeys(map(identity_of, setters), sharing)
-        for action in self._add_spare(group, off, keywords | {"nargs": 0}):
+        for action in self._add_spare(group, no + disable, keywords | {"nargs": 0}):
             self._switches[identity_of(action)] = sharing, "false"
 
     def _add_switch(
@@ -187,7 +178,7 @@ class Flags:
             if main and setting.entry.field.is_positional:
                 self._add_positional(sharing, keywords)
             elif flags:
-                self._group(setting).add_argument(*flags, help=_help(sharing), **keywords)
+                _add_argument(self._group(setting), flags, _help(sharing), keywords)
         except (TypeError, ValueError) as error:
             raise ValueError(f"argparse refuses the `argparse_meta` of `{dotted(setting.path)}`: {error}") from None
 
@@ -215,7 +206,7 @@ class Flags:
         free = self._free(flags)
         if not free:
             return []
-        return [group.add_argument(*free, action=DeferredFlag, help=about, type=word, **keywords)]
+        return [_add_argument(group, free, about, keywords | {"action": DeferredFlag, "type": word})]
 
     def _add_spare(
         self, group: argparse._ActionsContainer, flags: Iterable[str], keywords: dict[str, Any]
@@ -225,6 +216,14 @@ class Flags:
             for flag in dict.fromkeys(flags)
             if flag not in self._parser._option_string_actions
         ]
+
+
+def _add_argument(
+    group: argparse._ActionsContainer, flags: Iterable[str], about: str | None, keywords: dict[str, Any]
+) -> argparse.Action:
+    if about and keywords["default"] is argparse.SUPPRESS:  # the help then has no `%(default)`
+        about = about.removesuffix(_NO_DEFAULT)
+    return group.add_argument(*flags, help=about, **keywords)
 
 
 def word(text: str) -> str:

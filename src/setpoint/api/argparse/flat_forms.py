@@ -9,7 +9,7 @@ from dataclasses import is_dataclass
 from typing import Any, TypeVar, overload
 
 from setpoint.api.argparse.flat_fields import settings_of
-from setpoint.api.argparse.kept_fields import with_fields
+from setpoint.api.argparse.kept_fields import can_be_field, with_fields
 from setpoint.api.argparse.namespaces import read_namespace, without_records
 from setpoint.api.resolved import Resolved
 from setpoint.api.saving.given_configs import snapshot_of
@@ -99,9 +99,17 @@ def _by_name(values: dict[KeyPath, Any], config: object, catalog: Catalog) -> di
 
 
 def _with_values(filled: Any, values: dict[str, Any], secrets: set[str]) -> Any:
+    """As fields where that can be, and otherwise as attributes."""
+    fields = {name: value for name, value in values.items() if is_dataclass(filled) and can_be_field(name)}
+    _attach(filled, {name: value for name, value in values.items() if name not in fields})
+    if fields:
+        filled = with_fields(filled, fields, secrets)
+        _attach(filled, fields)
+    return filled
+
+
+def _attach(filled: Any, values: dict[str, Any]) -> None:
     """A frozen class takes the values too."""
-    if is_dataclass(filled):
-        filled = with_fields(filled, values, secrets)
     report = Report()
     for name, value in values.items():
         try:
@@ -113,7 +121,6 @@ def _with_values(filled: Any, values: dict[str, Any], secrets: set[str]) -> Any:
             message = f"`{name}` cannot be kept, since a `{type(filled).__name__}` takes no such attribute"
             report.error("unknown-key", message, None, "give the class a field of that name, or leave out `keep=`")
     report.check()
-    return filled
 
 
 def to_env(config: object, prefix: str, /) -> dict[str, str]:

@@ -15,15 +15,17 @@ KeptFields = tuple[tuple[str, bool], ...]  # each name, and whether it holds a s
 _ORIGIN = "_setpoint_kept_"  # on a subclass that was made here: its base, and the fields that it adds
 
 
+def can_be_field(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
 def with_fields(instance: Any, names: Collection[str], secrets: Collection[str]) -> Any:
     """The instance as one of a subclass that also has these fields, which are yet to be set.
 
-    Its class does not run again. A name that no field can have, such as `lambda`, is left out.
+    Its class does not run again.
     """
     base, kept = vars(type(instance)).get(_ORIGIN, (type(instance), ()))
-    added = tuple((name, name in secrets) for name in names if name.isidentifier() and not keyword.iskeyword(name))
-    if not added:
-        return instance
+    added = tuple((name, name in secrets) for name in names)
     wider = blank_instance(base, kept + added)
     vars(wider).update(getattr(instance, "__dict__", {}))
     for field in dataclasses.fields(instance):  # those in slots

@@ -20,7 +20,7 @@ from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.readers.dispatch import is_section_class
-from setpoint.schema.shapes import UNTYPED
+from setpoint.schema.shapes import OMITTED, UNTYPED
 
 _PREFIX = "_setpoint_"  # of a note's attribute in a pickle. Alone, it names the attribute that has the records.
 
@@ -175,7 +175,7 @@ def _changes(
 
 def _is_set_to_none(setting: Setting, sections_in_use: set[KeyPath]) -> bool:
     """argparse also writes None for a flag that was not given."""
-    if not setting.takes_none:
+    if not setting.takes_none or setting.meta.get("default", OMITTED) is None:
         return False
     if not setting.may_be_absent:
         return True

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import argparse
+from typing import Any, NamedTuple
 
-from setpoint.api.argparse.flat_fields import Setting
-from setpoint.formats.nodes import dotted
+from setpoint.api.argparse.flat_fields import Setting, share_a_name
+from setpoint.api.argparse.spare_flags import SpareFlag
+from setpoint.formats.nodes import KeyPath, dotted
 
 
 class Naming(NamedTuple):
@@ -25,7 +27,7 @@ class Naming(NamedTuple):
         return self.stem(setting)
 
     def declared_flags(self, setting: Setting) -> list[str]:
-        """Those of `arg_names`. They take the place of the usual ones."""
+        """Those of `arg_names`. With these, the usual ones are only spare spellings."""
         names = setting.meta.get("arg_names", ())
         flags = [names] if isinstance(names, str) else list(names)
         if not all(flag.startswith("-") for flag in flags):
@@ -52,3 +54,33 @@ def negations(name: str, word: str) -> list[str]:
     """`word` is `no` or `disable`. It goes before the field's own name, or before the whole path."""
     sections, dot, field = name.rpartition(".")
     return spellings(f"{sections}{dot}{word}_{field}") + spellings(f"{word}_{name}")
+
+
+def attribute_names(
+    parser: argparse._ActionsContainer,
+    settings: dict[KeyPath, Setting],
+    naming: Naming,
+    left_out: set[KeyPath],
+) -> dict[KeyPath, str]:
+    """A field with no flag still takes the attribute of its name, unless that means another setting."""
+    usual_names = {path: naming.attribute(setting) for path, setting in settings.items()}
+    namesakes: dict[str, list[Setting]] = {}
+    for path, name in usual_names.items():
+        namesakes.setdefault(name, []).append(settings[path])
+    dests = {
+        flag: action.dest for flag, action in parser._option_string_actions.items() if not isinstance(action, SpareFlag)
+    }
+    names = {}
+    for path, name in usual_names.items():
+        all_left_out = all(setting.path in left_out for setting in namesakes[name])
+        if path not in left_out or (all_left_out and share_a_name(namesakes[name])):
+            names[path] = next((dests[flag] for flag in naming.value_flags(settings[path]) if flag in dests), name)
+    return names
+
+
+def adopted_defaults(parser: argparse._ActionsContainer, names: dict[KeyPath, str]) -> dict[KeyPath, Any]:
+    """The settings that the parser already has an argument for, each with that argument's default."""
+    defaults: dict[str, Any] = {}
+    for action in parser._actions:
+        defaults.setdefault(action.dest, action.default)
+    return {path: defaults[name] for path, name in names.items() if name in defaults}

@@ -139,6 +139,10 @@ class Preview:
     def is_overridden(self, path: KeyPath) -> bool:
         return self._result.draft is not None and self._result.navigator.is_overridden(path)
 
+    def has_field(self, path: KeyPath) -> bool:
+        """Whether the config has the setting's section."""
+        return self._result.draft is not None and self._result.navigator.find(path) is not None
+
     def has_fields_default(self, path: KeyPath) -> bool:
         """Whether nothing but its class gives the setting a value."""
         node = None if self._result.draft is None else self._result.navigator.node_at(path)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from setpoint.api.argparse.flat_fields import Setting
+from setpoint.schema.codecs.choices import choice_leaf
 from setpoint.schema.shapes import Items, Leaf, Shape
 
 _ONLY_DESCRIBING = frozenset({"arg_names", "dest", "default", "help", "metavar"})
@@ -35,6 +36,8 @@ def reading_keywords(setting: Setting) -> dict[str, Any]:
         inferred["nargs"] = "+"
         shape = _only_option(shape.item)
     if type(shape) is Leaf:
+        if shape.choices and declared.get("choices"):  # the flag may take more, such as an old name
+            shape = choice_leaf(declared["choices"])
         inferred["type"] = _converter(shape)
     return inferred | declared
 

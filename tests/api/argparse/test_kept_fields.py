@@ -1,0 +1,111 @@
+import argparse
+import copy
+import pickle
+from dataclasses import FrozenInstanceError, asdict, dataclass, field, fields, make_dataclass, replace
+from typing import Annotated, Any
+
+import pytest
+
+from setpoint import ConfigError, Resolved, Secret, dump, flatten, load
+
+
+@dataclass
+class Core:
+    depth: int = 2
+    doubled: int = field(init=False)
+
+    def __post_init__(self):
+        self.doubled = self.depth * 2
+
+
+@dataclass(frozen=True, slots=True)
+class Tight:
+    depth: int = 2
+
+
+@dataclass(init=False)
+class ByHand:
+    depth: int = 2
+
+    def __init__(self, depth=2):
+        self.depth, self.note = depth, "made"
+
+
+@dataclass
+class Train:
+    depth: int = 4
+    seed: int = 7
+    widths: list[int] = field(default_factory=lambda: [8])
+
+
+@pytest.mark.parametrize("base", [Core, Tight, ByHand])
+def test_kept_values_are_fields(base):
+    flat = flatten(Train(), base, keep=True)
+    assert isinstance(flat, base)
+    assert asdict(replace(flat, seed=8)) == asdict(base(4)) | {"seed": 8, "widths": [8]}
+    assert flat == flatten(Train(), base, keep=True) != flatten(Train(seed=1), base, keep=True)
+    assert repr(flat) == repr(base(4))[:-1] + ", seed=7, widths=[8])"
+    assert not {"seed", "widths"} & {each.name for each in fields(base)}
+
+
+@pytest.mark.parametrize("base", [Core, Tight, ByHand])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda flat: pickle.loads(pickle.dumps(flat))])
+def test_a_copy_is_equal_and_apart(base, clone):
+    flat = flatten(Train(), base, keep=True)
+    other = clone(clone(flat))
+    assert (other, vars(other)) == (flat, vars(flat))
+    assert other.widths is not flat.widths
+
+
+def test_a_stored_pickle_opens():
+    stored = (
+        "csetpoint.api.argparse.kept_fields\nblank_instance\n"
+        f"(c{__name__}\nCore\n((Vseed\nI00\ntttR(dVdepth\nI4\nsVdoubled\nI8\nsVseed\nI7\nsb."
+    )
+    assert asdict(pickle.loads(stored.encode())) == {"depth": 4, "doubled": 8, "seed": 7}
+
+
+def test_replace_runs_the_class_again():
+    assert replace(flatten(Train(), Core, keep=True), depth=5).doubled == 10
+    assert replace(flatten(Train(), ByHand, keep=True), depth=5).note == "made"
+
+
+def test_a_frozen_class_stays_frozen_and_hashable():
+    flat = flatten(Train(), Tight, keep=True)
+    assert flat in {copy.deepcopy(flat)}
+    with pytest.raises(FrozenInstanceError):
+        flat.seed = 1
+
+
+def test_with_nothing_to_keep_the_class_is_the_given_one():
+    assert type(flatten(Tight(3), Core, keep=True)) is Core
+
+
+def test_a_flat_class_takes_more_fields():
+    wider = flatten(
+        {"depth": 1, "seed": 2, "widths": [], "tag": "a"}, type(flatten(Train(), Core, keep=True)), keep=True
+    )
+    assert asdict(pickle.loads(pickle.dumps(wider))) == {"depth": 1, "doubled": 2, "seed": 2, "widths": [], "tag": "a"}
+
+
+def test_a_resolved_has_the_fields_too():
+    assert asdict(flatten(Train(), Resolved[Tight], keep=True).value) == {"depth": 4, "seed": 7, "widths": [8]}
+
+
+def test_a_name_that_no_field_can_have_stays_an_attribute():
+    holder = make_dataclass("Holder", [("rest", Any)])(argparse.Namespace(**{"lambda": 0.5, "seed": 1}))
+    flat = copy.deepcopy(flatten(holder, Core, keep=True))
+    assert (asdict(flat), getattr(flat, "lambda")) == ({"depth": 2, "doubled": 4, "seed": 1}, 0.5)
+    with pytest.raises(ConfigError, match="`lambda` cannot be kept"):
+        flatten(holder, Tight, keep=True)
+
+
+def test_a_kept_secret_stays_one():
+    hub = make_dataclass("Hub", [("phrase", Annotated[str, Secret], "open-sesame"), ("pin", str, "abracadabra")])
+    config = load(Resolved[make_dataclass("Run", [("hub", hub)])], secrets=["hub.pin"])
+    flat = pickle.loads(pickle.dumps(flatten(config, Core, keep=True)))
+    assert (flat.phrase, flat.pin) == ("open-sesame", "abracadabra")
+    shown = dump(flat) + repr(flat)
+    assert "phrase" in shown
+    assert "sesame" not in shown
+    assert "abra" not in shown
