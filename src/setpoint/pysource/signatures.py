@@ -30,10 +30,12 @@ class Signature:
     Attributes:
         parameters: Each one, with the definition that declares it.
         is_closed: Whether any other name is a mistake.
+        computed: The fields with `init=False`.
     """
 
     parameters: dict[str, tuple[FieldDeclaration, Definition]] = field(default_factory=dict)
     is_closed: bool = False
+    computed: set[str] = field(default_factory=set)
 
 
 def signature_of(index: SourceIndex, callee: Definition) -> Signature | None:
@@ -73,6 +75,8 @@ def _of_class(index: SourceIndex, cls: Class) -> Signature | None:
             if _makes_constructor(owner):
                 signature.parameters = _dataclass_fields([owner, *order]) | signature.parameters
                 signature.is_closed = is_whole
+                declared = (each for base in (owner, *order) for each in base.fields.values())
+                signature.computed = {each.name for each in declared if not each.settable}
                 return signature
             if may_generate and owner.fields:
                 return signature if signature.parameters else None

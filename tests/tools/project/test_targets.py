@@ -107,6 +107,7 @@ NAME, ARGUMENT, TYPE = ([(code, "error")] for code in ("unknown-target", "unknow
         ("pack.Keeps, rate: fast", [("invalid-value", "warning")]),
         ("pack.MoreFields, lr: 1, on: true", []),
         ("pack.MoreFields, hidden: 1", ARGUMENT),
+        ("pack.MoreFields, hidden: 1, lr: {_target_: pack.quick, _call_: false}", []),
         ("pack.MoreFields, on: maybe", TYPE),
         ("pack.quick, c: 1", ARGUMENT),
         ("pack.Foreign, anything: 1", []),

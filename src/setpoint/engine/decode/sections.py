@@ -77,23 +77,19 @@ def decode_section(context: Decoding, node: Node, section: Section, path: KeyPat
 
     if path in context.merger.notes.rebuilt:
         mapping = context.merger.with_arguments(mapping, path)
+    if names_class:
+        from setpoint.engine.targets.dumps import as_given
+
+        mapping = as_given(context, mapping, section, path)
     values = _field_values(context, mapping, section, path)
     for key in mapping.entries:
         if key in section.fields or section.inline or (names_class and key == CLASS_KEY):
-            continue
-        if names_class and _is_supplied_by_class(context, mapping, section, path, key):
             continue
         if section.extra is None:
             context.mistakes.unknown(mapping, section, path, key)
         else:
             values[key] = context.decode(mapping.entries[key], section.extra, (*path, key))
     return Draft(section, values, mapping, path)
-
-
-def _is_supplied_by_class(context: Decoding, node: MappingNode, section: Section, path: KeyPath, key: str) -> bool:
-    from setpoint.engine.targets.dumps import is_supplied_by_class
-
-    return is_supplied_by_class(context, node, section, path, key)
 
 
 def _field_values(context: Decoding, mapping: MappingNode, section: Section, path: KeyPath) -> dict[str, Any]:

@@ -8,7 +8,15 @@ from setpoint.diagnostics.hints import closest, listed
 from setpoint.diagnostics.report import Finding, NotAllowed
 from setpoint.diagnostics.spans import DEFAULT
 from setpoint.engine.decode.context import Decoding
-from setpoint.engine.forms import given_value, is_dumped_value, keys_of, takes_dumped_value, targeted_of, untyped_value
+from setpoint.engine.forms import (
+    CALL_KEY,
+    given_value,
+    is_dumped_value,
+    keys_of,
+    takes_dumped_value,
+    targeted_of,
+    untyped_value,
+)
 from setpoint.engine.merge.class_changes import section_named
 from setpoint.engine.navigation import Cursor
 from setpoint.formats.nodes import (
@@ -84,7 +92,9 @@ def decode_union(context: Decoding, node: Node, shape: Either, path: KeyPath) ->
 
 def _members_named(context: Decoding, node: MappingNode, shape: Either, path: KeyPath) -> list[Shape] | None:
     """The members that a `_target_` leaves to choose from, or None once it is reported that it names none."""
-    if is_dumped_value(node) and not targeted_of(shape):
+    takes_data = any(map(_takes_any_mapping, shape.alternatives()))
+    is_data = takes_data and CALL_KEY not in node.entries  # a dict may describe a partial for the program to build
+    if is_dumped_value(node) and not (is_data or targeted_of(shape)):
         leaves = [member for member in shape.members if any(map(takes_dumped_value, member.alternatives()))]
         if leaves:
             return leaves
@@ -99,13 +109,16 @@ def _members_named(context: Decoding, node: MappingNode, shape: Either, path: Ke
     try:
         section = section_named(context.merger, named, shape, node.form)
     except NotAllowed as refusal:
-        takes_any_key = any(option is UNTYPED or isinstance(option, Keyed) for option in shape.alternatives())
-        if takes_any_key or "unknown-key" in context.report.tolerate:
+        if takes_data or "unknown-key" in context.report.tolerate:
             return shape.members
         context.mistakes.not_allowed(head, refusal)
         return None
     own = [member for member in shape.members if section in sections_of(member)]
     return own or [member for member in shape.members if descends(section, member)]
+
+
+def _takes_any_mapping(option: Shape) -> bool:
+    return option is UNTYPED or isinstance(option, Keyed) or (isinstance(option, Leaf) and bool(option.parse_data))
 
 
 def decode_inside(context: Decoding, node: Node, shape: Marked, path: KeyPath) -> Any:

@@ -12,7 +12,7 @@ from setpoint.diagnostics.spans import ENVIRONMENT
 from setpoint.engine.decode.context import Decoding
 from setpoint.engine.decode.sections import broken_bounds, decode_section
 from setpoint.engine.decode.unions import decode_inside
-from setpoint.engine.forms import given_value, is_dumped_value, takes_dumped_value
+from setpoint.engine.forms import CALL_KEY, given_value, is_dumped_value
 from setpoint.formats.nodes import (
     PLAIN,
     QUOTED,
@@ -85,7 +85,8 @@ def _is_written_as_empty(node: Node) -> bool:
 
 def _decode_leaf_data(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any:
     """Some types may also be written as a list, a mapping or a tagged value."""
-    if takes_dumped_value(leaf) and (mapping := context.merger.mapping(node, UNTYPED)) and is_dumped_value(mapping):
+    mapping = None if leaf.is_given else context.merger.mapping(node, UNTYPED)
+    if mapping and is_dumped_value(mapping):
         from setpoint.engine.targets.dumps import decode_dumped
 
         return decode_dumped(context, mapping, leaf, path)
@@ -133,6 +134,8 @@ def decode_untyped(context: Decoding, node: Node, shape: Shape, path: KeyPath) -
     if isinstance(opened, MappingNode):
         if opened.form:
             return decode_section(context, opened, opened.form, path)
+        if CALL_KEY in opened.entries and is_dumped_value(opened) and context.merger.catalog.root is not UNTYPED:
+            context.mistakes.untyped_dump(opened, path)
         return decode_keyed(context, opened, ANY_DICT, path)
     if isinstance(opened, SequenceNode):
         return decode_items(context, opened, ANY_LIST, path)

@@ -7,6 +7,7 @@ from typing import Any
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding, NotAllowed
 from setpoint.diagnostics.spans import Span
+from setpoint.engine.forms import CALL_KEY, untyped_value
 from setpoint.engine.mistakes.hints import Hint, unknown_field
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.composer import report_repeat
@@ -28,7 +29,7 @@ from setpoint.schema.encoder import COLLECTIONS, as_scalar
 from setpoint.schema.queries import markers_of
 from setpoint.schema.renames import old_name_hint
 from setpoint.schema.sections import Call, Draft, Section, Variants
-from setpoint.schema.shapes import FAILED, Either, Items, Keyed, Leaf, Shape, Targeted, Unreadable, Wrapper
+from setpoint.schema.shapes import CLASS_KEY, FAILED, Either, Items, Keyed, Leaf, Shape, Targeted, Unreadable, Wrapper
 from setpoint.secrets.scrubber import MASK
 from setpoint.values.markers import Env
 from setpoint.values.trees import spell
@@ -129,6 +130,10 @@ class Mistakes:
             message = f"`{dotted(path)}` is read as the text `None`"
             self.report.warn("ambiguous-word", message, node, 'write `null` if that is meant, and otherwise `"None"`')
 
+    def untyped_dump(self, node: MappingNode, path: KeyPath) -> None:
+        message = f"`{dotted(path)}` stays a mapping, since no type says what its `{CLASS_KEY}` may name"
+        self.report.warn("doubtful-value", message, node, "for the object itself, declare the field's type")
+
     def empty_path(self, node: Node, path: KeyPath) -> Any:
         remedy = "check for a variable that is not set; for the working folder, write `.`"
         self.report.error("invalid-value", f"`{dotted(path)}` expects a path, but got empty text", node, remedy)
@@ -217,7 +222,16 @@ def expectation(shape: Shape) -> str:
     return "a value"
 
 
+def _is_bare_call(node: Node) -> bool:
+    """As Megatron-LM writes an object that it cannot describe."""
+    if not isinstance(node, MappingNode) or node.entries.keys() != {CLASS_KEY, CALL_KEY}:
+        return False
+    return untyped_value(node.entries[CALL_KEY]) is True
+
+
 def _remedy(node: Node, shape: Shape, path: KeyPath, hidden: bool) -> str:
+    if _is_bare_call(node):
+        return "only the object's class was saved; set the value in a later file, or with a flag"
     if isinstance(node, MappingNode | SequenceNode) and isinstance(shape, Leaf) and shape.cls is str:
         return "if it is meant as text, put it in quotes"
     if not isinstance(node, ScalarNode):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from setpoint.diagnostics.hints import closest, shortened, suggest
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Source
+from setpoint.engine.forms import CALL_KEY
 from setpoint.engine.result import Result
 from setpoint.engine.targets.spellings import ARGUMENT_GROUPS, DESCRIBING_KEYS
 from setpoint.formats.nodes import MappingNode, Node, SequenceNode
@@ -118,6 +119,7 @@ class TargetChecker:
                     )
             elif (
                 key in DESCRIBING_KEYS
+                or (key in signature.computed and _is_saved_by_megatron(node.source))
                 or key.startswith("__")
                 or (key[:1] == key[-1:] == "_" and not closest(key, DESCRIBING_KEYS, 0.85))
             ):
@@ -146,6 +148,11 @@ class TargetChecker:
         default = getattr(field.default, "value", None) if isinstance(field.default, ast.Constant) else None
         is_loose = default is not None and not admits(field.annotation, default, owner.module, self._index)
         return is_loose and type(default) is type(value)
+
+
+def _is_saved_by_megatron(source: Source) -> bool:
+    """Its writer saves the fields with `init=False` too, and its reader passes over them."""
+    return f"{CALL_KEY}:" in source.text
 
 
 def _is_open(value: Any) -> bool:
