@@ -28,6 +28,7 @@ nav:
           - From Hydra: guides/hydra.md
           - From HfArgumentParser: guides/hugging-face.md
           - From LightningCLI: guides/lightning.md
+          - From Megatron-LM: guides/megatron.md
           - From in-house tools: guides/migrating.md
           - guides/argparse.md
       - Writing configs:
