@@ -20,7 +20,7 @@ from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.readers.dispatch import is_section_class
-from setpoint.schema.shapes import UNTYPED
+from setpoint.schema.shapes import OMITTED, UNTYPED
 
 _PREFIX = "_setpoint_"  # of a note's attribute in a pickle. Alone, it names the attribute that has the records.
 
@@ -175,7 +175,7 @@ def _changes(
 
 def _is_set_to_none(setting: Setting, sections_in_use: set[KeyPath]) -> bool:
     """argparse also writes None for a flag that was not given."""
-    if not setting.takes_none:
+    if not setting.takes_none or setting.meta.get("default", OMITTED) is None:
         return False
     if not setting.may_be_absent:
         return True
@@ -196,9 +196,11 @@ def _reconstructed(
             names[path] = note.unusual_names[dotted(path)]
         elif len(path) > 1 and dotted(path) in attributes:
             names[path] = dotted(path)
-        elif path[-1] in attributes:
+        elif len(path) > 1 and dotted((*path[:-1], setting.flat_name)) in attributes:
+            names[path] = dotted((*path[:-1], setting.flat_name))
+        elif setting.flat_name in attributes or path[-1] in attributes:
+            names[path] = setting.flat_name if setting.flat_name in attributes else path[-1]
             flat.append(setting)
-    names |= {setting.path: setting.path[-1] for setting in flat}
     report = Report()
     report_shared_names(flat, report, "give each nested one an attribute named by its dotted path")
     absent = {path[:-1] for path in settings if dotted(path[:-1]) in note.absent}

@@ -79,6 +79,10 @@ def decode_section(context: Decoding, node: Node, section: Section, path: KeyPat
 
     if path in context.merger.notes.rebuilt:
         mapping = context.merger.with_arguments(mapping, path)
+    if names_class:
+        from setpoint.engine.targets.dumps import as_given
+
+        mapping = as_given(context, mapping, section, path)
     values = _field_values(context, mapping, section, path)
     for key in mapping.entries:
         if key in section.fields or section.inline or (names_class and key == CLASS_KEY):
