@@ -70,6 +70,7 @@ $(BIN)/python:
 	rm -rf .cache/newer-hydra
 	$(PIP) --no-deps --target .cache/newer-hydra --requirement tests/peers/newer_hydra.txt
 	$(PIP) --no-deps --no-compile --ignore-requires-python --upgrade --target .cache/sources --requirement tests/peers/unpacked.txt
+	$(PIP) --no-deps --no-compile --ignore-requires-python --upgrade --target .cache/newer-megatron --requirement tests/peers/newer_megatron.txt
 	$(BIN)/python -m pip download --quiet --no-deps --no-binary attrs,hydra-core,omegaconf --dest .cache/suites --requirement tests/peers/suites.txt
 	$(BIN)/hf download --quiet distilbert/distilgpt2 config.json model.safetensors tokenizer.json tokenizer_config.json
 	for archive in .cache/suites/*.tar.gz; do tar -xzf $$archive -C .cache/suites || exit; done

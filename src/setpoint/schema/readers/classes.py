@@ -12,7 +12,7 @@ from setpoint.schema.codecs.choices import restrict
 from setpoint.schema.readers import Shapes
 from setpoint.schema.readers.joined_sections import enum_only, is_training_arguments
 from setpoint.schema.sections import Field, Section
-from setpoint.schema.shapes import OMITTED, REQUIRED, Either, Leaf, Marked, Shape, Wrapper
+from setpoint.schema.shapes import OMITTED, REQUIRED, Either, Leaf, Marked, Shape, Wrapper, nullable
 from setpoint.values.markers import Alias, Positional, is_flag
 
 Scopes = dict[type, Scope]
@@ -41,6 +41,8 @@ def read_metadata(field: Field, metadata: Mapping[Any, Any]) -> None:
     field.help = metadata.get("help", field.help)
     if "choices" in metadata:
         restrict(field, metadata["choices"])
+    if metadata.get("argparse_meta", {}).get("default", OMITTED) is None:  # Megatron-LM builds and saves it with that
+        field.shape = nullable(field.shape)
     if "aliases" in metadata:
         aliases = metadata["aliases"]
         # Other libraries use the key too, for what is no flag.
