@@ -55,6 +55,7 @@ nav:
       - reference/settings.md
       - reference/files.md
       - reference/overrides.md
+      - reference/parsers.md
       - reference/output.md
       - reference/folders.md
       - reference/tables.md

@@ -77,6 +77,7 @@ class Section(Shape):
         # Takes what `build` gave to the program's object. A check does not call it, so it may have effects.
         self.deliver: Callable[[Any], Any] | None = None
         self.exclusions: tuple[Exclusion, ...] = ()
+        self.keeps_capitals = False  # `DATA` is a key of its own, and no spelling of the field `data`
         self.is_function = False  # the fields are its owner's parameters, so building it runs the program
         self.inline: Field | None = None  # the field that takes the keys which no other does
         self.parts: tuple[Section, ...] = ()  # the classes whose fields it joins. Its object is a tuple of theirs.
@@ -111,6 +112,8 @@ class Section(Shape):
         field = self.fields.get(key)
         if field and field is not self.inline:
             return [field]
+        if self.keeps_capitals and not key.islower():
+            return []
         if self._folded is None:
             self._folded = self._fields_by_spelling()
         return [field for field in self._folded.get(fold(key), []) if field is not self.inline]

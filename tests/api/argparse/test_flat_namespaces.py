@@ -194,7 +194,7 @@ def test_only_documented_fields_get_flags():
 @pytest.mark.parametrize("schema", [setpoint.Config, dict])
 def test_a_parser_with_no_schema_reads_files(schema, write):
     args = parser_for(schema, config=True).parse_args(["--cfg", write("a.yaml", "a: {b: 1}")])
-    assert (from_namespace(schema, args)["a"]["b"], vars(args)) == (1, {})
+    assert (from_namespace(schema, args)["a"]["b"], vars(args)) == (1, {"a": {"b": 1}})
     with pytest.raises(TypeError, match="with no schema"):
         from_namespace(schema, argparse.Namespace(a=1))
 

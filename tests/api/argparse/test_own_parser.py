@@ -5,7 +5,9 @@ import copy
 import enum
 import json
 import pickle
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 import yaml
@@ -400,3 +402,51 @@ def test_a_function_may_ask_for_the_parsers_namespace(parser):
 def test_a_file_before_a_commands_name_is_none_of_its_bare_words(parser, write):
     args = setpoint.cli({"train": parser}, [write("a.yaml", "depth: 3"), "train", "b.yaml"])
     assert (args.depth, args.data) == (3, "b.yaml")
+
+
+# Beside `add_arguments`
+
+
+def test_the_flags_of_a_dataclass_keep_their_types_in_a_file(write):
+    @dataclass
+    class Model:
+        data: Annotated[Path, setpoint.Positional]
+        betas: Annotated[tuple[float, float], setpoint.Alias("-B")] = (0.9, 0.99)
+        bias: bool = True
+        key: Annotated[str, setpoint.Secret] = ""
+
+    parser = parser_of(("--launcher", {}))
+    setpoint.add_arguments(parser, Model, flat=True)
+    line = ["images", "-B", "0.5", "0.6", "--no-bias"]
+    assert setpoint.cli(parser, line) == parser.parse_args(line)
+    args = setpoint.cli(
+        parser, ["images", "--no-bias", "--config", write("a.yaml", "betas: [1, 2]\nbias: true\nkey: abc")]
+    )
+    assert setpoint.from_namespace(Model, args) == Model(Path("images"), (1.0, 2.0), False, "abc")
+    assert "abc" not in setpoint.dump(args)
+    assert codes(parser, write("b.yaml", "betas: [1]")) == ["invalid-value"]
+
+
+@pytest.mark.parametrize("schema", [dict, setpoint.Config])
+def test_without_a_schema_files_show_on_args_and_flags_in_the_config(schema, write):
+    parser = parser_of(("--data", {"required": True}), ("--lr", {"type": float, "default": 0.1}))
+    setpoint.add_arguments(parser, schema, config=True)
+    parser.add_argument("--steps", type=int, default=1)
+    write("a.yaml", "data: 010\nlr: 1\nsteps: 5\nDATA: {name: 'run-${steps}'}")
+    args = parser.parse_args(["--steps", "7", "--config", "a.yaml"])
+    expected = {"data": "010", "lr": 1.0, "steps": 7, "DATA": {"name": "run-7"}}
+    assert vars(args) == expected
+    args.lr = 0.5
+    run = setpoint.from_namespace(setpoint.Resolved[schema], args)
+    assert (type(run.value), run.value) == (schema, expected | {"lr": 0.5})
+    assert [str(step.origin) for step in run.history("steps")] == ["default", "a.yaml:3:8", "flag --steps"]
+    assert pickle.loads(pickle.dumps(run)).value == run.value
+    assert setpoint.load(dict, write("saved.yaml", setpoint.dump(run))) == run.value
+
+
+def test_without_a_schema_a_files_mistake_ends_the_parse(write, capsys):
+    parser = parser_of(("--lr", {"type": float}))
+    setpoint.add_arguments(parser.add_argument_group("files"), dict, config=True)
+    with pytest.raises(SystemExit, match="2"):
+        parser.parse_args(["--config", write("a.yaml", "lr: fast")])
+    assert "a.yaml:1:5" in capsys.readouterr().err

@@ -13,15 +13,16 @@ from setpoint.api.argparse.flat_fields import Setting, excluded, report_shared_n
 from setpoint.api.argparse.namespaces import keep_record, read_namespace, record_name, records_of
 from setpoint.api.argparse.naming import Naming, adopted_defaults, attribute_names
 from setpoint.api.argparse.parses import DeferredFlag, FlagUse, Parse, add_step, steps_of
-from setpoint.api.argparse.records import ParseRecord, Preview, Replay, python_edit, schema_key
+from setpoint.api.argparse.records import ParseRecord, Preview, Replay, fail, python_edit, schema_key
 from setpoint.api.argparse.stored_flags import is_stored_by_argparse
-from setpoint.api.console import complain
+from setpoint.api.argparse.whole_parser import WholeParser
 from setpoint.api.program import Options, Program
-from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import DEFAULTS, FLAGS, Source
+from setpoint.engine.loader import Loader
 from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import KeyPath
+from setpoint.schema.shapes import UNTYPED
 
 T = TypeVar("T")
 
@@ -46,8 +47,8 @@ def add_arguments(
 
     Args:
         parser: A parser, or one of its groups. A flag that it already has is left alone, and sets its field.
-        schema: A dataclass, an attrs class, a pydantic model or a TypedDict. `Config` and `dict` have no fields, so
-            they get only the flags of `config`.
+        schema: A dataclass, an attrs class, a pydantic model or a TypedDict. With `Config` or `dict`, the parser's
+            own arguments are the fields, and a file may add other keys.
         flat: Leave the sections' names out: `--lr` and `args.lr` in place of `--optimizer.lr`.
         prefix: A word before each name: with `teacher`, `--teacher-lr` and `args.teacher_lr`.
         exclude: Fields or sections that get no flag, by name or by dotted path.
@@ -60,9 +61,14 @@ def add_arguments(
     """
     if "-" not in parser.prefix_chars:
         raise ValueError("the flags start with `--`, so the parser's `prefix_chars` must include `-`")
-    bridge = _Bridge(parser, schema, options, Naming(flat, prefix), exclude=exclude, documented_only=documented_only)
-    if config:
-        bridge.flags.add_config()
+    loader, naming = Program(schema, options).loader, Naming(flat, prefix)
+    if loader.catalog.root is UNTYPED:
+        excluded((), exclude)
+        WholeParser(parser, loader, options, config=config)
+    else:
+        bridge = _Bridge(parser, loader, options, naming, exclude=exclude, documented_only=documented_only)
+        if config:
+            bridge.flags.add_config()
     if isinstance(parser, argparse.ArgumentParser):  # its own pattern takes `-1e-3` for a flag
         parser._negative_number_matcher = re.compile(r"-\.?(\d|inf$)")
 
@@ -109,14 +115,14 @@ class _Bridge:
     def __init__(
         self,
         parser: argparse._ActionsContainer,
-        schema: Any,
+        loader: Loader,
         options: Options,
         naming: Naming,
         *,
         exclude: Iterable[str],
         documented_only: bool,
     ) -> None:
-        self._loader = loader = Program(schema, options).loader
+        self._loader = loader
         self._settings = settings = settings_of(loader.catalog, loader.options.default, loader.options.secrets)
         left_out = excluded(settings, exclude)
         if documented_only:
@@ -153,9 +159,7 @@ class _Bridge:
         seen |= {name: repr(default) for name, default in added.items()}
         self._before_parsing = replace(record, seen=seen, absent=preview.absent)
 
-        self._name = record_name(loader.catalog)
-        while any(step.name == self._name for step in steps_of(parser)):
-            self._name += "_"
+        self._name = record_name(loader.catalog, steps_of(parser))
         add_step(parser, self._name, self._attributes, self)
         self.flags = Flags(parser, self._attributes, naming)
         self.flags.add_settings(by_name, added)
@@ -220,7 +224,7 @@ class _Bridge:
             self._show(preview, args, given)
             record = replace(record, absent=preview.absent)
         elif has_flags:  # otherwise the program may have no use for this schema, and `from_namespace` reports them
-            _fail(parsers[0], errors)
+            fail(parsers[0], errors)
         seen = {name: repr(getattr(args, name)) for name in self._attributes if hasattr(args, name)}
         keep_record(args, self._name, replace(record, seen=seen))
 
@@ -320,10 +324,3 @@ def _declared_defaults(added: dict[str, list[Setting]]) -> dict[KeyPath, Any]:
 def _may_default_to_none(setting: Setting) -> bool:
     """None must not bring an optional section, or another member of a union, into being."""
     return setting.takes_none and not setting.may_be_absent
-
-
-def _fail(parser: argparse.ArgumentParser, errors: list[Diagnostic]) -> None:
-    if not parser.exit_on_error:
-        raise argparse.ArgumentError(None, "\n\n".join(map(str, errors)))
-    complain(errors)
-    parser.exit(2)

@@ -79,15 +79,18 @@ class Flags:
                 self._add_bool(sharing, declared, usual, keywords, claims)
             else:
                 self._add_setter(sharing, declared or usual[:1], usual, keywords)
+        for action in self._parser._actions:
+            if isinstance(action, DeferredFlag) and action.dest in by_name and self.owns(action):
+                action.declared_shape = by_name[action.dest][0].shape
 
-    def add_config(self) -> None:
+    def add_config(self, kind: type[DeferredFlag] = DeferredFlag) -> None:
         existing = self._parser._option_string_actions
         taken = [flag for flag in _CONFIG_FLAGS if flag in existing]
         # Only a field may keep such a name: a file given to any other flag would never be read.
         if len(taken) == len(_CONFIG_FLAGS) or any(existing[flag].dest not in self._attributes for flag in taken):
             raise ValueError(f"config=True adds `--config` and `--cfg`, but the parser has {listed(taken)} already")
         shown, *others = (flag for flag in _CONFIG_FLAGS if flag not in taken)
-        keywords: dict[str, Any] = {"dest": argparse.SUPPRESS, "default": None, "metavar": "FILE"}
+        keywords: dict[str, Any] = {"dest": argparse.SUPPRESS, "default": None, "metavar": "FILE", "action": kind}
         added = self._add(self._parser, [shown], _escaped(_CONFIG_HELP), keywords)
         added += self._add(self._parser, others, argparse.SUPPRESS, keywords)
         self._config_flags = list(map(identity_of, added))
@@ -206,7 +209,7 @@ class Flags:
         free = self._free(flags)
         if not free:
             return []
-        return [_add_argument(group, free, about, keywords | {"action": DeferredFlag, "type": word})]
+        return [_add_argument(group, free, about, {"action": DeferredFlag, "type": word} | keywords)]
 
     def _add_spare(
         self, group: argparse._ActionsContainer, flags: Iterable[str], keywords: dict[str, Any]

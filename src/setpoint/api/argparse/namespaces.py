@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 from yaml.representer import Representer
 
 from setpoint.api.argparse.flat_fields import Setting, report_shared_names, settings_of
+from setpoint.api.argparse.parses import ParseStep
 from setpoint.api.argparse.records import Note, ParseRecord, declared_defaults, python_edit, schema_key
 from setpoint.api.program import Options, Program
 from setpoint.diagnostics.report import Report
@@ -63,9 +64,12 @@ def _as_stored(args: Namespace) -> Any:
 Representer.add_multi_representer(ParsedNamespace, lambda dumper, args: dumper.represent_data(_as_stored(args)))
 
 
-def record_name(catalog: Catalog) -> str:
-    """Further schemas of this name on one parser add a `_` each."""
-    return _PREFIX + catalog.root.name.rstrip("_")
+def record_name(catalog: Catalog, steps: Iterable[ParseStep] = ()) -> str:
+    """Further schemas of this name, beside those of these steps, add a `_` each."""
+    name, taken = _PREFIX + catalog.root.name.rstrip("_"), {step.name for step in steps}
+    while name in taken:
+        name += "_"
+    return name
 
 
 def records_of(args: object) -> dict[str, ParseRecord | str]:

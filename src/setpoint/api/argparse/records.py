@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from setpoint.api.argparse.flat_fields import Setting
+from setpoint.api.console import complain
 from setpoint.api.program import Options
 from setpoint.argv.request import Request
 from setpoint.diagnostics.model import Diagnostic
@@ -24,7 +26,7 @@ from setpoint.formats.nodes import KeyPath, MappingNode, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
 from setpoint.schema.sections import Draft, Section
-from setpoint.schema.shapes import FAILED, UNTYPED
+from setpoint.schema.shapes import FAILED, UNTYPED, Shape
 
 _ABSENT = "absent:"
 
@@ -73,6 +75,7 @@ class ParseRecord:
         findings: The mistakes of the parse, which each load reports.
         seen: The repr of each attribute when the parse ended, which also shows a change made in place.
         absent: The sections that are None, though their defaults show on the Namespace.
+        root: The shape of the parser's own arguments, where the schema declares none.
     """
 
     names: dict[KeyPath, str]
@@ -86,6 +89,7 @@ class ParseRecord:
     findings: tuple[Finding, ...] = ()
     seen: dict[str, str] = field(default_factory=dict)
     absent: tuple[KeyPath, ...] = ()
+    root: Shape | None = None
 
     def note(self) -> str:
         """What a pickle keeps. It has keys and attributes' names, and never a value."""
@@ -100,6 +104,8 @@ class ParseRecord:
         return self
 
     def load(self, loader: Loader) -> Result:
+        if self.root is not None:
+            loader = loader.replace(catalog=loader.catalog.with_root(self.root))
         return self.replay.loader(loader).load(self._request())
 
     def preview(self, loader: Loader, settings: Mapping[KeyPath, Setting]) -> Preview:
@@ -208,3 +214,11 @@ def _value_at(value: Any, path: KeyPath, catalog: Catalog) -> Any:
     if section is not None and section.inline and not section.matches(path[0]):
         return _value_at(value.get(section.inline.name), path, catalog)
     return _value_at(value.get(path[0]), path[1:], catalog)
+
+
+def fail(parser: argparse.ArgumentParser, errors: Sequence[Diagnostic]) -> NoReturn:
+    """End the parse, as argparse does for its own mistakes."""
+    if not parser.exit_on_error:
+        raise argparse.ArgumentError(None, "\n\n".join(map(str, errors)))
+    complain(errors)
+    parser.exit(2)

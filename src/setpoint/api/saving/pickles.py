@@ -19,7 +19,7 @@ from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.encoder import Encoder, Fields, Name, Opaque, target_names
-from setpoint.schema.readers.dispatch import is_parser
+from setpoint.schema.readers.parsers import Command
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import FAILED
 from setpoint.secrets.redactor import public_entry
@@ -61,7 +61,8 @@ def stored(snapshot: Snapshot) -> dict[str, Any]:
     result, catalog = snapshot.result, snapshot.catalog
     defaults = read_back(result, allow_targets=target_names(snapshot.data)).draft
     schema, codecs, draft = catalog.schema, catalog.codecs, result.draft
-    if is_parser(schema):  # it cannot be pickled, so its config is kept as a file would have it
+    if isinstance(draft, Draft) and isinstance(draft.section.owner, Command):
+        # A parser cannot be pickled, so its config is kept as a file would have it.
         schema, codecs, draft = dict, (), snapshot.revealed
         defaults = Encoder(catalog, masks=False).encode(defaults, catalog.root)
     return {

@@ -59,7 +59,7 @@ class ParserSchema:
     """A parser as it is now. With the line that it has parsed, the Namespace of a config builds on that line's.
 
     Args:
-        is_open: Whether a key that no argument declares becomes an attribute too.
+        is_open: Whether the config is a dict, which may have keys that no argument declares.
         requires: Whether a config must set the required arguments.
     """
 
@@ -171,8 +171,11 @@ class Command:
         return None, OMITTED
 
     def _section(self, title: str) -> Section:
-        root = Section(title, self, extra=UNTYPED if self.schema.is_open else None)
-        root.deliver = self.namespace
+        root = Section(title, self)
+        if self.schema.is_open:
+            root.extra, root.keeps_capitals = UNTYPED, True
+        else:
+            root.deliver = self.namespace
         if subcommands_of(self.parsers[0]):
             words = list(self.names_by_word)
             root.add(Field(self.schema.tag, choice_leaf(words), words[0], help="The subcommand."))
@@ -235,7 +238,7 @@ class Command:
             action = subcommands_of(parser)
             if action and action.dest is not argparse.SUPPRESS and self._parsed - 1 <= depth < len(names):
                 found[action.dest] = names[depth]
-        found |= {key: value for key, value in values.items() if key not in self.section.fields}
+        found |= {key: value for key, value in values.items() if type(key) is str and key not in self.section.fields}
         found |= values.get(OTHERS_KEY, {})
         for name, (*sections, key) in self.paths.items():
             holder = values

@@ -1,0 +1,3 @@
+data: imagenet
+batch_size: 256
+amp: true
