@@ -38,6 +38,7 @@ class ParsedLine(NamedTuple):
     """What a command line made of a parser.
 
     Attributes:
+        namespace: As the parse left it.
         names: The subcommands that it chose.
         given: The attributes that it set.
         originals: The defaults that an action changed in place, as they were before.
