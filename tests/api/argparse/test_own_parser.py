@@ -440,6 +440,7 @@ def test_without_a_schema_files_show_on_args_and_flags_in_the_config(schema, wri
     run = setpoint.from_namespace(setpoint.Resolved[schema], args)
     assert (type(run.value), run.value) == (schema, expected | {"lr": 0.5})
     assert [str(step.origin) for step in run.history("steps")] == ["default", "a.yaml:3:8", "flag --steps"]
+    assert vars(setpoint.from_namespace(schema, args, leftovers=True)[1]) == {"data": "010", "lr": 0.5, "steps": 7}
     assert pickle.loads(pickle.dumps(run)).value == run.value
     assert setpoint.load(dict, write("saved.yaml", setpoint.dump(run))) == run.value
 

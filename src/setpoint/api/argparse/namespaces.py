@@ -144,7 +144,7 @@ def read_namespace(schema: Any, args: Namespace, options: Options) -> ReadNamesp
     names |= _whole_sections(settings, attributes, set(names.values()))
     changes = _changes(names, attributes, settings, record.seen)
     leftovers = without_records(args)
-    for name in set(names.values()):
+    for name in set(names.values()) - record.own:
         delattr(leftovers, name)
     return ReadNamespace(program, replace(record, above=(*record.above, *changes)), leftovers)
 

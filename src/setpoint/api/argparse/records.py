@@ -76,6 +76,7 @@ class ParseRecord:
         seen: The repr of each attribute when the parse ended, which also shows a change made in place.
         absent: The sections that are None, though their defaults show on the Namespace.
         root: The shape of the parser's own arguments, where the schema declares none.
+        own: The attributes of those arguments. They are leftovers too, as they belong to the parser.
     """
 
     names: dict[KeyPath, str]
@@ -90,6 +91,7 @@ class ParseRecord:
     seen: dict[str, str] = field(default_factory=dict)
     absent: tuple[KeyPath, ...] = ()
     root: Shape | None = None
+    own: frozenset[str] = frozenset()
 
     def note(self) -> str:
         """What a pickle keeps. It has keys and attributes' names, and never a value."""

@@ -53,4 +53,4 @@ class WholeParser:
         others = {key: (key,) for key in result.value if key in attributes and key not in command.section.fields}
         names = {path: name for name, path in (command.paths | others).items() if name in attributes}
         seen = {name: repr(attributes[name]) for name in names.values()}
-        keep_record(args, self._name, replace(record, names=names, seen=seen))
+        keep_record(args, self._name, replace(record, names=names, seen=seen, own=frozenset(command.paths)))
