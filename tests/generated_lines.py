@@ -78,12 +78,16 @@ def exactly(value):
 
 
 def compare(parser, count, seed=0):
+    rng = random.Random(seed)
+    return compare_lines(parser, (line_for(parser, rng) for _ in range(count)))
+
+
+def compare_lines(parser, lines):
     """Counts the lines by what came of them. Each must read alike, and its saved config rerun equal or be refused."""
-    rng, counts = random.Random(seed), Counter()
+    counts = Counter()
     with tempfile.TemporaryDirectory() as folder:
         saved = str(Path(folder, "saved.yaml"))
-        for _ in range(count):
-            line = line_for(parser, rng)
+        for line in lines:
             expected = quietly(parser.parse_args, line)
             run = quietly(setpoint.cli, setpoint.Resolved[parser], line)
             if isinstance(expected, tuple):

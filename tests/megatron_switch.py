@@ -17,6 +17,7 @@ import typing
 from pathlib import Path
 from unittest import mock
 
+import generated_lines
 import torch
 import torch._dynamo  # before the stand-in for Triton, which it would take for real
 import typing_extensions
@@ -245,6 +246,10 @@ def main():
         "flags": compare_flags(theirs, ours),
         "launches": compare_launches(theirs, ours, folder),
         "saved": compare_saved(arguments, ours, lines),
+        "cli": {
+            "generated": generated_lines.compare(theirs, 100),
+            "launches": generated_lines.compare_lines(theirs, (words for _, words in lines)),
+        },
     }
 
 

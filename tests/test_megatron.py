@@ -86,11 +86,12 @@ def test_the_published_package_switches(peer_sources, tmp_path):
     assert (flags["flags"], flags["tried"], flags["not in help"]) == (1012, 1012, [])
     assert {difference.partition(":")[0] for difference in flags["differences"]} == TUPLES
     assert result["saved"] == {"saved": 3, "equal": 3, "refused by both": 0, "only ours": 0, "differences": []}
+    assert result["cli"]["generated"]["equal, also in a rerun"] > 50
 
 
 def test_a_checkout_switches_with_all_its_launches(tmp_path):
     folder = os.environ.get("SETPOINT_MEGATRON") or pytest.skip("optional: set SETPOINT_MEGATRON to a checkout")
-    flags, launches, saved = compared(folder, tmp_path).values()
+    flags, launches, saved, cli = compared(folder, tmp_path).values()
     assert (flags["tried"], flags["differences"], flags["not in help"]) == (flags["flags"], [], [])
     assert (launches["differences"], saved["differences"]) == ([], [])
-    assert min(launches["first"], saved["equal"]) > 250
+    assert min(launches["first"], saved["equal"], cli["launches"]["equal, also in a rerun"]) > 250
