@@ -65,6 +65,33 @@ def test_a_function_that_makes_a_parser_runs_no_further_than_its_parse(said, nam
     assert not (tmp_path / "trained").exists()
 
 
+BUILD = "parser = argparse.ArgumentParser(add_help=False); parser.add_argument('--lr', default=0.5)"
+TRAIN = "open('trained', 'w')"
+LAYOUTS = {
+    "known": (f"def main():\n    {BUILD}\n    parser.parse_known_args()\n    {TRAIN}", "main"),
+    "intermixed": (f"def main():\n    {BUILD}\n    parser.parse_intermixed_args()\n    {TRAIN}", "main"),
+    "with_a_parameter": (f"{BUILD}\ndef options(known=False):\n    return parser.parse_args()", "options"),
+    "at_import": (f"{BUILD}\nparser.parse_known_args()\n{TRAIN}", "parser"),
+    "switched": (f"{BUILD}\nsetpoint.cli(parser, run_dir='trained')", "parser"),
+    "made_at_import": (f"def get_parser():\n    {BUILD}\n    return parser\nget_parser().parse_args()", "get_parser"),
+    "main_block": (f"if __name__ == '__main__':\n    {BUILD}\n    args = parser.parse_args()\n    {TRAIN}", "parser"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_script_of_any_layout_gives_its_parser_and_does_not_train(said, write, layout, tmp_path):
+    source, name = LAYOUTS[layout]
+    write(f"script_{layout}.py", f"import argparse, setpoint\n{source}")
+    assert "lr: 0.5" in said("template", f"script_{layout}.py:{name}")
+    assert not (tmp_path / "trained").exists()
+
+
+def test_a_main_block_that_does_not_parse_with_that_name_is_not_run(said, write, tmp_path):
+    write("no_parse.py", f"if __name__ == '__main__':\n    parser = {TRAIN}")
+    assert "has no `parser`" in said("template", "no_parse.py:parser", status=2)
+    assert not (tmp_path / "trained").exists()
+
+
 def test_any_other_function_is_not_called_and_a_failure_is_said(said, tmp_path):
     assert "lr: 0.1" in said("template", "own_options.py:train")
     assert not (tmp_path / "trained").exists()

@@ -17,27 +17,42 @@ from setpoint.storage import home_expanded
 
 def find_object(reference: str) -> Any:
     """Raises ConfigError."""
+    where, name = _parts(reference)
+    return _attribute(import_module(where), where, name)
+
+
+def find_schema(reference: str) -> Any:
+    """As `find_object`, but a parser may also be in a function that makes it, or in a script's main block."""
+    from setpoint.api.parser_factories import imported_up_to_parse, makes_parser, parser_from, parser_in_main_block
+
+    where, name = _parts(reference)
+    outermost = name.partition(".")[0]
+
+    def is_wanted(names: dict[str, Any]) -> bool:
+        is_named = names.get("__name__") == where or names.get("__file__") == os.path.abspath(home_expanded(where))
+        return is_named and outermost in names
+
+    module = imported_up_to_parse(lambda: import_module(where), is_wanted)
+    if not hasattr(module, outermost) and (parser := parser_in_main_block(module, name, reference)):
+        return parser
+    found = _attribute(module, where, name)
+    return parser_from(found, reference) if makes_parser(found) else found
+
+
+def _parts(reference: str) -> tuple[str, str]:
     where, colon, name = reference.rpartition(":")
     if not (where and colon and name):
         remedy = "write `package.module:Name` or `path.py:Name`"
         raise refusal("bad-schema", f"`{reference}` does not name an object", remedy)
-    found: Any = import_module(where)
+    return where, name
+
+
+def _attribute(found: Any, where: str, name: str) -> Any:
     for part in name.split("."):
         if not hasattr(found, part):
             names = [known for known in dir(found) if not known.startswith("_")]
             raise refusal("bad-schema", f"`{where}` has no `{name}`", suggest(part, names, "names"))
         found = getattr(found, part)
-    return found
-
-
-def find_schema(reference: str) -> Any:
-    """As `find_object`, where a function that makes a parser stands for that parser."""
-    found = find_object(reference)
-    if not isinstance(found, type):
-        from setpoint.api.parser_factories import makes_parser, parser_from
-
-        if makes_parser(found):
-            return parser_from(found, reference)
     return found
 
 

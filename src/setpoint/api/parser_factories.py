@@ -1,27 +1,86 @@
-"""Gets the parser out of a function that makes one, for `--schema train.py:get_parser`."""
+"""Gets a parser out of a program, for `--schema train.py:get_parser`. The program never runs past its parse."""
 
 from __future__ import annotations
 
 import argparse
+import ast
 import inspect
 import re
 import sys
-from contextlib import redirect_stdout
-from types import FunctionType
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import partial, partialmethod
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
-from unittest import mock
 
 from setpoint.diagnostics.report import refusal
 
+_PARSES = ("parse_args", "parse_known_args", "parse_intermixed_args", "parse_known_intermixed_args")
 _BUILDING = re.compile(r"\w*ArgumentParser|add_argument(_group)?|add_subparsers")
 _MAKERS_NAME = re.compile(r"_*(get|build|make|create|setup|init)_\w*parser")
 
 
 class _Parsing(BaseException):
-    """Ends the function where it starts to parse. It is no `Exception`, which the function might catch."""
+    """Ends the program where it starts to parse. It is no `Exception`, which the program might catch."""
 
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self.parser = parser
+    def __init__(self, found: Any) -> None:
+        self.found = found
+
+
+@contextmanager
+def _before_each_parse(look: Callable[[argparse.ArgumentParser], None]) -> Iterator[None]:
+    def parse(parser: argparse.ArgumentParser, original: Any, /, *words: object, **keywords: object) -> Any:
+        look(parser)
+        return original(parser, *words, **keywords)
+
+    originals = {name: vars(argparse.ArgumentParser)[name] for name in _PARSES}
+    try:
+        for name, original in originals.items():
+            setattr(argparse.ArgumentParser, name, partialmethod(parse, original))
+        yield
+    finally:
+        for name, original in originals.items():
+            setattr(argparse.ArgumentParser, name, original)
+
+
+def imported_up_to_parse(load: Callable[[], ModuleType], is_wanted: Callable[[dict[str, Any]], bool]) -> ModuleType:
+    """A script may parse when it is imported. That ends it, if the module has the wanted names by then."""
+
+    def look(parser: argparse.ArgumentParser) -> None:
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        if frame and is_wanted(frame.f_globals):
+            raise _Parsing(frame.f_globals)
+
+    try:
+        with _before_each_parse(look):
+            return load()
+    except _Parsing as parsing:
+        module = ModuleType(parsing.found["__name__"])
+        vars(module).update(parsing.found)
+        return module
+
+
+def parser_in_main_block(module: ModuleType, name: str, reference: str) -> argparse.ArgumentParser | None:
+    """Runs the statements under `if __name__ == "__main__":` that come before the parse. Raises ConfigError."""
+    try:
+        tree = ast.parse(inspect.getsource(module))
+    except (OSError, TypeError):
+        return None
+    blocks = (node.body for node in tree.body if isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test))
+    parse = re.compile(rf"\b{re.escape(name)}\.parse_\w*args\(|\bcli\({re.escape(name)}\b")
+    for body in blocks:
+        for index, statement in enumerate(body):
+            if parse.search(ast.unparse(statement)):
+                code = compile(ast.Module(body[:index], []), str(module.__file__), "exec", dont_inherit=True)
+                return _parser_of(partial(_value_after, code, vars(module), name), reference)
+    return None
+
+
+def _value_after(code: CodeType, names: dict[str, Any], name: str) -> list[Any]:
+    exec(code, names)
+    return [names.get(name)]
 
 
 def makes_parser(function: object) -> bool:
@@ -35,29 +94,33 @@ def makes_parser(function: object) -> bool:
     code = function.__code__
     if _MAKERS_NAME.fullmatch(function.__name__) or any(map(_BUILDING.fullmatch, code.co_names)):
         return True
-    # With no parameters it would declare no settings, so a hint is enough.
-    names = (function.__name__, *code.co_names, *code.co_varnames)
-    return not inspect.signature(function).parameters and any("parser" in name.lower() for name in names)
+    has_hint = any("parser" in name.lower() for name in (function.__name__, *code.co_names, *code.co_varnames))
+    declares_nothing = not inspect.signature(function).parameters
+    return has_hint and (declares_nothing or any(name in _PARSES for name in code.co_names))
 
 
 def parser_from(function: Any, reference: str) -> argparse.ArgumentParser:
-    """The one that it returns, or calls `parse_args` of. A parameter `parser` gets a new one. Raises ConfigError."""
+    """The one that it returns, or first parses with. A parameter `parser` gets a new one. Raises ConfigError."""
     arguments: list[Any] = [argparse.ArgumentParser() if name == "parser" else [] for name in _required(function)]
+    return _parser_of(lambda: [function(*arguments), *arguments], reference)
 
-    def stop(parser: argparse.ArgumentParser, *words: object, **keywords: object) -> None:
+
+def _parser_of(run: Callable[[], list[Any]], reference: str) -> argparse.ArgumentParser:
+    """`run` returns the objects that may be the parser."""
+
+    def stop(parser: argparse.ArgumentParser) -> None:
         raise _Parsing(parser)
 
+    words, sys.argv = sys.argv, [reference]
     try:
-        with (
-            redirect_stdout(sys.stderr),
-            mock.patch.object(sys, "argv", [reference]),
-            mock.patch.object(argparse.ArgumentParser, "parse_args", stop),
-        ):
-            found = [function(*arguments), *arguments]
+        with redirect_stdout(sys.stderr), _before_each_parse(stop):
+            found = run()
     except _Parsing as parsing:
-        return parsing.parser
+        found = [parsing.found]
     except (Exception, SystemExit) as error:
         raise refusal("bad-schema", f"calling `{reference}` failed with {type(error).__name__}: {error}") from None
+    finally:
+        sys.argv = words
     parser = next((each for each in found if isinstance(each, argparse.ArgumentParser)), None)
     if parser is None:
         raise refusal("bad-schema", f"`{reference}` gives no parser", "name the parser, or a function that returns it")
