@@ -90,6 +90,8 @@ def compare_lines(parser, lines):
         for line in lines:
             expected = quietly(parser.parse_args, line)
             run = quietly(setpoint.cli, setpoint.Resolved[parser], line)
+            plain = quietly(setpoint.cli, parser, line)  # with no file, this does without the engine
+            assert exactly(plain) == exactly(expected), line
             if isinstance(expected, tuple):
                 assert run == expected, (line, run, expected)
                 counts["refused alike"] += 1

@@ -74,8 +74,8 @@ def generated_parser(rng, parser, prefix=""):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_generated_parser_reads_alike_and_reruns_equal(seed):
-    counts = compare(generated_parser(random.Random(seed), argparse.ArgumentParser()), 8, seed)
-    assert counts.total() == 8
+    counts = compare(generated_parser(random.Random(seed), argparse.ArgumentParser()), 16, seed)
+    assert counts["equal, also in a rerun"]
     assert not counts["equal, but not saved whole"]
 
 

@@ -13,6 +13,7 @@ from setpoint.engine.options import LoadOptions
 from setpoint.formats.directives import NATIVE_DIRECTIVES
 from setpoint.formats.files import FilesInMemory
 from setpoint.output.template_text import template_text
+from setpoint.runs.launch_identity import is_placement
 from setpoint.schema.annotations import type_name
 from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.codecs.given import Codecs
@@ -85,6 +86,8 @@ class _Judge:
 
     def keeps_default(self, text: str, field: Field) -> bool:
         """Whether a file that sets just this field gives its default, without so much as a warning."""
+        if field.own_flags is not None and is_placement(field.name.upper()):  # each process has a default of its own
+            return False
         section = Section(field.name, dict)
         section.fields[field.name] = field
         options = LoadOptions(

@@ -370,7 +370,7 @@ class Binder:
 
     def _take_untyped(self) -> list[Word]:
         words = [self.tokens.take()]
-        while self.tokens.has_value() and self._next_key() is None and not self._next_is_layer():
+        while self.tokens.has_value() and self.tokens.peek().key is None and not self._next_is_layer():
             words.append(self.tokens.take())
         return words
 
@@ -396,17 +396,8 @@ class Binder:
         return self._next_is_file() or self.tokens.peek().text in self._presets
 
     def _next_is_override(self) -> bool:
-        path = self._next_key()
+        path = self.tokens.peek().key
         return path is not None and self._catalog.declared(path) is not None
-
-    def _next_key(self) -> KeyPath | None:
-        """The key of the next word, if that is spelt as `key=value` or `~key`."""
-        token = self.tokens.peek()
-        if "/" in token.name:
-            return None
-        if token.value is None and not token.text.startswith("~"):
-            return None
-        return split_key(token.name.strip("+~"))
 
 
 def _removed_key(token: Token) -> KeyPath | None:

@@ -12,7 +12,7 @@ from setpoint.argv.words import Token, command_line_place
 from setpoint.diagnostics.hints import closest, fold, listed, shortened
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
-from setpoint.formats.edits import SET, SWITCH, Edit, has_config_suffix, split_key
+from setpoint.formats.edits import SET, SWITCH, Edit, has_config_suffix
 from setpoint.formats.nodes import WORD, KeyPath, Node, SequenceNode, dotted
 from setpoint.formats.run_layout import has_run
 from setpoint.schema.catalog import Catalog
@@ -58,7 +58,7 @@ class Positionals:
         """Take a bare word, unless it is reserved or an override. One that follows `--` is literal, so no override."""
         if self._is_reserved(token.text):
             return False
-        key = None if is_literal else _key_of(token)
+        key = None if is_literal else token.key
         if key and self._catalog.declared(key[:1]):
             return False
         if os.path.exists(token.text):
@@ -158,13 +158,6 @@ class Positionals:
 
     def _shown(self, text: str) -> str:
         return MASK if self._strict else shortened(text)
-
-
-def _key_of(token: Token) -> KeyPath | None:
-    """That of a word which is spelt as `key=value` or `~key`."""
-    if "/" in token.name or (token.value is None and not token.text.startswith("~")):
-        return None
-    return split_key(token.name.strip("+~"))
 
 
 def _is_no_value(token: Token, key: KeyPath | None) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from setpoint.diagnostics.report import Finding, Report
 from setpoint.diagnostics.spans import ENVIRONMENT, Source, Span
 from setpoint.formats.edits import SET, Edit
-from setpoint.formats.nodes import WORD, Node, ScalarNode
+from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode
 
 
 class Request:
@@ -38,6 +38,7 @@ class Request:
         self.dialect_flags: dict[str, str] = {}  # those that only the dialect understands, with their values
         self.places: dict[str, Span] = {}  # where a script names a layer, or has one of `dialect_flags`
         self.masked_values: list[Node] = []  # values that may be another key's secret, so no report shows them
+        self.typed_words: list[tuple[KeyPath, str]] = []  # all that a program's own parser has read, by their keys
         self.is_launch = False  # the program will run with this config, and no sweep started it
         self.resume: str | None = None  # the folder that `--resume-run` names
         self.run_folder: str | None = None  # and `--run-folder`
@@ -71,6 +72,7 @@ class Request:
         both.saved, both.saved_words, both.saved_presets = self.saved, self.saved_words, self.saved_presets
         both.dialect_flags = self.dialect_flags | other.dialect_flags
         both.masked_values = self.masked_values + other.masked_values
+        both.typed_words = self.typed_words + other.typed_words
         both.places = self.places | other.places
         return both
 

@@ -12,8 +12,8 @@ from functools import cached_property
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source, Span
-from setpoint.formats.edits import has_config_suffix
-from setpoint.formats.nodes import ScalarNode
+from setpoint.formats.edits import has_config_suffix, split_key
+from setpoint.formats.nodes import KeyPath, ScalarNode
 from setpoint.secrets.scrubber import MASK
 
 _SHELL_QUOTING = "\"'\\"
@@ -113,6 +113,13 @@ class Token:
     def written_value(self) -> Word | None:
         """The value, unless nothing follows the `=`."""
         return self.value if self.value and self.value.text else None
+
+    @property
+    def key(self) -> KeyPath | None:
+        """That of a word which is spelt as `key=value` or `~key`."""
+        if "/" in self.name or (self.value is None and not self.text.startswith("~")):
+            return None
+        return split_key(self.name.strip("+~"))
 
     def name_place(self, otherwise: Span | None = None) -> Span:
         """Where the name is written. If it is in no file, the place is the flag itself unless another is given."""

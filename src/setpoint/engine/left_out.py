@@ -29,6 +29,7 @@ from setpoint.formats.nodes import (
 )
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.encoder import Unfilled
+from setpoint.schema.queries import parsers_way
 from setpoint.schema.shapes import CLASS_KEY, UNTYPED
 from setpoint.secrets.scrubber import LEFT_OUT
 from setpoint.values.bases import Tagged
@@ -83,7 +84,7 @@ def with_marks_refused(merged: Merged) -> Merged:
         keys = {mark.key for mark in marks}
         for mark in marks:
             if not (mark.key and is_within(mark.key[:-1], keys)):
-                message, remedy = _refusal(mark)
+                message, remedy = _refusal(mark, parsers_way(merger.catalog.root, mark.key))
                 merger.report.error("missing-value", message, mark.node, remedy)
 
     return step(merged, refuse_all)
@@ -104,16 +105,17 @@ def with_marks_as_text(merged: Merged) -> tuple[Merged, bool]:
     return merged.replace(root=root), bool(marks)
 
 
-def _refusal(mark: LeftOut) -> tuple[str, str]:
+def _refusal(mark: LeftOut, own_way: str | None) -> tuple[str, str]:
     key = dotted(mark.key)
+    way = own_way or f"as `{key}=...`"
     if not mark.cause:
         message = f"`{key}` needs a credential that was left out when the config was saved"
-        return message, f"give the whole value again, in another file or as `{key}=...`"
+        return message, f"give the whole value again, in another file or {way}"
     message = f"{f'`{key}`' if key else 'the config'} could not be saved: {mark.cause}"
     remedy = "give it again by the same preset or `default=`"
     if mark.path[-1] == MARK_KEY:
         return message, f"{remedy}, or write `~{dotted(mark.path)}` to take its values as the file has them"
-    return message, f"{remedy}, from Python, or as `{key}=...`"
+    return message, f"{remedy}, from Python, or {way}"
 
 
 def noted_keys(source: Source) -> list[KeyPath]:

@@ -11,6 +11,8 @@ DECLARED = "declared"  # a flag of `add_arguments`, whose field has a type
 CUSTOM = "custom"  # the program's own code, which may do anything to the Namespace
 OTHER = "other"  # help, the version and subcommands
 
+LOCAL_RANK = "local_rank"  # a launcher gives each process its own
+
 # A subclass that keeps its base's `__call__` does what the base does.
 _KINDS: dict[object, str] = {
     argparse._StoreAction.__call__: STORE,
@@ -29,6 +31,13 @@ def kind_of(action: argparse.Action) -> str:
     if hasattr(action, "declared_shape"):
         return DECLARED
     return _KINDS.get(type(action).__call__, CUSTOM)
+
+
+def detached(value: Any) -> Any:
+    """The value as it is now, though the program may go on to change a list or a dict in place."""
+    if type(value) is dict:
+        return {key: detached(item) for key, item in value.items()}
+    return type(value)(map(detached, value)) if type(value) in (list, set) else value
 
 
 def subcommands_of(parser: argparse.ArgumentParser) -> argparse._SubParsersAction[Any] | None:

@@ -86,6 +86,14 @@ def all_fields(shape: Shape, path: KeyPath = (), within: tuple[Section, ...] = (
             yield from all_fields(field.shape, inner, (*within, section))
 
 
+def parsers_way(root: Shape, path: KeyPath) -> str | None:
+    """How a command line gives this key, if the program's own parser reads that line."""
+    flags = next((field.own_flags for at, field in all_fields(root) if at == path), None)
+    if flags is None:
+        return None
+    return f"pass `{max(flags, key=len)}`" if flags else "give it as a bare word"
+
+
 def named_tuple_of(shape: Shape) -> Items | None:
     """The named tuple that a mapping would stand for, where nothing else could take one."""
     options = [option for option in shape.alternatives() if not isinstance(option, Leaf)]

@@ -66,6 +66,17 @@ def _gives_text(match: re.Match[str]) -> bool:
     return sign.strip() == ":" and bare.islower() and bare not in _TYPES and not bare.endswith(":")  # YAML
 
 
+def without_operands(words: list[str], secrets: Collection[str]) -> list[str]:
+    """A command's words, without each of these values, whatever flag has it: `-p X`, `-pX`, `--pass=X`."""
+
+    def shown(word: str) -> str:
+        short = word[:2] if re.match(r"-[^-]", word) else ""
+        heads = ("", word[: word.find("=") + 1], short)
+        return next((head + MASK for head in heads if word[len(head) :] in secrets), word)
+
+    return list(map(shown, words))
+
+
 def masked_words(words: list[str]) -> list[str]:
     """A command's words, without the value of each `--hub_token VALUE` and `hub_token=VALUE`."""
     shown = []

@@ -22,7 +22,7 @@ _SURE_NAME = (
     r"|pass(words?|wd|phrase)$|_pwd$|(^|_)(db|smtp)_pass$"
 )
 _LIKELY_NAME = r"^token$|(^|_)(auth|credentials?|secrets)$"
-_POSSIBLE_NAME = rf"(^|_)(tokens?|pat|sig|({_ISSUERS})_?key)$"  # `hf_key` often names a tensor
+_POSSIBLE_NAME = rf"(^|_)(tokens?|pat|sig|({_ISSUERS})_?key|use_wandb)$"  # `hf_key` often names a tensor
 _PLACEHOLDER = (
     r"(?is)(?u:\W*)|(.)\1*|none|null|true|false|yes|no|on|off|auto|empty|unused|todo|string|change[-_]?me|bearer ?"
     r"|(dummy|fake|placeholder|not?)([-_ ][a-z]+)*"
@@ -60,7 +60,9 @@ def _pattern(text: str) -> re.Pattern[str]:
 def rank_of(name: str) -> int:
     """For a key, which may be dotted, a flag or a variable."""
     lower = name.lower()
-    if not any(word in lower for word in ("key", "token", "secret", "pa", "pwd", "auth", "cred", "sig", "oss_")):
+    if not any(
+        word in lower for word in ("key", "token", "secret", "pa", "pwd", "auth", "cred", "sig", "oss_", "wandb")
+    ):
         return UNLIKELY
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().replace("-", "_").strip("_+~")
     last = words.rpartition(".")[2]

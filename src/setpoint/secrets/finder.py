@@ -98,7 +98,8 @@ class CredentialFinder:
                 self._note(given)
                 if flag and _is_secret_operand(given, flag):
                     self.add(given.path, given.text)
-            flag = given if given.text.startswith("--") else None
+            is_item = bool(given.path) and given.path[-1].isdigit()
+            flag = given if given.text.startswith("--") or (is_item and _is_dotted_name(given.text)) else None
 
     def _note(self, given: KeyedText) -> None:
         for start, end in self.within(given.path, given.text):
@@ -180,8 +181,12 @@ class CredentialFinder:
         return [key[-1] for key in self.public]
 
 
+def _is_dotted_name(text: str) -> bool:
+    return "." in text and text.replace(".", "_").isidentifier()
+
+
 def _is_secret_operand(word: KeyedText, flag: KeyedText) -> bool:
-    """In a list of a command's words, as `[--api-key, VALUE]`."""
+    """In a list of a command's words, as `[--api-key, VALUE]` or yacs's `[WANDB.API_KEY, VALUE]`."""
     is_next_item = word.path[:-1] == flag.path[:-1] and word.path[-1].isdigit()
     return is_next_item and not word.text.startswith("-") and is_credential(rank_of(flag.text), word.text)
 

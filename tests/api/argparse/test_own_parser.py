@@ -6,6 +6,7 @@ import enum
 import json
 import pickle
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,11 @@ class Small(argparse.Action):
     def __call__(self, parser, namespace, values, option_string=None):
         namespace.depth = 12
         namespace.is_small = True
+
+
+class Kept(argparse.Action):
+    def __call__(self, parser, namespace, values, option_string=None):
+        setattr(namespace, self.dest, values)
 
 
 class Backend(enum.Enum):
@@ -104,6 +110,46 @@ def test_a_flag_of_the_parsers_own_wins_also_as_an_abbreviation(flag, write):
     assert vars(args) == {"theirs": "x", "lr": 2.0}
 
 
+def test_an_abbreviation_that_spells_our_flag_is_said_and_a_third_flag_is_always_free(write, capsys):
+    parser = parser_of(("--config_name", {}), ("--cfg", {}), ("--lr", {"type": float}))
+    args = setpoint.cli(parser, ["--config", "x", "--setpoint-config", write("a.yaml", "lr: 2")])
+    assert vars(args) == {"config_name": "x", "cfg": None, "lr": 2.0}
+    assert "`--config` is read as the program's `--config_name`" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        setpoint.cli(parser, ["-h"])
+    assert "--setpoint-config FILE" in capsys.readouterr().out
+
+
+def test_a_wrapper_around_parse_args_counts():
+    parser = parser_of(("--lr", {"type": float, "default": 1}))
+    plain = parser.parse_args
+    parser.parse_args = lambda words: argparse.Namespace(lr=plain(words).lr * 8)
+    assert setpoint.cli(parser, []).lr == 8
+
+
+def test_a_subclass_works_only_on_what_the_files_complete(write):
+    class Deriving(argparse.ArgumentParser):
+        def parse_args(self, args=None):
+            parsed = super().parse_args(args)
+            parsed.tags.append("auto")
+            parsed.log = parsed.out / str(parsed.steps * 2)
+            return parsed
+
+    parser = Deriving()
+    parser.add_argument("--tags", nargs="+")
+    parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--out", type=Path, default="o")
+    args = setpoint.cli(parser, ["--tags", "a", "--config", write("a.yaml", "steps: 2")])
+    assert (args.tags, args.log) == (["a", "auto"], Path("o/4"))
+
+
+def test_a_parser_that_has_the_file_flag_of_add_arguments_is_refused():
+    parser = parser_of()
+    setpoint.add_arguments(parser, dict, config=True)
+    with pytest.raises(TypeError, match="config=True"):
+        setpoint.cli(parser, [])
+
+
 def test_words_that_the_parser_keeps_for_another_program_stay_its_own():
     parser = parser_of(("script", {}), ("rest", {"nargs": argparse.REMAINDER}))
     assert setpoint.cli(parser, ["a.py", "--config", "x", "--explain"]).rest == ["--config", "x", "--explain"]
@@ -128,7 +174,7 @@ def test_help_is_the_parsers_own_with_our_flags_at_its_end(formatter, capsys):
     assert "--resume-run FOLDER" in ours
 
 
-def test_a_type_and_an_action_run_once(write):
+def test_a_type_runs_once_for_each_word(write):
     calls = []
 
     def noted(word):
@@ -176,6 +222,20 @@ def test_an_action_that_changes_a_default_in_place_counts_as_a_flag(write):
     assert [step.value for step in run.history("notes")] == [[], ["b"], ["a"]]
 
 
+@pytest.mark.parametrize("default", [{}, {"lr": "1", "eps": "0"}])
+def test_an_action_that_builds_on_a_mapping_keeps_the_files_other_keys(default, write):
+    class Merged(argparse.Action):
+        def __call__(self, parser, namespace, values, option_string=None):
+            namespace.optim = namespace.optim | dict([values.split("=")])
+
+    parser = parser_of(("--optim", {"action": Merged, "default": default}))
+    write("a.yaml", "optim: {lr: 5, eps: 6, decay: 7}")
+    args = setpoint.cli(parser, ["--config", "a.yaml", "--optim", "lr=1", "--optim", "new=2"])
+    assert args.optim == {"lr": "1", "eps": 6, "decay": 7, "new": "2"}
+    line = ["--optim", "new=2"]
+    assert setpoint.cli(setpoint.Resolved[parser], line).value == parser.parse_args(line)
+
+
 def test_a_key_is_the_attribute_or_a_flags_name(parser, write):
     args = setpoint.load(parser, write("a.yaml", "learning-rate: 1e-4\nbatch-size: 8"))
     assert (args.lr, args.batch_size) == (1e-4, 8)
@@ -217,10 +277,17 @@ def test_a_flag_overrides_another_of_its_group_and_a_file_cannot_choose_two(writ
     [conflict] = mistakes(parser, write("b.yaml", "fp16: true\nbf16: true")).diagnostics
     assert (conflict.code, conflict.origin.line) == ("conflicting-keys", 2)
     assert codes(parser, write("c.yaml", "{}")) == ["missing-value"]
+    assert codes(parser, write("d.yaml", "fp16: false\nbf16: false")) == ["missing-value"]
 
 
-def test_only_the_program_opens_a_file_and_not_the_default_that_a_config_replaces(write, capsys):
-    parser = parser_of(("--log", {"type": argparse.FileType("w"), "default": write("default.txt", "kept")}))
+def for_writing(name):
+    return Path(name).open("w")
+
+
+@pytest.mark.parametrize("opener", [argparse.FileType("w"), partial(open, mode="w"), lambda name: for_writing(name)])
+def test_only_the_program_opens_a_file_and_not_the_default_that_a_config_replaces(opener, write, capsys):
+    parser = parser_of(("--log", {"type": opener, "default": write("default.txt", "kept")}))
+    assert "log: default.txt" in setpoint.template(parser)
     write("a.yaml", f"log: {write('chosen.txt', 'kept')}")
     with pytest.raises(SystemExit):
         setpoint.cli(parser, ["--config", "a.yaml", "--print-config"])
@@ -297,6 +364,28 @@ FILE_VALUES = [
     ({"action": argparse.BooleanOptionalAction}, "no", False),
     ({"action": "store_true"}, "maybe", ValueError),
     ({"action": Pairs, "nargs": "*", "default": {}}, "a=1", ValueError),
+    ({"action": Kept, "type": str}, "1.10", "1.10"),
+    ({"action": Kept, "type": str}, "[a]", ["a"]),
+    ({"action": Kept, "default": "a"}, "010", "010"),
+    ({"action": Kept, "type": Path}, "a/b", Path("a/b")),
+    ({"action": Kept, "type": int, "choices": [1, 2]}, "banana", ValueError),
+    ({"type": lambda word: word == "True", "default": True}, "yes", True),
+    ({"type": split, "required": True}, "", ValueError),
+    ({"type": lambda word: int(word), "choices": [3, 4], "default": 3}, "", ValueError),
+    ({"type": lambda word: word.split(",")}, "'[a, b]'", ["a", "b"]),
+    ({"type": list, "default": [1]}, "'[2, 3]'", [2, 3]),
+    ({"type": json.loads, "default": '{"a": 1}'}, "{b: 2}", {"b": 2}),
+    ({"nargs": "+", "required": True}, "[]", ValueError),
+    ({"nargs": "+", "required": True}, "[a]", ["a"]),
+    ({"nargs": "+", "default": Path("best.pt")}, "best.pt", Path("best.pt")),
+    ({"default": 1, "choices": [1, 2]}, "2", 2),
+    ({"nargs": "?", "const": "ram"}, "true", "ram"),
+    ({"nargs": "?", "const": "ram"}, "false", None),
+    ({"nargs": "?", "const": "ram"}, "'true'", "true"),
+    ({"nargs": "?", "const": "ram"}, "disk", "disk"),
+    ({"nargs": "?", "const": "0"}, "1", "1"),
+    ({"type": lambda word: tuple(eval(word))}, "'[2, 3]'", (2, 3)),
+    ({"type": lambda word: tuple(eval(word))}, "range(2)", ValueError),
 ]
 
 
@@ -371,6 +460,36 @@ def test_save_has_what_the_program_changed_and_what_an_action_set_beside_its_own
     assert setpoint.load(parser, "saved.yaml") == expected
 
 
+def test_save_has_the_loaded_value_of_what_the_program_has_converted_or_deleted(write):
+    parser = parser_of(("--out", {}), ("--lr", {"type": float}), ("--optim.eps", {"type": float, "default": 1.0}))
+    args = setpoint.cli(parser, ["--out", "a/", "--lr", "5"])
+    expected = copy.copy(args)
+    args.out = Path(args.out)
+    del args.lr
+    for saved in (args, expected):
+        assert setpoint.load(parser, write("saved.yaml", setpoint.dump(saved))) == expected
+
+
+def test_save_has_a_list_that_the_program_changed_in_place(write):
+    parser = parser_of(("--x", {"type": lambda word: list(map(Path, word.split(",")))}))
+    args = setpoint.cli(parser, ["--x", "a,b"])
+    args.x.append(Path("c"))
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
+def test_a_flags_mapping_is_saved_without_its_defaults_keys(write):
+    parser = parser_of(("--x", {"type": json.loads, "default": '{"a": 1}'}))
+    saved = setpoint.dump(setpoint.cli(parser, ["--x", '{"b": 2}']))
+    assert setpoint.load(parser, write("saved.yaml", saved)).x == {"b": 2}
+
+
+def test_a_flag_that_names_a_credential_is_secret_whatever_its_attribute_and_is_asked_for_again(write):
+    parser = parser_of(("--api-key", {"dest": "tracker"}), ("--hub-token", {}))
+    saved = setpoint.dump(setpoint.cli(parser, ["--api-key", "swordfish", "--hub-token", "hunter"]))
+    assert "swordfish" not in saved
+    assert "pass `--hub-token`" in report(parser, write("saved.yaml", saved))
+
+
 def test_secrets_stay_out_of_what_is_saved_even_from_a_copy(write):
     parser = parser_of(("--key", {}), ("--hf-token", {}), ("--headers", {"type": json.loads}))
     line = [
@@ -443,6 +562,24 @@ def test_without_a_schema_files_show_on_args_and_flags_in_the_config(schema, wri
     assert vars(setpoint.from_namespace(schema, args, leftovers=True)[1]) == {"data": "010", "lr": 0.5, "steps": 7}
     assert pickle.loads(pickle.dumps(run)).value == run.value
     assert setpoint.load(dict, write("saved.yaml", setpoint.dump(run))) == run.value
+
+
+@pytest.mark.parametrize("nargs", [None, "*", "+"])
+@pytest.mark.parametrize("files", [[], ["--config", "a.yaml"]])
+def test_without_a_schema_an_intermixed_parse_works(nargs, files, write):
+    parser = parser_of(("data", {"nargs": nargs}), ("--lr", {"type": float}), ("--steps", {"type": int}))
+    setpoint.add_arguments(parser, dict, config=True)
+    write("a.yaml", "steps: 3")
+    args = parser.parse_intermixed_args(["x", "--lr", "2", *files])
+    assert (args.data, args.lr, args.steps) == (["x"] if nargs else "x", 2.0, 3 if files else None)
+
+
+def test_without_a_schema_a_file_replaces_no_function_and_no_part_of_the_namespace(write):
+    parser = parser_of()
+    parser.set_defaults(work=fit)
+    setpoint.add_arguments(parser, dict, config=True)
+    args = parser.parse_args(["--config", write("a.yaml", "work: 1\n__class__: 2\n__dict__: {a: 1}")])
+    assert (args.work, isinstance(args, argparse.Namespace), hasattr(args, "a")) == (fit, True, False)
 
 
 def test_without_a_schema_a_files_mistake_ends_the_parse(write, capsys):

@@ -2,10 +2,11 @@
 
 import json
 
+import pytest
 from launching import python, runs
 
 TRAIN = """
-import argparse, json
+import argparse, json, os
 import setpoint
 
 parser = argparse.ArgumentParser()
@@ -16,12 +17,17 @@ parser.add_argument("--tag", action="append")
 parser.add_argument("--output", default="${run:dir}/out")
 parser.add_argument("--log")
 parser.add_argument("--key")
+parser.add_argument("-p", "--password")
+parser.add_argument("--use_wandb")
+parser.add_argument("--opts", nargs="+")
+parser.add_argument("--local-rank", type=int, default=int(os.environ.get("LOCAL_RANK", 0)))
+parser.add_argument("--world-size", type=int, default=int(os.environ.get("WORLD_SIZE", 1)))
 print(json.dumps(vars(setpoint.cli(parser, run_dir="runs", secrets=["key"]))))
 """
 
 
-def launched(*words):
-    return json.loads(python("train.py", *words).stdout)
+def launched(*words, **variables):
+    return json.loads(python("train.py", *words, **variables).stdout)
 
 
 def test_a_resumed_run_has_its_first_flags_below_the_new_ones(write):
@@ -41,6 +47,45 @@ def test_a_command_that_is_submitted_again_does_not_add_its_items_twice(write):
     assert first["tag"] == ["a"]
     [folder] = runs()
     assert not [path for path in folder.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-p hunter",
+        "-phunter",
+        "--pass=hunter",
+        "-p hunter -p other",
+        "--ke hunter --key other",
+        "--opts WANDB.API_KEY hunter",
+        "--use_wandb hunter0c7d2e91b35a4f6807c1d9e2b3a4f5c6",
+    ],
+)
+def test_a_secret_reaches_no_file_however_its_flag_is_spelt(line, write):
+    write("train.py", TRAIN)
+    launched("images", *line.split())
+    [folder] = runs()
+    assert not [path for path in folder.rglob("*") if path.is_file() and b"hunter" in path.read_bytes()]
+
+
+def test_only_the_runs_folder_is_a_reference_in_a_flag(write):
+    write("train.py", TRAIN)
+    args = launched("images", "--opts", "${run:dir}/${x}", "b")
+    assert args["opts"] == [f"{runs()[0].resolve()}/${{x}}", "b"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--local-rank", "0"]])
+def test_a_rerun_or_a_template_leaves_each_process_its_own_place(flags, write):
+    write("train.py", TRAIN)
+    launched("images", *flags, WORLD_SIZE="1")
+    [folder] = runs()
+    write("template.yaml", python("-m", "setpoint", "template", "train.py:parser").stdout)
+    for config in (folder, "template.yaml"):
+        words = ["x", "--config", config, "--explain", "local_rank", "--explain", "world_size"]
+        shown = python("train.py", *words, LOCAL_RANK="3", WORLD_SIZE="4").stdout
+        assert {"local_rank = 3", "world_size = 4"} <= set(shown.splitlines())
+    resumed = python("train.py", "--resume-run", folder, *flags)
+    assert "with the same settings" in resumed.stderr
 
 
 def test_a_mistake_leaves_no_run(write):

@@ -24,12 +24,14 @@ class Assignments:
     Attributes:
         uses: The last use that set each attribute.
         originals: The defaults that a custom action has changed in place, as they were before.
+        extended: The attributes that a custom action has read and then set, or has changed in place.
         conversions: What each action's type has made of its words.
     """
 
     def __init__(self) -> None:
         self.uses: dict[str, FlagUse] = {}
         self.originals: dict[str, Any] = {}
+        self.extended: set[str] = set()
         self.conversions: dict[argparse.Action, list[tuple[str, Any]]] = {}
         self._watch: _Watch | None = None
 
@@ -46,7 +48,9 @@ class Assignments:
         """The parse goes on, so the last action has returned."""
         watch, self._watch = self._watch, None
         if watch is not None:
-            self.uses |= dict.fromkeys(watch.end(), watch.use)
+            changed = watch.end()
+            self.uses |= dict.fromkeys(changed, watch.use)
+            self.extended = self.extended.difference(changed) | watch.read.intersection(changed)
             self.originals = watch.originals | self.originals
 
 
@@ -63,13 +67,19 @@ class _Watch:
             if isinstance(value, list | dict | set)
         }
         self._names: list[str] = []
+        self.read: set[str] = set()
+
+        def get(instance: argparse.Namespace, name: str) -> Any:
+            if name not in self._names:
+                self.read.add(name)
+            return self._class.__getattribute__(instance, name)
 
         def assign(instance: argparse.Namespace, name: str, value: object) -> None:
             if instance is namespace:
                 self._names.append(name)
             self._class.__setattr__(instance, name, value)
 
-        watched = type(self._class.__name__, (self._class,), {"__setattr__": assign})
+        watched = type(self._class.__name__, (self._class,), {"__setattr__": assign, "__getattribute__": get})
         object.__setattr__(namespace, "__class__", watched)
 
     def end(self) -> list[str]:

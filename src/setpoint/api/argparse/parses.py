@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol
 
 from setpoint.api.argparse.assignments import Assignments
 from setpoint.api.argparse.assignments import FlagUse as FlagUse
-from setpoint.schema.parser_parts import parsers_in
+from setpoint.schema.parser_parts import detached, parsers_in
 
 
 class _Shown(NamedTuple):
@@ -110,7 +110,7 @@ class Parse:
         if is_default and self.expects_files and (action.option_strings or action.choices is None):
             return word
         value = convert()
-        self.assignments.conversions.setdefault(action, []).append((word, value))
+        self.assignments.conversions.setdefault(action, []).append((word, detached(value)))
         return value
 
     def begin_action(self) -> None:

@@ -48,8 +48,7 @@ class WholeParser:
             attributes = command.attributes(result.value)
         except ConfigError as error:
             fail(parsers[0], error.diagnostics)
-        for name, value in attributes.items():
-            setattr(args, name, value)
+        vars(args).update(attributes)
         others = {key: (key,) for key in result.value if key in attributes and key not in command.section.fields}
         names = {path: name for name, path in (command.paths | others).items() if name in attributes}
         seen = {name: repr(attributes[name]) for name in names.values()}

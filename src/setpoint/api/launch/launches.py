@@ -37,6 +37,7 @@ from setpoint.formats.files import Files
 from setpoint.runs import attempts, files, fork_server, inherited, launch_identity, locks, process_identity, provenance
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.rendezvous import Launch, Rendezvous
+from setpoint.secrets.credential_lines import without_operands
 from setpoint.secrets.mask import Mask, inherited_mask, inherited_secrets, mask_for
 
 _launches = itertools.count()  # a program may launch several runs, and each rank does so in the same order
@@ -234,7 +235,8 @@ class Launcher:
             attempts.write_config(records, text)
             self._keep_inputs(snapshot, files.INPUTS, mask)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
-            provenance.write_launch(records, self._command(), time.time(), os.getcwd(), code, mask)
+            command = without_operands(self._command(), snapshot.secret_words)
+            provenance.write_launch(records, command, time.time(), os.getcwd(), code, mask)
             notes = {"script": self._script} | ({"changed": True} if changes else {})
             files.update_status(records, status="running", error="", **notes)
         except ConfigError:

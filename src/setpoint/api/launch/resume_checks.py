@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from setpoint.api.launch.resumption import Resumption
 from setpoint.api.launch.run_inputs import computes_variable
 from setpoint.api.saving.differences import Difference, differences
+from setpoint.api.saving.placement import left_to_launcher
 from setpoint.api.saving.plain_data import json_safe
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.argv.request import Request
@@ -36,6 +37,7 @@ def changes(resumption: Resumption, snapshot: Snapshot) -> list[Difference]:
         for change in differences(Snapshot(before), snapshot)
         if not any(step and has_secret(step.value) for step in (change.left, change.right))  # the file lacks secrets
     ]
+    found = [change for change in found if (change.key,) not in left_to_launcher(snapshot)]
     changed = [split_key(change.key) or () for change in found]
     fixed = {place.path for each in (before, snapshot.result) for place in each.navigator.marked_places(Fixed)}
     around = {path[:end] for path in fixed for end in range(len(path))}

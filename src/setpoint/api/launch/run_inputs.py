@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from setpoint.api.saving.placement import placed_defaults
 from setpoint.api.saving.plain_data import json_safe
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.engine.run_place import Answers
@@ -52,7 +53,7 @@ class InputCollector:
                 if self._snapshot.result.navigator.is_overridden(path)
             ],
             templates={dotted(path): text for path, text in self._templates.items() if self._mask.text(text) == text},
-            placed=[*map(dotted, self._placed(values))],
+            placed=[*map(dotted, self._placed())],
             digests={key: digest(json.dumps(json_safe(value), default=str))[:8] for key, value in shown.items()},
         )
 
@@ -94,13 +95,9 @@ class InputCollector:
                 if is_whole or any(_is_part(os.environ.get(name, ""), part) for part in parts):
                     yield name
 
-    def _placed(self, values: dict[KeyPath, Any]) -> list[KeyPath]:
-        """A default such as `os.environ["MASTER_ADDR"]` is told by its name and its value."""
+    def _placed(self) -> list[KeyPath]:
         found = {path for path, text in self._templates.items() if any(map(is_placement, variables_read([text])))}
-        for path, value in values.items():
-            variable = path[-1].upper() if path else ""
-            if variable in os.environ and is_placement(variable) and str(value) == os.environ[variable]:
-                found |= set() if self._snapshot.result.navigator.is_overridden(path) else {path}
+        found |= placed_defaults(self._snapshot)
         return sorted(found | self._snapshot.computations.computed_from(found).keys())
 
     def _is_secret(self, path: KeyPath) -> bool:

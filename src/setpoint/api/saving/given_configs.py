@@ -28,7 +28,9 @@ def snapshot_of(config: object, types: Codecs | None = None, secrets: Collection
     if load := load_of(config):
         return _namespace_snapshot(config, load, secrets)
     if isinstance(config, Namespace):
-        config, secrets = vars(config), [*names_in(secrets), *map(dotted, namespace_secrets())]
+        from setpoint.api.saving.namespaces import with_sections
+
+        config, secrets = with_sections(vars(config)), [*names_in(secrets), *map(dotted, namespace_secrets())]
     options = LoadOptions(catalog_of(_schema_of(config), types), secrets=[*secret_keys(secrets), *remembered(config)])
     snapshot = Snapshot.of_values(options, config)
     snapshot.result.check()
@@ -37,7 +39,7 @@ def snapshot_of(config: object, types: Codecs | None = None, secrets: Collection
 
 def _namespace_snapshot(args: object, load: Result, secrets: Collection[str]) -> Snapshot:
     """The parser's settings as they are now. What else the program has put on the Namespace is no setting."""
-    from setpoint.api.argparse.parser_lines import namespace_edits
+    from setpoint.api.saving.namespaces import namespace_edits
 
     loader = Loader(LoadOptions(load.options.catalog, secrets=[*secret_keys(secrets), *load.options.secrets]))
     request = Request(edits=namespace_edits(args, load.draft))

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any
 
 from setpoint.api.saving.gaps import GapFinder, is_change_of_key
+from setpoint.api.saving.placement import left_to_launcher
 from setpoint.api.saving.reruns import read_back
 from setpoint.api.saving.saved_data import Gap, SavedData
 from setpoint.api.saving.snapshots import Snapshot
@@ -72,6 +73,8 @@ class Saver:
         data.omitted = left_to_tables(snapshot) if untuned else set()
         data.templates = snapshot.computations.computed_from(data.omitted)
         self._by_tables = {*data.omitted, *data.templates}
+        self._by_launcher = left_to_launcher(snapshot)
+        data.omitted |= self._by_launcher
         self._text = ""
 
     def text(self) -> str:
@@ -172,7 +175,7 @@ class Saver:
     def _misread(self, rerun: Result) -> Iterator[KeyPath]:
         """The values that come back as other data, or not at all."""
         data = self._data
-        settled = {*self._by_tables, *data.left_to_default, *data.marked}
+        settled = {*self._by_tables, *self._by_launcher, *data.left_to_default, *data.marked}
         for mismatch in mismatches(data.full, data.encoder().encode(rerun.draft, self.catalog.root), self.catalog):
             is_of_key = mismatch.left is OMITTED or is_change_of_key(mismatch)
             if not (is_of_key or has_secret(mismatch.left) or is_within(mismatch.path, settled)):
@@ -183,7 +186,7 @@ class Saver:
         data = self._data
         # A factory may give another object at each call.
         settled = self._by_tables | {at for at in data.left_to_default if contains(part_at(data.full, at), Opaque)}
-        settled |= set(data.secrets)  # the rerun takes these from their own source
+        settled |= {*data.secrets, *self._by_launcher}  # the rerun takes these from their own source
         found: dict[KeyPath, Mismatch] = {}
         for rerun in reruns:
             for change in mismatches(self.result.draft, rerun.draft, self.catalog, Constructor(rerun.decoded).make):

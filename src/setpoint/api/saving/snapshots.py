@@ -161,7 +161,15 @@ class Snapshot:
         for edit in self.result.merged.request.edits if redactor.paths else ():
             if edit.value and redactor.covers(self.catalog.spelt([edit.path])[0]):
                 texts.update(node.text for node in navigator.nodes_within(edit.value) if isinstance(node, ScalarNode))
+        texts.update(word for path, word in self.result.merged.request.typed_words if redactor.covers(path))
         return texts - {""}
+
+    @property
+    def secret_words(self) -> set[str]:
+        """Also the credentials that are too plain to mask in any text, but can be masked in a command line."""
+        typed = self.result.merged.request.typed_words
+        words = {word[start:end] for path, word in typed for start, end in self.finder.within(path, word)}
+        return words.union(self.secret_texts, *self.finder.at.values())
 
     @cached_property
     def secret_values(self) -> dict[KeyPath, Any]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.spans import DEFAULTS
-from setpoint.engine.forms import is_from_instance
+from setpoint.engine.forms import is_from_instance, untyped_value
 from setpoint.engine.navigation import Navigator
 from setpoint.formats.nodes import KeyPath, Node, dotted
+from setpoint.formats.untyped import is_null
 from setpoint.schema.codecs.type_functions import same
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import FAILED, OMITTED
@@ -22,9 +25,14 @@ def check_exclusions(navigator: Navigator, draft: Draft) -> None:
             notes = [f"`{dotted(path)}` is set at {nodes[path].origin}" for path in earlier]
             message = f"{listed(map(dotted, chosen))} exclude each other"
             navigator.report.error("conflicting-keys", message, nodes[last], "leave all but one at the default", notes)
-        elif is_required and paths and not nodes and not navigator.report.incomplete:
+        elif is_required and paths and not (chosen or navigator.report.incomplete or _has_value(nodes.values())):
             message = f"{listed(map(dotted, paths), 'or')} is required, and nothing sets it"
             navigator.report.error("missing-value", message, None, "set one in a file, or pass its flag")
+
+
+def _has_value(nodes: Iterable[Node]) -> bool:
+    """A flag may give its own default, but a switch that is off, or null, chooses nothing."""
+    return any(is_from_instance(node) or not (is_null(node) or untyped_value(node) is False) for node in nodes)
 
 
 def _is_chosen(navigator: Navigator, draft: Draft, path: KeyPath, node: Node) -> bool:

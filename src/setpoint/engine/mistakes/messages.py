@@ -26,7 +26,8 @@ from setpoint.formats.nodes import (
 from setpoint.formats.untyped import NULLS, is_blank
 from setpoint.schema.codecs.basic import Unfit
 from setpoint.schema.encoder import COLLECTIONS, as_scalar
-from setpoint.schema.queries import markers_of
+from setpoint.schema.queries import markers_of, parsers_way
+from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.renames import old_name_hint
 from setpoint.schema.sections import Call, Draft, Section, Variants
 from setpoint.schema.shapes import CLASS_KEY, FAILED, Either, Items, Keyed, Leaf, Shape, Targeted, Unreadable, Wrapper
@@ -157,15 +158,18 @@ class Mistakes:
         flags = self.navigator.catalog.flags
         if flags and (slot := flags.slot_of(path)):
             ways.insert(0, f"give the positional argument `{slot.name}`")
-        field = section.form.fields.get(path[-1]) if isinstance(section.form, Section) else None
-        if field and field.own_flags is not None:
-            ways = [f"pass `{max(field.own_flags, key=len)}`" if field.own_flags else "give it as a bare word"]
+        if own := self._parsers_way(path):
+            ways = [own]
         message = f"`{dotted(path)}` is required, and nothing sets it"
         remedy = f"it expects {expectation(shape)}; set it in a file, or {', or '.join(ways)}"
         self.report.add(
             Finding("missing-value", "error", message, self._key_of(section, path[:-1]), remedy, missing=path)
         )
         return FAILED
+
+    def _parsers_way(self, path: KeyPath) -> str | None:
+        catalog = self.navigator.catalog
+        return parsers_way(catalog.root, path) if is_parser(catalog.schema) else None
 
     def _key_of(self, section: MappingNode, path: KeyPath) -> Span | None:
         """The place of a section's key. It is a new span, so that two findings at it stay two."""
@@ -179,7 +183,7 @@ class Mistakes:
 
     def unanswered(self, node: Node, path: KeyPath) -> None:
         if not self.report.incomplete:
-            remedy = f"set it in a later file, or pass `--{dotted(path)}=...`"
+            remedy = f"set it in a later file, or {self._parsers_way(path) or f'pass `--{dotted(path)}=...`'}"
             self.report.error("missing-value", f"`{dotted(path)}` is marked `???`, and nothing sets it", node, remedy)
 
     def unknown(self, node: MappingNode, section: Section, path: KeyPath, key: str) -> None:

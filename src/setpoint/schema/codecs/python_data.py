@@ -33,6 +33,6 @@ def _with_tags(value: Any) -> Any:
     return list(map(_with_tags, value)) if type(value) is list else value
 
 
-_TUPLE = Leaf("tuple", tuple, _refuse, _with_tags, "a tuple", parse_data=_parse)
-PYTHON_DATA = nullable(Either([_TUPLE, UNTYPED], "Any"))
+TUPLE = Leaf("tuple", tuple, _refuse, _with_tags, "a tuple", parse_data=_parse)
+PYTHON_DATA = nullable(Either([TUPLE, UNTYPED], "Any"))
 PYTHON_DATA.name = "Any"

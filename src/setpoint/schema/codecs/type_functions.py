@@ -9,15 +9,15 @@ from enum import Enum
 from typing import Any
 
 from setpoint.diagnostics.hints import did_you_mean, listed
-from setpoint.schema.codecs.basic import BASIC, Unfit
+from setpoint.schema.codecs.basic import BASIC, BOOL_WORDS, Unfit
 from setpoint.schema.codecs.standard import standard_leaf
+from setpoint.schema.parser_parts import detached
 from setpoint.schema.shapes import Leaf
 from setpoint.values.trees import spell
 
 Conversions = list[tuple[str, Any]]  # words, each with the value that it gave
 
 MOST_CHOICES = 200  # more are checked, but not listed
-_BOOLS = {"true": True, "false": False}
 
 
 class TypeFunction:
@@ -35,14 +35,14 @@ class TypeFunction:
         """As the flag would. Raises Unfit, or whatever the function does."""
         for known, value in self._known:
             if known == word:
-                return value
+                return detached(value)
         try:
             value = self._function(word)
         except ArgumentTypeError as error:
             raise Unfit(str(error)) from None
         except SystemExit:
             raise Unfit from None
-        self._known.append((word, value))
+        self._known.append((word, detached(value)))
         return value
 
     def known_word(self, value: object) -> str | None:
@@ -85,19 +85,21 @@ class _FileForm:
             options, expects = (), f"what `{name}` accepts"
         else:
             options, name, expects = (), "text", "what its flag accepts"
-        return Leaf(name, self._function, self._parse, self._format, expects, options, parse_data=self._parse_data)
+        leaf = Leaf(name, self._function, self._parse, self._format, expects, options, parse_data=self._parse_data)
+        leaf.replaces_default = True
+        return leaf
 
     def _parse(self, text: str) -> Any:
         # With `lambda word: word == "True"`, a file's `true` would otherwise be false.
-        switch = _BOOLS.get(text.lower())
-        if switch is not None and type(self._default) is bool:
+        switch = BOOL_WORDS.get(text.lower())
+        if switch is not None and type(self._default) is bool and not text.isdigit():
             return switch
+        if text.startswith(("[", "{")):  # an override's list or mapping
+            with suppress(Unfit):
+                return self._parse_data(_container_in(text))
         try:
             value = self._function.convert(text)
         except Exception:
-            if text.startswith(("[", "{")):  # an override's list or mapping
-                with suppress(SyntaxError, ValueError):
-                    return self._parse_data(read_literal(text))
             if not self._words:
                 raise
             raise Unfit(did_you_mean(text, self._words) or "") from None
@@ -138,6 +140,15 @@ def read_literal(text: str) -> Any:
     import ast
 
     return ast.literal_eval(text)
+
+
+def _container_in(text: str) -> Any:
+    """A Python literal, or a flat list of bare words. Raises Unfit."""
+    with suppress(SyntaxError, ValueError, TypeError):
+        return read_literal(text)
+    if text[0] + text[-1] != "[]":
+        raise Unfit
+    return [item.strip() for item in text[1:-1].split(",")]
 
 
 def listable(choices: Any) -> tuple[Any, ...]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from os import PathLike
 from typing import Any
 
 from setpoint.diagnostics.hints import did_you_mean, listed
 from setpoint.schema.codecs.basic import BASIC, BOOL, INT, STR, Unfit
 from setpoint.schema.codecs.choices import choice_leaf, restrict
-from setpoint.schema.codecs.python_data import PYTHON_DATA
+from setpoint.schema.codecs.python_data import PYTHON_DATA, TUPLE
 from setpoint.schema.codecs.standard import standard_leaf
+from setpoint.schema.codecs.type_effects import evaluates, touches_files
 from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, read_literal, same, spellings_of
 from setpoint.schema.parser_parts import (
     APPEND,
@@ -29,6 +31,8 @@ from setpoint.schema.sections import Field
 from setpoint.schema.shapes import UNTYPED, Either, Items, Keyed, Leaf, Sentinel, Shape, nullable
 
 _ONE_WORD = (None, argparse.OPTIONAL)
+_LIST: Shape = Items("list", list, PYTHON_DATA)
+_DICT: Shape = Keyed("dict", dict, UNTYPED, PYTHON_DATA)
 
 
 class Argument:
@@ -48,9 +52,18 @@ class Argument:
         self.parser, self.action, self.kind = parser, action, kind_of(action)
         self._type = parser._registry_get("type", action.type, action.type)
         self._leaves = leaves
-        self.opens_files = self._type is open or isinstance(self._type, argparse.FileType)
-        # A config is data, so `type=eval` reads only literals from it.
-        self.function = TypeFunction(read_literal, []) if self._type is eval else TypeFunction(self._type, known)
+        is_plain = action.type is None or isinstance(self._type, type)
+        self.opens_files = not is_plain and touches_files(self._type)
+        self._evaluates = not is_plain and evaluates(self._type)
+        self.function = TypeFunction(self._of_literal, []) if self._evaluates else TypeFunction(self._type, known)
+
+    def _of_literal(self, word: str) -> Any:
+        """A config is data, so it gives only literals to a type that evaluates its word."""
+        try:
+            read_literal(word)
+        except (SyntaxError, ValueError):
+            raise Unfit("its flag evaluates code, so a config can give it only a Python literal") from None
+        return self._type(word)
 
     @property
     def name(self) -> str:
@@ -65,7 +78,7 @@ class Argument:
         """argparse passes a `default` or a `const` that is text through the type. Raises what that does."""
         if not isinstance(default, str) or self.action.type is None or self.opens_files or self.kind == DECLARED:
             return default
-        return eval(default) if self._type is eval else self.function.convert(default)
+        return self._type(default) if self._evaluates else self.function.convert(default)
 
     def constants(self) -> list[Any]:
         """What it stores when its flag stands alone."""
@@ -86,18 +99,33 @@ class Argument:
         if self.kind == EXTEND:
             return _list_of(self._word_shape(default))
         if self.kind == STORE:
-            return self._words_shape(default)
+            words = self._words_shape(default)
+            is_switch_too = self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str)
+            return Either([self._switch(default), words]) if is_switch_too and words is STR else words
         return {COUNT: INT, NEGATABLE: BOOL}.get(self.kind)
 
+    def _switch(self, default: Any) -> Leaf:
+        """Where `--cache` alone means `--cache ram`, so does `true`, and `false` is the default."""
+
+        def parse(text: str) -> Any:
+            if text.lower() not in ("true", "false"):
+                raise Unfit
+            return self.action.const if BOOL.parse(text) else default
+
+        return Leaf("bool", bool, parse, bool, BOOL.expects)
+
     def _custom_shape(self, default: Any) -> Shape:
-        """Only its default tells what such an action stores."""
-        if self.action.nargs is None and self._type in BASIC and type(default) is self._type:
+        """Only its default and its `type` tell what such an action stores."""
+        leaf = None if self.takes_list else _built_in_leaf(self.action.type or str)
+        if leaf and leaf.holds(default):
             return self._word_shape(default)
+        if leaf and self.action.type and default is None:
+            return Either([self._word_shape(default), TUPLE, _LIST, _DICT])
         if type(default) is tuple:
             return Items("tuple", tuple)
         if type(default) is list:
-            return Items("list", list, PYTHON_DATA)
-        return Keyed("dict", dict, UNTYPED, PYTHON_DATA) if type(default) is dict else PYTHON_DATA
+            return _LIST
+        return _DICT if type(default) is dict else PYTHON_DATA
 
     def _words_shape(self, default: Any) -> Shape:
         item, count = self._word_shape(default), self.action.nargs
@@ -105,6 +133,8 @@ class Argument:
             return item
         if isinstance(count, int) and not (self.kind == STORE and _is_list(default) and len(default) != count):
             return Items(f"list[{', '.join([item.name] * count)}]", list, item, [item] * count)
+        if count == argparse.ONE_OR_MORE and self.action.required and self.kind == STORE:
+            return Items(_list_of(item).name, list, item, [item, item], repeats=1)
         return _list_of(item)
 
     def _word_shape(self, default: Any) -> Shape:
@@ -114,12 +144,16 @@ class Argument:
         if self.opens_files:
             return STR
         if self.action.type is None:
+            if not all(isinstance(choice, str) for choice in listable(choices)):
+                return _literal({str(choice): choice for choice in choices})
             is_text = choices is not None or all(isinstance(item, str | Sentinel | None) for item in examples)
             return _narrowed(STR, choices) if is_text else UNTYPED
         given = next((leaf for key, leaf in self._leaves.items() if key is function and leaf.is_given), None)
         if leaf := given or _built_in_leaf(function):
             return _narrowed(leaf, choices)
-        return nullable(self.function.leaf(next(iter(examples), None), choices))
+        leaf = self.function.leaf(next(iter(examples), None), choices)
+        may_give_none = not self.action.required and (choices is None or None in listable(choices))
+        return nullable(leaf) if may_give_none else leaf
 
 
 def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
@@ -134,7 +168,7 @@ def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
 
     fixed = {argument.name: constant for argument in arguments for constant in argument.constants()}
     is_optional = any(constant is None for constant in fixed.values())
-    if not (members and _is_list(default)) and (not members or _is_word(default)):
+    if not members or _is_word(default):
         fixed["default"] = default
     others = {name: value for name, value in fixed.items() if not _is_held(value, members)}
     if others:
@@ -204,7 +238,7 @@ def _reads_back(leaf: Leaf, value: Any) -> bool:
 
 
 def _is_word(value: object) -> bool:
-    return type(value) in BASIC or isinstance(value, Enum)
+    return type(value) in BASIC or isinstance(value, Enum | PathLike)
 
 
 def _is_list(value: object) -> bool:

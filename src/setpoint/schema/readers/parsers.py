@@ -27,7 +27,8 @@ from setpoint.schema.parser_parts import (
 )
 from setpoint.schema.readers.parser_arguments import Argument, shape_of, with_each
 from setpoint.schema.sections import Field, Section, Variants
-from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Shape
+from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Marked, Shape
+from setpoint.secrets.credentials import SURE, rank_of
 
 Names = tuple[str, ...]  # a subcommand and those below it
 
@@ -118,7 +119,7 @@ class Command:
         self._unparsed = {name: value for one in parsers[self._parsed :] for name, value in defaults_of(one).items()}
         self.arguments = self._arguments(leaves)
         self.defaults = {name: self._default(name) for name in (*self.arguments, *self._plain_defaults())}
-        self.paths = _paths(self.defaults)
+        self.paths = key_paths(self.defaults)
         self.__doc__ = parsers[-1].description
         self.section = self._section(" ".join(spellings[0]) or type(parsers[0]).__name__)
 
@@ -151,7 +152,7 @@ class Command:
             default = line.originals.get(name, default) if is_given else getattr(line.namespace, name, OMITTED)
         if argument and default is None and argument.takes_list and _may_take_no_word(argument.action):
             return []
-        if argument is None or default is not argument.action.default:
+        if argument is None or default is not argument.action.default:  # the parse or `set_defaults` has made it
             return self.as_configured(name, default)
         if is_given and argument.action.type not in BASIC:  # argparse would not have called the type either
             return default
@@ -179,7 +180,7 @@ class Command:
             root.deliver = self.namespace
         if subcommands_of(self.parsers[0]):
             words = list(self.names_by_word)
-            root.add(Field(self.schema.tag, choice_leaf(words), words[0], help="The subcommand."))
+            root.add(Field(self.schema.tag, choice_leaf(words), words[0], help="The subcommand.")).own_flags = ()
         spellings = set(map(fold, self.paths))
         for name, (*sections, key) in self.paths.items():
             _inner(root, sections).add(self._field(name, key, spellings))
@@ -201,6 +202,8 @@ class Command:
         """`taken` has the spellings that fields have so far. A flag's name is one more key for its value."""
         arguments, default = self.arguments.get(name, []), self.defaults[name]
         shape = shape_of(arguments, default) if arguments else BASIC.get(type(default), UNTYPED)
+        if rank_of(key) < SURE and any(map(_names_credential, arguments)):
+            shape = Marked(shape, (), (), secret=True)
         texts = (help_of(argument.action) for argument in arguments)
         field = Field(key, shape, default, help=next(filter(None, texts), None))
         setting = tuple(flag for argument in arguments for flag in _setting_flags(argument))
@@ -220,15 +223,14 @@ class Command:
         for argument in self.arguments.get(name, []):
             if argument.opens_files:
                 word_of = argument.function.known_word
-                return with_each(value, lambda item: word_of(item) or item)  # noqa: B023
+                return word_of(value) or with_each(value, lambda item: word_of(item) or item)  # noqa: B023
         return value
 
     def namespace(self, values: dict[str, Any]) -> Any:
         """Raises ConfigError for a file that cannot be opened."""
         line = self.schema.line
         args = copy.copy(line.namespace) if line else argparse.Namespace()
-        for name, value in self.attributes(values).items():
-            setattr(args, name, value)
+        vars(args).update(self.attributes(values))
         return line.completed(args) if line and line.completed else args
 
     def attributes(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -239,8 +241,10 @@ class Command:
             action = subcommands_of(parser)
             if action and action.dest is not argparse.SUPPRESS and self._parsed - 1 <= depth < len(names):
                 found[action.dest] = names[depth]
-        found |= {key: value for key, value in values.items() if type(key) is str and key not in self.section.fields}
-        found |= values.get(OTHERS_KEY, {})
+        others = {key: value for key, value in values.items() if key not in self.section.fields}
+        fixed = {name for parser in self.parsers for name in parser._defaults if callable(parser._defaults[name])}
+        found |= {key: value for key, value in others.items() if type(key) is str and key not in fixed}
+        found |= {str(key): value for key, value in values.get(OTHERS_KEY, {}).items()}
         for name, (*sections, key) in self.paths.items():
             holder = values
             for section in sections:
@@ -255,7 +259,7 @@ class Command:
             return value
         try:
             return with_each(value, lambda item: argument.function.convert(item) if isinstance(item, str) else item)
-        except (ValueError, OSError) as error:
+        except Exception as error:
             raise refusal("unreadable-file", f"`{name}`: {error}") from None
 
 
@@ -294,7 +298,7 @@ def _tag_of(parser: argparse.ArgumentParser) -> str:
     return next(name for name in (*names, "command", "subcommand", "_command_") if fold(name) not in others)
 
 
-def _paths(names: Collection[str]) -> dict[str, KeyPath]:
+def key_paths(names: Collection[str]) -> dict[str, KeyPath]:
     paths = {}
     for name in names:
         parts = tuple(name.split("."))
@@ -313,12 +317,19 @@ def _inner(section: Section, keys: list[str]) -> Section:
     return section
 
 
+def _names_credential(argument: Argument) -> bool:
+    """As `--api-key` does, whatever its `dest`."""
+    action = argument.action
+    return action.nargs != 0 and action.type in (None, str) and SURE in map(rank_of, action.option_strings)
+
+
 def _may_take_no_word(action: argparse.Action) -> bool:
     return not action.option_strings and action.nargs in (argparse.OPTIONAL, argparse.ZERO_OR_MORE, argparse.REMAINDER)
 
 
 def is_required(action: argparse.Action) -> bool:
-    return action.required and not _may_take_no_word(action)
+    is_switched_off = action.nargs == argparse.SUPPRESS  # as in the first pass of `parse_intermixed_args`
+    return action.required and not is_switched_off and not _may_take_no_word(action)
 
 
 def _setting_flags(argument: Argument) -> list[str]:
@@ -337,6 +348,6 @@ def help_of(action: argparse.Action) -> str:
         return "" if text is argparse.SUPPRESS else text
     choices = ", ".join(map(str, action.choices or ())) if "%(choices)" in text else ""
     kind = getattr(action.type, "__name__", "")
-    known = vars(action) | {"default": "see the default", "prog": "the program", "choices": choices, "type": kind}
+    known = vars(action) | {"default": "the default", "prog": "the program", "choices": choices, "type": kind}
     text = re.sub(_SHOWN_DEFAULT, "", text).replace("%(default).0s", "")
     return re.sub(r"%\((\w+)\)[-#+ \d.]*[a-z]", lambda match: str(known.get(match[1], "")), text)
