@@ -20,12 +20,14 @@ class TunerView(NamedTuple):
         commented: The parameter that each name in the row's `// CONFIG:` comment stands for.
         unplaced: The comment's other names.
         is_stale: The comment contradicts the code, so none of its names is placed.
+        is_renamed: The caller gave `names`, which then come before the comment's.
     """
 
     spellings: Mapping[str, Any] = {}
     commented: Mapping[str, str] = {}
     unplaced: Collection[str] = ()
     is_stale: bool = False
+    is_renamed: bool = False
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -35,7 +37,9 @@ def check_names(names: Sequence[str]) -> None:
 
 
 def default_picks(values: Mapping[str, Any], view: TunerView) -> Mapping[str, str]:
-    """The names of the row's comment, or without one, those of its parameters."""
+    """The names of the row's comment, unless it has none or the caller has named its parameters."""
+    if view.is_renamed:
+        return {name: name for name in values}
     if view.is_stale:
         raise refusal("bad-argument", "the row's `// CONFIG:` comment contradicts its code", _use_a_dict(values))
     return {name: name for name in view.commented or values}

@@ -74,7 +74,7 @@ def test_a_comment_may_stand_before_an_else():
 
 
 def test_a_name_that_the_code_lacks_is_refused():
-    read = table(({"radix": 5, "segments": 1000}, "{1, 2}, {3, 4}, 5"))
+    read = table(({"radix": 5, "segments": 1000}, "{}, {}, 5, walk::strided"))
     assert asked(read) == {"radix": 5}
     with pytest.raises(ConfigError, match="`segments` cannot be placed"):
         asked(read, ["segments"])
@@ -110,3 +110,52 @@ def test_names_for_the_header_cannot_swap_two_values(comment, structs):
     assert asked(read, ["ipt", "block_size_x"]) == {"ipt": 4, "block_size_x": 256}
     with pytest.raises(ConfigError, match="`names` has `ipt` in the place of"):
         table((comment, "{256, 4}"), structs=structs, names=["ipt", "block_size_x"])
+
+
+TIED = {"block_size_x": 64, "ipt": 3, "span": 64, "radix": 6}
+
+
+@pytest.mark.parametrize("structs", [STRUCTS, ""])
+@pytest.mark.parametrize("keys", [list(TIED), sorted(TIED), sorted(TIED, reverse=True)])
+@pytest.mark.parametrize("rows", [1, 3, 4])
+@pytest.mark.parametrize(
+    "edited", ["{32, 3}, {64}, 6", "{6, 3}, {64}, 6", "{64, 7}, {64}, 6", "{64, 3}, {32}, 6", "{64, 3}, {64}, 9"]
+)
+def test_an_edited_row_is_refused_however_many_there_are(structs, keys, rows, edited):
+    comment = {key: TIED[key] for key in keys}
+    read = table(*[(comment, edited)] * rows, *[(comment, "{64, 3}, {64}, 6")] * (4 - rows), structs=structs)
+    for names in (None, ["block_size_x"], ["radix"]):
+        with pytest.raises(ConfigError, match="comment contradicts"):
+            asked(read, names)
+
+
+@pytest.mark.parametrize("structs", [STRUCTS, ""])
+def test_an_edited_block_size_does_not_move_to_a_value_that_the_comment_leaves_out(structs):
+    with pytest.raises(ConfigError, match="comment contradicts"):
+        asked(table(({"block_size_x": 64, "ipt": 3}, "{32, 3}, {}, 64"), structs=structs))
+
+
+def test_the_order_of_the_keys_does_not_move_the_block_size():
+    read = table(({"area": 64, "block_size_x": 64, "ipt": 3}, "{64, 3}, 64"), structs="")
+    assert list(read.lookup("gfx90a", key_type="int8_t").params) == ["block_size_x", "ipt", "area"]
+
+
+@pytest.mark.parametrize("structs", [STRUCTS, ""])
+@pytest.mark.parametrize("comment", [TIED, {}])
+@pytest.mark.parametrize("names", [["block_size", "items_per_thread"], ["BlockSize", "IPT"]])
+def test_names_cannot_swap_two_values_in_another_spelling(structs, comment, names):
+    branch = (comment, "{64, 3}, {64}, 6")
+    assert list(asked(table(branch, structs=structs, names=names), names).values()) == [64, 3]
+    with pytest.raises(ConfigError, match=f"`names` has `{names[1]}` in the place of"):
+        table(branch, structs=structs, names=names[::-1])
+
+
+def test_names_cannot_take_a_comments_name_in_another_spelling():
+    with pytest.raises(ConfigError, match="`names` has `Radix` in the place of `block_size_x`"):
+        table((TIED, "{64, 3}, {64}, 6"), structs="", names=["Radix"])
+
+
+@pytest.mark.parametrize("threads", [64, 32])
+def test_the_callers_names_come_before_the_comments(threads):
+    read = table(({"block_size_x": 64, "ipt": 3}, f"{{{threads}, 3}}"), structs="", names=["threads", "items"])
+    assert asked(read) == {"threads": threads, "items": 3}

@@ -2,6 +2,7 @@
 
 A comment need not follow the order of the braces. It may leave values out, and hold keys that the code lacks. The
 compiler ignores it, so it may also be stale. A name therefore takes the place that has its value in most branches.
+A name that finds none, beside a value that has no name, is what an edit of those branches leaves behind.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from setpoint.tuned.rocprim.terms import term
 
 Place = tuple[int, ...]
 
+_KERNEL_CONFIG = ("block_size", "items_per_thread")  # what rocPRIM writes in inner braces, as in `{256, 4}`
 _PAIR = re.compile(r"""["'](\w+)["']\s*:\s*(?:["']([^"']*)["']|([^,}\s]+))""")
 
 
@@ -48,9 +50,11 @@ class Comments:
         return all(self._pairs[branch.comment] and not self._is_stale(branch) for branch in self._branches)
 
     def contradict(self, name: str, place: Place) -> bool:
-        """Whether the comments give this name to another value than the one at the place."""
-        trusted = (one for one in self._branches if name in self._pairs[one.comment] and not self._is_stale(one))
-        return name in self.places and not all(self._agrees(branch, name, place) for branch in trusted)
+        """Whether the header gives this name, in any spelling, to another value than the one at the place."""
+        if (usual := _usual_places(name, self._written)) and place not in usual:
+            return True
+        spellings = fitting(name, self.places)
+        return bool(spellings) and not any(self._always_agrees(spelling, place) for spelling in spellings)
 
     def view(self, branch: Branch, names: Mapping[Place, str]) -> TunerView:
         """`names` has the dotted name of each of the branch's values."""
@@ -84,9 +88,19 @@ class Comments:
         for name in self._pairs[branch.comment]:
             if name in self.places and not self._agrees(branch, name, self.places[name]):
                 return True
-            if name not in self.places and self._fields[name]:
+            if name not in self.places and (self._fields[name] or self._may_be_edited(branch, name)):
                 return True
         return False
+
+    def _may_be_edited(self, branch: Branch, name: str) -> bool:
+        """Whether the branch writes a value that has no name, and is of this name's kind: a number or an enumerator."""
+        value = self._value(self._pairs[branch.comment][name])
+        nameless = (leaf for leaf in branch.values if leaf.is_written and leaf.place not in self.places.values())
+        return value is not None and any(isinstance(leaf.value, int) == isinstance(value, int) for leaf in nameless)
+
+    def _always_agrees(self, name: str, place: Place) -> bool:
+        trusted = (one for one in self._branches if name in self._pairs[one.comment] and not self._is_stale(one))
+        return all(self._agrees(branch, name, place) for branch in trusted)
 
     def _agrees(self, branch: Branch, name: str, place: Place) -> bool:
         value = self._value(self._pairs[branch.comment][name])
@@ -113,4 +127,13 @@ def _pairs(comment: str, selectors: Collection[str]) -> dict[str, str]:
 def _fields_named(name: str, written: Mapping[Place, RowValue]) -> list[Place]:
     """A name that is a field's can stand for no other."""
     fields = {".".join(leaf.path): place for place, leaf in written.items() if leaf.path}
-    return [fields[field] for field in fitting(name, fields)]
+    return [fields[field] for field in fitting(name, fields)] or _usual_places(name, written)
+
+
+def _usual_places(name: str, written: Mapping[Place, RowValue]) -> list[Place]:
+    """Where the fields are unknown, a block's size still opens its braces, and the items of a thread follow it."""
+    unknown = [place for place, leaf in written.items() if not leaf.path]
+    if all(len(place) == 1 for place in unknown):
+        return []
+    indexes = [_KERNEL_CONFIG.index(field) for field in fitting(name, _KERNEL_CONFIG)]
+    return [place for place in unknown if place[-1] in indexes]

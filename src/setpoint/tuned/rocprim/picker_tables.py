@@ -51,7 +51,8 @@ def read_pickers(source: Source, names: Sequence[str]) -> Table:
     report.undefined(header.evaluator.unknown_names)
     for unreadable in header.unreadable_rows():
         report.unreadable(unreadable.at, unreadable.reason)
-    return _PickerTable(source.name, steps, _rows(steps, paths, comments), selectors, stand_ins, hardware, report)
+    rows = _rows(steps, paths, comments, is_renamed=bool(names))
+    return _PickerTable(source.name, steps, rows, selectors, stand_ins, hardware, report)
 
 
 def _steps_and_stand_ins(header: _Header, hardware: Hardware) -> tuple[dict[str, Steps], dict[str, str]]:
@@ -189,14 +190,14 @@ def _check_order(parameters: Mapping[Place, str], comments: Comments, report: He
     report.check_order(list(parameters.values()), but=comments.places)
 
 
-def _rows(steps: Mapping[str, Steps], paths: Paths, comments: Comments) -> Iterator[Row]:
+def _rows(steps: Mapping[str, Steps], paths: Paths, comments: Comments, *, is_renamed: bool) -> Iterator[Row]:
     for arch, own in steps.items():
         for index, step in enumerate(own, 1):
             # A branch that returns the untuned formula needs a row only if it hides later branches.
             if not isinstance(step, Branch) or not (step.values or index < len(own)):
                 continue
             names = {leaf.place: flat_name(paths.get(leaf.place, leaf.path)) for leaf in step.values}
-            view = comments.view(step, names) if step.values else TunerView()
+            view = comments.view(step, names)._replace(is_renamed=is_renamed) if step.values else TunerView()
             for when in step.pattern.alternatives:
                 yield Row(arch, _params(step.values, paths), step.at.origin, step.text, when, view)
 
