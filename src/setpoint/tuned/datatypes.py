@@ -175,3 +175,6 @@ def _types(data: Any) -> tuple[DataType, ...]:
     if not types:
         raise ValueError("name at least one type")
     return tuple(types)
+
+
+Traits = TypeTraits  # its name in older pickles of a table

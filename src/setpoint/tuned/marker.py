@@ -22,6 +22,8 @@ class Tuned(TunedBase):
         **selectors: The table's selectors. Text may refer to the config, as in `key_type="${dtype}"`.
     """
 
+    _names: Sequence[str] = ()  # an older pickle has none
+
     def __init__(
         self,
         table: str | os.PathLike[str] | Table,

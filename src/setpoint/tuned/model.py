@@ -17,6 +17,7 @@ UNKNOWN = "unknown"  # the architecture whose rows serve those that a table does
 NO_GPU = "a machine with no GPU"
 
 _MAX_CACHED_LOOKUPS = 10_000
+_NO_VIEW = TunerView()  # as a default of the class, it also serves an older pickle, which has no view
 
 
 class Condition(Protocol):
@@ -74,7 +75,7 @@ class Row:
     origin: Origin
     text: str
     _when: Mapping[str, Condition] = field(default_factory=dict, repr=False)
-    _view: TunerView = field(default_factory=TunerView, repr=False, compare=False)
+    _view: TunerView = field(default=_NO_VIEW, repr=False, compare=False)
 
     @property
     def selectors(self) -> dict[str, Any]:
@@ -99,7 +100,7 @@ class Answer:
     origin: Origin | None = None
     text: str = ""
     arch: str | None = None
-    _view: TunerView = field(default_factory=TunerView, repr=False, compare=False)
+    _view: TunerView = field(default=_NO_VIEW, repr=False, compare=False)
 
     def tune_params(self, names: Sequence[str] | Mapping[str, str] | None = None) -> dict[str, list[Any]]:
         """The settings as Kernel Tuner takes them, `{"name": [value]}`. Empty if untuned.
@@ -108,7 +109,8 @@ class Answer:
 
         Args:
             names: A list, in any order, of names in the row's `// CONFIG:` comment or of its parameters; or a dict
-                from each name of your own to such a name. By default the comment's names, or else every parameter.
+                from each name of your own to such a name. By default the comment's names. Without a comment, or if
+                `read` was given `names`, every parameter.
 
         Raises:
             ConfigError: If a name cannot be placed.

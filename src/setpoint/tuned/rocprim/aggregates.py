@@ -143,3 +143,6 @@ def _own_fields(struct: Node) -> list[_Field]:
         kind = name(field(member, "type"))
         found.append(_Field(text_of(declarator), kind, member.child_by_field_name("default_value")))
     return found
+
+
+Leaf = RowValue  # its name in older pickles of a table

@@ -180,3 +180,6 @@ def _integer(node: Node) -> int:
         raise NotUnderstood(f"{quoted(node)} is not an unsigned integer")
     digits = match[1]
     return int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
+
+
+Name = NameTerm  # its name in older pickles of a table
