@@ -70,10 +70,33 @@ def test_after_a_device_is_opened_each_block_runs_once_and_afresh(library):
 @pytest.mark.parametrize(
     "name", [name if name == "torch" else pytest.param(name, marks=pytest.mark.slow) for name in LIBRARIES]
 )
-def test_only_the_first_block_that_a_fork_fails_runs_twice(library, verdicts, name):
+def test_only_the_first_block_that_a_fork_fails_runs_again(library, verdicts, name):
     file = library(LIBRARIES[name], a=">>> 1\n1", b=">>> gpu.ones()\n1", c=">>> gpu.ones()\n2")
     assert verdicts(file, jobs=1, timeout=2) == {"a": "passed", "b": "passed", "c": "failed"}
-    assert runs() == ["a", "b", "b", "c"]
+    assert runs() == ["a", "b", "b", "b", "c"]
+
+
+def test_the_summary_quotes_the_forks_failure(library):
+    said = python("setpoint", "examples", library(TORCH, a=">>> gpu.ones()\n1"))
+    assert said.endswith(
+        "1 ran in a fresh process, as m.a does not work in a fork, where it raised "
+        "RuntimeError: Cannot re-initialize CUDA in forked subprocess.\n1 block: 1 passed\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("failure", "count"),
+    [
+        ("raise RuntimeError('model initialization failed')", 1),
+        ("raise RuntimeError('CUDA initialization failed')", 3),
+        ("os.abort()", 3),
+    ],
+)
+def test_a_block_that_fails_only_at_first_fails(library, failure, count):
+    asks = "import os\nOWNER = os.getpid()\n" if count > 1 else ""
+    source = f"{asks}def load():\n    if len(open({str(Path('runs').absolute())!r}).read().split()) == 1: {failure}"
+    [result] = check_examples(library(source, a=">>> gpu.load()"))
+    assert (result.status in ("failed", "crashed"), len(runs())) == (True, count)
 
 
 def test_a_failure_that_no_fork_explains_runs_once(library, verdicts):

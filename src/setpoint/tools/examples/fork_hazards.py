@@ -18,9 +18,9 @@ from pathlib import Path
 
 _STATELESS_DEVICE = re.compile(r"/dev/(?:null|zero|u?random|console|ptmx|tty|pts/)")
 _ASKS_FOR_ITS_PROCESS = re.compile(rb"getpid|current_process|at_?fork|bad_fork")
-_REFUSAL = re.compile(
-    r"(?<![\w/])[Ff]ork(?:ed|ing)?\b(?!/)|(?i:initiali[sz]ation.?(?:error|failed))|NOT_INITIALIZED|NotInitialized"
-)
+_FORK = re.compile(r"(?<![\w/])[Ff]ork(?:ed|ing)?\b(?!/)")
+_NOT_STARTED = re.compile(r"(?i:initiali[sz]ation.?(?:error|failed))|NOT_INITIALIZED|NotInitialized")
+_GPU_RUNTIME = re.compile(r"(?i:(?<![a-z])(?:cu(?:da|init|blas|dnn|solver)|hip|hsa|rocm|[nr]ccl|[gx]pu))")
 _WRONG_CALL = (ArithmeticError, AttributeError, ImportError, LookupError, NameError, SyntaxError, TypeError, ValueError)
 _STACK = "(most recent call first):"  # how `faulthandler` starts one
 _FRAME = re.compile(r'^  File "(.*)", line ', re.MULTILINE)
@@ -40,7 +40,7 @@ def may_explain_error(error: BaseException) -> bool:
     """Whether a statement may have raised this only because it ran in a fork."""
     if isinstance(error, _WRONG_CALL):
         return False
-    if _REFUSAL.search("".join(traceback.format_exception_only(error))):
+    if _is_refusal("".join(traceback.format_exception_only(error))):
         return True
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
     return _ends_in_code_that_knows_its_process(reversed(files))
@@ -51,7 +51,11 @@ def may_explain_death(output: str, *, hung: bool) -> bool:
     if hung and len(_entries("/proc/self/task")) > 1:  # a fork has none of the other threads, and may wait for one
         return True
     last_words, _, stack = output.partition(_STACK)
-    return bool(_REFUSAL.search(last_words)) or _ends_in_code_that_knows_its_process(_FRAME.findall(stack))
+    return _is_refusal(last_words) or _ends_in_code_that_knows_its_process(_FRAME.findall(stack))
+
+
+def _is_refusal(message: str) -> bool:
+    return bool(_FORK.search(message) or (_NOT_STARTED.search(message) and _GPU_RUNTIME.search(message)))
 
 
 def _ends_in_code_that_knows_its_process(files: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ import signal
 import sys
 import time
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -52,8 +52,8 @@ class _BlockProcess(Child):
 class Isolator:
     """Runs each block in a child process, and reads its result.
 
-    A block is run a second time, afresh, only if the fork may be why it failed. Once that has changed a verdict, the
-    remaining blocks start afresh.
+    A block that may have failed because of its fork runs again, afresh. If it then ends otherwise, it may just be
+    flaky, so the fork is blamed only if another fork repeats the failure. The remaining blocks then start afresh.
 
     Attributes:
         settings: How the blocks are run and judged.
@@ -81,11 +81,13 @@ class Isolator:
         if is_auto and (device := fork_hazards.open_device()):
             self.why_fresh = f"a fork cannot use {device}, which is open already"
         processes: dict[int, _BlockProcess] = {}
-        in_doubt: dict[int, BlockResult] = {}
+        earlier: dict[int, list[BlockResult]] = defaultdict(list)  # the runs of each block whose verdict is in doubt
 
         def start(index: int) -> Child:
             job = BlockJob(blocks[index], self.settings, os.path.join(self.folder, str(index)), self.keeps_folder)
-            is_fresh = job.block.solo or self.settings.start == "spawn" or self.why_fresh or index in in_doubt
+            is_fresh = job.block.solo or self.settings.start == "spawn" or bool(self.why_fresh)
+            if earlier[index]:
+                is_fresh = len(earlier[index]) == 1  # a fork, a fresh process, and a fork again
             processes[index] = process = self._start(job, is_fork=not is_fresh)
             self.on_start(index, process.pid)
             return process
@@ -96,13 +98,15 @@ class Isolator:
                 for index, ending in supervise(_taken_from(waiting), start, slots, lifeline):
                     process = processes.pop(index)
                     result = _finish(process.job, ending)
-                    if is_auto and process.is_fork and result.may_be_the_fork:
-                        in_doubt[index] = result
+                    if not is_auto or solo:
+                        yield index, result
+                    elif not process.is_fork and not earlier[index]:
+                        yield index, replace(result, why_fresh=self.why_fresh)
+                    elif verdict := self._verdict([*earlier[index], result]):
+                        yield index, verdict
+                    else:
+                        earlier[index].append(result)
                         waiting.appendleft(index)
-                        continue
-                    if is_auto and not process.is_fork and not solo:
-                        result.why_fresh = self._explain(result, in_doubt.pop(index, None))
-                    yield index, result
 
     def _start(self, job: BlockJob, *, is_fork: bool) -> _BlockProcess:
         def work() -> None:
@@ -119,14 +123,22 @@ class Isolator:
             quiet.enter_context(warnings.catch_warnings(action="ignore"))
             return _BlockProcess(work, job, is_fork=is_fork)
 
-    def _explain(self, fresh: BlockResult, forked: BlockResult | None) -> str:
-        """Why a block started afresh. If it did so after a fork and ended otherwise, that holds for the rest too."""
-        if forked is None:
-            return self.why_fresh
-        if _last_failure(fresh) == _last_failure(forked):
-            return "a fork might have caused the failure"
-        self.why_fresh = self.why_fresh or f"{forked.block.passage.name} does not work in a fork"
-        return self.why_fresh
+    def _verdict(self, runs: list[BlockResult]) -> BlockResult | None:
+        """Of a block that started in a fork. None if it takes another run to tell."""
+        match runs:
+            case [forked] if not forked.may_be_the_fork:
+                return forked
+            case [forked, fresh] if _failures(fresh) == _failures(forked):
+                return replace(fresh, why_fresh="a fork might have caused the failure")
+            case [forked, fresh, again] if again.may_be_the_fork and _failures(again) == _failures(forked):
+                reason = f"{forked.block.passage.name} does not work in a fork, where {forked.problems[-1].message}"
+                self.why_fresh = self.why_fresh or reason
+                return replace(fresh, why_fresh=reason)
+            case [forked, _, _]:
+                *others, last = forked.problems
+                notes = (*last.notes, "it ended otherwise when it ran again, in a fork too")
+                return replace(forked, problems=[*others, replace(last, notes=notes)])
+        return None
 
 
 def _taken_from(waiting: deque[int]) -> Iterator[int]:
@@ -134,8 +146,8 @@ def _taken_from(waiting: deque[int]) -> Iterator[int]:
         yield waiting.popleft()
 
 
-def _last_failure(result: BlockResult) -> tuple[str, int] | None:
-    return (result.problems[-1].code, result.problems[-1].line) if result.problems else None
+def _failures(result: BlockResult) -> list[tuple[str, int]]:
+    return [(problem.code, problem.line) for problem in result.problems]
 
 
 def _finish(job: BlockJob, ending: ProcessEnding) -> BlockResult:
