@@ -232,6 +232,13 @@ def entry(type, text="Text.", annotation='Literal["mean", "max"]', default='"mea
         (entry("str", 'One of "mean" or "max".'), None),
         (entry("str", 'Unlike "sum" or "min", it is scaled.'), None),
         (entry("str", "Can be `str` or `None`."), None),
+        (entry("str", "Text. In the old API, one of 'old' or None."), None),
+        (entry("str", "In the old API,\n        one of 'old' or None."), None),
+        (entry("str", "Text. The old flag took\n        one of 'old' or 'max'."), None),
+        (entry("str", "If unset, either 'max' or 'auto'."), None),
+        (entry("str", "What is traced, for the old flag: either 'full' or 'mean'."), None),
+        (entry("str", "Text.\n        - 'mean': Its keys:\n            'block': One.\n        - 'max': Two."), None),
+        (entry("str", "Text.\n        - 'mean': Its keys:\n          - 'max': One.\n          - 'block': Two."), None),
         (entry("float", "One of `1e-3`, `1`.", "Literal[0.001, 1.0]", "1.0"), None),
         (entry("{'sum'}", annotation="How | str"), None),
         (entry("{'mean', 'sum'}"), "is documented to take `sum`, but its choices are `mean`, `max`"),
@@ -258,6 +265,7 @@ def test_choices_of_a_literal(lint, body, wrong):
         ("str", "The pooling, either None (the default) or 'CHOICE'.", "'How | None'"),
         ("str", "Text.\n        Available options: [mean, CHOICE]", "MaybeHow"),
         ("str", "Text.\n        - 'mean': One.\n        - 'CHOICE': Two.", "MaybeHow"),
+        ("str", "\n        - 'mean': One.\n          - 'block': Its key.\n        - 'CHOICE': Two.", "MaybeHow"),
     ],
 )
 def test_choices_of_an_optional_literal(lint, type, text, annotation):

@@ -16,16 +16,19 @@ _ITEM = rf"(?:{_QUOTED}|`+[\w.+-]+`+|\bNone\b)"
 _WORD = r"[\w.+-]+"
 _ASIDE = r"\s*\([^()]*\)"  # as in `'mean' (the default)`
 _JOINT = r"(?:,\s*(?:or\s+|and\s+)?|\s+(?:or|and)\s+|\s*\|\s*)"
-# The list must open its sentence or clause and end the sentence, or else it may be about something else.
+_CONDITION = r"(?i:if|when|unless|for|in|on|with|without|before|until|since|formerly|previously|otherwise)\b"
+_SUBJECT = rf"^(?!{_CONDITION})[^.;,:]+[,:]\s+"  # the opening words, as in `The pooling, either ...`
+# The list must be a sentence of its own or follow the subject, or else it may be about something else.
 _LISTING = re.compile(
-    r"(?i:(?:^|[.;,:]\s+|\n)(?:(?:it\s+)?(?:must|can|should)\s+be(?:\s+(?:one\s+of|either))?|one\s+of|either"
+    rf"(?:^|[.;]\s+|\n *(?=[A-Z])|{_SUBJECT})"
+    r"(?i:(?:(?:it\s+)?(?:must|can|should)\s+be(?:\s+(?:one\s+of|either))?|one\s+of|either"
     r"|choose\s+(?:from|between)|(?:(?:valid|possible|available|supported|allowed)\s+)?(?:values|options|choices)"
     r"(?:\s+are)?))\s*+:?\s*+"
     rf"(?:[\[{{(]?(?P<marked>{_ITEM}(?:{_ASIDE})?(?:{_JOINT}{_ITEM}(?:{_ASIDE})?)+)[\]}})]?"
     rf"|[\[{{](?P<bare>{_WORD}(?:,\s*{_WORD})+)[\]}}])\s*(?:$|[.;])"
 )
 # A choice that starts a line, and is explained on it.
-_ENTRY = re.compile(rf"^ *(?:[-*] +)?({_QUOTED})(?:{_ASIDE})?(?::| +-+ )", re.MULTILINE)
+_ENTRY = re.compile(rf"^( *(?:[-*] +)?)({_QUOTED})(?:{_ASIDE})?(?::| +-+ )", re.MULTILINE)
 _NOTHING = {"none", "null"}
 _WRAPPERS = ("Annotated", "Final", "InitVar", "Required", "NotRequired", "ReadOnly")
 
@@ -42,9 +45,8 @@ def stale_choices(mention: Mention, annotation: ast.expr, module: Module, index:
         values = [item.strip("`\"'") for item in items]
         others = [item for item in items if item.strip("`") != "None"]
         is_text_or_none = len(others) < len(items) and all(re.fullmatch(_QUOTED, item) for item in others)
-        if is_text_or_none or accepted.intersection(
-            map(_plain, values)
-        ):  # or else it lists something other than values
+        has_a_choice = not accepted.isdisjoint(map(_plain, values))
+        if is_text_or_none or has_a_choice:  # or else it lists something other than values
             listed += values
     if wrong := [each for each in listed if _plain(each) not in accepted | _NOTHING]:
         return f"is documented to take `{wrong[0]}`, but its choices are {', '.join(f'`{each}`' for each in declared)}"
@@ -67,7 +69,9 @@ def _lists_in(text: str) -> Iterator[list[str]]:
             yield re.findall(_WORD, found["bare"])
         else:
             yield re.findall(_ITEM, re.sub(_ASIDE, "", found["marked"]))
-    yield _ENTRY.findall(text)
+    if entries := _ENTRY.findall(text):
+        outermost = entries[0][0]  # an entry that starts otherwise belongs to the one above it
+        yield [choice for start, choice in entries if start == outermost]
 
 
 def _plain(choice: object) -> object:
