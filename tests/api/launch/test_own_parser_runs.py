@@ -75,15 +75,17 @@ def test_only_the_runs_folder_is_a_reference_in_a_flag(write):
 
 
 @pytest.mark.parametrize("flags", [[], ["--local-rank", "0"]])
-def test_a_rerun_or_a_template_leaves_each_process_its_own_place(flags, write):
+@pytest.mark.parametrize("variables", [{}, {"WORLD_SIZE": "2"}])
+def test_a_rerun_or_a_template_leaves_each_process_its_own_place(flags, variables, write):
     write("train.py", TRAIN)
-    launched("images", *flags, WORLD_SIZE="1")
+    write("rerun.py", TRAIN.replace('run_dir="runs", ', ""))
+    launched("images", *flags, **variables)
     [folder] = runs()
     write("template.yaml", python("-m", "setpoint", "template", "train.py:parser").stdout)
     for config in (folder, "template.yaml"):
-        words = ["x", "--config", config, "--explain", "local_rank", "--explain", "world_size"]
-        shown = python("train.py", *words, LOCAL_RANK="3", WORLD_SIZE="4").stdout
-        assert {"local_rank = 3", "world_size = 4"} <= set(shown.splitlines())
+        done = python("rerun.py", "x", "--config", config, LOCAL_RANK="3", WORLD_SIZE="4")
+        args = json.loads(done.stdout)
+        assert (args["local_rank"], args["world_size"]) == (3, 4)
     resumed = python("train.py", "--resume-run", folder, *flags)
     assert "with the same settings" in resumed.stderr
 

@@ -8,9 +8,12 @@ from setpoint.api.saving.snapshots import Snapshot
 from setpoint.diagnostics.spans import DEFAULTS, FLAGS
 from setpoint.formats.nodes import KeyPath
 from setpoint.runs.launch_identity import is_placement
+from setpoint.schema.parser_parts import LOCAL_RANK
 from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.shapes import REQUIRED
 from setpoint.values.trees import leaves
+
+_ALONE = (-1, 0, 1, "localhost", "127.0.0.1")  # the defaults without a launcher. With another, `rank` may be LoRA's.
 
 
 def placed_defaults(snapshot: Snapshot) -> set[KeyPath]:
@@ -28,8 +31,12 @@ def left_to_launcher(snapshot: Snapshot) -> set[KeyPath]:
     """A parser has no `Env` fields. Saved, these would give every rank of a rerun the first one's place."""
     if not is_parser(snapshot.catalog.schema):
         return set()
-    found, path = placed_defaults(snapshot), ("local_rank",)
-    field, node = snapshot.result.draft.section.fields.get(path[0]), snapshot.result.navigator.node_at(path)
-    if field and field.default is not REQUIRED and (node is None or not DEFAULTS < node.source.rank < FLAGS):
-        found.add(path)
+    found, draft = placed_defaults(snapshot), snapshot.result.draft
+    for name, field in draft.section.fields.items():
+        if not is_placement(name.upper()) or field.default is REQUIRED:
+            continue
+        node = snapshot.result.navigator.node_at((name,))
+        rank = DEFAULTS if node is None else node.source.rank
+        if (rank == DEFAULTS and field.default in _ALONE) or (rank == FLAGS and name == LOCAL_RANK):
+            found.add((name,))
     return found
