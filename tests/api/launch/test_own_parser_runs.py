@@ -83,7 +83,7 @@ def test_a_rerun_or_a_template_leaves_each_process_its_own_place(flags, variable
     [folder] = runs()
     write("template.yaml", python("-m", "setpoint", "template", "train.py:parser").stdout)
     for config in (folder, "template.yaml"):
-        done = python("rerun.py", "x", "--config", config, LOCAL_RANK="3", WORLD_SIZE="4")
+        done = python("rerun.py", "x", "--config", config, "--output=o", LOCAL_RANK="3", WORLD_SIZE="4")
         args = json.loads(done.stdout)
         assert (args["local_rank"], args["world_size"]) == (3, 4)
     resumed = python("train.py", "--resume-run", folder, *flags)
