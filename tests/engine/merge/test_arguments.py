@@ -1,5 +1,6 @@
 """A flag needs its `+` to add a key to a dict that a target is given."""
 
+import argparse
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import pytest
 
-from setpoint import ConfigError, Inline, Secret, Target, load
+from setpoint import ConfigError, Inline, Secret, Target, add_arguments, from_namespace, load
 
 
 @dataclass
@@ -109,3 +110,30 @@ def test_the_keys_of_a_secret_dict_are_not_suggested(loaded):
     with pytest.raises(ConfigError) as caught:
         loaded(Annotated[dict[str, str], Secret], "plain.settings.alise=x", given="settings: {alice: y}")
     assert "alice" not in str(caught.value)
+
+
+def weighted(weights: dict[str, float], loose=None): ...
+
+
+@dataclass
+class Loss:
+    loss: Target = field(default_factory=lambda: Target(weighted, weights={"image": 1.0}, loose={"a": 1}))
+
+
+@pytest.mark.parametrize(("name", "text"), [("X_LOSS__WEIGHTS__TEXT", "2"), ("X_LOSS", "{weights: {text: 2}}")])
+def test_a_variable_has_no_plus_and_needs_none(monkeypatch, name, text):
+    monkeypatch.setenv(name, text)
+    assert load(Loss, env_prefix="X_").loss.weights == {"image": 1, "text": 2}
+
+
+def test_nor_does_a_flag_on_an_argparse_parser():
+    parser = argparse.ArgumentParser()
+    add_arguments(parser, Loss)
+    args = parser.parse_args(["--loss", "{weights: {text: 2}}"])
+    assert args.loss.weights == from_namespace(Loss, args).loss.weights == {"image": 1, "text": 2}
+
+
+def test_a_variable_is_not_told_to_write_a_plus(monkeypatch):
+    monkeypatch.setenv("X_LOSS__LOOSE__OTHER", "2")
+    with pytest.raises(ConfigError, match="to add the key, set it in a file"):
+        load(Loss, env_prefix="X_")

@@ -12,9 +12,9 @@ from setpoint.api.argparse.naming import Naming, negations, spellings
 from setpoint.api.argparse.parses import DeferredFlag, ExactFlag, FlagUse, identity_of
 from setpoint.api.argparse.spare_flags import SpareFlag, let_spare_flags_give_way
 from setpoint.api.argparse.stored_flags import is_stored_by_argparse, reading_keywords
-from setpoint.argv.words import command_line_place, flag_place
 from setpoint.diagnostics.hints import listed
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import FLAGS, Span
+from setpoint.engine.merge.overrides import FlagWithoutPlus
 from setpoint.formats.edits import SET, ConfigName, Edit
 from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode, dotted
 from setpoint.output.descriptions import first_paragraph
@@ -55,7 +55,7 @@ class Flags:
     def edits(self, uses: Iterable[FlagUse]) -> Iterator[Edit]:
         for use in uses:
             flag = identity_of(use.action)
-            at = flag_place(use.flag) if use.action.option_strings else command_line_place()
+            at = Span(FlagWithoutPlus(f"flag {use.flag}" if use.action.option_strings else "command line", FLAGS))
             if flag in self._setters:
                 yield from _edits(self._setters[flag], use.values, at)
             elif flag in self._switches:

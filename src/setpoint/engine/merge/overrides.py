@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import closest, fold, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
-from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, Span
+from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, FLAGS, Source, Span
 from setpoint.engine.forms import (
     children_of,
     declared_form,
@@ -49,6 +49,16 @@ if TYPE_CHECKING:
     from setpoint.engine.mistakes.typos import Typos
 
 
+class FlagWithoutPlus(Source):
+    """A flag that has no spelling with `+`, as those on an argparse parser."""
+
+    __slots__ = ()
+
+
+def _can_have_plus(edit: Edit) -> bool:
+    return edit.at.source.rank == FLAGS and not isinstance(edit.at.source, FlagWithoutPlus)
+
+
 class _Refused(Exception):
     """The edit does not apply. If that is a mistake, the report has it."""
 
@@ -83,7 +93,8 @@ class _Editor:
         self.merger = merger
         self.edit = edit
         self._is_argument = False  # the path has led into a target
-        self._has_open_dicts = False  # that target, or the path, is spelt as in another tool, where dicts are open
+        # That target's dicts take any key: no `+` can be written, or it is spelt as in a tool where they are open.
+        self._has_open_dicts = not _can_have_plus(edit)
 
     @property
     def typos(self) -> Typos:
@@ -461,7 +472,9 @@ class _Editor:
             name = self.edit.path[-1] if len(path) <= len(self.edit.path) else path[-1]
             match = next(keys_named(self.merger.root, name), "")
         remedy = f"to add the key, write `+{dotted(self.edit.path)}=...`"
-        if match and not self.typos._is_secret(path[:-1]):
+        if not _can_have_plus(self.edit):
+            remedy = "to add the key, set it in a file"
+        if match and not self.typos.is_secret(path[:-1]):
             remedy = f"did you mean `{match}`? If not, {remedy}"
         return self._refuse("unknown-key", f"no file sets `{dotted(path)}`", remedy)
 

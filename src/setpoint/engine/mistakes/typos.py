@@ -92,12 +92,12 @@ class Typos:
         if not self._is_typed_by_hand or self.edit.action != SET or form.key not in (STR, UNTYPED):
             return
         near = next((key for key in mapping.entries if is_misspelling(path[-1], key)), None)
-        if near is not None and not self._is_secret(path[:-1]):
+        if near is not None and not self.is_secret(path[:-1]):
             message = f"`{dotted(path[:-1])}` has no key `{path[-1]}`"
             remedy = f"did you mean `{near}`? If not, to add the key, write `+{dotted(self.edit.path)}=...`"
             self.navigator.report.error("unknown-key", message, at or self.edit.at, remedy)
 
-    def _is_secret(self, path: KeyPath) -> bool:
+    def is_secret(self, path: KeyPath) -> bool:
         """Whether output would mask the dict's keys."""
         around = filter(None, (self.navigator.find(path[:end]) for end in range(len(path) + 1)))
         return self.navigator.redactor.covers(path) or any(map(self.navigator.is_declared_secret, around))
