@@ -8,6 +8,8 @@ import types
 from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -137,10 +139,16 @@ def test_its_code_reads_a_targets_callable_name_and_arguments():
     assert (target._target_, target._target_path, target._kwargs) == (marked, f"{__name__}.marked", {"rank": 2})
 
 
-def test_its_constructor_gives_the_name_as_target_path():
+def test_its_constructor_gives_the_name_as_target_path(monkeypatch):
+    monkeypatch.setitem(sys.modules, "kernels", SimpleNamespace(marked=marked))
     named = Target(marked, target_path="kernels.marked", rank=2)
     assert (named.to_dict(), named.build()) == ({"_target_": "kernels.marked", "rank": 2}, {})
-    assert Target(marked, target_path="out.txt").build() == {"target_path": "out.txt"}
+    assert Target(marked, target_path=f"{__name__}.marked").build() == {}
+
+
+@pytest.mark.parametrize("path", ["out.txt", "out/model.marked", "model.marked", "marked"])
+def test_a_target_path_that_does_not_name_the_callable_is_an_argument(path):
+    assert Target(marked, target_path=path).build() == {"target_path": path}
 
 
 def test_the_example_runs():

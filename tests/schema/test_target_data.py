@@ -121,3 +121,8 @@ def test_without_an_annotation_it_is_json_too():
     data = Target(make, a=pad, b=Window, c=Mode.safe, d={Path("p")}, e=Window(), f=object()).to_dict()
     described = [f"{__name__}.pad", f"{__name__}.Window", 2, ["p"], {"size": [1, 2], "out": "a"}, "<object>"]
     assert list(json.loads(json.dumps(data)).values())[1:] == described
+
+
+def test_a_number_that_json_lacks_is_text_without_an_annotation_too():
+    data = Target(make, a=float("nan"), b=[float("inf")], c={float("-inf"): 1}).to_dict()
+    assert list(json.loads(json.dumps(data, allow_nan=False)).values())[1:] == ["nan", ["inf"], {"-inf": 1}]

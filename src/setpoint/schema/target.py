@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
@@ -41,10 +42,7 @@ class Target(TargetBase, Generic[T]):
     def __init__(self, callable: Callable[..., T], /, *args: Any, **arguments: Any) -> None:
         self._callable = callable
         self._arguments = ({"_args_": list(args)} if args else {}) | arguments  # with `_args_` and `_partial_`
-        module, name = getattr(callable, "__module__", None), getattr(callable, "__qualname__", type_name(callable))
-        if isinstance(owner := getattr(callable, "__self__", None), type):  # a classmethod, perhaps inherited
-            module, name = owner.__module__, f"{owner.__qualname__}.{callable.__name__}"
-        self._head = ("_target_", f"{module}.{name}")  # the key and the name that pick the callable
+        self._head = ("_target_", _name_of(callable))  # the key and the name that pick the callable
         if _is_own_name(arguments.get("target_path"), callable):  # HyperParallel's constructor asks for it
             self._head = ("_target_", self._arguments.pop("target_path"))
         self._catalog: Catalog | None = None  # that of its load, which has the program's own codecs
@@ -246,7 +244,24 @@ def _is_own_name(text: object, function: Callable[..., Any]) -> bool:
     """Whether a `target_path` is the callable's dotted name, and no argument for it."""
     if not isinstance(text, str) or text.rpartition(".")[2] != getattr(function, "__name__", None):
         return False
-    return "target_path" not in _call_of(function).fields
+    call = _call_of(function)
+    if "target_path" in call.fields:
+        return False
+    return not call.is_open or text == _name_of(function) or _imported(text) == function
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    if isinstance(owner := getattr(function, "__self__", None), type):  # a classmethod, perhaps inherited
+        return f"{owner.__module__}.{owner.__qualname__}.{function.__name__}"
+    return f"{getattr(function, '__module__', None)}.{getattr(function, '__qualname__', type_name(function))}"
+
+
+def _imported(name: str) -> object:
+    """What a dotted name stands for among the modules that are imported already, or None."""
+    owner, _, attribute = name.rpartition(".")
+    if not owner:
+        return None
+    return getattr(sys.modules.get(owner) or _imported(owner), attribute, None)
 
 
 def _not_taken(call: Call, runtime: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.encoder import Encoder, name_of
 from setpoint.schema.queries import class_name, sections_of, takes_class
 from setpoint.schema.sections import Draft, Section
-from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Leaf, Shape
+from setpoint.schema.shapes import CLASS_KEY, UNTYPED, Shape
 from setpoint.values.bases import Tagged, TargetBase
 from setpoint.values.trees import parts, spell
 
@@ -38,12 +38,11 @@ def remade_arguments(drafted: TargetBase, built: TargetBase, catalog: Catalog) -
 
 
 class _ArgumentEncoder(Encoder):
-    """Writes what JSON lacks as text, wherever a type will read it back."""
+    """Writes what JSON lacks as text, which an annotation reads back."""
 
     def encode(self, value: Any, shape: Shape, path: KeyPath = ()) -> Any:
         plain = super().encode(value, shape, path)
-        is_typed = any(isinstance(option, Leaf) and option.cls is float for option in shape.alternatives())
-        if is_typed and isinstance(plain, float) and not math.isfinite(plain):
+        if isinstance(plain, float) and not math.isfinite(plain):
             return str(plain)
         return plain
 
