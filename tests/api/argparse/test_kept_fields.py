@@ -1,10 +1,12 @@
 import argparse
 import copy
+import io
 import pickle
 from dataclasses import FrozenInstanceError, asdict, dataclass, field, fields, make_dataclass, replace
 from typing import Annotated, Any
 
 import pytest
+import yaml
 
 from setpoint import ConfigError, Resolved, Secret, dump, flatten, load
 
@@ -49,20 +51,58 @@ def test_kept_values_are_fields(base):
 
 
 @pytest.mark.parametrize("base", [Core, Tight, ByHand])
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda flat: pickle.loads(pickle.dumps(flat))])
-def test_a_copy_is_equal_and_apart(base, clone):
+def test_a_copy_is_equal_and_apart(base):
     flat = flatten(Train(), base, keep=True)
-    other = clone(clone(flat))
-    assert (other, vars(other)) == (flat, vars(flat))
+    other = copy.deepcopy(copy.copy(flat))
+    assert (other, asdict(other), vars(other)) == (flat, asdict(flat), vars(flat))
     assert other.widths is not flat.widths
 
 
-def test_a_stored_pickle_opens():
-    stored = (
-        "csetpoint.api.argparse.kept_fields\nblank_instance\n"
-        f"(c{__name__}\nCore\n((Vseed\nI00\ntttR(dVdepth\nI4\nsVdoubled\nI8\nsVseed\nI7\nsb."
-    )
-    assert asdict(pickle.loads(stored.encode())) == {"depth": 4, "doubled": 8, "seed": 7}
+@pytest.mark.parametrize("base", [Core, ByHand])
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_a_pickle_is_that_of_the_plain_class_with_attributes(base, protocol):
+    flat, plain = flatten(Train(), base, keep=True), base(4)
+    plain.seed, plain.widths = 7, [8]
+    stored = pickle.dumps(flat, protocol)
+    assert b"setpoint" not in stored
+    assert (type(pickle.loads(stored)), vars(pickle.loads(stored)), pickle.loads(stored)) == (base, vars(plain), flat)
+    assert yaml.dump(flat) == yaml.dump(plain)
+    assert replace(flat, seed=8).seed == 8
+
+
+def test_a_checkpoint_needs_only_the_programs_class():
+    torch, file = pytest.importorskip("torch"), io.BytesIO()
+    torch.save({"config": flatten(Train(), Core, keep=True)}, file)
+    with torch.serialization.safe_globals([Core]):
+        assert torch.load(io.BytesIO(file.getvalue()), weights_only=True)["config"].seed == 7
+
+
+def test_a_pickle_that_would_lose_the_kept_values_is_refused():
+    with pytest.raises(pickle.PicklingError, match="no room for the kept values"):
+        pickle.dumps(flatten(Train(), Tight, keep=True))
+
+
+def test_it_compares_with_the_plain_class():
+    base = make_dataclass("Base", [("depth", int)], order=True, frozen=True)
+    flat = flatten(Train(), base, keep=True)
+    assert base(3) < flat == base(4) == flat != base(5) > flat
+    assert base(4) in {flat}
+    assert type(flat)(depth=3) == base(3)
+
+
+def test_the_programs_subclass_hook_does_not_run_and_its_repr_stays():
+    @dataclass
+    class Registered:
+        depth: int = 2
+
+        def __init_subclass__(cls, *, name):
+            raise AssertionError(name)
+
+        def __repr__(self):
+            return "mine"
+
+    flat = flatten(Train(), Registered, keep=True)
+    assert (asdict(flat), repr(flat)) == ({"depth": 4, "seed": 7, "widths": [8]}, "mine")
 
 
 def test_replace_runs_the_class_again():
@@ -85,7 +125,7 @@ def test_a_flat_class_takes_more_fields():
     wider = flatten(
         {"depth": 1, "seed": 2, "widths": [], "tag": "a"}, type(flatten(Train(), Core, keep=True)), keep=True
     )
-    assert asdict(pickle.loads(pickle.dumps(wider))) == {"depth": 1, "doubled": 2, "seed": 2, "widths": [], "tag": "a"}
+    assert asdict(wider) == {"depth": 1, "doubled": 2, "seed": 2, "widths": [], "tag": "a"}
 
 
 def test_a_resolved_has_the_fields_too():
@@ -103,9 +143,9 @@ def test_a_name_that_no_field_can_have_stays_an_attribute():
 def test_a_kept_secret_stays_one():
     hub = make_dataclass("Hub", [("phrase", Annotated[str, Secret], "open-sesame"), ("pin", str, "abracadabra")])
     config = load(Resolved[make_dataclass("Run", [("hub", hub)])], secrets=["hub.pin"])
-    flat = pickle.loads(pickle.dumps(flatten(config, Core, keep=True)))
-    assert (flat.phrase, flat.pin) == ("open-sesame", "abracadabra")
-    shown = dump(flat) + repr(flat)
-    assert "phrase" in shown
-    assert "sesame" not in shown
-    assert "abra" not in shown
+    flat = flatten(config, Core, keep=True)
+    for each in (flat, copy.deepcopy(flat), pickle.loads(pickle.dumps(flat))):
+        assert (each.phrase, each.pin) == ("open-sesame", "abracadabra")
+        shown = dump(each) + repr(each)
+        assert "sesame" not in shown
+        assert "abra" not in shown

@@ -46,7 +46,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
         config: An instance of a schema, a tree of mappings, or a `Resolved`.
         onto: A schema to fill and return in place of the dict. It takes the values that it has fields for.
         keep: Also keep the other values, and expand a field that holds a Namespace. For a dataclass, they are fields
-            of a subclass. Any other class gets them as attributes.
+            of a subclass. Any other class gets them as attributes, and so does a pickle.
 
     Raises:
         ConfigError: If two values of one name differ, or if the values do not fit `onto`.
