@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Collection
 from functools import cache, partial, update_wrapper
+from types import MemberDescriptorType
 from typing import Annotated, Any, ClassVar
 
 from setpoint.values.markers import Secret
@@ -29,7 +30,8 @@ def with_fields(instance: Any, names: Collection[str], secrets: Collection[str])
 
     Its class does not run again.
     """
-    base, kept = type(instance), tuple((name, name in secrets) for name in names)
+    base: Any = type(instance)
+    kept = tuple((name, name in secrets) for name in names)
     if isinstance(instance, _Widened):
         base, kept = instance._setpoint_plain_class, instance._setpoint_kept + kept
     return _filled(object.__new__(_subclass(base, kept)), instance)
@@ -39,8 +41,9 @@ def _filled(blank: Any, source: Any) -> Any:
     """With the attributes of `source`, as far as it has room for them."""
     if hasattr(blank, "__dict__"):
         vars(blank).update(getattr(source, "__dict__", {}))
-    for field in dataclasses.fields(blank):  # those in slots
-        if field.name not in getattr(blank, "__dict__", ()) and hasattr(source, field.name):
+    for field in dataclasses.fields(blank):
+        is_in_slot = isinstance(getattr(type(blank), field.name, None), MemberDescriptorType)
+        if is_in_slot and hasattr(source, field.name):
             object.__setattr__(blank, field.name, getattr(source, field.name))
     return blank
 
