@@ -7,9 +7,8 @@ import sys
 import types
 from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
-import sys
 from types import SimpleNamespace
+from typing import Annotated, Any, Literal
 
 import pytest
 

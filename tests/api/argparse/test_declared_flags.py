@@ -9,11 +9,11 @@ import subprocess
 import sys
 from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
 
-from setpoint import ConfigError, Resolved, add_arguments, from_namespace, load
+from setpoint import ConfigError, Resolved, Secret, add_arguments, from_namespace, load
 from setpoint.schema.codecs.basic import BOOL, INT, STR
 from setpoint.schema.sections import Field, Section
 from setpoint.schema.shapes import Items
@@ -72,6 +72,119 @@ def test_help_has_the_declared_flags():
     text = " ".join(parser_for(Model).format_help().split())
     assert re.search(r"--norm-epsilon( E)?, -e E Now 1e-05\. --untied \(default: true\)", text)
     assert not re.search("--disable|--eps|--record", text)
+
+
+@pytest.mark.parametrize("about", ["Mine.", "Now %(default)s, %(default)r.", "Now %(default)d."])
+@pytest.mark.parametrize("more", [{}, {"type": str}, {"default": "hunter2hunter2"}])
+def test_a_declared_help_shows_no_secret(about, more, monkeypatch):
+    monkeypatch.setenv("T_PHRASE", "hunter2hunter2")
+    monkeypatch.setenv("T_URL", "postgres://me:hunter2hunter2@db/runs")
+    fields = [
+        ("phrase", Annotated[str, Secret], flag("", help=about, **more)),
+        ("pin", str, flag("hunter2hunter2", help=about, **more)),
+        ("api_token", str, flag("hf_hunter2hunter2abcdefghijklmnopqrstuv", help=about, **more)),
+        ("url", str, flag("", help=about)),
+    ]
+    parser = argparse.ArgumentParser(formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    add_arguments(parser, make_dataclass("Hub", fields), env_prefix="T_", secrets=["pin"])
+    assert "hunter2" not in parser.format_help()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "text"),
+    [
+        ({"default": 24}, "(default: 24)"),
+        ({"default": None}, "(default: null)"),
+        ({"default": argparse.SUPPRESS}, "(default: 12)"),
+        ({"required": True}, "(required)"),
+        ({"help": "9%% of %(metavar)s."}, "9% of INT. (default: 12)"),
+        ({"help": "%(default)03d%%", "default": 24}, "024%"),
+    ],
+)
+def test_help_has_the_declared_default(keywords, text):
+    assert " ".join(parser_for(one_field(int, 12, **keywords)).format_help().split()).endswith(f"--x INT {text}")
+
+
+def pickled(args):
+    return pickle.loads(pickle.dumps(args))
+
+
+@dataclass
+class Widths:
+    optional: "int | None" = flag(3, default=None)
+    plain: "int" = flag(4, default=None)
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [("", Widths()), ("--optional null --plain null", Widths(None, None)), ("--optional 1 --plain 2", Widths(1, 2))],
+)
+def test_a_pickle_tells_null_from_a_flag_that_was_left_out(words, wanted):
+    args = parser_for(Widths).parse_args(words.split())
+    assert from_namespace(Widths, args) == from_namespace(Widths, pickled(pickled(args))) == wanted
+
+
+def test_and_from_what_the_program_did_since():
+    left_out, given = (parser_for(Widths).parse_args(words) for words in ([], ["--optional=1", "--plain=2"]))
+    left_out.optional, given.optional, given.plain = 5, None, None
+    assert from_namespace(Widths, pickled(left_out)) == from_namespace(Widths, left_out) == Widths(5, 4)
+    assert from_namespace(Widths, pickled(given)) == from_namespace(Widths, given) == Widths(None, None)
+
+
+def test_and_from_the_none_of_the_parsers_own_flag():
+    schema, parser = make_dataclass("Run", [("width", int | None, 3)]), argparse.ArgumentParser()
+    parser.add_argument("--width", type=int)
+    add_arguments(parser, schema)
+    assert from_namespace(schema, pickled(parser.parse_args([]))) == schema(3)
+
+
+def test_without_a_note_the_annotation_says_whether_none_is_a_value():
+    assert from_namespace(Widths, argparse.Namespace(optional=None, plain=None)) == Widths(None, 4)
+
+
+@pytest.mark.parametrize("section", [Model, Widths])
+def test_declared_defaults_in_a_pickle_make_no_optional_section(section):
+    schema = make_dataclass("Run", [("model", section | None, None)])
+    assert from_namespace(schema, pickled(parser_for(schema).parse_args([]))).model is None
+
+
+@pytest.mark.parametrize("flat", [True, False])
+def test_a_dest_cannot_be_another_fields_name(flat):
+    with pytest.raises(ConfigError, match="`a` and `b` have one flat name, `b`"):
+        parser_for(make_dataclass("Two", [("a", int, flag(1, dest="b")), ("b", int, 1)]), flat=flat)
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "value", "bad"),
+    [
+        (one_field(str, "", choices=["a", "b"]), "b", "b", "z"),
+        (one_field(str, "", choices=["a", "b"]), "''", "", "z"),
+        (one_field(list[int] | None, None, choices=range(3)), "[1, 2]", [1, 2], "[1, 3]"),
+        (one_field(Scope | None, None, type=str, choices=["layer"]), "layer", Scope.layer, "1"),
+        (one_field(Path | None, None, choices=["a"]), "a", Path("a"), "z"),
+    ],
+)
+def test_choices_hold_for_files_and_variables(schema, good, value, bad, write, monkeypatch, capsys):
+    parser = parser_for(schema, config=True)
+    assert from_namespace(schema, parser.parse_args(["--cfg", write("a.yaml", f"x: {good}")])).x == value
+    with pytest.raises(SystemExit, match="2"):
+        parser.parse_args(["--cfg", write("b.yaml", f"x: {bad}")])
+    assert re.search(r"`x` expects `.*\n --> b.yaml:1", capsys.readouterr().err)
+    monkeypatch.setenv("T_X", bad)
+    with pytest.raises(ConfigError, match="`x` expects"):
+        from_namespace(schema, parser_for(schema, env_prefix="T_").parse_args([]))
+
+
+def test_a_file_or_a_variable_fills_a_required_flag(write, monkeypatch, capsys):
+    schema = one_field(int, 3, required=True)
+    parser = parser_for(schema, config=True)
+    assert [parser.parse_args(words).x for words in (["--cfg", write("a.yaml", "x: 5")], ["--x=3"])] == [5, 3]
+    for words in ([], ["--cfg", write("b.yaml", "{}")]):
+        with pytest.raises(SystemExit, match="2"):
+            parser.parse_args(words)
+        assert "required: --x" in capsys.readouterr().err
+    monkeypatch.setenv("T_X", "6")
+    assert parser_for(schema, env_prefix="T_").parse_args([]).x == 6
 
 
 def test_files_and_variables_lie_over_a_declared_default(write, monkeypatch):
@@ -188,6 +301,10 @@ def test_nor_need_that_of_an_excluded_field():
     [
         (one_field(int, 0, narg=3), "argparse refuses the `argparse_meta` of `x`: .*narg"),
         (one_field(int, 0, arg_names=["x"]), "the `arg_names` of `x` must start with `-`"),
+        (one_field(int, 0, arg_names=[1]), "the `arg_names` of `x` must start with `-`"),
+        (one_field(int, 0, arg_names=None), "the `arg_names` of `x` must start with `-`"),
+        (one_field(int, 0, dest=3), "the `dest` of `x` must be text"),
+        (one_field(int, 0, help=3), "the `help` of `x` must be text"),
         (make_dataclass("Two", [("a", int, 0), ("b", int, flag(0, arg_names=["--a"]))]), "both have the flag `--a`"),
     ],
 )
@@ -212,6 +329,39 @@ def test_a_prefix_keeps_two_schemas_apart():
     args = parser.parse_args(["--teacher-top-k=4", "--disable-teacher-cache"])
     assert vars(args) == {"top_k": 9, "teacher_top_k": 4, "teacher_cache": False}
     assert from_namespace(schema, args) == from_namespace(schema, pickle.loads(pickle.dumps(args))) == schema(4, False)
+
+
+@dataclass
+class Rate:
+    lr: float = 1.0
+
+
+@pytest.mark.parametrize("stored", [lambda args: args, pickled])
+def test_a_prefix_picks_one_config_of_a_schema(stored):
+    parser = parser_for(Rate, prefix="teacher")
+    add_arguments(parser, Rate, prefix="student")
+    with pytest.raises(ValueError, match='give `prefix="teacher"` or `prefix="student"`'):
+        from_namespace(Rate, stored(parser.parse_args([])))
+    add_arguments(parser, Rate)
+    args = stored(parser.parse_args(["--teacher-lr=2", "--student-lr=3", "--lr=4"]))
+    assert [from_namespace(Rate, args, prefix=each).lr for each in ("teacher", "student", "", None)] == [2, 3, 4, 4]
+    assert vars(from_namespace(Rate, args, prefix="student", leftovers=True)[1]) == {"teacher_lr": 2, "lr": 4}
+    with pytest.raises(ValueError, match='give `prefix="teacher"`'):
+        from_namespace(Rate, args, prefix="techer")
+
+
+def test_a_subcommands_prefix_keeps_its_config_apart():
+    parser = parser_for(Rate)
+    add_arguments(parser.add_subparsers().add_parser("distil"), Rate, prefix="teacher")
+    args = parser.parse_args(["--lr=4", "distil", "--teacher-lr=2"])
+    assert (from_namespace(Rate, args), from_namespace(Rate, args, prefix="teacher")) == (Rate(4), Rate(2))
+
+
+def test_a_prefix_works_on_a_namespace_made_by_hand():
+    args = argparse.Namespace(teacher_lr=2.0, lr=4.0)
+    assert (from_namespace(Rate, args), from_namespace(Rate, args, prefix="teacher")) == (Rate(4), Rate(2))
+    with pytest.raises(ValueError, match="no setting with the prefix `techer`"):
+        from_namespace(Rate, args, prefix="techer")
 
 
 def test_the_parsers_own_declared_flag_sets_the_field():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, TypeVar, Unpack, overload
 
@@ -14,15 +14,16 @@ from setpoint.api.argparse.namespaces import keep_record, read_namespace, record
 from setpoint.api.argparse.naming import Naming, adopted_defaults, attribute_names
 from setpoint.api.argparse.parses import DeferredFlag, FlagUse, Parse, add_step, steps_of
 from setpoint.api.argparse.records import ParseRecord, Preview, Replay, fail, python_edit, schema_key
-from setpoint.api.argparse.stored_flags import is_stored_by_argparse
+from setpoint.api.argparse.stored_flags import choice_words, is_among_choices, is_stored_by_argparse
 from setpoint.api.argparse.whole_parser import WholeParser
 from setpoint.api.program import Options, Program
-from setpoint.diagnostics.report import Report
-from setpoint.diagnostics.spans import DEFAULTS, FLAGS, Source
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.report import Finding, Report
+from setpoint.diagnostics.spans import DEFAULTS, ENVIRONMENT, FILES, FLAGS, Source
 from setpoint.engine.loader import Loader
 from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import KeyPath
-from setpoint.schema.shapes import UNTYPED
+from setpoint.formats.nodes import KeyPath, dotted
+from setpoint.schema.shapes import REQUIRED, UNTYPED
 
 T = TypeVar("T")
 
@@ -57,7 +58,7 @@ def add_arguments(
         **options: As for `load`. `from_namespace` uses them too.
 
     Raises:
-        ConfigError: If two fields would have one flat name, but differ in type or default.
+        ConfigError: If two fields would have one attribute, but differ in type or default.
     """
     if "-" not in parser.prefix_chars:
         raise ValueError("the flags start with `--`, so the parser's `prefix_chars` must include `-`")
@@ -69,6 +70,7 @@ def add_arguments(
         bridge = _Bridge(parser, loader, options, naming, exclude=exclude, documented_only=documented_only)
         if config:
             bridge.flags.add_config()
+        bridge.excuse_required_flags(parser, has_files=config)
     if isinstance(parser, argparse.ArgumentParser):  # its own pattern takes `-1e-3` for a flag
         parser._negative_number_matcher = re.compile(r"-\.?(\d|inf$)")
 
@@ -79,21 +81,35 @@ def from_namespace(
     args: argparse.Namespace,
     /,
     *,
+    prefix: str | None = ...,
     leftovers: Literal[False] = ...,
     **options: Unpack[Options],
 ) -> T: ...
 @overload
 def from_namespace(
-    schema: Callable[..., T], args: argparse.Namespace, /, *, leftovers: Literal[True], **options: Unpack[Options]
+    schema: Callable[..., T],
+    args: argparse.Namespace,
+    /,
+    *,
+    prefix: str | None = ...,
+    leftovers: Literal[True],
+    **options: Unpack[Options],
 ) -> tuple[T, argparse.Namespace]: ...
 def from_namespace(
-    schema: Callable[..., Any], args: argparse.Namespace, /, *, leftovers: bool = False, **options: Unpack[Options]
+    schema: Callable[..., Any],
+    args: argparse.Namespace,
+    /,
+    *,
+    prefix: str | None = None,
+    leftovers: bool = False,
+    **options: Unpack[Options],
 ) -> Any:
     """Resolve a config from a Namespace. What the program changed after parsing overrides the flags.
 
     Args:
         schema: The type wanted back, or `Resolved[...]` of it.
         args: The result of `parse_args`, or any Namespace whose attributes are named after the fields.
+        prefix: The one that `add_arguments` was given, where the parser has the schema more than once.
         leftovers: Return a pair: the config, and a Namespace of the attributes that are not its fields.
         **options: As for `load`.
 
@@ -102,7 +118,7 @@ def from_namespace(
     """
     if not hasattr(args, "__dict__"):
         raise TypeError(f"expected a Namespace, such as `parse_args` returns, not a `{type(args).__name__}`")
-    program, record, rest = read_namespace(schema, args, options)
+    program, record, rest = read_namespace(schema, args, options, prefix)
     result = record.load(program.loader)
     program.warn(result)
     config = program.deliver(result)
@@ -128,10 +144,12 @@ class _Bridge:
         if documented_only:
             left_out |= {path for path, setting in settings.items() if not setting.entry.description}
         wanted = [setting for path, setting in settings.items() if path not in left_out]
+        remedy = "rename one, or name one in `exclude=`"
         if naming.flat:
-            report = Report()
-            report_shared_names(wanted, report, "rename one, name one in `exclude=`, or leave out `flat=`")
-            report.check()
+            remedy = "rename one, name one in `exclude=`, or leave out `flat=`"
+        report = Report()
+        report_shared_names({setting: naming.attribute(setting) for setting in wanted}, report, remedy)
+        report.check()
 
         self._names = attribute_names(parser, settings, naming, left_out)
         self._attributes = set(self._names.values())
@@ -144,6 +162,8 @@ class _Bridge:
         self._stored = {setting.path for setting in wanted if is_stored_by_argparse(setting)}
         self._left_out = left_out
         self._declared = _declared_defaults(self._added)
+        self._with_choices = [one for sharing in self._added.values() for one in sharing if one.meta.get("choices")]
+        self._required: list[argparse.Action] = []  # those that argparse no longer asks for
 
         guessed = {path: Naming(naming.flat).attribute(setting) for path, setting in settings.items()}
         record = ParseRecord(
@@ -154,18 +174,26 @@ class _Bridge:
             below=tuple(self._parsers_defaults(parser)),
         )
         preview = self._preview(record)
+        self._set_by_variables = {name for path, name in self._names.items() if preview.is_overridden(path)}
         added = {name: self._flags_default(sharing[0], preview) for name, sharing in self._added.items()}
         seen = {self._names[path]: repr(default) for path, default in self._adopted.items()}
         seen |= {name: repr(default) for name, default in added.items()}
         self._before_parsing = replace(record, seen=seen, absent=preview.absent)
 
-        self._name = record_name(loader.catalog, steps_of(parser))
+        self._name = record_name(loader.catalog, steps_of(parser), naming.prefix)
         add_step(parser, self._name, self._attributes, self)
         self.flags = Flags(parser, self._attributes, naming)
         self.flags.add_settings(by_name, added)
 
     def __deepcopy__(self, memo: object) -> _Bridge:
         return self  # a parse does not change it
+
+    def excuse_required_flags(self, parser: argparse._ActionsContainer, *, has_files: bool) -> None:
+        """One that a file or a variable may fill is asked for only when the parse ends."""
+        for action in parser._actions:
+            if action.required and action.dest in self._added and (has_files or action.dest in self._set_by_variables):
+                action.required = False
+                self._required.append(action)
 
     def _parsers_defaults(self, parser: argparse._ActionsContainer) -> list[Edit]:
         declared = {path: value for path, value in self._declared.items() if not self._settings[path].may_be_absent}
@@ -219,14 +247,50 @@ class _Bridge:
             return
         record = self._extended(earlier, parse, args, uses, given)
         preview = self._preview(record)
+        if findings := tuple(self._outside_choices(preview)):
+            record = replace(record, findings=findings)
+            preview = self._preview(record)
         errors = preview.errors()
         if not errors:
+            self._ask_for_required(parsers[0], preview, given)
             self._show(preview, args, given)
-            record = replace(record, absent=preview.absent)
+            record = replace(record, absent=preview.absent, nones=self._doubtful_nones(preview, given))
         elif has_flags:  # otherwise the program may have no use for this schema, and `from_namespace` reports them
             fail(parsers[0], errors)
         seen = {name: repr(getattr(args, name)) for name in self._attributes if hasattr(args, name)}
         keep_record(args, self._name, replace(record, seen=seen))
+
+    def _outside_choices(self, preview: Preview) -> Iterator[Finding]:
+        """argparse checks only the words of a flag."""
+        for setting in self._with_choices:
+            node = preview.node_at(setting.path)
+            if node is None or node.source.rank not in (FILES, ENVIRONMENT):
+                continue
+            if not is_among_choices(preview.values[setting.path], setting):
+                message = f"`{dotted(setting.path)}` expects {listed(choice_words(setting), 'or')}"
+                yield Finding("invalid-value", "error", message, node, notes=["these are the `choices` of its flag"])
+
+    def _ask_for_required(self, parser: argparse.ArgumentParser, preview: Preview, given: dict[str, str]) -> None:
+        filled = {*given, *(name for path, name in self._names.items() if preview.is_overridden(path))}
+        if lacking := ["/".join(action.option_strings) for action in self._required if action.dest not in filled]:
+            parser.error(f"the following arguments are required: {', '.join(lacking)}")
+
+    def _doubtful_nones(self, preview: Preview, given: dict[str, str]) -> dict[KeyPath, bool]:
+        """Without its record, an attribute's None is a value just where the field's annotation takes one."""
+        nones = {}
+        for path, name in self._names.items():
+            setting = self._settings[path]
+            is_value = name in given or not preview.has_fields_default(path)
+            has_flags_none = self._before_parsing.seen.get(name) == repr(None) or path in self._left_out
+            has_other_default = setting.entry.default not in (None, REQUIRED)
+            if (
+                has_flags_none
+                and has_other_default
+                and setting.takes_none
+                and is_value != setting.is_annotated_optional
+            ):
+                nones[path] = is_value
+        return nones
 
     def _record_on(self, args: argparse.Namespace) -> ParseRecord:
         """That of the earlier parses into this Namespace, or else that of the parser's defaults."""
@@ -275,6 +339,7 @@ class _Bridge:
         record = replace(
             earlier,
             replay=parse.memory.setdefault(self._name, Replay(earlier.replay.factory_results)),  # a pipe reads once
+            findings=(),
             files=(*earlier.files, *self.flags.files(uses)),
             below=(*earlier.below, *defaults),
             above=(*earlier.above, *by_hand, *self.flags.edits(uses), *by_flag, *afterwards),

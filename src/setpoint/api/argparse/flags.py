@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from setpoint.api.argparse.flag_help import NO_DEFAULT, help_of, literal_help
 from setpoint.api.argparse.flat_fields import Setting
 from setpoint.api.argparse.naming import Naming, negations, spellings
 from setpoint.api.argparse.parses import DeferredFlag, ExactFlag, FlagUse, identity_of
@@ -23,8 +24,6 @@ from setpoint.schema.shapes import Items
 _OFF_WORDS = ("no", "disable")
 _CONFIG_FLAGS = ("--config", "--cfg")
 _CONFIG_HELP = "A YAML, JSON or TOML file. Later files override earlier ones, and flags override files."
-# It prints as nothing, and keeps `ArgumentDefaultsHelpFormatter` from adding the default, which may be a secret.
-_NO_DEFAULT = "%(default).0s"
 
 
 class Flags:
@@ -91,7 +90,7 @@ class Flags:
             raise ValueError(f"config=True adds `--config` and `--cfg`, but the parser has {listed(taken)} already")
         shown, *others = (flag for flag in _CONFIG_FLAGS if flag not in taken)
         keywords: dict[str, Any] = {"dest": argparse.SUPPRESS, "default": None, "metavar": "FILE", "action": kind}
-        added = self._add(self._parser, [shown], _escaped(_CONFIG_HELP), keywords)
+        added = self._add(self._parser, [shown], literal_help(_CONFIG_HELP), keywords)
         added += self._add(self._parser, others, argparse.SUPPRESS, keywords)
         self._config_flags = list(map(identity_of, added))
 
@@ -119,7 +118,7 @@ class Flags:
             added.append(self._add_positional(sharing, keywords | bare))
             added += self._add(group, shown, argparse.SUPPRESS, keywords)
         else:
-            added += self._add(group, shown, _help(sharing), keywords)
+            added += self._add(group, shown, help_of(sharing), keywords)
         added += self._add_spare(group, spare, keywords)
         self._setters |= dict.fromkeys(map(identity_of, added), sharing)
 
@@ -127,7 +126,7 @@ class Flags:
         """It is never required, as a file may set it. With `nargs="?"`, it would miss a word that follows a flag."""
         setting = sharing[0]
         keywords = keywords | {"metavar": setting.meta.get("metavar", setting.path[-1].upper())}
-        action = _add_argument(self._group(setting), [], _help(sharing), keywords)
+        action = _add_argument(self._group(setting), [], help_of(sharing), keywords)
         action.required = False
         return action
 
@@ -142,12 +141,12 @@ class Flags:
         with_word = keywords | {"metavar": _metavar(setting), "nargs": "?", "const": "true"}
         setters = []
         if declared:
-            self._add_switch(sharing, declared, "false" if setting.is_on else "true", _help(sharing), keywords)
+            self._add_switch(sharing, declared, "false" if setting.is_on else "true", help_of(sharing), keywords)
         elif keywords["default"] is True and negations(stem, "no")[0] in no:
-            self._add_switch(sharing, no[:1], "false", _help(sharing), keywords)
+            self._add_switch(sharing, no[:1], "false", help_of(sharing), keywords)
         else:
-            setters += self._add(group, usual[:1], _help(sharing), with_word)
-        about = _escaped(f"Turns {dotted(setting.path)} on.")
+            setters += self._add(group, usual[:1], help_of(sharing), with_word)
+        about = literal_help(f"Turns {dotted(setting.path)} on.")
         self._add_switch(sharing, _further_flags(sharing), "true", about, keywords)
 
         setters += self._add_spare(group, usual, with_word)
@@ -181,7 +180,7 @@ class Flags:
             if main and setting.entry.field.is_positional:
                 self._add_positional(sharing, keywords)
             elif flags:
-                _add_argument(self._group(setting), flags, _help(sharing), keywords)
+                _add_argument(self._group(setting), flags, help_of(sharing), keywords)
         except (TypeError, ValueError) as error:
             raise ValueError(f"argparse refuses the `argparse_meta` of `{dotted(setting.path)}`: {error}") from None
 
@@ -225,7 +224,7 @@ def _add_argument(
     group: argparse._ActionsContainer, flags: Iterable[str], about: str | None, keywords: dict[str, Any]
 ) -> argparse.Action:
     if about and keywords["default"] is argparse.SUPPRESS:  # the help then has no `%(default)`
-        about = about.removesuffix(_NO_DEFAULT)
+        about = about.removesuffix(NO_DEFAULT)
     return group.add_argument(*flags, help=about, **keywords)
 
 
@@ -256,19 +255,3 @@ def _metavar(setting: Setting) -> Any:
     if others or shape.name == "Any" or not re.fullmatch(r"[\w{},.+-]+", shape.name):
         return "VALUE"
     return shape.name if shape.name.startswith("{") else shape.name.upper()
-
-
-def _help(sharing: list[Setting]) -> Any:
-    """As argparse takes it: a format string."""
-    if "help" in sharing[0].meta:
-        return sharing[0].meta["help"]
-    description = next(filter(None, (setting.entry.description for setting in sharing)), "")
-    sentences = [first_paragraph(description)]
-    if len(sharing) > 1:
-        sentences.append(f"Sets {' and '.join(dotted(setting.path) for setting in sharing)}.")
-    sentences.append(sharing[0].entry.facts())
-    return _escaped(" ".join(filter(None, sentences)))
-
-
-def _escaped(text: str) -> str:
-    return text.replace("%", "%%") + _NO_DEFAULT

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import argparse
+import copy
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from setpoint.api.argparse.field_meta import annotation_takes_none, argparse_meta
 from setpoint.diagnostics.hints import fold, listed, suggest
 from setpoint.diagnostics.report import Report
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.output.descriptions import Describer, FieldDescription, Group
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.comparison import equal
-from setpoint.schema.encoder import has_secret
+from setpoint.schema.encoder import HIDDEN, Encoder, has_secret
 from setpoint.schema.queries import is_bool, is_secret
-from setpoint.schema.sections import Field, Section, Variants
+from setpoint.schema.sections import Section, Variants
 from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Shape, is_optional
 
 
@@ -24,9 +27,12 @@ class Setting:
         meta: The field's `argparse_meta`: keywords of `add_argument`, and `arg_names`.
         flat_name: Its attribute on a flat Namespace.
         is_on: Whether it is a bool that a declared flag switches off. Megatron-LM counts a default of None as on.
+        shown: The entry as its flag's help has it, with the default that `meta` declares.
+        is_annotated_optional: As `takes_none`, but a default of None in `meta` does not count.
     """
 
-    def __init__(self, entry: FieldDescription, group: Group, catalog: Catalog) -> None:
+    def __init__(self, entry: FieldDescription, group: Group, encoder: Encoder) -> None:
+        catalog = encoder.catalog
         self.entry = entry
         self.group = group
         self.path = entry.path
@@ -40,18 +46,24 @@ class Setting:
         self.is_in_union = self.may_be_absent and not self.is_in_optional_section
         self.is_secret = any(map(is_secret, shapes)) or has_secret(entry.default)
         self.catalog = catalog
-        self.meta = _argparse_meta(entry.field, group.section)
+        self.meta = argparse_meta(entry.field, group.section, self.path)
         self.flat_name: str = self.meta.get("dest", self.path[-1])
         self.is_on = self.is_bool and entry.field.default not in (False, REQUIRED, OMITTED)
+        self.shown = self._as_shown(encoder)
+        self.is_annotated_optional = self.takes_none
+        if self.meta.get("default", OMITTED) is None:
+            self.is_annotated_optional = annotation_takes_none(entry.field, group.section, catalog)
 
-
-def _argparse_meta(field: Field, section: Section) -> Mapping[str, Any]:
-    for part in section.parts or [section]:
-        specs = {spec.name: spec for spec in getattr(part.cls, "__attrs_attrs__", ())}
-        specs = getattr(part.cls, "__dataclass_fields__", specs)
-        if spec := specs.get(field.stored or field.name):
-            return dict(spec.metadata.get("argparse_meta", {}))
-    return {}
+    def _as_shown(self, encoder: Encoder) -> FieldDescription:
+        if not self.meta:
+            return self.entry
+        shown, default = copy.copy(self.entry), self.meta.get("default", argparse.SUPPRESS)
+        if self.meta.get("required"):
+            shown.default = REQUIRED
+        elif default is not argparse.SUPPRESS:
+            is_hidden = self.is_secret and default is not None
+            shown.default = HIDDEN if is_hidden else encoder.encode(default, self.shape, self.path)
+        return shown
 
 
 def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[KeyPath] = ()) -> dict[KeyPath, Setting]:
@@ -63,7 +75,8 @@ def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[KeyPa
         raise TypeError("flags need a schema with fields, such as a dataclass")
     groups: list[Group] = []
     sections: set[KeyPath] = {()}
-    for group in Describer(catalog, None, secrets).groups(OMITTED if default is None else default):
+    describer = Describer(catalog, None, secrets)
+    for group in describer.groups(OMITTED if default is None else default):
         if group.path in sections:  # the sections inside a list or a dict are part of that one value
             groups.append(group)
             sections.update(entry.path for entry in group.entries if _has_only_fields(entry.field.shape))
@@ -72,7 +85,7 @@ def settings_of(catalog: Catalog, default: Any = None, secrets: Collection[KeyPa
     for group in groups:
         for entry in group.entries:
             if entry.path not in opened and entry.path not in settings:
-                settings[entry.path] = Setting(entry, group, catalog)
+                settings[entry.path] = Setting(entry, group, describer.encoder)
     return settings
 
 
@@ -107,11 +120,11 @@ def _are_alike(one: Setting, other: Setting) -> bool:
     return one.entry.default is not OMITTED and equal(other.entry.default, one.entry.default, one.catalog)
 
 
-def report_shared_names(settings: Iterable[Setting], report: Report, remedy: str) -> None:
-    """Report the settings that would fall together without their sections' names, though they are not alike."""
+def report_shared_names(names: Mapping[Setting, str], report: Report, remedy: str) -> None:
+    """Report the settings that would fall together in one attribute, though they are not alike."""
     by_name: dict[str, list[Setting]] = {}
-    for setting in settings:
-        by_name.setdefault(setting.flat_name, []).append(setting)
+    for setting, name in names.items():
+        by_name.setdefault(name, []).append(setting)
     for name, sharing in by_name.items():
         if not share_a_name(sharing):
             message = f"{listed(dotted(setting.path) for setting in sharing)} have one flat name, `{name}`"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,9 +12,11 @@ from typing import Any, ClassVar, NamedTuple
 from yaml.representer import Representer
 
 from setpoint.api.argparse.flat_fields import Setting, report_shared_names, settings_of
+from setpoint.api.argparse.naming import Naming
 from setpoint.api.argparse.parses import ParseStep
 from setpoint.api.argparse.records import Note, ParseRecord, declared_defaults, python_edit, schema_key
 from setpoint.api.program import Options, Program
+from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.report import Report
 from setpoint.diagnostics.spans import FLAGS, Source
 from setpoint.engine.loader import Loader
@@ -21,9 +24,10 @@ from setpoint.formats.edits import Edit
 from setpoint.formats.nodes import KeyPath, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.readers.dispatch import is_section_class
-from setpoint.schema.shapes import OMITTED, UNTYPED
+from setpoint.schema.shapes import UNTYPED
 
 _PREFIX = "_setpoint_"  # of a note's attribute in a pickle. Alone, it names the attribute that has the records.
+_RECORD_NAME = re.compile(r"(?P<schema>.*?)(\((?P<prefix>[^()]+)\))?_*")
 
 
 class ParsedNamespace(Namespace):
@@ -54,9 +58,11 @@ class ParsedNamespace(Namespace):
 
 def _as_stored(args: Namespace) -> Any:
     plain = without_records(args)
-    for name, record in records_of(args).items():
-        note = _note_of(record)
-        if note:
+    records = records_of(args)
+    prefixed = {schema for schema, prefix in map(_split, records) if prefix}
+    for name, record in records.items():
+        note = _note_of(record, args)
+        if note or _split(name)[0] in prefixed:  # the names alone tell which prefixes the schema had
             setattr(plain, name, note)
     return plain
 
@@ -64,12 +70,21 @@ def _as_stored(args: Namespace) -> Any:
 Representer.add_multi_representer(ParsedNamespace, lambda dumper, args: dumper.represent_data(_as_stored(args)))
 
 
-def record_name(catalog: Catalog, steps: Iterable[ParseStep] = ()) -> str:
-    """Further schemas of this name, beside those of these steps, add a `_` each."""
+def record_name(catalog: Catalog, steps: Iterable[ParseStep] = (), prefix: str = "") -> str:
+    """Further schemas of this name and prefix, beside those of these steps, add a `_` each."""
     name, taken = _PREFIX + catalog.root.name.rstrip("_"), {step.name for step in steps}
+    if prefix:
+        name += f"({prefix})"
     while name in taken:
         name += "_"
     return name
+
+
+def _split(name: str) -> tuple[str, str]:
+    """A record's name as its schema alone gives it, and its prefix."""
+    match = _RECORD_NAME.fullmatch(name)
+    assert match is not None
+    return match["schema"], match["prefix"] or ""
 
 
 def records_of(args: object) -> dict[str, ParseRecord | str]:
@@ -116,8 +131,8 @@ def _attributes(args: object) -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if not name.startswith(_PREFIX)}
 
 
-def _note_of(record: ParseRecord | str) -> str:
-    return record if isinstance(record, str) else record.note()
+def _note_of(record: ParseRecord | str, args: object) -> str:
+    return record if isinstance(record, str) else record.note(args)
 
 
 class ReadNamespace(NamedTuple):
@@ -128,20 +143,21 @@ class ReadNamespace(NamedTuple):
     leftovers: Namespace
 
 
-def read_namespace(schema: Any, args: Namespace, options: Options) -> ReadNamespace:
+def read_namespace(schema: Any, args: Namespace, options: Options, prefix: str | None = None) -> ReadNamespace:
     program = Program(schema, options)
-    name, key = record_name(program.loader.catalog), schema_key(program.loader.catalog)
-    namesakes = [record for other, record in records_of(args).items() if other.rstrip("_") == name]
-    record = next((one for one in namesakes if isinstance(one, ParseRecord) and one.schema == key), None)
-    if record is not None:
+    by_prefix = _records_by_prefix(args, program.loader.catalog)
+    prefix = _chosen_prefix(prefix, list(by_prefix), program.loader.catalog.root.name)
+    record = by_prefix.get(prefix, "")
+    if isinstance(record, ParseRecord):
         program = Program(schema, record.options | options)
     attributes = _attributes(args)
     settings = settings_of(program.loader.catalog)
-    if record is None:
-        note = Note.read(_note_of(namesakes[0]) if namesakes else "")
-        record = _reconstructed(settings, attributes, note, program.loader)
+    if isinstance(record, str):
+        record = _reconstructed(settings, attributes, Note.read(record), program.loader, prefix)
+    if prefix and not by_prefix and not record.names:
+        raise ValueError(f"the Namespace has no setting with the prefix `{prefix}`")
     names = {path: name for path, name in record.names.items() if name in attributes}
-    names |= _whole_sections(settings, attributes, set(names.values()))
+    names |= _whole_sections(settings, attributes, set(names.values()), prefix)
     changes = _changes(names, attributes, settings, record.seen)
     leftovers = without_records(args)
     for name in set(names.values()) - record.own:
@@ -149,13 +165,46 @@ def read_namespace(schema: Any, args: Namespace, options: Options) -> ReadNamesp
     return ReadNamespace(program, replace(record, above=(*record.above, *changes)), leftovers)
 
 
+def _records_by_prefix(args: Namespace, catalog: Catalog) -> dict[str, ParseRecord | str]:
+    """A schema's own records. Where there are none, the notes of the schemas of its name stand in."""
+    wanted, key = record_name(catalog), schema_key(catalog)
+    own: dict[str, ParseRecord | str] = {}
+    stored: dict[str, ParseRecord | str] = {}
+    namesakes: dict[str, ParseRecord | str] = {}
+    for name, record in records_of(args).items():
+        schema, prefix = _split(name)
+        if schema != wanted:
+            continue
+        if isinstance(record, str):
+            stored.setdefault(prefix, record)
+        elif record.schema == key:
+            own.setdefault(prefix, record)
+        else:
+            namesakes.setdefault(prefix, record.note(args))
+    return (stored | own) or namesakes
+
+
+def _chosen_prefix(given: str | None, known: list[str], schema: str) -> str:
+    if given is None and len(known) == 1:
+        return known[0]
+    prefix = given or ""
+    if known and prefix not in known:
+        choices = listed([f'prefix="{each}"' for each in known], "or")
+        raise ValueError(f"give {choices}, as `add_arguments` was given for `{schema}`")
+    return prefix
+
+
+def _prefixed(name: str, prefix: str) -> str:
+    return f"{prefix}_{name}" if prefix else name
+
+
 def _whole_sections(
-    settings: dict[KeyPath, Setting], attributes: dict[str, Any], taken: set[str]
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], taken: set[str], prefix: str
 ) -> dict[KeyPath, str]:
     """The sections that an attribute of their name gives as one object."""
     names = {}
     for path in dict.fromkeys(leaf[:end] for leaf in settings for end in range(1, len(leaf))):
-        name = dotted(path)
+        name = _prefixed(dotted(path), prefix)
         value = attributes.get(name)
         if name not in taken and (isinstance(value, Mapping) or is_section_class(type(value))):
             names[path] = name
@@ -179,7 +228,7 @@ def _changes(
 
 def _is_set_to_none(setting: Setting, sections_in_use: set[KeyPath]) -> bool:
     """argparse also writes None for a flag that was not given."""
-    if not setting.takes_none or setting.meta.get("default", OMITTED) is None:
+    if not setting.is_annotated_optional:
         return False
     if not setting.may_be_absent:
         return True
@@ -188,26 +237,33 @@ def _is_set_to_none(setting: Setting, sections_in_use: set[KeyPath]) -> bool:
 
 
 def _reconstructed(
-    settings: dict[KeyPath, Setting], attributes: dict[str, Any], note: Note, loader: Loader
+    settings: dict[KeyPath, Setting], attributes: dict[str, Any], note: Note, loader: Loader, prefix: str
 ) -> ParseRecord:
     """The record of a Namespace that was unpickled or made by hand. A setting is under its dotted path or flat name."""
     if loader.catalog.root is UNTYPED:
         raise TypeError("with no schema, the Namespace must come from a parser that `add_arguments` was given")
     names: dict[KeyPath, str] = {}
-    flat: list[Setting] = []
+    flat: dict[Setting, str] = {}
     for path, setting in settings.items():
+        nested_names = [_prefixed(dotted(path), prefix), Naming(False, prefix).attribute(setting)]
+        flat_names = [Naming(True, prefix).attribute(setting), _prefixed(path[-1], prefix)]
         if dotted(path) in note.unusual_names:
             names[path] = note.unusual_names[dotted(path)]
-        elif len(path) > 1 and dotted(path) in attributes:
-            names[path] = dotted(path)
-        elif len(path) > 1 and dotted((*path[:-1], setting.flat_name)) in attributes:
-            names[path] = dotted((*path[:-1], setting.flat_name))
-        elif setting.flat_name in attributes or path[-1] in attributes:
-            names[path] = setting.flat_name if setting.flat_name in attributes else path[-1]
-            flat.append(setting)
+        elif len(path) > 1 and (found := [name for name in nested_names if name in attributes]):
+            names[path] = found[0]
+        elif found := [name for name in flat_names if name in attributes]:
+            names[path] = flat[setting] = found[0]
     report = Report()
     report_shared_names(flat, report, "give each nested one an attribute named by its dotted path")
     absent = {path[:-1] for path in settings if dotted(path[:-1]) in note.absent}
     defaults = declared_defaults(settings.values(), absent, loader)
     seen = {names[path]: repr(value) for path, value in defaults.items() if path in names}
+    for path, name in names.items():
+        meta = settings[path].meta
+        if dotted(path) in note.null:
+            seen[name] = ""  # no value's repr, so None counts as a change
+        elif dotted(path) in note.unset:
+            seen[name] = repr(None)
+        elif path[:-1] in absent and "default" in meta and repr(attributes.get(name)) == repr(meta["default"]):
+            seen[name] = repr(meta["default"])
     return ParseRecord(names, seen=seen, findings=tuple(report.findings))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from setpoint.api.argparse.flat_fields import Setting, share_a_name
 from setpoint.api.argparse.spare_flags import SpareFlag
-from setpoint.formats.nodes import KeyPath, dotted
+from setpoint.formats.nodes import KeyPath
 
 
 class Naming(NamedTuple):
@@ -28,10 +28,7 @@ class Naming(NamedTuple):
 
     def declared_flags(self, setting: Setting) -> list[str]:
         """Those of `arg_names`. With these, the usual ones are only spare spellings."""
-        names = setting.meta.get("arg_names", ())
-        flags = [names] if isinstance(names, str) else list(names)
-        if not all(flag.startswith("-") for flag in flags):
-            raise ValueError(f"the `arg_names` of `{dotted(setting.path)}` must start with `-`, but are {flags}")
+        flags = setting.meta.get("arg_names", ())
         scope = self._scope(setting).replace("_", "-")
         return [f"--{scope}{flag[2:]}" if flag.startswith("--") else flag for flag in flags]
 

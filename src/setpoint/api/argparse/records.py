@@ -22,13 +22,13 @@ from setpoint.engine.parts import decode_part
 from setpoint.engine.result import Decoded, Result
 from setpoint.formats.edits import REPLACE, Edit
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import KeyPath, MappingNode, ValueNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ValueNode, dotted
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.encoder import section_for, stored_values
 from setpoint.schema.sections import Draft, Section
 from setpoint.schema.shapes import FAILED, UNTYPED, Shape
 
-_ABSENT = "absent:"
+_ABSENT, _NULL, _UNSET = "absent:", "null:", "unset:"
 
 
 class Replay:
@@ -75,6 +75,7 @@ class ParseRecord:
         findings: The mistakes of the parse, which each load reports.
         seen: The repr of each attribute when the parse ended, which also shows a change made in place.
         absent: The sections that are None, though their defaults show on the Namespace.
+        nones: The settings whose None a reader would mistake, each with whether that is a value.
         root: The shape of the parser's own arguments, where the schema declares none.
         own: The attributes of those arguments. They are leftovers too, as they belong to the parser.
     """
@@ -90,13 +91,17 @@ class ParseRecord:
     findings: tuple[Finding, ...] = ()
     seen: dict[str, str] = field(default_factory=dict)
     absent: tuple[KeyPath, ...] = ()
+    nones: dict[KeyPath, bool] = field(default_factory=dict)
     root: Shape | None = None
     own: frozenset[str] = frozenset()
 
-    def note(self) -> str:
-        """What a pickle keeps. It has keys and attributes' names, and never a value."""
+    def note(self, args: object = None) -> str:
+        """What a pickle of `args` keeps. It has keys and attributes' names, and never a value."""
         words = [f"{dotted(path)}={name}" for path, name in self.unusual_names.items()]
         words += [_ABSENT + dotted(path) for path in self.absent]
+        for path, is_value in self.nones.items():
+            if getattr(args, self.names[path], None) is None:
+                words.append((_NULL if is_value else _UNSET) + dotted(path))
         return " ".join(words)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -151,9 +156,12 @@ class Preview:
         """Whether the config has the setting's section."""
         return self._result.draft is not None and self._result.navigator.find(path) is not None
 
+    def node_at(self, path: KeyPath) -> Node | None:
+        return None if self._result.draft is None else self._result.navigator.node_at(path)
+
     def has_fields_default(self, path: KeyPath) -> bool:
         """Whether nothing but its class gives the setting a value."""
-        node = None if self._result.draft is None else self._result.navigator.node_at(path)
+        node = self.node_at(path)
         return node is None or node.source is DEFAULT
 
 
@@ -163,12 +171,18 @@ class Note:
 
     unusual_names: dict[str, str]
     absent: set[str]
+    null: set[str]
+    unset: set[str]
 
     @classmethod
     def read(cls, text: str) -> Note:
         words = text.split()
         names = dict(word.split("=", 1) for word in words if "=" in word)
-        return cls(names, {word.removeprefix(_ABSENT) for word in words if word.startswith(_ABSENT)})
+
+        def marked(mark: str) -> set[str]:
+            return {word.removeprefix(mark) for word in words if word.startswith(mark)}
+
+        return cls(names, marked(_ABSENT), marked(_NULL), marked(_UNSET))
 
 
 def schema_key(catalog: Catalog) -> tuple[Any, ...]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 from setpoint.api.argparse.flat_fields import Setting
 from setpoint.schema.codecs.choices import choice_leaf
+from setpoint.schema.encoder import as_scalar
 from setpoint.schema.shapes import Items, Leaf, Shape
+from setpoint.values.trees import spell
 
 _ONLY_DESCRIBING = frozenset({"arg_names", "dest", "default", "help", "metavar"})
 _ACTIONS_WITH_WORDS = ("store", "append", "extend")
@@ -40,6 +43,22 @@ def reading_keywords(setting: Setting) -> dict[str, Any]:
             shape = choice_leaf(declared["choices"])
         inferred["type"] = _converter(shape)
     return inferred | declared
+
+
+def choice_words(setting: Setting) -> list[str]:
+    """Its declared `choices`, as a file spells them."""
+    return [spell(as_scalar(choice, setting.catalog)) for choice in setting.meta["choices"]]
+
+
+def is_among_choices(value: Any, setting: Setting) -> bool:
+    """For a decoded value. As in argparse, a default need not be one of them."""
+    defaults = setting.entry.field.default, setting.meta.get("default")
+    if value is None or value in defaults or value in list(setting.meta["choices"]):
+        return True
+    if isinstance(value, list | tuple | set | frozenset):
+        return all(is_among_choices(item, setting) for item in value)
+    words = choice_words(setting)
+    return spell(as_scalar(value, setting.catalog)) in words or (isinstance(value, Enum) and value.name in words)
 
 
 def _only_option(shape: Shape) -> Shape | None:
