@@ -78,6 +78,10 @@ class _Judge:
     def is_special(self, key: str) -> bool:
         return key in NATIVE_DIRECTIVES
 
+    def varies_by_process(self, field: Field) -> bool:
+        """A parser's `local_rank` or `world_size` usually takes its default from the launcher."""
+        return field.own_flags is not None and is_placement(field.name.upper())
+
     def same(self, one: Any, other: Any) -> bool:
         try:
             return equal(one, other, self.catalog)
@@ -86,8 +90,6 @@ class _Judge:
 
     def keeps_default(self, text: str, field: Field) -> bool:
         """Whether a file that sets just this field gives its default, without so much as a warning."""
-        if field.own_flags is not None and is_placement(field.name.upper()):  # each process has a default of its own
-            return False
         section = Section(field.name, dict)
         section.fields[field.name] = field
         options = LoadOptions(

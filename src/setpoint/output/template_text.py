@@ -50,6 +50,7 @@ class Judge(Protocol):
     """What only the readers know."""
 
     def is_special(self, key: str) -> bool: ...
+    def varies_by_process(self, field: Field) -> bool: ...
     def same(self, one: Any, other: Any) -> bool: ...
     def keeps_default(self, text: str, field: Field) -> bool: ...
 
@@ -123,7 +124,7 @@ class _Writer:
         fresh = bool(field.factory) and not by_class and not self._is_steady(field)
         if fresh and field.name not in given and not self.judge.same(default, own_default(field, self.catalog)):
             default = OMITTED
-        left_out = fresh or (optional and field.name not in given)
+        left_out = fresh or (optional and field.name not in given) or self.judge.varies_by_process(field)
         if field is section.inline:
             lines = self.spliced(field, default, secret)
             return _prose(about) + (_commented(lines) if left_out else lines)

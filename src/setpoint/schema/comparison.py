@@ -12,7 +12,7 @@ from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, Val
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.defaults import is_rewritten
-from setpoint.schema.encoder import Fields, Name, Opaque, section_for, stored_values
+from setpoint.schema.encoder import Fields, Name, Opaque, plain_class, section_for, stored_values
 from setpoint.schema.queries import Traits
 from setpoint.schema.readers.joined_sections import passed_value
 from setpoint.schema.sections import Draft, Section
@@ -116,7 +116,7 @@ class _Comparison:
         return found if differing and not lasting else lasting  # the class may have put the difference elsewhere
 
     def _kind(self, value: Any) -> object:
-        kind = type(value)
+        kind = plain_class(type(value))
         if isinstance(value, Draft):
             kind = value.section.owner if callable(value.section.owner) else dict
         if kind is Fields or (self.construct and isinstance(kind, type) and issubclass(kind, abc.Mapping)):

@@ -101,10 +101,16 @@ def stored_values(instance: Any, section: Section) -> dict[str, Any]:
     return values | (getattr(instance, "__pydantic_extra__", None) or {})
 
 
+def plain_class(cls: object) -> object:
+    """The program's own class, in place of the subclass that `flatten` makes for the values that it keeps."""
+    return vars(cls).get("_setpoint_plain_class", cls)
+
+
 def section_for(cls: object, shape: Shape, catalog: Catalog) -> Section | None:
     """The section that a class stands for, where a value of `shape` is due. It may be a subclass's."""
     if not is_section_class(cls):
         return None
+    cls = plain_class(cls)
     for section in sections_of(shape):
         if section.owner is cls:
             return section

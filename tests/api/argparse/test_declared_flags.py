@@ -452,3 +452,12 @@ def test_the_manual_page_runs(tmp_path):
     script = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     assert "assert" in script
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+
+
+def test_an_argparse_meta_that_is_no_dict():
+    empty, wrong = (
+        make_dataclass("One", [("x", int, field(default=1, metadata={"argparse_meta": meta}))]) for meta in (None, "x")
+    )
+    assert load(empty).x == load(wrong).x == parser_for(empty).parse_args([]).x == 1
+    with pytest.raises(ValueError, match="the `argparse_meta` of `x` must be a dict"):
+        parser_for(wrong)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pytest
 import yaml
 
-from setpoint import ConfigError, Resolved, Secret, dump, flatten, load
+from setpoint import ConfigError, Resolved, Secret, dump, flatten, load, save
 
 
 @dataclass
@@ -149,3 +149,10 @@ def test_a_kept_secret_stays_one():
         shown = dump(each) + repr(each)
         assert "sesame" not in shown
         assert "abra" not in shown
+
+
+def test_it_is_saved_as_the_programs_own_class(tmp_path):
+    flat, outer = flatten(Train(), Core, keep=True), make_dataclass("Outer", [("core", Core)])
+    for schema, config in ((Core, flat), (outer, outer(flat))):
+        save(config, tmp_path / f"{schema.__name__}.yaml")
+        assert load(schema, tmp_path / f"{schema.__name__}.yaml") == config

@@ -17,6 +17,7 @@ from setpoint.engine.result import Result
 from setpoint.formats.nodes import dotted
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.codecs.given import Codecs
+from setpoint.schema.encoder import plain_class
 from setpoint.schema.readers.dispatch import is_section_class
 
 
@@ -50,10 +51,10 @@ def _namespace_snapshot(args: object, load: Result, secrets: Collection[str]) ->
 
 def _schema_of(config: object) -> object:
     if type(config) is tuple and config and all(is_section_class(type(part)) for part in config):
-        return tuple(map(type, config))
+        return tuple(plain_class(type(part)) for part in config)
     if isinstance(config, Mapping):
         return dict
     if is_section_class(type(config)):
-        return type(config)
+        return plain_class(type(config))
     kinds = "an instance of a schema, a mapping, a Namespace or a `Resolved`"
     raise TypeError(f"expected {kinds}, not a `{type(config).__name__}`")

@@ -41,7 +41,8 @@ def read_metadata(field: Field, metadata: Mapping[Any, Any]) -> None:
     field.help = metadata.get("help", field.help)
     if "choices" in metadata:
         restrict(field, metadata["choices"])
-    if metadata.get("argparse_meta", {}).get("default", OMITTED) is None:  # Megatron-LM builds and saves it with that
+    meta = metadata.get("argparse_meta")
+    if isinstance(meta, Mapping) and meta.get("default", OMITTED) is None:  # Megatron-LM builds and saves it with that
         field.shape = nullable(field.shape)
     if "aliases" in metadata:
         aliases = metadata["aliases"]
