@@ -226,7 +226,8 @@ def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
     has_schema = bool(args.schema or args.default or args.hydra or args.hydra_dir)
     loader = load_flags.program_for(args).loader
     entries = entry_files([*args.command, *args.words, *args.grid, *args.zip])
-    return SweptCommand(loader, args.words, args.command, entries, has_schema=has_schema), entries
+    home = (args.schema or "").rpartition(":")[0]
+    return SweptCommand(loader, args.words, args.command, entries, has_schema=has_schema, home=home), entries
 
 
 def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> TargetChecker | None:

@@ -38,3 +38,33 @@ def test_another_program_is_not_given_a_config_that_lacks_it(swept):
 def test_a_credential_among_the_words_of_a_setting_is_masked(write, run):
     write("serve.yaml", "args: [--port, '80', --api-key, madeUp0123456789]\nsetup: wandb login " + "0a" * 20)
     assert run("show", "serve.yaml").stdout == 'args: ["--port", "80", "--api-key", "***"]\nsetup: "wandb login ***"\n'
+
+
+DECLARED = """
+import sys
+from dataclasses import dataclass
+from typing import Annotated
+import setpoint
+
+@dataclass
+class Train:
+    lr: float = 1
+    key: Annotated[str, setpoint.Secret, setpoint.Alias("-k")] = ""
+
+if __name__ == "__main__":
+    config = setpoint.cli(Train)
+    print(sys.argv)
+    setpoint.record(lr=config.lr, length=len(config.key))
+"""
+
+
+@pytest.mark.parametrize(
+    "own", ["--key sesame {flags}", "-k sesame {flags}", "{config} -ksesame", "key=sesame {config}"]
+)
+def test_a_declared_secret_among_the_commands_words_is_masked(run, swept, write, own):
+    words = ["--schema", write("t.py", DECLARED) + ":Train", "lr=2", "--", sys.executable, "t.py", *own.split()]
+    shown = run("sweep", "--dry-run", *words).stdout
+    assert "***" in shown and "sesame" not in shown
+    assert swept(*words)[0][0]["result"] == {"lr": 2, "length": 6}
+    assert [path.name for path in Path("out").rglob("*") if path.is_file() and b"sesame" in path.read_bytes()] == []
+    assert "0 to run, 1 done before" in swept(*(word.replace("sesame", "rotated") for word in words))[1]

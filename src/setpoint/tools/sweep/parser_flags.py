@@ -3,180 +3,147 @@
 from __future__ import annotations
 
 import argparse
-import os
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from setpoint.api.saving.snapshots import Snapshot
-from setpoint.argv.request import Request
-from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
-from setpoint.engine.loader import Loader
-from setpoint.engine.options import LoadOptions
-from setpoint.formats.edits import Edit, has_config_suffix
-from setpoint.formats.nodes import KeyPath, MappingNode
+from setpoint.formats.nodes import KeyPath
 from setpoint.output.explanation import shown
-from setpoint.schema.catalog import Catalog, catalog_of
 from setpoint.schema.codecs.type_functions import same
-from setpoint.schema.parser_parts import subcommands_of
-from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.parser_arguments import Argument
-from setpoint.schema.readers.parsers import Command, Names, is_required
+from setpoint.schema.readers.parsers import Command, Names
 from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import OMITTED, Sentinel
-from setpoint.tools.sweep.parser_words import Uses, uses_for
+from setpoint.tools.sweep.parser_line import FLAGS, ParserLine
+from setpoint.tools.sweep.parser_words import uses_for
 from setpoint.values.trees import part_at
 
-_FLAGS = "{flags}"
-_BY_FILE = "hand the program the whole config with `--config {config}`, which needs `setpoint.cli(parser)`"
+
+class _Written(NamedTuple):
+    """One use of an argument. A flag is the first of its words."""
+
+    argument: Argument
+    words: list[str]
+
+    @property
+    def is_bare(self) -> bool:
+        return not self.argument.action.option_strings
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        if self.is_bare:
+            return tuple(self.words)
+        _, sign, operand = self.words[0].partition("=")
+        return (operand,) if sign else tuple(self.words[1:])
+
+    @property
+    def rank(self) -> int:
+        """A list takes the bare words after it, so a flag should follow it. A `REMAINDER` takes flags too."""
+        parser, nargs = self.argument.parser, self.argument.action.nargs
+        if self.is_bare:
+            return 4 if any(each.nargs == argparse.REMAINDER for each in parser._get_positional_actions()) else 0
+        if "=" in self.words[0]:
+            return 2
+        return {"?": 1, "*": 1, "+": 1, argparse.REMAINDER: 3}.get(str(nargs), 2)
 
 
 class ParserFlags:
-    """`command` is the sweep's, with its placeholders."""
+    """Writes settings of one point, whose subcommands are `chosen`.
 
-    def __init__(self, catalog: Catalog, command: list[str]) -> None:
-        self._catalog = catalog
-        self._commands: list[Command] = [section.owner for section in sections_of(catalog.root)]
-        self._schema = self._commands[0].schema
-        self._words = [part for word in command for part in word.split()]  # one may be a line for a shell
-        place = self._words.index(_FLAGS) if _FLAGS in self._words else len(self._words)
-        self._named = self._subcommands_in(self._words)
-        self._named_before = self._subcommands_in(self._words[:place])
-        following = self._words[place + 1 : place + 2]
-        self._has_bare_word_after = any(word[0] not in self._schema.parser.prefix_chars + "|&;<>" for word in following)
+    Attributes:
+        by_file: The remedy where flags will not do.
+    """
 
-    def _subcommands_in(self, words: list[str]) -> Names:
-        parser, names = self._schema.parser, []
-        for word in words:
-            if (action := subcommands_of(parser)) and word in action.choices:
-                parser = action.choices[word]
-                names.append(word)
-        return tuple(names)
+    def __init__(self, line: ParserLine, command: Command, chosen: Names, snapshot: Snapshot) -> None:
+        self._line, self._command, self._chosen, self._snapshot = line, command, chosen, snapshot
+        handing = f"{line.file_flag} {{config}}"
+        self.by_file = f"hand the program the whole config with `{handing}`, which needs `setpoint.cli(parser)`"
 
-    def overrides(self) -> list[str]:
-        """What the command itself says of the config: its subcommand."""
-        word = " ".join(self._named)
-        return [f"{self._schema.tag}={word}"] if any(word in each.names_by_word for each in self._commands) else []
+    def words(self, names: list[str], in_files: Collection[str]) -> list[str]:
+        """`in_files` are those that a file in the command sets too. Raises ConfigError."""
+        subcommands = self._line.subcommands_to_write(self._chosen)
+        parsers = self._command.parsers[self._line.depth :][: len(subcommands) + 1]
+        written = [use for name in names for use in self._uses(name, parsers, is_in_file=name in in_files)]
+        written.sort(key=lambda use: use.rank)
 
-    def check(self, snapshot: Snapshot) -> None:
-        """A required flag may stand in the command, or in a file that it names. Raises ConfigError."""
-        command: Command = snapshot.result.draft.section.owner
-        if any(map(has_config_suffix, self._words)) or any(word[0] in "@$" for word in self._words):
-            return
-        for name, arguments in command.arguments.items():
-            required = [each for each in arguments if is_required(each.action) and each.action.option_strings]
-            is_set = snapshot.result.navigator.is_overridden(command.paths[name])
-            if required and not (is_set or self._has_flag(arguments)):
-                message = f"`{required[0].name}` is required, and nothing sets it"
-                raise refusal("missing-value", message, f"put it in the command, or write `{name}=...` before `--`")
+        def words_for(parser: argparse.ArgumentParser) -> list[str]:
+            return [word for use in written if use.argument.parser is parser for word in use.words]
 
-    def words(self, edits: Iterable[Edit], snapshot: Snapshot) -> list[str]:
-        """For the settings that these overrides change. Raises ConfigError."""
-        draft = snapshot.result.draft
-        command: Command = draft.section.owner
-        keys = self._catalog.spelt(edit.path for edit in edits)
-        names = [name for name, path in command.paths.items() if any(_overlap(path, key) for key in keys)]
-        chosen = command.names_by_word.get(draft.values.get(self._schema.tag), ())
-        last = len(self._named_before) if self._named != self._named_before else len(chosen)
-        words: list[str] = []
-        for depth in range(len(self._named_before), last + 1):
-            parser = command.parsers[depth]
-            own = [name for name in names if _parser_of(command, name) is parser]
-            names = [name for name in names if name not in own]
-            words += self._level(command, parser, own, snapshot, is_followed=depth < last or self._has_bare_word_after)
-            words += chosen[depth:last][:1]
-        if names:
-            remedy = f"leave the subcommand out of the command, and write `{self._schema.tag}=...` before `--`"
-            message = f"no flag at the place of `{_FLAGS}` sets `{names[0]}`"
-            raise refusal("bad-argument", message, remedy if command.arguments.get(names[0]) else _BY_FILE)
+        words = words_for(parsers[0])
+        for subcommand, parser in zip(subcommands, parsers[1:], strict=True):
+            words += [subcommand, *words_for(parser)]
+        self._check_read_back(words, written)
         return words
 
-    def _level(
-        self,
-        command: Command,
-        parser: argparse.ArgumentParser,
-        names: list[str],
-        snapshot: Snapshot,
-        *,
-        is_followed: bool,
-    ) -> list[str]:
-        """Positional arguments come first and lists next, since a list takes every bare word after it."""
-        bare: list[str] = []
-        lists: Uses = []
-        others: Uses = []
-        for name in names:
-            arguments = [each for each in command.arguments[name] if each.parser is parser]
-            uses = self._uses(command, name, arguments, snapshot)
-            if not arguments[0].action.option_strings:
-                _check_place(arguments[0], names)
-                bare += (word for use in uses for word in use)
-                continue
-            is_open = any(each.action.nargs in ("?", "*", "+") for each in arguments)
-            for use in uses:
-                (lists if is_open and "=" not in use[0] else others).append(use)
-        if lists and is_followed and not others:
-            message = f"`{lists[-1][0]}` would take the word after `{_FLAGS}` as its value"
-            raise refusal("bad-argument", message, f"put `{_FLAGS}` last, or before another flag")
-        return bare + [word for use in lists + others for word in use]
-
-    def _uses(self, command: Command, name: str, arguments: list[Argument], snapshot: Snapshot) -> Uses:
-        path, default = command.paths[name], command.defaults[name]
-        value = _value_at(snapshot.result.draft, path)
+    def _uses(self, name: str, parsers: list[argparse.ArgumentParser], *, is_in_file: bool) -> list[_Written]:
+        path, default = self._command.paths[name], self._command.defaults[name]
+        arguments = self._arguments(name, parsers)
+        value = value_at(self._snapshot.result.draft, path)
         start = None if isinstance(default, Sentinel) else default
-        uses = None if value is OMITTED else uses_for(arguments, value, start, part_at(snapshot.revealed, path))
+        uses = None if value is OMITTED else uses_for(arguments, value, start, part_at(self._snapshot.revealed, path))
         if uses:
-            return uses
+            return [_Written(_argument_of(words, arguments), words) for words in uses if words]
         if uses is None and not same(value, default):
-            raise _unwritable(snapshot, path, "no flag of the parser gives that")
-        if self._has_flag(arguments) or self._is_in_file(command, path):
-            raise _unwritable(snapshot, path, "that takes no flag, and the command sets it otherwise")
+            raise self._unwritable(path, "no flag of the parser gives that")
+        if is_in_file:
+            raise self._unwritable(path, "that takes no flag, and a file in the command sets it otherwise")
         return []
 
-    def _has_flag(self, arguments: list[Argument]) -> bool:
-        """Whether the command has one of theirs, whole or abbreviated."""
-        flags = [flag for each in arguments for flag in each.action.option_strings]
-        given = [word.partition("=")[0] for word in self._words]
-        others = {flag for parser in (each.parser for each in arguments) for flag in parser._option_string_actions}
-        return any(
-            word == flag or (word not in others and len(word) > 2 and (flag.startswith(word) or word[:2] == flag))
-            for word in given
-            for flag in flags
-        )
+    def _arguments(self, name: str, parsers: list[argparse.ArgumentParser]) -> list[Argument]:
+        """Those of the innermost parser that has the setting, as its default would replace an outer flag's value."""
+        arguments = self._command.arguments.get(name, [])
+        if arguments and arguments[-1].parser in parsers:
+            return [each for each in arguments if each.parser is arguments[-1].parser]
+        remedy = f"leave the subcommand out of the command, and write `{self._command.schema.tag}=...` before `--`"
+        message = f"no flag at the place of `{FLAGS}` sets `{name}`"
+        raise refusal("bad-argument", message, remedy if arguments else self.by_file)
 
-    def _is_in_file(self, command: Command, path: KeyPath) -> bool:
-        names = (word.rpartition("=")[2] for word in self._words)
-        files = [name for name in names if has_config_suffix(name) and os.path.isfile(name)]
-        root = Loader(LoadOptions(catalog_of(dict))).merge(Request(files)).root
-        keys = root.entries if isinstance(root, MappingNode) else {}
-        return any(fold(command.section.spelling_of(key)) == fold(path[0]) for key in keys)
-
-
-def _parser_of(command: Command, name: str) -> argparse.ArgumentParser | None:
-    """The innermost that has the setting, as its default would replace an outer flag's value."""
-    arguments = command.arguments.get(name)
-    return arguments[-1].parser if arguments else None
-
-
-def _check_place(argument: Argument, written: list[str]) -> None:
-    for action in argument.parser._get_positional_actions():
-        if action is argument.action:
+    def _check_read_back(self, words: list[str], written: list[_Written]) -> None:
+        """Among the command's own words, each argument must still get the words that are meant for it."""
+        own, whole = self._line.own_reading(self._chosen), self._line.read(words)
+        if own.error:  # it has been reported, or these may not be the program's words
             return
-        if action.dest not in written and not is_required(action):
-            message = f"the parser would take the word for `{argument.name}` as `{action.dest}`"
-            raise refusal("bad-argument", message, f"set `{action.dest}` too")
+        if whole.error:
+            raise refusal("bad-argument", f"the parser would refuse the words of `{FLAGS}`: {whole.error}")
+        if not self._line.program.is_exact:
+            _check_positionals([use.argument for use in written if use.is_bare])
+            written = [use for use in written if not use.is_bare]
+        meant = Counter((use.action, use.operands) for use in own.uses)
+        meant += Counter((use.argument.action, use.operands) for use in written)
+        read = Counter((use.action, use.operands) for use in whole.uses)
+        if wrong := [*(read - meant), *(meant - read)]:
+            action = wrong[0][0]
+            name = max(action.option_strings, key=len, default=action.dest)
+            message = f"with `{FLAGS}` at that place, `{name}` would get other words than are meant for it"
+            remedy = f"move `{FLAGS}`, or set the positional arguments and the lists around it before `--`"
+            raise refusal("bad-argument", message, remedy)
+
+    def _unwritable(self, path: KeyPath, reason: str) -> ConfigError:
+        message = f"`{FLAGS}` cannot set `{'.'.join(path)}` to `{shown(self._snapshot.data_at(path))}`: {reason}"
+        return refusal("bad-argument", message, self.by_file)
 
 
-def _overlap(one: KeyPath, other: KeyPath) -> bool:
-    return one[: len(other)] == other[: len(one)]
+def _argument_of(words: list[str], arguments: list[Argument]) -> Argument:
+    flag = words[0].partition("=")[0]
+    with_flag = [each for each in arguments if flag in each.action.option_strings]
+    return (with_flag or [each for each in arguments if not each.action.option_strings])[0]
 
 
-def _value_at(value: Any, path: KeyPath) -> Any:
+def _check_positionals(written: list[Argument]) -> None:
+    """For a command whose bare words cannot be read back. An optional argument takes the first word that it can."""
+    actions = [argument.action for argument in written]
+    for argument in written:
+        positionals = argument.parser._get_positional_actions()
+        for action in positionals[: positionals.index(argument.action)]:
+            if action not in actions and action.nargs in (argparse.OPTIONAL, argparse.ZERO_OR_MORE):
+                message = f"the parser would take the word for `{argument.name}` as `{action.dest}`"
+                raise refusal("bad-argument", message, f"set `{action.dest}` too")
+
+
+def value_at(value: Any, path: KeyPath) -> Any:
     for key in path:
         value = value.values.get(key, OMITTED) if isinstance(value, Draft) else OMITTED
     return value
-
-
-def _unwritable(snapshot: Snapshot, path: KeyPath, reason: str) -> ConfigError:
-    message = f"`{_FLAGS}` cannot set `{'.'.join(path)}` to `{shown(snapshot.data_at(path))}`: {reason}"
-    return refusal("bad-argument", message, _BY_FILE)

@@ -151,7 +151,7 @@ def _gives(argument: Argument, operands: list[list[str]], value: Any, default: A
                 action(parser, args, parser._get_values(action, list(words)), flag)
     except (Exception, SystemExit):
         return False
-    return _alike(getattr(args, action.dest), value)
+    return alike(getattr(args, action.dest), value)
 
 
 def _fits(nargs: Any, count: int) -> bool:
@@ -160,10 +160,10 @@ def _fits(nargs: Any, count: int) -> bool:
     return count > 0 or nargs == argparse.ZERO_OR_MORE
 
 
-def _alike(parsed: Any, value: Any) -> bool:
+def alike(parsed: Any, value: Any) -> bool:
     """An axis has lists for tuples, and numbers for what an action may keep as text."""
     if isinstance(parsed, dict) and isinstance(value, dict):
-        return parsed.keys() == value.keys() and all(_alike(parsed[key], item) for key, item in value.items())
+        return parsed.keys() == value.keys() and all(alike(parsed[key], item) for key, item in value.items())
     if isinstance(parsed, list | tuple) and isinstance(value, list | tuple):
-        return len(parsed) == len(value) and all(map(_alike, parsed, value))
+        return len(parsed) == len(value) and all(map(alike, parsed, value))
     return same(parsed, value) or (type(value) in (int, float) and parsed == str(value))

@@ -61,6 +61,7 @@ class Plan:
         self._seen: set[tuple[str, str]] = set()
         self._timed: dict[KeyPath, str] = {}
         self.command = ""  # names the command in each run's record
+        self._less_masked: set[str] = set()  # its names in records that were made with secrets in it
         self._constructs, self._targets = constructs, targets
         self._by_name: dict[str, Run] = {}
         self._stored = cache(self._read_identity)
@@ -97,6 +98,7 @@ class Plan:
                 self._check_targets(snapshot)
                 if not checked and not self.runs:  # the others are tried when their files are written
                     self._review(point, snapshot)
+                self.subject.check(point, snapshot)
             except ConfigError as error:
                 errors |= dict.fromkeys(error.diagnostics)
                 if len(errors) >= MAX_FINDINGS:
@@ -172,7 +174,8 @@ class Plan:
         self.warnings |= dict.fromkeys(self.subject.review(point, snapshot))
         self.saved(snapshot)
         if words := self.subject.identity:
-            self.command = fingerprint(mask_for(secrets_of(snapshot)).data(words))
+            self.command = fingerprint(mask_for(self.subject.secrets(snapshot)).data(words))
+            self._less_masked = {fingerprint(words), fingerprint(mask_for(secrets_of(snapshot)).data(words))}
 
     def _earlier_folders(self, wanted: dict[str, _Checked]) -> dict[str, str]:
         """A point has the folder whose saved config equals it, even if that config had another name when it ran."""
@@ -209,7 +212,7 @@ class Plan:
         # A run that has not noted its variables may be this point's. It then counts as one of another version.
         variables = record["variables"] if isinstance(record.get("variables"), dict) else self.variables(snapshot)
         command = str(record.get("command", ""))
-        if command == fingerprint(self.subject.identity):  # it was noted with its credentials in it
+        if command in self._less_masked:
             command = self.command
         identity = identity_of(snapshot, command, variables, self._timed)
         return identity.names()[0], fingerprint(identity.orders)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterable
-from functools import lru_cache, reduce
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, lru_cache, reduce
 from typing import Protocol
 
 from setpoint.api.saving.saver import Saver
@@ -19,19 +19,22 @@ from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import FLAGS
 from setpoint.engine.loader import Loader
+from setpoint.engine.run_place import FOLDER_REFERENCE, UNNAMED
 from setpoint.formats.edits import ADD, Edit, has_config_suffix, split_key
-from setpoint.formats.nodes import QUOTED, WORD, ScalarNode, dotted
+from setpoint.formats.nodes import QUOTED, WORD, KeyPath, ScalarNode, dotted, is_within
 from setpoint.formats.run_layout import has_run
 from setpoint.output.yaml_text import inline
 from setpoint.runs import files
 from setpoint.schema.queries import markers_of
 from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.shapes import UNTYPED, Leaf
-from setpoint.secrets.mask import mask_for
+from setpoint.secrets.mask import Withheld, mask_for
 from setpoint.tools.sweep import command_line
 from setpoint.tools.sweep.axes import Point, unquoted
+from setpoint.tools.sweep.command_secrets import command_secrets
 from setpoint.tools.sweep.model import FunctionCall, RunJob
-from setpoint.tools.sweep.parser_flags import ParserFlags
+from setpoint.tools.sweep.parser_points import Fill, ParserPoints
+from setpoint.tools.sweep.program_words import program_words
 from setpoint.tools.sweep.sources import uses_setpoint
 from setpoint.values.markers import Env
 from setpoint.values.trees import part_at
@@ -47,6 +50,12 @@ class Subject(Protocol):
     identity: list[str]
 
     def request(self, point: Point) -> Request: ...
+
+    def check(self, point: Point, snapshot: Snapshot) -> None:
+        """Raises ConfigError if the run would not get this config."""
+
+    def secrets(self, snapshot: Snapshot) -> Withheld:
+        """All that a run with this config has."""
 
     def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         """Warnings on the sweep as a whole, given one of its points. Raises ConfigError."""
@@ -67,23 +76,32 @@ class SweptFunction:
     def request(self, point: Point) -> Request:
         return self._shared.then(self._points.request(point))
 
+    def check(self, point: Point, snapshot: Snapshot) -> None:
+        pass
+
+    def secrets(self, snapshot: Snapshot) -> Withheld:
+        return secrets_of(snapshot)
+
     def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         return []
 
     def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
         allowed = (*self._call.allow_targets, *names)
         call = dataclasses.replace(self._call, allow_targets=allowed, ignored_variables=_overruled_variables(snapshot))
-        return _with_secrets(dataclasses.replace(common, call=call), common.command, snapshot)
+        secrets = self.secrets(snapshot)
+        # These words are only recorded, and they may also hold a secret that was overridden.
+        words = mask_for(secrets, *snapshot.secret_texts).data(list(common.command))
+        return _with_secrets(dataclasses.replace(common, call=call), words, secrets)
 
 
 class SweptCommand:
     """Without files or a schema to check them against, the overrides are the config, whatever their keys.
 
-    `entries` are the scripts and configs that the command names.
+    `entries` are the scripts and configs that the command names. `home` is the file or the module of the schema.
     """
 
     def __init__(
-        self, loader: Loader, words: list[str], command: list[str], entries: list[str], *, has_schema: bool
+        self, loader: Loader, words: list[str], command: list[str], entries: list[str], *, has_schema: bool, home: str
     ) -> None:
         self.loader, self.identity, self._entries = loader, command, entries
         self._overrides = [word for word in words if not _is_layer(word, loader)]
@@ -91,15 +109,20 @@ class SweptCommand:
             remedy = "before `--`, name config files and write overrides as `key=value`"
             raise refusal("bad-argument", f"`{odd}` is no config file or override", remedy)
         self._is_checked = has_schema or self._overrides != words
-        self._flags = ParserFlags(loader.catalog, command) if is_parser(loader.catalog.schema) else None
-        self._implied = loader.parse(self._flags.overrides() if self._flags else [])
+        self._parser = ParserPoints(loader, command, home) if is_parser(loader.catalog.schema) else None
+        if self._parser:
+            self.loader = loader.replace(secrets=(*loader.options.secrets, *self._parser.secret_keys()))
+        # They serve only to find secrets. Such a program need not read its words by our rules.
+        self._own_edits = [] if self._parser else loader.parse(program_words(command, home).words).edits
         self._shared = loader.parse(words if self._is_checked else [])
         self._shared.check()
         self._points = _PointReader(loader)
 
     def request(self, point: Point) -> Request:
+        if self._parser:
+            return self._parser.request(self._swept(point), lambda config: self._fill(point, config))
         if self._is_checked:
-            return self._implied.then(self._shared).then(self._points.request(point))
+            return self._swept(point)
         given = dict(word.removeprefix("--").partition("=")[::2] for word in self._overrides) | point
         texts = {key.lstrip("+"): text for key, text in given.items()}
         edits = []
@@ -113,65 +136,92 @@ class SweptCommand:
             )
         return Request(edits=edits)
 
+    def _swept(self, point: Point) -> Request:
+        return self._shared.then(self._points.request(point))
+
+    def check(self, point: Point, snapshot: Snapshot) -> None:
+        if self._parser:
+            self._words(point, snapshot, UNNAMED)
+
+    def secrets(self, snapshot: Snapshot) -> Withheld:
+        edits = self._parser.operands(snapshot) if self._parser else self._own_edits
+        return secrets_of(snapshot) + command_secrets(edits, snapshot)
+
     def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
         self._words(point, snapshot, "")
-        if self._flags:
-            self._flags.check(snapshot)
+        found = self._parser.review(snapshot) if self._parser else []
         # A program that uses setpoint gets the secrets of `{config}` from its environment.
         if "config" in names and not uses_setpoint(self.identity, self._entries):
-            _check_whole(snapshot)
+            _check_whole(snapshot, self._parser.given_keys(snapshot) if self._parser else [])
         given = [*point, *(word.lstrip("-").partition("=")[0] for word in self._overrides)]
         unused = [key for key in given if _plain(key) not in map(_plain, names)]
         if not unused or set(names) & set(_WHOLE_POINT):
-            return []
+            return found
         remedy = f"put `{{flags}}`, `{{overrides}}` or `{{{unused[0]}}}` in it"
         message = f"the command is not given {listed(unused)}"
-        return [Diagnostic("unused-axis", "warning", message, _detail=Detail(help=remedy))]
+        return [*found, Diagnostic("unused-axis", "warning", message, _detail=Detail(help=remedy))]
 
     def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
-        return _with_secrets(common, self._words(point, snapshot, common.folder), snapshot)
+        return _with_secrets(common, self._words(point, snapshot, common.folder), self.secrets(snapshot))
 
     def shown(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         """The point's command, with its secrets masked."""
-        mask = mask_for(secrets_of(snapshot), *snapshot.secret_texts)
+        mask = mask_for(self.secrets(snapshot), *snapshot.secret_texts)
         return list(mask.data(self._words(point, snapshot, folder)))
 
     def _words(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
+        lists = self._lists(point)
+        if self._parser:
+            lists["flags"] = self._parser.flags(self._swept(point), snapshot, self._fill(point, lambda: snapshot))
+        return command_line.expanded(self.identity, lists, self._value_finder(point, lambda: snapshot, folder))
+
+    def _fill(self, point: Point, config: Callable[[], Snapshot]) -> Fill:
+        """For words that go into the config, which names the run's folder by a reference."""
+        lists, value_of = self._lists(point), self._value_finder(point, cache(config), FOLDER_REFERENCE)
+        return lambda word: " ".join(command_line.expanded([word], lists, value_of))
+
+    def _settings(self, point: Point) -> list[str]:
+        """The overrides and the point, as `key=value` without the quotes."""
         shared = [word.removeprefix("--") for word in self._overrides]
+        return shared + [f"{key}={unquoted(text)}" for key, text in point.items()]
+
+    def _lists(self, point: Point) -> dict[str, list[str]]:
+        bare = self._settings(point)
+        quoted = bare[: len(self._overrides)] + [f"{key}={text}" for key, text in point.items()]
         keeps_quotes = self.loader.dialect.reads_quotes or not self._is_checked
-        bare = [f"{key}={unquoted(text)}" for key, text in point.items()]
-        lists = {
-            "overrides": shared + ([f"{key}={text}" for key, text in point.items()] if keeps_quotes else bare),
-            "flags": [word if word.startswith("~") else f"--{word.lstrip('+')}" for word in shared + bare],
+        return {
+            "overrides": quoted if keeps_quotes else bare,
+            "flags": [word if word.startswith("~") else f"--{word.lstrip('+')}" for word in bare],
         }
-        if self._flags and "flags" in command_line.placeholders(self.identity):
-            lists["flags"] = self._flags.words(self._shared.then(self._points.request(point)).edits, snapshot)
-        values = {_plain(key): text for key, _, text in (word.partition("=") for word in shared + bare)}
+
+    def _value_finder(self, point: Point, config: Callable[[], Snapshot], folder: str) -> Callable[[str], str]:
+        values = {_plain(key): text for key, _, text in (word.partition("=") for word in self._settings(point))}
         values |= {"dir": folder, "config": os.path.join(folder, files.CONFIG)}
 
         def value_of(name: str) -> str:
             if _plain(name) in values:
                 return values[_plain(name)]
+            snapshot = config()
             try:
                 value = part_at(snapshot.revealed, snapshot.history.find(name))
             except ConfigError:
-                hint = suggest(name, [*values, *lists], "placeholders")
+                hint = suggest(name, [*values, "overrides", "flags"], "placeholders")
                 remedy = f"{hint}{'' if '?' in str(hint) else '.'} For the text itself, write `{{{{{name}}}}}`"
                 raise refusal("bad-argument", f"`{{{name}}}` in the command names no setting", remedy) from None
             return value if isinstance(value, str) else inline(value)
 
-        return command_line.expanded(self.identity, lists, value_of)
+        return value_of
 
 
-def _check_whole(snapshot: Snapshot) -> None:
+def _check_whole(snapshot: Snapshot, by_flags: Collection[KeyPath]) -> None:
     """A program that does not use setpoint would take a mark in `{config}` for the value. Raises ConfigError."""
-    if snapshot.credentials:
-        key = dotted(next(iter(snapshot.credentials)))
+    if credentials := [path for path in snapshot.credentials if not is_within(path, by_flags)]:
+        key = dotted(credentials[0])
         message = f"`{{config}}` leaves out the credential `{key}`, and the command does not use setpoint"
         remedy = f"give it to the program by a variable instead, or store it with `--secrets '!{key}'`"
         raise refusal("unsaved-value", message, remedy)
-    if keys := Saver(snapshot).marked_keys():
+    if keys := [path for path in Saver(snapshot).marked_keys() if not is_within(path, by_flags)]:
         message = f"`{{config}}` leaves out {listed(map(dotted, keys))}, and the command does not use setpoint"
         raise refusal("unsaved-value", message, "give such a value to the program by a variable or a flag instead")
 
@@ -218,9 +268,5 @@ class _PointReader:
         return request
 
 
-def _with_secrets(job: RunJob, command: Iterable[str], snapshot: Snapshot) -> RunJob:
-    secrets = secrets_of(snapshot)
-    mask = mask_for(secrets)
-    if job.call:  # these words are only recorded, and they may also hold a secret that was overridden
-        command = mask_for(secrets, *snapshot.secret_texts).data(list(command))
-    return dataclasses.replace(job, command=command_line.without_secrets(command, mask), secrets=secrets)
+def _with_secrets(job: RunJob, command: Iterable[str], secrets: Withheld) -> RunJob:
+    return dataclasses.replace(job, command=command_line.without_secrets(command, mask_for(secrets)), secrets=secrets)
