@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import copy
 import io
+import re
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from decimal import Decimal
@@ -105,8 +106,8 @@ def _apart(parser: argparse.ArgumentParser, word: str) -> str:
     if not word or word[0] not in parser.prefix_chars + (parser.fromfile_prefix_chars or ""):
         return word
     with suppress(ArithmeticError):
-        number = word if parser._negative_number_matcher.fullmatch(word) else format(Decimal(word), "f")
-        if parser._negative_number_matcher.fullmatch(number) and not parser._has_negative_number_optionals:
+        number = word if re.fullmatch(r"-[\d.]+", word) else format(Decimal(word), "f")
+        if parser._negative_number_matcher.match(number) and not parser._has_negative_number_optionals:
             return number
     raise Unwritable
 
