@@ -20,9 +20,10 @@ _REDIRECTION = r"(?<=\s)\d(?=[<>])"  # its number
 
 
 class ProgramWords(NamedTuple):
-    """What follows the program's name, with the placeholders in it.
+    """The program's part of a command.
 
     Attributes:
+        words: What follows its name, with the placeholders in them.
         scripts: The program's Python files, as far as the command names them.
         is_exact: If not, the words may begin with a launcher's, or a script may read them before the program does.
         has_shell: A shell expands them first.

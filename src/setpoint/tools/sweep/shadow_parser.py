@@ -33,6 +33,7 @@ class LineReading:
     """What a parser makes of some words.
 
     Attributes:
+        uses: In the order of the words.
         names: The subcommands that they choose.
         unknown: The words that no argument takes.
         error: Why the parser stops. `uses` then has those before that place.
