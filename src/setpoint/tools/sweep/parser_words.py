@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import copy
 import io
+import re
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from decimal import Decimal
@@ -105,8 +106,8 @@ def _apart(parser: argparse.ArgumentParser, word: str) -> str:
     if not word or word[0] not in parser.prefix_chars + (parser.fromfile_prefix_chars or ""):
         return word
     with suppress(ArithmeticError):
-        number = word if parser._negative_number_matcher.fullmatch(word) else format(Decimal(word), "f")
-        if parser._negative_number_matcher.fullmatch(number) and not parser._has_negative_number_optionals:
+        number = word if re.fullmatch(r"-[\d.]+", word) else format(Decimal(word), "f")
+        if parser._negative_number_matcher.match(number) and not parser._has_negative_number_optionals:
             return number
     raise Unwritable
 
@@ -151,7 +152,7 @@ def _gives(argument: Argument, operands: list[list[str]], value: Any, default: A
                 action(parser, args, parser._get_values(action, list(words)), flag)
     except (Exception, SystemExit):
         return False
-    return _alike(getattr(args, action.dest), value)
+    return alike(getattr(args, action.dest), value)
 
 
 def _fits(nargs: Any, count: int) -> bool:
@@ -160,10 +161,10 @@ def _fits(nargs: Any, count: int) -> bool:
     return count > 0 or nargs == argparse.ZERO_OR_MORE
 
 
-def _alike(parsed: Any, value: Any) -> bool:
+def alike(parsed: Any, value: Any) -> bool:
     """An axis has lists for tuples, and numbers for what an action may keep as text."""
     if isinstance(parsed, dict) and isinstance(value, dict):
-        return parsed.keys() == value.keys() and all(_alike(parsed[key], item) for key, item in value.items())
+        return parsed.keys() == value.keys() and all(alike(parsed[key], item) for key, item in value.items())
     if isinstance(parsed, list | tuple) and isinstance(value, list | tuple):
-        return len(parsed) == len(value) and all(map(_alike, parsed, value))
+        return len(parsed) == len(value) and all(map(alike, parsed, value))
     return same(parsed, value) or (type(value) in (int, float) and parsed == str(value))
