@@ -138,6 +138,11 @@ def test_check_finds_each_mistake_opens_no_file_and_leaves_required_arguments_to
     assert all(part in text for part in ("bad.yaml:1:1", "did you mean `batch_size`?", "bad.yaml:2:8"))
 
 
+def test_an_override_may_choose_an_optional_subcommand(said, write):
+    write("optional_job.py", SOURCE.replace(", required=True", ""))
+    assert "lr: 1.0" in said("show", "--schema=optional_job.py:tool", "job=fit", "lr=1")
+
+
 def test_explain_takes_the_parsers_flags(said, write):
     text = said("explain", "--schema=own_options.py:parser", write("a.yaml", "batch_size: 8"), "batch_size", "-b", "4")
     assert text.startswith("batch_size = 4\n")

@@ -73,7 +73,7 @@ def items_of(shape: Shape) -> Items | None:
 def tagged_member(variants: Variants, node: MappingNode) -> Section | None:
     """The member that a mapping's own tag names."""
     tag = next((value for key, value in node.entries.items() if fold(key) == fold(variants.tag)), None)
-    return member_named(variants, given_value(tag))
+    return None if tag is None else member_named(variants, given_value(tag))
 
 
 def member_named(variants: Variants, tag: Any) -> Section | None:

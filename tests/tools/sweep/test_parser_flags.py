@@ -109,12 +109,12 @@ def test_a_value_is_written_as_the_parser_reads_it(planned, override, words, val
         ("tag=[a]", "{flags}", "cannot set `tag` to `[a]`: no flag of the parser gives that"),
         ("amp=false", "--am {flags}", "the command's `--amp` sets `amp` too"),
         ("batch_size=1", "{flags} -b7", "the command's `-b` sets `batch_size` too"),
-        ("batch_size=1", "--config {config} -b7", "the command's `-b` sets `batch_size` too"),
+        ("batch_size=1", "--cfg {config} -b7", "the command's `-b` sets `batch_size` too"),
         ("v=1", "-v {flags}", "the command's `-v` sets `v` too"),
         ("tag=[base,a]", "--tag z {flags}", "the command's `--tag` sets `tag` too"),
         ("data=x", "images {flags}", "the command's `data` sets `data` too"),
         ("bf16=true", "--fp16 {flags}", "`bf16` and the command's `--fp16` exclude each other"),
-        ("bf16=true", "--fp16 --config {config}", "`bf16` and the command's `--fp16` exclude each other"),
+        ("bf16=true", "--fp16 --cfg {config}", "`bf16` and the command's `--fp16` exclude each other"),
         ("amp=true", "--fp16 --bf16 {flags}", "refuses the command: argument --bf16: not allowed with argument --fp16"),
         (
             "amp=true",
@@ -130,7 +130,7 @@ def test_a_value_is_written_as_the_parser_reads_it(planned, override, words, val
         ("cache=false", "--cache {cache}", "would give `cache` another value than the point has"),
         ("amp=true", "--name {dir}", "the command is not given `amp`"),
         ("on.yaml", "", "the command is not given `amp`"),
-        ("amp=false", "--config {config} --config on.yaml", "a config file follows `{config}`"),
+        ("amp=false", "--cfg {config} --cfg on.yaml", "a config file follows `{config}`"),
         ("amp=false", "--config=on.yaml {flags}", "cannot set `amp`"),
         ("mean=[1,2]", "{flags} images", "`--mean` would get other words than are meant for it"),
     ],
@@ -160,13 +160,13 @@ def test_what_the_files_set_is_written_unless_the_program_gets_it_otherwise(plan
 
 
 def test_the_remedy_names_a_flag_that_the_parser_lacks(planned):
-    assert "with `--config {config}`" in planned(["tag=[a]"])
+    assert "with `--cfg {config}`" in planned(["tag=[a]"])
     assert "with `--cfg {config}`" in planned(["opts=[-x]"], schema="rest")
 
 
-def test_a_program_without_cli_cannot_take_the_config_by_an_abbreviation(planned, write):
-    write("swept_parser.py", TRAIN.replace('setpoint.cli(parser, run_dir="runs")', "parser.parse_args()"))
+def test_a_config_flag_that_the_program_would_misread_is_refused(planned, write):
     assert "as short for `--config_name`" in planned(["amp=true"], "--config {config}")
+    write("swept_parser.py", TRAIN.replace('setpoint.cli(parser, run_dir="runs")', "parser.parse_args()"))
     assert "call `setpoint.cli(parser)` in the program" in planned(["amp=true"], "--cfg {config}")
 
 

@@ -83,10 +83,10 @@ class OwnParser:
         """They are in the help, but not among the parser's actions, so its usage and its Namespace stay the same."""
         dashes = 2 * ("-" if "-" in parser.prefix_chars else parser.prefix_chars[0])
         flags = {name: dashes + name.replace("_", "-") for name in names}
-        free = [name for name in names if not _reads(parser, flags[name])]
+        free = [name for name in names if not own_flag(parser, flags[name])]
         typed = {word.partition("=")[0] for word in self._words}
         for flag in typed.intersection(flags.values()).difference(parser._option_string_actions):
-            if theirs := _reads(parser, flag):
+            if theirs := own_flag(parser, flag):
                 self.abbreviations[flag] = theirs
         group = argparse._ArgumentGroup(parser, "config files and runs")
         for name in free:
@@ -98,7 +98,7 @@ class OwnParser:
             self.lent[action] = name
             group._group_actions.append(action)
             for flag in {flags[name], dashes + name}:
-                if not _reads(parser, flag):
+                if not own_flag(parser, flag):
                     parser._option_string_actions[ExactFlag(flag)] = action
                     lent.callback(parser._option_string_actions.pop, flag, None)
         lent.enter_context(_appended(parser._action_groups, group))
@@ -148,7 +148,7 @@ class OwnParser:
             self._configured = None
 
 
-def _reads(parser: argparse.ArgumentParser, flag: str) -> str | None:
+def own_flag(parser: argparse.ArgumentParser, flag: str) -> str | None:
     """The parser's own flag that this word is, or abbreviates."""
     known = parser._option_string_actions
     if flag in known:

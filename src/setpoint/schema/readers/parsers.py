@@ -28,7 +28,7 @@ from setpoint.schema.parser_parts import (
 from setpoint.schema.readers.parser_arguments import Argument, shape_of, with_each
 from setpoint.schema.sections import Field, Section, Variants
 from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Marked, Shape
-from setpoint.secrets.credentials import SURE, rank_of
+from setpoint.secrets.credentials import LIKELY, rank_of
 
 Names = tuple[str, ...]  # a subcommand and those below it
 
@@ -202,7 +202,7 @@ class Command:
         """`taken` has the spellings that fields have so far. A flag's name is one more key for its value."""
         arguments, default = self.arguments.get(name, []), self.defaults[name]
         shape = shape_of(arguments, default) if arguments else BASIC.get(type(default), UNTYPED)
-        if rank_of(key) < SURE and any(map(_names_credential, arguments)):
+        if any(_names_credential(argument, name) for argument in arguments):
             shape = Marked(shape, (), (), secret=True)
         texts = (help_of(argument.action) for argument in arguments)
         field = Field(key, shape, default, help=next(filter(None, texts), None))
@@ -317,10 +317,11 @@ def _inner(section: Section, keys: list[str]) -> Section:
     return section
 
 
-def _names_credential(argument: Argument) -> bool:
-    """As `--api-key` does, whatever its `dest`."""
+def _names_credential(argument: Argument, key: str) -> bool:
+    """Whether a flag tells of one and its key does not, as with `--api-key` and `dest="tracker"`."""
     action = argument.action
-    return action.nargs != 0 and action.type in (None, str) and SURE in map(rank_of, action.option_strings)
+    rank = max(map(rank_of, action.option_strings), default=0)
+    return rank >= LIKELY and rank > rank_of(key) and action.nargs != 0 and action.type in (None, str)
 
 
 def _may_take_no_word(action: argparse.Action) -> bool:

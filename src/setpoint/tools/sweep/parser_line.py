@@ -6,9 +6,10 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from setpoint.api.argparse.own_parser import FILE_FLAGS, own_flag
 from setpoint.api.argparse.parses import DeferredFlag
 from setpoint.diagnostics.hints import did_you_mean
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
@@ -43,15 +44,15 @@ class ParserLine:
         self._code = [read_text(path) for path in code_files([*self.program.scripts, self._home], [])]
 
         dashes = 2 * ("-" if "-" in parser.prefix_chars else parser.prefix_chars[0])
-        self._file = _further_flag(dashes, ["config", "cfg"], None)
+        self._file = _further_flag(dashes, FILE_FLAGS, None)
         self._place = argparse.Action([f"{dashes}\0"], argparse.SUPPRESS, 0)  # stands for a placeholder's words
         further = [self._place]
         if self._may_call_cli():
-            further += [self._file, _further_flag(dashes, ["resume-run", "run-folder", "explain"], None)]
-            further += [_further_flag(dashes, ["print-config"], 0)]
+            further += [self._file, _further_flag(dashes, ["resume_run", "run_folder", "explain"], None)]
+            further += [_further_flag(dashes, ["print_config"], 0)]
         self._shadow = ShadowParser(parser, further, reads_bare_words=self.program.is_exact)
-        taken = {flag for each in parsers for flag in each._option_string_actions}
-        self.file_flag = next(flag for flag in self._file.option_strings if flag not in taken)
+        free = (flag for flag in self._file.option_strings if not any(own_flag(each, flag) for each in parsers))
+        self.file_flag = next(free)
 
         words = self.program.words
         self._at = words.index(FLAGS) if FLAGS in words else len(words)
@@ -111,7 +112,8 @@ class ParserLine:
                 continue
             if use.flag.startswith("--") and use.flag not in typed:
                 message = f"the parser takes the flag before `{{config}}` as short for `{use.flag}`"
-                raise refusal("bad-argument", message, f"write `{FLAGS}` instead, or call `setpoint.cli(parser)`")
+                remedy = f"write `{FLAGS}` instead, or `{self.file_flag}` if the program calls `setpoint.cli(parser)`"
+                raise refusal("bad-argument", message, remedy)
             if use.flag in self._file.option_strings and self.program.scripts and self._may_call_cli():
                 message = f"`{use.flag}` is the parser's own flag, so setpoint does not read `{{config}}`"
                 yield warning(
@@ -158,8 +160,7 @@ def warning(message: str, remedy: str | None) -> Diagnostic:
     return Diagnostic("bad-argument", "warning", message, _detail=Detail(help=remedy))
 
 
-def _further_flag(dashes: str, names: list[str], nargs: int | None) -> argparse.Action:
+def _further_flag(dashes: str, names: Sequence[str], nargs: int | None) -> argparse.Action:
     """One that `cli` lends the parser."""
-    names = [*names, *(f"setpoint-{name}" for name in names)]
-    spellings = dict.fromkeys([*names, *(name.replace("-", "_") for name in names)])
+    spellings = dict.fromkeys([*(name.replace("_", "-") for name in names), *names])
     return argparse.Action([dashes + name for name in spellings], argparse.SUPPRESS, nargs)

@@ -25,7 +25,6 @@ from setpoint.schema.parser_parts import CUSTOM, kind_of
 from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.parsers import Command, Names, defaults_of, is_required
 from setpoint.schema.shapes import OTHERS_KEY
-from setpoint.secrets.credentials import is_credential, rank_of
 from setpoint.tools.sweep.command_line import placeholders
 from setpoint.tools.sweep.parser_flags import ParserFlags, value_at
 from setpoint.tools.sweep.parser_line import FLAGS, ParserLine, is_point_config, warning
@@ -129,15 +128,6 @@ class ParserPoints:
                 words = SequenceNode([ScalarNode(word, QUOTED, at.source) for word in use.operands], at.source)
                 edits.append(Edit(SET, path, words, at))
         return edits
-
-    def secret_keys(self) -> set[KeyPath]:
-        """Those that the command gives a credential, which only the flag's name shows and not the key's."""
-        keys: set[KeyPath] = set()
-        for use in self.line.own_reading(self.line.names).uses:
-            name, rank = use.action.dest, max(map(rank_of, use.action.option_strings), default=0)
-            if any(is_credential(rank, word) and not is_credential(rank_of(name), word) for word in use.operands):
-                keys.update(command.paths[name] for command in self._commands if name in command.paths)
-        return keys
 
     def given_keys(self, snapshot: Snapshot) -> list[KeyPath]:
         command, chosen = self._command_of(snapshot)

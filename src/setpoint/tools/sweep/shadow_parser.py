@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
+from setpoint.api.argparse.own_parser import own_flag
 from setpoint.api.argparse.parses import ExactFlag
 from setpoint.schema.parser_parts import subcommands_of
 
@@ -49,7 +50,7 @@ class ShadowParser(argparse.ArgumentParser):
     """It has the flags, the `nargs` and the exclusive groups of `parser`, and requires nothing.
 
     Args:
-        further: More flags for it and its subcommands, where they lack them. These are never abbreviated.
+        further: More flags for it and its subcommands, where they do not read them. These are never abbreviated.
         reads_bare_words: If not, it reads only flags, and a subcommand is the first word that names one.
     """
 
@@ -70,7 +71,7 @@ class ShadowParser(argparse.ArgumentParser):
             members = [stand_ins[action] for action in group._group_actions if action in stand_ins]
             self.add_mutually_exclusive_group()._group_actions.extend(members)
         for action in further:
-            if free := [ExactFlag(flag) for flag in action.option_strings if flag not in self._option_string_actions]:
+            if free := [ExactFlag(flag) for flag in action.option_strings if not own_flag(parser, flag)]:
                 self._add_action(_StandIn(parser, action, free))
 
     def read(self, words: list[str]) -> LineReading:

@@ -110,8 +110,6 @@ class SweptCommand:
             raise refusal("bad-argument", f"`{odd}` is no config file or override", remedy)
         self._is_checked = has_schema or self._overrides != words
         self._parser = ParserPoints(loader, command, home) if is_parser(loader.catalog.schema) else None
-        if self._parser:
-            self.loader = loader.replace(secrets=(*loader.options.secrets, *self._parser.secret_keys()))
         # They serve only to find secrets. Such a program need not read its words by our rules.
         self._own_edits = [] if self._parser else loader.parse(program_words(command, home).words).edits
         self._shared = loader.parse(words if self._is_checked else [])
