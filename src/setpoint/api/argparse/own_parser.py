@@ -98,7 +98,7 @@ class OwnParser:
             self.lent[action] = name
             group._group_actions.append(action)
             for flag in {flags[name], dashes + name}:
-                if not own_flag(parser, flag):
+                if flag == flags[name] or not own_flag(parser, flag):
                     parser._option_string_actions[ExactFlag(flag)] = action
                     lent.callback(parser._option_string_actions.pop, flag, None)
         lent.enter_context(_appended(parser._action_groups, group))

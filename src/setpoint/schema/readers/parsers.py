@@ -320,8 +320,10 @@ def _inner(section: Section, keys: list[str]) -> Section:
 def _names_credential(argument: Argument, key: str) -> bool:
     """Whether a flag tells of one and its key does not, as with `--api-key` and `dest="tracker"`."""
     action = argument.action
-    rank = max(map(rank_of, action.option_strings), default=0)
-    return rank >= LIKELY and rank > rank_of(key) and action.nargs != 0 and action.type in (None, str)
+    if action.nargs == 0 or action.type not in (None, str):
+        return False
+    ranks = (rank_of(flag) for flag in action.option_strings if fold(flag[2:]) != fold(key))
+    return any(rank >= LIKELY and rank > rank_of(key) for rank in ranks)
 
 
 def _may_take_no_word(action: argparse.Action) -> bool:
