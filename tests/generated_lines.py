@@ -104,6 +104,8 @@ def compare_lines(parser, lines):
             rerun = None
             with suppress(setpoint.ConfigError):
                 rerun = setpoint.load(parser, saved)
+            if hasattr(rerun, "local_rank"):  # a launcher gives it anew
+                rerun.local_rank = expected.local_rank
             assert rerun == (None if unsaved else expected), (line, Path(saved).read_text())
             counts["equal, but not saved whole" if unsaved else "equal, also in a rerun"] += 1
     return counts
