@@ -26,6 +26,12 @@ class ConfigName(str):
         return str, (str(self),)  # a pickle names no private class
 
 
+class FlagWithoutPlus(Source):
+    """A flag that has no spelling with `+`, as those on an argparse parser."""
+
+    __slots__ = ()
+
+
 class Edit:
     __slots__ = ("action", "at", "path", "value")
 

@@ -386,6 +386,8 @@ FILE_VALUES = [
     ({"nargs": "?", "const": "0"}, "1", "1"),
     ({"type": lambda word: tuple(eval(word))}, "'[2, 3]'", (2, 3)),
     ({"type": lambda word: tuple(eval(word))}, "range(2)", ValueError),
+    ({"type": lambda word: None if " " in word else eval(word)}, "'[0]+[1]*2'", [0, 1, 1]),
+    ({"type": lambda word: word if word == "auto" else eval(word)}, "auto", "auto"),
 ]
 
 

@@ -15,8 +15,7 @@ from setpoint.api.argparse.spare_flags import SpareFlag, let_spare_flags_give_wa
 from setpoint.api.argparse.stored_flags import is_stored_by_argparse, reading_keywords
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.spans import FLAGS, Span
-from setpoint.engine.merge.overrides import FlagWithoutPlus
-from setpoint.formats.edits import SET, ConfigName, Edit
+from setpoint.formats.edits import SET, ConfigName, Edit, FlagWithoutPlus
 from setpoint.formats.nodes import WORD, KeyPath, Node, ScalarNode, SequenceNode, dotted
 from setpoint.output.descriptions import first_paragraph
 from setpoint.schema.shapes import Items

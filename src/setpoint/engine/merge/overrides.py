@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.hints import closest, fold, suggest
 from setpoint.diagnostics.limits import MAX_NESTING, too_deep
-from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, FLAGS, Source, Span
+from setpoint.diagnostics.spans import DEFAULT, ENVIRONMENT, FLAGS, Span
 from setpoint.engine.forms import (
     children_of,
     declared_form,
@@ -26,7 +26,18 @@ from setpoint.engine.merge.arguments import has_open_dicts, is_parameter, is_unc
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Deferred, shallow_copy
 from setpoint.engine.navigation import Cursor
-from setpoint.formats.edits import ADD, APPEND, OFFER, REMOVE, REPLACE, SET, SWITCH, Edit, has_config_suffix
+from setpoint.formats.edits import (
+    ADD,
+    APPEND,
+    OFFER,
+    REMOVE,
+    REPLACE,
+    SET,
+    SWITCH,
+    Edit,
+    FlagWithoutPlus,
+    has_config_suffix,
+)
 from setpoint.formats.nodes import (
     WORD,
     KeyPath,
@@ -47,12 +58,6 @@ from setpoint.schema.shapes import ANY_LIST, CLASS_KEY, UNTYPED, Items, Keyed, L
 if TYPE_CHECKING:
     from setpoint.diagnostics.codes import Code
     from setpoint.engine.mistakes.typos import Typos
-
-
-class FlagWithoutPlus(Source):
-    """A flag that has no spelling with `+`, as those on an argparse parser."""
-
-    __slots__ = ()
 
 
 def _can_have_plus(edit: Edit) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import FileType
 from collections.abc import Iterator
 from functools import partial
@@ -16,6 +17,20 @@ def touches_files(function: object) -> bool:
 
 def evaluates(function: object) -> bool:
     return not {"eval", "exec"}.isdisjoint(_names_in(function, []))
+
+
+def is_data(word: str) -> bool:
+    """Whether it is safe to evaluate, as `auto` and `[0]+[1]*23` are."""
+    import ast
+
+    if re.fullmatch(r"[\w.-]*", word):
+        return True
+    literals = ast.Expression, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.Load
+    arithmetic = ast.BinOp, ast.UnaryOp, ast.unaryop, ast.Add, ast.Sub, ast.Mult, ast.Div
+    try:
+        return all(isinstance(node, literals + arithmetic) for node in ast.walk(ast.parse(word, mode="eval")))
+    except (SyntaxError, ValueError):
+        return False
 
 
 def _names_in(function: object, seen: list[object]) -> Iterator[str]:

@@ -136,16 +136,12 @@ class _FileForm:
         return word
 
 
-def read_literal(text: str) -> Any:
-    import ast
-
-    return ast.literal_eval(text)
-
-
 def _container_in(text: str) -> Any:
     """A Python literal, or a flat list of bare words. Raises Unfit."""
+    import ast
+
     with suppress(SyntaxError, ValueError, TypeError):
-        return read_literal(text)
+        return ast.literal_eval(text)
     if text[0] + text[-1] != "[]":
         raise Unfit
     return [item.strip() for item in text[1:-1].split(",")]
@@ -199,7 +195,7 @@ def _container_spellings(value: Any) -> Iterator[str]:
         items = [next(spellings_of(item), "") for item in value]
     yield ",".join(items)
     if _is_plain(value):
-        yield from (json.dumps(value, ensure_ascii=False), str(value))
+        yield from (json.dumps(value, ensure_ascii=False, separators=(",", ":")), str(value))
     yield from (separator.join(items) for separator in " x:;")
 
 

@@ -13,8 +13,8 @@ from setpoint.schema.codecs.basic import BASIC, BOOL, INT, STR, Unfit
 from setpoint.schema.codecs.choices import choice_leaf, restrict
 from setpoint.schema.codecs.python_data import PYTHON_DATA, TUPLE
 from setpoint.schema.codecs.standard import standard_leaf
-from setpoint.schema.codecs.type_effects import evaluates, touches_files
-from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, read_literal, same, spellings_of
+from setpoint.schema.codecs.type_effects import evaluates, is_data, touches_files
+from setpoint.schema.codecs.type_functions import Conversions, TypeFunction, listable, same, spellings_of
 from setpoint.schema.parser_parts import (
     APPEND,
     APPEND_CONSTANT,
@@ -55,14 +55,15 @@ class Argument:
         is_plain = action.type is None or isinstance(self._type, type)
         self.opens_files = not is_plain and touches_files(self._type)
         self._evaluates = not is_plain and evaluates(self._type)
-        self.function = TypeFunction(self._of_literal, []) if self._evaluates else TypeFunction(self._type, known)
+        self.function = TypeFunction(self._type, known)
+        if self._evaluates:
+            self.function = TypeFunction(self._of_data, [(word, value) for word, value in known if is_data(word)])
 
-    def _of_literal(self, word: str) -> Any:
-        """A config is data, so it gives only literals to a type that evaluates its word."""
-        try:
-            read_literal(word)
-        except (SyntaxError, ValueError):
-            raise Unfit("its flag evaluates code, so a config can give it only a Python literal") from None
+    def _of_data(self, word: str) -> Any:
+        if not is_data(word):
+            raise Unfit(
+                "its flag evaluates code, so a config can give it only a name, or literals and their arithmetic"
+            )
         return self._type(word)
 
     @property
