@@ -72,6 +72,12 @@ LAYOUTS = {
     "intermixed": (f"def main():\n    {BUILD}\n    parser.parse_intermixed_args()\n    {TRAIN}", "main"),
     "with_a_parameter": (f"{BUILD}\ndef options(known=False):\n    return parser.parse_args()", "options"),
     "at_import": (f"{BUILD}\nparser.parse_known_args()\n{TRAIN}", "parser"),
+    "in_two_steps": (
+        f"parser = argparse.ArgumentParser()\nparser.parse_known_args([])\nparser.add_argument('--lr', default=0.5)\n"
+        f"parser.parse_args()\n{TRAIN}",
+        "parser",
+    ),
+    "of_a_function": (f"def fit(lr: 'Rate' = 0.5): ...\n{BUILD}\nparser.parse_known_args([])\nRate = float", "fit"),
     "switched": (f"{BUILD}\nsetpoint.cli(parser, run_dir='trained')", "parser"),
     "made_at_import": (f"def get_parser():\n    {BUILD}\n    return parser\nget_parser().parse_args()", "get_parser"),
     "main_block": (f"if __name__ == '__main__':\n    {BUILD}\n    args = parser.parse_args()\n    {TRAIN}", "parser"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import inspect
+import linecache
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from typing import Any
 from setpoint.diagnostics.report import refusal
 
 _PARSES = ("parse_args", "parse_known_args", "parse_intermixed_args", "parse_known_intermixed_args")
+_PARSES_AGAIN = r"(?s)\.add_argument\(.*(\.parse_\w*args|\bcli)\("
 _BUILDING = re.compile(r"\w*ArgumentParser|add_argument(_group)?|add_subparsers")
 _MAKERS_NAME = re.compile(r"_*(get|build|make|create|setup|init)_\w*parser")
 
@@ -43,15 +45,18 @@ def _before_each_parse(look: Callable[[argparse.ArgumentParser], None]) -> Itera
             setattr(argparse.ArgumentParser, name, original)
 
 
-def imported_up_to_parse(load: Callable[[], ModuleType], is_wanted: Callable[[dict[str, Any]], bool]) -> ModuleType:
-    """A script may parse when it is imported. That ends it, if the module has the wanted names by then."""
+def imported_up_to_parse(load: Callable[[], ModuleType], wanted_in: Callable[[dict[str, Any]], object]) -> ModuleType:
+    """A script may parse when it is imported. That ends it, if the wanted object is a parser that is whole by then."""
 
     def look(parser: argparse.ArgumentParser) -> None:
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_name != "<module>":
             frame = frame.f_back
-        if frame and is_wanted(frame.f_globals):
-            raise _Parsing(frame.f_globals)
+        wanted = frame and wanted_in(frame.f_globals)
+        if frame and (isinstance(wanted, argparse.ArgumentParser) or makes_parser(wanted)):
+            rest = "".join(linecache.getlines(frame.f_code.co_filename)[frame.f_lineno :])
+            if not re.search(_PARSES_AGAIN, rest):
+                raise _Parsing(frame.f_globals)
 
     try:
         with _before_each_parse(look):

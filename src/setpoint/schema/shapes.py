@@ -106,7 +106,7 @@ class Leaf(Shape):
         self.choices = choices
         self.parse_data = parse_data  # reads a list, a dict or a `Tagged`, where the type may be written as one
         self.is_given = False  # by the program, in `types=`
-        self.replaces_default = False  # a mapping does not merge with the field's default
+        self.reads_like_flag = False  # by an argument's `type`, so a mapping does not merge with the default
 
     @property
     def is_path(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from setpoint.secrets import credentials
 from setpoint.secrets.credential_lines import in_lines
-from setpoint.secrets.credentials import SHORTEST_FORM, UNMISTAKABLE, is_credential, rank_at, rank_of
+from setpoint.secrets.credentials import SHORTEST_FORM, SURE, UNMISTAKABLE, is_credential, rank_at, rank_of
 from setpoint.secrets.scrubber import LEFT_OUT, Key, Scrubber, Stretch, joined, masked, places_of
 
 
@@ -188,7 +188,10 @@ def _is_dotted_name(text: str) -> bool:
 def _is_secret_operand(word: KeyedText, flag: KeyedText) -> bool:
     """In a list of a command's words, as `[--api-key, VALUE]` or yacs's `[WANDB.API_KEY, VALUE]`."""
     is_next_item = word.path[:-1] == flag.path[:-1] and word.path[-1].isdigit()
-    return is_next_item and not word.text.startswith("-") and is_credential(rank_of(flag.text), word.text)
+    rank = rank_of(flag.text)
+    if not flag.text.startswith("--") and (rank < SURE or _is_dotted_name(word.text)):  # a list of names
+        return False
+    return is_next_item and not word.text.startswith("-") and is_credential(rank, word.text)
 
 
 def _trace_of(credential: str, user: ComputedText) -> str:

@@ -200,7 +200,8 @@ def test_a_subclass_derives_its_values_from_those_of_the_files(write):
     parser.add_argument("--ranks", type=int, default=1)
     run = setpoint.cli(setpoint.Resolved[parser], ["--batch_size", "4", "--config", write("a.yaml", "ranks: 8")])
     assert vars(run.value) == {"batch_size": 5, "ranks": 8, "total": 32}
-    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(run))) == run.value
+    for saved in (run, setpoint.cli(parser, ["--batch_size", "4", "--ranks", "8"])):
+        assert setpoint.load(parser, write("saved.yaml", setpoint.dump(saved))) == run.value
 
 
 # Files
@@ -317,6 +318,26 @@ def test_load_takes_keys_and_then_the_parsers_words_and_raises_for_a_mistake(par
     assert "invalid int value" in report(parser, overrides=["-b", "many"])
 
 
+def test_an_override_may_spell_the_list_that_a_type_gives():
+    parser = parser_of(("--names", {"type": lambda word: word.split(",")}), ("--sizes", {"type": list}))
+    assert vars(setpoint.load(parser, overrides=["names=[a,b]", "sizes=[2,3]"])) == {
+        "names": ["a", "b"],
+        "sizes": [2, 3],
+    }
+
+
+def test_a_type_that_makes_folders_gets_words_alone(write):
+    def folder(word):
+        Path(word).mkdir(exist_ok=True)
+        return Path(word)
+
+    parser = parser_of(("--out", {"type": folder}), ("--more", {"type": folder, "default": ["unmade"]}))
+    args = setpoint.load(parser, write("a.yaml", "out: made"))
+    assert (args.more, Path("unmade").exists(), Path("made").exists()) == (["unmade"], False, True)
+    args.out /= "inner"
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
 def test_variables_presets_and_a_default_lie_below_the_flags(monkeypatch):
     parser = parser_of(*((f"--{name}", {"type": int, "required": True}) for name in "abcd"))
     monkeypatch.setenv("TRAIN_B", "2")
@@ -372,8 +393,10 @@ FILE_VALUES = [
     ({"type": lambda word: word == "True", "default": True}, "yes", True),
     ({"type": split, "required": True}, "", ValueError),
     ({"type": lambda word: int(word), "choices": [3, 4], "default": 3}, "", ValueError),
-    ({"type": lambda word: word.split(",")}, "'[a, b]'", ["a", "b"]),
-    ({"type": list, "default": [1]}, "'[2, 3]'", [2, 3]),
+    ({"type": lambda word: word.split(",")}, "'[CLS],[SEP]'", ["[CLS]", "[SEP]"]),
+    ({"type": lambda word: json.load(open(word)) if "." in word else json.loads(word)}, "{a: 1}", {"a": 1}),  # noqa: SIM115
+    ({"action": Kept, "type": str}, "false", False),
+    ({"nargs": "?", "const": "True", "default": "True"}, "false", "false"),
     ({"type": json.loads, "default": '{"a": 1}'}, "{b: 2}", {"b": 2}),
     ({"nargs": "+", "required": True}, "[]", ValueError),
     ({"nargs": "+", "required": True}, "[a]", ["a"]),
@@ -464,9 +487,10 @@ def test_save_has_what_the_program_changed_and_what_an_action_set_beside_its_own
 
 def test_save_has_the_loaded_value_of_what_the_program_has_converted_or_deleted(write):
     parser = parser_of(("--out", {}), ("--lr", {"type": float}), ("--optim.eps", {"type": float, "default": 1.0}))
+    parser.add_argument("--gpus", default="0,1")
     args = setpoint.cli(parser, ["--out", "a/", "--lr", "5"])
     expected = copy.copy(args)
-    args.out = Path(args.out)
+    args.out, args.gpus = Path(args.out), [0, 1]
     del args.lr
     for saved in (args, expected):
         assert setpoint.load(parser, write("saved.yaml", setpoint.dump(saved))) == expected
@@ -490,6 +514,12 @@ def test_a_flag_that_names_a_credential_is_secret_whatever_its_attribute_and_is_
     saved = setpoint.dump(setpoint.cli(parser, ["--api-key", "swordfish", "--hub-token", "hunter"]))
     assert "swordfish" not in saved
     assert "pass `--hub-token`" in report(parser, write("saved.yaml", saved))
+
+
+def test_values_that_only_sound_like_credentials_are_saved(write):
+    parser = parser_of(("--token", {"dest": "separator"}), ("--layers", {"nargs": "+"}))
+    args = setpoint.cli(parser, ["--token", "<eos>", "--layers", "embed.token", "backbone.layer4.conv1"])
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
 
 
 def test_secrets_stay_out_of_what_is_saved_even_from_a_copy(write):

@@ -11,9 +11,10 @@ from setpoint.formats.edits import SET, Edit
 from setpoint.formats.nodes import KeyPath, ValueNode
 from setpoint.runs.launch_identity import is_placement
 from setpoint.schema.codecs.type_functions import same
+from setpoint.schema.parser_parts import LOCAL_RANK
 from setpoint.schema.readers.parsers import Command, key_paths
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import OMITTED, OTHERS_KEY
+from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED
 
 
 def namespace_edits(args: object, draft: Draft) -> list[Edit]:
@@ -23,10 +24,12 @@ def namespace_edits(args: object, draft: Draft) -> list[Edit]:
     values: dict[KeyPath, Any] = {(tag,): draft.values[tag]} if (tag := command.schema.tag) else {}
     for name, path in paths.items():
         loaded = _loaded(draft, path)
-        value = command.as_configured(name, getattr(args, name, loaded))
-        is_launchers = is_placement(name.upper()) and same(value, command.defaults.get(name))
-        if value is not OMITTED and not is_launchers:
-            values[path] = loaded if _is_made_from(value, loaded) else value
+        is_untouched = not hasattr(args, name) or same(getattr(args, name), command.delivered.get(name, OMITTED))
+        value = loaded if is_untouched else command.as_configured(name, getattr(args, name))
+        default = command.defaults.get(name)
+        is_launchers = default is not REQUIRED if name == LOCAL_RANK else same(value, default)
+        if value is not OMITTED and not (is_placement(name.upper()) and is_launchers):
+            values[path] = _as_text(value, loaded, is_optional=default is None) if isinstance(loaded, str) else value
     at = Span(Source("the Namespace", FLAGS))
     return [Edit(SET, path, ValueNode(value, at, trusted=True), at) for path, value in values.items()]
 
@@ -45,8 +48,8 @@ def _loaded(value: Any, path: KeyPath) -> Any:
     return value
 
 
-def _is_made_from(value: object, loaded: object) -> bool:
-    """As after `args.out = Path(args.out)`, which a rerun will do again."""
-    if not isinstance(loaded, str) or value is None:
-        return False
-    return value == Path(loaded) if isinstance(value, Path) else str(value) == loaded
+def _as_text(value: object, loaded: str, *, is_optional: bool) -> object:
+    """A program may turn an argument's text into a list or an object, and a rerun will do so again."""
+    if isinstance(value, Path) and value != Path(loaded):
+        return str(value)
+    return value if isinstance(value, str) or (value is None and is_optional) else loaded

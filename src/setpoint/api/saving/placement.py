@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 
 from setpoint.api.saving.snapshots import Snapshot
-from setpoint.diagnostics.spans import DEFAULTS, FLAGS
+from setpoint.formats.edits import OFFER
 from setpoint.formats.nodes import KeyPath
 from setpoint.runs.launch_identity import is_placement
-from setpoint.schema.parser_parts import LOCAL_RANK
 from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.shapes import REQUIRED
 from setpoint.values.trees import leaves
@@ -31,12 +30,11 @@ def left_to_launcher(snapshot: Snapshot) -> set[KeyPath]:
     """A parser has no `Env` fields. Saved, these would give every rank of a rerun the first one's place."""
     if not is_parser(snapshot.catalog.schema):
         return set()
-    found, draft = placed_defaults(snapshot), snapshot.result.draft
-    for name, field in draft.section.fields.items():
-        if not is_placement(name.upper()) or field.default is REQUIRED:
-            continue
-        node = snapshot.result.navigator.node_at((name,))
-        rank = DEFAULTS if node is None else node.source.rank
-        if (rank == DEFAULTS and field.default in _ALONE) or (rank == FLAGS and name == LOCAL_RANK):
-            found.add((name,))
+    result, found = snapshot.result, placed_defaults(snapshot)
+    by_launchers_flag = {edit.path for edit in result.merged.request.edits if edit.action == OFFER}
+    for name, field in result.draft.section.fields.items():
+        if is_placement(name.upper()) and field.default is not REQUIRED:
+            is_alone = field.default in _ALONE and not result.navigator.is_overridden((name,))
+            if is_alone or (name,) in by_launchers_flag:
+                found.add((name,))
     return found

@@ -58,6 +58,10 @@ def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any
             return context.mistakes.unfit(node, leaf, path)
         if node.style == WORD and leaf.cls in (int, float, bool) and is_quoted(text):
             text = text[1:-1]
+        if leaf.reads_like_flag and node.style == WORD and text.startswith(("[", "{")):  # an override's own spelling
+            value = _decode_leaf_data(context.trial(), node, leaf, path)
+            if value is not FAILED:
+                return value
     elif type(node) is ValueNode and _takes_as_it_is(leaf, node.value):
         return node.value
     elif type(node) is ValueNode and (plain := as_scalar(node.value, context.merger.catalog)) is not None:

@@ -451,7 +451,7 @@ class Merger(Navigator):
         """Whether the field's default can show through this node. A dialect may read `???` as "keep what is below"."""
         if self.reconcile and type(node) is ScalarNode and node.text == "???":
             return True
-        if any(isinstance(option, Leaf) and option.replaces_default for option in shape.alternatives()):
+        if any(isinstance(option, Leaf) and option.reads_like_flag for option in shape.alternatives()):
             return False
         return type(node) is MappingNode or takes_mapping(shape) or bool(named_tuple_of(shape))
 

@@ -1,22 +1,28 @@
-"""Tells from its code whether an argument's `type=` touches files or evaluates its word. Reading a config must not."""
+"""Tells from its code whether an argument's `type=` writes files or evaluates its word. Reading a config must not."""
 
 from __future__ import annotations
 
 import re
 from argparse import FileType
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
 
-_FILES = {"open", "FileType", "mkdir", "makedirs", "touch", "write_text", "write_bytes", "unlink", "rmtree"}
+_WRITERS = {"FileType", "mkdir", "makedirs", "touch", "write_text", "write_bytes", "unlink", "rmtree"}
 
 
 def touches_files(function: object) -> bool:
-    return not _FILES.isdisjoint(_names_in(function, []))
+    """Whether it writes any, or is argparse's usual way to open one."""
+    if function is open:
+        return True
+    texts = set(_texts_in(function, []))
+    has_writing_mode = any(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", text) for text in texts)
+    return not _WRITERS.isdisjoint(texts) or ("open" in texts and has_writing_mode)
 
 
 def evaluates(function: object) -> bool:
-    return not {"eval", "exec"}.isdisjoint(_names_in(function, []))
+    return not {"eval", "exec"}.isdisjoint(_texts_in(function, [], constants=False))
 
 
 def is_data(word: str) -> bool:
@@ -33,25 +39,32 @@ def is_data(word: str) -> bool:
         return False
 
 
-def _names_in(function: object, seen: list[object]) -> Iterator[str]:
-    """Its own name, and those that it uses, also through the functions of its module."""
+def _texts_in(function: object, seen: list[object], *, constants: bool = True) -> Iterator[str]:
+    """The names and the constants that it uses, also through the functions of its module."""
+    bound: list[object] = []
     if isinstance(function, FileType):
         yield "FileType"
     elif isinstance(function, partial):
-        yield from _names_in(function.func, seen)
+        bound = [*function.args, *function.keywords.values()]
+        yield from _texts_in(function.func, seen, constants=constants)
     elif not isinstance(function, FunctionType):
         yield getattr(function, "__name__", "")
     elif function not in seen:
         seen.append(function)
-        for name in _names_of(function.__code__):
-            yield name
-            called = function.__globals__.get(name)
-            if getattr(called, "__globals__", None) is function.__globals__:
-                yield from _names_in(called, seen)
+        bound = list(function.__defaults__ or ())
+        with suppress(ValueError):  # a variable of the outer function has no value yet
+            bound += (cell.cell_contents for cell in function.__closure__ or ())
+        for code in _codes_in(function.__code__):
+            bound += code.co_consts
+            yield from code.co_names
+            for called in map(function.__globals__.get, code.co_names):
+                if getattr(called, "__globals__", None) is function.__globals__:
+                    yield from _texts_in(called, seen, constants=constants)
+    yield from (value for value in bound if constants and isinstance(value, str))
 
 
-def _names_of(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_of(constant)
+            yield from _codes_in(constant)

@@ -86,7 +86,7 @@ class _FileForm:
         else:
             options, name, expects = (), "text", "what its flag accepts"
         leaf = Leaf(name, self._function, self._parse, self._format, expects, options, parse_data=self._parse_data)
-        leaf.replaces_default = True
+        leaf.reads_like_flag = True
         return leaf
 
     def _parse(self, text: str) -> Any:
@@ -94,9 +94,6 @@ class _FileForm:
         switch = BOOL_WORDS.get(text.lower())
         if switch is not None and type(self._default) is bool and not text.isdigit():
             return switch
-        if text.startswith(("[", "{")):  # an override's list or mapping
-            with suppress(Unfit):
-                return self._parse_data(_container_in(text))
         try:
             value = self._function.convert(text)
         except Exception:
@@ -134,17 +131,6 @@ class _FileForm:
         if word is None:
             raise Unfit
         return word
-
-
-def _container_in(text: str) -> Any:
-    """A Python literal, or a flat list of bare words. Raises Unfit."""
-    import ast
-
-    with suppress(SyntaxError, ValueError, TypeError):
-        return ast.literal_eval(text)
-    if text[0] + text[-1] != "[]":
-        raise Unfit
-    return [item.strip() for item in text[1:-1].split(",")]
 
 
 def listable(choices: Any) -> tuple[Any, ...]:

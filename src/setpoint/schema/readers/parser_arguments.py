@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from functools import wraps
 from os import PathLike
 from typing import Any
 
@@ -57,14 +58,9 @@ class Argument:
         self._evaluates = not is_plain and evaluates(self._type)
         self.function = TypeFunction(self._type, known)
         if self._evaluates:
-            self.function = TypeFunction(self._of_data, [(word, value) for word, value in known if is_data(word)])
-
-    def _of_data(self, word: str) -> Any:
-        if not is_data(word):
-            raise Unfit(
-                "its flag evaluates code, so a config can give it only a name, or literals and their arithmetic"
+            self.function = TypeFunction(
+                _for_data(self._type), [(word, value) for word, value in known if is_data(word)]
             )
-        return self._type(word)
 
     @property
     def name(self) -> str:
@@ -80,6 +76,10 @@ class Argument:
         if not isinstance(default, str) or self.action.type is None or self.opens_files or self.kind == DECLARED:
             return default
         return self._type(default) if self._evaluates else self.function.convert(default)
+
+    def file_name(self, value: Any) -> Any:
+        """The word that gave this value, if it is an open file or a path."""
+        return self.function.known_word(value) or (str(value) if isinstance(value, PathLike) else value)
 
     def constants(self) -> list[Any]:
         """What it stores when its flag stands alone."""
@@ -101,7 +101,9 @@ class Argument:
             return _list_of(self._word_shape(default))
         if self.kind == STORE:
             words = self._words_shape(default)
-            is_switch_too = self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str)
+            is_switch_too = (
+                self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str) and not default
+            )
             return Either([self._switch(default), words]) if is_switch_too and words is STR else words
         return {COUNT: INT, NEGATABLE: BOOL}.get(self.kind)
 
@@ -121,7 +123,8 @@ class Argument:
         if leaf and leaf.holds(default):
             return self._word_shape(default)
         if leaf and self.action.type and default is None:
-            return Either([self._word_shape(default), TUPLE, _LIST, _DICT])
+            switch = [BOOL] if leaf is STR else []
+            return Either([*switch, self._word_shape(default), TUPLE, _LIST, _DICT])
         if type(default) is tuple:
             return Items("tuple", tuple)
         if type(default) is list:
@@ -177,6 +180,16 @@ def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
         members.insert(0, BOOL if is_switch else _literal(others))
     shape = Either(members) if len(members) > 1 else next(iter(members), UNTYPED)
     return nullable(shape) if is_optional else shape
+
+
+def _for_data(function: Callable[[str], Any]) -> Callable[[str], Any]:
+    @wraps(function)
+    def convert(word: str) -> Any:
+        if not is_data(word):
+            raise Unfit("its flag evaluates code, so a config can give it only a name, or literals and arithmetic")
+        return function(word)
+
+    return convert
 
 
 def _built_in_leaf(function: object) -> Leaf | None:

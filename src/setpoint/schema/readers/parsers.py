@@ -13,7 +13,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.formats.nodes import KeyPath
 from setpoint.schema.codecs.basic import BASIC
 from setpoint.schema.codecs.choices import choice_leaf
-from setpoint.schema.codecs.type_functions import Conversions
+from setpoint.schema.codecs.type_functions import Conversions, same
 from setpoint.schema.parser_parts import (
     CONSTANT,
     CUSTOM,
@@ -21,6 +21,7 @@ from setpoint.schema.parser_parts import (
     NEGATABLE,
     OTHER,
     STORE,
+    detached,
     kind_of,
     parsers_in,
     subcommands_of,
@@ -28,7 +29,7 @@ from setpoint.schema.parser_parts import (
 from setpoint.schema.readers.parser_arguments import Argument, shape_of, with_each
 from setpoint.schema.sections import Field, Section, Variants
 from setpoint.schema.shapes import ANY_DICT, OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Marked, Shape
-from setpoint.secrets.credentials import LIKELY, rank_of
+from setpoint.secrets.credentials import SURE, rank_of
 
 Names = tuple[str, ...]  # a subcommand and those below it
 
@@ -104,6 +105,7 @@ class Command:
         paths: The key of each attribute that is a setting. Dots in its name give sections.
         defaults: The default of each, as a config has it.
         names_by_word: Each way to write this subcommand in a config.
+        delivered: The attributes as the program got them, after what its own `parse_args` derived.
     """
 
     def __init__(
@@ -120,6 +122,7 @@ class Command:
         self.arguments = self._arguments(leaves)
         self.defaults = {name: self._default(name) for name in (*self.arguments, *self._plain_defaults())}
         self.paths = key_paths(self.defaults)
+        self.delivered: dict[str, Any] = {}
         self.__doc__ = parsers[-1].description
         self.section = self._section(" ".join(spellings[0]) or type(parsers[0]).__name__)
 
@@ -222,8 +225,7 @@ class Command:
         """An attribute's value as a config has it: an open file is its name."""
         for argument in self.arguments.get(name, []):
             if argument.opens_files:
-                word_of = argument.function.known_word
-                return word_of(value) or with_each(value, lambda item: word_of(item) or item)  # noqa: B023
+                return argument.function.known_word(value) or with_each(value, argument.file_name)
         return value
 
     def namespace(self, values: dict[str, Any]) -> Any:
@@ -231,7 +233,10 @@ class Command:
         line = self.schema.line
         args = copy.copy(line.namespace) if line else argparse.Namespace()
         vars(args).update(self.attributes(values))
-        return line.completed(args) if line and line.completed else args
+        if line and line.completed:
+            args = line.completed(args)
+            self.delivered = detached(getattr(args, "__dict__", {}))
+        return args
 
     def attributes(self, values: dict[str, Any]) -> dict[str, Any]:
         """Those that a config gives, beyond what the line has parsed."""
@@ -256,6 +261,10 @@ class Command:
     def _with_open_files(self, name: str, value: Any) -> Any:
         argument = next((each for each in self.arguments.get(name, []) if each.opens_files), None)
         if argument is None:
+            return value
+        is_given = self.schema.line is not None and name in self.schema.line.given
+        unconverted = [*argument.constants(), *([] if is_given else [argument.action.default])]
+        if not isinstance(value, str) and any(same(value, each) for each in unconverted):
             return value
         try:
             return with_each(value, lambda item: argument.function.convert(item) if isinstance(item, str) else item)
@@ -320,10 +329,10 @@ def _inner(section: Section, keys: list[str]) -> Section:
 def _names_credential(argument: Argument, key: str) -> bool:
     """Whether a flag tells of one and its key does not, as with `--api-key` and `dest="tracker"`."""
     action = argument.action
-    if action.nargs == 0 or action.type not in (None, str):
+    if action.nargs == 0 or action.choices or action.type not in (None, str):
         return False
     ranks = (rank_of(flag) for flag in action.option_strings if fold(flag[2:]) != fold(key))
-    return any(rank >= LIKELY and rank > rank_of(key) for rank in ranks)
+    return SURE in ranks and rank_of(key) < SURE
 
 
 def _may_take_no_word(action: argparse.Action) -> bool:
