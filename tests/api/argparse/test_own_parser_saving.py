@@ -1,0 +1,96 @@
+"""What is saved of a parser's Namespace, and what a function gets of it."""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+from own_parsers import parser_of, trainers_parser
+from reports import report
+
+import setpoint
+
+
+@pytest.fixture
+def parser():
+    return trainers_parser()
+
+
+def test_save_has_what_the_program_changed_and_what_an_action_set_beside_its_own_attribute(parser, write):
+    args = setpoint.cli(parser, ["--small", "--options", "a=1"])
+    args.lr = 0.5
+    expected = copy.copy(args)
+    args.rank = 3
+    setpoint.save(args, "saved.yaml")
+    assert setpoint.load(parser, "saved.yaml") == expected
+
+
+def test_save_has_the_loaded_value_of_what_the_program_has_converted_or_deleted(write):
+    parser = parser_of(("--out", {}), ("--lr", {"type": float}), ("--optim.eps", {"type": float, "default": 1.0}))
+    parser.add_argument("--gpus", default="0,1")
+    args = setpoint.cli(parser, ["--out", "a/", "--lr", "5"])
+    expected = copy.copy(args)
+    args.out, args.gpus = Path(args.out), [0, 1]
+    del args.lr
+    for saved in (args, expected):
+        assert setpoint.load(parser, write("saved.yaml", setpoint.dump(saved))) == expected
+
+
+def test_save_has_a_list_that_the_program_changed_in_place(write):
+    parser = parser_of(("--x", {"type": lambda word: list(map(Path, word.split(",")))}))
+    args = setpoint.cli(parser, ["--x", "a,b"])
+    args.x.append(Path("c"))
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
+def test_a_flags_mapping_is_saved_without_its_defaults_keys(write):
+    parser = parser_of(("--x", {"type": json.loads, "default": '{"a": 1}'}))
+    saved = setpoint.dump(setpoint.cli(parser, ["--x", '{"b": 2}']))
+    assert setpoint.load(parser, write("saved.yaml", saved)).x == {"b": 2}
+
+
+def test_a_flag_that_names_a_credential_is_secret_whatever_its_attribute_and_is_asked_for_again(write):
+    parser = parser_of(("--api-key", {"dest": "tracker"}), ("--hub-token", {}))
+    saved = setpoint.dump(setpoint.cli(parser, ["--api-key", "swordfish", "--hub-token", "hunter"]))
+    assert "swordfish" not in saved
+    assert "pass `--hub-token`" in report(parser, write("saved.yaml", saved))
+
+
+def test_values_that_only_sound_like_credentials_are_saved(write):
+    parser = parser_of(("--token", {"dest": "separator"}), ("--layers", {"nargs": "+"}))
+    args = setpoint.cli(parser, ["--token", "<eos>", "--layers", "embed.token", "backbone.layer4.conv1"])
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
+def test_secrets_stay_out_of_what_is_saved_even_from_a_copy(write):
+    parser = parser_of(("--key", {}), ("--hf-token", {}), ("--headers", {"type": json.loads}))
+    line = [
+        "--key",
+        "hunter2hunter2",
+        "--hf-token",
+        "Zq8x31kPw0vLm72RtY5nB4",
+        "--headers",
+        '{"password": "swordfish99"}',
+    ]
+    args = setpoint.cli(parser, line, secrets=["key"])
+    for text in (setpoint.dump(args), setpoint.dump(copy.deepcopy(args)), str(setpoint.to_dict(args))):
+        assert not any(secret in text for secret in ("hunter2", "Zq8x31kPw0vLm72RtY5nB4", "swordfish"))
+
+
+def test_a_resolved_of_a_parser_can_be_pickled(parser):
+    run = pickle.loads(pickle.dumps(setpoint.cli(setpoint.Resolved[parser], ["-b", "4"])))
+    assert (run.value.batch_size, str(run.history("batch_size")[-1].origin)) == (4, "flag -b")
+
+
+def test_a_function_may_ask_for_the_parsers_namespace(parser):
+    def main(args: parser):
+        return args.batch_size
+
+    assert setpoint.cli(main, ["-b3"]) == 3
+    assert setpoint.cli({"train": parser}, ["train", "-b5"]).batch_size == 5
+
+
+def test_a_file_before_a_commands_name_is_none_of_its_bare_words(parser, write):
+    args = setpoint.cli({"train": parser}, [write("a.yaml", "depth: 3"), "train", "b.yaml"])
+    assert (args.depth, args.data) == (3, "b.yaml")
