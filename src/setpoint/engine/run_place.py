@@ -26,12 +26,15 @@ def inherited_launch() -> dict[str, Any]:
     return {}
 
 
+def is_swept() -> bool:
+    """Whether a sweep started this process."""
+    return LAUNCH_VARIABLE in os.environ and bool(inherited_launch().get("sweep"))
+
+
 def is_swept_config(word: str) -> bool:
     """Whether this is the `{config}` of the sweep that started this process."""
     folder = os.environ.get(FOLDER_VARIABLE)
-    if not folder or word != os.path.join(folder, CONFIG):
-        return False
-    return bool(inherited_launch().get("sweep"))
+    return bool(folder and word == os.path.join(folder, CONFIG)) and is_swept()
 
 
 class Answers:

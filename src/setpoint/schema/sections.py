@@ -267,6 +267,14 @@ class Draft:
         self.node = node
         self.path = path
 
+    def value_at(self, path: KeyPath) -> Any:
+        """OMITTED where it has none."""
+        value: Any = self
+        for key in path:
+            values = value.values if isinstance(value, Draft) else value
+            value = values.get(key, OMITTED) if isinstance(values, dict) else OMITTED
+        return value
+
     def passed(self) -> list[str]:
         """The fields that the class is given. One that fills in its own defaults can tell which were not set."""
         if not self.section.validates:

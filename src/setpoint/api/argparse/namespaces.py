@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 from yaml.representer import Representer
 
 from setpoint.api.argparse.flat_fields import Setting, report_shared_names, settings_of
-from setpoint.api.argparse.naming import Naming
+from setpoint.api.argparse.naming import Naming, prefixed_name
 from setpoint.api.argparse.parses import ParseStep
 from setpoint.api.argparse.records import Note, ParseRecord, declared_defaults, python_edit, schema_key
 from setpoint.api.program import Options, Program
@@ -194,17 +194,13 @@ def _chosen_prefix(given: str | None, known: list[str], schema: str) -> str:
     return prefix
 
 
-def _prefixed(name: str, prefix: str) -> str:
-    return f"{prefix}_{name}" if prefix else name
-
-
 def _whole_sections(
     settings: dict[KeyPath, Setting], attributes: dict[str, Any], taken: set[str], prefix: str
 ) -> dict[KeyPath, str]:
     """The sections that an attribute of their name gives as one object."""
     names = {}
     for path in dict.fromkeys(leaf[:end] for leaf in settings for end in range(1, len(leaf))):
-        name = _prefixed(dotted(path), prefix)
+        name = prefixed_name(dotted(path), prefix)
         value = attributes.get(name)
         if name not in taken and (isinstance(value, Mapping) or is_section_class(type(value))):
             names[path] = name
@@ -245,8 +241,8 @@ def _reconstructed(
     names: dict[KeyPath, str] = {}
     flat: dict[Setting, str] = {}
     for path, setting in settings.items():
-        nested_names = [_prefixed(dotted(path), prefix), Naming(False, prefix).attribute(setting)]
-        flat_names = [Naming(True, prefix).attribute(setting), _prefixed(path[-1], prefix)]
+        nested_names = [prefixed_name(dotted(path), prefix), Naming(False, prefix).attribute(setting)]
+        flat_names = [Naming(True, prefix).attribute(setting), prefixed_name(path[-1], prefix)]
         if dotted(path) in note.unusual_names:
             names[path] = note.unusual_names[dotted(path)]
         elif len(path) > 1 and (found := [name for name in nested_names if name in attributes]):

@@ -18,8 +18,7 @@ class Naming(NamedTuple):
 
     def stem(self, setting: Setting) -> str:
         """The name that the usual flags spell."""
-        name = self._scope(setting) + setting.path[-1]
-        return f"{self.prefix}_{name}" if self.prefix else name
+        return prefixed_name(self._scope(setting) + setting.path[-1], self.prefix)
 
     def attribute(self, setting: Setting) -> str:
         if "dest" in setting.meta:
@@ -41,6 +40,10 @@ class Naming(NamedTuple):
 
     def _scope(self, setting: Setting) -> str:
         return "" if self.flat else "".join(f"{key}." for key in setting.path[:-1])
+
+
+def prefixed_name(name: str, prefix: str) -> str:
+    return f"{prefix}_{name}" if prefix else name
 
 
 def spellings(name: str) -> list[str]:

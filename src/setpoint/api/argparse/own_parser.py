@@ -81,7 +81,7 @@ class OwnParser:
 
     def _lend_flags(self, parser: argparse.ArgumentParser, names: list[str], lent: ExitStack) -> None:
         """They are in the help, but not among the parser's actions, so its usage and its Namespace stay the same."""
-        dashes = 2 * ("-" if "-" in parser.prefix_chars else parser.prefix_chars[0])
+        dashes = dashes_of(parser)
         flags = {name: dashes + name.replace("_", "-") for name in names}
         free = [name for name in names if not own_flag(parser, flags[name])]
         typed = {word.partition("=")[0] for word in self._words}
@@ -146,6 +146,11 @@ class OwnParser:
             return self._parse_args()
         finally:
             self._configured = None
+
+
+def dashes_of(parser: argparse.ArgumentParser) -> str:
+    """What setpoint's flags start with on this parser."""
+    return 2 * ("-" if "-" in parser.prefix_chars else parser.prefix_chars[0])
 
 
 def own_flag(parser: argparse.ArgumentParser, flag: str) -> str | None:

@@ -75,10 +75,8 @@ def request_of(line: OwnParser, loader: Loader, files: list[str], overrides: lis
             request.typed_words += ((paths[use.action.dest], str(word)) for word in use.values)
     for word, theirs in line.abbreviations.items():
         if any(use.flag == theirs for use in line.parse.uses):
-            message, remedy = (
-                f"`{word}` is read as the program's `{theirs}`",
-                "`--help` lists the flags for config files",
-            )
+            message = f"`{word}` is read as the program's `{theirs}`"
+            remedy = "`--help` lists the flags for config files"
             request.findings.append(Finding("ambiguous-word", "warning", message, flag_place(word), remedy))
     return request
 

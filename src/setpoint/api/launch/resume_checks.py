@@ -37,7 +37,8 @@ def changes(resumption: Resumption, snapshot: Snapshot) -> list[Difference]:
         for change in differences(Snapshot(before), snapshot)
         if not any(step and has_secret(step.value) for step in (change.left, change.right))  # the file lacks secrets
     ]
-    found = [change for change in found if (change.key,) not in left_to_launcher(snapshot)]
+    by_launcher = left_to_launcher(snapshot)
+    found = [change for change in found if (change.key,) not in by_launcher]
     changed = [split_key(change.key) or () for change in found]
     fixed = {place.path for each in (before, snapshot.result) for place in each.navigator.marked_places(Fixed)}
     around = {path[:end] for path in fixed for end in range(len(path))}

@@ -16,7 +16,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import Commands
 from setpoint.engine.result import Result
-from setpoint.engine.run_place import LAUNCH_VARIABLE, RunPlace
+from setpoint.engine.run_place import RunPlace, is_swept
 from setpoint.formats.run_layout import CONFIG, SAVED, folder_of, is_run
 from setpoint.storage import home_expanded
 
@@ -58,12 +58,11 @@ def start_cli(schema: Any, words: list[str], run_dir: RunDir, options: Options, 
     wanted, rest, commands, named = _chosen(schema, words) if isinstance(schema, Mapping) else (schema, words, (), [])
     has_other_sources = options.get("default") is not None or bool(options.get("env_prefix"))
     actions = (*ACTIONS, *RUN_FLAGS) if run_dir else ACTIONS
-    line = _Line(rest, named, actions, expects_files=has_other_sources, exits=True)
-    line.parser = parsed
+    line = _Line(rest, named, actions, expects_files=has_other_sources, exits=True, parser=parsed)
     program = Program(wanted, options, commands, line.read_by)
     request = line.request(program.loader, [])
-    launcher = _launcher(program, request, words, run_dir) if run_dir or _is_swept() else None
-    request.is_launch = not (request.print_config or request.explain or _is_swept())
+    launcher = _launcher(program, request, words, run_dir) if run_dir or is_swept() else None
+    request.is_launch = not (request.print_config or request.explain or is_swept())
     try:
         if request.help is not None:
             from setpoint.api.console import print_help
@@ -93,8 +92,7 @@ def start_cli(schema: Any, words: list[str], run_dir: RunDir, options: Options, 
 
 def result_of(parser: ArgumentParser, parsed: OwnParser) -> Result:
     """The config of a line that names no file. Raises ConfigError."""
-    line = _Line([], [], (), exits=True)
-    line.parser = parsed
+    line = _Line([], [], (), expects_files=False, exits=True, parser=parsed)
     loader = Program(parser, {}, (), line.read_by).loader
     return loader.load(line.request(loader, []))
 
@@ -104,13 +102,23 @@ class _Line:
 
     Args:
         files: The places of the words that name config files, although the schema may take bare words.
-        manner: As for `OwnParser`.
+        parser: One that has read the words already. The other arguments are as for `OwnParser`.
     """
 
-    def __init__(self, words: list[str], files: list[int], actions: tuple[str, ...], **manner: bool) -> None:
-        self._words, self._files, self._actions, self._manner = words, files, actions, manner
+    def __init__(
+        self,
+        words: list[str],
+        files: list[int],
+        actions: tuple[str, ...],
+        *,
+        expects_files: bool,
+        exits: bool,
+        parser: OwnParser | None = None,
+    ) -> None:
+        self._words, self._files, self._actions = words, files, actions
+        self._expects_files, self._exits = expects_files, exits
         self._overrides: list[str] = []
-        self.parser: OwnParser | None = None
+        self.parser = parser
 
     def read_by(self, parser: ArgumentParser) -> object:
         """Gives the parser, with what it has read, as a schema."""
@@ -120,12 +128,15 @@ class _Line:
         from setpoint.api.argparse.parser_lines import is_override, schema_of
 
         words = self._with_file_flag("--config")
-        if not self._manner["exits"]:  # `load` takes `key=value` too, before the words that are the parser's
+        if not self._exits:  # `load` takes `key=value` too, before the words that are the parser's
             self._overrides = list(takewhile(lambda word: is_override(parser, word), words))
+        words = words[len(self._overrides) :]
         try:
-            line = self.parser or OwnParser(parser, words[len(self._overrides) :], self._actions, **self._manner)
+            line = self.parser or OwnParser(
+                parser, words, self._actions, expects_files=self._expects_files, exits=self._exits
+            )
         except ArgumentError as error:
-            if self._manner["exits"]:
+            if self._exits:
                 raise
             raise refusal("bad-argument", str(error)) from None
         self.parser = line
@@ -157,14 +168,6 @@ def _chosen(wanted: Mapping[str, Any], words: list[str]) -> tuple[Any, list[str]
         console.say(subcommands.commands_help(console.program_name(choice.commands), choice.wanted))
         raise SystemExit(0)
     return choice
-
-
-def _is_swept() -> bool:
-    if LAUNCH_VARIABLE not in os.environ:
-        return False
-    from setpoint.runs import inherited
-
-    return bool(inherited.launch().get("sweep"))
 
 
 def _launcher(program: Program, request: Request, words: list[str], run_dir: RunDir) -> Launcher:

@@ -23,7 +23,7 @@ def namespace_edits(args: object, draft: Draft) -> list[Edit]:
     paths = command.paths | {name: (OTHERS_KEY, name) for name in draft.values.get(OTHERS_KEY, ())}
     values: dict[KeyPath, Any] = {(tag,): draft.values[tag]} if (tag := command.schema.tag) else {}
     for name, path in paths.items():
-        loaded = _loaded(draft, path)
+        loaded = draft.value_at(path)
         is_untouched = not hasattr(args, name) or same(getattr(args, name), command.delivered.get(name, OMITTED))
         value = loaded if is_untouched else command.as_configured(name, getattr(args, name))
         default = command.defaults.get(name)
@@ -40,12 +40,6 @@ def with_sections(attributes: dict[str, object]) -> dict[str, object]:
     for name, (*sections, key) in key_paths(attributes).items():
         reduce(lambda outer, section: outer.setdefault(section, {}), sections, tree)[key] = attributes[name]
     return tree
-
-
-def _loaded(value: Any, path: KeyPath) -> Any:
-    for key in path:
-        value = (value.values if isinstance(value, Draft) else value).get(key, OMITTED)
-    return value
 
 
 def _as_text(value: object, loaded: str, *, is_optional: bool) -> object:

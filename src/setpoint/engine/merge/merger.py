@@ -451,9 +451,9 @@ class Merger(Navigator):
         """Whether the field's default can show through this node. A dialect may read `???` as "keep what is below"."""
         if self.reconcile and type(node) is ScalarNode and node.text == "???":
             return True
-        if any(isinstance(option, Leaf) and option.reads_like_flag for option in shape.alternatives()):
+        if not (type(node) is MappingNode or takes_mapping(shape) or named_tuple_of(shape)):
             return False
-        return type(node) is MappingNode or takes_mapping(shape) or bool(named_tuple_of(shape))
+        return not any(isinstance(option, Leaf) and option.reads_like_flag for option in shape.alternatives())
 
     def note_secrets(self, node: Node, shape: Shape) -> None:
         if is_secret(shape):

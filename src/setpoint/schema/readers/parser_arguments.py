@@ -56,11 +56,9 @@ class Argument:
         is_plain = action.type is None or isinstance(self._type, type)
         self.opens_files = not is_plain and touches_files(self._type)
         self._evaluates = not is_plain and evaluates(self._type)
-        self.function = TypeFunction(self._type, known)
         if self._evaluates:
-            self.function = TypeFunction(
-                _for_data(self._type), [(word, value) for word, value in known if is_data(word)]
-            )
+            known = [(word, value) for word, value in known if is_data(word)]
+        self.function = TypeFunction(_for_data(self._type) if self._evaluates else self._type, known)
 
     @property
     def name(self) -> str:
@@ -241,7 +239,7 @@ def _is_held(value: Any, shapes: list[Shape]) -> bool:
     if value is None or isinstance(value, Sentinel):
         return True
     leaves = [option for shape in shapes for option in shape.alternatives() if isinstance(option, Leaf)]
-    return any(isinstance(leaf.cls, TypeFunction) or _reads_back(leaf, value) for leaf in leaves)
+    return any(leaf.reads_like_flag or _reads_back(leaf, value) for leaf in leaves)
 
 
 def _reads_back(leaf: Leaf, value: Any) -> bool:

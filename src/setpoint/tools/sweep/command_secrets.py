@@ -35,6 +35,5 @@ def _secrets_in(snapshot: Snapshot, key: KeyPath, node: Node) -> Iterator[str]:
         yield node.text
         return
     credentials = (node.text[start:end] for start, end in snapshot.finder.within(path, node.text))
-    yield from (
-        text for text in credentials if len(text) >= DISTINCTIVE
-    )  # a shorter one would be masked all over a log
+    # A shorter one would be masked all over a log.
+    yield from (text for text in credentials if len(text) >= DISTINCTIVE)

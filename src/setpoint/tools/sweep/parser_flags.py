@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from setpoint.api.saving.snapshots import Snapshot
 from setpoint.diagnostics.model import ConfigError
@@ -15,7 +15,6 @@ from setpoint.output.explanation import shown
 from setpoint.schema.codecs.type_functions import same
 from setpoint.schema.readers.parser_arguments import Argument
 from setpoint.schema.readers.parsers import Command, Names
-from setpoint.schema.sections import Draft
 from setpoint.schema.shapes import OMITTED, Sentinel
 from setpoint.tools.sweep.parser_line import FLAGS, ParserLine
 from setpoint.tools.sweep.parser_words import uses_for
@@ -81,7 +80,7 @@ class ParserFlags:
     def _uses(self, name: str, parsers: list[argparse.ArgumentParser], *, is_in_file: bool) -> list[_Written]:
         path, default = self._command.paths[name], self._command.defaults[name]
         arguments = self._arguments(name, parsers)
-        value = value_at(self._snapshot.result.draft, path)
+        value = self._snapshot.result.draft.value_at(path)
         start = None if isinstance(default, Sentinel) else default
         uses = None if value is OMITTED else uses_for(arguments, value, start, part_at(self._snapshot.revealed, path))
         if uses:
@@ -141,9 +140,3 @@ def _check_positionals(written: list[Argument]) -> None:
             if action not in actions and action.nargs in (argparse.OPTIONAL, argparse.ZERO_OR_MORE):
                 message = f"the parser would take the word for `{argument.name}` as `{action.dest}`"
                 raise refusal("bad-argument", message, f"set `{action.dest}` too")
-
-
-def value_at(value: Any, path: KeyPath) -> Any:
-    for key in path:
-        value = value.values.get(key, OMITTED) if isinstance(value, Draft) else OMITTED
-    return value

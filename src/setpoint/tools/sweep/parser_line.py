@@ -7,9 +7,9 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 
-from setpoint.api.argparse.own_parser import FILE_FLAGS, own_flag
+from setpoint.api.argparse.own_parser import FILE_FLAGS, dashes_of, own_flag
 from setpoint.api.argparse.parses import DeferredFlag
 from setpoint.diagnostics.hints import did_you_mean
 from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
@@ -43,11 +43,11 @@ class ParserLine:
         self._home = getattr(sys.modules.get(home), "__file__", None) or home
         self._code = [read_text(path) for path in code_files([*self.program.scripts, self._home], [])]
 
-        dashes = 2 * ("-" if "-" in parser.prefix_chars else parser.prefix_chars[0])
+        dashes = dashes_of(parser)
         self._file = _further_flag(dashes, FILE_FLAGS, None)
         self._place = argparse.Action([f"{dashes}\0"], argparse.SUPPRESS, 0)  # stands for a placeholder's words
         further = [self._place]
-        if self._may_call_cli():
+        if self._may_call_cli:
             further += [self._file, _further_flag(dashes, ["resume_run", "run_folder", "explain"], None)]
             further += [_further_flag(dashes, ["print_config"], 0)]
         self._shadow = ShadowParser(parser, further, reads_bare_words=self.program.is_exact)
@@ -61,6 +61,7 @@ class ParserLine:
         self.depth = len(self._shadow.read(self._marked(words[: self._at])).names)
         self.own_reading = cache(self._own_reading)
 
+    @cached_property
     def _may_call_cli(self) -> bool:
         return not self.program.scripts or any(
             "setpoint" in text and re.search(_CALLS_CLI, text) for text in self._code
@@ -114,7 +115,7 @@ class ParserLine:
                 message = f"the parser takes the flag before `{{config}}` as short for `{use.flag}`"
                 remedy = f"write `{FLAGS}` instead, or `{self.file_flag}` if the program calls `setpoint.cli(parser)`"
                 raise refusal("bad-argument", message, remedy)
-            if use.flag in self._file.option_strings and self.program.scripts and self._may_call_cli():
+            if use.flag in self._file.option_strings and self.program.scripts and self._may_call_cli:
                 message = f"`{use.flag}` is the parser's own flag, so setpoint does not read `{{config}}`"
                 yield warning(
                     message, f"unless the program reads that file itself, write `{self.file_flag} {{config}}`"
@@ -122,7 +123,7 @@ class ParserLine:
 
     def _unread(self, reading: LineReading) -> Iterator[Diagnostic]:
         for message, remedy in self._problems(reading):
-            if self._may_read_more():
+            if self._may_read_more:
                 yield warning(message, remedy)
             else:
                 yield from refusal("bad-argument", message, remedy).diagnostics
@@ -144,6 +145,7 @@ class ParserLine:
         if reading.unknown and not flags:
             yield "the command has a word that no argument of the parser takes", None
 
+    @cached_property
     def _may_read_more(self) -> bool:
         """Whether the program may take words that the parser, as the schema has it, does not."""
         scripts = [path for path in self.program.scripts if os.path.realpath(path) != os.path.realpath(self._home)]

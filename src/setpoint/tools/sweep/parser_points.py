@@ -26,7 +26,7 @@ from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.parsers import Command, Names, defaults_of, is_required
 from setpoint.schema.shapes import OTHERS_KEY
 from setpoint.tools.sweep.command_line import placeholders
-from setpoint.tools.sweep.parser_flags import ParserFlags, value_at
+from setpoint.tools.sweep.parser_flags import ParserFlags
 from setpoint.tools.sweep.parser_line import FLAGS, ParserLine, is_point_config, warning
 from setpoint.tools.sweep.parser_values import node_for
 from setpoint.tools.sweep.parser_words import alike
@@ -185,7 +185,7 @@ class ParserPoints:
             edit = self._edit(command, uses, fill) if _passes_itself(command, name, uses) else None
             if edit is None or not isinstance(edit.value, ValueNode):
                 continue
-            if not alike(edit.value.value, value_at(snapshot.result.draft, edit.path)):
+            if not alike(edit.value.value, snapshot.result.draft.value_at(edit.path)):
                 message = f"the command's `{uses[-1].name}` would give `{name}` another value than the point has"
                 raise refusal("bad-argument", message, f"leave it out of the command, for `{FLAGS}` to write")
 
@@ -256,7 +256,7 @@ def _passes_itself(command: Command, name: str, uses: list[ArgumentUse]) -> bool
 
 
 def _is_default(command: Command, name: str, snapshot: Snapshot) -> bool:
-    return alike(command.defaults[name], value_at(snapshot.result.draft, command.paths[name]))
+    return alike(command.defaults[name], snapshot.result.draft.value_at(command.paths[name]))
 
 
 def _overlap(one: KeyPath, other: KeyPath) -> bool:
