@@ -68,3 +68,23 @@ def test_a_declared_secret_among_the_commands_words_is_masked(run, swept, write,
     assert swept(*words)[0][0]["result"] == {"lr": 2, "length": 6}
     assert [path.name for path in Path("out").rglob("*") if path.is_file() and b"sesame" in path.read_bytes()] == []
     assert "0 to run, 1 done before" in swept(*(word.replace("sesame", "rotated") for word in words))[1]
+
+
+SHORT = {
+    "parser": "import argparse\nschema = argparse.ArgumentParser()\nschema.add_argument('--lr')\n"
+    "schema.add_argument('-p', '--password')\n",
+    "function": "import setpoint, typing\n"
+    "def schema(lr: int = 1, password: typing.Annotated[str, setpoint.Alias('-p')] = ''): ...\n",
+}
+
+
+@pytest.mark.parametrize("kind", SHORT)
+@pytest.mark.parametrize("own", ["-p abcde", "-pabcde", "-p abcde -p other"])
+def test_a_short_credential_is_left_out_of_the_recorded_command(run, swept, write, kind, own):
+    schema = write("short.py", SHORT[kind]) + ":schema"
+    words = ["--schema", schema, "lr=2", "--", sys.executable, "other.py", *own.split(), "{flags}"]
+    shown = run("sweep", "--dry-run", *words).stdout
+    assert "***" in shown and "abcde" not in shown
+    swept(*words)
+    assert "abcde" in Path("words").read_text()
+    assert [path.name for path in Path("out").rglob("*") if path.is_file() and b"abcde" in path.read_bytes()] == []

@@ -67,6 +67,7 @@ class RunJob:
         call: The function to call instead.
         secrets: What its saved config leaves out.
         version: The file with the stamps of the sweep's version. The run begins only while they hold.
+        unrecorded: The operands in `command` that the record of its launch leaves out.
     """
 
     folder: str
@@ -78,6 +79,7 @@ class RunJob:
     call: FunctionCall | None = None
     secrets: list[Any] = field(default_factory=list, repr=False)
     version: str | None = None
+    unrecorded: list[str] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True)

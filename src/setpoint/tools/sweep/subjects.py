@@ -28,10 +28,11 @@ from setpoint.runs import files
 from setpoint.schema.queries import markers_of
 from setpoint.schema.readers.dispatch import is_parser
 from setpoint.schema.shapes import UNTYPED, Leaf
+from setpoint.secrets.credential_lines import without_operands
 from setpoint.secrets.mask import Withheld, mask_for
 from setpoint.tools.sweep import command_line
 from setpoint.tools.sweep.axes import Point, unquoted
-from setpoint.tools.sweep.command_secrets import command_secrets
+from setpoint.tools.sweep.command_secrets import command_secrets, short_credentials
 from setpoint.tools.sweep.model import FunctionCall, RunJob
 from setpoint.tools.sweep.parser_points import Fill, ParserPoints
 from setpoint.tools.sweep.program_words import program_words
@@ -142,8 +143,11 @@ class SweptCommand:
             self._words(point, snapshot, UNNAMED)
 
     def secrets(self, snapshot: Snapshot) -> Withheld:
-        edits = self._parser.operands(snapshot) if self._parser else self._own_edits
-        return secrets_of(snapshot) + command_secrets(edits, snapshot)
+        return secrets_of(snapshot) + command_secrets(self._edits(snapshot), snapshot)
+
+    def _edits(self, snapshot: Snapshot) -> list[Edit]:
+        """What the command's own words set."""
+        return self._parser.operands(snapshot) if self._parser else self._own_edits
 
     def review(self, point: Point, snapshot: Snapshot) -> list[Diagnostic]:
         names = command_line.placeholders(self.identity)
@@ -161,12 +165,14 @@ class SweptCommand:
         return [*found, Diagnostic("unused-axis", "warning", message, _detail=Detail(help=remedy))]
 
     def job(self, common: RunJob, point: Point, snapshot: Snapshot, names: list[str]) -> RunJob:
-        return _with_secrets(common, self._words(point, snapshot, common.folder), self.secrets(snapshot))
+        job = dataclasses.replace(common, unrecorded=short_credentials(self._edits(snapshot), snapshot))
+        return _with_secrets(job, self._words(point, snapshot, common.folder), self.secrets(snapshot))
 
     def shown(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         """The point's command, with its secrets masked."""
         mask = mask_for(self.secrets(snapshot), *snapshot.secret_texts)
-        return list(mask.data(self._words(point, snapshot, folder)))
+        short = short_credentials(self._edits(snapshot), snapshot)
+        return list(mask.data(without_operands(self._words(point, snapshot, folder), short)))
 
     def _words(self, point: Point, snapshot: Snapshot, folder: str) -> list[str]:
         lists = self._lists(point)

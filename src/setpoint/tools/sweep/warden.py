@@ -23,6 +23,7 @@ from setpoint.processes import cause_of
 from setpoint.runs import attempts, files, inherited, locks, provenance
 from setpoint.runs.inputs import read_inputs
 from setpoint.runs.states import state_of
+from setpoint.secrets.credential_lines import without_operands
 from setpoint.secrets.mask import mask_for
 from setpoint.tools.sweep import descendants, digests
 from setpoint.tools.sweep.command_line import with_secrets
@@ -92,7 +93,8 @@ class _Watch:
         job = self.job
         attempts.archive(job.folder, continues=True)  # the cluster may have started this job again
         attempts.restore_plan(job.folder)
-        provenance.write_launch(job.folder, with_secrets(job.command, self.mask), started, job.cwd, job.code, self.mask)
+        command = without_operands(with_secrets(job.command, self.mask), job.unrecorded)
+        provenance.write_launch(job.folder, command, started, job.cwd, job.code, self.mask)
         files.update_status(job.folder, status="running", error="")
 
     def _start(self, started: float) -> subprocess.Popen[bytes]:
