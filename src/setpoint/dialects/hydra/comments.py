@@ -45,17 +45,20 @@ class _Comments:
         self._ends: dict[int, int] = {}
         self._covered: set[int] = set()
         try:
-            tokens = [token for token in yaml.scan(source.text) if token.end_mark.index > token.start_mark.index]
+            tokens = list(yaml.scan(source.text))
         except yaml.YAMLError:
             tokens = []
         for token in tokens:
-            first, last = token.start_mark.line + 1, token.end_mark.line + 1
+            start, end = token.start_mark, token.end_mark
+            if start is None or end is None or end.index <= start.index:  # it has no text, as the end of a block
+                continue
+            first, last = start.line + 1, end.line + 1
             if getattr(token, "style", None) in ("|", ">"):  # its first line may have a comment
-                self._ends[first] = token.start_mark.column
+                self._ends[first] = start.column
                 self._covered.update(range(first + 1, last))
             else:
                 self._covered.update(range(first, last))
-                self._ends[last] = token.end_mark.column
+                self._ends[last] = end.column
 
     def of_key(self, line: int, column: int) -> str:
         """The lines right above a key, and the end of its own. Only the first key of a line has any."""
