@@ -9,7 +9,8 @@ from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.engine.options import Cache
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.schema.readers.dispatch import is_section_class
-from setpoint.schema.sections import Draft
+from setpoint.schema.sections import Draft, Section
+from setpoint.secrets.credentials import rank_of
 from setpoint.values.bases import Holder
 
 _NO_TEXT = frozenset({int, float, bool, type(None)})
@@ -67,6 +68,14 @@ class TextWalk:
 
 def texts_in(value: Any, path: KeyPath) -> Iterator[GivenText]:
     return TextWalk().texts(value, path)
+
+
+def flag_ranks(sections: Iterable[Section]) -> dict[str, int]:
+    """By its field's name, the rank of each flag that tells of a credential, as `--token` does with `dest="hub"`."""
+    fields = (field for section in sections for field in section.fields.values())
+    flags = ((field.name, flag) for field in fields for flag in field.own_flags or field.flags)
+    ranked = sorted((rank, name) for name, flag in flags if (rank := rank_of(flag)) > rank_of(name))
+    return {name: rank for rank, name in ranked}
 
 
 def _parts(value: Any, path: KeyPath) -> Iterable[tuple[KeyPath, Any]]:

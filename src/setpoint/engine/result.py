@@ -114,13 +114,14 @@ class Result:
 
         They are looked for only once something is shown or stored, which a plain launch does not do.
         """
-        from setpoint.engine.given_texts import TextWalk
+        from setpoint.engine.given_texts import TextWalk, flag_ranks
 
         redactor = self.merged.notes.redactor.fork()
         finder = redactor.credentials
         walk = TextWalk(self.options.cache, lambda: bool(finder.at))
+        ranks = flag_ranks(self.options.catalog.traits.sections)
         for start, tree in [((), self.merged.visible_root), *self.merged.overridden, ((), self.draft)]:
-            finder.note(walk.texts(tree, start))
+            finder.note(walk.texts(tree, start), ranks)
         if finder.at:
             finder.follow(self.decoded.computations.values())
         return redactor

@@ -67,11 +67,12 @@ def _gives_text(match: re.Match[str]) -> bool:
 
 
 def without_operands(words: list[str], secrets: Collection[str]) -> list[str]:
-    """A command's words, without each of these values, whatever flag has it: `-p X`, `-pX`, `--pass=X`."""
+    """A command's words, without each of these values, whatever flag has it: `-p X`, `-vpX`, `--pass=X`."""
 
     def shown(word: str) -> str:
-        short = word[:2] if re.match(r"-[^-]", word) else ""
-        heads = ("", word[: word.find("=") + 1], short)
+        letters = re.match(r"-[^-][A-Za-z]{0,20}", word)
+        shorts = (word[:end] for end in range(2, letters.end() + 1)) if letters else ()
+        heads = ("", word[: word.find("=") + 1], *shorts)
         return next((head + MASK for head in heads if word[len(head) :] in secrets), word)
 
     return list(map(shown, words))

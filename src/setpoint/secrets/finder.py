@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Protocol
 
 from setpoint.secrets import credentials
 from setpoint.secrets.credential_lines import in_lines
-from setpoint.secrets.credentials import SHORTEST_FORM, SURE, UNMISTAKABLE, is_credential, rank_at, rank_of
+from setpoint.secrets.credentials import POSSIBLE, SHORTEST_FORM, SURE, UNMISTAKABLE, is_credential, rank_at, rank_of
 from setpoint.secrets.scrubber import LEFT_OUT, Key, Scrubber, Stretch, joined, masked, places_of
 
 
@@ -89,14 +89,19 @@ class CredentialFinder:
 
     # Learning the credentials of a config
 
-    def note(self, texts: Iterable[KeyedText]) -> None:
-        """Take in the credentials among the texts of one tree, which come in its order."""
+    def note(self, texts: Iterable[KeyedText], flag_ranks: Mapping[str, int]) -> None:
+        """Take in the credentials among the texts of one tree, which come in its order.
+
+        Args:
+            flag_ranks: By the last part of a key, how surely one of its flags names a credential.
+        """
         flag: KeyedText | None = None
         for given in texts:
-            may_be_one = len(given.text) >= SHORTEST_FORM or rank_at(given.path) or flag or given.variable
+            rank = flag_ranks.get(given.path[-1]) if flag_ranks and given.path else None
+            may_be_one = len(given.text) >= SHORTEST_FORM or rank_at(given.path) or rank or flag or given.variable
             if may_be_one and not self.is_public(given.path):
                 self._note(given)
-                if flag and _is_secret_operand(given, flag):
+                if (flag and _is_secret_operand(given, flag)) or (rank and is_credential(rank, given.text)):
                     self.add(given.path, given.text)
             is_item = bool(given.path) and given.path[-1].isdigit()
             flag = given if given.text.startswith("--") or (is_item and _is_dotted_name(given.text)) else None
@@ -189,8 +194,12 @@ def _is_secret_operand(word: KeyedText, flag: KeyedText) -> bool:
     """In a list of a command's words, as `[--api-key, VALUE]` or yacs's `[WANDB.API_KEY, VALUE]`."""
     is_next_item = word.path[:-1] == flag.path[:-1] and word.path[-1].isdigit()
     rank = rank_of(flag.text)
-    if not flag.text.startswith("--") and (rank < SURE or _is_dotted_name(word.text)):  # a list of names
-        return False
+    if not flag.text.startswith(
+        "--"
+    ):  # it may be a list of names, as `[embed.token, layer4]` or `[db.password, db.user]`
+        is_one_case = (flag.text + word.text).islower() or (flag.text + word.text).isupper()
+        if rank < SURE or (is_one_case and _is_dotted_name(word.text)):
+            rank = min(rank, POSSIBLE)
     return is_next_item and not word.text.startswith("-") and is_credential(rank, word.text)
 
 

@@ -1,6 +1,7 @@
 """Other users can read a command line, so a secret is on one only where the user has put it."""
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -72,14 +73,15 @@ def test_a_declared_secret_among_the_commands_words_is_masked(run, swept, write,
 
 SHORT = {
     "parser": "import argparse\nschema = argparse.ArgumentParser()\nschema.add_argument('--lr')\n"
-    "schema.add_argument('-p', '--password')\n",
+    "schema.add_argument('-p', '--password')\nschema.add_argument('-v', action='store_true')\n",
     "function": "import setpoint, typing\n"
     "def schema(lr: int = 1, password: typing.Annotated[str, setpoint.Alias('-p')] = ''): ...\n",
 }
 
 
-@pytest.mark.parametrize("kind", SHORT)
-@pytest.mark.parametrize("own", ["-p abcde", "-pabcde", "-p abcde -p other"])
+@pytest.mark.parametrize(
+    ("kind", "own"), [*product(SHORT, ["-p abcde", "-pabcde", "-p abcde -p other"]), ("parser", "-vpabcde")]
+)
 def test_a_short_credential_is_left_out_of_the_recorded_command(run, swept, write, kind, own):
     schema = write("short.py", SHORT[kind]) + ":schema"
     words = ["--schema", schema, "lr=2", "--", sys.executable, "other.py", *own.split(), "{flags}"]
