@@ -77,6 +77,24 @@ LAYOUTS = {
         f"parser.parse_args()\n{TRAIN}",
         "parser",
     ),
+    "in_two_steps_with_a_main_block": (
+        "parser = argparse.ArgumentParser()\nparser.parse_known_args([])\nparser.add_argument('--lr', default=0.5)\n"
+        f"if __name__ == '__main__':\n    parser.parse_args()\n    {TRAIN}",
+        "parser",
+    ),
+    "with_comments": (
+        f"{BUILD}\nparser.parse_known_args()\n{TRAIN}\n# parser.add_argument('--old')\n# parser.parse_args()",
+        "parser",
+    ),
+    "with_a_later_parser": (
+        f"{BUILD}\nparser.parse_known_args()\n{TRAIN}\ndef other():\n    {BUILD}\n    parser.parse_args()",
+        "parser",
+    ),
+    "of_a_dataclass": (
+        "import dataclasses\n@dataclasses.dataclass\nclass Train:\n    lr: float = 0.5\n"
+        f"parser = argparse.ArgumentParser()\nsetpoint.add_arguments(parser, Train)\nparser.parse_args()\n{TRAIN}",
+        "Train",
+    ),
     "of_a_function": (f"def fit(lr: 'Rate' = 0.5): ...\n{BUILD}\nparser.parse_known_args([])\nRate = float", "fit"),
     "switched": (f"{BUILD}\nsetpoint.cli(parser, run_dir='trained')", "parser"),
     "made_at_import": (f"def get_parser():\n    {BUILD}\n    return parser\nget_parser().parse_args()", "get_parser"),

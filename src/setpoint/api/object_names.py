@@ -28,11 +28,10 @@ def find_schema(reference: str) -> Any:
     where, name = _parts(reference)
     outermost = name.partition(".")[0]
 
-    def wanted_in(names: dict[str, Any]) -> object:
-        is_named = names.get("__name__") == where or names.get("__file__") == os.path.abspath(home_expanded(where))
-        return names.get(outermost) if is_named else None
+    def is_wanted(names: dict[str, Any]) -> bool:
+        return where == names.get("__name__") or os.path.abspath(home_expanded(where)) == names.get("__file__")
 
-    module = imported_up_to_parse(lambda: import_module(where), wanted_in)
+    module = imported_up_to_parse(lambda: import_module(where), is_wanted, outermost)
     if not hasattr(module, outermost) and (parser := parser_in_main_block(module, name, reference)):
         return parser
     found = _attribute(module, where, name)

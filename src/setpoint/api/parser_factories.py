@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import partial, partialmethod
 from types import CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from setpoint.diagnostics.report import refusal
 
 _PARSES = ("parse_args", "parse_known_args", "parse_intermixed_args", "parse_known_intermixed_args")
-_PARSES_AGAIN = r"(?s)\.add_argument\(.*(\.parse_\w*args|\bcli)\("
 _BUILDING = re.compile(r"\w*ArgumentParser|add_argument(_group)?|add_subparsers")
 _MAKERS_NAME = re.compile(r"_*(get|build|make|create|setup|init)_\w*parser")
 
@@ -30,33 +29,45 @@ class _Parsing(BaseException):
 
 
 @contextmanager
-def _before_each_parse(look: Callable[[argparse.ArgumentParser], None]) -> Iterator[None]:
-    def parse(parser: argparse.ArgumentParser, original: Any, /, *words: object, **keywords: object) -> Any:
-        look(parser)
-        return original(parser, *words, **keywords)
+def _before_each_parse(look: Callable[[argparse.ArgumentParser, bool], None]) -> Iterator[None]:
+    """`look` is also told whether the parse takes the whole command line for its own."""
+
+    def parse(parser: argparse.ArgumentParser, name: str, /, *words: object, **keywords: object) -> Any:
+        look(parser, "known" not in name and next(iter(words), keywords.get("args")) is None)
+        return originals[name](parser, *words, **keywords)
 
     originals = {name: vars(argparse.ArgumentParser)[name] for name in _PARSES}
     try:
-        for name, original in originals.items():
-            setattr(argparse.ArgumentParser, name, partialmethod(parse, original))
+        for name in originals:
+            setattr(argparse.ArgumentParser, name, partialmethod(parse, name))
         yield
     finally:
         for name, original in originals.items():
             setattr(argparse.ArgumentParser, name, original)
 
 
-def imported_up_to_parse(load: Callable[[], ModuleType], wanted_in: Callable[[dict[str, Any]], object]) -> ModuleType:
-    """A script may parse when it is imported. That ends it, if the wanted object is a parser that is whole by then."""
+def imported_up_to_parse(
+    load: Callable[[], ModuleType], is_wanted: Callable[[dict[str, Any]], bool], name: str
+) -> ModuleType:
+    """A script may parse when it is imported. That ends it, if its object of this name is whole by then.
 
-    def look(parser: argparse.ArgumentParser) -> None:
+    Args:
+        is_wanted: Tells the module from others by its globals.
+    """
+
+    def look(parser: argparse.ArgumentParser, takes_whole_line: bool) -> None:
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_name != "<module>":
             frame = frame.f_back
-        wanted = frame and wanted_in(frame.f_globals)
-        if frame and (isinstance(wanted, argparse.ArgumentParser) or makes_parser(wanted)):
-            rest = "".join(linecache.getlines(frame.f_code.co_filename)[frame.f_lineno :])
-            if not re.search(_PARSES_AGAIN, rest):
-                raise _Parsing(frame.f_globals)
+        if frame is None or not is_wanted(frame.f_globals) or name not in frame.f_globals:
+            return
+        wanted = frame.f_globals[name]
+        if isinstance(wanted, argparse.ArgumentParser):
+            is_whole = not _grows_later(frame, name)
+        else:  # after a lenient parse, a module may go on to define what a schema refers to
+            is_whole = takes_whole_line or makes_parser(wanted)
+        if is_whole:
+            raise _Parsing(frame.f_globals)
 
     try:
         with _before_each_parse(look):
@@ -67,17 +78,33 @@ def imported_up_to_parse(load: Callable[[], ModuleType], wanted_in: Callable[[di
         return module
 
 
+def _grows_later(frame: FrameType, name: str) -> bool:
+    """Whether the module's own later statements add to this parser, or hand it on and then parse again."""
+    body = ast.parse("".join(linecache.getlines(frame.f_code.co_filename))).body
+    definitions = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+    later = (node for node in body if node.lineno > frame.f_lineno and not isinstance(node, definitions))
+    texts = [ast.unparse(node) for node in later if not _is_main_block(node)]
+    uses = [text for text in texts if re.search(rf"\b{re.escape(name)}\b", text)]
+    return any(f"{name}.add_" in text for text in uses) or any(_parses_with(name, text) for text in uses[1:])
+
+
+def _is_main_block(node: ast.stmt) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test)
+
+
+def _parses_with(name: str, code: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(name)}\.parse_\w*args\(|\bcli\({re.escape(name)}\b", code))
+
+
 def parser_in_main_block(module: ModuleType, name: str, reference: str) -> argparse.ArgumentParser | None:
     """Runs the statements under `if __name__ == "__main__":` that come before the parse. Raises ConfigError."""
     try:
         tree = ast.parse(inspect.getsource(module))
     except (OSError, TypeError):
         return None
-    blocks = (node.body for node in tree.body if isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test))
-    parse = re.compile(rf"\b{re.escape(name)}\.parse_\w*args\(|\bcli\({re.escape(name)}\b")
-    for body in blocks:
+    for body in (node.body for node in tree.body if _is_main_block(node)):
         for index, statement in enumerate(body):
-            if parse.search(ast.unparse(statement)):
+            if _parses_with(name, ast.unparse(statement)):
                 code = compile(ast.Module(body[:index], []), str(module.__file__), "exec", dont_inherit=True)
                 return _parser_of(partial(_value_after, code, vars(module), name), reference)
     return None
@@ -113,7 +140,7 @@ def parser_from(function: Any, reference: str) -> argparse.ArgumentParser:
 def _parser_of(run: Callable[[], list[Any]], reference: str) -> argparse.ArgumentParser:
     """`run` returns the objects that may be the parser."""
 
-    def stop(parser: argparse.ArgumentParser) -> None:
+    def stop(parser: argparse.ArgumentParser, takes_whole_line: bool) -> None:
         raise _Parsing(parser)
 
     words, sys.argv = sys.argv, [reference]
