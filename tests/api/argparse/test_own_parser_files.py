@@ -1,7 +1,10 @@
 """Files lie between a parser's defaults and its flags, and are held to its arguments."""
 
 import argparse
+import ast
 import json
+import logging
+import tarfile
 from functools import partial
 from pathlib import Path
 
@@ -113,6 +116,51 @@ def test_only_the_program_opens_a_file_and_not_the_default_that_a_config_replace
     assert "no/such/folder" in capsys.readouterr().err
 
 
+MODE = "w"
+
+
+def with_keyword(name, *, mode="w"):
+    return open(name, mode)
+
+
+class Log:
+    def __init__(self, name=None):
+        self.file = name and self.start(name)
+
+    def start(self, name):
+        return open(name, MODE)
+
+    def __call__(self, name):
+        return self.start(name)
+
+
+WRITERS = {
+    "global": lambda name: open(name, MODE),  # noqa: SIM115
+    "method_of_a_path": lambda name: Path(name).open(MODE),  # noqa: SIM115
+    "archive": lambda name: tarfile.open(name, "w:gz"),  # noqa: SIM115
+    "without_source": eval("lambda name: open(name, MODE)"),
+    "keyword": with_keyword,
+    "class": Log,
+    "method": Log().start,
+    "object": Log(),
+    "handler": partial(logging.FileHandler, mode="w"),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_reading_a_config_empties_no_file_however_the_type_gets_its_mode(writer, write):
+    parser = parser_of(("--log", {"type": WRITERS[writer]}))
+    write("a.yaml", f"log: {write('chosen.txt', 'kept')}")
+    with pytest.raises(SystemExit, match="0"):
+        setpoint.cli(parser, ["--config", "a.yaml", "--print-config"])
+    assert Path("chosen.txt").read_text() == "kept"
+
+
+@pytest.mark.parametrize(("word", "value"), [("[(1,2),None,'3']", [(1, 2), None, "3"]), ("{1:2}", {1: 2})])
+def test_an_override_is_read_by_a_type_that_knows_brackets(word, value):
+    assert setpoint.load(parser_of(("--x", {"type": ast.literal_eval})), overrides=[f"x={word}"]).x == value
+
+
 def test_a_file_is_data_even_for_a_flag_that_evaluates_its_word(write):
     parser = parser_of(("--size", {"type": eval, "default": (1, 1)}))
     assert setpoint.cli(parser, ["--size", "2**3"]).size == 8
@@ -206,6 +254,8 @@ FILE_VALUES = [
     ({"type": lambda word: word.split(",")}, "'[CLS],[SEP]'", ["[CLS]", "[SEP]"]),
     ({"type": lambda word: json.load(open(word)) if "." in word else json.loads(word)}, "{a: 1}", {"a": 1}),  # noqa: SIM115
     ({"action": Kept, "type": str}, "false", False),
+    ({"action": Kept, "type": str}, "1", "1"),
+    ({"action": Kept, "type": str}, "no", "no"),
     ({"nargs": "?", "const": "True", "default": "True"}, "false", "false"),
     ({"type": json.loads, "default": '{"a": 1}'}, "{b: 2}", {"b": 2}),
     ({"nargs": "+", "required": True}, "[]", ValueError),

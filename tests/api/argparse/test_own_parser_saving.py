@@ -37,6 +37,35 @@ def test_save_has_the_loaded_value_of_what_the_program_has_converted_or_deleted(
         assert setpoint.load(parser, write("saved.yaml", setpoint.dump(saved))) == expected
 
 
+@pytest.mark.parametrize(
+    ("keywords", "word", "changed", "saved"),
+    [
+        ({"type": lambda word: word if word == "random" else int(word)}, "random", 1234, 1234),
+        ({"default": 0.1}, "0.5", 4.0, 4.0),
+        ({}, "auto", 64, "64"),
+        ({"nargs": "?", "const": True, "default": False}, "x.pt", False, False),
+        ({"choices": ["fp16", "fp32"]}, "fp16", 16, "fp16"),
+        ({}, "on", True, "on"),
+    ],
+)
+def test_save_has_a_change_to_a_text_if_the_argument_can_give_it(keywords, word, changed, saved, write):
+    parser = parser_of(("--x", keywords))
+    args = setpoint.cli(parser, ["--x", word])
+    args.x = changed
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))).x == saved
+
+
+def test_a_type_that_reads_its_default_file_is_saved_as_the_name(write):
+    def read(name):
+        with open(name) as file:
+            return json.load(file)
+
+    parser = parser_of(("--site", {"type": read, "default": write("site.json", '{"password": "swordfish", "a": 1}')}))
+    args = setpoint.cli(parser, [])
+    assert setpoint.dump(args) == "site: site.json\n"
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
 def test_save_has_a_list_that_the_program_changed_in_place(write):
     parser = parser_of(("--x", {"type": lambda word: list(map(Path, word.split(",")))}))
     args = setpoint.cli(parser, ["--x", "a,b"])
@@ -57,9 +86,32 @@ def test_a_flag_that_names_a_credential_is_secret_whatever_its_attribute_and_is_
     assert "pass `--hub-token`" in report(parser, write("saved.yaml", saved))
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        ["--token", "Zq8x31kPw0vLm72RtY5nB4"],
+        ["LOGGER.TOKEN", "Zq8x31kPw0vLm72RtY5nB4"],
+        ["DB.PASSWORD", "Summer.Rain42"],
+        ["chat.api_key", "a3f9c1d27b6e4f08a3f9c1d27b6e4f08.xk29lmqp7rty5nb4"],
+    ],
+)
+def test_a_credential_is_told_by_the_word_before_it(line):
+    parser = parser_of(("--token", {"dest": "hub"}), ("opts", {"nargs": "*"}))
+    saved = setpoint.dump(setpoint.cli(parser, line))
+    assert line[1] not in saved
+    assert "<secret-left-out>" in saved
+
+
+def test_a_files_credential_is_told_by_the_flag_of_its_key(write):
+    args = setpoint.load(parser_of(("--auth", {"dest": "login"})), write("a.yaml", "login: Zq8x31kPw0vLm72RtY5nB4"))
+    assert setpoint.dump(args) == '# Secrets left out: `login`\nlogin: "<secret-left-out>"\n'
+
+
 def test_values_that_only_sound_like_credentials_are_saved(write):
     parser = parser_of(("--token", {"dest": "separator"}), ("--layers", {"nargs": "+"}))
-    args = setpoint.cli(parser, ["--token", "<eos>", "--layers", "embed.token", "backbone.layer4.conv1"])
+    args = setpoint.cli(
+        parser, ["--token", "<eos>", "--layers", "embed.token", "backbone.layer4.conv1", "db.password", "db.user"]
+    )
     assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
 
 

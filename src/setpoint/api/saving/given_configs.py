@@ -43,7 +43,7 @@ def _namespace_snapshot(args: object, load: Result, secrets: Collection[str]) ->
     from setpoint.api.saving.namespaces import namespace_edits
 
     loader = Loader(LoadOptions(load.options.catalog, secrets=[*secret_keys(secrets), *load.options.secrets]))
-    request = Request(edits=namespace_edits(args, load.draft))
+    request = Request(edits=namespace_edits(args, load.draft, load.options.catalog.shape_at))
     snapshot = Snapshot(loader.decode(loader.merge(request)), is_loaded=False)
     snapshot.result.check()
     return snapshot

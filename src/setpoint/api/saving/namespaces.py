@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -14,10 +16,11 @@ from setpoint.schema.codecs.type_functions import same
 from setpoint.schema.parser_parts import LOCAL_RANK
 from setpoint.schema.readers.parsers import Command, key_paths
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED
+from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Shape
+from setpoint.values.trees import spell
 
 
-def namespace_edits(args: object, draft: Draft) -> list[Edit]:
+def namespace_edits(args: object, draft: Draft, shape_at: Callable[[KeyPath], Shape]) -> list[Edit]:
     """Each setting as the Namespace has it now. `draft` is the config that it was made from."""
     command: Command = draft.section.owner
     paths = command.paths | {name: (OTHERS_KEY, name) for name in draft.values.get(OTHERS_KEY, ())}
@@ -29,7 +32,8 @@ def namespace_edits(args: object, draft: Draft) -> list[Edit]:
         default = command.defaults.get(name)
         is_launchers = default is not REQUIRED if name == LOCAL_RANK else same(value, default)
         if value is not OMITTED and not (is_placement(name.upper()) and is_launchers):
-            values[path] = _as_text(value, loaded, is_optional=default is None) if isinstance(loaded, str) else value
+            is_plain = not isinstance(loaded, str) or isinstance(value, str) or (value is None and default is None)
+            values[path] = value if is_plain else _in_place_of_text(value, loaded, shape_at(path))
     at = Span(Source("the Namespace", FLAGS))
     return [Edit(SET, path, ValueNode(value, at, trusted=True), at) for path, value in values.items()]
 
@@ -42,8 +46,17 @@ def with_sections(attributes: dict[str, object]) -> dict[str, object]:
     return tree
 
 
-def _as_text(value: object, loaded: str, *, is_optional: bool) -> object:
-    """A program may turn an argument's text into a list or an object, and a rerun will do so again."""
-    if isinstance(value, Path) and value != Path(loaded):
-        return str(value)
-    return value if isinstance(value, str) or (value is None and is_optional) else loaded
+def _in_place_of_text(value: object, loaded: str, shape: Shape) -> object:
+    """A program may turn an argument's text into what the argument cannot give, and a rerun will do so again."""
+    if isinstance(value, Path):
+        return loaded if value == Path(loaded) else str(value)
+    forms = {bool: [value], int: [value, str(value)], float: [value, str(value)]}.get(type(value), [])
+    return next((form for form in forms if _gives(shape, form)), loaded)
+
+
+def _gives(shape: Shape, value: object) -> bool:
+    for option in shape.alternatives():
+        with suppress(Exception):
+            if option is UNTYPED or (isinstance(option, Leaf) and same(option.parse(spell(value)), value)):
+                return True
+    return False

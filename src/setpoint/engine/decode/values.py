@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 
@@ -58,9 +59,12 @@ def decode_leaf(context: Decoding, node: Node, leaf: Leaf, path: KeyPath) -> Any
             return context.mistakes.unfit(node, leaf, path)
         if node.style == WORD and leaf.cls in (int, float, bool) and is_quoted(text):
             text = text[1:-1]
-        if leaf.reads_like_flag and node.style == WORD and text.startswith(("[", "{")):  # an override's own spelling
+        if leaf.is_alike and node.style == WORD and text.startswith(("[", "{")):  # an override's own spelling
             value = _decode_leaf_data(context.trial(), node, leaf, path)
             if value is not FAILED:
+                with suppress(Exception):  # a type that reads brackets itself tells `(1, None)` from `[1, "None"]`
+                    own = leaf.parse(text)
+                    value = own if leaf.is_alike(own, value) else value
                 return value
     elif type(node) is ValueNode and _takes_as_it_is(leaf, node.value):
         return node.value

@@ -5,24 +5,23 @@ from __future__ import annotations
 import re
 from argparse import FileType
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 
 _WRITERS = {"FileType", "mkdir", "makedirs", "touch", "write_text", "write_bytes", "unlink", "rmtree"}
 
 
 def touches_files(function: object) -> bool:
-    """Whether it writes any, or is argparse's usual way to open one."""
-    if function is open:
-        return True
-    texts = set(_texts_in(function, []))
-    has_writing_mode = any(re.fullmatch(r"[wax][bt+]*|r[bt]?\+b?", text) for text in texts)
-    return not _WRITERS.isdisjoint(texts) or ("open" in texts and has_writing_mode)
+    """Whether it may write any. An `open` does, unless its source shows that it reads."""
+    for part in _parts_of(function, []):
+        names = _names_of(part)
+        if not _WRITERS.isdisjoint(names) or ("open" in names and not _only_reads(part)):
+            return True
+    return False
 
 
 def evaluates(function: object) -> bool:
-    return not {"eval", "exec"}.isdisjoint(_texts_in(function, [], constants=False))
+    return any(name in ("eval", "exec") for part in _parts_of(function, []) for name in _names_of(part))
 
 
 def is_data(word: str) -> bool:
@@ -39,28 +38,33 @@ def is_data(word: str) -> bool:
         return False
 
 
-def _texts_in(function: object, seen: list[object], *, constants: bool = True) -> Iterator[str]:
-    """The names and the constants that it uses, also through the functions of its module."""
-    bound: list[object] = []
+def _parts_of(function: object, seen: list[object], owner: type | None = None) -> Iterator[CodeType | str]:
+    """Its code, and that of what it calls in its module and its class. A built-in function has only its name."""
     if isinstance(function, FileType):
         yield "FileType"
     elif isinstance(function, partial):
-        bound = [*function.args, *function.keywords.values()]
-        yield from _texts_in(function.func, seen, constants=constants)
+        yield from _parts_of(function.func, seen)
+    elif isinstance(function, MethodType):
+        bound = function.__self__
+        yield from _parts_of(function.__func__, seen, bound if isinstance(bound, type) else type(bound))
     elif not isinstance(function, FunctionType):
         yield getattr(function, "__name__", "")
+        cls, names = (
+            (function, ["__new__", "__init__"]) if isinstance(function, type) else (type(function), ["__call__"])
+        )
+        for method in (getattr(cls, name, None) for name in names):
+            if isinstance(method, FunctionType):
+                yield from _parts_of(method, seen, cls)
     elif function not in seen:
         seen.append(function)
-        bound = list(function.__defaults__ or ())
-        with suppress(ValueError):  # a variable of the outer function has no value yet
-            bound += (cell.cell_contents for cell in function.__closure__ or ())
+        if hasattr(function, "__wrapped__"):
+            yield from _parts_of(function.__wrapped__, seen, owner)
         for code in _codes_in(function.__code__):
-            bound += code.co_consts
-            yield from code.co_names
-            for called in map(function.__globals__.get, code.co_names):
-                if getattr(called, "__globals__", None) is function.__globals__:
-                    yield from _texts_in(called, seen, constants=constants)
-    yield from (value for value in bound if constants and isinstance(value, str))
+            yield code
+            for name in code.co_names:
+                for called in (function.__globals__.get(name), getattr(owner, name, None)):
+                    if getattr(called, "__globals__", None) is function.__globals__:
+                        yield from _parts_of(called, seen, owner)
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -68,3 +72,34 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _codes_in(constant)
+
+
+def _names_of(part: CodeType | str) -> tuple[str, ...]:
+    return (part,) if isinstance(part, str) else part.co_names
+
+
+def _only_reads(part: CodeType | str) -> bool:
+    """Whether each `open` on its lines is a call with no mode, or with a reading one that is written out."""
+    import ast
+    import linecache
+
+    def is_open(node: ast.AST) -> bool:
+        return "open" in (getattr(node, "id", None), getattr(node, "attr", None))
+
+    def reads(call: ast.Call) -> bool:
+        is_method = isinstance(call.func, ast.Attribute)  # `path.open(MODE)` and `gzip.open(path)` look alike
+        modes = [each.value for each in call.keywords if each.arg in ("mode", None)]
+        modes += [each for each in call.args if isinstance(each, ast.Starred)]
+        modes = modes or call.args[1:2] or (call.args if is_method else [])
+        return all(isinstance(mode, ast.Constant) and mode.value in ("r", "rb", "rt") for mode in modes)
+
+    if isinstance(part, str):
+        return False
+    try:
+        tree = ast.parse("".join(linecache.getlines(part.co_filename)))
+    except (SyntaxError, ValueError):
+        return False
+    lines = {line for _, _, line in part.co_lines()}
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr) and node.lineno in lines]
+    reading = {node.func for node in nodes if isinstance(node, ast.Call) and is_open(node.func) and reads(node)}
+    return bool(reading) and all(node in reading for node in nodes if is_open(node))

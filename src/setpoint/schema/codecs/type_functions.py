@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
@@ -87,6 +88,7 @@ class _FileForm:
             options, name, expects = (), "text", "what its flag accepts"
         leaf = Leaf(name, self._function, self._parse, self._format, expects, options, parse_data=self._parse_data)
         leaf.reads_like_flag = True
+        leaf.is_alike = lambda one, other: _as_texts(one) == _as_texts(other)
         return leaf
 
     def _parse(self, text: str) -> Any:
@@ -122,6 +124,9 @@ class _FileForm:
         raise Unfit(did_you_mean(text, self._words) or "it is none of the flag's choices")
 
     def _format(self, value: Any) -> Any:
+        known = self._function.known_word(value)
+        if known and os.path.isfile(known):  # the value may be what the file holds
+            return known
         if type(value) is not str and _is_plain(value):
             with suppress(Exception):
                 plain = _with_lists(value)

@@ -52,8 +52,9 @@ class Argument:
     ) -> None:
         self.parser, self.action, self.kind = parser, action, kind_of(action)
         self._type = parser._registry_get("type", action.type, action.type)
-        self._leaves = leaves
-        is_plain = action.type is None or isinstance(self._type, type)
+        given = next((leaf for key, leaf in leaves.items() if key is self._type and leaf.is_given), None)
+        self._leaf = given or _built_in_leaf(self._type)
+        is_plain = action.type is None or (isinstance(self._type, type) and self._leaf is not None)
         self.opens_files = not is_plain and touches_files(self._type)
         self._evaluates = not is_plain and evaluates(self._type)
         if self._evaluates:
@@ -99,21 +100,12 @@ class Argument:
             return _list_of(self._word_shape(default))
         if self.kind == STORE:
             words = self._words_shape(default)
+            # Where `--cache` alone means `--cache ram`, so does `true`.
             is_switch_too = (
                 self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str) and not default
             )
-            return Either([self._switch(default), words]) if is_switch_too and words is STR else words
+            return Either([_switch(self.action.const, default), words]) if is_switch_too and words is STR else words
         return {COUNT: INT, NEGATABLE: BOOL}.get(self.kind)
-
-    def _switch(self, default: Any) -> Leaf:
-        """Where `--cache` alone means `--cache ram`, so does `true`, and `false` is the default."""
-
-        def parse(text: str) -> Any:
-            if text.lower() not in ("true", "false"):
-                raise Unfit
-            return self.action.const if BOOL.parse(text) else default
-
-        return Leaf("bool", bool, parse, bool, BOOL.expects)
 
     def _custom_shape(self, default: Any) -> Shape:
         """Only its default and its `type` tell what such an action stores."""
@@ -121,7 +113,7 @@ class Argument:
         if leaf and leaf.holds(default):
             return self._word_shape(default)
         if leaf and self.action.type and default is None:
-            switch = [BOOL] if leaf is STR else []
+            switch = [_switch(True, False)] if leaf is STR else []
             return Either([*switch, self._word_shape(default), TUPLE, _LIST, _DICT])
         if type(default) is tuple:
             return Items("tuple", tuple)
@@ -140,7 +132,6 @@ class Argument:
         return _list_of(item)
 
     def _word_shape(self, default: Any) -> Shape:
-        function = self._type
         choices: Any = self.action.choices
         examples = _items_in(default) if self.takes_list or self.kind != STORE else [default]
         if self.opens_files:
@@ -150,9 +141,8 @@ class Argument:
                 return _literal({str(choice): choice for choice in choices})
             is_text = choices is not None or all(isinstance(item, str | Sentinel | None) for item in examples)
             return _narrowed(STR, choices) if is_text else UNTYPED
-        given = next((leaf for key, leaf in self._leaves.items() if key is function and leaf.is_given), None)
-        if leaf := given or _built_in_leaf(function):
-            return _narrowed(leaf, choices)
+        if self._leaf:
+            return _narrowed(self._leaf, choices)
         leaf = self.function.leaf(next(iter(examples), None), choices)
         may_give_none = not self.action.required and (choices is None or None in listable(choices))
         return nullable(leaf) if may_give_none else leaf
@@ -178,6 +168,17 @@ def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
         members.insert(0, BOOL if is_switch else _literal(others))
     shape = Either(members) if len(members) > 1 else next(iter(members), UNTYPED)
     return nullable(shape) if is_optional else shape
+
+
+def _switch(on: Any, off: Any) -> Leaf:
+    """For an argument that takes text too, so `1` and `no` are no bools."""
+
+    def parse(text: str) -> Any:
+        if text.lower() not in ("true", "false"):
+            raise Unfit
+        return on if BOOL.parse(text) else off
+
+    return Leaf("bool", bool, parse, bool, BOOL.expects)
 
 
 def _for_data(function: Callable[[str], Any]) -> Callable[[str], Any]:
