@@ -82,6 +82,13 @@ LAYOUTS = {
         f"if __name__ == '__main__':\n    parser.parse_args()\n    {TRAIN}",
         "parser",
     ),
+    "in_two_steps_with_a_group": (
+        "parser = argparse.ArgumentParser()\ngroup = parser.add_argument_group()\nparser.parse_known_args()\n"
+        f"group.add_argument('--lr', default=0.5)\nparser.parse_args()\n{TRAIN}",
+        "parser",
+    ),
+    "with_an_unparsed_argument": (f"{BUILD}\nparser.parse_known_args()\nparser.add_argument('-x')\n{TRAIN}", "parser"),
+    "parsed_twice": (f"{BUILD}\nparser.parse_args()\nparser.set_defaults(x=1)\nparser.parse_args()\n{TRAIN}", "parser"),
     "with_comments": (
         f"{BUILD}\nparser.parse_known_args()\n{TRAIN}\n# parser.add_argument('--old')\n# parser.parse_args()",
         "parser",

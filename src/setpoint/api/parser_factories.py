@@ -63,7 +63,7 @@ def imported_up_to_parse(
             return
         wanted = frame.f_globals[name]
         if isinstance(wanted, argparse.ArgumentParser):
-            is_whole = not _grows_later(frame, name)
+            is_whole = takes_whole_line or not _parses_again(frame, name)
         else:  # after a lenient parse, a module may go on to define what a schema refers to
             is_whole = takes_whole_line or makes_parser(wanted)
         if is_whole:
@@ -78,14 +78,16 @@ def imported_up_to_parse(
         return module
 
 
-def _grows_later(frame: FrameType, name: str) -> bool:
-    """Whether the module's own later statements add to this parser, or hand it on and then parse again."""
+def _parses_again(frame: FrameType, name: str) -> bool:
+    """Whether later code of the module parses with this parser, and not with another one of its name."""
     body = ast.parse("".join(linecache.getlines(frame.f_code.co_filename))).body
-    definitions = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-    later = (node for node in body if node.lineno > frame.f_lineno and not isinstance(node, definitions))
-    texts = [ast.unparse(node) for node in later if not _is_main_block(node)]
-    uses = [text for text in texts if re.search(rf"\b{re.escape(name)}\b", text)]
-    return any(f"{name}.add_" in text for text in uses) or any(_parses_with(name, text) for text in uses[1:])
+    later = (node for node in body if node.lineno > frame.f_lineno)
+    return any(_parses_with(name, ast.unparse(node)) and not _binds(node, name) for node in later)
+
+
+def _binds(statement: ast.stmt, name: str) -> bool:
+    stored = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store)
+    return name in stored
 
 
 def _is_main_block(node: ast.stmt) -> TypeGuard[ast.If]:

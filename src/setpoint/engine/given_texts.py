@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.engine.options import Cache
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
+from setpoint.schema.queries import sections_of
 from setpoint.schema.readers.dispatch import is_section_class
 from setpoint.schema.sections import Draft, Section
-from setpoint.secrets.credentials import rank_of
+from setpoint.schema.shapes import Shape
+from setpoint.secrets.credentials import POSSIBLE, SURE, UNLIKELY, rank_of
 from setpoint.values.bases import Holder
 
 _NO_TEXT = frozenset({int, float, bool, type(None)})
@@ -70,12 +72,19 @@ def texts_in(value: Any, path: KeyPath) -> Iterator[GivenText]:
     return TextWalk().texts(value, path)
 
 
-def flag_ranks(sections: Iterable[Section]) -> dict[str, int]:
-    """By its field's name, the rank of each flag that tells of a credential, as `--token` does with `dest="hub"`."""
-    fields = (field for section in sections for field in section.fields.values())
-    flags = ((field.name, flag) for field in fields for flag in field.own_flags or field.flags)
-    ranked = sorted((rank, name) for name, flag in flags if (rank := rank_of(flag)) > rank_of(name))
-    return {name: rank for rank, name in ranked}
+def flag_ranks(shape: Shape, path: KeyPath = ()) -> dict[KeyPath, int]:
+    """The keys whose flags tell of a credential, as `--token` does with `dest="hub"`."""
+    ranks: dict[KeyPath, int] = {}
+    for field in (field for section in sections_of(shape) for field in section.fields.values()):
+        flags = field.own_flags or field.flags
+        rank = max(map(rank_of, flags), default=UNLIKELY)
+        if rank < SURE and any(field.name.startswith(flag[2:]) for flag in flags if rank_of(flag)):
+            rank = min(rank, POSSIBLE)  # `--token` may be short for `tokenizer`
+        if rank and rank > rank_of(field.name):
+            ranks[*path, field.name] = rank
+        if isinstance(field.shape, Section):
+            ranks |= flag_ranks(field.shape, (*path, field.name))
+    return ranks
 
 
 def _parts(value: Any, path: KeyPath) -> Iterable[tuple[KeyPath, Any]]:

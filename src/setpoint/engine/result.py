@@ -119,7 +119,7 @@ class Result:
         redactor = self.merged.notes.redactor.fork()
         finder = redactor.credentials
         walk = TextWalk(self.options.cache, lambda: bool(finder.at))
-        ranks = flag_ranks(self.options.catalog.traits.sections)
+        ranks = flag_ranks(self.options.catalog.root)
         for start, tree in [((), self.merged.visible_root), *self.merged.overridden, ((), self.draft)]:
             finder.note(walk.texts(tree, start), ranks)
         if finder.at:

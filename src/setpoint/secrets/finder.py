@@ -89,15 +89,15 @@ class CredentialFinder:
 
     # Learning the credentials of a config
 
-    def note(self, texts: Iterable[KeyedText], flag_ranks: Mapping[str, int]) -> None:
+    def note(self, texts: Iterable[KeyedText], flag_ranks: Mapping[Key, int]) -> None:
         """Take in the credentials among the texts of one tree, which come in its order.
 
         Args:
-            flag_ranks: By the last part of a key, how surely one of its flags names a credential.
+            flag_ranks: How surely one of the flags of a key names a credential.
         """
         flag: KeyedText | None = None
         for given in texts:
-            rank = flag_ranks.get(given.path[-1]) if flag_ranks and given.path else None
+            rank = flag_ranks.get(given.path) if flag_ranks else None
             may_be_one = len(given.text) >= SHORTEST_FORM or rank_at(given.path) or rank or flag or given.variable
             if may_be_one and not self.is_public(given.path):
                 self._note(given)
@@ -149,7 +149,8 @@ class CredentialFinder:
             return []
         if by_name and is_credential(rank_at(path), text):
             return [(0, len(text))]
-        found = list(credentials.forms_in(text))
+        is_json = text.startswith("{") and text[1:].lstrip().startswith(("'", '"'))
+        found = list(in_lines(text, public=self._public_names()) if is_json else credentials.forms_in(text))
         if len(text) >= UNMISTAKABLE:
             found += places_of([LEFT_OUT], text)
             found += self._known.places(text, UNMISTAKABLE)

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import gzip
 import json
 import logging
 import tarfile
@@ -255,7 +256,10 @@ FILE_VALUES = [
     ({"type": lambda word: json.load(open(word)) if "." in word else json.loads(word)}, "{a: 1}", {"a": 1}),  # noqa: SIM115
     ({"action": Kept, "type": str}, "false", False),
     ({"action": Kept, "type": str}, "1", "1"),
-    ({"action": Kept, "type": str}, "no", "no"),
+    ({"action": Kept, "type": str}, "no", False),
+    ({"action": Kept, "type": str}, "'no'", "no"),
+    ({"type": lambda word: json.load(gzip.open(word)) if "." in word else json.loads(word)}, "{a: 1}", {"a": 1}),  # noqa: SIM115
+    ({"type": lambda word: word or word.eval()}, "/models/a.pt", "/models/a.pt"),
     ({"nargs": "?", "const": "True", "default": "True"}, "false", "false"),
     ({"type": json.loads, "default": '{"a": 1}'}, "{b: 2}", {"b": 2}),
     ({"nargs": "+", "required": True}, "[]", ValueError),

@@ -41,8 +41,9 @@ def test_save_has_the_loaded_value_of_what_the_program_has_converted_or_deleted(
     ("keywords", "word", "changed", "saved"),
     [
         ({"type": lambda word: word if word == "random" else int(word)}, "random", 1234, 1234),
-        ({"default": 0.1}, "0.5", 4.0, 4.0),
-        ({}, "auto", 64, "64"),
+        ({"default": 100}, "50", 50000, "50"),
+        ({"default": False}, "True", True, "True"),
+        ({}, "0,1,2,3", 4, "0,1,2,3"),
         ({"nargs": "?", "const": True, "default": False}, "x.pt", False, False),
         ({"choices": ["fp16", "fp32"]}, "fp16", 16, "fp16"),
         ({}, "on", True, "on"),
@@ -105,6 +106,19 @@ def test_a_credential_is_told_by_the_word_before_it(line):
 def test_a_files_credential_is_told_by_the_flag_of_its_key(write):
     args = setpoint.load(parser_of(("--auth", {"dest": "login"})), write("a.yaml", "login: Zq8x31kPw0vLm72RtY5nB4"))
     assert setpoint.dump(args) == '# Secrets left out: `login`\nlogin: "<secret-left-out>"\n'
+
+
+def test_a_flag_tells_of_its_own_key_alone(write):
+    parser = parser_of(("--api-key", {"dest": "key"}), ("--column", {"dest": "data.key"}))
+    parser.add_argument("--token", dest="tokenizer")
+    args = setpoint.cli(parser, ["--column", "label", "--token", "gpt2-medium"])
+    assert setpoint.load(parser, write("saved.yaml", setpoint.dump(args))) == args
+
+
+def test_a_credential_in_json_text_is_left_out():
+    saved = setpoint.dump(setpoint.cli(parser_of(("--db", {})), ["--db", '{"user":"me","password":"swordfish"}']))
+    assert "swordfish" not in saved
+    assert "me" in saved
 
 
 def test_values_that_only_sound_like_credentials_are_saved(write):

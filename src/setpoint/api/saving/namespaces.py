@@ -16,7 +16,7 @@ from setpoint.schema.codecs.type_functions import same
 from setpoint.schema.parser_parts import LOCAL_RANK
 from setpoint.schema.readers.parsers import Command, key_paths
 from setpoint.schema.sections import Draft
-from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED, UNTYPED, Leaf, Shape
+from setpoint.schema.shapes import OMITTED, OTHERS_KEY, REQUIRED, Leaf, Shape
 from setpoint.values.trees import spell
 
 
@@ -32,7 +32,8 @@ def namespace_edits(args: object, draft: Draft, shape_at: Callable[[KeyPath], Sh
         default = command.defaults.get(name)
         is_launchers = default is not REQUIRED if name == LOCAL_RANK else same(value, default)
         if value is not OMITTED and not (is_placement(name.upper()) and is_launchers):
-            is_plain = not isinstance(loaded, str) or isinstance(value, str) or (value is None and default is None)
+            is_unset = value is default and (value is None or value is False)
+            is_plain = not isinstance(loaded, str) or isinstance(value, str) or is_unset
             values[path] = value if is_plain else _in_place_of_text(value, loaded, shape_at(path))
     at = Span(Source("the Namespace", FLAGS))
     return [Edit(SET, path, ValueNode(value, at, trusted=True), at) for path, value in values.items()]
@@ -50,13 +51,8 @@ def _in_place_of_text(value: object, loaded: str, shape: Shape) -> object:
     """A program may turn an argument's text into what the argument cannot give, and a rerun will do so again."""
     if isinstance(value, Path):
         return loaded if value == Path(loaded) else str(value)
-    forms = {bool: [value], int: [value, str(value)], float: [value, str(value)]}.get(type(value), [])
-    return next((form for form in forms if _gives(shape, form)), loaded)
-
-
-def _gives(shape: Shape, value: object) -> bool:
-    for option in shape.alternatives():
+    for option in shape.alternatives() if type(value) in (bool, int, float) else ():
         with suppress(Exception):
-            if option is UNTYPED or (isinstance(option, Leaf) and same(option.parse(spell(value)), value)):
-                return True
-    return False
+            if isinstance(option, Leaf) and same(option.parse(spell(value)), value):
+                return value
+    return loaded

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import re
 from argparse import FileType
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import CodeType, FunctionType, MethodType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ast
 
 _WRITERS = {"FileType", "mkdir", "makedirs", "touch", "write_text", "write_bytes", "unlink", "rmtree"}
+_OPENERS = {"bz2", "codecs", "fsspec", "gzip", "Image", "io", "lzma", "tarfile"}  # as the built-in `open` does
 
 
 def touches_files(function: object) -> bool:
     """Whether it may write any. An `open` does, unless its source shows that it reads."""
     for part in _parts_of(function, []):
         names = _names_of(part)
-        if not _WRITERS.isdisjoint(names) or ("open" in names and not _only_reads(part)):
+        if not _WRITERS.isdisjoint(names) or ("open" in names and not _are_all(part, "open", _reads)):
             return True
     return False
 
 
 def evaluates(function: object) -> bool:
-    return any(name in ("eval", "exec") for part in _parts_of(function, []) for name in _names_of(part))
+    """A model's `eval()` takes no argument, and does not count."""
+    uses = ((part, name) for part in _parts_of(function, []) for name in _names_of(part) if name in ("eval", "exec"))
+    return not all(_are_all(part, name, lambda call: not call.args + call.keywords) for part, name in uses)
 
 
 def is_data(word: str) -> bool:
@@ -78,20 +85,13 @@ def _names_of(part: CodeType | str) -> tuple[str, ...]:
     return (part,) if isinstance(part, str) else part.co_names
 
 
-def _only_reads(part: CodeType | str) -> bool:
-    """Whether each `open` on its lines is a call with no mode, or with a reading one that is written out."""
+def _are_all(part: CodeType | str, name: str, is_harmless: Callable[[ast.Call], bool]) -> bool:
+    """Whether each use of the name on its lines is a harmless call. Without its source, none is."""
     import ast
     import linecache
 
-    def is_open(node: ast.AST) -> bool:
-        return "open" in (getattr(node, "id", None), getattr(node, "attr", None))
-
-    def reads(call: ast.Call) -> bool:
-        is_method = isinstance(call.func, ast.Attribute)  # `path.open(MODE)` and `gzip.open(path)` look alike
-        modes = [each.value for each in call.keywords if each.arg in ("mode", None)]
-        modes += [each for each in call.args if isinstance(each, ast.Starred)]
-        modes = modes or call.args[1:2] or (call.args if is_method else [])
-        return all(isinstance(mode, ast.Constant) and mode.value in ("r", "rb", "rt") for mode in modes)
+    def is_use(node: ast.AST) -> bool:
+        return name in (getattr(node, "id", None), getattr(node, "attr", None))
 
     if isinstance(part, str):
         return False
@@ -101,5 +101,16 @@ def _only_reads(part: CodeType | str) -> bool:
         return False
     lines = {line for _, _, line in part.co_lines()}
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr) and node.lineno in lines]
-    reading = {node.func for node in nodes if isinstance(node, ast.Call) and is_open(node.func) and reads(node)}
-    return bool(reading) and all(node in reading for node in nodes if is_open(node))
+    harmless = {node.func for node in nodes if isinstance(node, ast.Call) and is_use(node.func) and is_harmless(node)}
+    return bool(harmless) and all(node in harmless for node in nodes if is_use(node))
+
+
+def _reads(call: ast.Call) -> bool:
+    """Whether an `open` has no mode, or a reading one that is written out."""
+    import ast
+
+    may_be_of_path = isinstance(call.func, ast.Attribute) and getattr(call.func.value, "id", None) not in _OPENERS
+    modes = [each.value for each in call.keywords if each.arg in ("mode", None)]
+    modes += [each for each in call.args if isinstance(each, ast.Starred)]
+    modes = modes or call.args[1:2] or (call.args if may_be_of_path else [])
+    return all(isinstance(mode, ast.Constant) and mode.value in ("r", "rb", "rt") for mode in modes)

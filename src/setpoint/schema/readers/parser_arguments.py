@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from enum import Enum
 from functools import wraps
 from os import PathLike
 from typing import Any
 
 from setpoint.diagnostics.hints import did_you_mean, listed
-from setpoint.schema.codecs.basic import BASIC, BOOL, INT, STR, Unfit
+from setpoint.schema.codecs.basic import BASIC, BOOL, BOOL_WORDS, INT, STR, Unfit
 from setpoint.schema.codecs.choices import choice_leaf, restrict
 from setpoint.schema.codecs.python_data import PYTHON_DATA, TUPLE
 from setpoint.schema.codecs.standard import standard_leaf
@@ -104,7 +104,11 @@ class Argument:
             is_switch_too = (
                 self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str) and not default
             )
-            return Either([_switch(self.action.const, default), words]) if is_switch_too and words is STR else words
+            return (
+                Either([_switch(self.action.const, default, ("true", "false")), words])
+                if is_switch_too and words is STR
+                else words
+            )
         return {COUNT: INT, NEGATABLE: BOOL}.get(self.kind)
 
     def _custom_shape(self, default: Any) -> Shape:
@@ -113,7 +117,7 @@ class Argument:
         if leaf and leaf.holds(default):
             return self._word_shape(default)
         if leaf and self.action.type and default is None:
-            switch = [_switch(True, False)] if leaf is STR else []
+            switch = [_switch(True, False, BOOL_WORDS.keys() - {"0", "1"})] if leaf is STR else []
             return Either([*switch, self._word_shape(default), TUPLE, _LIST, _DICT])
         if type(default) is tuple:
             return Items("tuple", tuple)
@@ -170,11 +174,11 @@ def shape_of(arguments: Sequence[Argument], default: Any) -> Shape:
     return nullable(shape) if is_optional else shape
 
 
-def _switch(on: Any, off: Any) -> Leaf:
-    """For an argument that takes text too, so `1` and `no` are no bools."""
+def _switch(on: Any, off: Any, words: Container[str]) -> Leaf:
+    """For an argument that takes text too, so that only these words are bools."""
 
     def parse(text: str) -> Any:
-        if text.lower() not in ("true", "false"):
+        if text.lower() not in words:
             raise Unfit
         return on if BOOL.parse(text) else off
 
