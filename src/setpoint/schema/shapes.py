@@ -106,8 +106,13 @@ class Leaf(Shape):
         self.choices = choices
         self.parse_data = parse_data  # reads a list, a dict or a `Tagged`, where the type may be written as one
         self.is_given = False  # by the program, in `types=`
-        self.reads_like_flag = False  # by an argument's `type`, so a mapping does not merge with the default
-        self.is_alike: Callable[[Any, Any], bool] | None = None  # whether two values differ only in their types
+        # Only an argument's `type` has it. It tells whether two values differ only in their types.
+        self.is_alike: Callable[[Any, Any], bool] | None = None
+
+    @property
+    def reads_like_flag(self) -> bool:
+        """By an argument's `type`, so a mapping does not merge with the default."""
+        return self.is_alike is not None
 
     @property
     def is_path(self) -> bool:

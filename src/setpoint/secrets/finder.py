@@ -195,9 +195,8 @@ def _is_secret_operand(word: KeyedText, flag: KeyedText) -> bool:
     """In a list of a command's words, as `[--api-key, VALUE]` or yacs's `[WANDB.API_KEY, VALUE]`."""
     is_next_item = word.path[:-1] == flag.path[:-1] and word.path[-1].isdigit()
     rank = rank_of(flag.text)
-    if not flag.text.startswith(
-        "--"
-    ):  # it may be a list of names, as `[embed.token, layer4]` or `[db.password, db.user]`
+    if not flag.text.startswith("--"):
+        # It may be a list of names, as `[embed.token, layer4]` or `[db.password, db.user]`.
         is_one_case = (flag.text + word.text).islower() or (flag.text + word.text).isupper()
         if rank < SURE or (is_one_case and _is_dotted_name(word.text)):
             rank = min(rank, POSSIBLE)

@@ -87,7 +87,6 @@ class _FileForm:
         else:
             options, name, expects = (), "text", "what its flag accepts"
         leaf = Leaf(name, self._function, self._parse, self._format, expects, options, parse_data=self._parse_data)
-        leaf.reads_like_flag = True
         leaf.is_alike = lambda one, other: _as_texts(one) == _as_texts(other)
         return leaf
 

@@ -100,15 +100,11 @@ class Argument:
             return _list_of(self._word_shape(default))
         if self.kind == STORE:
             words = self._words_shape(default)
-            # Where `--cache` alone means `--cache ram`, so does `true`.
-            is_switch_too = (
-                self.action.nargs == argparse.OPTIONAL and isinstance(self.action.const, str) and not default
-            )
-            return (
-                Either([_switch(self.action.const, default, ("true", "false")), words])
-                if is_switch_too and words is STR
-                else words
-            )
+            const = self.action.const
+            if words is STR and self.action.nargs == argparse.OPTIONAL and isinstance(const, str) and not default:
+                # Where `--cache` alone means `--cache ram`, so does `true`.
+                return Either([_switch(const, default, ("true", "false")), words])
+            return words
         return {COUNT: INT, NEGATABLE: BOOL}.get(self.kind)
 
     def _custom_shape(self, default: Any) -> Shape:
