@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from setpoint.api.program import dialect_named
@@ -31,13 +31,23 @@ _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
 class Project:
     """`paths` are files and folders. Without `detects`, every file is in the loader's dialect. Raises ConfigError.
 
+    A file in a folder is loaded only if it `is_wanted`. The others can still be bases and options.
+
     Attributes:
         kinds: The dialect of each file that is to be loaded.
         unread: The files in folders that are in a dialect which setpoint does not read, by its name.
         passed_over: How many files in folders are no configs.
     """
 
-    def __init__(self, loader: Loader, paths: list[str], *, detects: bool = True, has_store: bool = False) -> None:
+    def __init__(
+        self,
+        loader: Loader,
+        paths: list[str],
+        *,
+        detects: bool = True,
+        has_store: bool = False,
+        is_wanted: Callable[[str], bool] = lambda path: True,
+    ) -> None:
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
@@ -47,7 +57,7 @@ class Project:
         self.passed_over = 0
         self._named = {path for path in paths if not os.path.isdir(path)}
         self._folders = [path for path in paths if path not in self._named]
-        self._detects, self._has_store = detects, has_store
+        self._detects, self._has_store, self._is_wanted = detects, has_store, is_wanted
         self._is_typed = loader.catalog.root is not UNTYPED
         self._loader_of = cache(self._loader_for)
         self._trees: dict[str, ConfigFolder] = {}
@@ -87,6 +97,8 @@ class Project:
         if set(kinds.values()) <= {survey.NOT_A_CONFIG}:
             raise refusal("missing-file", f"the folder `{folder}` holds no config file")
         for path, kind in kinds.items():
+            if not self._is_wanted(path):
+                continue
             if kind == survey.NOT_A_CONFIG:
                 self.passed_over += 1
             elif kind in UNREAD or kind == survey.PYTHON_CODE:
