@@ -44,7 +44,8 @@ class Class(Definition):
         super().__init__(node, module, scope)
         self.header = range(node.lineno, max(node.lineno + 1, node.body[0].lineno))
         self.bases = node.bases
-        self.metaclass = next((keyword.value for keyword in node.keywords if keyword.arg == "metaclass"), None)
+        self.options = {keyword.arg: keyword.value for keyword in node.keywords}  # as in `total=False`
+        self.metaclass = self.options.get("metaclass")
         self.attributes: list[Attribute] = []
         self.members: set[str] = set()
         for suite in _suites(node):
@@ -82,6 +83,16 @@ class Class(Definition):
             if isinstance(method, FunctionDefinition) and method.line in self.lines:
                 return method
         return None
+
+    @cached_property
+    def methods(self) -> list[FunctionDefinition]:
+        named = (self.module.definitions.get(self.inner_scope + name, []) for name in sorted(self.members))
+        return [
+            each
+            for found in named
+            for each in found
+            if isinstance(each, FunctionDefinition) and each.line in self.lines
+        ]
 
     @cached_property
     def parameters(self) -> dict[str, FieldDeclaration] | None:

@@ -8,7 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from setpoint.pysource.class_source import ClassSource, find_source
+from setpoint.pysource.classes import Class
+from setpoint.pysource.declaration import Declaration
 from setpoint.pysource.docstrings import parse_docstring
+from setpoint.pysource.modules import Definition
 
 # Where dataclasses, attrs, pydantic and TypedDict list a class's fields.
 _FIELD_LISTS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__", "__required_keys__")
@@ -56,6 +59,9 @@ def _layers(owner: object) -> Iterator[Docs]:
         yield from _layers(owner.func)
     elif isinstance(owner, type):
         yield from _class_layers(owner)
+    elif isinstance(owner, Declaration):
+        for definition in owner.definitions:
+            yield from _source_layers(definition)
     elif inspect.isroutine(owner):
         yield _read(inspect.getdoc(owner))
     elif callable(owner):
@@ -96,12 +102,17 @@ def _typed_dict_layers(bases: Sequence[object], child: type) -> Iterator[Docs]:
     for base in reversed(bases):
         base = typing.get_origin(base) or base
         if isinstance(base, ClassSource):
-            yield Docs("", base.definition.attribute_docs, base.definition.comments)
-            if base.definition.docstring:
-                yield _read(base.definition.docstring.text)
+            yield from _source_layers(base.definition)
             yield from _typed_dict_layers(list(base.bases()), child)
         elif isinstance(base, type) and "__required_keys__" in vars(base) and base is not child:
             yield from _own_layers(base)
+
+
+def _source_layers(definition: Definition) -> Iterator[Docs]:
+    if isinstance(definition, Class):
+        yield Docs("", definition.attribute_docs, definition.comments)
+    if definition.docstring:
+        yield _read(definition.docstring.text)
 
 
 def _read(docstring: object, init_docstring: object = None) -> Docs:

@@ -1,8 +1,8 @@
 """A field as the source declares it: in a class's body, or as a parameter of `__init__`."""
 
 import ast
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from setpoint.pysource.literals import StringLiteral
 from setpoint.pysource.syntax import last_name, line_range, unquoted
@@ -46,6 +46,7 @@ class FieldDeclaration:
         default: The expression that gives its default, or None if it is required.
         help: The description inside the declaration, as in `field(metadata={"help": ...})`.
         settable: False for `init=False`.
+        options: The keywords of its specifier, such as `alias`, and the entries of its `metadata` that setpoint reads.
     """
 
     name: str
@@ -54,6 +55,7 @@ class FieldDeclaration:
     default: ast.expr | None
     help: ast.expr | None = None
     settable: bool = True
+    options: Mapping[object, ast.expr] = field(default_factory=dict, compare=False)
 
 
 def attribute_field(attribute: Attribute) -> FieldDeclaration | None:
@@ -88,11 +90,13 @@ def _field(name: str, lines: range, annotation: ast.expr | None, value: ast.expr
     default = _specified_default(options) if value is None or is_specifier(value) else value
     settable = getattr(options.get("init"), "value", True) is not False
     help = next((options[key] for key in _HELP_KEYS if key in options), None)
-    return FieldDeclaration(name, lines, annotation, default if settable else default or OPAQUE, help, settable)
+    return FieldDeclaration(
+        name, lines, annotation, default if settable else default or OPAQUE, help, settable, options
+    )
 
 
 def _options(call: ast.Call) -> dict[object, ast.expr]:
-    """The keywords of a field specifier, with those of its `metadata` that describe the field."""
+    """The keywords of a field specifier, with those of its `metadata` that setpoint reads."""
     options: dict[object, ast.expr] = {keyword.arg: keyword.value for keyword in call.keywords}
     if call.args and last_name(call) in {*_SPECIFIERS, "Doc"}:
         options["doc" if last_name(call) == "Doc" else "default"] = call.args[0]
@@ -103,7 +107,7 @@ def _options(call: ast.Call) -> dict[object, ast.expr]:
             metadata = {keyword.arg: keyword.value for keyword in keywords}
         case _:
             metadata = {}
-    return options | {key: metadata[key] for key in _HELP_KEYS if key in metadata}
+    return options | {key: metadata[key] for key in (*_HELP_KEYS, "choices", "aliases") if key in metadata}
 
 
 def _specified_default(options: dict[object, ast.expr]) -> ast.expr | None:

@@ -7,8 +7,9 @@ import builtins
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from setpoint.diagnostics.model import ConfigError
@@ -45,8 +46,18 @@ class Lineage:
     complete: bool
 
 
-# A path is a module or a package, without its suffix. A string is the name of a builtin, or of something in an
-# opaque package.
+class Outside(str):
+    """The last part of a name in an opaque package, such as `BaseModel`. `parts` has the whole name."""
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, parts: tuple[str, ...]) -> Outside:
+        name = super().__new__(cls, parts[-1])
+        name.parts = parts
+        return name
+
+
+# A path is a module or a package, without its suffix. A string is the name of a builtin, or an `Outside`.
 Found = Definition | Value | Path | str | None
 
 
@@ -58,6 +69,7 @@ class SourceIndex:
         keep_trees: Keep whole syntax trees, for a caller that will search `Module.strings`.
         roots: Further folders that hold top-level packages.
         is_strict: A name that a module binds in two ways, as in a `try` and its `except`, leads nowhere.
+        trusts: Whether the installed package of a top-level name is the one that the source was written for.
     """
 
     def __init__(
@@ -67,7 +79,9 @@ class SourceIndex:
         keep_trees: bool = False,
         roots: Iterable[str] = (),
         is_strict: bool = False,
+        trusts: Callable[[str], bool] = lambda name: True,
     ) -> None:
+        self._trusts = trusts
         self._further_roots = [Path(root).absolute() for root in roots]
         self._is_strict = is_strict
         self._opaque = opaque
@@ -79,6 +93,12 @@ class SourceIndex:
         self._stars: dict[Module, list[Found]] = {}
         self._members: dict[tuple[Path, str], Found] = {}
         self._following: set[tuple[Path, str]] = set()
+        self._exists = cache(_exists)
+        self._is_package = cache(lambda folder: os.path.isfile(folder / "__init__.py"))
+
+    @property
+    def files_read(self) -> list[str]:
+        return list(self._modules)
 
     def read(self, path: str) -> Module:
         """Raises ConfigError."""
@@ -150,7 +170,7 @@ class SourceIndex:
         if binding.level:
             starts, parts = [Path(os.path.normpath(Path(folder, *[".."] * (binding.level - 1))))], binding.parts
         elif binding.parts[0] in self._opaque:
-            return binding.parts[-1]
+            return Outside(binding.parts)
         else:
             starts, parts = self.packages(folder, binding.parts[0]), binding.parts[1:]
         # In `from a.b import c` and `from a.b import *`, `b` is a module even if `a` binds that name to something else.
@@ -169,17 +189,18 @@ class SourceIndex:
     def packages(self, folder: str, name: str) -> list[Path]:
         """Where a top-level name may be: around the importing file, in the working folder, or installed."""
         if (folder, name) not in self._roots:
-            around = [
-                root for root in (Path(folder), *Path(folder).parents) if not os.path.isfile(root / "__init__.py")
-            ]
-            further = [*self._further_roots, Path.cwd(), Path.cwd() / "src", *map(Path, sys.path)]
-            roots = dict.fromkeys([*around, *further, Path(folder)])
-            self._roots[folder, name] = [root / name for root in roots if _exists(root / name)]
+            around = [root for root in (Path(folder), *Path(folder).parents) if not self._is_package(root)]
+            own = [*around, *self._further_roots, Path.cwd(), Path.cwd() / "src"]
+            installed = [Path(entry) for entry in sys.path if self._exists(Path(entry, name))]
+            if installed and not self._trusts(name):
+                own, installed = [root for root in own if root in self._further_roots or root not in installed], []
+            roots = dict.fromkeys([*own, *installed, Path(folder)])
+            self._roots[folder, name] = [root / name for root in roots if self._exists(root / name)]
         return self._roots[folder, name]
 
     def member(self, owner: Found, name: str) -> Found:
         if isinstance(owner, str):
-            return name
+            return Outside((*getattr(owner, "parts", (owner,)), name))
         if isinstance(owner, Class):
             nested = owner.module.binding(owner.inner_scope + name)
             return nested if isinstance(nested, Definition) else None

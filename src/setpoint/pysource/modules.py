@@ -76,6 +76,12 @@ class Import:
 Binding = Definition | Import | ast.expr
 
 
+def _as_from_typing(binding: Binding) -> Binding:
+    if isinstance(binding, Import) and binding.parts[:1] == ("typing_extensions",):
+        return Import(0, ("typing", *binding.parts[1:]))
+    return binding
+
+
 class Module:
     """A file's definitions by qualified name, and its bindings by scope. `reading.module_of` fills one.
 
@@ -111,7 +117,7 @@ class Module:
 
     def has_rivals(self, name: str) -> bool:
         """Whether its top level binds a name to two different things."""
-        bound = {binding for _, binding in self._bindings.get(name, [])}
+        bound = {_as_from_typing(binding) for _, binding in self._bindings.get(name, [])}
         return len({each for each in bound if not (isinstance(each, FunctionDefinition) and each.is_overload)}) > 1
 
     def names(self) -> list[str]:

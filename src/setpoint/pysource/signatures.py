@@ -15,10 +15,10 @@ from setpoint.pysource.syntax import last_name
 
 OPAQUE_PACKAGES = ("abc", "typing", "typing_extensions")  # their names mean what they say
 
-_EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
+EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 # Any other decorator may change the arguments.
 _KEEPS_ARGUMENTS = re.compile(
-    r"(?i)register|export|doc|^(?:dataclass|final|override|total_ordering|staticmethod|classmethod|lru_cache|cache"
+    r"(?i)register|export|doc|^(?:dataclass|removed|final|override|total_ordering|staticmethod|classmethod|lru_cache|cache"
     r"|no_grad|typechecked|beartype|jaxtyped|experimental|deprecated|set_module|runtime_checkable|contextmanager)$"
 )
 
@@ -43,13 +43,14 @@ def signature_of(index: SourceIndex, callee: Definition) -> Signature | None:
     if isinstance(callee, Class):
         return _of_class(index, callee)
     assert isinstance(callee, FunctionDefinition)
-    if not _is_plain(callee):
+    if not is_plain(callee):
         return None
     is_bound = "classmethod" in map(last_name, callee.decorators)
     return Signature(_parameters(callee, int(is_bound)), callee.arguments.kwarg is None)
 
 
-def _is_plain(definition: Definition) -> bool:
+def is_plain(definition: Definition) -> bool:
+    """Whether its decorators leave its arguments as they are."""
     return all(_KEEPS_ARGUMENTS.search(last_name(decorator)) for decorator in definition.decorators)
 
 
@@ -67,7 +68,7 @@ def _of_class(index: SourceIndex, cls: Class) -> Signature | None:
     while order:
         owner, *order = order
         constructor = owner.constructor
-        if not _is_plain(owner) or (constructor and not _is_plain(constructor)):
+        if not is_plain(owner) or (constructor and not is_plain(constructor)):
             return signature if signature.parameters else None
         if _is_torch_module(owner):
             break
@@ -114,7 +115,7 @@ def _method_order(index: SourceIndex, cls: Class) -> tuple[list[Class], bool]:
         each: [index.origin(base, each.module, each.scope, each.line) for base in each.bases]
         for each in lineage.classes
     }
-    if all(isinstance(base, Class) or base in _EMPTY_BASES for found in bases.values() for base in found):
+    if all(isinstance(base, Class) or base in EMPTY_BASES for found in bases.values() for base in found):
         return list(lineage.classes), True
     order = [cls]
     while len(found := bases.get(order[-1], [])) > 0 and isinstance(found[0], Class) and found[0] not in order:

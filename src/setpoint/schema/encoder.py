@@ -108,6 +108,8 @@ def plain_class(cls: object) -> object:
 
 def section_for(cls: object, shape: Shape, catalog: Catalog) -> Section | None:
     """The section that a class stands for, where a value of `shape` is due. It may be a subclass's."""
+    if callable(cls) and not isinstance(cls, type):  # a class that is known only from its source
+        return next((section for section in sections_of(shape) if section.owner is cls), None)
     if not is_section_class(cls):
         return None
     cls = plain_class(cls)

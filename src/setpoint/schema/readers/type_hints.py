@@ -133,7 +133,7 @@ class HintReader:
         if is_section_type(cls):
             return self._section(cls, self._shapes(arguments, scope)[: _written_count(cls, arguments)])
         if cls in _ITEMS or cls in _KEYED:
-            return _container(cls, arguments, self._shapes(arguments, scope))
+            return container_shape(cls, arguments, self._shapes(arguments, scope))
         if issubclass(cls, tuple) and hasattr(cls, "_fields"):
             return self._named_tuple(cls)
         if is_secret_class(cls):
@@ -267,7 +267,7 @@ def _class_name_leaf(base: type | None) -> Named:
     return Named(f"type[{base.__name__}]", base)
 
 
-def _container(origin: type, arguments: tuple[Any, ...], shapes: tuple[Shape, ...]) -> Shape:
+def container_shape(origin: type, arguments: tuple[Any, ...], shapes: tuple[Shape, ...]) -> Shape:
     build = _ITEMS.get(origin) or _KEYED[origin]
     names = [shape.name for shape in shapes]
     if ... in arguments:

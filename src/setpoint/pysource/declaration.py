@@ -1,0 +1,27 @@
+"""What stands for a class or a function that is known only from its source."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from setpoint.diagnostics.spans import Span
+from setpoint.pysource.modules import Definition
+
+
+class Declaration:
+    """The owner of a section that was read from source. Like a class it builds the section's object, which is a dict.
+
+    Attributes:
+        at: Where it starts.
+        definitions: The class and its bases, the nearest first, or the function.
+        places: Where each field is declared.
+    """
+
+    def __init__(self, at: Span, definitions: Sequence[Definition] = ()) -> None:
+        self.at = at
+        self.definitions = definitions
+        self.places: dict[str, Span] = {}
+
+    def __call__(self, /, **values: Any) -> dict[str, Any]:
+        return values

@@ -1,0 +1,4 @@
+"""The readers of Python source, which is never imported. They give the shapes that the live readers give.
+
+What the source does not show is left open: a type is `Unknown`, a default is omitted, and a section takes other keys.
+"""
