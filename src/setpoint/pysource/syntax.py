@@ -51,3 +51,11 @@ def line_range(node: ast.stmt | ast.expr | ast.arg) -> range:
     decorators = getattr(node, "decorator_list", None)
     first = decorators[0].lineno if decorators else node.lineno
     return range(first, (node.end_lineno or node.lineno) + 1)
+
+
+def call_at(text: str, start: int) -> ast.Call | None:
+    """The call whose name starts at this offset. Only the call is parsed, which is much quicker than its file."""
+    for closing in re.finditer(r"\)", text[start : start + _MAX_CALL]):
+        if node := parse_expression(text[start : start + closing.end()]):
+            return node if isinstance(node, ast.Call) else None
+    return None

@@ -1,0 +1,140 @@
+"""A project's Python source: its text for quick questions, and its shapes. Each part is read when it is first needed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+
+from setpoint.diagnostics.spans import Span
+from setpoint.pysource.classes import Class
+from setpoint.pysource.index import SourceIndex
+from setpoint.pysource.modules import Definition
+from setpoint.schema.readers.source.annotations import KNOWN_PACKAGES
+from setpoint.schema.readers.source.schemas import SourceSchemas
+from setpoint.tools.project.declared.pins import Pins
+from setpoint.tools.project.declared.words import has_word, words_of
+from setpoint.tools.project.workspace import Workspace
+
+_MAX_BYTES = 1 << 20  # a larger file is generated, or holds data
+_TESTS = re.compile(r"(?:^|/)(?:(?:\w+_)?tests/|test_[^/]*$|conftest\.py$)|_test\.py$|^test/")
+_POPPED = re.compile(r"""\.pop\(\s*+(?:["'](\w++)|(?:\w++\.)*+(\w++)\s*+[,)])""")
+_DELETED = re.compile(r"""del [^\n]*?(?:\[["'](\w++)["']\]|\.(\w++))\s*?\n""")
+
+
+class Code:
+    """`roots` are further folders that hold packages. The Python files among `configs` are no source."""
+
+    def __init__(self, workspace: Workspace, roots: Iterable[str] = (), configs: Collection[str] = ()) -> None:
+        self.workspace = workspace
+        self.pins = Pins(workspace)
+        self._given_roots, self._configs = list(roots), configs
+        self.quotes = cache(self._quotes)
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """With the folder of each `setup.py` or `pyproject.toml`, and its `src`."""
+        marks = [path for path in self.workspace.files if path.endswith(("setup.py", "pyproject.toml"))]
+        homes = dict.fromkeys([self.workspace.top, *(os.path.dirname(path) or os.curdir for path in marks)])
+        return [*self._given_roots, *(folder for home in homes for folder in (home, os.path.join(home, "src")))]
+
+    @cached_property
+    def schemas(self) -> SourceSchemas:
+        return SourceSchemas(SourceIndex(KNOWN_PACKAGES, roots=self.roots, is_strict=True, trusts=self.pins.admit))
+
+    @property
+    def index(self) -> SourceIndex:
+        return self.schemas.index
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """That of each file, tests too."""
+        configs = {self.workspace.spelt(path) for path in self._configs if path.endswith(".py")}
+        return {path: text_of(path) for path in self.workspace.sources if path not in configs}
+
+    @cached_property
+    def programs(self) -> dict[str, str]:
+        """The same without tests, whose classes declare none of the project's settings."""
+        start = len(os.path.join(self.workspace.top, "")) * (self.workspace.top != os.curdir)
+        return {path: text for path, text in self.texts.items() if not _TESTS.search(path[start:])}
+
+    def programs_with(self, *marks: str) -> Iterator[tuple[str, str]]:
+        return ((path, text) for path, text in self.programs.items() if any(mark in text for mark in marks))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_of(self.texts.values())
+
+    def mentions(self, name: str) -> bool:
+        """As a word, or as a flag: `--batch-size` counts for `batch_size`."""
+        parts = re.findall(r"\w+", name)
+        if name in self.words or name.replace("-", "_") in self.words:
+            return True
+        if not all(part in self.words for word in parts for part in word.split("_") if part):
+            return False
+        spellings = {name, name.replace("_", "-")} - {*parts}
+        return any(has_word(text, spelling) for spelling in spellings for text in self.texts.values())
+
+    def _quotes(self, word: str) -> bool:
+        """Whether a program has this very text as a string."""
+        return is_quoted_in(self.programs.values(), word)
+
+    def removes(self, key: str) -> bool:
+        """Whether some code takes a key of this name out of a mapping, also by a constant that holds the name."""
+        keys, constants = self._removed
+        if key in keys or not self.quotes(key):
+            return key in keys
+        pattern = re.compile(rf"""(\w++)(?: *: *\w+)? *= *["']{re.escape(key)}["']""")
+        lines = (line for text in self.programs.values() if key in text for line in text.split("\n") if key in line)
+        return any(not constants.isdisjoint(pattern.findall(line)) for line in lines)
+
+    @cached_property
+    def _removed(self) -> tuple[set[str], set[str]]:
+        popped = [found for text in self.programs.values() for found in _POPPED.findall(text)]
+        deleted = {name for text in self.programs.values() for names in _DELETED.findall(text) for name in names}
+        return {key for key, _ in popped} | deleted, {constant for _, constant in popped}
+
+    @cached_property
+    def class_files(self) -> dict[str, list[str]]:
+        """The programs that define a class of each name."""
+        files: dict[str, list[str]] = {}
+        for path, text in self.programs.items():
+            for name in dict.fromkeys(re.findall(r"class (\w++)[:(\[]", text)):
+                files.setdefault(name, []).append(path)
+        return files
+
+    def definitions(self, path: str, name: str) -> list[Definition]:
+        module = self.index.module(path)
+        return module.definitions.get(name, []) if module else []
+
+    def classes_named(self, name: str) -> list[Class]:
+        found = (each for path in self.class_files.get(name, []) for each in self.definitions(path, name))
+        return [each for each in found if isinstance(each, Class)]
+
+
+def text_of(path: str) -> str:
+    """Empty for a file that cannot be read, or that is too large to be written by hand."""
+    try:
+        is_large = os.path.getsize(path) > _MAX_BYTES
+        return "" if is_large else Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
+
+
+def is_quoted_in(texts: Iterable[str], word: str) -> bool:
+    return any(word in text and (f'"{word}"' in text or f"'{word}'" in text) for text in texts)
+
+
+def is_set_in(texts: Iterable[str], key: str, section: str = "") -> bool:
+    """Whether some code gives this key another value or takes it out, as in `cfg.section.key = ...`."""
+    name = re.escape(key)
+    before = rf"""{re.escape(section)}(?:["']\])?""" if section else "(?<!self)"
+    pattern = re.compile(rf"""{before}(?:(?:\.{name}|\[["']{name}["']\]) *=(?!=)|\.pop\(\s*["']{name}["'])""")
+    return any(key in text and pattern.search(text) for text in texts)
+
+
+def shown_place(at: Span) -> str:
+    path = os.path.relpath(at.source.name)
+    return f"{at.source.name if path.startswith(os.pardir) else path}:{at.line}"

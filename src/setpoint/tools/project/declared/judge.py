@@ -1,0 +1,285 @@
+"""Has the engine decode a part of a config by a section from source, and keeps the findings that count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from setpoint.diagnostics.hints import closest, shortened
+from setpoint.diagnostics.report import Finding
+from setpoint.engine.forms import CALL_KEY, given_value, untyped_value
+from setpoint.engine.options import LoadOptions, Rules
+from setpoint.engine.parts import decode_part
+from setpoint.engine.targets.spellings import DESCRIBING_KEYS
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, dotted
+from setpoint.schema.catalog import Catalog
+from setpoint.schema.readers.source.classes import model_settings
+from setpoint.schema.sections import Call, Draft, Field, Section
+from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
+from setpoint.secrets.redactor import Redactor
+from setpoint.tools.project.declared.code import Code, is_quoted_in, is_set_in, shown_place
+from setpoint.tools.project.declared.handoffs import Handoff
+from setpoint.tools.project.declared.known_values import KnownValues
+from setpoint.tools.project.declared.libraries import PYDANTIC, REGISTRY, SETPOINT, TARGET, Types
+from setpoint.tools.project.declared.words import nearest
+
+_PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
+_USUAL_WORDS = {"auto", "same", "valid", "all", "none", "max", "min", "inf"}  # often passed on to a library
+_OF_TYPES = ("invalid-value", "out-of-range")
+_OF_OLD_KEYS = ("renamed-key", "removed-key")
+_FOREIGN = Rules("foreign")  # a key with a `+`, or a file's name in the place of a section, means nothing there
+
+
+class Entry(NamedTuple):
+    """One key of a mapping that a section has read."""
+
+    section: Section
+    mapping: MappingNode
+    key: str
+    path: KeyPath
+    value: Any
+
+    @property
+    def node(self) -> Node:
+        return self.mapping.entries[self.key]
+
+    @property
+    def at(self) -> Node:
+        return self.mapping.keys.get(self.key, self.node)
+
+    @property
+    def field(self) -> Field | None:
+        return self.section.fields.get(self.key)
+
+
+class Reading:
+    """What the engine made of a mapping.
+
+    Attributes:
+        known: The keys that are fields, at any depth.
+        strays: The others.
+    """
+
+    def __init__(self, handoff: Handoff, values: KnownValues, options: LoadOptions) -> None:
+        self.handoff, self.values = handoff, values
+        decoded = decode_part(options, values.root, handoff.section, values.path)
+        self.draft = decoded.draft
+        self.findings = decoded.merged.report.findings
+        self.redactor: Redactor = decoded.merged.notes.redactor
+        entries = list(_entries(decoded.draft))
+        self.known = [entry for entry in entries if entry.field]
+        self.strays = [entry for entry in entries if not entry.field and not _is_directive(entry.key)]
+
+
+class Judge:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._catalogs: dict[Section, Catalog | None] = {}
+
+    def catalog(self, section: Section) -> Catalog | None:
+        """None if the declaration's markers are at odds, so that its own program would not start."""
+        if section not in self._catalogs:
+            try:
+                self._catalogs[section] = Catalog(section)
+            except TypeError:
+                self._catalogs[section] = None
+        return self._catalogs[section]
+
+    def read(self, handoff: Handoff, values: KnownValues) -> Reading | None:
+        catalog = self.catalog(handoff.section)
+        rules = Rules() if handoff.library is SETPOINT else _FOREIGN
+        return catalog and Reading(handoff, values, LoadOptions(catalog, rules, environment={}, leaves_open=True))
+
+    def findings(self, reading: Reading, *, is_certain: bool) -> list[Finding]:
+        """Where it is only likely that the mapping is for this section, a near miss of a key is all that is said."""
+        handoff = reading.handoff
+        refused = {finding.at: finding for finding in reading.findings if finding.code == "unknown-key"}
+        found = []
+        for entry in reading.strays:
+            error = refused.get(entry.at) if is_certain and not handoff.frees_keys else None
+            if error and not self._may_be_used(entry, reading):
+                found.append(error.replace(notes=_declared(entry.section), help=_help(entry) or error.help))
+            elif warning := self._near_miss(entry):
+                is_needed = isinstance(entry.section, Call) and warning.meant_for[-1] in entry.section.required  # type: ignore[index]
+                found.append(warning.replace(severity="error") if is_certain and is_needed else warning)
+        if handoff.library is not SETPOINT:
+            found += filter(None, map(self._other_spelling, reading.known))
+        if is_certain:
+            found += [finding for finding in reading.findings if finding.code in _OF_OLD_KEYS]
+            found += self._misfits(reading) if handoff.types is not Types.NONE else []
+        return found
+
+    # Keys
+
+    def _may_be_used(self, entry: Entry, reading: Reading) -> bool:
+        """Whether something other than the section may take this key."""
+        key, handoff = entry.key, reading.handoff
+        if handoff.library is SETPOINT:
+            return False
+        if key in handoff.library.own_keys or reading.values.is_referred_to(entry.path, entry.at):
+            return True
+        if key in entry.section.computed and f"{CALL_KEY}:" in entry.at.source.text:
+            return True  # Megatron-LM saves the fields with `init=False` too, and passes over them when it reads
+        others = entry.mapping.entries.keys() - entry.section.fields.keys()
+        if not others.isdisjoint(_PICK_A_SUBCLASS) and not isinstance(entry.section, Call):
+            return True
+        if self._code.removes(key) or is_quoted_in(handoff.texts, key):
+            return True
+        if handoff.library is REGISTRY:  # the builder may pick out the keys that it passes on
+            return self._code.quotes(key)
+        return _ignores_keys(handoff, entry.section) and self._code.mentions(key)
+
+    def _near_miss(self, entry: Entry) -> Finding | None:
+        unset = [name for name in entry.section.fields if not _is_set_beside(entry, name)]
+        meant = nearest(entry.key, unset)
+        if meant is None or self._is_spoken_of(entry):
+            return None
+        noun = "argument" if isinstance(entry.section, Call) else "field"
+        message = f"`{entry.section.name}` declares no {noun} `{shortened(entry.key)}`, and no source has that name"
+        notes = _declared(entry.section, meant)
+        help = f"did you mean `{meant}`?"
+        return Finding("unknown-key", "warning", message, entry.at, help, notes, meant_for=(*entry.path[:-1], meant))
+
+    def _is_spoken_of(self, entry: Entry) -> bool:
+        homes = (each.module.source.text for each in entry.section.owner.definitions)
+        return self._code.mentions(entry.key) or any(re.search(rf"\b{re.escape(entry.key)}\b", text) for text in homes)
+
+    def _other_spelling(self, entry: Entry) -> Finding | None:
+        """Only to setpoint is `Batch_Size` a way to write `batch_size`. Many programs do take dashes."""
+        written = str(given_value(entry.at))
+        names = (entry.key, *getattr(entry.field, "aliases", ()))
+        if entry.at is entry.node or {written, written.replace("-", "_")} & {*names} or self._code.mentions(written):
+            return None
+        message = f"`{entry.section.name}` declares `{entry.key}`, and no source has `{shortened(written)}`"
+        notes = _declared(entry.section, entry.key)
+        return Finding("unknown-key", "warning", message, entry.at, f"did you mean `{entry.key}`?", notes)
+
+    # Values
+
+    def _misfits(self, reading: Reading) -> Iterator[Finding]:
+        by_path = {entry.path: entry for entry in reading.known}
+        for finding in reading.findings:
+            path = reading.values.path_of(finding.at) if finding.code in _OF_TYPES else None
+            entry = _entry_around(path or (), by_path)
+            if path and entry and isinstance(finding.at, Node) and self._counts(reading, entry, path, finding.at):
+                yield finding.replace(notes=_declared(entry.section, entry.key))
+        if reading.handoff.library in (TARGET, REGISTRY):
+            texts = [entry for entry in reading.known if _is_text(entry.node) and not self._is_handled(entry, entry.node)]
+            yield from filter(None, map(_text_for_number, texts))
+
+    def _counts(self, reading: Reading, entry: Entry, path: KeyPath, node: Node) -> bool:
+        handoff, field = reading.handoff, entry.field
+        assert field
+        if handoff.library is SETPOINT:
+            return True
+        if is_set_in(handoff.texts, entry.key) or not _is_plain(field.shape):
+            return False
+        if handoff.types is Types.ALL:
+            return not _names_member(node, field.shape)
+        if self._is_handled(entry, node):
+            return False
+        if handoff.types is Types.WORDS:
+            return _is_text(node) and all(isinstance(option, Leaf) for option in field.shape.alternatives())
+        if path != entry.path:
+            return _is_text(node) and len(path) == len(entry.path) + 1 and path[-1].isdecimal()
+        is_of_its_kind = any(isinstance(option, Items) for option in field.shape.alternatives()) and hasattr(node, "items")
+        return not is_of_its_kind and type(untyped_value(node)) is not bool
+
+    def _is_handled(self, entry: Entry, node: Node) -> bool:
+        """Whether the code shows a use for this value, though its annotation does not."""
+        assert entry.field
+        value, name = untyped_value(node), entry.key
+        if value is not None and type(value) is type(entry.field.default) and not _takes(entry.field.shape, entry.field.default):
+            return True
+        homes = [each.module.source.text for each in entry.section.owner.definitions]
+        if isinstance(value, str):
+            looks_at_type = re.compile(rf"(?:isinstance|type|float|int|eval)\((?:self\.)?{name}\b")
+            if is_quoted_in(homes, value) or any(map(looks_at_type.search, homes)):
+                return True
+        programs = self._code.programs.values()
+        if value == "None" and is_set_in(programs, name):
+            return True
+        return len(entry.path) > 1 and is_set_in(programs, name, entry.path[-2])
+
+
+def _entries(value: Any) -> Iterator[Entry]:
+    if isinstance(value, Draft):
+        for key in value.node.entries:
+            if value.section.inline is None or key in value.section.fields:
+                yield Entry(value.section, value.node, key, (*value.path, key), value.values.get(key))
+        value = {key: part for key, part in value.values.items() if key in value.node.entries}
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            if isinstance(part, Draft | dict | list | tuple):
+                yield from _entries(part)
+
+
+def _entry_around(path: KeyPath, entries: dict[KeyPath, Entry]) -> Entry | None:
+    return next((entries[path[:end]] for end in range(len(path), 0, -1) if path[:end] in entries), None)
+
+
+def _is_directive(key: str) -> bool:
+    """Such as `_scope_`, or `x-common` for an anchor. One that is nearly a target's own key is a slip."""
+    is_marked = key.startswith(("__", "x-")) or key[:1] == key[-1:] == "_"
+    return key in DESCRIBING_KEYS or (is_marked and not closest(key, DESCRIBING_KEYS, 0.85))
+
+
+def _is_set_beside(entry: Entry, name: str) -> bool:
+    """In the same file. A base may well set the key that a slip was meant to override."""
+    other = entry.mapping.keys.get(name)
+    return other is not None and other.source.name == entry.at.source.name
+
+
+def _ignores_keys(handoff: Handoff, section: Section) -> bool:
+    if handoff.library is PYDANTIC:
+        return model_settings(section.owner.definitions).get("extra") != "forbid"
+    return handoff.library.ignores_keys
+
+
+def _help(entry: Entry) -> str | None:
+    near = entry.key.startswith("_") and closest(entry.key, DESCRIBING_KEYS, 0.85)
+    return f"did you mean `{near}`?" if near else None
+
+
+def _declared(section: Section, name: str = "") -> list[str]:
+    owner = section.owner
+    return [f"declared at {shown_place(owner.places.get(name, owner.at))}"] if hasattr(owner, "places") else []
+
+
+def _is_text(node: Node) -> bool:
+    value = untyped_value(node)
+    return type(value) is str and value not in ("??", "")
+
+
+def _is_plain(shape: Shape) -> bool:
+    """A library may have other ways to give a section than its fields, such as a name."""
+    return all(isinstance(option, Leaf | Items | Keyed) for option in shape.alternatives())
+
+
+def _takes(shape: Shape, value: object) -> bool:
+    leaves = [option for option in shape.alternatives() if isinstance(option, Leaf)]
+    return any(leaf.holds(value) or (leaf.choices and isinstance(value, str)) for leaf in leaves)
+
+
+def _names_member(node: Node, shape: Shape) -> bool:
+    """As OmegaConf takes `Color.RED`."""
+    classes = [getattr(option, "cls", None) for option in shape.alternatives()]
+    owner, _, member = str(given_value(node)).partition(".")
+    return any(cls and cls.__name__ == owner and member in getattr(cls, "__members__", ()) for cls in classes)
+
+
+def _text_for_number(entry: Entry) -> Finding | None:
+    """A call gets text as it is. Where a parameter has no annotation, only its default tells that it is a number."""
+    field, node = entry.field, entry.node
+    assert field
+    notes, key = _declared(entry.section, entry.key), dotted(entry.path)
+    if str(given_value(node)).lower() in _USUAL_WORDS or "init_args" in entry.path[-2:]:
+        return None
+    if field.shape is UNTYPED and type(field.default) in (int, float, bool):
+        message = f"`{key}` is text here, but its default is `{field.default}`"
+        return Finding("invalid-value", "warning", message, node, None, notes)
+    if type(entry.value) in (int, float, bool) and isinstance(node, ScalarNode) and node.style == QUOTED:
+        message = f"`{key}` is declared as `{field.shape.name}`, but is text"
+        return Finding("invalid-value", "error", message, node, "write it without quotes", notes)
+    return None

@@ -1,0 +1,73 @@
+"""The part of a merged config that a declaration can judge."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+
+from setpoint.diagnostics.spans import Span
+from setpoint.engine.result import Result
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
+from setpoint.formats.untyped import is_computed, is_null
+from setpoint.schema.encoder import Unfilled
+
+_OPEN = Unfilled("")  # the engine takes it for a value of any type
+
+
+class KnownValues:
+    """A copy of a mapping in which references have their values, and in which every type takes what is not known.
+
+    That is a null, which a program may fill in, a tag, a value that only a launch can give, and a call.
+
+    Args:
+        is_call: Whether a mapping names a class of its own.
+        without: The keys of the mapping itself to leave out.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        mapping: MappingNode,
+        path: KeyPath,
+        is_call: Callable[[MappingNode], bool],
+        without: Collection[str] = (),
+    ) -> None:
+        self.path = path
+        self._computations, self._is_call = result.decoded.computations, is_call
+        self._paths: dict[tuple[object, ...], KeyPath] = {}
+        self.root = self._mapping(mapping, path, without)
+
+    def path_of(self, at: Span | None) -> KeyPath | None:
+        """The key of the value that a finding is at."""
+        return at and self._paths.get((*at.position, type(at)))
+
+    def is_referred_to(self, path: KeyPath, key: Node) -> bool:
+        """Whether a key is there to be used by others, through a reference or an anchor."""
+        used = (each for work in self._computations.values() for each in work.inputs)
+        is_anchored = re.search(r": +&\w", key.source.line(key.line) or "") is not None
+        return is_anchored or any(each[: len(path)] == path for each in used)
+
+    def _mapping(self, node: MappingNode, path: KeyPath, without: Collection[str] = ()) -> MappingNode:
+        entries = {key: self._copy(part, (*path, key)) for key, part in node.entries.items() if key not in without}
+        return MappingNode(entries, node.keys, *node.position)
+
+    def _copy(self, node: Node, path: KeyPath) -> Node:
+        copy = node
+        if isinstance(node, MappingNode):
+            copy = ValueNode(_OPEN, node) if self._is_call(node) else self._mapping(node, path)
+        elif isinstance(node, SequenceNode):
+            items = [self._copy(item, (*path, str(index))) for index, item in enumerate(node.items)]
+            copy = SequenceNode(items, *node.position)
+        elif isinstance(node, TaggedNode) or _is_nothing(node):
+            copy = ValueNode(_OPEN, node)
+        elif is_computed(node) or (isinstance(node, ScalarNode) and "${" in node.text):
+            work = self._computations.get(path)
+            is_known = work and not work.is_open and type(work.value) in (str, int, float, bool)
+            copy = ValueNode(work.value if work and is_known else _OPEN, node)
+        self._paths[(*copy.position, type(copy))] = path
+        return copy
+
+
+def _is_nothing(node: Node) -> bool:
+    """The word `None` is text to YAML."""
+    return is_null(node) and getattr(node, "text", "") != "None"

@@ -1,0 +1,134 @@
+"""Ties a config to the declaration of its settings."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from setpoint.pysource.classes import classes_in
+from setpoint.schema.sections import Section
+from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
+from setpoint.tools.project.declared.judge import Judge, Reading
+from setpoint.tools.project.declared.known_values import KnownValues
+from setpoint.tools.project.declared.libraries import NAMED, Library
+from setpoint.tools.project.declared.words import nearest
+
+_UNHANDED = Library("no library")
+_CERTAIN, _LIKELY = 0.66, 0.5  # the shares of a config's keys that the declaration must have, or nearly have
+_AS_GOOD = 0.8  # of the keys that the best declaration has
+_MOST_FILES = 3  # that are parsed to find a config's declaration
+_MOST_TRIED = 6
+_DECLARED_NAME = re.compile(r"""\n {2,8}(\w++) ?: |["']--([\w-]++)["']""")
+
+
+class Link(NamedTuple):
+    """`is_certain` if a program hands the declaration to a library, or the project's settings name it."""
+
+    reading: Reading
+    is_certain: bool
+
+    @property
+    def section(self) -> Section:
+        return self.reading.handoff.section
+
+
+class _Fit(NamedTuple):
+    """How a declaration suits a config's top-level keys."""
+
+    known: int
+    share: float
+    handoff: Handoff
+
+
+class Links:
+    def __init__(self, code: Code, judge: Judge) -> None:
+        self._code, self._judge = code, judge
+        self._fits = cache(self._find_fits)
+        self._declared_in = cache(self._read_file)
+
+    @cached_property
+    def _handoffs(self) -> list[Handoff]:
+        return Handoffs(self._code).find()
+
+    def named(self, section: Section, values: KnownValues) -> Link | None:
+        """For a declaration that the project's settings name."""
+        same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
+        handoff = next(same, Handoff(section, NAMED))._replace(section=section)
+        reading = self._judge.read(handoff, values)
+        return reading and Link(reading, is_certain=True)
+
+    def find(self, keys: Iterable[str], values: Callable[[], KnownValues], *, only_certain: bool = False) -> Link | None:
+        """The declaration that has most of a config's keys. Of several, that with the fewest mistakes."""
+        own = frozenset(key for key in keys if not key.startswith("_"))
+        if only_certain and not any(_fit(handoff, own) for handoff in self._handoffs):
+            return None
+        fits = self._fits(own)
+        known = values() if fits else None
+        links = [self._link(fit, reading) for fit in fits if known and (reading := self._judge.read(fit.handoff, known))]
+        best = max(links, key=self._merit, default=None)
+        if best is None or (only_certain and not best.is_certain):
+            return None
+        # The keys that one declaration refuses may be those of another's unseen base.
+        rivals = [link for link in links if link.section.is_open and link.reading.handoff.library is not _UNHANDED]
+        if rivals and not best.section.is_open and any(len(entry.path) == 1 for entry in best.reading.strays):
+            return max(rivals, key=self._merit)
+        return best
+
+    def _merit(self, link: Link) -> tuple[int, bool, int]:
+        found = self._judge.findings(link.reading, is_certain=link.is_certain)
+        return len(link.reading.known), link.is_certain, -sum(each.severity == "error" for each in found)
+
+    def _link(self, fit: _Fit, reading: Reading) -> Link:
+        refused = [entry for entry in reading.strays if not entry.section.is_open]
+        strange = [entry for entry in refused if not nearest(entry.key, entry.section.fields)]
+        share = 1 - len(strange) / max(len(reading.known) + len(refused), 1)
+        is_handed = fit.handoff.library is not _UNHANDED
+        is_covered = fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN) and share >= _CERTAIN
+        return Link(reading, is_handed and fit.known > 0 and is_covered)
+
+    def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
+        handed = {handoff.section for handoff in self._handoffs}
+        others = [Handoff(section, _UNHANDED) for section in self._candidates(keys) if section not in handed]
+        fits = sorted(filter(None, (_fit(each, keys) for each in [*self._handoffs, *others])), key=lambda fit: -fit.known)
+        return [fit for fit in fits[:_MOST_TRIED] if fit.known >= _AS_GOOD * fits[0].known]
+
+    def _candidates(self, keys: frozenset[str]) -> Iterator[Section]:
+        """What the files declare that have the most of these names."""
+        counts = Counter(path for key in sorted(keys) for path in self._files_by_name.get(key, ()))
+        for path, count in counts.most_common(_MOST_FILES):
+            if count >= max(2, len(keys) / 3):
+                yield from self._declared_in(path)
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for path, text in self._code.programs_with("dataclass", "pydantic", "attr", "TypedDict", "add_argument", "Config("):
+            for name in {field or flag.replace("-", "_") for field, flag in _DECLARED_NAME.findall(text)}:
+                files.setdefault(name, []).append(path)
+        return files
+
+    def _read_file(self, path: str) -> list[Section]:
+        schemas, module = self._code.schemas, self._code.index.module(path)
+        if module is None:
+            return []
+        parser = schemas.parser(module) if "add_argument" in module.source.text else None
+        return list(filter(None, [*map(schemas.classes.section, classes_in(module)), parser]))
+
+
+def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:
+    section, library = handoff.section, handoff.library
+    keys = keys.difference(library.own_keys)
+    strays = [key for key in keys if key not in section.fields and not section.matches(key)]
+    known = len(keys) - len(strays)
+    if not keys or (known < len(keys) / 4 and len(strays) > 2 and not (section.is_open and known)):
+        return None
+    share = (known + sum(bool(nearest(key, section.fields)) for key in strays)) / len(keys)
+    if library is _UNHANDED:
+        is_likely = known >= 2 and share > _LIKELY
+    else:
+        is_likely = share >= _LIKELY or (section.is_open and share * len(keys) >= 2)
+    return _Fit(known, share, handoff) if is_likely else None

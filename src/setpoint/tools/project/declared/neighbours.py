@@ -1,0 +1,159 @@
+"""Finds the slips that no declaration shows: a key or a name that only one config has, beside one that is in use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.report import Finding
+from setpoint.engine.forms import given_value
+from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
+from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from setpoint.secrets.credentials import rank_of
+from setpoint.tools.project.declared.callees import HEADS
+from setpoint.tools.project.declared.code import Code, text_of
+from setpoint.tools.project.declared.words import has_word, is_slip, slips_among
+
+_NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
+_GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
+_MAY_USE_A_NAME = tuple(
+    f".{suffix}" for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
+)
+_FEW = 200  # names, each of which can be compared with a key
+_MOST_CHOICES = 200  # a key with more values holds names of runs or of data
+_FEWEST_SIBLINGS = 2
+
+
+class _Use(NamedTuple):
+    """The first use of a key, or of a value.
+
+    Attributes:
+        kind: What the mapping is for: the class that it names, or else its own key.
+        beside: The keys of that mapping.
+    """
+
+    at: Node
+    kind: str
+    beside: dict[str, Node]
+
+
+class Neighbours:
+    """It is shown every config, and then says what stands out."""
+
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._keys: dict[str, dict[str, str | None]] = {}  # by kind: each key's file, or None if several have it
+        self._values: dict[str, dict[str, _Use | None]] = {}  # by key
+        self._uses: dict[str, _Use | None] = {}  # None once a second file has the key
+
+    def add(self, node: Node, kind: str = "") -> None:
+        if isinstance(node, SequenceNode):
+            for item in node.items:
+                if isinstance(item, MappingNode | SequenceNode):
+                    self.add(item, kind)
+        elif isinstance(node, MappingNode):
+            self._add_mapping(node, kind)
+
+    def _add_mapping(self, node: MappingNode, kind: str) -> None:
+        head = next((node.entries[key] for key in HEADS[:-2] if key in node.entries), None)
+        own = kind if head is None else str(given_value(head))
+        kinds = [self._keys.setdefault(each, {}) for each in dict.fromkeys((own, kind))]
+        for key, part in node.entries.items():
+            at = node.keys.get(key)
+            if at is not None and at.line:
+                file = at.source.name
+                _note(self._uses, key, _Use(at, own, node.keys))
+                for keys in kinds[: 1 + (key in _GROUPS or key in HEADS)]:
+                    keys[key] = file if keys.get(key, file) == file else None
+            if isinstance(part, MappingNode | SequenceNode):
+                self.add(part, own if key in _GROUPS and head else key)
+            elif isinstance(part, ScalarNode) and part.line and _NAME.fullmatch(part.text):
+                values = self._values.setdefault(key, {})
+                if len(values) <= _MOST_CHOICES:
+                    _note(values, part.text, _Use(part, key, {}))
+
+    def findings(self) -> Iterator[Finding]:
+        suspects = [*self._misspelt_keys(), *self._misspelt_values()]
+        texts = (path for path in self._code.workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
+        for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
+            text = text_of(path)
+            suspects = [
+                (name, finding)
+                for name, finding in suspects
+                if not has_word(text, name) or self._is_in(finding, path)
+            ]
+        return (finding for _, finding in suspects)
+
+    def _outside_files(self, suspects: list[tuple[str, Finding]]) -> list[str]:
+        """Those of installed packages that a declaration has led to."""
+        return self._code.index.files_read if suspects else []
+
+    def _is_in(self, finding: Finding, path: str) -> bool:
+        spelt = self._code.workspace.spelt
+        return finding.at is not None and spelt(finding.at.source.name) == spelt(path)
+
+    def _misspelt_keys(self) -> Iterator[tuple[str, Finding]]:
+        for key, use in self._uses.items():
+            if use is None or not _NAME.fullmatch(key) or key in self._code.words:
+                continue
+            meant = self._of_neighbours(key, use) or self._of_source(key, use)
+            if meant and not self._code.mentions(key):
+                message = f"no source and no other config has the key `{shortened(key)}`"
+                yield key, Finding("unknown-key", "warning", message, use.at, f"did you mean `{meant}`?")
+
+    def _of_neighbours(self, key: str, use: _Use) -> str | None:
+        """A key that mappings of the same kind have, in several files or with source that reads it."""
+        keys = self._keys.get(use.kind, {})
+        near = (name for name in keys if is_slip(key, name)) if len(keys) < _FEW else slips_among(key, keys)
+        for name in (*near, *(group for group in _GROUPS if is_slip(key, group))):
+            is_in_use = name in _GROUPS or keys[name] is None or name in self._code.words
+            if is_in_use and not _is_beside(use, name):
+                return name
+        return None
+
+    def _of_source(self, key: str, use: _Use) -> str | None:
+        """A name in a file of source that also has most of the keys beside this one."""
+        others = [name for name in use.beside if name != key and name not in HEADS]
+        known = [name for name in others if name in self._code.words]
+        needed = max(min(_FEWEST_SIBLINGS, len(others)), len(others) / 2, 1)
+        for name in slips_among(key, self._code.words) if len(known) >= needed else ():
+            texts = (text for text in self._code.programs.values() if has_word(text, name))
+            if not _is_beside(use, name) and any(sum(has_word(text, each) for each in known) >= needed for text in texts):
+                return name
+        return None
+
+    def _misspelt_values(self) -> Iterator[tuple[str, Finding]]:
+        """Only where source knows a key's other values, as it does those of a choice."""
+        for key, values in self._values.items():
+            rare = {value: use for value, use in values.items() if use and value not in self._code.words}
+            if not rare or len(values) > _MOST_CHOICES or rank_of(key):
+                continue
+            for value, use in rare.items():
+                meant = next((name for name in values if is_slip(value, name) and self._is_choice(name)), None)
+                if meant and not self._may_be_used(value, meant) and self._are_known(values.keys() - {value}):
+                    message = f"no source and no other config has `{shortened(value)}`, the value of `{shortened(key)}`"
+                    yield value, Finding("doubtful-value", "warning", message, use.at, f"did you mean `{meant}`?")
+
+    def _is_choice(self, name: str) -> bool:
+        return name in self._code.class_files or self._code.quotes(name)
+
+    def _may_be_used(self, value: str, meant: str) -> bool:
+        """Code often lowers a name first, unless it is that of a class."""
+        is_lowered = meant not in self._code.class_files and self._code.quotes(value.lower())
+        return is_lowered or self._code.mentions(value)
+
+    def _are_known(self, values: set[str]) -> bool:
+        return sum(map(self._code.mentions, values)) >= 0.75 * len(values)
+
+
+def _note(uses: dict[str, _Use | None], name: str, use: _Use) -> None:
+    first = uses.setdefault(name, use)
+    if first and first.at.source.name != use.at.source.name:
+        uses[name] = None
+
+
+def _is_beside(use: _Use, name: str) -> bool:
+    """In the same mapping of the same file. A base may well have the key that a slip was meant to override."""
+    return name in use.beside and use.beside[name].source.name == use.at.source.name

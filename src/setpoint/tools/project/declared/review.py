@@ -1,0 +1,56 @@
+"""Holds each loaded config to the project's source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from setpoint.diagnostics.report import Finding
+from setpoint.engine.result import Result
+from setpoint.formats.nodes import MappingNode
+from setpoint.schema.sections import Section
+from setpoint.tools.project.declared.callees import Callees
+from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.declared.judge import Judge
+from setpoint.tools.project.declared.known_values import KnownValues
+from setpoint.tools.project.declared.links import Link, Links
+
+
+class SourceReview:
+    """Args:
+    named: Gives the declaration that the project's settings name for a file.
+    checks_calls: Whether the sections that name a class are held to it.
+    """
+
+    def __init__(
+        self, code: Code, named: Callable[[str], Section | None] = lambda path: None, *, checks_calls: bool = True
+    ) -> None:
+        self.code, self._named, self._checks_calls = code, named, checks_calls
+        self.judge = Judge(code)
+        self.callees = Callees(code, self.judge)
+        self._links = Links(code, self.judge)
+        self.linked: WeakKeyDictionary[Result, tuple[Section, bool]] = WeakKeyDictionary()
+
+    def check(self, result: Result) -> list[Finding]:
+        found = self.check_calls(result)
+        if link := self.link(result):
+            self.linked[result] = link.section, link.is_certain
+            found += self.judge.findings(link.reading, is_certain=link.is_certain)
+            if link.reading.redactor.strict:
+                result.redactor.learn(link.reading.redactor)
+        return found
+
+    def check_calls(self, result: Result) -> list[Finding]:
+        return list(self.callees.check(result)) if self._checks_calls and not result.report.aborted else []
+
+    def link(self, result: Result, *, only_certain: bool = False) -> Link | None:
+        root, layers = result.merged.visible_root, result.merged.request.layers
+        if result.report.aborted or not isinstance(root, MappingNode):
+            return None
+
+        def values() -> KnownValues:
+            return KnownValues(result, root, (), self.callees.is_call)
+
+        if section := next(filter(None, (self._named(layer) for layer in layers if isinstance(layer, str))), None):
+            return self._links.named(section, values())
+        return self._links.find(root.entries, values, only_certain=only_certain)
