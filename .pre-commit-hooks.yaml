@@ -1,8 +1,10 @@
 - id: setpoint-check
   name: setpoint check
   description: Report the mistakes in config files.
-  entry: setpoint check
+  entry: setpoint check --pre-commit
   language: python
+  # A change to a class or a base can break any config. These files are only those that `--schema` is for.
+  always_run: true
   files: (^|/)(conf|config|configs)/.*\.(ya?ml|json|toml)$
   require_serial: true
 - id: setpoint-lint

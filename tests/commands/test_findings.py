@@ -9,9 +9,10 @@ def test_github_annotations_keep_text_as_text(run, write, monkeypatch):
     done = run("check", write("a,b.yaml", '"5%\\n::x": 1\n"5%\\n::x": 2'), "--format=github")
     assert (done.returncode, done.stdout) == (
         1,
-        "::error file=a%2Cb.yaml,line=2,col=1,title=duplicate-key::`5%25%0A::x` is set twice"
+        "::error file=a%2Cb.yaml,line=2,col=1,title=duplicate-key::a,b.yaml:2:1: `5%25%0A::x` is set twice"
         "%0Afirst set at a,b.yaml:1:1%0Ahelp: remove the one that is not meant\n",
     )
+    assert done.stderr == "1 file, 1 error, 0 warnings\n"
 
 
 def test_the_pre_commit_hooks_fail_on_findings(run, write):

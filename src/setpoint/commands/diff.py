@@ -73,7 +73,7 @@ def _against(args: argparse.Namespace) -> int:
         say(json_text({"configs": configs}))
     else:
         say(as_text(effects) if args.format == "text" else as_markdown(effects, args.against))
-    for line in summary_of_files(project):
+    for line in [*summary_of_files(project), *revision.commit.summary()]:
         remark(line)
     return 1 if effects else 0
 

@@ -46,9 +46,9 @@ def publish(diagnostics: list[Diagnostic], format: str, files: int) -> int:
         say(json_text({"diagnostics": [diagnostic_data(diagnostic) for diagnostic in diagnostics]}))
     elif format == "github":
         say("".join(map(annotation, diagnostics)))
-    else:
-        if diagnostics:
-            say(render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n", verbatim=True)
+    elif diagnostics:
+        say(render(diagnostics, colour=text.wants_colour(sys.stdout)) + "\n\n", verbatim=True)
+    if format != "json":
         counts = {"file": files, "error": errors, "warning": len(diagnostics) - errors}
         remark(", ".join(counted(count, noun) for noun, count in counts.items()))
     return 1 if errors else 0

@@ -6,7 +6,6 @@ import argparse
 import os
 from collections.abc import Iterator
 from dataclasses import fields, replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 from setpoint.api.console import complain
@@ -15,6 +14,7 @@ from setpoint.commands import findings
 from setpoint.commands.flag_types import CommaList
 from setpoint.diagnostics.report import refusal
 from setpoint.storage import home_expanded
+from setpoint.tools.globs import matches_anywhere
 from setpoint.tools.lint.settings import CODES, LintSettings
 from setpoint.tools.lint.source_files import lint_files
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         flags.setdefault("ignore", [])  # a code that is asked for by name is wanted
     settings = replace(project.value, **flags)
     files = {os.path.realpath(file): file for path in args.paths for file in _python_files(path)}
-    kept = [file for file in files.values() if not _is_excluded(file, settings.exclude)]
+    kept = [file for file in files.values() if not any(matches_anywhere(file, each) for each in settings.exclude)]
     return findings.publish(lint_files(kept, settings), args.format, len(kept))
 
 
@@ -68,9 +68,3 @@ def _python_files(path: str) -> Iterator[str]:
         yield from (file for file in files if "site-packages" not in Path(os.path.relpath(file, path)).parts)
     else:
         raise refusal("missing-file", f"the folder `{path}` holds no Python file")
-
-
-def _is_excluded(file: str, patterns: list[str]) -> bool:
-    """A pattern matches any run of a path's parts: a name, or several with their slashes."""
-    whole = f"/{Path(file).as_posix()}/"
-    return any(fnmatch(whole, f"*/{Path(pattern).as_posix().strip('/')}/*") for pattern in patterns)

@@ -129,6 +129,10 @@ class Checkout:
         options = ["--directory", "--no-empty-directory"] if whole_folders else []
         return names_in(self.ask("ls-files", "-z", "--others", "--exclude-standard", *options))
 
+    def ignored_files(self) -> list[str]:
+        """Those that are ignored and not tracked. A whole folder of them ends in a slash."""
+        return names_in(self.ask("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+
     def ignored(self, paths: Collection[str]) -> set[str]:
         if not paths:
             return set()

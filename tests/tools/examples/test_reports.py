@@ -26,7 +26,8 @@ def test_a_diagnostic_names_the_block_and_quotes_the_line(tmp_path: Path) -> Non
         "  two",
         "help: fix it",
     ]
-    assert "line=2,title=wrong-output::pkg.f:intro: the output differs%0Aone" in annotation(diagnostic)
+    assert "line=2,title=wrong-output::" in annotation(diagnostic)
+    assert "m.py:2: pkg.f:intro: the output differs%0Aone" in annotation(diagnostic)
 
 
 def test_a_diagnostic_needs_no_file() -> None:

@@ -14,6 +14,7 @@ from setpoint.pysource.fields import FieldDeclaration
 from setpoint.pysource.index import Lineage, SourceIndex
 from setpoint.pysource.modules import Module
 from setpoint.pysource.syntax import last_name
+from setpoint.tools.ignore_comments import IGNORE_COMMENT, silences
 from setpoint.tools.lint import defaults, kinds
 from setpoint.tools.lint.choices import stale_choices
 from setpoint.tools.lint.dotted_defaults import other_name
@@ -23,7 +24,6 @@ from setpoint.tools.lint.subclasses import ignored_assignments
 
 _PLACEHOLDERS: tuple[object, ...] = (-1, 0, "", "auto", [], (), {})
 _DOCS_DECORATOR = re.compile(r"(?i)(?:^|_)docs?(?:$|_)|docstring")
-_IGNORE_COMMENT = re.compile(r"#\s*setpoint:\s*ignore(?![\w-])(?:\s*\[([^\]]*)\]?)?")
 
 
 def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
@@ -197,15 +197,9 @@ def _generates_docs(cls: Class) -> bool:
 
 def _is_ignored(code: str, module: Module, lines: list[int]) -> bool:
     """Whether one of the lines has a `# setpoint: ignore` comment that names this code, or names none."""
-    for line in lines:
-        # Finding the comments tokenizes the whole file, so the line's text is searched first.
-        if not _IGNORE_COMMENT.search(module.source.line(line) or ""):
-            continue
-        if comment := _IGNORE_COMMENT.search(module.comments.get(line, "")):
-            codes = re.findall(r"[\w-]+", comment[1] or "")
-            if not codes or code in codes:
-                return True
-    return False
+    # Finding the comments tokenizes the whole file, so the line's text is searched first.
+    marked = (line for line in lines if IGNORE_COMMENT.search(module.source.line(line) or ""))
+    return any(silences(module.comments.get(line, ""), code) for line in marked)
 
 
 def _remedy(field: FieldDeclaration, owner: Class) -> str:

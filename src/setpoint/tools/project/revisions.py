@@ -9,14 +9,15 @@ from setpoint.diagnostics.limits import MAX_CHAIN
 from setpoint.diagnostics.report import Fatal, refusal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import Files, decoded
-from setpoint.git.changes import changes_since
-from setpoint.git.checkout import checkout_of, names_in, refusing_git_errors
+from setpoint.git.changes import LINK
+from setpoint.git.checkout import checkout_of, refusing_git_errors
+from setpoint.git.commit_files import CommitFiles
 
 
 class Revision(Files):
     """The files of the checkout around `folder` as they are in a commit. Raises ConfigError.
 
-    Files outside the checkout, or in a submodule, are read from the disk.
+    Files outside the checkout are read from the disk.
 
     Attributes:
         changed: The real paths of the files that differ from the working tree, the new ones too.
@@ -26,31 +27,21 @@ class Revision(Files):
         super().__init__()
         if (checkout := checkout_of(folder)) is None:
             raise refusal("bad-argument", "`--against` needs git and a checkout", "run it in one, or name two files")
-        self._checkout, self._top, self._ref = checkout, checkout.top, ref
-        self._blobs: dict[str, str] = {}
-        self._links: set[str] = set()
-        self._elsewhere: list[str] = []
-        self._folders: dict[str, tuple[set[str], list[str]]] = {}
         with refusing_git_errors():
-            commit = checkout.commit(ref)
-            for row in names_in(checkout.ask("ls-tree", "-rz", commit)):
-                self._add(*row.split("\t", 1))
-            edited = [change.path for change in changes_since(checkout, commit)]
-            self.changed = {os.path.join(self._top, path) for path in edited + checkout.new_files()}
+            self.commit = CommitFiles(checkout, checkout.commit(ref))
+        self._top, self._ref = checkout.top, ref
+        self._blobs, self.changed = self.commit.blobs, self.commit.changed
+        self._links = {path for path, blob in self._blobs.items() if blob.mode == LINK}
+        self._unknown = [submodule for submodule in self.commit.lacking if submodule in self.changed]
+        self._folders: dict[str, tuple[set[str], list[str]]] = {}
+        for path in self._blobs:
+            self._add(path)
         self.real_path = self._resolved
         self.is_link = lambda path: os.path.abspath(path) in self._links
         self.is_file = lambda path: (real := self._resolved(path)) in self._blobs or self._on_disk(real, "file")
         self.is_folder = lambda path: (real := self._resolved(path)) in self._folders or self._on_disk(real, "folder")
 
-    def _add(self, entry: str, name: str) -> None:
-        mode, kind, blob = entry.split()
-        path = os.path.join(self._top, name)
-        if kind != "blob":
-            self._elsewhere.append(path + os.sep)
-            return
-        self._blobs[path] = blob
-        if mode == "120000":
-            self._links.add(path)
+    def _add(self, path: str) -> None:
         folder, name = os.path.split(path)
         self._folders.setdefault(folder, (set(), []))[1].append(name)
         while folder != self._top:
@@ -58,9 +49,7 @@ class Revision(Files):
             self._folders.setdefault(folder, (set(), []))[0].add(name)
 
     def _is_inside(self, real: str) -> bool:
-        return f"{real}{os.sep}".startswith(self._top + os.sep) and not f"{real}{os.sep}".startswith(
-            (*self._elsewhere,)
-        )
+        return f"{real}{os.sep}".startswith(self._top + os.sep)
 
     def _on_disk(self, real: str, kind: str) -> bool:
         return not self._is_inside(real) and (os.path.isfile(real) if kind == "file" else os.path.isdir(real))
@@ -76,11 +65,16 @@ class Revision(Files):
                 )
             elif not self._is_inside(real):
                 real = os.path.realpath(real)
+        for submodule in self._unknown:
+            if real.startswith(submodule + os.sep):
+                remedy = f"`{self._ref}` needs `{path}` from it; check the submodule out and fetch that commit"
+                raise refusal("bad-argument", self.commit.why_lacking(submodule), remedy)
         return real
 
     def _bytes(self, real: str) -> bytes:
         with refusing_git_errors():
-            return self._checkout.ask("cat-file", "blob", self._blobs[real])
+            blob = self._blobs[real]
+            return blob.checkout.ask("cat-file", "blob", blob.id)
 
     def read(self, path: str, at: Span | None = None, via: str = "") -> Source:
         real = self._resolved(path)

@@ -1,0 +1,62 @@
+"""What one `check` covers: the paths that are named, or for the pre-commit hook, the project."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import NamedTuple
+
+from setpoint.commands import load_flags
+from setpoint.diagnostics.model import Diagnostic
+from setpoint.engine.loader import Loader
+from setpoint.formats.files import Files
+from setpoint.tools.project import survey
+from setpoint.tools.project.exemptions import Exemptions
+from setpoint.tools.project.pre_commit import HookFilter, hook_filter
+
+
+class CheckScope(NamedTuple):
+    """Files and folders, with the overrides for each config. `hook` is the filter of a hook that checks the project."""
+
+    paths: list[str]
+    overrides: list[str]
+    hook: HookFilter | None = None
+
+
+class CheckOutcome(NamedTuple):
+    """The findings to report, the number of configs that were checked and excluded, and the summary's lines."""
+
+    found: list[Diagnostic]
+    checked: int
+    excluded: int
+    summary: list[str]
+
+
+def scope_of(args: argparse.Namespace, loader: Loader) -> CheckScope:
+    """Raises ConfigError."""
+    paths, overrides = load_flags.paths_and_overrides(loader, args.words)
+    if args.pre_commit:
+        return _of_hook(args, paths, overrides)
+    if not paths:
+        loader.parse(overrides).check()
+        args.usage_error("name the files to check")
+    return CheckScope(paths, overrides)
+
+
+def _of_hook(args: argparse.Namespace, paths: list[str], overrides: list[str]) -> CheckScope:
+    """A changed base or class can break any config. But flags that say how to read a file are for the named ones."""
+    hook = hook_filter([word for word in args.all_words if word != "--pre-commit"])
+    exemptions = Exemptions([os.curdir])
+    asked_for = [path for path in paths if path in hook.words or os.path.isdir(path)]
+    named = [path for path in paths if path in asked_for or not exemptions.excludes(path)]
+    if asked_for or overrides or args.schema or args.default or not load_flags.detects(args):
+        return CheckScope(named, overrides)
+    return CheckScope([os.curdir, *(_passed_over(named) if hook.names_files else ())], overrides, hook)
+
+
+def _passed_over(paths: list[str]) -> list[str]:
+    """The configs that a check of the project would pass over only for their place, as JSON outside a config folder."""
+    files, no_config = Files(), (None, survey.NOT_A_CONFIG)
+    kinds = survey.sorted_out([path for path in paths if "/." not in f"/{path}"], os.curdir, files)
+    unseen = [path for path in paths if kinds.get(path) in no_config and not path.endswith(".py")]
+    return [path for path in unseen if survey.kind_of(path, files, is_near=True) not in no_config]

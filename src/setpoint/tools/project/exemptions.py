@@ -1,0 +1,118 @@
+"""What a project leaves out of a check: the files that it excludes, and the findings that it silences."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from typing import get_args
+
+from setpoint.api.project import settings_file
+from setpoint.diagnostics.codes import UNUSABLE_INPUT, Code
+from setpoint.diagnostics.hints import counted, did_you_mean
+from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.report import Fatal
+from setpoint.formats.comments import comments_by_line
+from setpoint.formats.files import read_source
+from setpoint.tools.ignore_comments import IGNORE_COMMENT, named_codes, silences
+from setpoint.tools.project.settings import CheckSettings
+
+
+class Exemptions:
+    """For a check of these files and folders, each by the settings of its own project. Raises ConfigError.
+
+    Attributes:
+        excluded: The files that `is_wanted` has turned down.
+    """
+
+    def __init__(self, paths: list[str]) -> None:
+        folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
+        self.settings = [CheckSettings(file) for file in dict.fromkeys(map(settings_file, folders))]
+        self.excluded: set[str] = set()
+        self._insisted = tuple(_as_prefix(path) for path in paths if self.excludes(path))
+        self._comments = cache(_comments_of)
+        self._by_comments = self._by_settings = 0
+
+    @property
+    def source(self) -> list[str]:
+        return [folder for settings in self.settings for folder in settings.source]
+
+    def _settings_for(self, path: str) -> CheckSettings:
+        if len(self.settings) == 1:
+            return self.settings[0]
+        around = [settings for settings in self.settings if settings.covers(path)]
+        return max(around, key=lambda each: len(os.path.abspath(each.folder))) if around else _no_settings()
+
+    def excludes(self, path: str) -> bool:
+        return self._settings_for(path).excludes(path)
+
+    def is_wanted(self, path: str) -> bool:
+        """An excluded file or folder is still checked if it is named itself."""
+        if not self.excludes(path) or _as_prefix(path).startswith(self._insisted):
+            return True
+        self.excluded.add(path)
+        return False
+
+    def findings(self) -> list[Diagnostic]:
+        """The mistakes in the settings themselves."""
+        return [found for settings in self.settings for found in settings.findings()]
+
+    def reported(self, found: list[Diagnostic]) -> list[Diagnostic]:
+        """The others are counted."""
+        kept = []
+        for each in found:
+            file, line = (each.origin.source, each.origin.line) if each.origin else (os.curdir, None)
+            comment = self._comments(file).get(line, "") if line else ""
+            if silences(comment, each.code):
+                self._by_comments += 1
+            elif each.code in self._settings_for(file).ignore and not is_about_the_check(each):
+                self._by_settings += 1
+            else:
+                each._detail.notes += tuple(_unknown_codes(comment))
+                kept.append(each)
+        return kept
+
+    def summary(self) -> list[str]:
+        lines = []
+        if self.excluded:
+            lines.append(f"excluded: {counted(len(self.excluded), 'file')}, by `exclude` in pyproject.toml")
+        if self._by_settings:
+            lines.append(f"silenced: {counted(self._by_settings, 'finding')}, by `ignore` in pyproject.toml")
+        if self._by_comments:
+            lines.append(f"silenced: {counted(self._by_comments, 'finding')}, by `# setpoint: ignore`")
+        return lines
+
+
+def is_about_the_check(found: Diagnostic) -> bool:
+    """Whether it says that a named file is not there, or that findings are left out. Nothing hides such a one."""
+    is_in_a_file = found.origin is not None and (found.origin.line or os.path.isfile(found.origin.source))
+    if found.code == "limit":
+        return not (found.origin and found.origin.line)
+    return found.code in UNUSABLE_INPUT and not is_in_a_file
+
+
+@cache
+def _no_settings() -> CheckSettings:
+    return CheckSettings(None)
+
+
+def _as_prefix(path: str) -> str:
+    return os.path.join(os.path.abspath(path), "")
+
+
+def _comments_of(file: str) -> dict[int, str]:
+    if not os.path.isfile(file):  # a pipe cannot be read again
+        return {}
+    try:
+        source = read_source(file)
+    except Fatal:
+        return {}
+    return comments_by_line(source) if IGNORE_COMMENT.search(source.text) else {}
+
+
+def _unknown_codes(comment: str) -> list[str]:
+    notes, codes = [], list(get_args(Code))
+    for code in named_codes(comment):
+        if code not in codes:
+            question = did_you_mean(code, codes)
+            notes.append(f"the comment names `{code}`, which is no code" + (f"; {question}" if question else ""))
+    return notes
