@@ -139,6 +139,18 @@ def test_a_commit_cannot_write_outside_its_copy(write, run, tmp_path):
     assert os.listdir("outside") == os.listdir("scratch") == ["kept"]
 
 
+def test_a_partial_clone_needs_only_the_older_configs_and_source(write, new, run, tmp_path):
+    write("origin/conf/a.yaml", OLD), write("origin/logo.png", "old"), commit("origin")
+    write("origin/logo.png", "new"), commit("origin")
+    git("config", "uploadpack.allowFilter", "true", folder="origin")
+    git("clone", "--filter=blob:none", (tmp_path / "origin").as_uri(), "first")
+    assert new("first", "--against=HEAD~1") == []
+    write("origin/conf/a.yaml", f"\n{OLD}"), commit("origin")
+    git("clone", "--filter=blob:none", (tmp_path / "origin").as_uri(), "second")
+    done = run("check", "second", "--against=HEAD~1")
+    assert (done.returncode, "`git diff REF`" in done.stderr) == (2, True)
+
+
 @pytest.fixture
 def with_submodule(write, monkeypatch):
     write("common/base.yaml", "lr: 0.1\nold: ${gone}\n"), commit("common")

@@ -163,6 +163,11 @@ class Checkout:
         words = ("-c", "core.safecrlf=false", "hash-object", "--stdin", f"--path={path}")
         return self.ask_about_files(*words, given=data).decode().strip()
 
+    def missing_objects(self, commit: str) -> set[str]:
+        """The ids of the commit's files that a partial clone has not fetched."""
+        rows = self.ask("rev-list", "--objects", "--no-walk", "--missing=print", commit, "--").splitlines()
+        return {row[1:].decode() for row in rows if row.startswith(b"?")}
+
     def blobs(self, ids: Collection[str], most: int | None = None) -> dict[str, bytes]:
         """The contents by their ids, without those of more than `most` bytes."""
         if ids and most is not None:

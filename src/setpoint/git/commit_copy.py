@@ -7,7 +7,7 @@ lies around the checkout, is linked in as it is now. The copy is therefore only 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,10 +22,13 @@ _ANY_ID = "1" * 40  # the copy's index only lists names
 
 
 class CommitCopy:
-    """`scratch` is an empty folder, which stands for the file system's root. Raises GitError and OSError."""
+    """`scratch` is an empty folder, which stands for the file system's root. Raises GitError and OSError.
 
-    def __init__(self, files: CommitFiles, scratch: str) -> None:
-        self.files = files
+    A file that a partial clone lacks is left out, unless it `is_needed`.
+    """
+
+    def __init__(self, files: CommitFiles, scratch: str, is_needed: Callable[[str], bool]) -> None:
+        self.files, self._is_needed = files, is_needed
         self.root = os.path.realpath(scratch)
         self._links: dict[str, str] = {}
         for checkout in files.checkouts:
@@ -61,6 +64,8 @@ class CommitCopy:
                 from_git.append(path)
             elif os.path.isfile(path):  # a sparse checkout lacks some
                 self._copy(path)
+        missing = checkout.missing_objects(self.files.checkouts[checkout]) if from_git else set()
+        from_git = [path for path in from_git if blobs[path].id not in missing or self._is_needed(path)]
         for start in range(0, len(from_git), _BATCH):
             batch = from_git[start : start + _BATCH]
             contents = checkout.blobs({blobs[path].id for path in batch}, MAX_FILE_BYTES)

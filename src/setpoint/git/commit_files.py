@@ -21,7 +21,7 @@ class CommitFiles:
     """All paths are absolute, where the working tree has them or would have. Raises GitError.
 
     Attributes:
-        checkouts: The one that is given, and each submodule that has the commit that is recorded for it.
+        checkouts: The one that is given, and each submodule that has the commit recorded for it, with their commits.
         lacking: The other submodules, each with that commit.
         changed: The files that differ from the working tree, the new ones too.
     """
@@ -29,13 +29,13 @@ class CommitFiles:
     def __init__(self, checkout: Checkout, commit: str) -> None:
         self.top = checkout.top
         self.blobs: dict[str, Blob] = {}
-        self.checkouts: list[Checkout] = []
+        self.checkouts: dict[Checkout, str] = {}
         self.lacking: dict[str, str] = {}
         self.changed: set[str] = set()
         self._add(checkout, commit)
 
     def _add(self, checkout: Checkout, commit: str) -> None:
-        self.checkouts.append(checkout)
+        self.checkouts[checkout] = commit
         for row in names_in(checkout.ask("ls-tree", "-rz", commit)):
             entry, name = row.split("\t", 1)
             mode, _, recorded = entry.split()

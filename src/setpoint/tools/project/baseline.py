@@ -65,7 +65,7 @@ class Baseline:
         self.folder = str(here)
         if here.is_relative_to(self._top) or Path(self._top).is_relative_to(here):
             self.folder = copy.place_of(str(here))
-        changed = sorted(path for path in copy.files.changed if has_config_suffix(path) or path.endswith(".py"))
+        changed = sorted(path for path in copy.files.changed if _is_config_or_source(path))
         gone = [path for path in changed if path in copy.files.blobs and not os.path.lexists(path)]
         added = [path for path in changed if path not in copy.files.blobs] if gone else []
         self._old_names = old_names(
@@ -146,6 +146,15 @@ class Baseline:
         before = self._lines(self._copy.place_of(self._old_names.get(file, file)))
         blocks = SequenceMatcher(None, before, self._lines(file)).get_matching_blocks()
         return {new + step: old + step for old, new, size in blocks for step in range(1, size + 1)}
+
+
+def is_needed(path: str) -> bool:
+    """Whether the findings in a file cannot be compared without its older text."""
+    return _is_config_or_source(path) and os.path.exists(path)
+
+
+def _is_config_or_source(path: str) -> bool:
+    return has_config_suffix(path) or path.endswith(".py")
 
 
 def _takes(counts: Counter[Hashable], key: Hashable) -> bool:
