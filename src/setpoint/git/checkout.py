@@ -129,6 +129,10 @@ class Checkout:
         options = ["--directory", "--no-empty-directory"] if whole_folders else []
         return names_in(self.ask("ls-files", "-z", "--others", "--exclude-standard", *options))
 
+    def ignored_files(self) -> list[str]:
+        """Those that are ignored and not tracked. A whole folder of them ends in a slash."""
+        return names_in(self.ask("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+
     def ignored(self, paths: Collection[str]) -> set[str]:
         if not paths:
             return set()
@@ -158,6 +162,11 @@ class Checkout:
         """The id that git would give this content at this path, once it has converted the ends of lines."""
         words = ("-c", "core.safecrlf=false", "hash-object", "--stdin", f"--path={path}")
         return self.ask_about_files(*words, given=data).decode().strip()
+
+    def missing_objects(self, commit: str) -> set[str]:
+        """The ids of the commit's files that a partial clone has not fetched."""
+        rows = self.ask("rev-list", "--objects", "--no-walk", "--missing=print", commit, "--").splitlines()
+        return {row[1:].decode() for row in rows if row.startswith(b"?")}
 
     def blobs(self, ids: Collection[str], most: int | None = None) -> dict[str, bytes]:
         """The contents by their ids, without those of more than `most` bytes."""
