@@ -19,8 +19,11 @@ from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.tools.project.checker import Checker
+from setpoint.tools.project.declared.named import NamedSchemas
+from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.project import Project
+from setpoint.tools.project.settings import check_settings
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.project.workspace import Workspace
 
@@ -90,12 +93,16 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
         if scope.hook is None or error.diagnostics[0].code != "missing-file":
             raise
         # The hook runs for every commit, also before a project has its first config.
-        named = scope._replace(paths=scope.paths[1:], hook=None)
-        return _check_project(args, loader, named, exemptions) if named.paths else _Checked([], 0, [])
+        files = scope._replace(paths=scope.paths[1:], hook=None)
+        return _check_project(args, loader, files, exemptions) if files.paths else _Checked([], 0, [])
     roots = [*exemptions.source, *project.script_folders()]
-    checker = Checker(project, target_flags.target_checker(args, loader, project.workspace, roots))
+    review, found = None, []
+    if code := target_flags.source_code(args, loader, project.workspace, roots, project.kinds):
+        named = NamedSchemas(check_settings(scope.paths[0]), code)
+        review, found = SourceReview(code, named.section_for, checks_calls=not args.no_targets), named.mistakes
+    checker = Checker(project, review)
     with progress("checking", len(project.kinds)) as advance:
-        found = checker.check(scope.overrides, lambda: advance(""))
+        found += checker.check(scope.overrides, lambda: advance(""))
     return _Checked(found, project.dialect_counts().total(), checker.summary())
 
 
@@ -103,14 +110,14 @@ def _check_roots(args: argparse.Namespace, loader: Loader, scope: CheckScope, ex
     """Each file is the root of a Hydra tree, and must compose as it stands."""
     line = loader.parse([*filter(exemptions.is_wanted, _with_folders_opened(scope.paths)), *scope.overrides])
     line.check()
-    targets = target_flags.target_checker(args, loader, Workspace(scope.paths[0]), exemptions.source)
+    review = target_flags.review_of_targets(args, loader, Workspace(scope.paths[0]), exemptions.source)
     found: dict[Diagnostic, None] = {}  # a mistake in a file that many roots share is one mistake
     checked = 0
     for file in line.layers:
         request = Request([file], line.edits)
         for words in loader.dialect.variations(loader.options, request) if args.all_options else [[]]:
             checked += 1
-            trial = ConfigLoad(loader, request.then(loader.parse(words)), targets.check if targets else None)
+            trial = ConfigLoad(loader, request.then(loader.parse(words)), review)
             for diagnostic in trial.diagnostics(str(file)):
                 diagnostic._detail.notes += (f"with `{' '.join(words)}`",) if words else ()
                 found.setdefault(diagnostic)

@@ -21,7 +21,7 @@ from setpoint.engine.history import Step
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.run_layout import has_run
 from setpoint.output.json_text import json_text, origin_data
-from setpoint.tools.project.checker import summary_of_files
+from setpoint.tools.project.coverage import summary_of_files
 from setpoint.tools.project.effect_text import as_markdown, as_text
 from setpoint.tools.project.effects import STILL_CLOCK, effects_of
 from setpoint.tools.project.project import Project

@@ -6,7 +6,7 @@ import argparse
 import os
 
 from setpoint.api.console import explain_text, explained, say
-from setpoint.commands import load_flags
+from setpoint.commands import declarations, load_flags
 from setpoint.commands.flag_types import add_format_flag
 from setpoint.engine.history import Step
 from setpoint.formats.edits import has_config_suffix
@@ -17,6 +17,7 @@ from setpoint.output.json_text import json_text, origin_data
 
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE ... KEY ... [KEY=VALUE ...]")
+    parser.set_defaults(parse_words=declarations.parse_words)
     add_format_flag(parser, "json")
 
 
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     keys, words = _split(args)
     if not keys:
         args.usage_error("name the key to explain, before any `--flag value`")
-    snapshot = load_flags.load(args, words, explains=keys)
+    snapshot = declarations.load(args, words, explains=keys)
     if args.format == "text":
         say(explain_text(snapshot, keys))
         return 0

@@ -238,15 +238,21 @@ def _kind(value: object) -> str:
     return "a class" if isinstance(value, type) else f"an object of type `{type(value).__name__}`"
 
 
-def load(
+def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, clock: float | None = None) -> Snapshot:
+    """Load the files and overrides among `words`, and print the warnings."""
+    _, result = attempt(args, words, raw=raw, clock=clock)
+    return finished(result)
+
+
+def attempt(
     args: argparse.Namespace,
     words: list[str],
     *,
     raw: bool = False,
     explains: Collection[str] = (),
     clock: float | None = None,
-) -> Snapshot:
-    """Load the files and overrides among `words`, and print the warnings.
+) -> tuple[Loader, Result]:
+    """The loader that suits the files among `words`, and what it makes of them. Mistakes stay in the result.
 
     Args:
         explains: The keys that are asked about. A value that another key lacks is then only a warning.
@@ -258,21 +264,26 @@ def load(
         args.usage_error("name a config file, or a schema")
     files = [layer for layer in request.layers if isinstance(layer, str) and layer not in loader.options.presets]
 
-    def attempt(loader: Loader, request: Request) -> Result:
+    def tried(loader: Loader, request: Request) -> Result:
         return loader.attempt(loader.merge(request), raw=raw, partial=bool(explains))
 
     if files and args.dialect in (None, "hydra") and not args.hydra_dir and is_saved_run(files[0]):
         loader = loader_for_run(loader, files[0])
-        result = attempt(loader, loader.parse(words))
+        result = tried(loader, loader.parse(words))
         if (count := len(result.decoded.open_values)) and not args.partial:
             remark(f"{files[0]}: the run has not recorded {count} of its values, so those are as they are written")
-    else:
-        result = attempt(loader, request)
-        if files and detects(args):
-            failed, has_store = result.merged.report.failed(), bool(args.imports)
-            if found := detected_load(loader, files[0], words, failed=failed, has_store=has_store):
-                remark(found.remark)
-                result = attempt(found.loader, found.request)
+        return loader, result
+    result = tried(loader, request)
+    if files and detects(args):
+        failed, has_store = result.merged.report.failed(), bool(args.imports)
+        if found := detected_load(loader, files[0], words, failed=failed, has_store=has_store):
+            remark(found.remark)
+            return found.loader, tried(found.loader, found.request)
+    return loader, result
+
+
+def finished(result: Result, explains: Collection[str] = ()) -> Snapshot:
+    """Print the warnings. Raises ConfigError."""
     result.check()
     result = for_explaining(result, explains)
     complain(result.diagnostics())

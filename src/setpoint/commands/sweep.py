@@ -26,7 +26,7 @@ from setpoint.formats.files import Files
 from setpoint.formats.nodes import dotted
 from setpoint.runs import files
 from setpoint.storage import home_expanded
-from setpoint.tools.project.targets import TargetChecker
+from setpoint.tools.project.trials import Review
 from setpoint.tools.project.workspace import Workspace
 from setpoint.tools.sweep import digests, folders, results, search
 from setpoint.tools.sweep.axes import Axes
@@ -230,9 +230,9 @@ def _command(args: argparse.Namespace) -> tuple[Subject, list[str]]:
     return SweptCommand(loader, args.words, args.command, entries, has_schema=has_schema, home=home), entries
 
 
-def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> TargetChecker | None:
+def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> Review | None:
     folders = [os.path.dirname(entry) or os.curdir for entry in entries if not has_config_suffix(entry)]
-    return target_flags.target_checker(args, subject.loader, Workspace(os.curdir), folders)
+    return target_flags.review_of_targets(args, subject.loader, Workspace(os.curdir), folders)
 
 
 def _goal(args: argparse.Namespace) -> search.Goal:

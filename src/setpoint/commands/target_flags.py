@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Collection
 
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.schema.shapes import UNTYPED
 from setpoint.storage import home_expanded
-from setpoint.tools.project.targets import TargetChecker
+from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.declared.review import SourceReview
+from setpoint.tools.project.trials import Review
 from setpoint.tools.project.workspace import Workspace
 
 
@@ -26,12 +29,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-targets", action="store_true", help="do not check targets")
 
 
-def target_checker(
-    args: argparse.Namespace, loader: Loader, workspace: Workspace, roots: list[str]
-) -> TargetChecker | None:
-    """A schema checks its own targets."""
+def source_code(
+    args: argparse.Namespace, loader: Loader, workspace: Workspace, roots: list[str], configs: Collection[str] = ()
+) -> Code | None:
+    """None with a schema, which judges the keys and the targets itself. Raises ConfigError."""
     if missing := next((folder for folder in args.source if not os.path.isdir(folder)), None):
         raise refusal("missing-file", f"there is no folder `{missing}`")
-    if args.no_targets or loader.catalog.root is not UNTYPED:
-        return None
-    return TargetChecker(workspace, [*args.source, *roots])
+    return Code(workspace, [*args.source, *roots], configs) if loader.catalog.root is UNTYPED else None
+
+
+def review_of_targets(
+    args: argparse.Namespace, loader: Loader, workspace: Workspace, roots: list[str]
+) -> Review | None:
+    code = source_code(args, loader, workspace, roots)
+    return SourceReview(code).check_calls if code and not args.no_targets else None

@@ -53,6 +53,12 @@ def help_text(groups: list[Group], program: str, topic: str, presets: Collection
     return "\n\n".join(blocks) + "\n"
 
 
+def fields_help(groups: list[Group]) -> str:
+    """The settings alone, each section after an empty line."""
+    blocks = (_group(group, group.entries, _width(), full=False) for group in groups)
+    return "".join(f"\n{block}\n" for block in blocks if block)
+
+
 def _operands(table: FlagTable | None) -> str:
     if not (table and table.slots):
         return "[FILE ...] [--KEY=VALUE ...]"

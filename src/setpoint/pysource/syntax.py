@@ -2,9 +2,12 @@
 
 import ast
 import io
+import re
 import tokenize
 import warnings
 from contextlib import suppress
+
+_MAX_CALL = 2000  # characters
 
 
 def parse_source(text: str) -> ast.Module:

@@ -145,6 +145,14 @@ class Redactor:
         inherited: CredentialFinder | None = self._inherited("credentials")
         return inherited.copy() if inherited else CredentialFinder(self.public)
 
+    def learn(self, other: Redactor) -> None:
+        """Take in the declared secrets of another reading of the same config."""
+        self.strict |= other.strict
+        self.spans.update(other.spans)
+        self.texts.update(other.texts)
+        for path in other.paths:
+            self.cover(path)
+
     def cover(self, path: Key) -> None:
         """The value of this key is secret, with all that is in it."""
         self.paths.add(path)

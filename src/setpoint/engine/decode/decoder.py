@@ -30,7 +30,7 @@ from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, Seque
 from setpoint.formats.untyped import is_computed
 from setpoint.schema.encoder import Unfilled
 from setpoint.schema.queries import is_secret
-from setpoint.schema.sections import Section, Variants
+from setpoint.schema.sections import Call, Section, Variants
 from setpoint.schema.shapes import (
     FAILED,
     UNTYPED,
@@ -73,6 +73,7 @@ _PARTS: dict[type, Callable[[Decoding, Node, Any, KeyPath], Any]] = {
     Items: decode_items,
     Keyed: decode_keyed,
     Section: decode_section,
+    Call: decode_section,
     Variants: decode_variants,
     Targeted: _decode_target,
 }

@@ -13,10 +13,11 @@ from setpoint.tools.project.coverage import Coverage
 from setpoint.tools.project.declared.neighbours import Neighbours
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.project import Project
-from setpoint.tools.project.trials import ConfigLoad
+from setpoint.tools.project.trials import ConfigLoad, file_of
 
 _MAX_KEPT = 2000  # files; among more, only those that are known to be bases stay parsed
 _NEARBY = 100  # files that a few named ones are compared with
+_MAX_NEARBY = 1 << 17  # bytes; a larger file holds data
 
 
 class Checker:
@@ -26,14 +27,14 @@ class Checker:
         self._project, self._review = project, review
         self._coverage = Coverage(project, review)
         self._neighbours = Neighbours(review.code) if review else None
-        self._has_secrets = False
 
     def check(self, overrides: list[str], advance: Callable[[], object]) -> list[Diagnostic]:
         """A mistake in a file that many others use is one mistake. Raises ConfigError."""
         found: dict[str, list[Diagnostic]] = {}
         bases: set[str] = set()
         read: set[str] = set()
-        for path, trial in self._project.trials(overrides, self._review and self._review.check, values=False):
+        review = self._review.check if self._review else None
+        for path, trial in self._project.trials(overrides, review, values=False):
             self._coverage.add(path, trial.result)
             read.update(trial.files_read)
             if self._neighbours:
@@ -64,9 +65,9 @@ class Checker:
         loader = self._project.loader
         for path in self._nearby(checked):
             self._neighbours.add(loader.merge(Request([path])).visible_root)
-        report = Report()
-        report.extend(found for found in self._neighbours.findings() if found.at and found.at.source.name in checked)
-        return report.diagnostics(Redactor(strict=self._review.has_secrets))
+        report, secret_keys = Report(), self._review.secret_keys
+        report.extend(each for each in self._neighbours.findings(secret_keys) if file_of(each) in checked)
+        return report.diagnostics(Redactor(strict=bool(secret_keys)))
 
     def _nearby(self, checked: set[str]) -> list[str]:
         """Where only a part of the project is checked: other files of its formats, the nearest first."""
@@ -77,8 +78,8 @@ class Checker:
         suffixes = tuple({os.path.splitext(path)[1] for path in own} - {".py"})
         known = {*own, *map(workspace.spelt, checked)}
         others = [path for path in workspace.files if path.endswith(suffixes) and path not in known]
-        nearest = sorted(others, key=lambda path: -len(os.path.commonprefix([path, own[0]])))[:_NEARBY]
-        return [path for path in nearest if os.path.getsize(path) < 1 << 17]
+        nearest = sorted(others, key=lambda path: -len(os.path.commonpath([path, own[0]])))[:_NEARBY]
+        return [path for path in nearest if os.path.getsize(path) < _MAX_NEARBY]
 
 
 def _identity(diagnostic: Diagnostic) -> object:

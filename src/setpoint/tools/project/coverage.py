@@ -51,7 +51,9 @@ class Coverage:
         if self._closed:
             lines.append(f"checked keys and types: {_against(self._closed)}")
         if self._partly:
-            lines.append(f"checked types, and keys for near misses: {_against(self._partly)}, where any key may be valid")
+            lines.append(
+                f"checked types, and keys for near misses: {_against(self._partly)}, where any key may be valid"
+            )
         if self._likely:
             lines.append(f"checked keys for near misses: {_against(self._likely)}, as a guess")
         unread = {path for paths in self._project.unread.values() for path in paths}

@@ -188,6 +188,11 @@ class Project:
         )
         return is_config and any(not os.path.relpath(path, folder).startswith(".") for folder in self._folders)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether one of its folders is the top of the workspace."""
+        return self.workspace.top in map(self.workspace.spelt, self._folders)
+
     def dialect_counts(self) -> Counter[str]:
         unread = {path for paths in self.unread.values() for path in paths}
         return Counter(kind for path, kind in self.kinds.items() if path not in unread)

@@ -25,7 +25,7 @@ from setpoint.schema.encoder import HIDDEN, target_names
 from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Section
 from setpoint.secrets.mask import Mask, mask_for
-from setpoint.tools.project.targets import TargetChecker
+from setpoint.tools.project.trials import Review
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values
 from setpoint.tools.sweep.model import Run
@@ -46,7 +46,7 @@ class Plan:
     """The runs of a sweep in `folder`. Files are read once. Without `constructs`, the schema's classes do not run."""
 
     def __init__(
-        self, subject: Subject, folder: str, *, constructs: bool = True, targets: TargetChecker | None = None
+        self, subject: Subject, folder: str, *, constructs: bool = True, targets: Review | None = None
     ) -> None:
         self.subject = subject
         self.loader = subject.loader.replace(files=Files())
@@ -165,7 +165,7 @@ class Plan:
         return identity_of(snapshot, self.command, variables, timed)
 
     def _check_targets(self, snapshot: Snapshot) -> None:
-        found = snapshot.result.diagnostics(self._targets.check(snapshot.result)) if self._targets else []
+        found = snapshot.result.diagnostics(self._targets(snapshot.result)) if self._targets else []
         if any(each.severity == "error" for each in found):
             raise ConfigError(found)
         self.warnings |= dict.fromkeys(found)

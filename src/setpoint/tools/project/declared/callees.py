@@ -181,7 +181,9 @@ def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
     if head is None:
         return None
     at = node.entries[head]
-    name = getattr(result.decoded.computations.get((*path, head)), "value", None) if is_computed(at) else given_value(at)
+    name = (
+        getattr(result.decoded.computations.get((*path, head)), "value", None) if is_computed(at) else given_value(at)
+    )
     if type(name) is not str or not re.fullmatch(r"[\w./-]+", name):
         return None
     if head not in ARGUMENT_GROUPS:

@@ -1,4 +1,4 @@
-"""A project's Python source: its text for quick questions, and its shapes. Each part is read when it is first needed."""
+"""A project's Python source: its text for quick questions, and its shapes. Each is read when it is first needed."""
 
 from __future__ import annotations
 

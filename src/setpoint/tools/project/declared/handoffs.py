@@ -96,6 +96,13 @@ class Handoffs:
                     found[same] = Handoff(section, receiver.library, tuple(dict.fromkeys(earlier + texts)))
         return [*found.values(), *self._yacs_defaults()]
 
+    def section_named(self, name: str, module: Module) -> Section | None:
+        """What a file's class, function or variable declares."""
+        node = parse_expression(name)
+        sections = self._sections(node, _Site(module, 1), _Receiver("", "", SETPOINT)) if node else []
+        of_yacs = (each.section for each in self._yacs_defaults() if each.section.owner.at.source is module.source)
+        return next(iter(sections), None) or next((each for each in of_yacs if each.name == name), None)
+
     def _subclasses_of_parsers(self) -> Iterator[_Receiver]:
         for base in [each for each in self._receivers if each.package == "*" and each.position == 0]:
             for _, text in self._code.programs_with(f"{base.name})"):
@@ -246,7 +253,8 @@ class Handoffs:
         files = [
             (module, yacs.assignments_in(module))
             for path, _ in self._code.programs_with("CfgNode", "def add_")
-            if re.search(r"CfgNode|def add_\w*config\(", self._code.programs[path]) and (module := self._index.module(path))
+            if re.search(r"CfgNode|def add_\w*config\(", self._code.programs[path])
+            and (module := self._index.module(path))
         ]
         roots = [(root, assignments) for _, assignments in files for root in yacs.roots_among(assignments)]
         for root, assignments in roots:
@@ -291,5 +299,7 @@ def _start_of_name(text: str, line_start: int, end: int) -> int:
 
 def _site(module: Module, line: int) -> _Site:
     definitions = (each for found in module.definitions.values() for each in found)
-    around = [each for each in definitions if isinstance(each, FunctionDefinition) and each.line < line < each.lines.stop]
+    around = [
+        each for each in definitions if isinstance(each, FunctionDefinition) and each.line < line < each.lines.stop
+    ]
     return _Site(module, line, tuple(sorted(around, key=lambda function: -function.line)))

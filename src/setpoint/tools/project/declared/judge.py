@@ -88,8 +88,10 @@ class Judge:
 
     def read(self, handoff: Handoff, values: KnownValues) -> Reading | None:
         catalog = self.catalog(handoff.section)
+        if catalog is None:
+            return None
         rules = Rules() if handoff.library is SETPOINT else _FOREIGN
-        return catalog and Reading(handoff, values, LoadOptions(catalog, rules, environment={}, leaves_open=True))
+        return Reading(handoff, values, LoadOptions(catalog, rules, environment={}, leaves_open=True))
 
     def findings(self, reading: Reading, *, is_certain: bool) -> list[Finding]:
         """Where it is only likely that the mapping is for this section, a near miss of a key is all that is said."""
@@ -165,7 +167,9 @@ class Judge:
             if path and entry and isinstance(finding.at, Node) and self._counts(reading, entry, path, finding.at):
                 yield finding.replace(notes=_declared(entry.section, entry.key))
         if reading.handoff.library in (TARGET, REGISTRY):
-            texts = [entry for entry in reading.known if _is_text(entry.node) and not self._is_handled(entry, entry.node)]
+            texts = [
+                entry for entry in reading.known if _is_text(entry.node) and not self._is_handled(entry, entry.node)
+            ]
             yield from filter(None, map(_text_for_number, texts))
 
     def _counts(self, reading: Reading, entry: Entry, path: KeyPath, node: Node) -> bool:
@@ -183,14 +187,20 @@ class Judge:
             return _is_text(node) and all(isinstance(option, Leaf) for option in field.shape.alternatives())
         if path != entry.path:
             return _is_text(node) and len(path) == len(entry.path) + 1 and path[-1].isdecimal()
-        is_of_its_kind = any(isinstance(option, Items) for option in field.shape.alternatives()) and hasattr(node, "items")
+        is_of_its_kind = any(isinstance(option, Items) for option in field.shape.alternatives()) and hasattr(
+            node, "items"
+        )
         return not is_of_its_kind and type(untyped_value(node)) is not bool
 
     def _is_handled(self, entry: Entry, node: Node) -> bool:
         """Whether the code shows a use for this value, though its annotation does not."""
         assert entry.field
         value, name = untyped_value(node), entry.key
-        if value is not None and type(value) is type(entry.field.default) and not _takes(entry.field.shape, entry.field.default):
+        if (
+            value is not None
+            and type(value) is type(entry.field.default)
+            and not _takes(entry.field.shape, entry.field.default)
+        ):
             return True
         homes = [each.module.source.text for each in entry.section.owner.definitions]
         if isinstance(value, str):

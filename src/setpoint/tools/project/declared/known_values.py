@@ -39,7 +39,7 @@ class KnownValues:
 
     def path_of(self, at: Span | None) -> KeyPath | None:
         """The key of the value that a finding is at."""
-        return at and self._paths.get((*at.position, type(at)))
+        return self._paths.get((*at.position, type(at))) if at else None
 
     def is_referred_to(self, path: KeyPath, key: Node) -> bool:
         """Whether a key is there to be used by others, through a reference or an anchor."""

@@ -1,4 +1,4 @@
-"""What setpoint knows of the libraries that read configs: how a program hands one its class, and what it then accepts."""
+"""What setpoint knows of the libraries that read configs: how each is handed a class, and what it then accepts."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ class Library(NamedTuple):
         methods: Those of the declared class that read a config. `**` stands for `Model(**config)`.
         types: Which misfits count.
         ignores_keys: A key that is no field has no effect on it, so other code may be there to read the key.
+        merges: It merges a dict with the default one, and a default may refer to other keys.
         own_keys: The keys that it takes itself.
         frees_keys: A pattern. Where the program matches, the library takes any key.
         frees_types: The same, for values that the program's own functions read.
@@ -33,6 +34,7 @@ class Library(NamedTuple):
     methods: tuple[str, ...] = ()
     types: Types = Types.ALL
     ignores_keys: bool = False
+    merges: bool = False
     own_keys: tuple[str, ...] = ()
     frees_keys: str = ""
     frees_types: str = ""
@@ -55,7 +57,12 @@ YACS = Library("yacs", own_keys=("BASE", "_BASE_"), frees_keys=r"new_allowed\(Tr
 LIBRARIES = (
     SETPOINT,
     PYDANTIC,
-    Library("OmegaConf", ("omegaconf.structured",), frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add"),
+    Library(
+        "OmegaConf",
+        ("omegaconf.structured",),
+        merges=True,
+        frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
+    ),
     Library(
         "HfArgumentParser",
         ("*.HfArgumentParser", "*.TrlParser"),
@@ -66,7 +73,9 @@ LIBRARIES = (
     Library("tyro", ("tyro.cli",), types=Types.WORDS, ignores_keys=True),
     Library(
         "draccus",
-        tuple(f"{package}.{name}" for package in ("draccus", "pyrallis") for name in ("parse", "wrap", "load", "decode")),
+        tuple(
+            f"{package}.{name}" for package in ("draccus", "pyrallis") for name in ("parse", "wrap", "load", "decode")
+        ),
         frees_types=r"decode\.register\(\s*(?:int|float|bool)\b",
     ),
     Library("dacite", ("dacite.from_dict",), ignores_keys=True, frees_types=r"type_hooks|check_types|\bcast *="),

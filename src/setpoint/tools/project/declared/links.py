@@ -59,16 +59,20 @@ class Links:
         same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
         handoff = next(same, Handoff(section, NAMED))._replace(section=section)
         reading = self._judge.read(handoff, values)
-        return reading and Link(reading, is_certain=True)
+        return Link(reading, is_certain=True) if reading else None
 
-    def find(self, keys: Iterable[str], values: Callable[[], KnownValues], *, only_certain: bool = False) -> Link | None:
+    def find(
+        self, keys: Iterable[str], values: Callable[[], KnownValues], *, only_certain: bool = False
+    ) -> Link | None:
         """The declaration that has most of a config's keys. Of several, that with the fewest mistakes."""
         own = frozenset(key for key in keys if not key.startswith("_"))
         if only_certain and not any(_fit(handoff, own) for handoff in self._handoffs):
             return None
         fits = self._fits(own)
         known = values() if fits else None
-        links = [self._link(fit, reading) for fit in fits if known and (reading := self._judge.read(fit.handoff, known))]
+        links = [
+            self._link(fit, reading) for fit in fits if known and (reading := self._judge.read(fit.handoff, known))
+        ]
         best = max(links, key=self._merit, default=None)
         if best is None or (only_certain and not best.is_certain):
             return None
@@ -93,7 +97,9 @@ class Links:
     def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
         handed = {handoff.section for handoff in self._handoffs}
         others = [Handoff(section, _UNHANDED) for section in self._candidates(keys) if section not in handed]
-        fits = sorted(filter(None, (_fit(each, keys) for each in [*self._handoffs, *others])), key=lambda fit: -fit.known)
+        fits = sorted(
+            filter(None, (_fit(each, keys) for each in [*self._handoffs, *others])), key=lambda fit: -fit.known
+        )
         return [fit for fit in fits[:_MOST_TRIED] if fit.known >= _AS_GOOD * fits[0].known]
 
     def _candidates(self, keys: frozenset[str]) -> Iterator[Section]:
@@ -106,7 +112,9 @@ class Links:
     @cached_property
     def _files_by_name(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
-        for path, text in self._code.programs_with("dataclass", "pydantic", "attr", "TypedDict", "add_argument", "Config("):
+        for path, text in self._code.programs_with(
+            "dataclass", "pydantic", "attr", "TypedDict", "add_argument", "Config("
+        ):
             for name in {field or flag.replace("-", "_") for field, flag in _DECLARED_NAME.findall(text)}:
                 files.setdefault(name, []).append(path)
         return files

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from setpoint.diagnostics.hints import shortened
@@ -19,7 +19,8 @@ from setpoint.tools.project.declared.words import has_word, is_slip, slips_among
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 _GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
 _MAY_USE_A_NAME = tuple(
-    f".{suffix}" for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
+    f".{suffix}"
+    for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
 )
 _FEW = 200  # names, each of which can be compared with a key
 _MOST_CHOICES = 200  # a key with more values holds names of runs or of data
@@ -74,15 +75,13 @@ class Neighbours:
                 if len(values) <= _MOST_CHOICES:
                     _note(values, part.text, _Use(part, key, {}))
 
-    def findings(self) -> Iterator[Finding]:
-        suspects = [*self._misspelt_keys(), *self._misspelt_values()]
+    def findings(self, secret_keys: Collection[str]) -> Iterator[Finding]:
+        suspects = [*self._misspelt_keys(), *self._misspelt_values(secret_keys)]
         texts = (path for path in self._code.workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
         for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
             text = text_of(path)
             suspects = [
-                (name, finding)
-                for name, finding in suspects
-                if not has_word(text, name) or self._is_in(finding, path)
+                (name, finding) for name, finding in suspects if not has_word(text, name) or self._is_in(finding, path)
             ]
         return (finding for _, finding in suspects)
 
@@ -120,15 +119,17 @@ class Neighbours:
         needed = max(min(_FEWEST_SIBLINGS, len(others)), len(others) / 2, 1)
         for name in slips_among(key, self._code.words) if len(known) >= needed else ():
             texts = (text for text in self._code.programs.values() if has_word(text, name))
-            if not _is_beside(use, name) and any(sum(has_word(text, each) for each in known) >= needed for text in texts):
+            if not _is_beside(use, name) and any(
+                sum(has_word(text, each) for each in known) >= needed for text in texts
+            ):
                 return name
         return None
 
-    def _misspelt_values(self) -> Iterator[tuple[str, Finding]]:
+    def _misspelt_values(self, secret_keys: Collection[str]) -> Iterator[tuple[str, Finding]]:
         """Only where source knows a key's other values, as it does those of a choice."""
         for key, values in self._values.items():
             rare = {value: use for value, use in values.items() if use and value not in self._code.words}
-            if not rare or len(values) > _MOST_CHOICES or rank_of(key):
+            if not rare or len(values) > _MOST_CHOICES or rank_of(key) or key in secret_keys:
                 continue
             for value, use in rare.items():
                 meant = next((name for name in values if is_slip(value, name) and self._is_choice(name)), None)

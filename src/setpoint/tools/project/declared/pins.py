@@ -46,7 +46,7 @@ class Pins:
 
     @cached_property
     def _unmet_by_package(self) -> dict[str, str]:
-        unmet = {}
+        unmet: dict[str, str] = {}
         for name, pins in self._pins().items():
             try:
                 installed = metadata.distribution(name)

@@ -11,10 +11,11 @@ from setpoint.pysource.modules import Definition
 from setpoint.tools.project.declared.code import Code
 
 _ARGUMENTS = r"\((?:[^()]|\([^()]*+\))*+\)"
-_DECORATED = re.compile(
-    rf"@[\w.]*?(?i:regist)[\w.]*+({_ARGUMENTS})?+(?=(?:\s*+@[\w.]++(?:{_ARGUMENTS})?+|\s*+#.*+)*+\s*+(?:class|def) (\w++))"
+_BETWEEN = rf"(?:\s*+@[\w.]++(?:{_ARGUMENTS})?+|\s*+#.*+)*+"  # further decorators, and comments
+_DECORATED = re.compile(rf"@[\w.]*?(?i:regist)[\w.]*+({_ARGUMENTS})?+(?={_BETWEEN}\s*+(?:class|def) (\w++))")
+_CALLED = re.compile(
+    r"""\.register(?:_module|_subclass)?\(\s*+(?:name *= *)?["']([\w./-]++)["'],\s*+(?:\w+ *= *)?(\w++)\s*[,)]"""
 )
-_CALLED = re.compile(r"""\.register(?:_module|_subclass)?\(\s*+(?:name *= *)?["']([\w./-]++)["'],\s*+(?:\w+ *= *)?(\w++)\s*[,)]""")
 _QUOTED = re.compile(r"""["']([\w./-]++)["']""")
 
 

@@ -17,9 +17,15 @@ from setpoint.tools.project.declared.links import Link, Links
 
 
 class SourceReview:
-    """Args:
-    named: Gives the declaration that the project's settings name for a file.
-    checks_calls: Whether the sections that name a class are held to it.
+    """One for all the configs of a project.
+
+    Args:
+        named: Gives the declaration that the project's settings name for a file.
+        checks_calls: Whether the sections that name a class are held to it.
+
+    Attributes:
+        linked: The declaration of each config that has one, and whether that is certain.
+        secret_keys: The names of the fields that those declare as secret.
     """
 
     def __init__(
@@ -29,6 +35,7 @@ class SourceReview:
         self.judge = Judge(code)
         self.callees = Callees(code, self.judge)
         self._links = Links(code, self.judge)
+        self.secret_keys: set[str] = set()
         self.linked: WeakKeyDictionary[Result, tuple[Section, bool]] = WeakKeyDictionary()
 
     def check(self, result: Result) -> list[Finding]:
@@ -37,6 +44,7 @@ class SourceReview:
             self.linked[result] = link.section, link.is_certain
             found += self.judge.findings(link.reading, is_certain=link.is_certain)
             if link.reading.redactor.strict:
+                self.secret_keys.update(path[-1] for path in link.reading.redactor.paths if path)
                 result.redactor.learn(link.reading.redactor)
         return found
 
