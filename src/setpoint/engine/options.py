@@ -137,6 +137,7 @@ class LoadOptions(Frozen):
         is_reserved: Tells the bare words that name files or are overrides, although the schema has positional
             fields. Without it, that is only the config which a sweep hands to its command.
         leaves_open: Leave `???`, unset variables and unknown resolvers as they are written, and count them.
+        is_probe: It only asks how well the config fits. No default is filled in, and an unknown key gets no hint.
         run: The run that the config belongs to.
         environment: The variables for `env_prefix` and `Env` markers.
         files: Where text comes from. Without it, each load reads the disk afresh.
@@ -157,6 +158,7 @@ class LoadOptions(Frozen):
     commands: Commands = ()
     is_reserved: Callable[[str], bool] | None = None
     leaves_open: bool = False
+    is_probe: bool = False
     run: RunPlace | None = None
     environment: Mapping[str, str] = os.environ
     files: Files | None = None

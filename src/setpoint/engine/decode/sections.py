@@ -97,7 +97,10 @@ def decode_section(context: Decoding, node: Node, section: Section, path: KeyPat
 def _field_values(context: Decoding, mapping: MappingNode, section: Section, path: KeyPath) -> dict[str, Any]:
     values: dict[str, Any] = {}
     entries, inline = mapping.entries, section.inline
-    for name, field in section.fields.items():
+    fields = section.fields
+    if context.merger.options.is_probe:
+        fields = {name: fields[name] for name in entries if name in fields}
+    for name, field in fields.items():
         if field is inline:
             continue
         inner = (*path, name)

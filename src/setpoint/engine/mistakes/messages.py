@@ -205,7 +205,7 @@ class Mistakes:
         self.report.add(Finding("unknown-key", "error", message, at, remedy, meant_for=meant))
 
     def _hint(self, section: Section, path: KeyPath, key: str) -> Hint:
-        if self.report.is_full():
+        if self.report.is_full() or self.navigator.options.is_probe:
             return Hint()
         catalog = self.navigator.catalog
         hint = unknown_field(catalog, section, path, key)

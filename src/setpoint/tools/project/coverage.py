@@ -73,8 +73,8 @@ class Coverage:
             packages = [name for name, _ in Counter(name.partition(".")[0] for name in unchecked).most_common()]
             what = counted(len(unchecked), "target")
             lines.append(f"not checked: {what} with no source, in {listed(packages, most=5)}")
-        for reason in dict.fromkeys(self._review.code.pins.unmet.values()):
-            lines.append(f"not read: {reason}")
+        if unmet := dict.fromkeys(self._review.code.pins.unmet.values()):
+            lines.append(f"not read, since the project asks for other versions: {', '.join(unmet)}")
         return lines
 
 

@@ -22,11 +22,11 @@ from setpoint.schema.sections import Call
 from setpoint.schema.shapes import TARGET_KEYS
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff
-from setpoint.tools.project.declared.judge import Judge
+from setpoint.tools.project.declared.judge import Judge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import REGISTRY, TARGET, Library
 from setpoint.tools.project.declared.registries import Registries
-from setpoint.tools.project.declared.words import is_slip, nearest
+from setpoint.tools.project.declared.words import is_slip
 
 REGISTRY_KEYS = ("type", "TYPE", "name", "NAME")  # `name` is an ordinary word too, so it makes only a likely link
 HEADS = (*TARGET_KEYS, *ARGUMENT_GROUPS, *REGISTRY_KEYS)
@@ -214,7 +214,7 @@ def _takes_a_config(call: Call, keys: list[str]) -> bool:
 
 def _share_of(keys: list[str], call: Call) -> float:
     """That of the keys which are its parameters, or nearly."""
-    return sum(key in call.fields or bool(nearest(key, call.fields)) for key in keys) / len(keys)
+    return sum(key in call.fields or bool(near_field(call, key)) for key in keys) / len(keys)
 
 
 def _not_found(site: _Site, absent: Absent) -> Finding:

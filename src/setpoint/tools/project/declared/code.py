@@ -31,7 +31,8 @@ class Code:
         self.workspace = workspace
         self.pins = Pins(workspace)
         self._given_roots, self._configs = list(roots), configs
-        self.quotes = cache(self._quotes)
+        self.quotes, self.mentions = cache(self._quotes), cache(self._mentions)
+        self.removes, self.subclasses = cache(self._removes), cache(self._subclasses)
 
     @cached_property
     def roots(self) -> list[str]:
@@ -67,7 +68,7 @@ class Code:
     def words(self) -> set[str]:
         return words_of(self.texts.values())
 
-    def mentions(self, name: str) -> bool:
+    def _mentions(self, name: str) -> bool:
         """As a word, or as a flag: `--batch-size` counts for `batch_size`."""
         parts = re.findall(r"\w+", name)
         if name in self.words or name.replace("-", "_") in self.words:
@@ -81,7 +82,12 @@ class Code:
         """Whether a program has this very text as a string."""
         return is_quoted_in(self.programs.values(), word)
 
-    def removes(self, key: str) -> bool:
+    def compares(self, name: str, word: str) -> bool:
+        """Whether a program asks if something of this name is this word, as in `self.channel == "loudest"`."""
+        pattern = re.compile(rf"""{re.escape(name)}\W* (?:==|!=|in|not in) .*["']{re.escape(word)}["']""")
+        return self.quotes(word) and any(pattern.search(text) for _, text in self.programs_with(word))
+
+    def _removes(self, key: str) -> bool:
         """Whether some code takes a key of this name out of a mapping, also by a constant that holds the name."""
         keys, constants = self._removed
         if key in keys or not self.quotes(key):
@@ -108,6 +114,16 @@ class Code:
     def definitions(self, path: str, name: str) -> list[Definition]:
         module = self.index.module(path)
         return module.definitions.get(name, []) if module else []
+
+    def _subclasses(self, base: Definition) -> list[Class]:
+        """At any remove."""
+        found = [base]
+        for cls in found:
+            pattern = re.compile(rf"class (\w++)\([^)]*\b{cls.name}\b")
+            named = ((path, name) for path, text in self.programs_with(cls.name) for name in pattern.findall(text))
+            heirs = (each for path, name in named for each in self.definitions(path, name) if isinstance(each, Class))
+            found += [each for each in heirs if each not in found and cls in self.index.lineage(each).classes]
+        return [cls for cls in found[1:] if isinstance(cls, Class)]
 
     def classes_named(self, name: str) -> list[Class]:
         found = (each for path in self.class_files.get(name, []) for each in self.definitions(path, name))

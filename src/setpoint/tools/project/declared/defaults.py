@@ -13,7 +13,7 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.schema.codecs.choices import format_choice
-from setpoint.schema.queries import sections_of
+from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import Draft, Field, Section
 from setpoint.schema.shapes import REQUIRED, Sentinel, unmarked
 from setpoint.tools.project.declared.judge import Judge
@@ -35,20 +35,20 @@ def load_declared(loader: Loader, request: Request, link: Link, judge: Judge) ->
             return result
     loader = loader.replace(secrets=[*loader.options.secrets, *reading.redactor.paths], leaves_open=True)
     result = loader.attempt(loader.merge(request, defaults), partial=True)
-    findings = [each.replace(severity="warning") for each in judge.findings(reading, is_certain=True)]
+    findings = [each.replace(severity="warning") for each in link.findings]
     shown = Result(result.decoded, result.value, result.report.with_only([*result.report.findings, *findings]))
     shown.redactor.learn(reading.redactor)
     return shown
 
 
 def _defaults(section: Section, given: Draft | None, library: Library, within: tuple[Section, ...]) -> MappingNode:
-    """Each is at the line that declares it."""
+    """Each is at the line that declares it. That of a secret is left out."""
     at = section.owner.at
     mapping = MappingNode({}, {}, *at.position)
     for name, field in section.fields.items():
         place = section.owner.places.get(name, at)
         written = given.node.keys.get(name) if given else None
-        if field is section.inline or (written and given_value(written) != name):
+        if field is section.inline or is_secret(field.shape) or (written and given_value(written) != name):
             continue
         value = given.values.get(name) if given and written else None
         inner = value.section if isinstance(value, Draft) else None if written else _default_section(field)

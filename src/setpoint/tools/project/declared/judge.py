@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.hints import closest, shortened
+from setpoint.diagnostics.model import Severity
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import CALL_KEY, given_value, untyped_value
+from setpoint.engine.mistakes.hints import Hint, unknown_field
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.parts import decode_part
 from setpoint.engine.targets.spellings import DESCRIBING_KEYS
@@ -20,9 +23,9 @@ from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
 from setpoint.secrets.redactor import Redactor
 from setpoint.tools.project.declared.code import Code, is_quoted_in, is_set_in, shown_place
 from setpoint.tools.project.declared.handoffs import Handoff
-from setpoint.tools.project.declared.known_values import KnownValues
+from setpoint.tools.project.declared.known_values import KnownValues, key_place
 from setpoint.tools.project.declared.libraries import PYDANTIC, REGISTRY, SETPOINT, TARGET, Types
-from setpoint.tools.project.declared.words import nearest
+from setpoint.tools.project.declared.words import has_word, nearest
 
 _PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
 _USUAL_WORDS = {"auto", "same", "valid", "all", "none", "max", "min", "inf"}  # often passed on to a library
@@ -62,7 +65,7 @@ class Reading:
     """
 
     def __init__(self, handoff: Handoff, values: KnownValues, options: LoadOptions) -> None:
-        self.handoff, self.values = handoff, values
+        self.handoff, self.values, self.catalog = handoff, values, options.catalog
         decoded = decode_part(options, values.root, handoff.section, values.path)
         self.draft = decoded.draft
         self.findings = decoded.merged.report.findings
@@ -91,7 +94,8 @@ class Judge:
         if catalog is None:
             return None
         rules = Rules() if handoff.library is SETPOINT else _FOREIGN
-        return Reading(handoff, values, LoadOptions(catalog, rules, environment={}, leaves_open=True))
+        options = LoadOptions(catalog, rules, environment={}, leaves_open=True, is_probe=True)
+        return Reading(handoff, values, options)
 
     def findings(self, reading: Reading, *, is_certain: bool) -> list[Finding]:
         """Where it is only likely that the mapping is for this section, a near miss of a key is all that is said."""
@@ -101,10 +105,11 @@ class Judge:
         for entry in reading.strays:
             error = refused.get(entry.at) if is_certain and not handoff.frees_keys else None
             if error and not self._may_be_used(entry, reading):
-                found.append(error.replace(notes=_declared(entry.section), help=_help(entry) or error.help))
-            elif warning := self._near_miss(entry):
-                is_needed = isinstance(entry.section, Call) and warning.meant_for[-1] in entry.section.required  # type: ignore[index]
-                found.append(warning.replace(severity="error") if is_certain and is_needed else warning)
+                help, meant = _hint(entry, reading.catalog)
+                at = key_place(entry.at, meant[-1] if meant else "")
+                found.append(error.replace(at=at, notes=_declared(entry.section), help=help))
+            elif near_miss := self._near_miss(entry, is_certain=is_certain):
+                found.append(near_miss)
         if handoff.library is not SETPOINT:
             found += filter(None, map(self._other_spelling, reading.known))
         if is_certain:
@@ -126,26 +131,36 @@ class Judge:
         others = entry.mapping.entries.keys() - entry.section.fields.keys()
         if not others.isdisjoint(_PICK_A_SUBCLASS) and not isinstance(entry.section, Call):
             return True
-        if self._code.removes(key) or is_quoted_in(handoff.texts, key):
+        if self._code.removes(key) or is_quoted_in(handoff.texts, key) or self._is_of_subclass(entry):
             return True
         if handoff.library is REGISTRY:  # the builder may pick out the keys that it passes on
             return self._code.quotes(key)
         return _ignores_keys(handoff, entry.section) and self._code.mentions(key)
 
-    def _near_miss(self, entry: Entry) -> Finding | None:
-        unset = [name for name in entry.section.fields if not _is_set_beside(entry, name)]
-        meant = nearest(entry.key, unset)
-        if meant is None or self._is_spoken_of(entry):
+    def _is_of_subclass(self, entry: Entry) -> bool:
+        """A library may be set up to pick a subclass by the keys."""
+        declared = entry.section.owner.definitions[:1]
+        if isinstance(entry.section, Call) or not declared or len(entry.path) < 2:
+            return False
+        for cls in self._code.subclasses(declared[0]):
+            if any(entry.key in each.fields for each in self._code.index.lineage(cls).classes):
+                return True
+        return False
+
+    def _near_miss(self, entry: Entry, *, is_certain: bool) -> Finding | None:
+        meant = near_field(entry.section, entry.key)
+        if meant is None or _is_set_beside(entry, meant) or self._is_spoken_of(entry):
             return None
         noun = "argument" if isinstance(entry.section, Call) else "field"
         message = f"`{entry.section.name}` declares no {noun} `{shortened(entry.key)}`, and no source has that name"
         notes = _declared(entry.section, meant)
-        help = f"did you mean `{meant}`?"
-        return Finding("unknown-key", "warning", message, entry.at, help, notes, meant_for=(*entry.path[:-1], meant))
+        is_needed = isinstance(entry.section, Call) and meant in entry.section.required
+        severity: Severity = "error" if is_certain and is_needed else "warning"
+        return Finding("unknown-key", severity, message, key_place(entry.at, meant), f"did you mean `{meant}`?", notes)
 
     def _is_spoken_of(self, entry: Entry) -> bool:
         homes = (each.module.source.text for each in entry.section.owner.definitions)
-        return self._code.mentions(entry.key) or any(re.search(rf"\b{re.escape(entry.key)}\b", text) for text in homes)
+        return any(has_word(text, entry.key) for text in homes) or self._code.mentions(entry.key)
 
     def _other_spelling(self, entry: Entry) -> Finding | None:
         """Only to setpoint is `Batch_Size` a way to write `batch_size`. Many programs do take dashes."""
@@ -208,9 +223,16 @@ class Judge:
             if is_quoted_in(homes, value) or any(map(looks_at_type.search, homes)):
                 return True
         programs = self._code.programs.values()
+        if isinstance(value, str) and self._code.compares(name, value):
+            return True
         if value == "None" and is_set_in(programs, name):
             return True
         return len(entry.path) > 1 and is_set_in(programs, name, entry.path[-2])
+
+
+@lru_cache(maxsize=10_000)
+def near_field(section: Section, key: str) -> str | None:
+    return nearest(key, section.fields)
 
 
 def _entries(value: Any) -> Iterator[Entry]:
@@ -247,9 +269,11 @@ def _ignores_keys(handoff: Handoff, section: Section) -> bool:
     return handoff.library.ignores_keys
 
 
-def _help(entry: Entry) -> str | None:
-    near = entry.key.startswith("_") and closest(entry.key, DESCRIBING_KEYS, 0.85)
-    return f"did you mean `{near}`?" if near else None
+def _hint(entry: Entry, catalog: Catalog) -> Hint:
+    near = near_field(entry.section, entry.key) or (entry.key[:1] == "_" and closest(entry.key, DESCRIBING_KEYS, 0.85))
+    if near:
+        return Hint(f"did you mean `{near}`?", (near,))
+    return unknown_field(catalog, entry.section, entry.path[:-1], entry.key)
 
 
 def _declared(section: Section, name: str = "") -> list[str]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.engine.forms import given_value
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.encoder import Unfilled
+from setpoint.secrets.credentials import rank_of
 
 _OPEN = Unfilled("")  # the engine takes it for a value of any type
 
@@ -66,6 +68,13 @@ class KnownValues:
             copy = ValueNode(work.value if work and is_known else _OPEN, node)
         self._paths[(*copy.position, type(copy))] = path
         return copy
+
+
+def key_place(key: Node, meant: str) -> Span:
+    """Where a misspelt key is reported. Its line is not quoted if the key that was meant holds a credential."""
+    if rank_of(meant) or rank_of(str(given_value(key))):
+        return Span(Source(key.source.name, via=key.source.via), key.line, key.column)
+    return key
 
 
 def _is_nothing(node: Node) -> bool:

@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from setpoint.diagnostics.report import Finding
 from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
-from setpoint.tools.project.declared.judge import Judge, Reading
+from setpoint.tools.project.declared.judge import Judge, Reading, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import NAMED, Library
-from setpoint.tools.project.declared.words import nearest
 
 _UNHANDED = Library("no library")
 _CERTAIN, _LIKELY = 0.66, 0.5  # the shares of a config's keys that the declaration must have, or nearly have
+_FEW_STRANGE, _SHARE_STRANGE = 2, 0.05
 _AS_GOOD = 0.8  # of the keys that the best declaration has
 _MOST_FILES = 3  # that are parsed to find a config's declaration
 _MOST_TRIED = 6
@@ -30,6 +31,7 @@ class Link(NamedTuple):
 
     reading: Reading
     is_certain: bool
+    findings: list[Finding]
 
     @property
     def section(self) -> Section:
@@ -59,7 +61,7 @@ class Links:
         same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
         handoff = next(same, Handoff(section, NAMED))._replace(section=section)
         reading = self._judge.read(handoff, values)
-        return Link(reading, is_certain=True) if reading else None
+        return self._judged(reading, is_certain=True) if reading else None
 
     def find(
         self, keys: Iterable[str], values: Callable[[], KnownValues], *, only_certain: bool = False
@@ -68,11 +70,13 @@ class Links:
         own = frozenset(key for key in keys if not key.startswith("_"))
         if only_certain and not any(_fit(handoff, own) for handoff in self._handoffs):
             return None
-        fits = self._fits(own)
+        fits, links = self._fits(own), []
         known = values() if fits else None
-        links = [
-            self._link(fit, reading) for fit in fits if known and (reading := self._judge.read(fit.handoff, known))
-        ]
+        for fit in fits:
+            if known and (reading := self._judge.read(fit.handoff, known)):
+                links.append(self._link(fit, reading))
+                if links[-1].is_certain and not links[-1].findings:
+                    return links[-1]
         best = max(links, key=self._merit, default=None)
         if best is None or (only_certain and not best.is_certain):
             return None
@@ -83,16 +87,19 @@ class Links:
         return best
 
     def _merit(self, link: Link) -> tuple[int, bool, int]:
-        found = self._judge.findings(link.reading, is_certain=link.is_certain)
-        return len(link.reading.known), link.is_certain, -sum(each.severity == "error" for each in found)
+        return len(link.reading.known), link.is_certain, -sum(each.severity == "error" for each in link.findings)
 
     def _link(self, fit: _Fit, reading: Reading) -> Link:
+        """Many keys that resemble no field show that the config is for something else, such as a wider class."""
         refused = [entry for entry in reading.strays if not entry.section.is_open]
-        strange = [entry for entry in refused if not nearest(entry.key, entry.section.fields)]
-        share = 1 - len(strange) / max(len(reading.known) + len(refused), 1)
-        is_handed = fit.handoff.library is not _UNHANDED
-        is_covered = fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN) and share >= _CERTAIN
-        return Link(reading, is_handed and fit.known > 0 and is_covered)
+        strange = sum(not near_field(entry.section, entry.key) for entry in refused)
+        count = len(reading.known) + len(refused)
+        is_alike = strange <= count * (1 - _CERTAIN) and strange <= max(_FEW_STRANGE, count * _SHARE_STRANGE)
+        is_covered = fit.known > 0 and fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN)
+        return self._judged(reading, is_certain=fit.handoff.library is not _UNHANDED and is_covered and is_alike)
+
+    def _judged(self, reading: Reading, *, is_certain: bool) -> Link:
+        return Link(reading, is_certain, self._judge.findings(reading, is_certain=is_certain))
 
     def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
         handed = {handoff.section for handoff in self._handoffs}
@@ -134,7 +141,7 @@ def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:
     known = len(keys) - len(strays)
     if not keys or (known < len(keys) / 4 and len(strays) > 2 and not (section.is_open and known)):
         return None
-    share = (known + sum(bool(nearest(key, section.fields)) for key in strays)) / len(keys)
+    share = (known + sum(bool(near_field(section, key)) for key in strays)) / len(keys)
     if library is _UNHANDED:
         is_likely = known >= 2 and share > _LIKELY
     else:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import given_value
-from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
+from setpoint.engine.targets.spellings import ARGUMENT_GROUPS, has_target_key
 from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code, text_of
+from setpoint.tools.project.declared.known_values import key_place
 from setpoint.tools.project.declared.words import has_word, is_slip, slips_among
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
@@ -33,11 +34,13 @@ class _Use(NamedTuple):
     Attributes:
         kind: What the mapping is for: the class that it names, or else its own key.
         beside: The keys of that mapping.
+        is_call: Whether its own value names a class.
     """
 
     at: Node
     kind: str
     beside: dict[str, Node]
+    is_call: bool = False
 
 
 class Neighbours:
@@ -65,7 +68,7 @@ class Neighbours:
             at = node.keys.get(key)
             if at is not None and at.line:
                 file = at.source.name
-                _note(self._uses, key, _Use(at, own, node.keys))
+                _note(self._uses, key, _Use(at, own, node.keys, has_target_key(part)))
                 for keys in kinds[: 1 + (key in _GROUPS or key in HEADS)]:
                     keys[key] = file if keys.get(key, file) == file else None
             if isinstance(part, MappingNode | SequenceNode):
@@ -100,7 +103,10 @@ class Neighbours:
             meant = self._of_neighbours(key, use) or self._of_source(key, use)
             if meant and not self._code.mentions(key):
                 message = f"no source and no other config has the key `{shortened(key)}`"
-                yield key, Finding("unknown-key", "warning", message, use.at, f"did you mean `{meant}`?")
+                yield (
+                    key,
+                    Finding("unknown-key", "warning", message, key_place(use.at, meant), f"did you mean `{meant}`?"),
+                )
 
     def _of_neighbours(self, key: str, use: _Use) -> str | None:
         """A key that mappings of the same kind have, in several files or with source that reads it."""
@@ -114,6 +120,8 @@ class Neighbours:
 
     def _of_source(self, key: str, use: _Use) -> str | None:
         """A name in a file of source that also has most of the keys beside this one."""
+        if use.is_call:  # the project is free to name it
+            return None
         others = [name for name in use.beside if name != key and name not in HEADS]
         known = [name for name in others if name in self._code.words]
         needed = max(min(_FEWEST_SIBLINGS, len(others)), len(others) / 2, 1)

@@ -53,7 +53,7 @@ class Pins:
             except (metadata.PackageNotFoundError, ValueError):
                 continue
             if pin := next((pin for pin in pins if not _satisfies(installed.version, pin)), None):
-                reason = f"{name} {installed.version} is installed, but the project asks for {pin}"
+                reason = f"{name} {installed.version} (`{pin}`)"
                 unmet |= dict.fromkeys(_packages_of(installed), reason)
         return unmet
 

@@ -42,7 +42,7 @@ class SourceReview:
         found = self.check_calls(result)
         if link := self.link(result):
             self.linked[result] = link.section, link.is_certain
-            found += self.judge.findings(link.reading, is_certain=link.is_certain)
+            found += link.findings
             if link.reading.redactor.strict:
                 self.secret_keys.update(path[-1] for path in link.reading.redactor.paths if path)
                 result.redactor.learn(link.reading.redactor)

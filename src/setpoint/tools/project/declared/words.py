@@ -29,9 +29,11 @@ def is_slip(new: str, known: str) -> bool:
     Names form families, such as `top1` and `top5`, `q_proj` and `k_proj`, or `iou` and `giou`. So a digit never counts,
     and in a short word only a swap or a doubled letter does.
     """
-    if new == known or abs(len(new) - len(known)) > 2 or re.findall(r"\d+", new) != re.findall(r"\d+", known):
+    if new == known or abs(len(new) - len(known)) > 2:
         return False
     ours, theirs = _squashed(new), _squashed(known)
+    if len(set(ours) ^ set(theirs)) > 2 or re.findall(r"\d+", new) != re.findall(r"\d+", known):
+        return False
     if ours == theirs:
         return len(ours) > 2
     short, long = sorted((ours, theirs), key=len)
@@ -57,7 +59,8 @@ def is_near(new: str, known: str) -> bool:
 
 
 def nearest(new: str, names: Iterable[str]) -> str | None:
-    near = [name for name in names if name[:1] == new[:1] or name[-1:] == new[-1:] or name.lower() == new.lower()]
+    start, end = new[:2].lower(), new[-2:].lower()  # one slip cannot change both
+    near = [name for name in names if name[:2].lower() == start or name[-2:].lower() == end or len(name) < 5]
     return next((name for test in (is_slip, is_near) for name in near if test(new, name)), None)
 
 
