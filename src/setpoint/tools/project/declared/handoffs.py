@@ -120,12 +120,10 @@ class Handoffs:
                 is_decorator = text[line_start:start].strip() == "@"
                 if not (is_decorator or self._may_hand(receiver, text[start : match.end() + 2])):
                     continue
-                module = self._index.module(path)
-                call = None if is_decorator else call_at(text, start)
-                if module and (call or is_decorator):
+                callee = parse_expression(text[start : match.start() if receiver.name == "**" else match.end()])
+                if callee and (module := self._index.module(path)):
                     site = _site(module, text.count("\n", 0, start) + 1)
-                    callee = parse_expression(text[start : match.start() if receiver.name == "**" else match.end()])
-                    if callee and (handed := self._handed(receiver, callee, call, site)):
+                    if handed := self._handed(receiver, callee, None if is_decorator else (text, start), site):
                         yield site, handed
 
     def _may_hand(self, receiver: _Receiver, written: str) -> bool:
@@ -137,16 +135,19 @@ class Handoffs:
         return name in self._code.class_files or (receiver.name != "**" and receiver.package == "*" and bool(name))
 
     def _handed(
-        self, receiver: _Receiver, callee: ast.expr, call: ast.Call | None, site: _Site
+        self, receiver: _Receiver, callee: ast.expr, place: tuple[str, int] | None, site: _Site
     ) -> ast.expr | Definition | None:
-        """Without `call`, the receiver decorates a function."""
+        """`place` is the call's offset in its text. Without it, the receiver decorates a function."""
         if receiver.position is None:
             return callee if receiver.name == "**" else getattr(callee, "value", None)
         if not self._is_receiver(receiver, callee, site):
             return None
-        if call is None:
+        if place is None:
             below = (each for found in site.module.definitions.values() for each in found if each.line > site.line)
             return min(below, key=lambda each: each.line, default=None)
+        call = call_at(*place)
+        if call is None:
+            return None
         if len(call.args) > receiver.position:
             return call.args[receiver.position]
         names = (receiver.keyword,) if receiver.keyword else ("config_class", "data_class", "dataclass_types", "f")
