@@ -8,7 +8,7 @@ from setpoint.dialects.hydra.scalars import read_scalar
 from setpoint.engine.dialect import Dialect
 from setpoint.engine.interpolation.resolvers import eval_as_text
 from setpoint.engine.options import Rules
-from setpoint.formats.directives import Directives, Includes
+from setpoint.formats.directives import LINKING_DIRECTIVES, Directives, Includes
 
 _RESOLVERS = {name: resolver for name, resolver in PROVIDED.items() if name.startswith("oc.")}
 
@@ -23,4 +23,4 @@ NEMO_RL = _dialect("nemo-rl", Includes("defaults", replaces="_override_"))
 MAXTEXT = _dialect("maxtext", Includes("base_config", stays=True, home="configs"))
 
 # For a repository's YAML that names no tool. Its program most likely reads it with PyYAML or OmegaConf.
-UNMARKED = Dialect(Rules(scalars=read_scalar, resolvers=_RESOLVERS))
+UNMARKED = Dialect(Rules(directives=LINKING_DIRECTIVES, scalars=read_scalar, resolvers=_RESOLVERS))

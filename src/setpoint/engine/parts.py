@@ -38,10 +38,15 @@ def decode_part(options: LoadOptions, node: Node, shape: Shape, path: KeyPath = 
     return decode(merged, part=part)
 
 
-def read_only(options: LoadOptions, path: str) -> Result:
-    """Only read a file and its bases. The result has their mistakes, and nothing else."""
-    read = step(Merged.start(options), lambda merger: merger.reader.read(path))
-    return Result(Decoded(read, None, is_raw=True))
+def read_only(options: LoadOptions, path: str, *, merges: bool = False) -> Result:
+    """Only read a file and its bases. The result has their mistakes and no values, but a tree if it `merges`."""
+
+    def read(merger: Merger) -> None:
+        root = merger.reader.read(path)
+        if root is not None and merges:
+            merger.add(root)
+
+    return Result(Decoded(step(Merged.start(options), read), None, is_raw=True))
 
 
 def written_value(merged: Merged, node: Node | None, path: KeyPath) -> Any:

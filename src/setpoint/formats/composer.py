@@ -18,7 +18,7 @@ from yaml.events import (
 from setpoint.diagnostics.limits import MAX_NESTING, MAX_VALUES, check_size, too_deep
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.formats.directives import Directives
+from setpoint.formats.directives import LINK_KEYS, LINK_TAGS, Directives
 from setpoint.formats.nodes import (
     PLAIN,
     QUOTED,
@@ -65,6 +65,7 @@ class Composer:
         self.values = 0
         self.aliased_text = 0
         self.base_names: dict[MappingNode, list[ScalarNode]] = {}
+        self.links: set[Node] = set()  # the tags that stand for files, and the names under `LINK_KEYS`
         self._anchors: dict[str, tuple[Node, int, int, int] | None] = {}  # the node, its values, text and height
         self._deepest = 0
         self._end: Any = None
@@ -190,7 +191,9 @@ class Composer:
             node.style = PLAIN
             self._check_tagged_type(tag.removeprefix(STANDARD_TAG), node)
         elif tag != "!" and tag not in _CORE_TAGS:
-            return TaggedNode(tag.replace(STANDARD_TAG, "!!"), node)
+            node = TaggedNode(tag.replace(STANDARD_TAG, "!!"), node)
+            if self.directives.follows_links and node.tag in LINK_TAGS:
+                self.links.add(node)
         return node
 
     def _check_tagged_type(self, name: str, node: ScalarNode) -> None:
@@ -223,14 +226,20 @@ class Composer:
         if len(given) > 1 and any(name in directives for name in self.directives.aliases.values()):
             message = f"`{given[-1][0].text}` cannot stand beside `{given[0][0].text}`"
             self.report.error("bad-base", message, given[-1][0], "list all the files under one key, in order")
-        if names := [name for key, value in given for name in self._file_names(key, value)]:
-            self.base_names.setdefault(mapping, []).extend(names)
+        for key, value in given:
+            if names := self._file_names(key, value):
+                self.base_names.setdefault(mapping, []).extend(names)
+                self.links.update(names if key.text in LINK_KEYS else ())
 
     def _merge_keys(self, mapping: MappingNode, value: Node) -> None:
         """YAML's `<<`: the mapping's own keys win, then those of the earlier alias."""
         entries: dict[str, Node] = {}
         keys: dict[str, Node] = {}
+        if links := [other for other in _one_or_many(value) if other in self.links]:
+            entries["<<"] = SequenceNode(links, *value.position)  # until the files are read
         for other in reversed(_one_or_many(value)):
+            if other in links:
+                continue
             if not isinstance(other, MappingNode):
                 self.report.error("syntax", "`<<` takes a mapping, or a list of mappings", other)
                 continue

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from setpoint.diagnostics.report import Fatal, Report
-from setpoint.diagnostics.spans import Source
-from setpoint.formats.directives import DIALECT_KEYS
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.formats.directives import DIALECT_KEYS, LINK_KEYS, LINK_TAGS
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import MappingNode
 
@@ -18,6 +18,7 @@ _DEFAULTS = re.compile(r"^defaults *+:(.*+(?:\n(?:[ \t#\r-].*+|(?=\n)))*+)", re.
 _HYPER_TAG = re.compile(r"!(?:ref <|ref \S*<|new:|name:|apply:|include:)")  # alone, it is much faster to search for
 _HYPER = re.compile(rf"^[^#\n]*[:-] ++{_HYPER_TAG.pattern}", re.MULTILINE)
 _PACKAGE = re.compile(r"\s*+(?:#.*+\s++)*?# ?@package \S")
+_LINK = re.compile(rf"^[^#\n]*?(?:(?:{'|'.join(LINK_TAGS)})\s|\b(?:{'|'.join(LINK_KEYS)}) *:)", re.MULTILINE)
 _TASK_KEYS = {"dataset_path", "dataset_name", "doc_to_text", "output_type", "aggregate_metric_list", "task_list"}
 
 
@@ -98,6 +99,19 @@ def _includes_file(source: Source, files: Files, keys: set[str]) -> bool:
         return False
     is_named = not keys.isdisjoint({"task", "group", "tag", *_TASK_KEYS})
     return is_named and (files.is_file(os.path.join(os.path.dirname(source.name), match[1])) or "yaml" in match[1])
+
+
+def has_links(path: str, files: Files) -> bool:
+    """Whether a file names others in a way that only a project's own loader follows."""
+    try:
+        return files.is_file(path) and _LINK.search(files.peek(path).text) is not None
+    except Fatal:
+        return False
+
+
+def is_link(name: Span) -> bool:
+    """Whether a file's name follows one of those tags or keys on its line."""
+    return _LINK.search(name.source.line(name.line) or "") is not None
 
 
 def detected_dialect(path: str, fields: Collection[str], files: Files) -> str:

@@ -34,9 +34,10 @@ class Directives:
         replace_when: The keys that make a mapping replace what earlier layers set, and the value that does so.
         includes: How a file names its bases at its top level only, where the key is data anywhere else.
         trusts_text: Whether curly quotes and unusual spaces are meant, as in a prompt.
+        follows_links: Whether `!include` and its kin stand for a file, and a base may be outside the project.
     """
 
-    __slots__ = ("aliases", "bases", "includes", "initials", "replace_when", "trusts_text")
+    __slots__ = ("aliases", "bases", "follows_links", "includes", "initials", "replace_when", "trusts_text")
 
     def __init__(
         self,
@@ -46,7 +47,9 @@ class Directives:
         *,
         includes: Includes | None = None,
         trusts_text: bool = False,
+        follows_links: bool = False,
     ) -> None:
+        self.follows_links = follows_links
         self.includes = includes
         self.trusts_text = trusts_text
         self.bases = bases
@@ -63,5 +66,14 @@ NATIVE_DIRECTIVES = Directives(
     bases=("_BASE_MODEL", "_BASE_RUN", "_BASE"),
     aliases={"_base_": "_BASE"},
     replace_when={"_inherited_": False, "_delete_": True},
+)
+# A project's own loader follows these, from the file's folder or from one above it.
+LINK_KEYS = ("_BASE_CONFIG_", "__include__")
+LINK_TAGS = ("!include", "!!include", "!inc", "!include_yaml", "!include-yaml", "!yaml_include")
+LINKING_DIRECTIVES = Directives(
+    bases=(*NATIVE_DIRECTIVES.bases, *LINK_KEYS),
+    aliases=NATIVE_DIRECTIVES.aliases,
+    replace_when=NATIVE_DIRECTIVES.replace_when,
+    follows_links=True,
 )
 DIALECT_KEYS = {"include": "lm-eval", "defaults": "nemo-rl", "base_config": "maxtext"}  # each names a file's bases

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -33,6 +33,7 @@ class ParsedFile:
         self.source = source
         self.root: nodes.Node | None = None
         self.base_names: dict[nodes.MappingNode, list[nodes.ScalarNode]] = {}
+        self.links: Collection[nodes.Node] = ()
         self.values = self.text = 0
         self._report = Report()
         self._fatal: Fatal | None = None
@@ -41,8 +42,8 @@ class ParsedFile:
         except Fatal as fatal:
             self._fatal = fatal
         else:
-            self.base_names = composer.base_names
-            source.is_self_contained = all(mapping is self.root for mapping in self.base_names)
+            self.base_names, self.links = composer.base_names, composer.links or ()
+            source.is_self_contained = not self.links and all(mapping is self.root for mapping in self.base_names)
             self.values, self.text = composer.values, len(source.text) + composer.aliased_text
 
     def report_to(self, report: Report) -> None:

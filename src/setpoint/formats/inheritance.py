@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit, check_size
-from setpoint.diagnostics.report import Fatal, Report
+from setpoint.diagnostics.report import Fatal, Finding, Report
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives, Includes
-from setpoint.formats.edits import ConfigName
-from setpoint.formats.files import Files
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode
+from setpoint.formats.edits import ConfigName, has_config_suffix
+from setpoint.formats.files import Files, ParsedFile
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
 from setpoint.storage import home_expanded
@@ -135,13 +135,46 @@ class FileReader:
         for mapping, names in base_names.items():
             bases = []
             for name in names:
-                base = self._document(self.beside(path, name), name, f"a base of {path}:{name.line}")
+                place = self._linked(path, name) if self._is_link(name, parsed) else self.beside(path, name)
+                base = self._document(place, name, f"a base of {path}:{name.line}") if place else _Document()
                 document.values += 1  # even an empty base takes time to merge
                 document.add(base, name)
                 if base_root := self._mapping_of(base):
                     bases.append(base_root)
             mapping.bases = tuple(bases)  # the same for every load that shares the parse
+        if any(isinstance(link, TaggedNode) for link in parsed.links):
+            from setpoint.formats.links import with_included
+
+            document.root = with_included(root, lambda tag: self._content(tag, parsed, document))
         return document
+
+    def _is_link(self, name: ScalarNode, parsed: ParsedFile) -> bool:
+        """A base such as `detectron2://base.yaml` is for the project's own loader too."""
+        return name in parsed.links or (self.directives.follows_links and "://" in name.text)
+
+    def _content(self, tag: TaggedNode, parsed: ParsedFile, document: _Document) -> Node:
+        """What a tag stands for. That is itself, unless it names a config file that can be read."""
+        place = self._linked(parsed.source.name, tag.node) if tag in parsed.links else None
+        if place is None or not has_config_suffix(place):
+            return tag
+        included = self._document(place, tag.node, f"included by {parsed.source.name}:{tag.line}")
+        document.values += 1
+        document.add(included, tag)
+        return included.root or tag
+
+    def _linked(self, path: str, name: Node) -> str | None:
+        """The file that a link names, or None once the reason is reported."""
+        from setpoint.formats.links import linked_file, near_miss
+
+        place = linked_file(path, name.text, self.files) if isinstance(name, ScalarNode) else None
+        if place is None:
+            message = "this is not followed, as it may name a file outside the project"
+            self.report.add(Finding("unfollowed-key", "warning", message, name, skips_input=True))
+        elif not self.files.is_file(place):
+            other = near_miss(place, self.files)
+            self.report.skip("missing-file", f"there is no file `{place}`", name, other and f"did you mean `{other}`?")
+            return None
+        return place
 
     def _python(self, path: str, at: Span | None, via: str) -> _Document:
         from setpoint.formats.python.reader import PythonReader

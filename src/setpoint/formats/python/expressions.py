@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-import posixpath
+import builtins
 import re
 import sys
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from typing import Any
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.evaluator import FUNCTIONS, EvaluationError, Evaluator, Scope, apply
+from setpoint.formats.python.library import CONVERSIONS, ENVIRONMENT_READERS, LISTINGS, METHODS, MODULE_FUNCTIONS, TYPES
 from setpoint.formats.python.values import (
     Imported,
     PlacedDict,
@@ -23,14 +24,7 @@ from setpoint.formats.python.values import (
 )
 
 _INHERITED = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Slice, ast.ListComp)
-_CONVERSIONS: dict[str, Callable[..., Any]] = {"str": str, "bool": bool, "any": any, "all": all}
-_LISTINGS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (list, tuple, zip, enumerate, sorted, reversed)}
-_METHODS = {
-    list: {"append", "extend", "insert", "pop", "remove", "copy", "index", "count", "reverse", "sort", "clear"},
-    tuple: {"index", "count"},
-    str: {"format", "join", "split", "replace", "lower", "upper", "strip", "startswith", "endswith"},
-    dict: {"update", "merge", "copy", "get", "pop", "keys", "values", "items", "setdefault", "clear"},
-}
+_CHARACTERS_PER_STEP = 32
 _CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear"}
 _CHANGING_METHODS |= {"update", "merge", "setdefault"}
 _WIDE_FIELD = r"%[-+ #0]*+(?:\*|\d*+\.\*|\d*\.?\d{4})|\{[^{}:]*+:[^{}]*(?:\d{4}|\{)|\{[^{}:]*[.\[]"
@@ -53,6 +47,8 @@ class Expressions(Evaluator):
     def __init__(self, source: Source, base: Callable[[], PlacedDict] | None, on_use: OnUse | None) -> None:
         super().__init__()
         self.source = source
+        self.names = PlacedDict()
+        self.reads_environment = False
         self.at: ast.expr | ast.stmt | None = None
         self._base = base  # None in a file whose imports stay names
         self.used: set[str] = set()
@@ -79,8 +75,10 @@ class Expressions(Evaluator):
                 )
             case ast.Name(id="_base_") if self._base and "_base_" not in scope:
                 return self._base()
+            case ast.Name() if node.id not in scope and node.id in vars(builtins):
+                raise Unsupported(f"needs the value of `{node.id}`")
             case ast.Name() if node.id not in scope:
-                hint = suggest(node.id, filter(str.isidentifier, scope), "names")
+                hint = suggest(node.id, filter(str.isidentifier, map(str, scope)), "names")
                 raise UndefinedName(f"the name `{node.id:.60}` is not defined", hint)
             case ast.Name() if _loop_mark(node.id) in scope:
                 return self._usable(scope[node.id])
@@ -113,6 +111,13 @@ class Expressions(Evaluator):
         if not isinstance(node, _INHERITED) or isinstance(getattr(node, "op", None), ast.MatMult):
             raise Unsupported("defines a function" if isinstance(node, ast.Lambda) else "has this kind of expression")
         return super()._compute(node, scope)
+
+    def _weigh(self, value: object, depth: int = 0) -> None:
+        """Prompts are long, and text is shared or copied in one go."""
+        if type(value) is str:
+            self._spend(len(value) // _CHARACTERS_PER_STEP)
+        else:
+            super()._weigh(value, depth)
 
     def _bind(self, target: ast.expr, value: Any, scope: Scope) -> None:
         super()._bind(target, value, scope)
@@ -253,6 +258,10 @@ class Expressions(Evaluator):
         name = function.id if isinstance(function, ast.Name) and function.id not in scope else None
         if name in FUNCTIONS:
             return self._call(name, node, scope)
+        if name in ("locals", "globals"):
+            return self._namespace(name, node, scope)
+        if name == "isinstance" and len(node.args) == 2:
+            return self._is_instance(node.args[0], node.args[1], scope)
         if isinstance(function, ast.Attribute) and function.attr in _CHANGING_METHODS:
             self._note_change(function.value)
         owner = (
@@ -269,28 +278,49 @@ class Expressions(Evaluator):
             return made
         if name == "print":
             return None
-        self._weigh([args, keywords])
+        method = function.attr if isinstance(function, ast.Attribute) else ""
+        if method != "append":  # it only shares its argument
+            self._weigh([args, keywords])
         if any(isinstance(argument, Imported) for argument in args) and not isinstance(owner, list | dict):
             raise Unsupported("computes with an imported name")
-        if name in _CONVERSIONS:
-            return apply(_CONVERSIONS[name], *args, **keywords)
-        if name in _LISTINGS:
-            return apply(tuple if name == "tuple" else list, apply(_LISTINGS[name], *args, **keywords))
-        method = function.attr if isinstance(function, ast.Attribute) else ""
+        if name in CONVERSIONS:
+            return apply(CONVERSIONS[name], *args, **keywords)
+        if name in LISTINGS:
+            return apply(tuple if name == "tuple" else list, apply(LISTINGS[name], *args, **keywords))
         if isinstance(owner, Imported):
-            return self._imported_call(f"{owner.name}.{method}".rstrip("."), args, at)
-        if not any(isinstance(owner, kind) and method in names for kind, names in _METHODS.items()):
+            return self._imported_call(f"{owner.name}.{method}".rstrip("."), args, keywords, at)
+        if not any(isinstance(owner, kind) and method in names for kind, names in METHODS.items()):
             raise Unsupported(f"calls `{name or method or 'a value'}`")
         value = self._method(owner, method, args, keywords, at)
         if isinstance(function, ast.Attribute) and method == "get":
             return self._from(function.value, args[0], value, node)
         return value
 
-    def _imported_call(self, name: str, args: list[Any], at: Span) -> Any:
+    def _namespace(self, name: str, node: ast.Call, scope: Scope) -> PlacedDict:
+        """To read `locals()` or `globals()` is to use every variable."""
+        if name == "locals" and any(_loop_mark(key) in scope for key in scope):
+            raise Unsupported("calls `locals` inside a comprehension")
+        if node in self._changed:
+            return self.names
+        self._spend(len(self.names))
+        names = PlacedDict()
+        names.update({key: self._use(key, value, node) for key, value in self.names.items()})
+        names.places = dict(self.names.places)
+        return names
+
+    def _is_instance(self, subject: ast.expr, kinds: ast.expr, scope: Scope) -> bool:
+        value = self._visit(subject, scope)
+        names = [getattr(kind, "id", "") for kind in (kinds.elts if isinstance(kinds, ast.Tuple) else [kinds])]
+        if isinstance(value, Imported) or any(name in scope or name not in TYPES for name in names):
+            raise Unsupported("calls `isinstance` with a class")
+        return isinstance(value, tuple(TYPES[name] for name in names))
+
+    def _imported_call(self, name: str, args: list[Any], keywords: PlacedDict, at: Span) -> Any:
         if name == "copy.deepcopy" and len(args) == 1:
             return copied(args[0], at)
-        if name == "os.path.join":
-            return apply(posixpath.join, *args)
+        if name in MODULE_FUNCTIONS:
+            self.reads_environment |= name in ENVIRONMENT_READERS
+            return apply(MODULE_FUNCTIONS[name], *args, **keywords)
         raise Unsupported(f"calls `{name}`")
 
     def _method(self, owner: Any, name: str, args: list[Any], keywords: PlacedDict, at: Span) -> Any:

@@ -5,25 +5,27 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
 from setpoint.diagnostics.hints import listed
 from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit, check_size, too_deep
-from setpoint.diagnostics.report import Fatal, Report
+from setpoint.diagnostics.report import Fatal, Finding, Report
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.evaluator import EvaluationError, EvaluationLimit
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, dotted
+from setpoint.formats.links import package_configs
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.formats.python.expressions import OnUse, UndefinedName, Unsupported
 from setpoint.formats.python.statements import Statements
 from setpoint.formats.python.values import Kinds, NodeMaker, PlacedDict, places_of, value_of
 from setpoint.pysource.syntax import parse_source
 
 MAX_CHARACTERS = 1 << 20
+IN_OTHER_PACKAGE = "is in another package, which setpoint does not follow"
 
 
 class PythonConfig:
@@ -52,14 +54,16 @@ class PythonConfig:
 
 
 class PythonReader:
-    """Each file is evaluated once, and its nodes are shared."""
+    """Each file is evaluated once, and its nodes are shared. `values` counts the nodes that it holds."""
 
     def __init__(self, files: Files, on_use: OnUse | None = None) -> None:
         self._files = files
         self._on_use = on_use
         self._sources: dict[str, Source] = {}
-        self._statements = cache(_parsed)
-        self._done: dict[str, PythonConfig | Fatal] = {}
+        self._statements: Callable[[Source], list[ast.stmt]] = _parsed
+        self._kept_statements = cache(_parsed)  # for `reread` alone: syntax trees are larger than their configs
+        self._done: dict[str, PythonConfig | Finding] = {}  # an exception would keep its frames alive
+        self.values = 0
         self._open: list[str] = []
         self._kinds = Kinds(set(), set())
 
@@ -76,17 +80,19 @@ class PythonReader:
             try:
                 self._done[real] = self._evaluate(source) if path.lower().endswith(".py") else self._of_data(path, at)
             except Fatal as fatal:
-                self._done[real] = fatal
+                self._done[real] = fatal.finding
             finally:
                 self._open.pop()
-        if isinstance(done := self._done[real], Fatal):
-            raise done.with_traceback(None)
+        if isinstance(done := self._done[real], Finding):
+            if done.code == "limit":
+                raise PastLimit(done.message, done.at)
+            raise Fatal(done.code, done.message, done.at, done.help, done.notes)
         return done
 
     def reread(self, config: PythonConfig, on_use: OnUse) -> PythonConfig:
         """Evaluate the same texts again. Raises Fatal."""
         reader = PythonReader(self._files, on_use)
-        reader._sources, reader._statements = self._sources, self._statements
+        reader._sources, reader._statements = self._sources, self._kept_statements
         return reader.read(config.sources[0].name)
 
     def outermost(self, paths: Iterable[str]) -> list[PythonConfig]:
@@ -119,14 +125,14 @@ class PythonReader:
                 self._add_base(config, name, at)
             script.run([node for node in statements if node not in listings])
         except EvaluationError as error:
+            if script.reads_environment and type(error) is EvaluationError:
+                error = Unsupported("depends on the environment")
             raise _fatal(error, script.span(script.at) if script.at else Span(source)) from None
         except (RecursionError, MemoryError):
             raise too_deep(Span(source)) from None
         config.used |= script.used
         own = PlacedDict()
-        own.update(
-            {key: item for key, item in script.names.items() if not key.startswith("__") and key != "_deprecation_"}
-        )
+        own.update({key: item for key, item in script.names.items() if _is_setting(key)})
         own.places = script.names.places
         # What was read from `_base_` may have been changed in place.
         below = maker.node(base(), config.names) if base.cache_info().currsize else config.names
@@ -134,6 +140,7 @@ class PythonReader:
         assert isinstance(below, MappingNode) and isinstance(above, MappingNode)
         config.names, config.imported = _merged(below, above, (), config.overridden), frozenset(script.imported)
         config.values, config.text = config.values + maker.values, config.text + maker.text
+        self.values += maker.values
         check_size(config.values, config.text, above)
         return config
 
@@ -144,11 +151,16 @@ class PythonReader:
         return base
 
     def _add_base(self, config: PythonConfig, name: str, at: Span) -> None:
-        if "::" in name:
-            message = f"the base `{name}` is in another package, which setpoint does not follow"
+        package, _, path = name.rpartition("::")
+        folder = package_configs(at.source.name, package, self._files) if package else os.path.dirname(at.source.name)
+        if folder is None:
+            message = f"the base `{name}` {IN_OTHER_PACKAGE}"
             raise Fatal("unknown-dialect", message, at, "name the file by its path")
-        base = self._include(config, os.path.join(os.path.dirname(at.source.name), name), at)
+        base = self._include(config, os.path.join(folder, path), at)
         root = base.root
+        if package:
+            scope = ScalarNode(package, QUOTED, *at.position)
+            root.entries = {key: self._with_scope(node, scope) for key, node in root.entries.items()}
         if shared := [key for key in root.entries if key in config.names.entries]:
             notes = [f"first set at {config.names.entries[shared[0]].origin}"]
             raise Fatal(
@@ -158,6 +170,21 @@ class PythonReader:
         config.overridden += base.overridden
         config.values, config.text = config.values + base.values, config.text + base.text
 
+    def _with_scope(self, node: Node, scope: ScalarNode) -> Node:
+        """As in mmengine, each outermost dict with a `type` says whose registry has it."""
+        if isinstance(node, SequenceNode):
+            sequence = SequenceNode([self._with_scope(item, scope) for item in node.items], *node.position)
+            if node in self._kinds.tuples:
+                self._kinds.tuples.add(sequence)
+            return sequence
+        if not isinstance(node, MappingNode) or "_scope_" in node.entries:
+            return node
+        if "type" in node.entries:
+            key = ScalarNode("_scope_", QUOTED, *scope.position)
+            return MappingNode(node.entries | {key.text: scope}, node.keys | {key.text: key}, *node.position)
+        entries = {key: self._with_scope(item, scope) for key, item in node.entries.items()}
+        return MappingNode(entries, node.keys, *node.position)
+
     def _imported_base(self, config: PythonConfig, node: ast.ImportFrom) -> tuple[PlacedDict, frozenset[str]]:
         at = Span(config.sources[0], node.lineno, node.col_offset + 1)
         parts = (node.module or "").split(".")
@@ -165,7 +192,10 @@ class PythonReader:
         if not node.level:
             folder = self._package_folder(parts.pop(0), at)
         base = self._include(config, os.path.join(folder, *parts) + ".py", at)
-        return value_of(base.names, self._kinds), base.imported
+        names, wanted = base.names, {alias.name for alias in node.names}
+        if wanted <= names.entries.keys():  # else all are wanted, or a hint needs them
+            names = MappingNode({name: names.entries[name] for name in wanted}, names.keys, *names.position)
+        return value_of(names, self._kinds), base.imported
 
     def _package_folder(self, name: str, at: Span) -> str:
         """One around the file, or else an installed one, which is not imported."""
@@ -205,6 +235,10 @@ def _filled_in(source: Source) -> str:
     text = re.sub(r"\{\{\s*+file(\w++)\s*+\}\}", lambda match: parts.get(match[1], match[0]), source.text)
     variable = r"""\{\{['"]?\s*+\$(\w++)\s*+:\s*+(\S{0,500}?)\s*+['"]?\}\}"""
     return re.sub(variable, lambda match: os.environ.get(match[1], match[2]), text)
+
+
+def _is_setting(name: object) -> bool:
+    return isinstance(name, str) and not name.startswith("__") and name != "_deprecation_"
 
 
 def _assigns_base(node: ast.stmt) -> bool:

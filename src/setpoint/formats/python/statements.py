@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -15,14 +16,14 @@ BaseReader = Callable[[ast.ImportFrom], tuple[PlacedDict, frozenset[str]]]  # gi
 
 
 class Statements(Expressions):
-    """Runs one file. `names` are its variables, of which those in `imported` are no settings."""
+    """Runs one file. Those of its `names` that are in `imported` are no settings."""
 
     def __init__(
         self, source: Source, base: Callable[[], PlacedDict] | None, read_base: BaseReader, on_use: OnUse | None
     ) -> None:
         super().__init__(source, base, on_use)
-        self.names = PlacedDict()
         self.names["__name__"] = "config"  # not `__main__`
+        self.names["__file__"] = os.path.abspath(source.name)
         self.imported: set[str] = set()
         self._read_base = read_base
 
@@ -40,6 +41,8 @@ class Statements(Expressions):
 
     def _run_one(self, node: ast.stmt) -> type[ast.stmt] | None:
         match node:
+            case ast.Assign(value=ast.Call(func=ast.Name(id="locals" | "globals"))):
+                raise Unsupported("keeps its own namespace in a variable")
             case ast.Assign():
                 value = self.value(node.value)
                 for target in node.targets:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import refusal
+from setpoint.dialects.omegaconf_based import UNMARKED
 from setpoint.engine.loader import Loader
-from setpoint.formats.dialect_signs import detected_dialect
+from setpoint.formats.dialect_signs import detected_dialect, has_links
 from setpoint.formats.files import UNREAD, Files, unread_file
 from setpoint.schema.shapes import UNTYPED
 
@@ -29,6 +30,10 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
     if kind in UNREAD:
         finding = unread_file(path, kind).finding
         raise refusal(finding.code, finding.message, at=finding.at)
+    leaves_open = loader.options.leaves_open or loader.catalog.root is UNTYPED
+    if kind == "native" and has_links(path, files):
+        other = loader.replace(dialect=UNMARKED, leaves_open=leaves_open)
+        return Detected(other, other.parse(words), f"{path}: read with the files that it includes")
     if kind == "hydra" or (kind == "native" and failed and path in words and files.is_file(path)):
         from setpoint.tools.project.project import Project
 
@@ -42,6 +47,5 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
         return Detected(trial.loader, trial.loader.parse([*trial.words, *given]), f"{path}: read as hydra{choice}")
     if kind == "native":
         return None
-    leaves_open = loader.options.leaves_open or loader.catalog.root is UNTYPED
     other = loader.replace(dialect=dialect_named(kind), leaves_open=leaves_open)
     return Detected(other, other.parse(words), f"{path}: read as {kind}")

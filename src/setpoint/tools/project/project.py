@@ -15,17 +15,22 @@ from setpoint.dialects.omegaconf_based import UNMARKED
 from setpoint.engine.dialect import ASSUMED, NATIVE
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import Cache
-from setpoint.formats.dialect_signs import detected_dialect, top_keys
+from setpoint.formats.dialect_signs import detected_dialect, has_links, is_link, top_keys
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import UNREAD, Files, unread_file
+from setpoint.formats.links import linked_file
+from setpoint.formats.nodes import ScalarNode
+from setpoint.formats.python.reader import IN_OTHER_PACKAGE, PythonReader
 from setpoint.schema.shapes import UNTYPED
-from setpoint.tools.project import survey
+from setpoint.tools.project import placeholders, survey
 from setpoint.tools.project.compositions import Compositions
 from setpoint.tools.project.trees import ConfigFolder, Forest
 from setpoint.tools.project.trials import ConfigLoad, Review
 from setpoint.tools.project.workspace import Workspace, is_config_name
 
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
+_OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
+_MAX_HELD = 150_000  # values of Python configs; past that they are let go, and a base is evaluated again if needed
 
 
 class Project:
@@ -36,7 +41,8 @@ class Project:
     Attributes:
         kinds: The dialect of each file that is to be loaded.
         unread: The files in folders that are in a dialect which setpoint does not read, by its name.
-        passed_over: How many files in folders are no configs.
+        passed_over: How many files in folders are no configs. A template may show itself only when it is loaded.
+        unfollowed: Of the files in folders that were loaded, those that name a file which may be outside the project.
     """
 
     def __init__(
@@ -55,6 +61,8 @@ class Project:
         self.kinds: dict[str, str] = {}
         self.unread: dict[str, list[str]] = {}
         self.passed_over = 0
+        self.unfollowed: list[str] = []
+        self._templates: set[str] = set()
         self._named = {path for path in paths if not os.path.isdir(path)}
         self._folders = [path for path in paths if path not in self._named]
         self._detects, self._has_store, self._is_wanted = detects, has_store, is_wanted
@@ -106,12 +114,17 @@ class Project:
             else:
                 self.kinds[path] = kind
 
-    def _loader_for(self, kind: str, *, is_named: bool) -> Loader:
-        """A file that is named, and in no other dialect, is loaded as `load` would."""
-        if not self._detects or (kind == "native" and (is_named or self._is_typed)):
+    def _loader_for(self, kind: str) -> Loader:
+        if not self._detects:
             return self.loader
         dialect = UNMARKED if kind == "native" else dialect_named(kind)
         return self.loader.replace(dialect=dialect, leaves_open=self.loader.options.leaves_open or not self._is_typed)
+
+    def _loader_for_file(self, path: str, kind: str) -> Loader:
+        """A file that is named or has a schema, and has no sign of another tool, is loaded as `load` would."""
+        if kind == "native" and (path in self._named or self._is_typed) and not has_links(path, self.files):
+            return self.loader
+        return self._loader_of(kind)
 
     def trials(
         self, overrides: list[str], review: Review | None, *, values: bool = True
@@ -124,7 +137,7 @@ class Project:
         for path, tree in self._trees.items():
             by_tree.setdefault(tree.folder, {})[self.workspace.spelt(path)] = path
         for folder, wanted in by_tree.items():
-            tree, loader = self._forest.trees[folder], self._loader_of("hydra", is_named=False)
+            tree, loader = self._forest.trees[folder], self._loader_of("hydra")
             store = None if self._has_store else self._forest.store_for(tree)
             compositions = Compositions(tree, store, loader, _parsed(loader, tuple(overrides)), review)
             yield from ((wanted[path], trial) for path, trial in compositions.trials(wanted))
@@ -133,34 +146,81 @@ class Project:
             if kind in UNREAD:
                 yield path, ConfigLoad(self.loader, Request(findings=[unread_file(path, kind).finding]), None)
             elif path not in self._trees:
-                loader = self._loader_of(kind, is_named=path in self._named)
+                loader = self._loader_for_file(path, kind)
                 request = Request([path]).then(parsed(loader, tuple(overrides)))
                 decodes = values or self._is_typed or bool(overrides) or loader.options.rules.interpolates
                 trial = ConfigLoad(loader, request, review, decodes=decodes)
                 yield path, trial if path in self._named else self._excused(path, trial)
+                if (reader := self.files.readers.get(PythonReader)) and reader.values > _MAX_HELD:
+                    del self.files.readers[PythonReader]
 
     def _excused(self, path: str, trial: ConfigLoad) -> ConfigLoad:
         """A file that was only found may be meant for something that setpoint cannot know of."""
         if not trial.findings or self._is_typed:
             return trial
         if path.endswith(".py"):
-            codes = {finding.code for finding in trial.findings}
-            # Without a base, it may be run among a script's own variables.
-            if "unknown-dialect" in codes or ("invalid-value" in codes and not self._has_python_sign(path)):
-                self.unread.setdefault(survey.PYTHON_CODE, []).append(path)
-                return trial.with_only([])
-        return trial.with_only([finding for finding in trial.findings if not self._is_given_elsewhere(finding, path)])
+            return self._excused_python(path, trial)
+        if self.kinds[path] != "native":
+            return trial
+        if any(map(placeholders.is_unfilled, trial.findings)) or self._is_named_template(path, trial):
+            self.passed_over += path not in self._templates
+            self._templates.add(path)
+            return trial.with_only([])
+        findings = [finding for finding in placeholders.findings_as_job_file(trial) if not self._is_outside(finding)]
+        if path not in self.unfollowed and any(map(self._is_outside, trial.findings)):
+            self.unfollowed.append(path)
+        findings = [finding for finding in findings if not self._is_given_elsewhere(finding, path, trial)]
+        if any(map(placeholders.is_reference_mistake, findings)) and not self._may_interpolate(trial):
+            findings = placeholders.findings_without_interpolation(findings, trial)
+        return trial.with_only(findings)
 
-    def _has_python_sign(self, path: str) -> bool:
-        return survey.has_python_sign(self.files.read(path).text)
+    def _excused_python(self, path: str, trial: ConfigLoad) -> ConfigLoad:
+        """Only the load's own findings can show that a file needs more than setpoint evaluates."""
+        findings = trial.result.report.findings
+        codes = {finding.code for finding in findings}
+        # Without a base, it may be run among a script's own variables.
+        is_fragment = "invalid-value" in codes and not survey.has_python_sign(self.files.read(path).text)
+        if any(finding.message.endswith(IN_OTHER_PACKAGE) for finding in findings):
+            self.unread.setdefault(survey.OUTSIDE_BASE, []).append(path)
+        elif is_fragment or codes & {"unknown-dialect", "limit"}:
+            self.unread.setdefault(survey.PYTHON_CODE, []).append(path)
+        else:
+            return trial
+        return trial.with_only([])
 
-    def _is_given_elsewhere(self, finding: Finding, path: str) -> bool:
-        """A shell's variable, or a key of the shared settings that the program may merge this file over."""
-        if finding.code != "bad-reference" or self.kinds[path] != "native":
+    def _is_named_template(self, path: str, trial: ConfigLoad) -> bool:
+        """Many such files are whole configs, or have slips of their own among references that work."""
+        if not placeholders.has_template_name(os.path.relpath(path, self.workspace.top)):
             return False
-        if finding.absent is None or finding.absent[0].isupper():
-            return finding.absent is not None or bool(re.search(r"`\$\{[^}]*(?:[A-Z_]{3}|[#%@!])", finding.message))
-        return any(finding.absent[0] in self._top_keys(other) for other in self._shared_files(path))
+        return any(map(placeholders.is_reference_mistake, trial.findings)) and not placeholders.has_working_reference(trial)
+
+    def _is_outside(self, finding: Finding) -> bool:
+        """Whether it is about an included file that the program may find elsewhere, or that each user writes."""
+        at = finding.at
+        if finding.code == "missing-file" and isinstance(at, ScalarNode) and is_link(at):
+            place = linked_file(at.source.name, at.text, self.files)
+            return place is None or self.workspace.may_provide(at.text, place)
+        return finding.code == "unfollowed-key"
+
+    def _may_interpolate(self, trial: ConfigLoad) -> bool:
+        """Configs with no source beside them are for a program elsewhere, of which nothing is known."""
+        if any(_OMEGACONF_SIGN.search(source.text) for source in trial.files_read.values()):
+            return True
+        return self.workspace.uses_interpolation or not self._has_source
+
+    @cached_property
+    def _has_source(self) -> bool:
+        configs = set(map(self.workspace.spelt, self.kinds))
+        return not configs.issuperset(self.workspace.sources)
+
+    def _is_given_elsewhere(self, finding: Finding, path: str, trial: ConfigLoad) -> bool:
+        """A placeholder, a shell's variable, or a key of shared settings that the program may merge this file over."""
+        if finding.code != "bad-reference":
+            return placeholders.is_about_placeholder(finding)
+        if placeholders.is_shell_variable(finding, trial):
+            return True
+        absent = finding.absent
+        return absent is not None and any(absent[0] in self._top_keys(other) for other in self._shared_files(path))
 
     def _shared_files(self, path: str) -> Iterator[str]:
         folder = os.path.dirname(path)
@@ -190,7 +250,7 @@ class Project:
 
     def dialect_counts(self) -> Counter[str]:
         unread = {path for paths in self.unread.values() for path in paths}
-        return Counter(kind for path, kind in self.kinds.items() if path not in unread)
+        return Counter(kind for path, kind in self.kinds.items() if path not in unread and path not in self._templates)
 
     @property
     def tree_count(self) -> int:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import UNREAD, Files
 from setpoint.formats.run_layout import CONFIG, STATUS
-from setpoint.tools.project.workspace import is_config_name
+from setpoint.tools.project.workspace import is_config_name, is_project_top
 
 NOT_A_CONFIG = "not a config"
 PYTHON_CODE = "python"
+OUTSIDE_BASE = "outside base"  # a Python config that builds on one of another package
 
 _OTHER_TOOLS = re.compile(
     r"(?i)(?:pyproject|cargo|ruff|pixi|uv|netlify|book|mkdocs\w*|codecov|readthedocs|_toctree|_toc|_config|_redirects"
     r"|(?:docker-)?compose(?:[.-].*)?|meta|chart|action"
     r"|conda_build_config|azure-pipelines.*|cloudbuild.*|package(?:-lock)?|pnpm-.*|[jt]sconfig.*|pyrightconfig|citation"
-    r"|metafile|model-index|dvc|renovate|.*\.schema)\.\w+"
+    r"|buildspec.*|metafile|model-index|dvc|renovate|.*\.schema)\.\w+"
 )
 _OTHER_KEYS = (
     {"apiVersion", "kind"},
@@ -32,10 +35,14 @@ _OTHER_KEYS = (
     {"site_name"},
     {"AWSTemplateFormatVersion"},
     {"resources", "run"},
+    {"version", "phases"},
 )
 _TEMPLATE = re.compile(r"^\s*+(?:\{%|\{\{)|^[^#\"'\n|>]*[:-] ++\{\{[^{]", re.MULTILINE)
 _FIRST_LINE = re.compile(r"(?:\s*+(?:#.*+|---|%.*+))*+\s*+(.*)")
 _PYTHON_SIGN = re.compile(r"^(?:_base_ *=|with read_base\(\))", re.MULTILINE)
+_TEST_FOLDERS = ("test", "tests", "testdata", "fixtures")
+_TOML_KEY = re.compile(r"""^(\[*+) *+["']?([\w-]++)["']? *+[=.\]]""", re.MULTILINE)
+_JSON_KEY = re.compile(r'^([ \t]*+)"([^"\n]*+)" *+:', re.MULTILINE)
 _MAX_DATA = 1 << 18  # bytes; a larger JSON file holds data
 
 
@@ -92,24 +99,60 @@ def _is_other_yaml(text: str) -> bool:
     return is_list or has_documents or any(keys >= other for other in _OTHER_KEYS) or bool(_TEMPLATE.search(text))
 
 
+class _Place(NamedTuple):
+    holds_configs: bool
+    is_passed_over: bool
+
+
+class _Places(dict[str, _Place]):
+    """What each folder below the one that is checked says of its files. A project's own name says nothing."""
+
+    def __init__(self, paths: list[str], folder: str, files: Files) -> None:
+        self._folder, self._files = folder, files
+        self._own_name = "" if is_project_top(folder) else os.path.basename(os.path.abspath(folder))
+        charts = (os.path.dirname(path) for path in paths if os.path.basename(path) == "Chart.yaml")
+        self._charts = tuple(f"{chart}{os.sep}" for chart in charts if chart)
+
+    def __missing__(self, parent: str) -> _Place:
+        parts = os.path.relpath(parent or os.curdir, self._folder).split(os.sep)
+        holds_configs = any(is_config_name(part) or part == "_base_" for part in (self._own_name, *parts))
+        is_template = any("{{" in part or "{%" in part for part in parts) or f"{parent}{os.sep}".startswith(self._charts)
+        self[parent] = _Place(holds_configs, is_template or self._is_of_tests(parts))
+        return self[parent]
+
+    def _is_of_tests(self, parts: list[str]) -> bool:
+        """Their files are often wrong on purpose. Among configs, or beside `train`, `test` is a stage."""
+        if is_config_name(self._own_name):
+            return False
+        for index, part in enumerate(takewhile(lambda part: not is_config_name(part), parts)):
+            if part == "test" and index and self._files.is_folder(os.path.join(self._folder, *parts[:index], "train")):
+                continue
+            if part in _TEST_FOLDERS:
+                return True
+        return False
+
+
 def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
     """The kind of each file below `folder`. YAML that names no tool is read as the files beside it are."""
     kinds: dict[str, str] = {}
-    near: dict[str, bool] = {}
-    of_tests: set[str] = set()  # their files are often wrong on purpose
+    places = _Places(paths, folder, files)
+    examples: list[str] = []
+    unsure: list[str] = []
     for path in paths:
         parent, name = os.path.split(path)
-        if parent not in near:
-            parts = [os.path.basename(os.path.abspath(folder)), *os.path.relpath(parent or ".", folder).split(os.sep)]
-            near[parent] = any(map(is_config_name, parts)) or "_base_" in parts
-            if {"test", "tests", "testdata", "fixtures"} & {
-                *takewhile(lambda part: not is_config_name(part), parts)
-            } - {parts[0]}:
-                of_tests.add(parent)
+        place = places[parent]
         is_data_format = name.lower().endswith((".json", ".toml"))
         is_named = is_data_format and (is_config_name(name) or os.path.normpath(parent) == os.path.normpath(folder))
-        if kind := kind_of(path, files, is_near=near[parent] or is_named):
-            kinds[path] = NOT_A_CONFIG if parent in of_tests else kind
+        kind = kind_of(path, files, is_near=place.holds_configs or is_named)
+        if kind is None:
+            continue
+        kinds[path] = NOT_A_CONFIG if place.is_passed_over else kind
+        if is_data_format and not place.is_passed_over:
+            if kind == NOT_A_CONFIG:
+                unsure.append(path)
+            elif place.holds_configs or is_config_name(name):
+                examples.append(path)
+    kinds |= dict.fromkeys(_lookalikes(unsure, examples, files), "native")
     of_runs = _records_of_runs(paths)
     if any(kind != NOT_A_CONFIG and path not in of_runs for path, kind in kinds.items()):
         kinds |= dict.fromkeys(of_runs & kinds.keys(), NOT_A_CONFIG)
@@ -121,6 +164,32 @@ def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
         if kind == "native" and path.endswith((".yaml", ".yml")) and (beside := votes.get(os.path.dirname(path))):
             kinds[path] = beside.most_common(1)[0][0]
     return kinds
+
+
+def _lookalikes(unsure: list[str], examples: list[str], files: Files) -> Iterator[str]:
+    """The JSON and TOML files most of whose keys are also those of configs in the same format."""
+    for suffix in (".json", ".toml"):
+        candidates = [path for path in unsure if path.endswith(suffix)]
+        known = {key for path in examples if candidates and path.endswith(suffix) for key in _data_keys(path, files)}
+        for path in candidates if known else ():
+            keys = _data_keys(path, files)
+            shared = len(keys & known)
+            if shared > 1 and 2 * shared > len(keys) and kind_of(path, files, is_near=True) == "native":
+                yield path
+
+
+def _data_keys(path: str, files: Files) -> set[str]:
+    """The top-level keys of a JSON or TOML file, even of one that does not parse."""
+    try:
+        text = files.read(path).text if os.path.getsize(path) < _MAX_DATA else ""
+    except (Fatal, OSError):
+        return set()
+    if path.endswith(".json"):
+        found = _JSON_KEY.findall(text)
+        return {key for indent, key in found if indent == found[0][0]}
+    found = _TOML_KEY.findall(text)
+    before_tables = takewhile(lambda each: not each[0], found)
+    return {key for _, key in before_tables} | {key for bracket, key in found if bracket}
 
 
 def _records_of_runs(paths: list[str]) -> set[str]:

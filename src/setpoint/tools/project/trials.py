@@ -17,7 +17,7 @@ Review = Callable[[Result], list[Finding]]
 
 
 class ConfigLoad:
-    """`words` are the overrides that choose options.
+    """`words` are the overrides that choose options. Unless it `decodes`, a review gets the merged tree alone.
 
     Attributes:
         findings: Those of the load and of the review, as far as they count against the file that is tried.
@@ -38,7 +38,7 @@ class ConfigLoad:
         if decodes:
             self.result = loader.attempt(loader.merge(self.request), construct=is_typed)
         else:
-            self.result = read_only(loader.options, str(request.layers[0]))
+            self.result = read_only(loader.options, str(request.layers[0]), merges=review is not None)
         self.files_read = self.result.report.sources
         self.findings = [
             *self.result.report.findings,

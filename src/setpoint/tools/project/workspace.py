@@ -8,19 +8,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from setpoint.formats.links import PROJECT_MARKS
 from setpoint.git.checkout import Checkout, GitError, checkout_of
 
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _PACKAGED = ".mim"  # the hidden folder in which OpenMMLab's wheels keep their configs
-_PROJECT_MARKS = ("pyproject.toml", "setup.py", ".project-root")
+_TOP_MARKS = (".git", "setup.cfg", "requirements.txt", "LICENSE", *PROJECT_MARKS)
 _CONFIG_FOLDER = re.compile(
-    r"(?i)(?:^|[_-])(?:conf|config|cfg|configuration|recipe|hparam|experiment|setting)s?(?:$|[_.-])"
+    r"(?i)(?:^|[_-])(?:conf|config|cfg|configuration|recipe|hparam|experiment|setting)s?(?:$|[_.-])|^options$"
+)
+# The libraries that give `${name}` a meaning in a config, and frameworks that read their configs with one.
+_INTERPOLATORS = ("omegaconf", "hydra", "setpoint", "torchtune", "llmfoundry", "nemo", "fairseq", "confection")
+_USES_INTERPOLATOR = re.compile(
+    rf"""(?m)^[ \t]*+(?:from|import) (?:[\w.]++, *+)*(?:{"|".join(_INTERPOLATORS)})(?![a-z])|OmegaConf\b|["']omegaconf"""
 )
 _MAX_UNVERSIONED = 20_000  # files; a folder with no mark of a project may be a whole home folder
 
 
 def is_config_name(name: str) -> bool:
     return _CONFIG_FOLDER.search(name) is not None
+
+
+def is_project_top(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in _TOP_MARKS)
 
 
 def _versioned(folder: str) -> list[str]:
@@ -84,7 +94,7 @@ class Workspace:
             return self.spelt(checkout.top)
         above = [folder for folder in folders_above(self._start) if not checkout or len(folder) > len(checkout.top)]
         for folder in above:
-            if any(os.path.isfile(os.path.join(folder, mark)) for mark in _PROJECT_MARKS):
+            if any(os.path.isfile(os.path.join(folder, mark)) for mark in PROJECT_MARKS):
                 return self.spelt(folder)
         holder = next((os.path.dirname(each) for each in above[:4] if is_config_name(os.path.basename(each))), None)
         here = os.getcwd()
@@ -110,6 +120,22 @@ class Workspace:
                 continue
             if any(mark in content for mark in marks):
                 yield path, content.decode("utf-8-sig", "replace")
+
+    @cached_property
+    def uses_interpolation(self) -> bool:
+        """Whether any of its source uses a library that works out `${name}`."""
+        marks = [name.encode() for name in (*_INTERPOLATORS, "OmegaConf")]
+        return any(_USES_INTERPOLATOR.search(text) for _, text in self.sources_with(*marks))
+
+    def may_provide(self, name: str, place: str) -> bool:
+        """Whether a file that is missing from its place is in another folder, or is one that git ignores."""
+        tail = os.sep + os.path.normpath(name)
+        if any(f"{os.sep}{path}".endswith(tail) for path in self.files):
+            return True
+        if checkout := _readable_checkout(self.top):
+            with suppress(GitError):
+                return bool(checkout.ignored([os.path.relpath(os.path.realpath(place), checkout.top)]))
+        return False
 
     def removes_key(self, key: str) -> bool:
         """Whether some code takes a key of this name out of a mapping."""
