@@ -16,6 +16,9 @@ BASE = "model = dict(depth=50, head=dict(classes=80, loss='ce'))\nsteps = [dict(
         "a = dict(x=[1])\na['x'].append(2)\na.update(y=3)\na['z'] = a.pop('y')",
         "a = []\nfor i in range(5):\n    if i == 1:\n        continue\n    a += [i]\ndel i",
         "a, (b, c) = 1, (2, 3)\nd = {**dict(a=a), 'b': [*[b], c]}",
+        "a = [isinstance(x, (str, list)) for x in ('x', [1], 2)]\nb = chr(ord('A') + 1) + 'x/'.rstrip('/')",
+        "a_sets, b_sets = [1], [2]\nsets = sum((v for k, v in locals().items() if k.endswith('_sets')), [])",
+        "_a, b = 1, []\nglobals()['b'].append(2)\nglobals()['c'] = 3\ndel globals()['_a']",
         "if __name__ == '__main__':\n    a = 1\nelse:\n    a = '${not.a.reference}'",
     ],
 )
@@ -54,6 +57,28 @@ def test_read_base_keeps_imports_as_names(write):
     assert setpoint.load(dict, write("a.py", text)) == {"optimizer": {"type": "torch.optim.SGD", "lr": 2}}
 
 
+def test_its_own_place_and_the_environment(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_ROOT", "/data")
+    text = "import os\na = os.path.dirname(__file__)\nb = os.environ.get('LAB_ROOT')\nc = os.getenv('LAB_NONE', 'x')"
+    assert setpoint.load(dict, write("a.py", text)) == {"a": str(tmp_path), "b": "/data", "c": "x"}
+
+
+def test_many_uses_of_a_long_prompt_are_within_the_limit(write):
+    text = "ask = dict(prompt='why? ' * 2000)\nsets = []\nfor i in range(500):\n    sets.append(dict(ask=ask))"
+    assert len(setpoint.load(dict, write("a.py", text))["sets"]) == 500
+
+
+def test_an_imported_dict_that_stands_twice_is_changed_once(write):
+    write("base.py", "one = dict(size=1)\nboth = [one, one]")
+    text = "with read_base():\n    from .base import both\nboth[0]['size'] = 2"
+    assert setpoint.load(dict, write("a.py", text)) == {"both": [{"size": 2}, {"size": 1}]}
+
+
+def test_an_override_reaches_what_locals_gave(write, run):
+    write("a.py", "a_sets = [1]\nsets = sum([v for k, v in locals().items() if k.endswith('_sets')], [])")
+    assert run("show", "a.py", "a_sets=[2]").stdout == "a_sets: [2]\nsets: [2]\n"
+
+
 def test_each_value_has_its_line(write, run):
     write("base.py", BASE)
     write("a.py", "_base_ = 'base.py'\nmodel = dict(\n    depth=101)")
@@ -70,6 +95,10 @@ def test_each_value_has_its_line(write, run):
         ("a = ().__class__", "unknown-dialect"),
         ("def f(): ...", "unknown-dialect"),
         ("while True: ...", "unknown-dialect"),
+        ("a = int", "unknown-dialect"),
+        ("a = globals()", "unknown-dialect"),
+        ("import os\na = int(os.getenv('NOT_SET_ANYWHERE'))", "unknown-dialect"),
+        ("a = {}\nfor i in range(60):\n    a = dict(x=a, y=a)", "limit"),
         ("a = b", "invalid-value"),
         ("a = (", "syntax"),
         ("_base_ = 'a.py'", "cycle"),

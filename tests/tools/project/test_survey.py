@@ -6,6 +6,10 @@ import pytest
 from reports import codes
 
 import setpoint
+from setpoint.engine.loader import Loader
+from setpoint.engine.options import LoadOptions
+from setpoint.schema.catalog import catalog_of
+from setpoint.tools.project.project import Project
 
 BROKEN = "a: ${nowhere}"
 
@@ -106,3 +110,53 @@ def test_a_setting_comes_before_a_newer_flag_of_its_name(write, run):
     write("a.yaml", "source: web\ndialect: sql")
     assert run("check", "a.yaml", "--source=wiki").returncode == 0
     assert run("show", "a.yaml", "--dialect", "mysql").stdout == "source: web\ndialect: mysql\n"
+
+
+def test_test_is_a_stage_among_options_or_beside_train(write, check):
+    for folder in ("options/test", "runs/test", "runs/train", "lab/test"):
+        write(f"{folder}/a.yaml", BROKEN)
+    assert [found.partition("/a.")[0] for found in check()] == ["options/test", "runs/test", "runs/train"]
+
+
+def test_toml_and_json_that_look_like_the_configs(write, check):
+    write("conf/a.toml", "steps = 1\n[net]\nwidth = 2")
+    write("conf/a.json", '{\n "steps": 1,\n "seed": 2\n}')
+    write("demo/like.toml", "steps = 1\nsteps = 2\n[net]")
+    write("demo/like.json", '{\n "steps": 1,\n "seed": 2,\n "seed": 3\n}')
+    write("demo/unlike.toml", "steps = 1\nrows = 1\nrows = 2")
+    write("demo/unlike.json", '{\n "rows": 1,\n "rows": 2\n}')
+    assert [found.partition(":")[0] for found in check()] == ["demo/like.json", "demo/like.toml"]
+
+
+@pytest.mark.parametrize("name", ["lab", "lab-configs", "tests"])
+def test_the_name_of_a_project_changes_nothing(write, check, name):
+    write(f"{name}/pyproject.toml", "")
+    write(f"{name}/a.yaml", BROKEN)
+    write(f"{name}/tests/b.yaml", BROKEN)
+    write(f"{name}/data/c.json", '{"a": 1, "a": 2}')
+    assert check(name) == [f"{name}/a.yaml:1 bad-reference"]
+
+
+def test_a_python_config_past_a_limit_is_not_checked(write, run):
+    write("configs/a.py", "a = 1")
+    write("configs/b.py", "_base_ = 'a.py'\nb = [0] * 10**9")
+    done = run("check", ".")
+    assert done.returncode == 0
+    assert "not checked: 1 Python config" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "text"),
+    [
+        ("py", "a = 1\nb = 2", "_base_ = 'base.py'\nb = 3"),
+        ("yaml", "a: 1\nb: 2", "include: base.yaml\ntask: t\nb: 3"),
+    ],
+)
+def test_a_review_gets_the_merged_tree_without_values(write, name, base, text):
+    write(f"base.{name}", base)
+    path = str(write(f"run.{name}", text))
+    project = Project(Loader(LoadOptions(catalog_of(dict))), [path])
+    [(_, trial)] = project.trials([], lambda result: [], values=False)
+    entries = trial.result.merged.root.entries
+    assert trial.result.draft is None
+    assert [entries[key].source.name.endswith(f"base.{name}") for key in "ab"] == [True, False]

@@ -11,8 +11,16 @@ from typing import Any
 
 from setpoint.diagnostics.hints import suggest
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.formats.evaluator import FUNCTIONS, EvaluationError, Evaluator, Scope, apply
-from setpoint.formats.python.library import CONVERSIONS, ENVIRONMENT_READERS, LISTINGS, METHODS, MODULE_FUNCTIONS, TYPES
+from setpoint.formats.evaluator import FUNCTIONS, MAX_DEPTH, EvaluationError, Evaluator, Scope, apply
+from setpoint.formats.python.library import (
+    CHANGING_METHODS,
+    CONVERSIONS,
+    ENVIRONMENT_READERS,
+    LISTINGS,
+    METHODS,
+    MODULE_FUNCTIONS,
+    TYPES,
+)
 from setpoint.formats.python.values import (
     Imported,
     PlacedDict,
@@ -25,8 +33,7 @@ from setpoint.formats.python.values import (
 
 _INHERITED = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Slice, ast.ListComp)
 _CHARACTERS_PER_STEP = 32
-_CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear"}
-_CHANGING_METHODS |= {"update", "merge", "setdefault"}
+_CONTAINERS = (dict, list, tuple)
 _WIDE_FIELD = r"%[-+ #0]*+(?:\*|\d*+\.\*|\d*\.?\d{4})|\{[^{}:]*+:[^{}]*(?:\d{4}|\{)|\{[^{}:]*[.\[]"
 
 # Is told of each use of a variable, with its name, its value and the place, and returns the value that the use gets.
@@ -61,6 +68,12 @@ class Expressions(Evaluator):
         if not self.source.text.isascii():  # the columns count bytes
             column, length = len((self.source.line(line) or "").encode()[:column].decode(errors="ignore")), 0
         return Span(self.source, line, column + 1, length)
+
+    def _visit(self, node: ast.expr, scope: Scope) -> Any:
+        if type(node) is ast.Constant and type(node.value) is str:  # as most nodes are
+            self._steps -= 1
+            return node.value
+        return super()._visit(node, scope)
 
     def _compute(self, node: ast.expr, scope: Scope) -> Any:
         if type(node) is ast.Constant and (node.value is None or isinstance(node.value, str | int | float)):
@@ -113,9 +126,18 @@ class Expressions(Evaluator):
         return super()._compute(node, scope)
 
     def _weigh(self, value: object, depth: int = 0) -> None:
-        """Prompts are long, and text is shared or copied in one go."""
+        """Text weighs little here: prompts are long, and are shared or copied in one go."""
         if type(value) is str:
             self._spend(len(value) // _CHARACTERS_PER_STEP)
+        elif isinstance(value, _CONTAINERS) and depth <= MAX_DEPTH:
+            items = [*value, *value.values()] if isinstance(value, dict) else value
+            characters = 0
+            for item in items:
+                if type(item) is str:
+                    characters += len(item)
+                elif item is not None and type(item) is not Imported:
+                    self._weigh(item, depth + 1)
+            self._spend(len(items) + characters // _CHARACTERS_PER_STEP)
         else:
             super()._weigh(value, depth)
 
@@ -239,8 +261,14 @@ class Expressions(Evaluator):
 
     def _part(self, node: ast.expr, scope: Scope) -> str:
         if not isinstance(node, ast.FormattedValue):
-            self._spend(len(text := str(self._visit(node, scope))))
+            self._weigh(text := str(self._visit(node, scope)))
             return text
+        if node.conversion < 0 and node.format_spec is None:
+            value = self._visit(node.value, scope)
+            if type(value) in (str, int):
+                self._weigh(text := str(value))
+                return text
+            return self._formatted("{}", value, lambda: f"{value}")
         value, form = self._visit(node.value, scope), self._visit(node.format_spec, scope) if node.format_spec else ""
         template = "{" + ("" if node.conversion < 0 else f"!{chr(node.conversion)}") + f":{form}}}"
         return self._formatted(template, value, lambda: template.format(value))
@@ -256,13 +284,15 @@ class Expressions(Evaluator):
     def _any_call(self, node: ast.Call, scope: Scope) -> Any:
         function = node.func
         name = function.id if isinstance(function, ast.Name) and function.id not in scope else None
+        if name == "sum" and len(node.args) == 2 and isinstance(node.args[1], ast.List) and not node.keywords:
+            return self._joined(self._visit(node.args[0], scope), self._visit(node.args[1], scope))
         if name in FUNCTIONS:
             return self._call(name, node, scope)
         if name in ("locals", "globals"):
             return self._namespace(name, node, scope)
         if name == "isinstance" and len(node.args) == 2:
             return self._is_instance(node.args[0], node.args[1], scope)
-        if isinstance(function, ast.Attribute) and function.attr in _CHANGING_METHODS:
+        if isinstance(function, ast.Attribute) and function.attr in CHANGING_METHODS:
             self._note_change(function.value)
         owner = (
             None if name else self._owner(function.value if isinstance(function, ast.Attribute) else function, scope)
@@ -289,12 +319,22 @@ class Expressions(Evaluator):
             return apply(tuple if name == "tuple" else list, apply(LISTINGS[name], *args, **keywords))
         if isinstance(owner, Imported):
             return self._imported_call(f"{owner.name}.{method}".rstrip("."), args, keywords, at)
+        if method == "deepcopy" and getattr(owner, "is_inherited", False):  # a method of mmengine's `ConfigDict`
+            self._weigh(owner)
+            return copied(owner, at)
         if not any(isinstance(owner, kind) and method in names for kind, names in METHODS.items()):
             raise Unsupported(f"calls `{name or method or 'a value'}`")
         value = self._method(owner, method, args, keywords, at)
         if isinstance(function, ast.Attribute) and method == "get":
             return self._from(function.value, args[0], value, node)
         return value
+
+    def _joined(self, lists: Any, total: list[Any]) -> list[Any]:
+        """`sum(lists, [])` only shares the items, so their size does not count."""
+        for part in apply(iter, lists):
+            total = self._binary(ast.Add(), total, part)
+            self._spend(1)
+        return total
 
     def _namespace(self, name: str, node: ast.Call, scope: Scope) -> PlacedDict:
         """To read `locals()` or `globals()` is to use every variable."""

@@ -19,6 +19,8 @@ METHODS = {
     },
     dict: {"update", "merge", "copy", "get", "pop", "keys", "values", "items", "setdefault", "clear"},
 }  # fmt: skip
+CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear"}
+CHANGING_METHODS |= {"update", "merge", "setdefault"}
 ENVIRONMENT_READERS = ("os.getenv", "os.environ.get")
 MODULE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "os.path.join": posixpath.join,

@@ -20,7 +20,7 @@ from setpoint.formats.files import Files
 from setpoint.formats.links import package_configs
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.formats.python.expressions import OnUse, UndefinedName, Unsupported
-from setpoint.formats.python.statements import Statements
+from setpoint.formats.python.statements import Statements, changes_in_place
 from setpoint.formats.python.values import Kinds, NodeMaker, PlacedDict, places_of, value_of
 from setpoint.pysource.syntax import parse_source
 
@@ -118,8 +118,10 @@ class PythonReader:
         statements, config = self._statements(source), PythonConfig(source)
         listings = [node for node in statements if _assigns_base(node)]
         base = cache(lambda: value_of(config.names, self._kinds))
-        script = Statements(source, base if listings else None, partial(self._imported_base, config), self._on_use)
         maker = NodeMaker(self._kinds)
+        only_reads = "read_base" in source.text and not changes_in_place(statements)
+        read_base = partial(self._imported_base, config, partial(maker.inherited, is_shared=only_reads))
+        script = Statements(source, base if listings else None, read_base, self._on_use)
         try:
             for name, at in _base_names(script, listings[0]) if listings else ():
                 self._add_base(config, name, at)
@@ -140,7 +142,7 @@ class PythonReader:
         assert isinstance(below, MappingNode) and isinstance(above, MappingNode)
         config.names, config.imported = _merged(below, above, (), config.overridden), frozenset(script.imported)
         config.values, config.text = config.values + maker.values, config.text + maker.text
-        self.values += maker.values
+        self.values += maker.values - maker.repeated
         check_size(config.values, config.text, above)
         return config
 
@@ -185,7 +187,9 @@ class PythonReader:
         entries = {key: self._with_scope(item, scope) for key, item in node.entries.items()}
         return MappingNode(entries, node.keys, *node.position)
 
-    def _imported_base(self, config: PythonConfig, node: ast.ImportFrom) -> tuple[PlacedDict, frozenset[str]]:
+    def _imported_base(
+        self, config: PythonConfig, copy: Callable[[Node], Any], node: ast.ImportFrom
+    ) -> tuple[PlacedDict, frozenset[str]]:
         at = Span(config.sources[0], node.lineno, node.col_offset + 1)
         parts = (node.module or "").split(".")
         folder = os.path.join(os.path.dirname(at.source.name), *[".."] * (node.level - 1))
@@ -195,7 +199,7 @@ class PythonReader:
         names, wanted = base.names, {alias.name for alias in node.names}
         if wanted <= names.entries.keys():  # else all are wanted, or a hint needs them
             names = MappingNode({name: names.entries[name] for name in wanted}, names.keys, *names.position)
-        return value_of(names, self._kinds), base.imported
+        return copy(names), base.imported
 
     def _package_folder(self, name: str, at: Span) -> str:
         """One around the file, or else an installed one, which is not imported."""

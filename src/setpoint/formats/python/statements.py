@@ -10,9 +10,23 @@ from typing import Any
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.evaluator import EvaluationError, apply
 from setpoint.formats.python.expressions import Expressions, OnUse, Unsupported
+from setpoint.formats.python.library import CHANGING_METHODS
 from setpoint.formats.python.values import Imported, PlacedDict
 
 BaseReader = Callable[[ast.ImportFrom], tuple[PlacedDict, frozenset[str]]]  # gives its names, and those it imported
+
+
+def changes_in_place(statements: list[ast.stmt]) -> bool:
+    """Whether any of them may change a dict or a list."""
+    return any(_is_change(node) for statement in statements for node in ast.walk(statement))
+
+
+def _is_change(node: ast.AST) -> bool:
+    if isinstance(node, ast.Attribute) and node.attr in CHANGING_METHODS:
+        return True
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        return not isinstance(node.ctx, ast.Load)
+    return isinstance(node, ast.AugAssign)
 
 
 class Statements(Expressions):
@@ -143,7 +157,6 @@ class Statements(Expressions):
         if not isinstance(node, ast.ImportFrom):
             raise EvaluationError("only `from ... import ...` can stand in `with read_base():`")
         base, imported = self._read_base(node)
-        self._weigh(base)
         for alias in node.names:
             for name in base if alias.name == "*" else [alias.name]:
                 bound = alias.asname or name

@@ -11,6 +11,8 @@ from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import read_untyped
 
+_NUMBERS = (int, float)
+
 
 class Imported:
     """A name from another module, which stays a dotted name."""
@@ -81,6 +83,10 @@ class Kinds(NamedTuple):
 
 def value_of(node: Node, kinds: Kinds) -> Any:
     """A fresh copy of what a base has."""
+    if type(node) is ScalarNode:
+        if node in kinds.names:
+            return Imported(node.text)
+        return node.text if node.style == QUOTED else read_untyped(node)
     if isinstance(node, MappingNode):
         value = PlacedDict(is_inherited=True)
         for text, item in node.entries.items():
@@ -90,17 +96,62 @@ def value_of(node: Node, kinds: Kinds) -> Any:
     if isinstance(node, SequenceNode):
         pairs = ((value_of(item, kinds), item) for item in node.items)
         return placed_sequence(PlacedTuple if node in kinds.tuples else PlacedList, pairs)
-    if isinstance(node, ScalarNode):
-        return Imported(node.text) if node in kinds.names else read_untyped(node)
     return getattr(node, "value", None)
 
 
+class _Made(NamedTuple):
+    value: object  # is held so that its id stays its own
+    mapping: MappingNode
+    depth: int
+    values: int
+    text: int
+
+
 class NodeMaker:
-    """Writes values out as nodes, within the limits on size. Raises Fatal."""
+    """Writes values out as nodes, within the limits on size. Raises Fatal.
+
+    A dict that stands in several places shares its items' nodes. `repeated` counts those among the `values`.
+    """
 
     def __init__(self, kinds: Kinds) -> None:
-        self.values = self.text = 0
+        self.values = self.text = self.repeated = 0
+        self._read_values = self._read_text = 0
+        self._made: dict[int, _Made] = {}  # by the id of the dict
+        self._shared: dict[int, _Made] = {}  # by the id of the node's entries
         self._kinds = kinds
+
+    def inherited(self, node: Node, depth: int = 0, *, is_shared: bool) -> Any:
+        """As `value_of`, within the limit on values.
+
+        It `is_shared` for a file that changes nothing in place. Its dicts then go back to the nodes they came from.
+        """
+        self._read_values += 1
+        if type(node) is ScalarNode:
+            self._read_text += len(node.text)
+        elif type(node) is SequenceNode:
+            pairs = [(self.inherited(item, depth + 1, is_shared=is_shared), item) for item in node.items]
+            return placed_sequence(PlacedTuple if node in self._kinds.tuples else PlacedList, pairs)
+        elif type(node) is MappingNode:
+            return self._inherited_dict(node, depth + 1, is_shared=is_shared)
+        return value_of(node, self._kinds)
+
+    def _inherited_dict(self, node: MappingNode, depth: int, *, is_shared: bool) -> object:
+        if self._read_values > MAX_VALUES:
+            check_size(self._read_values, 0, node)
+        if made := self._shared.get(id(node.entries)):
+            self._read_values += made.values
+            self._read_text += made.text
+            return made.value
+        value, values, text = PlacedDict(is_inherited=True), self._read_values, self._read_text
+        for name, item in node.entries.items():
+            key = value_of(node.keys[name], self._kinds)
+            value[key], value.places[key] = self.inherited(item, depth, is_shared=is_shared), item
+        self._read_values += len(value)
+        self._read_text += sum(map(len, node.entries))
+        if is_shared:
+            made = _Made(value, node, depth, self._read_values - values, self._read_text - text)
+            self._shared[id(node.entries)] = self._made[id(value)] = made
+        return value
 
     def node(self, value: Any, at: Span, depth: int = 0) -> Node:
         self.values += 1
@@ -109,15 +160,15 @@ class NodeMaker:
         if isinstance(value, str):
             self.text += len(value)
             return ScalarNode(value, QUOTED, at.source, at.line, at.column, at.length)
-        if value is None or isinstance(value, int | float):
+        if value is None or isinstance(value, _NUMBERS):
             return ValueNode(value, at)
         if isinstance(value, Imported):
-            self._kinds.names.add(name := ScalarNode(value.name, QUOTED, *at.position))
+            self._kinds.names.add(name := ScalarNode(value.name, QUOTED, at.source, at.line, at.column, at.length))
             return name
         if depth >= MAX_NESTING:
             raise too_deep(at)
         if isinstance(value, dict):
-            return self._mapping(value, at, depth + 1)
+            return self._shared_mapping(value, at, depth + 1)
         if isinstance(value, range):
             check_size(self.values + abs((value.stop - value.start) // value.step), 0, at)
         elif not isinstance(value, list | tuple):
@@ -129,12 +180,34 @@ class NodeMaker:
             self._kinds.tuples.add(sequence)
         return sequence
 
+    def _shared_mapping(self, value: dict[Any, Any], at: Span, depth: int) -> MappingNode:
+        made = self._made.get(id(value))
+        if made and depth <= made.depth:
+            self.values += made.values
+            self.repeated += made.values
+            self.text += made.text
+            return MappingNode(made.mapping.entries, made.mapping.keys, at.source, at.line, at.column, at.length)
+        values, text = self.values, self.text
+        mapping = self._mapping(value, at, depth)
+        self._made[id(value)] = _Made(value, mapping, depth, self.values - values, self.text - text)
+        return mapping
+
     def _mapping(self, value: dict[Any, Any], at: Span, depth: int) -> MappingNode:
-        mapping, places = MappingNode({}, {}, *at.position), getattr(value, "places", {})
+        # The hot loop of a check: text is written out in place, without a call to `node`.
+        entries: dict[str, Node] = {}
+        keys: dict[str, Node] = {}
+        places = getattr(value, "places", {})
         for key, item in value.items():
             place = places.get(key, at)
-            text = key_text(key)
-            if text in mapping.entries or isinstance(key, tuple | Imported):
+            is_text = type(key) is str
+            text = key if is_text else key_text(key)
+            if text in entries or (not is_text and isinstance(key, tuple | Imported)):
                 raise Fatal("unknown-dialect", "keys must be single values that differ as text", place)
-            mapping.entries[text], mapping.keys[text] = self.node(item, place, depth), self.node(key, place)
-        return mapping
+            entries[text] = self.node(item, place, depth)
+            if is_text:
+                self.values += 1
+                self.text += len(key)
+                keys[text] = ScalarNode(key, QUOTED, place.source, place.line, place.column, place.length)
+            else:
+                keys[text] = self.node(key, place)
+        return MappingNode(entries, keys, at.source, at.line, at.column, at.length)

@@ -52,14 +52,14 @@ def is_reference_mistake(finding: Finding) -> bool:
 
 
 def is_shell_variable(finding: Finding, trial: ConfigLoad) -> bool:
-    """`${HOME}`, `${name%.txt}`, or `${SubnetId}` in a file with no key that is spelt like that."""
+    """`${HOME}`, `${name%.txt}`, or `${SubnetId}` in a file where no reference works."""
     if finding.absent is None:
         return _SHELL_SYNTAX.search(finding.message) is not None
     name = finding.absent[0]
-    if name.isupper() or name.isdecimal():
+    if name.isupper() or name.isdecimal() or not set(name).isdisjoint("#%@!"):
         return True
     is_capitalised = name[:1].isupper() and len(finding.absent) == 1
-    return is_capitalised and not has_working_reference(trial) and not _has_near_miss(finding)
+    return is_capitalised and not has_working_reference(trial)
 
 
 def has_working_reference(trial: ConfigLoad) -> bool:

@@ -30,7 +30,7 @@ from setpoint.tools.project.workspace import Workspace, is_config_name
 
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
 _OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
-_MAX_HELD = 150_000  # values of Python configs; past that they are let go, and a base is evaluated again if needed
+_MAX_HELD = 300_000  # values of Python configs; past that they are let go, and a base is evaluated again if needed
 
 
 class Project:
@@ -192,7 +192,9 @@ class Project:
         """Many such files are whole configs, or have slips of their own among references that work."""
         if not placeholders.has_template_name(os.path.relpath(path, self.workspace.top)):
             return False
-        return any(map(placeholders.is_reference_mistake, trial.findings)) and not placeholders.has_working_reference(trial)
+        return any(map(placeholders.is_reference_mistake, trial.findings)) and not placeholders.has_working_reference(
+            trial
+        )
 
     def _is_outside(self, finding: Finding) -> bool:
         """Whether it is about an included file that the program may find elsewhere, or that each user writes."""

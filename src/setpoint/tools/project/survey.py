@@ -40,7 +40,8 @@ _OTHER_KEYS = (
 _TEMPLATE = re.compile(r"^\s*+(?:\{%|\{\{)|^[^#\"'\n|>]*[:-] ++\{\{[^{]", re.MULTILINE)
 _FIRST_LINE = re.compile(r"(?:\s*+(?:#.*+|---|%.*+))*+\s*+(.*)")
 _PYTHON_SIGN = re.compile(r"^(?:_base_ *=|with read_base\(\))", re.MULTILINE)
-_TEST_FOLDERS = ("test", "tests", "testdata", "fixtures")
+_TEST_FOLDERS = ("test", "tests", "testdata", "test_data", "fixtures", "test_fixtures")
+_KEY = re.compile(r"""(?<![\w-])([\w-]++)["']? *+[:=.\]]""")  # at any level: a part of a config may have its own file
 _TOML_KEY = re.compile(r"""^(\[*+) *+["']?([\w-]++)["']? *+[=.\]]""", re.MULTILINE)
 _JSON_KEY = re.compile(r'^([ \t]*+)"([^"\n]*+)" *+:', re.MULTILINE)
 _MAX_DATA = 1 << 18  # bytes; a larger JSON file holds data
@@ -116,7 +117,9 @@ class _Places(dict[str, _Place]):
     def __missing__(self, parent: str) -> _Place:
         parts = os.path.relpath(parent or os.curdir, self._folder).split(os.sep)
         holds_configs = any(is_config_name(part) or part == "_base_" for part in (self._own_name, *parts))
-        is_template = any("{{" in part or "{%" in part for part in parts) or f"{parent}{os.sep}".startswith(self._charts)
+        is_template = any("{{" in part or "{%" in part for part in parts) or f"{parent}{os.sep}".startswith(
+            self._charts
+        )
         self[parent] = _Place(holds_configs, is_template or self._is_of_tests(parts))
         return self[parent]
 
@@ -150,7 +153,7 @@ def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
         if is_data_format and not place.is_passed_over:
             if kind == NOT_A_CONFIG:
                 unsure.append(path)
-            elif place.holds_configs or is_config_name(name):
+            elif place.holds_configs:
                 examples.append(path)
     kinds |= dict.fromkeys(_lookalikes(unsure, examples, files), "native")
     of_runs = _records_of_runs(paths)
@@ -170,20 +173,28 @@ def _lookalikes(unsure: list[str], examples: list[str], files: Files) -> Iterato
     """The JSON and TOML files most of whose keys are also those of configs in the same format."""
     for suffix in (".json", ".toml"):
         candidates = [path for path in unsure if path.endswith(suffix)]
-        known = {key for path in examples if candidates and path.endswith(suffix) for key in _data_keys(path, files)}
+        known = {
+            key
+            for path in examples
+            if candidates and path.endswith(suffix)
+            for key in _KEY.findall(_data_text(path, files))
+        }
         for path in candidates if known else ():
-            keys = _data_keys(path, files)
+            keys = _top_data_keys(path, _data_text(path, files))
             shared = len(keys & known)
             if shared > 1 and 2 * shared > len(keys) and kind_of(path, files, is_near=True) == "native":
                 yield path
 
 
-def _data_keys(path: str, files: Files) -> set[str]:
-    """The top-level keys of a JSON or TOML file, even of one that does not parse."""
+def _data_text(path: str, files: Files) -> str:
     try:
-        text = files.read(path).text if os.path.getsize(path) < _MAX_DATA else ""
+        return files.read(path).text if os.path.getsize(path) < _MAX_DATA else ""
     except (Fatal, OSError):
-        return set()
+        return ""
+
+
+def _top_data_keys(path: str, text: str) -> set[str]:
+    """Those of JSON or TOML, even where it does not parse."""
     if path.endswith(".json"):
         found = _JSON_KEY.findall(text)
         return {key for indent, key in found if indent == found[0][0]}

@@ -20,7 +20,8 @@ _CONFIG_FOLDER = re.compile(
 # The libraries that give `${name}` a meaning in a config, and frameworks that read their configs with one.
 _INTERPOLATORS = ("omegaconf", "hydra", "setpoint", "torchtune", "llmfoundry", "nemo", "fairseq", "confection")
 _USES_INTERPOLATOR = re.compile(
-    rf"""(?m)^[ \t]*+(?:from|import) (?:[\w.]++, *+)*(?:{"|".join(_INTERPOLATORS)})(?![a-z])|OmegaConf\b|["']omegaconf"""
+    rf"(?m)^[ \t]*+(?:from|import) (?:[\w.]++, *+)*(?:{'|'.join(_INTERPOLATORS)})(?![a-z])"
+    r"""|OmegaConf\b|["']omegaconf"""
 )
 _MAX_UNVERSIONED = 20_000  # files; a folder with no mark of a project may be a whole home folder
 

@@ -1,0 +1,86 @@
+"""Text that something else fills in is no mistake."""
+
+import pytest
+
+
+def test_a_section_of_a_job_file_is_a_config_of_its_own(write, run, check):
+    text = "command: train ${rank}\nsettings:\n  width: 8\n  net: {a: '${width}', b: '${widht}', c: '${command}'}"
+    write("job.yaml", text)
+    assert check() == ["job.yaml:4 bad-reference"]
+    done = run("check", ".")
+    assert "did you mean `width`" in done.stdout + done.stderr
+
+
+def test_a_section_of_any_other_file_is_not(write, check):
+    write("run.yaml", "net:\n  width: 8\n  hidden: ${width}")
+    assert check() == ["run.yaml:3 bad-reference"]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_error"),
+    [
+        ("import string", False),
+        ("# like hydra, but simpler", False),
+        ("from omegaconf import DictConfig", True),
+        ("import os, setpoint", True),
+    ],
+)
+def test_a_reference_needs_a_library_that_reads_it(write, check, source, is_error):
+    write("train.py", source)
+    write("conf/run.yaml", "out: ${folder}/log\nname: ${name}")
+    assert check() == (["conf/run.yaml:1 bad-reference", "conf/run.yaml:2 cycle"] if is_error else [])
+
+
+def test_a_slip_among_references_that_work_is_then_a_warning(write, run, check):
+    write("train.py", "import yaml")
+    write("conf/run.yaml", "width: 8\na: ${width}\nb: ${widht}\nc: ${folder}")
+    assert check() == ["conf/run.yaml:3 bad-reference"]
+    assert run("check", ".").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("conf/b.yaml", "rate: %rate%"),
+        ("conf/b.yaml", "rate: @RATE@"),
+        ("conf/b.yaml", "rates: [{{rate}}, 2]"),
+        ("conf/b.yaml", "out: {folder}/log"),
+        ("conf/b.yaml", "a: 1\n<% if big %>\nb: 2"),
+        ("conf/b.yaml", "a: 1\n{# note #}\nb: 2"),
+        ("conf/b.json", '{"rate": ${rate}}'),
+        ("conf/b.json", '{"rate": {{ rate }}}'),
+        ("conf/b.toml", "rate = <RATE>"),
+        ("conf/b.toml", "rate = $rate"),
+        ("conf/b.tmpl.yaml", "rate: ${learning}"),
+        ("templates/b.yaml", "rate: ${learning}"),
+        ("{{cookiecutter.name}}/b.yaml", "a: 1\na: 2"),
+    ],
+)
+def test_a_template_is_passed_over(write, run, name, text):
+    write("conf/a.yaml", "a: 1")
+    write(name, text)
+    assert run("check", ".").stderr.splitlines() == [
+        "passed over: 1 file of data, of tests or of other tools",
+        "1 file, 0 errors, 0 warnings",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        ("conf/b.yaml", "a: 1\nprompt: '{{x}}': 2", "syntax"),
+        ("conf/b.yaml", "a: 1\nday: %Y%m%d", "syntax"),
+        ("conf/b.yaml", "a: <RATE>\na: <SIZE>", "duplicate-key"),
+        ("conf/template.yaml", "width: 8\nb: ${widht}\nc: ${width}", "bad-reference"),
+    ],
+)
+def test_a_slip_near_a_placeholder_is_still_found(write, check, name, text, code):
+    write(name, text)
+    assert check() == [f"{name}:2 {code}"]
+
+
+def test_variables_of_a_shell_and_values_of_a_chart(write, check):
+    write("cluster.yaml", "subnet: ${SubnetId}\nstem: echo ${file%.txt}")
+    write("chart/Chart.yaml", "name: a")
+    write("chart/values.yaml", "a: ${pod}")
+    assert check() == []
