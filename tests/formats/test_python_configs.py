@@ -68,10 +68,11 @@ def test_many_uses_of_a_long_prompt_are_within_the_limit(write):
     assert len(setpoint.load(dict, write("a.py", text))["sets"]) == 500
 
 
-def test_an_imported_dict_that_stands_twice_is_changed_once(write):
+def test_an_imported_dict_that_stands_twice_is_changed_once(write, run):
     write("base.py", "one = dict(size=1)\nboth = [one, one]")
     text = "with read_base():\n    from .base import both\nboth[0]['size'] = 2"
     assert setpoint.load(dict, write("a.py", text)) == {"both": [{"size": 2}, {"size": 1}]}
+    assert run("check", write("b.py", text + "\nassert both[1]['size'] == 1")).returncode == 0
 
 
 def test_an_override_reaches_what_locals_gave(write, run):

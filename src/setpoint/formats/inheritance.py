@@ -11,7 +11,7 @@ from setpoint.diagnostics.limits import MAX_CHAIN, PastLimit, check_size
 from setpoint.diagnostics.report import Fatal, Finding, Report
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.directives import NATIVE_DIRECTIVES, Directives, Includes
-from setpoint.formats.edits import ConfigName
+from setpoint.formats.edits import ConfigName, has_config_suffix
 from setpoint.formats.files import Files, ParsedFile
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode
 from setpoint.formats.run_layout import config_named
@@ -155,7 +155,7 @@ class FileReader:
     def _content(self, tag: TaggedNode, parsed: ParsedFile, document: _Document) -> Node:
         """What a tag stands for. That is itself, unless it names a config file that can be read."""
         place = self._linked(parsed.source.name, tag.node) if tag in parsed.links else None
-        if place is None or not place.lower().endswith((".yaml", ".yml", ".json", ".toml")):
+        if place is None or not has_config_suffix(place):
             return tag
         included = self._document(place, tag.node, f"included by {parsed.source.name}:{tag.line}")
         document.values += 1

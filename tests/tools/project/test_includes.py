@@ -38,7 +38,8 @@ def test_an_included_file_is_merged(write, run, check, text, expected):
 
 @pytest.mark.parametrize("name", ["parts/nett.yaml", "prats/net.yaml", "parts/net.yml", "conf/parts/nett.yaml"])
 @pytest.mark.parametrize("form", ["net: !include {}", "_BASE_CONFIG_: {}"])
-def test_a_missing_file_has_a_hint(write, run, check, form, name):
+def test_a_missing_file_has_a_hint(write, run, check, git, form, name):
+    write(".gitignore", "net*.yaml")
     write("conf/parts/net.yaml", "width: 8")
     write("conf/run.yaml", form.format(name))
     assert check() == ["conf/run.yaml:1 missing-file"]

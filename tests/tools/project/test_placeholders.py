@@ -11,6 +11,11 @@ def test_a_section_of_a_job_file_is_a_config_of_its_own(write, run, check):
     assert "did you mean `width`" in done.stdout + done.stderr
 
 
+def test_a_file_that_its_program_puts_under_a_key(write, check):
+    write("part.yaml", "run: {name: a}\nlog: ${folder}/${training.run.name}\nslip: ${run.nmae}")
+    assert check() == ["part.yaml:3 bad-reference"]
+
+
 def test_a_section_of_any_other_file_is_not(write, check):
     write("run.yaml", "net:\n  width: 8\n  hidden: ${width}")
     assert check() == ["run.yaml:3 bad-reference"]

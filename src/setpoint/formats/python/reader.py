@@ -54,9 +54,13 @@ class PythonConfig:
 
 
 class PythonReader:
-    """Each file is evaluated once, and its nodes are shared. `values` counts the nodes that it holds."""
+    """Each file is evaluated once, and its nodes are shared. `values` counts the nodes that it holds.
 
-    def __init__(self, files: Files, on_use: OnUse | None = None) -> None:
+    If it `is_compact`, a dict that stands in several places has its nodes once. An override cannot tell those apart.
+    """
+
+    def __init__(self, files: Files, on_use: OnUse | None = None, *, is_compact: bool = False) -> None:
+        self.is_compact = is_compact
         self._files = files
         self._on_use = on_use
         self._sources: dict[str, Source] = {}
@@ -118,8 +122,8 @@ class PythonReader:
         statements, config = self._statements(source), PythonConfig(source)
         listings = [node for node in statements if _assigns_base(node)]
         base = cache(lambda: value_of(config.names, self._kinds))
-        maker = NodeMaker(self._kinds)
-        only_reads = "read_base" in source.text and not changes_in_place(statements)
+        maker = NodeMaker(self._kinds, is_compact=self.is_compact)
+        only_reads = self.is_compact and "read_base" in source.text and not changes_in_place(statements)
         read_base = partial(self._imported_base, config, partial(maker.inherited, is_shared=only_reads))
         script = Statements(source, base if listings else None, read_base, self._on_use)
         try:

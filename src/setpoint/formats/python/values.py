@@ -110,10 +110,11 @@ class _Made(NamedTuple):
 class NodeMaker:
     """Writes values out as nodes, within the limits on size. Raises Fatal.
 
-    A dict that stands in several places shares its items' nodes. `repeated` counts those among the `values`.
+    If it `is_compact`, a dict in several places shares its items' nodes. `repeated` counts those among the `values`.
     """
 
-    def __init__(self, kinds: Kinds) -> None:
+    def __init__(self, kinds: Kinds, *, is_compact: bool) -> None:
+        self._is_compact = is_compact
         self.values = self.text = self.repeated = 0
         self._read_values = self._read_text = 0
         self._made: dict[int, _Made] = {}  # by the id of the dict
@@ -168,7 +169,8 @@ class NodeMaker:
         if depth >= MAX_NESTING:
             raise too_deep(at)
         if isinstance(value, dict):
-            return self._shared_mapping(value, at, depth + 1)
+            make = self._shared_mapping if self._is_compact else self._mapping
+            return make(value, at, depth + 1)
         if isinstance(value, range):
             check_size(self.values + abs((value.stop - value.start) // value.step), 0, at)
         elif not isinstance(value, list | tuple):

@@ -54,7 +54,7 @@ def is_reference_mistake(finding: Finding) -> bool:
 def is_shell_variable(finding: Finding, trial: ConfigLoad) -> bool:
     """`${HOME}`, `${name%.txt}`, or `${SubnetId}` in a file where no reference works."""
     if finding.absent is None:
-        return _SHELL_SYNTAX.search(finding.message) is not None
+        return _SHELL_SYNTAX.search(getattr(finding.at, "text", finding.message)) is not None
     name = finding.absent[0]
     if name.isupper() or name.isdecimal() or not set(name).isdisjoint("#%@!"):
         return True
@@ -78,6 +78,17 @@ def findings_without_interpolation(findings: list[Finding], trial: ConfigLoad) -
 
 def _has_near_miss(finding: Finding) -> bool:
     return "did you mean" in (finding.help or "")
+
+
+def findings_as_section(findings: list[Finding], trial: ConfigLoad) -> list[Finding]:
+    """A file that calls its own `run.name` `${training.run.name}` is a section of a config with other keys too."""
+    outward = [each for each in findings if each.absent and len(each.absent) == 1]
+    for finding in outward:
+        match = re.fullmatch(r"\$\{\w+\.(\w+\.[\w.]+)\}", getattr(finding.at, "text", ""))
+        if match and trial.result.navigator.node_at(tuple(match[1].split("."))):
+            given = [each for each in outward if each.absent == finding.absent or not _has_near_miss(each)]
+            return [each for each in findings if each not in given]
+    return findings
 
 
 def findings_as_job_file(trial: ConfigLoad) -> list[Finding]:

@@ -149,10 +149,15 @@ class Project:
                 loader = self._loader_for_file(path, kind)
                 request = Request([path]).then(parsed(loader, tuple(overrides)))
                 decodes = values or self._is_typed or bool(overrides) or loader.options.rules.interpolates
+                if kind == "mmengine":
+                    self._renew_python_reader(is_compact=not decodes)
                 trial = ConfigLoad(loader, request, review, decodes=decodes)
                 yield path, trial if path in self._named else self._excused(path, trial)
-                if (reader := self.files.readers.get(PythonReader)) and reader.values > _MAX_HELD:
-                    del self.files.readers[PythonReader]
+
+    def _renew_python_reader(self, *, is_compact: bool) -> None:
+        reader = self.files.readers.get(PythonReader)
+        if reader is None or reader.values > _MAX_HELD or reader.is_compact != is_compact:
+            self.files.readers[PythonReader] = PythonReader(self.files, is_compact=is_compact)
 
     def _excused(self, path: str, trial: ConfigLoad) -> ConfigLoad:
         """A file that was only found may be meant for something that setpoint cannot know of."""
@@ -170,6 +175,7 @@ class Project:
         if path not in self.unfollowed and any(map(self._is_outside, trial.findings)):
             self.unfollowed.append(path)
         findings = [finding for finding in findings if not self._is_given_elsewhere(finding, path, trial)]
+        findings = placeholders.findings_as_section(findings, trial)
         if any(map(placeholders.is_reference_mistake, findings)) and not self._may_interpolate(trial):
             findings = placeholders.findings_without_interpolation(findings, trial)
         return trial.with_only(findings)
@@ -201,7 +207,9 @@ class Project:
         at = finding.at
         if finding.code == "missing-file" and isinstance(at, ScalarNode) and is_link(at):
             place = linked_file(at.source.name, at.text, self.files)
-            return place is None or self.workspace.may_provide(at.text, place)
+            if place is None or self.workspace.has_file_named(at.text):
+                return True
+            return finding.help is None and self.workspace.is_ignored(place)  # some ignore `*.yaml`, and add theirs
         return finding.code == "unfollowed-key"
 
     def _may_interpolate(self, trial: ConfigLoad) -> bool:

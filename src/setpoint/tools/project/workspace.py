@@ -128,14 +128,15 @@ class Workspace:
         marks = [name.encode() for name in (*_INTERPOLATORS, "OmegaConf")]
         return any(_USES_INTERPOLATOR.search(text) for _, text in self.sources_with(*marks))
 
-    def may_provide(self, name: str, place: str) -> bool:
-        """Whether a file that is missing from its place is in another folder, or is one that git ignores."""
+    def has_file_named(self, name: str) -> bool:
+        """Whether this relative path names a file, from any of its folders."""
         tail = os.sep + os.path.normpath(name)
-        if any(f"{os.sep}{path}".endswith(tail) for path in self.files):
-            return True
+        return any(f"{os.sep}{path}".endswith(tail) for path in self.files)
+
+    def is_ignored(self, path: str) -> bool:
         if checkout := _readable_checkout(self.top):
             with suppress(GitError):
-                return bool(checkout.ignored([os.path.relpath(os.path.realpath(place), checkout.top)]))
+                return bool(checkout.ignored([os.path.relpath(os.path.realpath(path), checkout.top)]))
         return False
 
     def removes_key(self, key: str) -> bool:
