@@ -3,26 +3,41 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Callable
 from typing import Any
 
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.evaluator import EvaluationError, apply
 from setpoint.formats.python.expressions import Expressions, OnUse, Unsupported
+from setpoint.formats.python.library import CHANGING_METHODS
 from setpoint.formats.python.values import Imported, PlacedDict
 
 BaseReader = Callable[[ast.ImportFrom], tuple[PlacedDict, frozenset[str]]]  # gives its names, and those it imported
 
 
+def changes_in_place(statements: list[ast.stmt]) -> bool:
+    """Whether any of them may change a dict or a list."""
+    return any(_is_change(node) for statement in statements for node in ast.walk(statement))
+
+
+def _is_change(node: ast.AST) -> bool:
+    if isinstance(node, ast.Attribute) and node.attr in CHANGING_METHODS:
+        return True
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        return not isinstance(node.ctx, ast.Load)
+    return isinstance(node, ast.AugAssign)
+
+
 class Statements(Expressions):
-    """Runs one file. `names` are its variables, of which those in `imported` are no settings."""
+    """Runs one file. Those of its `names` that are in `imported` are no settings."""
 
     def __init__(
         self, source: Source, base: Callable[[], PlacedDict] | None, read_base: BaseReader, on_use: OnUse | None
     ) -> None:
         super().__init__(source, base, on_use)
-        self.names = PlacedDict()
         self.names["__name__"] = "config"  # not `__main__`
+        self.names["__file__"] = os.path.abspath(source.name)
         self.imported: set[str] = set()
         self._read_base = read_base
 
@@ -40,6 +55,8 @@ class Statements(Expressions):
 
     def _run_one(self, node: ast.stmt) -> type[ast.stmt] | None:
         match node:
+            case ast.Assign(value=ast.Call(func=ast.Name(id="locals" | "globals"))):
+                raise Unsupported("keeps its own namespace in a variable")
             case ast.Assign():
                 value = self.value(node.value)
                 for target in node.targets:
@@ -140,7 +157,6 @@ class Statements(Expressions):
         if not isinstance(node, ast.ImportFrom):
             raise EvaluationError("only `from ... import ...` can stand in `with read_base():`")
         base, imported = self._read_base(node)
-        self._weigh(base)
         for alias in node.names:
             for name in base if alias.name == "*" else [alias.name]:
                 bound = alias.asname or name
