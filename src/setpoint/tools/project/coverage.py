@@ -11,8 +11,10 @@ from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import shown_place
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.project import Project
+from setpoint.tools.project.survey import OUTSIDE_BASE, PYTHON_CODE
 
 _MOST_NAMED = 3
+_WHY_UNREAD = {PYTHON_CODE: "with functions or other code to run", OUTSIDE_BASE: "with a base in another package"}
 _HOW_TO_LINK = 'name their class under `[tool.setpoint.check.schemas]`, as in `"configs/*.yaml" = "train.py:Train"`'
 
 
@@ -94,8 +96,10 @@ def summary_of_files(project: Project) -> list[str]:
         lines.append(f"checked: {', '.join(parts)}")
     for kind, paths in project.unread.items():
         what = counted(len(paths), f"{UNREAD[kind]} file" if kind in UNREAD else "Python config")
-        why = "a dialect that setpoint does not read" if kind in UNREAD else "with functions or other code to run"
+        why = _WHY_UNREAD.get(kind, "a dialect that setpoint does not read")
         lines.append(f"not checked: {what}, {why}, such as {paths[0]}")
+    if paths := project.unfollowed:
+        lines.append(f"not checked: {counted(len(paths), 'file')} with an include from elsewhere, such as {paths[0]}")
     if project.passed_over:
         lines.append(f"passed over: {counted(project.passed_over, 'file')} of data, of tests or of other tools")
     return lines
