@@ -52,7 +52,7 @@ class Checker:
             for each in diagnostics:
                 # The files that build on a base may give what it refers to.
                 if not (path in bases and each.code == "bad-reference" and self._project.was_found(path)):
-                    unique.setdefault(_identity(each), each)
+                    unique.setdefault((each.code, each.origin) if each.origin and each.origin.line else each, each)
         return list(unique.values())
 
     def summary(self) -> list[str]:
@@ -80,13 +80,6 @@ class Checker:
         others = [path for path in workspace.files if path.endswith(suffixes) and path not in known]
         nearest = sorted(others, key=lambda path: -len(os.path.commonpath([path, own[0]])))[:_NEARBY]
         return [path for path in nearest if os.path.getsize(path) < _MAX_NEARBY]
-
-
-def _identity(diagnostic: Diagnostic) -> object:
-    """A name that no source has is one mistake, whether a registry or the other configs show it."""
-    if not (diagnostic.origin and diagnostic.origin.line):
-        return diagnostic
-    return "unknown-target" if diagnostic.code == "doubtful-value" else diagnostic.code, diagnostic.origin
 
 
 def _diagnostics(path: str, trial: ConfigLoad) -> list[Diagnostic]:

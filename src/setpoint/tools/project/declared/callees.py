@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
-from setpoint.engine.forms import given_value
+from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.result import Result
 from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
@@ -25,8 +25,7 @@ from setpoint.tools.project.declared.handoffs import Handoff
 from setpoint.tools.project.declared.judge import Judge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import REGISTRY, TARGET, Library
-from setpoint.tools.project.declared.registries import Registries
-from setpoint.tools.project.declared.words import is_slip
+from setpoint.tools.project.declared.visits import Visits
 
 REGISTRY_KEYS = ("type", "TYPE", "name", "NAME")  # `name` is an ordinary word too, so it makes only a likely link
 HEADS = (*TARGET_KEYS, *ARGUMENT_GROUPS, *REGISTRY_KEYS)
@@ -44,6 +43,15 @@ class _Site(NamedTuple):
     at: Node
     arguments: MappingNode | None
     path: KeyPath
+    is_own: bool = True  # a registered name means the project's own class here
+
+
+class _Owner(Enum):
+    """Whose registry a part of a config is built by."""
+
+    PROJECT = "the project's"
+    EITHER = "it is inside a class that the project does not register"
+    OTHER = "its scope is another package"
 
 
 class Callees:
@@ -56,17 +64,18 @@ class Callees:
 
     def __init__(self, code: Code, judge: Judge) -> None:
         self._code, self._judge = code, judge
-        self._registries = Registries(code)
-        self._look_up = cache(self._find_dotted)
-        self._near_name = cache(self._find_near_name)
-        self._passed: set[object] = set()  # most sections are copies of others
+        self._visits = Visits()
+        self._found: dict[object, Found | Absent] = {}
+        self._owner_of = cache(self._find_owner)
+        self._passed: set[int] = set()  # most sections are copies of others
         self.checked: set[tuple[str, int]] = set()
         self.unchecked: dict[tuple[str, int], str] = {}
 
     def check(self, result: Result) -> Iterator[Finding]:
         root = result.merged.visible_root
-        scope = given_value(getattr(root, "entries", {}).get("default_scope"))
-        for site in self._sites(result, root, (), is_foreign=self._is_other_package(scope)):
+        owner = self._owner_of(given_value(children_of(root).get("default_scope")))
+        self._visits.start(root)
+        for site in self._sites(result, root, (), owner):
             yield from self._check(result, site)
 
     def is_call(self, mapping: MappingNode) -> bool:
@@ -74,79 +83,82 @@ class Callees:
         if any(key in mapping.entries for key in (*TARGET_KEYS, "class_path")):
             return True
         name = given_value(mapping.entries.get("type"))
-        return isinstance(name, str) and ("." in name or name in self._registries.names)
+        return isinstance(name, str) and self._is_known(name)
 
     # Finding the sections
 
-    def _sites(self, result: Result, node: Node, path: KeyPath, *, is_foreign: bool) -> Iterator[_Site]:
-        """Below a section of another package's scope, a registered name is that package's."""
+    def _sites(self, result: Result, node: Node, path: KeyPath, owner: _Owner) -> Iterator[_Site]:
         if isinstance(node, MappingNode):
-            parts = node.entries.items()
-            site = _site(result, node, path)
             if "_scope_" in node.entries:
-                is_foreign = self._is_other_package(given_value(node.entries["_scope_"]))
-            if site and site.head in REGISTRY_KEYS and site.name.count(".") == 1:
-                scope, _, name = site.name.partition(".")
-                is_foreign, site = self._is_other_package(scope), site._replace(name=name)
-            if site and not (is_foreign and site.head in REGISTRY_KEYS):
-                yield site
-        else:
-            parts = enumerate(getattr(node, "items", ()))  # type: ignore[assignment]
-        for key, part in parts:
-            if isinstance(part, MappingNode | SequenceNode):
-                yield from self._sites(result, part, (*path, str(key)), is_foreign=is_foreign)
+                owner = self._owner_of(given_value(node.entries["_scope_"]))
+            if site := _site(result, node, path):
+                if site.head in REGISTRY_KEYS and site.name.count(".") == 1:
+                    scope, _, name = site.name.partition(".")
+                    owner, site = self._owner_of(scope), site._replace(name=name)
+                if site.head not in REGISTRY_KEYS or owner is not _Owner.OTHER:
+                    yield site._replace(is_own=owner is _Owner.PROJECT)
+                if site.head == "type" and owner is _Owner.PROJECT and not self._is_known(site.name):
+                    owner = _Owner.EITHER
+        for key, part in children_of(node).items():
+            if isinstance(part, MappingNode | SequenceNode) and self._visits.is_first(part):
+                yield from self._sites(result, part, (*path, key), owner)
 
-    def _is_other_package(self, scope: object) -> bool:
-        if not isinstance(scope, str):
-            return False
-        return not any(os.path.isdir(os.path.join(root, scope)) for root in self._code.roots)
+    def _find_owner(self, scope: object) -> _Owner:
+        if not isinstance(scope, str) or any(os.path.isdir(os.path.join(root, scope)) for root in self._code.roots):
+            return _Owner.PROJECT
+        return _Owner.OTHER
+
+    def _is_known(self, name: str) -> bool:
+        return "." in name or name in self._code.registered
 
     # What each names
 
     def _check(self, result: Result, site: _Site) -> Iterator[Finding]:
         place = site.at.source.name, site.at.line
-        library = REGISTRY if site.head in REGISTRY_KEYS else TARGET
-        is_certain = site.head.lower() != "name"
+        if site.head in REGISTRY_KEYS:
+            yield from self._check_registered(result, site)
+            return
+        found: Found | Absent = None
         callees: list[Definition | None] = []
-        if _DOTTED.fullmatch(site.name) and is_certain:
-            found = self._look_up(site.name, os.path.dirname(site.at.source.name) if site.at.line else "")
-            if isinstance(found, Absent) and (library is TARGET or self._is_imported(site, found)):
-                self.checked.add(place)
+        if _DOTTED.fullmatch(site.name):
+            found = self._look_up(site.name, _folder_of(site))
+            callees = [found] if isinstance(found, Definition) else []
+        elif site.head == "class_path":
+            callees = list(self._code.classes_named(site.name))
+        else:
+            return
+        if not callees and (found is None or isinstance(found, str)):
+            self.unchecked[place] = site.name
+            return
+        self.checked.add(place)
+        if isinstance(found, Absent):
+            yield _not_found(site, found)
+        yield from self._arguments(result, site, callees, TARGET, is_certain=True)
+
+    def _check_registered(self, result: Result, site: _Site) -> Iterator[Finding]:
+        name, is_type = site.name, site.head.lower() == "type"
+        if is_type and _DOTTED.fullmatch(name):
+            found = self._look_up(name, _folder_of(site))
+            if isinstance(found, Absent) and _is_imported(site, found):
                 yield _not_found(site, found)
-            elif found is None or isinstance(found, str | Absent):
-                self.unchecked |= {place: site.name} if library is TARGET else {}
-            else:
-                callees = [found if isinstance(found, Definition) else None]
-        elif library is REGISTRY and site.name in self._registries.names:
-            callees = self._registries.members(site.name)
-        elif site.name in self._code.class_files and site.head not in TARGET_KEYS:
-            callees, is_certain = list(self._code.classes_named(site.name)), library is TARGET
-        elif site.head == "class_path" or site.head.lower() == "type":
-            self.unchecked |= {place: site.name} if library is TARGET else {}
-            yield from self._misspelt_name(site, library)
-        if callees and is_certain:
-            self.checked.add(place)
-        if callees and site.arguments and len(callees) <= _MOST_NAMESAKES:
-            yield from self._arguments(result, site, callees, library, is_certain=is_certain)
+            elif isinstance(found, Definition):
+                self.checked.add((site.at.source.name, site.at.line))
+                yield from self._arguments(result, site, [found], REGISTRY, is_certain=True)
+        elif is_type and site.is_own and name in self._code.registered:
+            self.checked.add((site.at.source.name, site.at.line))
+            findings = self._arguments(result, site, self._code.members(name), REGISTRY, is_certain=True)
+            yield from map(_as_of_namesake, findings)
+        elif name in self._code.registered or name in self._code.class_files:
+            callees = self._code.members(name) or list(self._code.classes_named(name))
+            yield from self._arguments(result, site, callees, REGISTRY, is_certain=False)
 
-    def _find_dotted(self, name: str, folder: str) -> Found | Absent:
-        return look_up(self._code.index, name, folder, self._code.roots)
-
-    def _is_imported(self, site: _Site, absent: Absent) -> bool:
-        """In a Python config. Elsewhere a `type` with dots may be any name, such as that of a function in a module."""
-        return site.at.source.name.endswith(".py") and bool(absent.owner) and site.name not in site.at.source.text
-
-    def _misspelt_name(self, site: _Site, library: Library) -> Iterator[Finding]:
-        """Another package may have a class of any name, so this is only a warning."""
-        if meant := self._near_name(site.name, library):
-            verb = "registers" if library is REGISTRY else "defines"
-            message = f"the project {verb} no `{shortened(site.name)}`, and no source has that name"
-            yield Finding("unknown-target", "warning", message, site.at, f"did you mean `{meant}`?")
-
-    def _find_near_name(self, name: str, library: Library) -> str | None:
-        names = self._registries.names if library is REGISTRY else self._code.class_files
-        meant = next((known for known in names if is_slip(name, known)), None)
-        return meant if meant and not self._code.mentions(name) else None
+    def _look_up(self, name: str, folder: str) -> Found | Absent:
+        """The folder matters only by the packages that can be seen from it."""
+        index = self._code.index
+        question = name, *index.packages(os.path.abspath(folder), name.partition(".")[0])
+        if question not in self._found:
+            self._found[question] = look_up(index, name, folder, self._code.roots)
+        return self._found[question]
 
     # Its arguments
 
@@ -154,18 +166,18 @@ class Callees:
         self, result: Result, site: _Site, callees: list[Definition | None], library: Library, *, is_certain: bool
     ) -> list[Finding]:
         """Of several with one name, the section is for the one that it suits best."""
-        assert site.arguments
-        keys = [key for key in site.arguments.entries if key != site.head]
-        calls = [callee and self._code.schemas.call(callee) for callee in callees]
-        if not keys or not all(calls):
+        if site.arguments is None or not 0 < len(callees) <= _MOST_NAMESAKES:
             return []
-        same = site.name, site.head, tuple(calls), _outline(result, site.arguments, site.path)
+        keys = [key for key in site.arguments.entries if key != site.head]
+        calls = [call for callee in callees if keys and callee and (call := self._code.schemas.call(callee))]
+        if len(calls) < len(callees):
+            return []
+        same = hash((tuple(calls), is_certain, _outline(result, site.arguments, site.path)))
         if same in self._passed:
             return []
         values = KnownValues(result, site.arguments, site.path, self.is_call, without=[site.head])
         verdicts = []
         for call in calls:
-            assert call
             reading = None if _takes_a_config(call, keys) else self._judge.read(Handoff(call, library), values)
             is_for_it = is_certain and (library is TARGET or _share_of(keys, call) >= 0.5)
             verdicts.append(self._judge.findings(reading, is_certain=is_for_it) if reading else [])
@@ -221,3 +233,19 @@ def _not_found(site: _Site, absent: Absent) -> Finding:
     reason = f"`{absent.owner}` has no `{absent.part}`" if absent.owner else f"there is no package `{absent.part}`"
     hint = f"did you mean `{absent.meant}`?" if absent.meant else None
     return Finding("unknown-target", "error", f"`{site.name}` is not found: {reason}", site.at, hint)
+
+
+def _folder_of(site: _Site) -> str:
+    return os.path.dirname(site.at.source.name) if site.at.line else ""
+
+
+def _is_imported(site: _Site, absent: Absent) -> bool:
+    """By a Python config. A `type` that is written with dots may be any name."""
+    return site.at.source.name.endswith(".py") and bool(absent.owner) and site.name not in site.at.source.text
+
+
+def _as_of_namesake(finding: Finding) -> Finding:
+    """Another package may register a class of the same name, with other parameters. Only a slip is certain."""
+    if finding.code == "unknown-key" and finding.meant_for is None:
+        return finding.replace(severity="warning")
+    return finding

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -15,6 +16,7 @@ from setpoint.pysource.modules import Definition
 from setpoint.schema.readers.source.annotations import KNOWN_PACKAGES
 from setpoint.schema.readers.source.schemas import SourceSchemas
 from setpoint.tools.project.declared.pins import Pins
+from setpoint.tools.project.declared.registries import registered_in
 from setpoint.tools.project.declared.words import has_word, words_of
 from setpoint.tools.project.workspace import Workspace
 
@@ -33,6 +35,7 @@ class Code:
         self._given_roots, self._configs = list(roots), configs
         self.quotes, self.mentions = cache(self._quotes), cache(self._mentions)
         self.removes, self.subclasses = cache(self._removes), cache(self._subclasses)
+        self.members = cache(self._members)
 
     @cached_property
     def roots(self) -> list[str]:
@@ -110,6 +113,21 @@ class Code:
             for name in dict.fromkeys(re.findall(r"class (\w++)[:(\[]", text)):
                 files.setdefault(name, []).append(path)
         return files
+
+    @cached_property
+    def registered(self) -> dict[str, list[tuple[str, str]]]:
+        """The file and the variable of each name, in any of the registries: a config does not say which it is for."""
+        names: dict[str, list[tuple[str, str]]] = {}
+        for path, text in self.programs_with("regist", "REGIST"):
+            for name, variable in registered_in(text):
+                names.setdefault(name, []).append((path, variable))
+        return names
+
+    def _members(self, name: str) -> list[Definition | None]:
+        """All that are registered under a name. None stands for one whose source is not found."""
+        modules = ((self.index.module(path), variable) for path, variable in self.registered.get(name, []))
+        found = (module and self.index.origin(ast.Name(variable), module) for module, variable in modules)
+        return [each if isinstance(each, Definition) else None for each in found]
 
     def definitions(self, path: str, name: str) -> list[Definition]:
         module = self.index.module(path)

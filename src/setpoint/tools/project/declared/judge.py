@@ -107,7 +107,9 @@ class Judge:
             if error and not self._may_be_used(entry, reading):
                 help, meant = _hint(entry, reading.catalog)
                 at = key_place(entry.at, meant[-1] if meant else "")
-                found.append(error.replace(at=at, notes=_declared(entry.section), help=help))
+                is_slip = near_field(entry.section, entry.key) and not self._code.mentions(entry.key)
+                notes = _declared(entry.section)
+                found.append(error.replace(at=at, notes=notes, help=help, meant_for=meant if is_slip else None))
             elif near_miss := self._near_miss(entry, is_certain=is_certain):
                 found.append(near_miss)
         if handoff.library is not SETPOINT:
@@ -182,10 +184,10 @@ class Judge:
             if path and entry and isinstance(finding.at, Node) and self._counts(reading, entry, path, finding.at):
                 yield finding.replace(notes=_declared(entry.section, entry.key))
         if reading.handoff.library in (TARGET, REGISTRY):
-            texts = [
-                entry for entry in reading.known if _is_text(entry.node) and not self._is_handled(entry, entry.node)
-            ]
-            yield from filter(None, map(_text_for_number, texts))
+            for entry in reading.known:
+                found = _text_for_number(entry) if _is_text(entry.node) else None
+                if found and not self._is_handled(entry, entry.node):
+                    yield found
 
     def _counts(self, reading: Reading, entry: Entry, path: KeyPath, node: Node) -> bool:
         handoff, field = reading.handoff, entry.field
@@ -307,13 +309,15 @@ def _text_for_number(entry: Entry) -> Finding | None:
     """A call gets text as it is. Where a parameter has no annotation, only its default tells that it is a number."""
     field, node = entry.field, entry.node
     assert field
-    notes, key = _declared(entry.section, entry.key), dotted(entry.path)
     if str(given_value(node)).lower() in _USUAL_WORDS or "init_args" in entry.path[-2:]:
         return None
-    if field.shape is UNTYPED and type(field.default) in (int, float, bool):
-        message = f"`{key}` is text here, but its default is `{field.default}`"
-        return Finding("invalid-value", "warning", message, node, None, notes)
+    is_for_bool = type(field.default) is bool and closest(str(given_value(node)), ("true", "false"), 0.8)
+    if field.shape is UNTYPED and (type(field.default) in (int, float) or is_for_bool):
+        message = f"`{dotted(entry.path)}` is text here, but its default is `{field.default}`"
+        return Finding("invalid-value", "warning", message, node, None, _declared(entry.section, entry.key))
     if type(entry.value) in (int, float, bool) and isinstance(node, ScalarNode) and node.style == QUOTED:
-        message = f"`{key}` is declared as `{field.shape.name}`, but is text"
-        return Finding("invalid-value", "error", message, node, "write it without quotes", notes)
+        message = f"`{dotted(entry.path)}` is declared as `{field.shape.name}`, but is text"
+        return Finding(
+            "invalid-value", "error", message, node, "write it without quotes", _declared(entry.section, entry.key)
+        )
     return None

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from setpoint.diagnostics.codes import Code as DiagnosticCode
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import given_value
@@ -15,6 +16,7 @@ from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code, text_of
 from setpoint.tools.project.declared.known_values import key_place
+from setpoint.tools.project.declared.visits import Visits
 from setpoint.tools.project.declared.words import has_word, is_slip, slips_among
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
@@ -23,6 +25,7 @@ _MAY_USE_A_NAME = tuple(
     f".{suffix}"
     for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
 )
+_NAME_A_CLASS = ("type", "class_path")
 _FEW = 200  # names, each of which can be compared with a key
 _MOST_CHOICES = 200  # a key with more values holds names of runs or of data
 _FEWEST_SIBLINGS = 2
@@ -48,15 +51,22 @@ class Neighbours:
 
     def __init__(self, code: Code) -> None:
         self._code = code
+        self._visits = Visits()
         self._keys: dict[str, dict[str, str | None]] = {}  # by kind: each key's file, or None if several have it
         self._values: dict[str, dict[str, _Use | None]] = {}  # by key
         self._uses: dict[str, _Use | None] = {}  # None once a second file has the key
 
-    def add(self, node: Node, kind: str = "") -> None:
+    def add(self, root: Node) -> None:
+        self._visits.start(root)
+        self._add(root, "")
+
+    def _add(self, node: Node, kind: str) -> None:
+        if not self._visits.is_first(node):
+            return
         if isinstance(node, SequenceNode):
             for item in node.items:
                 if isinstance(item, MappingNode | SequenceNode):
-                    self.add(item, kind)
+                    self._add(item, kind)
         elif isinstance(node, MappingNode):
             self._add_mapping(node, kind)
 
@@ -68,14 +78,15 @@ class Neighbours:
             at = node.keys.get(key)
             if at is not None and at.line:
                 file = at.source.name
-                _note(self._uses, key, _Use(at, own, node.keys, has_target_key(part)))
+                if self._uses.get(key, at) is not None:
+                    _note(self._uses, key, _Use(at, own, node.keys, has_target_key(part)))
                 for keys in kinds[: 1 + (key in _GROUPS or key in HEADS)]:
                     keys[key] = file if keys.get(key, file) == file else None
             if isinstance(part, MappingNode | SequenceNode):
-                self.add(part, own if key in _GROUPS and head else key)
+                self._add(part, own if key in _GROUPS and head else key)
             elif isinstance(part, ScalarNode) and part.line and _NAME.fullmatch(part.text):
                 values = self._values.setdefault(key, {})
-                if len(values) <= _MOST_CHOICES:
+                if len(values) <= _MOST_CHOICES or key in _NAME_A_CLASS:
                     _note(values, part.text, _Use(part, key, {}))
 
     def findings(self, secret_keys: Collection[str]) -> Iterator[Finding]:
@@ -100,6 +111,8 @@ class Neighbours:
         for key, use in self._uses.items():
             if use is None or not _NAME.fullmatch(key) or key in self._code.words:
                 continue
+            if use.at.source.name.endswith(".py") and re.search(rf"(?<![\w'\"]){key}\b(?! *=)", use.at.source.text):
+                continue  # a variable that the file itself uses
             meant = self._of_neighbours(key, use) or self._of_source(key, use)
             if meant and not self._code.mentions(key):
                 message = f"no source and no other config has the key `{shortened(key)}`"
@@ -134,16 +147,27 @@ class Neighbours:
         return None
 
     def _misspelt_values(self, secret_keys: Collection[str]) -> Iterator[tuple[str, Finding]]:
-        """Only where source knows a key's other values, as it does those of a choice."""
+        """Another package may have any name, so even one that is nearly a registered one is only a warning."""
         for key, values in self._values.items():
-            rare = {value: use for value, use in values.items() if use and value not in self._code.words}
-            if not rare or len(values) > _MOST_CHOICES or rank_of(key) or key in secret_keys:
+            if (len(values) > _MOST_CHOICES and key not in _NAME_A_CLASS) or rank_of(key) or key in secret_keys:
                 continue
-            for value, use in rare.items():
-                meant = next((name for name in values if is_slip(value, name) and self._is_choice(name)), None)
-                if meant and not self._may_be_used(value, meant) and self._are_known(values.keys() - {value}):
+            for value, use in values.items():
+                meant = self._meant_value(key, value) if use and value not in self._code.words else None
+                if use and meant and not self._may_be_used(value, meant):
+                    is_class = meant in self._code.registered or meant in self._code.class_files
+                    code: DiagnosticCode = "unknown-target" if is_class else "doubtful-value"
                     message = f"no source and no other config has `{shortened(value)}`, the value of `{shortened(key)}`"
-                    yield value, Finding("doubtful-value", "warning", message, use.at, f"did you mean `{meant}`?")
+                    yield value, Finding(code, "warning", message, use.at, f"did you mean `{meant}`?")
+
+    def _meant_value(self, key: str, value: str) -> str | None:
+        """A registered name, or another value of a key whose values source knows, as it does those of a choice."""
+        others = self._values[key].keys() - {value}
+        names = self._code.class_files if key == "class_path" else self._code.registered
+        names_class = key.lower().endswith(_NAME_A_CLASS) or not others.isdisjoint(names)
+        if names_class and (meant := next((name for name in names if is_slip(value, name)), None)):
+            return meant
+        meant = next((name for name in sorted(others) if is_slip(value, name) and self._is_choice(name)), None)
+        return meant if meant and self._are_known(others) else None
 
     def _is_choice(self, name: str) -> bool:
         return name in self._code.class_files or self._code.quotes(name)
