@@ -46,7 +46,8 @@ class Checker:
             if trial.findings:
                 found[path] = _diagnostics(path, trial)
             advance()
-        found[""] = self._slips(read)
+        places = {each.origin for diagnostics in found.values() for each in diagnostics}
+        found[""] = [each for each in self._slips(read) if each.origin not in places]
         unique: dict[object, Diagnostic] = {}
         for path, diagnostics in found.items():
             for each in diagnostics:

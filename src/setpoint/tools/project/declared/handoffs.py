@@ -27,12 +27,14 @@ class Handoff(NamedTuple):
     """A declaration, and who reads configs by it.
 
     Attributes:
-        texts: The source between the program and the library, which may change a config on the way.
+        texts: The files between the program and the library, which may take keys of their own.
+        callers: Those of them that call the library itself, and so may change a value before it is read.
     """
 
     section: Section
     library: Library
     texts: tuple[str, ...] = ()
+    callers: tuple[str, ...] = ()
 
     @property
     def frees_keys(self) -> bool:
@@ -92,8 +94,10 @@ class Handoffs:
                 texts = (*receiver.texts, site.module.source.text)
                 for section in self._sections(handed, site, receiver._replace(texts=texts)):
                     same = section.name, section.owner.at.position, receiver.library
-                    earlier = found[same].texts if same in found else ()
-                    found[same] = Handoff(section, receiver.library, tuple(dict.fromkeys(earlier + texts)))
+                    earlier = found.get(same, Handoff(section, receiver.library))
+                    found[same] = earlier._replace(
+                        texts=(*{*earlier.texts, *texts},), callers=(*{*earlier.callers, texts[0]},)
+                    )
         return [*found.values(), *self._yacs_defaults()]
 
     def section_named(self, name: str, module: Module) -> Section | None:

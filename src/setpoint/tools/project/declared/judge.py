@@ -194,7 +194,7 @@ class Judge:
         assert field
         if handoff.library is SETPOINT:
             return True
-        if is_set_in(handoff.texts, entry.key) or not _is_plain(field.shape):
+        if is_set_in(handoff.callers, entry.key) or not _is_plain(field.shape):
             return False
         if handoff.types is Types.ALL:
             return not _names_member(node, field.shape)

@@ -52,7 +52,7 @@ PYDANTIC = Library(
     ("**", "model_validate", "model_validate_json", "parse_obj", "parse_file"),
     ignores_keys=True,
 )
-YACS = Library("yacs", own_keys=("BASE", "_BASE_"), frees_keys=r"new_allowed\(True\)|\.merge_from_dict")
+YACS = Library("yacs", own_keys=("BASE", "_BASE_"))
 
 LIBRARIES = (
     SETPOINT,

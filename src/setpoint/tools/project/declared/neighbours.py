@@ -17,7 +17,7 @@ from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code, text_of
 from setpoint.tools.project.declared.known_values import key_place
 from setpoint.tools.project.declared.visits import Visits
-from setpoint.tools.project.declared.words import has_word, is_slip, slips_among
+from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 _GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
@@ -164,7 +164,7 @@ class Neighbours:
         others = self._values[key].keys() - {value}
         names = self._code.class_files if key == "class_path" else self._code.registered
         names_class = key.lower().endswith(_NAME_A_CLASS) or not others.isdisjoint(names)
-        if names_class and (meant := next((name for name in names if is_slip(value, name)), None)):
+        if names_class and (meant := nearest(value, names)):
             return meant
         meant = next((name for name in sorted(others) if is_slip(value, name) and self._is_choice(name)), None)
         return meant if meant and self._are_known(others) else None
