@@ -139,10 +139,12 @@ class Selection:
     Attributes:
         options: The option of each group.
         unread: The sections that the program's own code adds settings to.
+        sections: Those that were held to a class which the program stores, each with that class.
     """
 
     options: Mapping[str, object] = {}
     unread: Collection[KeyPath] = ()
+    sections: Mapping[KeyPath, Section] = {}
 
     def header(self, redactor: Redactor) -> str:
         """Comment lines with which a saved config of these layers starts."""

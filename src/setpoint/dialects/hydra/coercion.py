@@ -23,6 +23,15 @@ def coerced(type_name: str, value: Any) -> Any:
     raise Unresolvable(f"is given a value that `{type_name}` cannot hold")
 
 
+def converted(cls: type, value: Any) -> Any:
+    """For a field of a plain type, a path or an enum. Raises ValueError."""
+    with suppress(KeyError, TypeError, OverflowError):
+        if issubclass(cls, enum.Enum):
+            return _member(cls, value)
+        return _CONVERTERS["pathlib.Path" if cls is pathlib.Path else cls.__name__](value)
+    raise ValueError
+
+
 def _only(value: Any, *kinds: type) -> Any:
     if type(value) not in kinds:
         raise TypeError

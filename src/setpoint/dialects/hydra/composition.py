@@ -14,9 +14,9 @@ from setpoint.dialects.hydra.grammar import Override, as_choice
 from setpoint.dialects.hydra.location import search_folders
 from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.dialects.hydra.repository import Document, Repository
-from setpoint.dialects.hydra.store import LOGGING_GROUPS, OWN
+from setpoint.dialects.hydra.store import LOGGING_GROUPS, OWN, UNREAD
 from setpoint.formats.edits import Edit
-from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode
+from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.schema.shapes import FAILED
 
 _GROUP = r"\$\{\s*+([^{}\s:]*+)\s*+\}"
@@ -45,7 +45,8 @@ class Composition:
         self.groups_at: dict[str, DefaultsEntry] = {}  # by the package that each one's option went to
         self.folders: set[str] = set()  # the groups that entries name
         self.typed: dict[Node, tuple[str, Any]] = {}  # the layers from the ConfigStore: a package and an object each
-        self.unread: set[KeyPath] = set()  # the packages of stored configs that are known only by name
+        self.has_stored = False  # some layer is no file
+        self._has_unread = False  # some stored config is known only by name
         self.choosing: list[Override] = []
         self._given = edits
         self._picks: dict[str, tuple[Choice, Span]] = {}
@@ -115,7 +116,7 @@ class Composition:
                 entry = DefaultsEntry("/" + key.partition("@")[0], choice, None, picked_at, top)
                 entry.optional = True
                 layers = self._with_postponed(self._expand_choices(entry, deferred=False)) + layers
-        if self.unread:  # they may have defaults lists of their own
+        if self._has_unread:  # they may have defaults lists of their own
             return layers
         for requests, verb in ((self._picks, "override"), (self._removals, "remove")):
             for key, (choice, where) in requests.items():
@@ -296,8 +297,8 @@ class Composition:
 
     def _own(self, document: Document, owner: DefaultsEntry) -> list[Node]:
         layers = self._placed(document.body, owner)
-        if document.is_unread:
-            self.unread.add(tuple(filter(None, owner.final_package().split("."))))
+        self.has_stored |= document.is_stored
+        self._has_unread |= getattr(document.body, "form", None) is UNREAD
         if document.typed is not None and (package := owner.final_package()).partition(".")[0] != "hydra":
             self.typed |= dict.fromkeys(layers, (package, document.typed))
         return layers

@@ -27,12 +27,12 @@ _LARGE_FILE = 200  # values. A smaller file is parsed again for each use in a tr
 
 
 class Document:
-    __slots__ = ("body", "defaults", "is_unread", "package", "schema", "text", "typed", "values")
+    __slots__ = ("body", "defaults", "is_stored", "package", "schema", "text", "typed", "values")
 
     def __init__(self, root: Node, package: str | None, values: int = 0, text: int = 0, typed: Any = None) -> None:
         defaults = None
         if isinstance(root, MappingNode) and "defaults" in root.entries:
-            root = MappingNode(dict(root.entries), root.keys, *root.position)
+            root = MappingNode(dict(root.entries), root.keys, *root.position, form=root.form)
             defaults = root.entries.pop("defaults")
         if defaults is not None and not isinstance(defaults, SequenceNode):
             raise Fatal("bad-defaults", "`defaults` must be a list", defaults, "start each entry with `- `")
@@ -42,7 +42,7 @@ class Document:
         self.values = values
         self.text = text
         self.typed = typed  # as in `Stored`
-        self.is_unread = False
+        self.is_stored = False
         self.schema: Document | None = None
 
 
@@ -73,7 +73,7 @@ class Repository:
         """Up to Hydra 1.3, a stored config that has a file's name is that file's schema."""
         name = name.removesuffix(".yaml")
         has_schema = self._store.is_schema(name) and not path.startswith(_STORED) and not follows_1_4()
-        return self.read(_STORED + name, None, "") if has_schema else None
+        return _document(self._store.read(name, "", as_schema=True)) if has_schema else None
 
     def is_group(self, name: str) -> bool:
         if self._store.is_group(name):
@@ -123,10 +123,7 @@ class Repository:
     def _parse(self, path: str, at: Span | None, via: str) -> Document:
         if path.startswith(_STORED):
             name = path.removeprefix(_STORED)
-            stored: Stored = own_option(name) or self._store.read(name, via)
-            document = Document(stored.root, stored.package, typed=stored.typed)
-            document.is_unread = stored.is_unread
-            return document
+            return _document(own_option(name) or self._store.read(name, via))
         copy = self._uses[path]
         self._uses[path] += 1
         parsed = self.files.parse(path, NO_DIRECTIVES, self.report, at, via, scalars=read_scalar, copy=copy)
@@ -146,3 +143,9 @@ class Repository:
             message = "Hydra reads a package header only at the top of a file, so this one has no effect"
             self.report.warn("bad-defaults", message, span_at(source, late.start()), "move it to the first line")
         return Document(body, package, parsed.values, parsed.text)
+
+
+def _document(stored: Stored) -> Document:
+    document = Document(stored.root, stored.package, typed=stored.typed)
+    document.is_stored = True
+    return document

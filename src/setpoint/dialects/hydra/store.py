@@ -3,25 +3,40 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from setpoint.diagnostics.spans import DEFAULTS, FILES, Source, Span
 from setpoint.dialects.hydra.location import search_folders
 from setpoint.formats.nodes import PLAIN, QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
+from setpoint.schema.encoder import Unfilled
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED
 from setpoint.values.trees import spell
 
 OWN = Source("Hydra's defaults", DEFAULTS)
 LOGGING_GROUPS = ("hydra/hydra_logging", "hydra/job_logging")
+UNREAD = Section("", extra=UNTYPED)  # the form of a stored config of which only the name is known
+
+_COMPUTED = Unfilled("<computed>")
 
 
 class Stored:
-    """One such config. `typed` is OmegaConf's object, which knows the types of a structured config."""
+    """One such config, as data or as a node. `typed` is OmegaConf's object, which knows a structured config's types."""
 
     def __init__(self, data: Any, source: Source, package: str | None = None, typed: Any = None) -> None:
-        self.root = nodes_of({} if data is None else data, Span(source))
-        self.is_unread = data is None
+        self.root = data if isinstance(data, Node) else nodes_of(data, Span(source))
         self.package = package
         self.typed = typed
+
+
+def unknown_value(at: Span) -> Node:
+    """A stored value that only the running program knows."""
+    return ValueNode(_COMPUTED, at)
+
+
+def is_unknown(node: Node | None) -> bool:
+    return isinstance(node, ValueNode) and node.value is _COMPUTED
 
 
 def nodes_of(data: Any, at: Span) -> Node:
@@ -103,7 +118,7 @@ class Store:
         inner = [path for name in names if self.is_group(path := f"{group}/{name}".removeprefix("/"))]
         return [found for path in inner if path != "hydra" for found in (path, *self.subgroups(path))]
 
-    def read(self, name: str, via: str) -> Stored:
+    def read(self, name: str, via: str, *, as_schema: bool = False) -> Stored:
         from omegaconf import OmegaConf
 
         entry = self._at(f"{name}.yaml")
@@ -111,22 +126,43 @@ class Store:
         return Stored(OmegaConf.to_container(entry.node, enum_to_str=True), source, entry.package, entry.node)
 
 
-class NamedStore(Store):
-    """The names that a program stores, as its source shows them. What it stores under them is not known.
+class StoredName(NamedTuple):
+    """What the source says of one name.
 
-    Args:
-        packages: The package of each config, by its group and its name. None stands for any group or any name.
-        folders: Those that the program adds to the search path.
+    Attributes:
+        package: Where its settings go, if not to its group's.
+        read: Gives its node, or None if the source does not show that.
+        is_own: The tree's program is known to store it, so it is the schema of a file that has its name.
     """
 
-    def __init__(self, packages: dict[tuple[str | None, str | None], str | None], folders: list[str]) -> None:
-        self._packages = packages
+    package: str | None = None
+    read: Callable[[], Node | None] = lambda: None
+    is_own: bool = False
+
+
+class SourceStore(Store):
+    """What a program stores, as far as its source shows it.
+
+    Args:
+        names: By group and name. None stands for any group or any name.
+        folders: Those that the program adds to the search path.
+        defaults_of: Gives the node of a class that a field declares.
+    """
+
+    def __init__(
+        self,
+        names: dict[tuple[str | None, str | None], StoredName],
+        folders: list[str],
+        defaults_of: Callable[[Section], Node],
+    ) -> None:
+        self._names = names
         self.folders = folders
+        self.defaults_of = defaults_of
 
     def _entry(self, path: str) -> tuple[str | None, str | None] | None:
         group, _, name = path.rpartition("/")
         candidates = ((group, name), (group, None), (None, name), (None, None))
-        return next((entry for entry in candidates if entry in self._packages), None)
+        return next((entry for entry in candidates if entry in self._names), None)
 
     def has(self, name: str) -> bool:
         return self._entry(name) is not None
@@ -135,14 +171,26 @@ class NamedStore(Store):
         return self._entry(name) not in (None, (None, None))
 
     def is_group(self, name: str) -> bool:
-        return any(group and f"{group}/".startswith(f"{name}/") for group, _ in self._packages)
+        return any(group and f"{group}/".startswith(f"{name}/") for group, _ in self._names)
 
     def options(self, group: str) -> list[str]:
-        return [name for owner, name in self._packages if owner == group and name]
+        return [name for owner, name in self._names if owner == group and name]
 
     def subgroups(self, group: str) -> list[str]:
-        return [owner for owner, _ in self._packages if owner and owner.startswith(f"{group}/".lstrip("/"))]
+        return [owner for owner, _ in self._names if owner and owner.startswith(f"{group}/".lstrip("/"))]
 
-    def read(self, name: str, via: str) -> Stored:
-        package = self._packages[self._entry(name) or (None, None)]
-        return Stored(None, Source(f"ConfigStore {name}", FILES, via=via), package)
+    def read(self, name: str, via: str, *, as_schema: bool = False) -> Stored:
+        stored = self._names[self._entry(name) or (None, None)]
+        source = Source(f"ConfigStore {name}", FILES, via=via)
+        node = stored.read() if stored.is_own or not as_schema else None
+        defaults = node.entries.get("defaults") if isinstance(node, MappingNode) else None
+        if node is None or (defaults is not None and not _is_written_out(defaults)):
+            node = MappingNode({}, {}, source, form=UNREAD)
+        return Stored(node, source, stored.package)
+
+
+def _is_written_out(defaults: Node) -> bool:
+    if not isinstance(defaults, SequenceNode):
+        return False
+    choices = [value for item in defaults.items if isinstance(item, MappingNode) for value in item.entries.values()]
+    return not any(map(is_unknown, [*defaults.items, *choices]))

@@ -13,13 +13,14 @@ from setpoint.dialects.hydra.grammar import MULTIRUN, Axis, Override
 from setpoint.dialects.hydra.location import Location
 from setpoint.dialects.hydra.override_names import dirname, key_of
 from setpoint.dialects.hydra.own_settings import own_value, report_misspelt_keys
-from setpoint.dialects.hydra.store import OWN, Store, nodes_of
+from setpoint.dialects.hydra.store import OWN, SourceStore, Store, nodes_of
 from setpoint.dialects.hydra.tree import Tree
 from setpoint.dialects.hydra.value_overrides import apply_override, replace_at
 from setpoint.engine.given_texts import texts_in
 from setpoint.engine.merge.layers import step, with_edits, with_layers
 from setpoint.engine.merge.merger import Merger
 from setpoint.engine.merged import Merged, Selection, shallow_copy
+from setpoint.engine.mistakes.messages import Mistakes
 from setpoint.engine.navigation import Navigator
 from setpoint.engine.parts import written_value
 from setpoint.formats.edits import ADD, REMOVE, Edit, split_key
@@ -77,7 +78,7 @@ class TreeSelection(Selection):
         self.overrides = [edit for edit in tree.edits if isinstance(edit, Override)]
         given, finder = tree.composition, start.notes.redactor.credentials
         if tree.saved is None:
-            self.composed = tree.layers()
+            self.composed = self._held_to_source(tree.layers(), store, start)
             self.edits = given.edits
             self.layers = [self._own_node(finder), *self.composed, *tree.further]
         else:
@@ -90,7 +91,21 @@ class TreeSelection(Selection):
                 *tree.further,
             ]
         self.typed = tree.composition.typed
-        self.options, self.unread, self._choosing = given.chosen, given.unread, given.choosing
+        self.options, self._choosing = given.chosen, given.choosing
+
+    def _held_to_source(self, layers: list[Node], store: Store | None, start: Merged) -> list[Node]:
+        composition = self.tree.composition
+        if not (isinstance(store, SourceStore) and composition.has_stored):
+            return layers
+        from setpoint.dialects.hydra.structured import StructuredMerge
+
+        merge = StructuredMerge(Mistakes(Navigator(start, start.report)), store.defaults_of)
+        layers = list(map(merge.add, layers))
+        for edit in composition.edits:
+            if edit.value is not None and edit.action != REMOVE:
+                merge.check_override(edit.path, edit.value)
+        self.unread, self.sections = merge.unread, merge.sections
+        return layers
 
     def header(self, redactor: Redactor) -> str:
         """A reference that is saved as written may use the overrides. Where one may be a secret, none is kept."""

@@ -144,9 +144,9 @@ class Decoder(Decoding):
 
     def _cached(self, cache: Cache, node: Node, shape: Shape, path: KeyPath) -> Any:
         """A value is kept for other loads only if nothing but its node went into it, and nothing else came of it."""
-        if self.redactor.strict or self.report.incomplete:
+        if self.redactor.strict:
             return _PARTS[type(shape)](self, node, shape, path)
-        question = "value", shape, path, self.raw
+        question = "value", shape, path, self.raw, self.report.incomplete
         value = cache.get(node, question)
         if value is None:
             merger = self.merger

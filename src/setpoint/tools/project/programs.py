@@ -1,34 +1,50 @@
-"""What a project's Python files tell Hydra: where their trees are, and the names that they store."""
+"""What a project tells Hydra: where its trees are, which files are their roots, and what it stores."""
 
 from __future__ import annotations
 
 import ast
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from setpoint.pysource.syntax import last_name, parse_source
-from setpoint.tools.project.workspace import Workspace
+from setpoint.tools.project.root_mentions import SUFFIXES, Mention, added_keys, mentions_in
+from setpoint.tools.project.store_calls import StoreCall, store_calls
+from setpoint.tools.project.workspace import Workspace, folders_above
 
-Names = dict[tuple[str | None, str | None], str | None]  # as `NamedStore` takes them
-
-_ENTRY = re.compile(r"\b(?:hydra\.main|hydra_main|hydra_runner|main|initialize)\((?=\s*+[^\s)])")
+_DECORATOR = re.compile(r"@(?:\w++\.)*+(hydra_main|hydra_runner|main)\((?=\s*+[^\s)])")
+_INITIALIZE = re.compile(r"initialize(?:_config_dir|_config_module)?\((?=\s*+[^\s)])")
+_COMPOSE = re.compile(r"compose\(")
+_FOLDER_KEYWORDS = {
+    "initialize": "config_path",
+    "initialize_config_dir": "config_dir",
+    "initialize_config_module": "config_module",
+}
 _MAX_CALL = 2000  # characters
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One `@hydra.main`.
+    """One `@hydra.main`, one `compose`, or one command that names a root.
 
     Attributes:
-        script: The file that holds it.
+        script: The program.
         folder: The tree.
         root: The name of the root config, if the source gives one.
+        needs_name: The program has no root of its own, so the command line names one.
+        added: The words in the keys and groups that go with this root, by `+`.
+        arguments: What a decorator is given, by its name and the keyword.
     """
 
     script: str
     folder: str
     root: str | None
+    needs_name: bool = False
+    added: frozenset[str] = frozenset()
+    arguments: dict[tuple[str, str], ast.expr] = field(default_factory=dict)
 
 
 class Programs:
@@ -36,39 +52,136 @@ class Programs:
 
     Attributes:
         entries: Those whose folder exists.
-        stored: The names that each file stores.
+        stored: The calls that store a config.
         search_path: What Hydra plug-ins add to it. None stands for an entry that is computed.
+        imports: The words in the import statements of each entry's script.
     """
 
     def __init__(self, workspace: Workspace) -> None:
         self.entries: list[Entry] = []
-        self.stored: dict[str, Names] = {}
         self.search_path: list[str | None] = []
+        self.imports: dict[str, set[str]] = {}
         self._workspace = workspace
-        for path, text in workspace.sources_with(b"hydra"):
-            self._find_entries(path, text)
-            if "ConfigStore" in text or "hydra_zen" in text:
-                self.stored[path] = _stored_names(text)
+        self._decorators: set[str] = set()
+        calls: list[StoreCall] = []
+        mentions: list[Mention] = []
+        for path, text in workspace.sources_with(b"hydra", b"cs.store("):
+            if entries := [*self._decorated(path, text), *self._composed(path, text)]:
+                self.entries += entries
+                self.imports[path] = _imported_words(text)
+            calls += store_calls(path, text)
+            mentions += mentions_in(text)
             if "(SearchPathPlugin)" in text:
                 self.search_path += re.findall(r"""(?<!f)["']((?:pkg|file)://[\w./-]+)["']""", text) or [None]
+        self.stored = [each for call in calls for each in self._at_callers(call)]
+        mentions += [mention for text in self._documents() for mention in mentions_in(text)]
+        self.entries += [entry for mention in dict.fromkeys(mentions) if (entry := self._mentioned(mention))]
 
-    def _find_entries(self, path: str, text: str) -> None:
-        for match in _ENTRY.finditer(text):
-            start = text.rfind("\n", 0, match.start()) + 1
-            is_decorator = text[start : match.start()].lstrip().startswith("@")
-            call = _call_at(text, match.start()) if is_decorator or match[0] == "initialize(" else None
-            if call is None:
-                continue
-            given = dict(zip(("config_path", "config_name"), call.args if is_decorator else [], strict=False))
-            given |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+    def folder_around(self, inner: str, near: str) -> str | None:
+        """The nearest folder of the project with this relative path, from `near` upwards."""
+        top = os.path.abspath(self._workspace.top)
+        around = [*(each for each in folders_above(os.path.abspath(near)) if each.startswith(top)), f"{top}/src"]
+        found = (path for each in around if os.path.isdir(path := os.path.join(each, inner)))
+        return next(map(self._workspace.spelt, found), None)
+
+    def package_folder(self, name: str, near: str) -> str | None:
+        """The project's own folder for a dotted name: around `near`, or else the only one that there is."""
+        inner = name.replace(".", os.sep).strip(os.sep)
+        if folder := self.folder_around(inner, near):
+            return folder
+        found = [path for root in self.import_roots if os.path.isdir(path := os.path.join(root, inner))]
+        return self._workspace.spelt(found[0]) if len(found) == 1 else None
+
+    @cached_property
+    def import_roots(self) -> set[str]:
+        """The folders that hold a top-level package."""
+        sources = self._workspace.sources
+        packages = {os.path.dirname(path) for path in sources if os.path.basename(path) == "__init__.py"}
+        return set(map(os.path.dirname, packages)) - packages
+
+    def _reader(self, path: str, text: str) -> _PathReader:
+        return _PathReader(path, text, lambda name: self.package_folder(name, os.path.dirname(path)))
+
+    def _folder(self, script: str, written: str | None) -> str | None:
+        if written is not None and written.startswith("pkg://"):
+            return self.package_folder(written.removeprefix("pkg://"), os.path.dirname(script))
+        folder = None if written is None else os.path.join(os.path.dirname(script), written) or os.curdir
+        return self._workspace.spelt(folder) if folder and os.path.isdir(folder) else None
+
+    def _decorated(self, path: str, text: str) -> Iterator[Entry]:
+        reader = self._reader(path, text)
+        for match in _DECORATOR.finditer(text):
+            is_first = not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
+            given = _arguments(_call_at(text, match.start(1)) if is_first else None, "config_path", "config_name")
             if not given.keys() & {"config_path", "config_name"}:
                 continue
-            reader = _PathReader(path, text)
-            folder = reader.value(given["config_path"]) if "config_path" in given else os.curdir
-            folder = None if folder is None else os.path.join(os.path.dirname(path), folder)
-            if folder is not None and os.path.isdir(folder or os.curdir):
-                root = reader.value(given["config_name"]) if "config_name" in given else None
-                self.entries.append(Entry(path, self._workspace.spelt(folder), root))
+            self._decorators.add(match[1])
+            written, name = given.get("config_path"), given.get("config_name")
+            if folder := self._folder(path, reader.value(written) if written else os.curdir):
+                needs_name = name is None or (isinstance(name, ast.Constant) and name.value is None)
+                arguments = {(match[1], keyword): value for keyword, value in given.items()}
+                yield Entry(path, folder, name and reader.value(name), needs_name, arguments=arguments)
+
+    def _composed(self, path: str, text: str) -> Iterator[Entry]:
+        """A `compose` belongs to the last `initialize` above it."""
+        reader, starts = self._reader(path, text), list(_INITIALIZE.finditer(text))
+        for match, after in zip(starts, [*starts[1:], None], strict=False):
+            keyword = _FOLDER_KEYWORDS[match[0][:-1]]
+            call = _call_at(text, match.start())
+            is_hydras = not re.search(r"(?:\w|(?<!hydra)(?<!experimental)\.)$", text[: match.start()][-20:])
+            given = _arguments(call, keyword) if is_hydras else {}
+            written = reader.value(given[keyword]) if keyword in given else None
+            folder = self._folder(path, f"pkg://{written}" if written and keyword == "config_module" else written)
+            if folder is None:
+                continue
+            yield Entry(path, folder, None)
+            for compose in _COMPOSE.finditer(text, match.end(), after.start() if after else len(text)):
+                given = _arguments(_call_at(text, compose.start()), "config_name", "overrides")
+                overrides = given.get("overrides", ast.List([]))
+                if "config_name" in given and isinstance(overrides, ast.List):  # others may add any key
+                    yield Entry(
+                        path, folder, reader.value(given["config_name"]), added=added_keys(ast.unparse(overrides))
+                    )
+
+    def _at_callers(self, call: StoreCall) -> Iterator[StoreCall]:
+        """A decorator that stores its own argument does so only for the programs that pass one."""
+        if call.parameter is None or call.parameter[0] not in self._decorators:
+            yield call
+            return
+        for entry in self.entries:
+            if node := entry.arguments.get(call.parameter):
+                passed = StoreCall(entry.script, call.group, call.name, call.package)
+                yield passed
+                if call.name is None and entry.root:
+                    yield passed._replace(name=entry.root.removesuffix(".yaml"), node=node)
+
+    def _documents(self) -> Iterator[str]:
+        for path in self._workspace.files if self.entries else ():
+            if path.endswith(SUFFIXES):
+                with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
+                    yield file.read()
+
+    def _mentioned(self, mention: Mention) -> Entry | None:
+        ending = os.sep + os.path.normpath(mention.script).lstrip(f".{os.sep}")
+        programs = {e.script: e for e in self.entries if e.arguments and f"{os.sep}{e.script}".endswith(ending)}
+        if len(programs) != 1:
+            return None
+        [entry] = programs.values()
+        folder = entry.folder if mention.folder is None else self._folder(entry.script, mention.folder)
+        if folder is None or not os.path.isfile(os.path.join(folder, f"{mention.root.removesuffix('.yaml')}.yaml")):
+            return None
+        return replace(entry, folder=folder, root=mention.root, needs_name=False, added=mention.added)
+
+
+def _imported_words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^[ \t]*+(?:from|import) (.*)", text))))
+
+
+def _arguments(call: ast.Call | None, *positional: str) -> dict[str, ast.expr]:
+    if call is None:
+        return {}
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+    return dict(zip(positional, call.args, strict=False)) | keywords
 
 
 def _call_at(text: str, start: int) -> ast.Call | None:
@@ -84,10 +197,10 @@ def _call_at(text: str, start: int) -> ast.Call | None:
 
 
 class _PathReader:
-    """Works out the usual ways to write a path from `__file__`."""
+    """Works out the usual ways to write a path from `__file__`, or from a package's name."""
 
-    def __init__(self, path: str, text: str) -> None:
-        self._path, self._text = path, text
+    def __init__(self, path: str, text: str, package_folder: Callable[[str], str | None]) -> None:
+        self._path, self._text, self._package_folder = path, text, package_folder
 
     def value(self, node: ast.expr, depth: int = 0) -> str | None:
         def of(*parts: ast.expr) -> list[str] | None:
@@ -115,6 +228,9 @@ class _PathReader:
                 return os.path.normpath(os.path.join(parts[0], *[os.pardir] * (min(up, 50) + 1))) if parts else None
             case ast.Call(func=function, args=args):
                 name = last_name(function)
+                if name == "files" and (parts := of(*args)):
+                    folder = self._package_folder(parts[0])
+                    return folder and os.path.abspath(folder)
                 if name in ("joinpath", "resolve", "absolute", "as_posix") and isinstance(function, ast.Attribute):
                     args = [function.value, *args]
                 elif name not in ("str", "Path", "join", "abspath", "realpath", "normpath", "dirname"):
@@ -122,22 +238,3 @@ class _PathReader:
                 if parts := of(*args):
                     return os.path.dirname(parts[0]) if name == "dirname" else os.path.join(*parts)
         return None
-
-
-def _stored_names(text: str) -> Names:
-    if "hydra_zen" in text and "store" in text:
-        return {(None, None): None}
-    names: Names = {}
-    for match in re.finditer(r"\bstore\(", text):
-        if call := _call_at(text, match.start()):
-            given = dict(zip(("name", "node", "group", "package"), call.args, strict=False))
-            given |= {keyword.arg or "group": keyword.value for keyword in call.keywords}
-            group, name, package = (_text(given.get(key)) for key in ("group", "name", "package"))
-            if "node" in given or "name" in given:
-                names[group, name and name.removesuffix(".yaml")] = "_global_" if package is None else package or None
-    return names
-
-
-def _text(node: ast.expr | None) -> str | None:
-    """An argument that is left out is "", and one that is computed is None."""
-    return "" if node is None else str(node.value or "") if isinstance(node, ast.Constant) else None

@@ -125,8 +125,8 @@ class Project:
             by_tree.setdefault(tree.folder, {})[self.workspace.spelt(path)] = path
         for folder, wanted in by_tree.items():
             tree, loader = self._forest.trees[folder], self._loader_of("hydra", is_named=False)
-            store = None if self._has_store else self._forest.store_for(tree)
-            compositions = Compositions(tree, store, loader, _parsed(loader, tuple(overrides)), review)
+            store_for = None if self._has_store else self._forest.store_for
+            compositions = Compositions(tree, store_for, loader, _parsed(loader, tuple(overrides)), review)
             yield from ((wanted[path], trial) for path, trial in compositions.trials(wanted))
         parsed = cache(_parsed)
         for path, kind in self.kinds.items():

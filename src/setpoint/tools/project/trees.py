@@ -5,34 +5,49 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.report import Fatal
 from setpoint.dialects.hydra.location import search_folders
-from setpoint.dialects.hydra.store import NamedStore
+from setpoint.dialects.hydra.store import SourceStore, StoredName
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import Files
-from setpoint.tools.project.programs import Names, Programs
+from setpoint.formats.nodes import Node
+from setpoint.tools.project.programs import Entry, Programs
+from setpoint.tools.project.store_calls import StoreCall
 from setpoint.tools.project.workspace import Workspace, folders_above
+
+if TYPE_CHECKING:
+    from setpoint.tools.project.stored_nodes import StoredNodes
 
 _SEARCHED = re.compile(r"(?:pkg|file)://[^\s\"',\]]+")
 _ABSOLUTE_ENTRY = re.compile(r"^\s*- +(?:override |optional )*/(?!hydra/)([\w.-]+)", re.MULTILINE)
 
 
-@dataclass
+@dataclass(eq=False)
 class ConfigFolder:
     """One folder of Hydra configs.
 
     Attributes:
         folder: Its top.
-        roots: The files that programs name as their roots.
+        roots: The files that programs name as their roots. One that is only in the ConfigStore has a file's name too.
         scripts: Those programs. There are none where only the files show that it is a tree.
         texts: The text of each of its files.
+        needs_name: A program of it has no root of its own, so any file at the top may be one.
+        added: For each root, the words in the keys that its known launches add with `+`.
+        searched: The text of each file in the other folders on its search path.
+        borrowed: The roots of the trees that have this folder on their search path, each with its tree.
     """
 
     folder: str
     roots: list[str] = field(default_factory=list)
     scripts: list[str] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
+    needs_name: bool = False
+    added: dict[str, set[str]] = field(default_factory=dict)
+    searched: dict[str, str] = field(default_factory=dict)
+    borrowed: dict[str, ConfigFolder] = field(default_factory=dict)
 
     def name_of(self, path: str) -> str:
         return os.path.relpath(path, self.folder).replace(os.sep, "/").removesuffix(".yaml")
@@ -47,16 +62,15 @@ class Forest:
         self.programs = Programs(workspace)
         self.trees: dict[str, ConfigFolder] = {}
         self.tree_of: dict[str, ConfigFolder] = {}
+        self.store_for = cache(self._store_for)
         for entry in self.programs.entries:
-            tree = self.trees.setdefault(entry.folder, ConfigFolder(entry.folder))
-            tree.scripts.append(entry.script)
-            root = os.path.normpath(os.path.join(entry.folder, f"{(entry.root or '').removesuffix('.yaml')}.yaml"))
-            if files.is_file(root) and root not in tree.roots:
-                tree.roots.append(root)
+            self._add_entry(entry)
         wanted = ("native", "hydra")
         paths = [path for path in dict.fromkeys([*workspace.files, *kinds]) if path.endswith(".yaml")]
         paths = sorted((path for path in paths if kinds.get(path, "native") in wanted), key=lambda p: p.count(os.sep))
         texts = {path: self._text(path) for path in paths}
+        for folder in self._searched_folders(texts):
+            self.trees.setdefault(folder, ConfigFolder(folder))
         for path, text in texts.items():
             if (kinds.get(path) == "hydra" or self._has_sign(path, text)) and not self._above(path):
                 folder = self._top_for(path, text)
@@ -64,6 +78,44 @@ class Forest:
         for path, text in texts.items():
             if above := self._above(path):
                 above.texts[path], self.tree_of[path] = text, above
+        for tree in self.trees.values():
+            self._add_stored_roots(tree)
+            self._lend_roots(tree)
+
+    def _add_entry(self, entry: Entry) -> None:
+        tree = self.trees.setdefault(entry.folder, ConfigFolder(entry.folder))
+        if entry.script not in tree.scripts:
+            tree.scripts.append(entry.script)
+        tree.needs_name |= entry.needs_name
+        root = _root_path(entry)
+        # A test may compose a mere part, and never read its references.
+        if not self._files.is_file(root) or (not entry.arguments and self._is_foreign_test(entry.script, tree)):
+            return
+        tree.added.setdefault(root, set()).update(entry.added)
+        if root not in tree.roots:
+            tree.roots.append(root)
+
+    def _add_stored_roots(self, tree: ConfigFolder) -> None:
+        for entry in self.programs.entries if tree.texts else ():
+            if entry.folder == tree.folder and entry.root and (root := _root_path(entry)) not in tree.roots:
+                calls = self._calls_for(tree).get(("", entry.root), [])
+                if len(calls) == 1 and calls[0].node and self._is_own(calls[0], tree):
+                    tree.roots.append(root)
+
+    def _searched_folders(self, texts: dict[str, str]) -> list[str]:
+        """Those within the project."""
+        top = os.path.abspath(self.workspace.top)
+        written = [(entry, os.path.dirname(path)) for path, text in texts.items() for entry in _search_path(text)]
+        written += [(entry, top) for entry in self.programs.search_path if entry]
+        folders = (folder for entry, near in dict.fromkeys(written) for folder in self._searched(entry, near))
+        return [folder for folder in folders if os.path.abspath(folder).startswith(top + os.sep)]
+
+    def _lend_roots(self, tree: ConfigFolder) -> None:
+        own = [path for path, text in tree.texts.items() if "/" not in tree.name_of(path) and _search_path(text)]
+        for folder in self.store_for(tree).folders:
+            if (other := self.trees.get(folder, tree)) is not tree:
+                tree.searched |= other.texts
+                other.borrowed |= dict.fromkeys([*tree.roots, *own], tree)
 
     def _text(self, path: str) -> str:
         try:
@@ -94,25 +146,88 @@ class Forest:
                 return self.workspace.spelt(folder)
         return self.workspace.spelt(above[0])
 
-    def store_for(self, tree: ConfigFolder) -> NamedStore:
-        """What tests store counts only for their own trees. A search path that is not found may hold anything."""
-        names: Names = {}
-        for path, stored in self.programs.stored.items():
-            if path in tree.scripts or _is_test(tree.folder) or not _is_test(os.path.relpath(path, self.workspace.top)):
-                names |= stored
-        written = [entry for text in tree.texts.values() if "searchpath" in text for entry in _SEARCHED.findall(text)]
-        found = [self._searched(entry, tree) if entry else [] for entry in [*written, *self.programs.search_path]]
+    def _store_for(self, tree: ConfigFolder) -> SourceStore:
+        """A search path that is not found may hold anything."""
+        names = {key: self._stored_name(calls, tree) for key, calls in self._calls_for(tree).items()}
+        written = dict.fromkeys(entry for text in tree.texts.values() for entry in _search_path(text))
+        found = [
+            self._searched(entry, tree.folder) if entry else [] for entry in [*written, *self.programs.search_path]
+        ]
         if not all(found):
-            names[None, None] = None
-        return NamedStore(names, list(dict.fromkeys(folder for folders in found for folder in folders)))
+            names[None, None] = StoredName()
+        folders = list(dict.fromkeys(folder for folders in found for folder in folders))
+        return SourceStore(names, folders, lambda section: self._nodes.defaults_of(section))
 
-    def _searched(self, entry: str, tree: ConfigFolder) -> list[str]:
+    def _calls_for(self, tree: ConfigFolder) -> dict[tuple[str | None, str | None], list[StoreCall]]:
+        """By group and name. What the tree's own programs store hides what other code stores under that name."""
+        own: dict[tuple[str | None, str | None], list[StoreCall]] = {}
+        others: dict[tuple[str | None, str | None], list[StoreCall]] = {}
+        for call in self.programs.stored:
+            if self._is_own(call, tree):
+                own.setdefault((call.group, call.name), []).append(call)
+            elif not self._is_foreign_test(call.file, tree) and not self._is_for_another_root(call, tree):
+                others.setdefault((call.group, call.name), []).append(call)
+        return others | own
+
+    def _is_own(self, call: StoreCall, tree: ConfigFolder) -> bool:
+        """Whether a program of the tree makes this call, or imports a module beside it that does."""
+        folder, name = os.path.split(call.file.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
+        return call.file in tree.scripts or any(
+            name in self.programs.imports[script]
+            and (folder == os.path.dirname(script) or os.path.basename(folder) in self.programs.imports[script])
+            for script in tree.scripts
+        )
+
+    def _is_for_another_root(self, call: StoreCall, tree: ConfigFolder) -> bool:
+        """Whether another tree's program stores what can only be meant as the schema of its own root."""
+        if call.group != "" or call.file not in self.programs.imports:
+            return False
+        return call.name is None or self._files.is_file(os.path.join(tree.folder, f"{call.name}.yaml"))
+
+    def _is_foreign_test(self, path: str, tree: ConfigFolder) -> bool:
+        top = self.workspace.top
+        return _is_test(os.path.relpath(path, top)) and not _is_test(os.path.relpath(tree.folder, top))
+
+    def _stored_name(self, calls: list[StoreCall], tree: ConfigFolder) -> StoredName:
+        """A name that is computed, or stored in several ways, may hold anything."""
+        call = calls[0]
+        if len({each.package for each in calls}) > 1 or call.package is None:
+            return StoredName("_global_")
+        if len(calls) > 1 or None in (call.group, call.name):
+            return StoredName(call.package or None)
+        return StoredName(call.package or None, cache(partial(self._read, call)), self._is_own(call, tree))
+
+    def _read(self, call: StoreCall) -> Node | None:
+        return self._nodes.read(call.file, call.node, call.scope) if call.node else None
+
+    @cached_property
+    def _nodes(self) -> StoredNodes:
+        from setpoint.pysource.index import SourceIndex
+        from setpoint.schema.readers.source.annotations import KNOWN_PACKAGES
+        from setpoint.schema.readers.source.schemas import SourceSchemas
+        from setpoint.tools.project.stored_nodes import StoredNodes
+
+        top = self.workspace.top
+        roots = [top, os.path.join(top, "src"), *sorted(self.programs.import_roots)]
+        return StoredNodes(
+            SourceSchemas(SourceIndex(KNOWN_PACKAGES, roots=roots, is_strict=True)), self.workspace.spelt
+        )
+
+    def _searched(self, entry: str, near: str) -> list[str]:
         scheme, _, where = entry.partition("://")
-        where = where.replace(".", os.sep) if scheme == "pkg" else where
-        top = os.path.abspath(self.workspace.top)
-        around = [*(each for each in folders_above(os.path.abspath(tree.folder)) if each.startswith(top)), f"{top}/src"]
-        own = [self.workspace.spelt(path) for each in around if os.path.isdir(path := os.path.join(each, where))]
-        return own[:1] or list(filter(os.path.isdir, search_folders(entry)))
+        if scheme == "pkg":
+            own = self.programs.package_folder(where, near)
+        else:
+            own = self.programs.folder_around(where, near)
+        return [own] if own else list(filter(os.path.isdir, search_folders(entry)))
+
+
+def _search_path(text: str) -> list[str]:
+    return _SEARCHED.findall(text) if "searchpath" in text else []
+
+
+def _root_path(entry: Entry) -> str:
+    return os.path.normpath(os.path.join(entry.folder, f"{(entry.root or '').removesuffix('.yaml')}.yaml"))
 
 
 def _is_test(path: str) -> bool:

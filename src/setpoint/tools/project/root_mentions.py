@@ -1,0 +1,50 @@
+"""The roots that a README or a script names by `--config-name`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+SUFFIXES = (".md", ".rst", ".sh", ".bash", ".slurm", ".sbatch", "Makefile")
+
+_VALUE = r"""[= ] *+["']?([\w./-]++)["'`]?(?!\S)"""
+_NAME = re.compile(rf" (?:--config-name|-cn){_VALUE}")
+_FOLDER = re.compile(rf" (?:--config-path|-cp)(?:{_VALUE}|\b)")
+_FURTHER_FOLDER = re.compile(r" (?:--config-dir|-cd)\b")
+_SCRIPT = re.compile(r"(?<![\w./-])([\w./-]+)\.py\b| -m +([\w.]++)")
+_ADDED = re.compile(r"""(?<![^\s"'\[])\+\+?([\w./@-]++)=""")
+
+
+class Mention(NamedTuple):
+    """One command.
+
+    Attributes:
+        script: The path that it gives for the program, which may start anywhere.
+        folder: Its `--config-path`, if it has one.
+        root: The name of the root.
+        added: The words in the keys and groups that it adds with `+`.
+    """
+
+    script: str
+    folder: str | None
+    root: str
+    added: frozenset[str]
+
+
+def mentions_in(text: str) -> Iterator[Mention]:
+    if "--config-name" not in text and " -cn" not in text:
+        return
+    for command in re.sub(r"\\+\r?\n#?", " ", text).replace("\t", " ").splitlines():
+        name = _NAME.search(command)
+        script = name and _SCRIPT.search(command, 0, name.start())
+        if not (name and script) or _FURTHER_FOLDER.search(command):
+            continue
+        folder = _FOLDER.search(command)
+        if folder is None or folder[1]:
+            path = script[1] or script[2].replace(".", "/")
+            yield Mention(f"{path}.py", folder[1] if folder else None, name[1], added_keys(command))
+
+
+def added_keys(text: str) -> frozenset[str]:
+    return frozenset(word for key in _ADDED.findall(text) for word in re.split(r"[./@]", key))
