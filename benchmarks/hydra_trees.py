@@ -1,8 +1,9 @@
-"""Real Hydra trees are composed and resolved, by `setpoint.load` and by Hydra."""
+"""Real Hydra trees are composed and resolved, by `setpoint.load` and by Hydra. A large broken one is checked."""
 
 import json
 import os
 import sys
+import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -60,7 +61,26 @@ def sample(folder: Path, name: str, overrides: list[str]) -> list[list[float]]:
     return [[min(column) for column in zip(*rows, strict=True)] for rows in samples.values()]
 
 
+def check_broken_tree(size: int) -> None:
+    """Each of `size` roots can choose each of `size` options, all of which refer to a key that no root has."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name, "conf")
+        (folder / "model").mkdir(parents=True)
+        (folder / "model" / "usual.yaml").write_text("depth: 1\n")
+        for number in range(size):
+            settings = "".join(f"key{key}: {number}\n" for key in range(20))
+            (folder / f"root{number}.yaml").write_text(f"defaults: [{{model: usual}}, _self_]\n{settings}")
+            (folder / "model" / f"broken{number}.yaml").write_text(f"depth: ${{nowhere{number}}}\n")
+        command = [sys.executable, "-m", "setpoint", "check", "--format=json", "."]
+        seconds, megabytes, output = measure(command, name, statuses=(1,))
+    if len(json.loads(output)["diagnostics"]) != size:
+        raise SystemExit(f"the {size} broken options were not each reported once")
+    print(f"check of {size} roots and {size} broken options: {seconds:.1f} s, {megabytes:.0f} MB")
+
+
 def main() -> None:
+    for size in (200, 400):
+        check_broken_tree(size)
     if not os.environ.get("SETPOINT_CORPUS") or not find_spec("hydra"):
         print("Hydra trees: skipped, as they need SETPOINT_CORPUS and hydra-core")
         return

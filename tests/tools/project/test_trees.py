@@ -95,8 +95,8 @@ ConfigStore.instance().store(group="optimizer", name="adam", node=Adam)
 """
 
 
-def test_stored_options_are_known_by_name_and_in_full_once_imported(write, check, run):
-    write("stored.py", STORE)
+def test_computed_stored_options_are_known_by_name_and_in_full_once_imported(write, check, run):
+    write("stored.py", STORE.replace("node=Adam", "node=globals()['Adam']"))
     write("conf/fit.yaml", "defaults: [{optimizer: adam}, _self_]\nrate: ${optimizer.rl}")
     write("conf/typo.yaml", "defaults: [{optimizer: adma}, _self_]")
     assert check() == ["conf/typo.yaml:1 missing-option"]

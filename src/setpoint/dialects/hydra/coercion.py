@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial, reduce
 from typing import Any
 
+from setpoint.dialects.hydra.release import follows_1_4
 from setpoint.engine.interpolation.resolvers import KnownOnlyAtLaunch, Unresolvable
 
 _BOOLS = dict.fromkeys(("yes", "y", "on", "true"), True) | dict.fromkeys(("no", "n", "off", "false"), False)
@@ -27,7 +28,8 @@ def converted(cls: type, value: Any) -> Any:
     """For a field of a plain type, a path or an enum. Raises ValueError."""
     with suppress(KeyError, TypeError, OverflowError):
         if issubclass(cls, enum.Enum):
-            return _member(cls, value)
+            is_name = isinstance(value, str) and not follows_1_4()
+            return cls[value.removeprefix(f"{cls.__name__}.")] if is_name else _member(cls, value)
         return _CONVERTERS["pathlib.Path" if cls is pathlib.Path else cls.__name__](value)
     raise ValueError
 

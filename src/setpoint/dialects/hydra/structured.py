@@ -27,10 +27,11 @@ class _Slot:
         section: The class of the mapping that it holds.
         children: The keys of that mapping. None while it holds none.
         is_unknown: Something that the source does not show went here, so nothing in it is judged any more.
+        is_item: It is in a list or a dict, where OmegaConf lets a container pass for a single value.
     """
 
-    def __init__(self, shape: Shape = UNTYPED, *, is_unknown: bool = False) -> None:
-        self.shape = shape
+    def __init__(self, shape: Shape = UNTYPED, *, is_unknown: bool = False, is_item: bool = False) -> None:
+        self.shape, self.is_item = shape, is_item
         self.section: Section | None = None
         self.children: dict[str, _Slot] | None = None
         self.is_unknown = is_unknown
@@ -72,8 +73,6 @@ class StructuredMerge:
             self._merge(slot, value, path, is_stored=False)
 
     def _merge(self, slot: _Slot, node: Node, path: KeyPath, *, is_stored: bool) -> Node:
-        self._values += 1
-        check_size(self._values, 0, node)
         if is_unknown(node):
             self._leave_open(slot, path)
             return node
@@ -97,6 +96,11 @@ class StructuredMerge:
             return self._scalar(node, leaf, path, is_judged=is_judged)
         return node
 
+    def _count(self, values: int, at: Node) -> None:
+        """A few classes that each hold the one before twice would fill the memory."""
+        self._values += values
+        check_size(self._values, 0, at)
+
     def _leave_open(self, slot: _Slot, path: KeyPath) -> None:
         if not isinstance(slot.bare, Leaf):
             slot.is_unknown = True
@@ -105,7 +109,7 @@ class StructuredMerge:
 
     def _scalar(self, node: ScalarNode, leaf: Leaf, path: KeyPath, *, is_judged: bool) -> Node:
         cls, written = _class_of(leaf), read_untyped(node)
-        if cls is None:
+        if cls is None or cls is type(written):
             return node
         try:
             value = converted(cls, written)
@@ -121,10 +125,11 @@ class StructuredMerge:
         item = shape.item if isinstance(shape, Items) and shape.build is list else UNTYPED
         if item is UNTYPED and not is_stored:
             return node
-        items = [
-            self._merge(_Slot(item, is_unknown=slot.is_unknown), each, (*path, str(index)), is_stored=is_stored)
-            for index, each in enumerate(node.items)
-        ]
+        self._count(len(node.items), node)
+        items = []
+        for index, each in enumerate(node.items):
+            child = _Slot(item, is_unknown=slot.is_unknown, is_item=True)
+            items.append(self._merge(child, each, (*path, str(index)), is_stored=is_stored))
         return SequenceNode(items, *node.position)
 
     def _mapping(self, slot: _Slot, node: MappingNode, path: KeyPath, *, is_stored: bool) -> Node:
@@ -138,13 +143,14 @@ class StructuredMerge:
         if node.form is not None:
             self._take_class(slot, node.form, path)
 
+        self._count(len(node.entries), node)
         entries = {}
         for key, value in node.entries.items():
             child = slot.children.get(key)
             if child is None and slot.section and not (is_stored or slot.is_unknown or slot.section.is_open):
                 self._mistakes.unknown(node, slot.section, path, key)
             if child is None:
-                child = slot.children[key] = _Slot(shape.value if isinstance(shape, Keyed) else UNTYPED)
+                child = slot.children[key] = _Slot(shape.value, is_item=True) if isinstance(shape, Keyed) else _Slot()
             child.is_unknown |= slot.is_unknown
             if node.form is not None and key in node.form.fields:
                 _declare(child, node.form.fields[key].shape)
@@ -187,7 +193,7 @@ def _has_kind(slot: _Slot, node: Node) -> bool:
     if is_null(node):
         return is_optional(slot.shape)
     if isinstance(shape, Leaf):
-        return isinstance(node, ScalarNode)
+        return isinstance(node, ScalarNode) or slot.is_item
     return isinstance(node, SequenceNode if isinstance(shape, Items) else MappingNode)
 
 

@@ -16,8 +16,9 @@ from setpoint.dialects.hydra.store import Store
 from setpoint.engine.loader import Loader
 from setpoint.engine.parts import broken_references
 from setpoint.formats.dialect_signs import top_keys
-from setpoint.formats.nodes import KeyPath, MappingNode
-from setpoint.tools.project.root_choice import RootChoice, Way, node_at
+from setpoint.formats.nodes import KeyPath, Node
+from setpoint.tools.project.mended_references import may_be_mended
+from setpoint.tools.project.root_choice import RootChoice, Way, node_at, top_entries
 from setpoint.tools.project.trees import ConfigFolder
 from setpoint.tools.project.trials import ConfigLoad, Review, file_of, place_of
 from setpoint.tools.project.written_keys import WrittenKeys
@@ -45,7 +46,7 @@ class Compositions:
         self._included: set[str] = set()  # the files that another one brings in
         self._users: dict[str, list[Way]] = {}  # for each file, the roots that read it by default
         self._written = WrittenKeys(tree)
-        self._choice = RootChoice(lambda root: self._trials[Way(root)])
+        self._givers: dict[tuple[str, str], list[tuple[Way, Node]]] = {}  # by root and top key, what options give
         self.roots: dict[str, None] = {}
 
     def trials(self, wanted: Collection[str]) -> Iterator[tuple[str, ConfigLoad]]:
@@ -78,6 +79,10 @@ class Compositions:
             for file in self._trials[Way(root)].files_read:
                 self._users.setdefault(file, []).append(Way(root))
 
+    @cached_property
+    def _choice(self) -> RootChoice:
+        return RootChoice({root: self._trials[Way(root)] for root in self.roots})
+
     def _try(self, way: Way, path: str) -> ConfigLoad:
         if way not in self._trials:
             tree = self.tree.borrowed.get(way.root, self.tree)
@@ -86,6 +91,8 @@ class Compositions:
             trial = self._trials[way] = ConfigLoad(self._loader_for(folder, tree), request, self._review, way.words)
             trial.findings += self._beyond_open_groups(trial, tree)
             self._note_groups(way)
+            for key, node in top_entries(trial).items() if way.words else ():
+                self._givers.setdefault((way.root, key), []).append((way, node))
         trial = self._trials[way]
         self._included.update(self._brought_by(path, trial))
         return trial
@@ -93,7 +100,7 @@ class Compositions:
     def _loader_for(self, folder: str, tree: ConfigFolder) -> Loader:
         folder = os.path.normpath(folder)
         if folder not in self._loaders:
-            job = os.path.splitext(os.path.basename(tree.scripts[0]))[0] if tree.scripts else "main"
+            job = os.path.splitext(os.path.basename(next(iter(tree.scripts), "main")))[0]
             location = Location("" if folder == os.curdir else folder, job_name=job)
             store = self._store_for(tree) if self._store_for else None
             self._loaders[folder] = self._loader.replace(dialect=Hydra(location, store))
@@ -104,14 +111,14 @@ class Compositions:
         merged = trial.result.merged
         groups = [key.partition("@")[0] for key, option in merged.selection.options.items() if option == "???"]
         has_other_gaps = any(each.skips_input and each.code != "missing-value" for each in merged.report.findings)
-        if not groups or has_other_gaps or not self._store_for or not isinstance(merged.visible_root, MappingNode):
+        if not groups or has_other_gaps or not self._store_for:
             return []
         store = self._store_for(tree)
         if any(store.options(group) or store.has(f"{group}/*") for group in groups):
             return []
         if not self._written.has_all_of(tree, groups, store.folders):
             return []
-        broken = broken_references(merged, [(key,) for key in merged.visible_root.entries])
+        broken = broken_references(merged, [(key,) for key in top_entries(trial)])
         return [each for each in broken if each.absent and not self._written.has(each.absent[-1], trial.files_read)]
 
     def _brought_by(self, path: str, trial: ConfigLoad) -> list[str]:
@@ -136,7 +143,9 @@ class Compositions:
     def _tried_option(self, path: str, ways: list[Way]) -> list[Way]:
         """In a folder below its group, it may name the files beside it, and so be meant for a group of that folder."""
         tried = self._until_passed(path, ways)
-        if any(finding.code == "missing-option" for finding in self._own(path, tried[0], self._trials[tried[0]])):
+        if any(
+            finding.code in ("missing-option", "cycle") for finding in self._own(path, tried[0], self._trials[tried[0]])
+        ):
             [added, *_] = self._until_passed(path, self._guesses(path)[:1])
             trial = self._trials[added]
             if path in trial.files_read and not trial.result.report.incomplete:
@@ -151,18 +160,23 @@ class Compositions:
 
     def _guessed(self, path: str) -> list[Way]:
         *added, alone = self._guesses(path)
+        for way in [*added[:1], alone]:
+            self._try(way, path)
+            if self._passes(path, way):
+                return [way]
         tried = self._until_passed(path, added) if added else []
-        if tried and self._passes(path, tried[0]):
-            return tried
-        self._try(alone, path)
-        if self._passes(path, alone):
+        is_whole = not self._trials[alone].result.report.incomplete
+        tried = [way for way in tried if path in self._trials[way].files_read]
+        count = len(self._errors(path, alone))
+        if is_whole and all(count < len(self._errors(path, way)) for way in tried):
             return [alone]
-        return [way for way in tried if path in self._trials[way].files_read] or [alone]
+        return tried or [alone]
 
     def _errors(self, path: str, way: Way) -> list[Finding]:
         """Those that another root might mend."""
         own = self._own(path, way, self._trials[way])
-        return [each for each in own if each.severity == "error" and each.code not in _OF_ONE_FILE]
+        errors = [each for each in own if each.severity == "error" and not _is_of_stored_class(each)]
+        return [each for each in errors if each.code not in _OF_ONE_FILE]
 
     def _passes(self, path: str, way: Way) -> bool:
         return path in self._trials[way].files_read and not self._errors(path, way)
@@ -203,8 +217,13 @@ class Compositions:
         return min(counted, key=lambda trial: trial.errors)
 
     def _counts(self, finding: Finding, path: str, way: Way, *, is_guess: bool) -> bool:
+        if _is_of_stored_class(finding):
+            return False
         if finding.code in _OF_ONE_FILE:
             return True
+        if finding.code == "unknown-key" and self._may_be_data(path, way):
+            refused = [each for each in self._trials[way].result.report.findings if each.code == "unknown-key"]
+            return finding not in refused or all(each.meant_for for each in refused)
         is_header = finding.at and "@package _global_" in (finding.at.source.line(finding.at.line) or "")
         if is_header and finding.severity == "warning" and "/" not in self.tree.name_of(file_of(finding)):
             return False  # it has no effect, but its file is in that package anyway
@@ -214,17 +233,31 @@ class Compositions:
             # The rest is judged as a part of the files that include it.
             return finding.code in ("invalid-value", "unknown-key") and file_of(finding) == path
         if finding.absent:
-            if finding.absent[-1] in self.tree.borrowed.get(way.root, self.tree).added.get(way.root, ()):
-                return False
-            if is_guess or (path == way.root and not self._is_root(path)):
-                return self._is_whole and not self._written.has(finding.absent[-1])
-            return not self._can_be_given(finding.absent, path, way)
+            return self._is_broken(finding, finding.absent, path, way, is_guess=is_guess)
         if finding.code in ("missing-option", "unknown-group", "bad-defaults") and (
             is_guess or not self._has_program(way)
         ):
             # The rest of its search path is not known.
             return finding.code == "bad-defaults" or "did you mean" in (finding.help or "")
         return True
+
+    def _is_broken(self, finding: Finding, key: KeyPath, path: str, way: Way, *, is_guess: bool) -> bool:
+        """Whether no launch gives the key that a reference lacks."""
+        tree = self.tree.borrowed.get(way.root, self.tree)
+        if key[-1] in tree.added.get(way.root, ()):
+            return False
+        config = self._trials[way].result.merged.visible_root
+        if file_of(finding) == way.root and may_be_mended(finding, config, tree.scripts.values()):
+            return False
+        if is_guess or (path == way.root and not self._is_root(path)):
+            return self._is_whole and not self._written.has(key[-1])
+        return not self._can_be_given(key, path, way)
+
+    def _may_be_data(self, path: str, way: Way) -> bool:
+        """Whether a file that is directly in no group has nothing of Hydra's in it either."""
+        word, text = way.words[-1] if way.words else "", self.tree.texts.get(path, "")
+        is_in_no_group = word.startswith("+") or "/" in word.partition("=")[2]
+        return is_in_no_group and "@package" not in text and "defaults" not in top_keys(text)
 
     def _has_program(self, way: Way) -> bool:
         return bool(self.tree.borrowed.get(way.root, self.tree).scripts)
@@ -247,14 +280,19 @@ class Compositions:
         For a root, that is one of a group which it leaves open. For an option, it is one of any other group.
         """
         chosen = self._trials[Way(way.root)].result.merged.selection.options
-        for other, trial in self._trials.items():
-            node = node_at(trial.result.merged.visible_root, key) if other.root == way.root and other.words else None
+        for other, top in self._givers.get((way.root, key[0]), ()):
+            node = node_at(top, key[1:])
             if node is None:
                 continue
             group = other.words[-1].partition("=")[0]
             if chosen.get(group) in (None, "???") if path == way.root else _folder(node.source.name) != _folder(path):
                 return True
         return False
+
+
+def _is_of_stored_class(finding: Finding) -> bool:
+    """Such a class is held to its target only in what a file gives it."""
+    return file_of(finding).endswith(".py") and not finding.absent and not finding.skips_input
 
 
 def _quoted(option: str) -> str:

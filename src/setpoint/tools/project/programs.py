@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from setpoint.pysource.syntax import last_name, parse_source
-from setpoint.tools.project.root_mentions import SUFFIXES, Mention, added_keys, mentions_in
+from setpoint.tools.project.root_mentions import SUFFIXES, RootMention, added_keys, mentions_in
 from setpoint.tools.project.store_calls import StoreCall, store_calls
 from setpoint.tools.project.workspace import Workspace, folders_above
 
@@ -54,21 +54,23 @@ class Programs:
         entries: Those whose folder exists.
         stored: The calls that store a config.
         search_path: What Hydra plug-ins add to it. None stands for an entry that is computed.
-        imports: The words in the import statements of each entry's script.
+        texts: The text of each entry's script.
+        imports: The words in its import statements.
     """
 
     def __init__(self, workspace: Workspace) -> None:
         self.entries: list[Entry] = []
         self.search_path: list[str | None] = []
         self.imports: dict[str, set[str]] = {}
+        self.texts: dict[str, str] = {}
         self._workspace = workspace
         self._decorators: set[str] = set()
         calls: list[StoreCall] = []
-        mentions: list[Mention] = []
+        mentions: list[RootMention] = []
         for path, text in workspace.sources_with(b"hydra", b"cs.store("):
             if entries := [*self._decorated(path, text), *self._composed(path, text)]:
                 self.entries += entries
-                self.imports[path] = _imported_words(text)
+                self.texts[path], self.imports[path] = text, _imported_words(text)
             calls += store_calls(path, text)
             mentions += mentions_in(text)
             if "(SearchPathPlugin)" in text:
@@ -120,7 +122,7 @@ class Programs:
             if folder := self._folder(path, reader.value(written) if written else os.curdir):
                 needs_name = name is None or (isinstance(name, ast.Constant) and name.value is None)
                 arguments = {(match[1], keyword): value for keyword, value in given.items()}
-                yield Entry(path, folder, name and reader.value(name), needs_name, arguments=arguments)
+                yield Entry(path, folder, reader.value(name) if name else None, needs_name, arguments=arguments)
 
     def _composed(self, path: str, text: str) -> Iterator[Entry]:
         """A `compose` belongs to the last `initialize` above it."""
@@ -161,7 +163,7 @@ class Programs:
                 with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
                     yield file.read()
 
-    def _mentioned(self, mention: Mention) -> Entry | None:
+    def _mentioned(self, mention: RootMention) -> Entry | None:
         ending = os.sep + os.path.normpath(mention.script).lstrip(f".{os.sep}")
         programs = {e.script: e for e in self.entries if e.arguments and f"{os.sep}{e.script}".endswith(ending)}
         if len(programs) != 1:
@@ -229,8 +231,8 @@ class _PathReader:
             case ast.Call(func=function, args=args):
                 name = last_name(function)
                 if name == "files" and (parts := of(*args)):
-                    folder = self._package_folder(parts[0])
-                    return folder and os.path.abspath(folder)
+                    package = self._package_folder(parts[0])
+                    return package and os.path.abspath(package)
                 if name in ("joinpath", "resolve", "absolute", "as_posix") and isinstance(function, ast.Attribute):
                     args = [function.value, *args]
                 elif name not in ("str", "Path", "join", "abspath", "realpath", "normpath", "dirname"):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
@@ -23,10 +22,11 @@ class Way(NamedTuple):
 
 
 class RootChoice:
-    """Goes by what each root composes to with its defaults, which `usual` gives."""
+    """Goes by what each root composes to with its defaults, which `usual` has."""
 
-    def __init__(self, usual: Callable[[str], ConfigLoad]) -> None:
+    def __init__(self, usual: dict[str, ConfigLoad]) -> None:
         self._usual = usual
+        self._menders = cache(self._menders_of)
         self._setting = cache(self._setting_of)
         self._names = cache(self._names_in)
 
@@ -46,25 +46,30 @@ class RootChoice:
     def _mending(self, left: list[Way], tried: list[Way], failures: list[tuple[Way, Finding]]) -> Way | None:
         """The root that mends the most, unless one that mends the same was tried."""
         needs = {(finding.absent, file_of(finding) == way.root) for way, finding in failures if finding.absent}
-        if not needs:
-            return None
-        mended = {way: frozenset(need for need in needs if self._mends(way.root, *need)) for way in [*tried, *left]}
-        seen = {frozenset(), *(mended[way] for way in tried)}
-        return max((way for way in left if mended[way] not in seen), key=lambda way: len(mended[way]), default=None)
+        mended: dict[str, set[object]] = {}
+        for need in needs:
+            for root in self._menders(*need):
+                mended.setdefault(root, set()).add(need)
+        seen = [mended.get(way.root) for way in tried]
+        new = (way for way in left if way.root in mended and mended[way.root] not in seen)
+        return max(new, key=lambda way: len(mended[way.root]), default=None)
 
-    def _mends(self, root: str, key: KeyPath, is_roots_own: bool) -> bool:
-        """It has the key that the option needs, or does without the one that another root needs of the option."""
+    def _menders_of(self, key: KeyPath, is_roots_own: bool) -> list[str]:
+        """The roots that have a key which the option needs, or do without one that another root needs of the option."""
         if is_roots_own:
-            return key[-1] not in self._names(root)
-        node = self._usual(root).result.merged.visible_root
-        for part in key:
-            if isinstance(node, ScalarNode):
-                return "${" in node.text or node.text == "???"
-            node = node.entries.get(part) if isinstance(node, MappingNode) else None
-        return node is not None
+            return [root for root in self._usual if key[-1] not in self._names(root)]
+        return [root for root, node in self._top_keys.get(key[0], ()) if _may_have(node, key[1:])]
+
+    @cached_property
+    def _top_keys(self) -> dict[str, list[tuple[str, Node]]]:
+        found: dict[str, list[tuple[str, Node]]] = {}
+        for root, trial in self._usual.items():
+            for key, node in top_entries(trial).items():
+                found.setdefault(key, []).append((root, node))
+        return found
 
     def _names_in(self, root: str) -> set[str]:
-        source = self._usual(root).files_read.get(root)
+        source = self._usual[root].files_read.get(root)
         return set(re.findall(r"[\w-]+", " ".join(re.findall(r"\$\{.*", source.text if source else ""))))
 
     def _kind(self, way: Way, depends_on_values: bool) -> object:
@@ -73,7 +78,7 @@ class RootChoice:
         return keys, self._setting(way.root, keys[-1] if keys else "", depends_on_values)
 
     def _setting_of(self, root: str, key: str, depends_on_values: bool) -> object:
-        trial = self._usual(root)
+        trial = self._usual[root]
         selection = trial.result.merged.selection
         gaps = frozenset(selection.unread), trial.result.report.incomplete
         if not depends_on_values:
@@ -85,6 +90,19 @@ class RootChoice:
         source = trial.files_read.get(root)
         lines = tuple(re.findall(r"(?:override |://).*", source.text if source else ""))
         return gaps, own, lines, frozenset(selection.sections.items())
+
+
+def _may_have(node: Node | None, path: KeyPath) -> bool:
+    for key in path:
+        if isinstance(node, ScalarNode):
+            return "${" in node.text or node.text == "???"
+        node = node.entries.get(key) if isinstance(node, MappingNode) else None
+    return node is not None
+
+
+def top_entries(trial: ConfigLoad) -> dict[str, Node]:
+    config = trial.result.merged.visible_root
+    return config.entries if isinstance(config, MappingNode) else {}
 
 
 def node_at(node: Node | None, path: KeyPath) -> Node | None:

@@ -16,7 +16,7 @@ _SCRIPT = re.compile(r"(?<![\w./-])([\w./-]+)\.py\b| -m +([\w.]++)")
 _ADDED = re.compile(r"""(?<![^\s"'\[])\+\+?([\w./@-]++)=""")
 
 
-class Mention(NamedTuple):
+class RootMention(NamedTuple):
     """One command.
 
     Attributes:
@@ -32,7 +32,7 @@ class Mention(NamedTuple):
     added: frozenset[str]
 
 
-def mentions_in(text: str) -> Iterator[Mention]:
+def mentions_in(text: str) -> Iterator[RootMention]:
     if "--config-name" not in text and " -cn" not in text:
         return
     for command in re.sub(r"\\+\r?\n#?", " ", text).replace("\t", " ").splitlines():
@@ -43,7 +43,7 @@ def mentions_in(text: str) -> Iterator[Mention]:
         folder = _FOLDER.search(command)
         if folder is None or folder[1]:
             path = script[1] or script[2].replace(".", "/")
-            yield Mention(f"{path}.py", folder[1] if folder else None, name[1], added_keys(command))
+            yield RootMention(f"{path}.py", folder[1] if folder else None, name[1], added_keys(command))
 
 
 def added_keys(text: str) -> frozenset[str]:

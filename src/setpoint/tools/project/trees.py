@@ -32,7 +32,7 @@ class ConfigFolder:
     Attributes:
         folder: Its top.
         roots: The files that programs name as their roots. One that is only in the ConfigStore has a file's name too.
-        scripts: Those programs. There are none where only the files show that it is a tree.
+        scripts: Those programs, with their texts. There are none where only the files show that it is a tree.
         texts: The text of each of its files.
         needs_name: A program of it has no root of its own, so any file at the top may be one.
         added: For each root, the words in the keys that its known launches add with `+`.
@@ -42,7 +42,7 @@ class ConfigFolder:
 
     folder: str
     roots: list[str] = field(default_factory=list)
-    scripts: list[str] = field(default_factory=list)
+    scripts: dict[str, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     needs_name: bool = False
     added: dict[str, set[str]] = field(default_factory=dict)
@@ -84,8 +84,7 @@ class Forest:
 
     def _add_entry(self, entry: Entry) -> None:
         tree = self.trees.setdefault(entry.folder, ConfigFolder(entry.folder))
-        if entry.script not in tree.scripts:
-            tree.scripts.append(entry.script)
+        tree.scripts[entry.script] = self.programs.texts[entry.script]
         tree.needs_name |= entry.needs_name
         root = _root_path(entry)
         # A test may compose a mere part, and never read its references.

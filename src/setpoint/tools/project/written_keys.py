@@ -27,9 +27,10 @@ class WrittenKeys:
     def _writers(self) -> dict[str, list[str]]:
         writers: dict[str, list[str]] = {}
         for path, text in self._texts.items():
-            packages = (part for package in _PACKAGE.findall(text) for part in package.split("."))
+            lines = "".join(line for line in text.splitlines(keepends=True) if ":" in line or "@" in line)
+            packages = (part for package in _PACKAGE.findall(lines) for part in package.split("."))
             folders = os.path.dirname(os.path.relpath(path, self._trees[0].folder)).split(os.sep)
-            for key in {*_KEY.findall(text), *packages, *folders}:
+            for key in {*_KEY.findall(lines + "\n"), *packages, *folders}:
                 writers.setdefault(key, []).append(path)
         return writers
 
