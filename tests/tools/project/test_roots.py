@@ -115,3 +115,8 @@ def test_among_many_roots_only_those_that_could_help_are_tried(write, tmp_path):
     at_fault = [path for path, trial in project.trials([], lambda result: loads.append(1) or []) if trial.errors]
     assert sorted(at_fault) == sorted(str(tmp_path / f"conf/model/broken{n}.yaml") for n in range(40))
     assert len(loads) < 200
+
+
+def test_a_file_does_not_mean_to_include_itself(write, check):
+    write("extras/custom_loss.yaml", "defaults: [custom_loss_base, _self_]\n")
+    assert check() == []

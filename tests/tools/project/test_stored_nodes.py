@@ -208,3 +208,9 @@ def test_data_below_a_typed_group_is_no_option(program, write, check):
 def test_defaults_that_lead_back_to_themselves(program, write, check):
     write("train.py", PROGRAM.replace("lr: float = 0.1", "lr: Any = field(default_factory=lambda: Train())"))
     assert check() == []
+
+
+def test_a_class_in_a_stored_dict(program, write, check):
+    write("train.py", PROGRAM.replace("node=Train", "node={'optim': Adam}"))
+    write("conf/train.yaml", "defaults: [base, _self_]\nfurther: ${optim.eps}\noptim: {rl: 1}\n")
+    assert check() == ["conf/train.yaml:3 unknown-key"]

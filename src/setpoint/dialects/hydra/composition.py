@@ -45,7 +45,7 @@ class Composition:
         self.groups_at: dict[str, DefaultsEntry] = {}  # by the package that each one's option went to
         self.folders: set[str] = set()  # the groups that entries name
         self.typed: dict[Node, tuple[str, Any]] = {}  # the layers from the ConfigStore: a package and an object each
-        self.has_stored = False  # some layer is no file
+        self.has_classes = False  # some layer has a stored class as its form
         self._has_unread = False  # some stored config is known only by name
         self.choosing: list[Override] = []
         self._given = edits
@@ -297,8 +297,9 @@ class Composition:
 
     def _own(self, document: Document, owner: DefaultsEntry) -> list[Node]:
         layers = self._placed(document.body, owner)
-        self.has_stored |= document.is_stored
-        self._has_unread |= getattr(document.body, "form", None) is UNREAD
+        form = document.body.form if isinstance(document.body, MappingNode) else None
+        self.has_classes |= form is not None
+        self._has_unread |= form is UNREAD
         if document.typed is not None and (package := owner.final_package()).partition(".")[0] != "hydra":
             self.typed |= dict.fromkeys(layers, (package, document.typed))
         return layers

@@ -27,7 +27,7 @@ _LARGE_FILE = 200  # values. A smaller file is parsed again for each use in a tr
 
 
 class Document:
-    __slots__ = ("body", "defaults", "is_stored", "package", "schema", "text", "typed", "values")
+    __slots__ = ("body", "defaults", "package", "schema", "text", "typed", "values")
 
     def __init__(self, root: Node, package: str | None, values: int = 0, text: int = 0, typed: Any = None) -> None:
         defaults = None
@@ -42,7 +42,6 @@ class Document:
         self.values = values
         self.text = text
         self.typed = typed  # as in `Stored`
-        self.is_stored = False
         self.schema: Document | None = None
 
 
@@ -146,6 +145,4 @@ class Repository:
 
 
 def _document(stored: Stored) -> Document:
-    document = Document(stored.root, stored.package, typed=stored.typed)
-    document.is_stored = True
-    return document
+    return Document(stored.root, stored.package, typed=stored.typed)

@@ -17,6 +17,7 @@ from setpoint.values.trees import spell
 OWN = Source("Hydra's defaults", DEFAULTS)
 LOGGING_GROUPS = ("hydra/hydra_logging", "hydra/job_logging")
 UNREAD = Section("", extra=UNTYPED)  # the form of a stored config of which only the name is known
+PLAIN_DICT = Section("dict", extra=UNTYPED)  # the form of one that has no class at its top
 
 _COMPUTED = Unfilled("<computed>")
 
@@ -136,7 +137,7 @@ class StoredName(NamedTuple):
     """
 
     package: str | None = None
-    read: Callable[[], Node | None] = lambda: None
+    read: Callable[[], MappingNode | None] = lambda: None
     is_own: bool = False
 
 
@@ -183,10 +184,11 @@ class SourceStore(Store):
         stored = self._names[self._entry(name) or (None, None)]
         source = Source(f"ConfigStore {name}", FILES, via=via)
         node = stored.read() if stored.is_own or not as_schema else None
-        defaults = node.entries.get("defaults") if isinstance(node, MappingNode) else None
+        defaults = node.entries.get("defaults") if node else None
         if node is None or (defaults is not None and not _is_written_out(defaults)):
-            node = MappingNode({}, {}, source, form=UNREAD)
-        return Stored(node, source, stored.package)
+            return Stored(MappingNode({}, {}, source, form=UNREAD), source, stored.package)
+        marked = MappingNode(node.entries, node.keys, *node.position, form=node.form or PLAIN_DICT)
+        return Stored(marked, source, stored.package)
 
 
 def _is_written_out(defaults: Node) -> bool:

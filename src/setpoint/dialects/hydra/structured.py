@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from setpoint.diagnostics.limits import check_size
 from setpoint.dialects.hydra.coercion import converted
-from setpoint.dialects.hydra.store import UNREAD, is_unknown, nodes_of
+from setpoint.dialects.hydra.store import PLAIN_DICT, UNREAD, is_unknown, nodes_of
 from setpoint.engine.mistakes.messages import Mistakes
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.formats.untyped import is_computed, is_null, read_untyped
@@ -136,7 +136,7 @@ class StructuredMerge:
         shape, below = slot.bare, None
         if slot.children is None:
             slot.children = {}
-            if isinstance(shape, Section) and node.form is None:
+            if isinstance(shape, Section) and node.form in (None, PLAIN_DICT):
                 below = self._merge(slot, self._defaults_of(shape), path, is_stored=True)
             elif isinstance(shape, Either):  # a class that cannot be read has defaults too
                 self._leave_open(slot, path)
@@ -160,6 +160,8 @@ class StructuredMerge:
     def _take_class(self, slot: _Slot, section: Section, path: KeyPath) -> None:
         if section is UNREAD:
             self._leave_open(slot, path)
+            return
+        if section is PLAIN_DICT:
             return
         slot.section = section
         if section.is_open:

@@ -95,7 +95,7 @@ class TreeSelection(Selection):
 
     def _held_to_source(self, layers: list[Node], store: Store | None, start: Merged) -> list[Node]:
         composition = self.tree.composition
-        if not (isinstance(store, SourceStore) and composition.has_stored):
+        if not (isinstance(store, SourceStore) and composition.has_classes):
             return layers
         from setpoint.dialects.hydra.structured import StructuredMerge
 

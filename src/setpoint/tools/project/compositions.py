@@ -68,9 +68,8 @@ class Compositions:
         tree = self.tree
         for path in dict.fromkeys([*tree.roots, *tops, *tree.borrowed]):
             self._try(Way(path), path)
-        self._included.update(
-            file for root in tree.borrowed for file in self._trials[Way(root)].files_read if file in tops
-        )
+        for root in tree.borrowed:
+            self._included |= self._trials[Way(root)].files_read.keys() & tops
         own = [*tree.roots, *(path for path in tops if path not in self._included)]
         own.sort(key=lambda path: _stem(path) not in ("config", "train"))
         self.roots = dict.fromkeys([*own, *tree.borrowed] if tree.scripts else [*tree.borrowed, *own])
@@ -238,7 +237,8 @@ class Compositions:
             is_guess or not self._has_program(way)
         ):
             # The rest of its search path is not known.
-            return finding.code == "bad-defaults" or "did you mean" in (finding.help or "")
+            hint = finding.help or ""
+            return finding.code == "bad-defaults" or ("did you mean" in hint and f"`{_stem(path)}`" not in hint)
         return True
 
     def _is_broken(self, finding: Finding, key: KeyPath, path: str, way: Way, *, is_guess: bool) -> bool:

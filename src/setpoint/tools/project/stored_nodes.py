@@ -69,6 +69,8 @@ class StoredNodes:
                 return found
             case ast.Name() | ast.Attribute():
                 named = self._index.find(node, place.module, place.scope)
+                if isinstance(named, Outside) and named == "MISSING":  # OmegaConf's, or that of `dataclasses`
+                    return nodes_of("???", at)
                 if isinstance(named, Class):
                     return self._class(named, place.depth)
                 if isinstance(named, Value) and isinstance(named.node, ast.List | ast.Dict | ast.Call):

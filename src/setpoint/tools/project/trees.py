@@ -13,7 +13,7 @@ from setpoint.dialects.hydra.location import search_folders
 from setpoint.dialects.hydra.store import SourceStore, StoredName
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import Files
-from setpoint.formats.nodes import Node
+from setpoint.formats.nodes import MappingNode
 from setpoint.tools.project.programs import Entry, Programs
 from setpoint.tools.project.store_calls import StoreCall
 from setpoint.tools.project.workspace import Workspace, folders_above
@@ -164,7 +164,7 @@ class Forest:
         for call in self.programs.stored:
             if self._is_own(call, tree):
                 own.setdefault((call.group, call.name), []).append(call)
-            elif not self._is_foreign_test(call.file, tree) and not self._is_for_another_root(call, tree):
+            elif not self._is_foreign_test(call.file, tree) and not self._is_for_another_tree(call, tree):
                 others.setdefault((call.group, call.name), []).append(call)
         return others | own
 
@@ -177,11 +177,13 @@ class Forest:
             for script in tree.scripts
         )
 
-    def _is_for_another_root(self, call: StoreCall, tree: ConfigFolder) -> bool:
-        """Whether another tree's program stores what can only be meant as the schema of its own root."""
-        if call.group != "" or call.file not in self.programs.imports:
+    def _is_for_another_tree(self, call: StoreCall, tree: ConfigFolder) -> bool:
+        """Whether another tree's program stores what can only be meant as the schema of a file of its own."""
+        if call.group is None or call.file not in self.programs.texts or (call.group and not tree.scripts):
             return False
-        return call.name is None or self._files.is_file(os.path.join(tree.folder, f"{call.name}.yaml"))
+        if call.name is None:
+            return not call.group
+        return self._files.is_file(os.path.join(tree.folder, call.group, f"{call.name}.yaml"))
 
     def _is_foreign_test(self, path: str, tree: ConfigFolder) -> bool:
         top = self.workspace.top
@@ -196,7 +198,7 @@ class Forest:
             return StoredName(call.package or None)
         return StoredName(call.package or None, cache(partial(self._read, call)), self._is_own(call, tree))
 
-    def _read(self, call: StoreCall) -> Node | None:
+    def _read(self, call: StoreCall) -> MappingNode | None:
         return self._nodes.read(call.file, call.node, call.scope) if call.node else None
 
     @cached_property
