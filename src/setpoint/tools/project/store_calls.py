@@ -16,6 +16,10 @@ class StoreCall(NamedTuple):
     """A group, a name or a package is "" where it is left out, and None where it is computed.
 
     Attributes:
+        file: The file that makes the call.
+        group: The config's group.
+        name: Its name, without a suffix.
+        package: Where its settings go.
         node: What is stored, unless that depends on a local variable.
         scope: Where the names in `node` have their meaning.
         parameter: The function and its parameter, where the node is what a caller passes.
