@@ -18,12 +18,12 @@ from setpoint.diagnostics.codes import UNUSABLE_INPUT
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
+from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.project.declared.named import NamedSchemas
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.project import Project
-from setpoint.tools.project.settings import check_settings
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.project.workspace import Workspace
 
@@ -87,19 +87,19 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
         return (scope.hook is None or scope.hook.admits(path)) and exemptions.is_wanted(path)
 
     detects, has_store = load_flags.detects(args), bool(args.imports)
+    source = [*target_flags.source_folders(args), *exemptions.source]
     try:
-        project = Project(loader, scope.paths, detects=detects, has_store=has_store, is_wanted=is_wanted)
+        project = Project(loader, scope.paths, detects=detects, has_store=has_store, is_wanted=is_wanted, source=source)
     except ConfigError as error:
         if scope.hook is None or error.diagnostics[0].code != "missing-file":
             raise
         # The hook runs for every commit, also before a project has its first config.
         files = scope._replace(paths=scope.paths[1:], hook=None)
         return _check_project(args, loader, files, exemptions) if files.paths else _Checked([], 0, [])
-    roots = [*exemptions.source, *project.script_folders()]
     review, found = None, []
-    if code := target_flags.source_code(args, loader, project.workspace, roots, project.kinds):
-        named = NamedSchemas(check_settings(scope.paths[0]), code)
-        review, found = SourceReview(code, named.section_for, checks_calls=not args.no_targets), named.mistakes
+    if loader.catalog.root is UNTYPED:  # a schema that the command names takes the place of the source
+        named = NamedSchemas(exemptions.settings, project.code)
+        review, found = SourceReview(project.code, named.section_for, checks_calls=not args.no_targets), named.mistakes
     checker = Checker(project, review)
     with progress("checking", len(project.kinds)) as advance:
         found += checker.check(scope.overrides, lambda: advance(""))

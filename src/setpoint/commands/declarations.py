@@ -64,7 +64,7 @@ def _linked(loader: Loader, result: Result) -> tuple[Link, SourceReview] | None:
     if not (loader.options.rules.is_native or any(map(settings.schema_for, files))):
         return None
     code = Code(Workspace(files[0]), settings.source)
-    named = NamedSchemas(settings, code)
+    named = NamedSchemas([settings], code)
     complain(named.mistakes)
     review = SourceReview(code, named.section_for)
     link = review.link(result, only_certain=True)

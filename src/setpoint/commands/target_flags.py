@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Collection
 
 from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
@@ -29,17 +28,16 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-targets", action="store_true", help="do not check targets")
 
 
-def source_code(
-    args: argparse.Namespace, loader: Loader, workspace: Workspace, roots: list[str], configs: Collection[str] = ()
-) -> Code | None:
-    """None with a schema, which judges the keys and the targets itself. Raises ConfigError."""
+def source_folders(args: argparse.Namespace) -> list[str]:
+    """Raises ConfigError."""
     if missing := next((folder for folder in args.source if not os.path.isdir(folder)), None):
         raise refusal("missing-file", f"there is no folder `{missing}`")
-    return Code(workspace, [*args.source, *roots], configs) if loader.catalog.root is UNTYPED else None
+    return list(args.source)
 
 
 def review_of_targets(
     args: argparse.Namespace, loader: Loader, workspace: Workspace, roots: list[str]
 ) -> Review | None:
-    code = source_code(args, loader, workspace, roots)
-    return SourceReview(code).check_calls if code and not args.no_targets else None
+    """A schema checks its own targets. Raises ConfigError."""
+    code = Code(workspace, [*source_folders(args), *roots])
+    return None if args.no_targets or loader.catalog.root is not UNTYPED else SourceReview(code).check_calls

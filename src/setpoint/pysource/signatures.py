@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import collections.abc
 import re
 from dataclasses import dataclass, field
 
@@ -13,9 +14,7 @@ from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.modules import Definition, FunctionDefinition
 from setpoint.pysource.syntax import last_name
 
-OPAQUE_PACKAGES = ("abc", "typing", "typing_extensions")  # their names mean what they say
-
-EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
+EMPTY_BASES = {"object", "ABC", "Generic", "Protocol", *collections.abc.__all__}  # type: ignore[attr-defined]
 # Any other decorator may change the arguments.
 _KEEPS_ARGUMENTS = re.compile(
     r"(?i)register|export|doc|^(?:dataclass|removed|final|override|total_ordering|staticmethod|classmethod|lru_cache|cache"

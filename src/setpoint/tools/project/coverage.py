@@ -11,10 +11,15 @@ from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import shown_place
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.project import Project
-from setpoint.tools.project.survey import OUTSIDE_BASE, PYTHON_CODE
+from setpoint.tools.project.survey import LOOSE_JSON, OUTSIDE_BASE, PYTHON_CODE
 
 _MOST_NAMED = 3
-_WHY_UNREAD = {PYTHON_CODE: "with functions or other code to run", OUTSIDE_BASE: "with a base in another package"}
+_UNREAD = {
+    PYTHON_CODE: ("Python config", "with functions or other code to run"),
+    OUTSIDE_BASE: ("Python config", "with a base in another package"),
+    LOOSE_JSON: ("JSON file", "in a looser form, as JSON5 is"),
+    **{kind: (f"{name} file", "a dialect that setpoint does not read") for kind, name in UNREAD.items()},
+}
 _HOW_TO_LINK = 'name their class under `[tool.setpoint.check.schemas]`, as in `"configs/*.yaml" = "train.py:Train"`'
 
 
@@ -23,7 +28,7 @@ class Coverage:
         self._project, self._review = project, review
         self._open: set[tuple[str, int, int]] = set()
         self._with_stored = 0
-        self._closed, self._partly, self._likely = (Counter[Section]() for _ in range(3))
+        self._closed, self._partly, self._likely, self._stored = (Counter[Section]() for _ in range(4))
         self._unlinked: list[str] = []
 
     def add(self, path: str, result: Result) -> None:
@@ -32,7 +37,9 @@ class Coverage:
         if self._review is None:
             return
         section, is_certain = self._review.linked.get(result, (None, False))
-        if section is None:
+        if stored := result.merged.selection.sections:
+            self._stored[stored[min(stored, key=len)]] += 1
+        elif section is None:
             self._unlinked.append(path)
         elif is_certain:
             (self._partly if section.is_open else self._closed)[section] += 1
@@ -52,6 +59,8 @@ class Coverage:
         lines = []
         if self._closed:
             lines.append(f"checked keys and types: {_against(self._closed)}")
+        if self._stored:
+            lines.append(f"checked keys and types, as far as the ConfigStore declares them: {_against(self._stored)}")
         if self._partly:
             lines.append(
                 f"checked types, and keys for near misses: {_against(self._partly)}, where any key may be valid"
@@ -81,9 +90,9 @@ class Coverage:
 
 
 def _against(files: Counter[Section]) -> str:
-    named = [f"`{section.name}` ({shown_place(section.owner.at)})" for section, _ in files.most_common(_MOST_NAMED)]
-    if len(files) > _MOST_NAMED:
-        named.append(f"{len(files) - _MOST_NAMED} more")
+    named = list(dict.fromkeys(f"`{each.name}` ({shown_place(each.owner.at)})" for each, _ in files.most_common()))
+    if len(named) > _MOST_NAMED:
+        named[_MOST_NAMED:] = [f"{len(named) - _MOST_NAMED} more"]
     return f"{counted(files.total(), 'file')} against {', '.join(named)}"
 
 
@@ -95,9 +104,8 @@ def summary_of_files(project: Project) -> list[str]:
         parts = [f"{counted(n, f'{name} file')}{trees * (name == 'hydra')}" for name, n in counts.most_common()]
         lines.append(f"checked: {', '.join(parts)}")
     for kind, paths in project.unread.items():
-        what = counted(len(paths), f"{UNREAD[kind]} file" if kind in UNREAD else "Python config")
-        why = _WHY_UNREAD.get(kind, "a dialect that setpoint does not read")
-        lines.append(f"not checked: {what}, {why}, such as {paths[0]}")
+        noun, why = _UNREAD[kind]
+        lines.append(f"not checked: {counted(len(paths), noun)}, {why}, such as {paths[0]}")
     if paths := project.unfollowed:
         lines.append(f"not checked: {counted(len(paths), 'file')} with an include from elsewhere, such as {paths[0]}")
     if project.passed_over:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from setpoint.pysource.syntax import last_name, parse_source
+from setpoint.pysource.syntax import call_at, last_name
 from setpoint.tools.project.root_mentions import SUFFIXES, RootMention, added_keys, mentions_in
 from setpoint.tools.project.store_calls import StoreCall, store_calls
 from setpoint.tools.project.workspace import Workspace, folders_above
@@ -23,7 +23,6 @@ _FOLDER_KEYWORDS = {
     "initialize_config_dir": "config_dir",
     "initialize_config_module": "config_module",
 }
-_MAX_CALL = 2000  # characters
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Programs:
         self._decorators: set[str] = set()
         calls: list[StoreCall] = []
         mentions: list[RootMention] = []
-        for path, text in workspace.sources_with(b"hydra", b"cs.store("):
+        for path, text in workspace.sources_with("hydra", "cs.store("):
             if entries := [*self._decorated(path, text), *self._composed(path, text)]:
                 self.entries += entries
                 self.texts[path], self.imports[path] = text, _imported_words(text)
@@ -114,7 +113,7 @@ class Programs:
         reader = self._reader(path, text)
         for match in _DECORATOR.finditer(text):
             is_first = not text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
-            given = _arguments(_call_at(text, match.start(1)) if is_first else None, "config_path", "config_name")
+            given = _arguments(call_at(text, match.start(1)) if is_first else None, "config_path", "config_name")
             if not given.keys() & {"config_path", "config_name"}:
                 continue
             self._decorators.add(match[1])
@@ -129,7 +128,7 @@ class Programs:
         reader, starts = self._reader(path, text), list(_INITIALIZE.finditer(text))
         for match, after in zip(starts, [*starts[1:], None], strict=False):
             keyword = _FOLDER_KEYWORDS[match[0][:-1]]
-            call = _call_at(text, match.start())
+            call = call_at(text, match.start())
             is_hydras = not re.search(r"(?:\w|(?<!hydra)(?<!experimental)\.)$", text[: match.start()][-20:])
             given = _arguments(call, keyword) if is_hydras else {}
             written = reader.value(given[keyword]) if keyword in given else None
@@ -138,7 +137,7 @@ class Programs:
                 continue
             yield Entry(path, folder, None)
             for compose in _COMPOSE.finditer(text, match.end(), after.start() if after else len(text)):
-                given = _arguments(_call_at(text, compose.start()), "config_name", "overrides")
+                given = _arguments(call_at(text, compose.start()), "config_name", "overrides")
                 overrides = given.get("overrides", ast.List([]))
                 if "config_name" in given and isinstance(overrides, ast.List):  # others may add any key
                     yield Entry(
@@ -186,18 +185,6 @@ def _arguments(call: ast.Call | None, *positional: str) -> dict[str, ast.expr]:
     return dict(zip(positional, call.args, strict=False)) | keywords
 
 
-def _call_at(text: str, start: int) -> ast.Call | None:
-    """Only the call is parsed, which is much quicker than its file."""
-    for closing in re.finditer(r"\)", text[start : start + _MAX_CALL]):
-        try:
-            [statement] = parse_source(text[start : start + closing.end()]).body
-        except (SyntaxError, ValueError):
-            continue
-        call = getattr(statement, "value", None)
-        return call if isinstance(call, ast.Call) else None
-    return None
-
-
 class _PathReader:
     """Works out the usual ways to write a path from `__file__`, or from a package's name."""
 
@@ -216,7 +203,7 @@ class _PathReader:
                 return os.path.abspath(self._path)
             case ast.Name(id=name):
                 assigned = re.search(rf"^{name} *(?::[^=\n]*)?= *(.+)", self._text, re.MULTILINE)
-                call = assigned and _call_at(f"str({assigned[1]}\n)", 0)
+                call = assigned and call_at(f"str({assigned[1]}\n)", 0)
                 return self.value(call, depth + 1) if call else None
             case ast.BinOp(op=ast.Div() | ast.Add()) if isinstance(node, ast.BinOp) and (
                 parts := of(node.left, node.right)

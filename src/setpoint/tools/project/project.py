@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 from setpoint.api.program import dialect_named
@@ -24,6 +24,7 @@ from setpoint.formats.python.reader import IN_OTHER_PACKAGE, PythonReader
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project import placeholders, survey
 from setpoint.tools.project.compositions import Compositions
+from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.trees import ConfigFolder, Forest
 from setpoint.tools.project.trials import ConfigLoad, Review
 from setpoint.tools.project.workspace import Workspace, is_config_name
@@ -37,6 +38,7 @@ class Project:
     """`paths` are files and folders. Without `detects`, every file is in the loader's dialect. Raises ConfigError.
 
     A file in a folder is loaded only if it `is_wanted`. The others can still be bases and options.
+    `source` has further folders that hold Python packages.
 
     Attributes:
         kinds: The dialect of each file that is to be loaded.
@@ -53,7 +55,9 @@ class Project:
         detects: bool = True,
         has_store: bool = False,
         is_wanted: Callable[[str], bool] = lambda path: True,
+        source: Sequence[str] = (),
     ) -> None:
+        self._source = source
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
@@ -87,7 +91,16 @@ class Project:
 
     @cached_property
     def _forest(self) -> Forest:
-        return Forest(self.workspace, self.files, {self.workspace.spelt(path): k for path, k in self.kinds.items()})
+        kinds = {self.workspace.spelt(path): kind for path, kind in self.kinds.items()}
+        return Forest(self.workspace, self.files, kinds, lambda: self.code.schemas)
+
+    @cached_property
+    def code(self) -> Code:
+        """Python puts a script's folder on its path."""
+        scripts = (script for tree in self._trees.values() for script in tree.scripts)
+        roots = [*self._source, *(os.path.dirname(script) or os.curdir for script in scripts)]
+        roots += sorted(self._forest.programs.import_roots) if self._trees else []
+        return Code(self.workspace, dict.fromkeys(roots), self.kinds)
 
     def _named_kind(self, path: str) -> str:
         if not self._detects:
@@ -167,6 +180,9 @@ class Project:
             return self._excused_python(path, trial)
         if self.kinds[path] != "native":
             return trial
+        if path.endswith(".json") and trial.findings[0].code == "syntax" and self.workspace.uses_loose_json:
+            self.unread.setdefault(survey.LOOSE_JSON, []).append(path)
+            return trial.with_only([])
         if any(map(placeholders.is_unfilled, trial.findings)) or self._is_named_template(path, trial):
             self.passed_over += path not in self._templates
             self._templates.add(path)
@@ -270,11 +286,6 @@ class Project:
     @property
     def tree_count(self) -> int:
         return len({tree.folder for tree in self._trees.values()})
-
-    def script_folders(self) -> list[str]:
-        """Python puts a script's folder on its path."""
-        scripts = (script for tree in self._trees.values() for script in tree.scripts)
-        return list(dict.fromkeys(os.path.dirname(script) or os.curdir for script in scripts))
 
 
 def _parsed(loader: Loader, words: tuple[str, ...]) -> Request:

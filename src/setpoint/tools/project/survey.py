@@ -18,6 +18,7 @@ from setpoint.tools.project.workspace import is_config_name, is_project_top
 NOT_A_CONFIG = "not a config"
 PYTHON_CODE = "python"
 OUTSIDE_BASE = "outside base"  # a Python config that builds on one of another package
+LOOSE_JSON = "loose JSON"  # with comments or the like, which the project's own reader takes
 
 _OTHER_TOOLS = re.compile(
     r"(?i)(?:pyproject|cargo|ruff|pixi|uv|netlify|book|mkdocs\w*|codecov|readthedocs|_toctree|_toc|_config|_redirects"
@@ -36,6 +37,7 @@ _OTHER_KEYS = (
     {"AWSTemplateFormatVersion"},
     {"resources", "run"},
     {"version", "phases"},
+    {"method", "parameters"},
 )
 _TEMPLATE = re.compile(r"^\s*+(?:\{%|\{\{)|^[^#\"'\n|>]*[:-] ++\{\{[^{]", re.MULTILINE)
 _FIRST_LINE = re.compile(r"(?:\s*+(?:#.*+|---|%.*+))*+\s*+(.*)")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
 
 from setpoint.diagnostics.report import Fatal
 from setpoint.dialects.hydra.location import search_folders
@@ -14,12 +14,11 @@ from setpoint.dialects.hydra.store import SourceStore, StoredName
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import MappingNode
+from setpoint.schema.readers.source.schemas import SourceSchemas
 from setpoint.tools.project.programs import Entry, Programs
 from setpoint.tools.project.store_calls import StoreCall
+from setpoint.tools.project.stored_nodes import StoredNodes
 from setpoint.tools.project.workspace import Workspace, folders_above
-
-if TYPE_CHECKING:
-    from setpoint.tools.project.stored_nodes import StoredNodes
 
 _SEARCHED = re.compile(r"(?:pkg|file)://[^\s\"',\]]+")
 _ABSOLUTE_ENTRY = re.compile(r"^\s*- +(?:override |optional )*/(?!hydra/)([\w.-]+)", re.MULTILINE)
@@ -56,9 +55,11 @@ class ConfigFolder:
 class Forest:
     """All the trees of a project. A file belongs to the nearest one above it."""
 
-    def __init__(self, workspace: Workspace, files: Files, kinds: dict[str, str]) -> None:
+    def __init__(
+        self, workspace: Workspace, files: Files, kinds: dict[str, str], schemas: Callable[[], SourceSchemas]
+    ) -> None:
         """`kinds` has the dialects of the files that were already looked at."""
-        self.workspace, self._files = workspace, files
+        self.workspace, self._files, self._schemas = workspace, files, schemas
         self.programs = Programs(workspace)
         self.trees: dict[str, ConfigFolder] = {}
         self.tree_of: dict[str, ConfigFolder] = {}
@@ -203,16 +204,7 @@ class Forest:
 
     @cached_property
     def _nodes(self) -> StoredNodes:
-        from setpoint.pysource.index import SourceIndex
-        from setpoint.schema.readers.source.annotations import KNOWN_PACKAGES
-        from setpoint.schema.readers.source.schemas import SourceSchemas
-        from setpoint.tools.project.stored_nodes import StoredNodes
-
-        top = self.workspace.top
-        roots = [top, os.path.join(top, "src"), *sorted(self.programs.import_roots)]
-        return StoredNodes(
-            SourceSchemas(SourceIndex(KNOWN_PACKAGES, roots=roots, is_strict=True)), self.workspace.spelt
-        )
+        return StoredNodes(self._schemas(), self.workspace.spelt)
 
     def _searched(self, entry: str, near: str) -> list[str]:
         scheme, _, where = entry.partition("://")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from setpoint.formats.links import PROJECT_MARKS
 from setpoint.git.checkout import Checkout, GitError, checkout_of
@@ -23,6 +24,8 @@ _USES_INTERPOLATOR = re.compile(
     rf"(?m)^[ \t]*+(?:from|import) (?:[\w.]++, *+)*(?:{'|'.join(_INTERPOLATORS)})(?![a-z])"
     r"""|OmegaConf\b|["']omegaconf"""
 )
+_LOOSE_JSON_READERS = ("json5", "pyjson5", "commentjson", "hjson", "jstyleson", "jsonc", "_jsonnet")
+_MAX_BYTES = 1 << 20  # a larger file is generated, or holds data
 _MAX_UNVERSIONED = 20_000  # files; a folder with no mark of a project may be a whole home folder
 
 
@@ -108,25 +111,23 @@ class Workspace:
         return [path for _, path in zip(range(_MAX_UNVERSIONED), _walk(self.top), strict=False)]
 
     @cached_property
-    def sources(self) -> list[str]:
-        return [path for path in self.files if path.endswith(".py")]
+    def sources(self) -> dict[str, str]:
+        """The text of each Python file."""
+        return {path: text_of(path) for path in self.files if path.endswith(".py")}
 
-    def sources_with(self, *marks: bytes) -> Iterator[tuple[str, str]]:
+    def sources_with(self, *marks: str) -> Iterator[tuple[str, str]]:
         """Each Python file that has one of these in it, with its text."""
-        for path in self.sources:
-            try:
-                with open(path, "rb") as file:
-                    content = file.read()
-            except OSError:
-                continue
-            if any(mark in content for mark in marks):
-                yield path, content.decode("utf-8-sig", "replace")
+        return ((path, text) for path, text in self.sources.items() if any(mark in text for mark in marks))
 
     @cached_property
     def uses_interpolation(self) -> bool:
         """Whether any of its source uses a library that works out `${name}`."""
-        marks = [name.encode() for name in (*_INTERPOLATORS, "OmegaConf")]
-        return any(_USES_INTERPOLATOR.search(text) for _, text in self.sources_with(*marks))
+        return any(_USES_INTERPOLATOR.search(text) for _, text in self.sources_with(*_INTERPOLATORS, "OmegaConf"))
+
+    @cached_property
+    def uses_loose_json(self) -> bool:
+        """Whether any of its source reads JSON with a library that takes comments and trailing commas."""
+        return any(self.sources_with(*(f"import {name}" for name in _LOOSE_JSON_READERS)))
 
     def has_file_named(self, name: str) -> bool:
         """Whether this relative path names a file, from any of its folders."""
@@ -139,17 +140,14 @@ class Workspace:
                 return bool(checkout.ignored([os.path.relpath(os.path.realpath(path), checkout.top)]))
         return False
 
-    def removes_key(self, key: str) -> bool:
-        """Whether some code takes a key of this name out of a mapping."""
-        return key in self._removed_keys
 
-    @cached_property
-    def _removed_keys(self) -> set[str]:
-        pattern = re.compile(
-            r"""\.pop\(\s*+["'](\w++)|\bdel [^\n]*?(?:\[["'](\w++)["']\]|\.(\w++))\s*$""", re.MULTILINE
-        )
-        texts = (text for _, text in self.sources_with(b".pop(", b"del "))
-        return {name for text in texts for names in pattern.findall(text) for name in names}
+def text_of(path: str) -> str:
+    """Empty for a file that cannot be read, or that is too large to be written by hand."""
+    try:
+        is_large = os.path.getsize(path) > _MAX_BYTES
+        return "" if is_large else Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
 
 
 def folders_above(folder: str) -> list[str]:

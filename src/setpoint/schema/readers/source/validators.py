@@ -14,7 +14,6 @@ EVERY_FIELD = "*"  # as pydantic writes it
 _OF_FIELDS = ("field_validator", "validator")
 _OF_MODELS = ("model_validator", "root_validator")
 _ONLY_LOOKS = ("isinstance", "hasattr", "getattr", "len", "type", "bool", "any", "all", "sum")
-_CHANGES = ("pop", "setdefault")
 
 
 class RawInput(NamedTuple):
@@ -67,12 +66,12 @@ def _changed_keys(method: FunctionDefinition) -> set[str]:
         if isinstance(node, ast.Return) and getattr(node.value, "id", None) != data:
             return {EVERY_FIELD}
         if isinstance(node, ast.Name) and node.id == data:
-            changed |= _changed_by(parent, parents)
+            changed |= _changed_by(parent, parents, data)
     return changed
 
 
-def _changed_by(use: ast.AST, parents: dict[ast.AST, ast.AST]) -> set[str]:
-    """`use` is the node around one mention of the input."""
+def _changed_by(use: ast.AST, parents: dict[ast.AST, ast.AST], data: str) -> set[str]:
+    """`use` is the node around one mention of the input, whose name is `data`."""
     around = parents.get(use)
     match use, around:
         case ast.Subscript(ctx=ast.Load()), ast.Compare() | ast.BinOp() | ast.FormattedValue():
@@ -82,8 +81,14 @@ def _changed_by(use: ast.AST, parents: dict[ast.AST, ast.AST]) -> set[str]:
         case ast.Attribute(attr="get"), ast.Call(args=[key, *_]):
             is_kept = isinstance(parents.get(around), ast.Assign | ast.For | ast.Attribute | ast.Subscript)
             return {str(key.value)} if is_kept and isinstance(key, ast.Constant) else set()
-        case ast.Attribute(attr=name), ast.Call(args=[key, *_]) if name in _CHANGES:
+        case ast.Attribute(attr="pop"), ast.Call(args=[key, *_]):
+            return {_key(key)} - {EVERY_FIELD}
+        case ast.Attribute(attr="setdefault"), ast.Call(args=[key, *_]):
             return {_key(key)}
+        case ast.Call(), ast.Assign(targets=[ast.Name(id=name)]) if (
+            name != data
+        ):  # it works something out from the input
+            return set()
         case ast.Call(func=function), _ if last_name(function) in _ONLY_LOOKS:
             return set()
         case ast.Return() | ast.Compare() | ast.If() | ast.UnaryOp() | ast.BoolOp(), _:

@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
-from pathlib import Path
 
 from setpoint.diagnostics.spans import Span
 from setpoint.pysource.classes import Class
@@ -20,7 +19,6 @@ from setpoint.tools.project.declared.registries import registered_in
 from setpoint.tools.project.declared.words import has_word, words_of
 from setpoint.tools.project.workspace import Workspace
 
-_MAX_BYTES = 1 << 20  # a larger file is generated, or holds data
 _TESTS = re.compile(r"(?:^|/)(?:(?:\w+_)?tests/|test_[^/]*$|conftest\.py$)|_test\.py$|^test/")
 _POPPED = re.compile(r"""\.pop\(\s*+(?:["'](\w++)|(?:\w++\.)*+(\w++)\s*+[,)])""")
 _DELETED = re.compile(r"""del [^\n]*?(?:\[["'](\w++)["']\]|\.(\w++))\s*?\n""")
@@ -56,7 +54,7 @@ class Code:
     def texts(self) -> dict[str, str]:
         """That of each file, tests too."""
         configs = {self.workspace.spelt(path) for path in self._configs if path.endswith(".py")}
-        return {path: text_of(path) for path in self.workspace.sources if path not in configs}
+        return {path: text for path, text in self.workspace.sources.items() if path not in configs}
 
     @cached_property
     def programs(self) -> dict[str, str]:
@@ -146,15 +144,6 @@ class Code:
     def classes_named(self, name: str) -> list[Class]:
         found = (each for path in self.class_files.get(name, []) for each in self.definitions(path, name))
         return [each for each in found if isinstance(each, Class)]
-
-
-def text_of(path: str) -> str:
-    """Empty for a file that cannot be read, or that is too large to be written by hand."""
-    try:
-        is_large = os.path.getsize(path) > _MAX_BYTES
-        return "" if is_large else Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
 
 
 def is_quoted_in(texts: Iterable[str], word: str) -> bool:

@@ -17,6 +17,7 @@ from setpoint.engine.parts import decode_part
 from setpoint.engine.targets.spellings import DESCRIBING_KEYS
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, dotted
 from setpoint.schema.catalog import Catalog
+from setpoint.schema.codecs.basic import BOOL
 from setpoint.schema.readers.source.classes import model_settings
 from setpoint.schema.sections import Call, Draft, Field, Section
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
@@ -207,7 +208,7 @@ class Judge:
         is_of_its_kind = any(isinstance(option, Items) for option in field.shape.alternatives()) and hasattr(
             node, "items"
         )
-        return not is_of_its_kind and type(untyped_value(node)) is not bool
+        return not is_of_its_kind and not _is_as_in_python(untyped_value(node), field.shape)
 
     def _is_handled(self, entry: Entry, node: Node) -> bool:
         """Whether the code shows a use for this value, though its annotation does not."""
@@ -291,6 +292,11 @@ def _is_text(node: Node) -> bool:
 def _is_plain(shape: Shape) -> bool:
     """A library may have other ways to give a section than its fields, such as a name."""
     return all(isinstance(option, Leaf | Items | Keyed) for option in shape.alternatives())
+
+
+def _is_as_in_python(value: object, shape: Shape) -> bool:
+    """There `True` is 1."""
+    return type(value) is bool or (value in (0, 1) and BOOL in shape.alternatives())
 
 
 def _takes(shape: Shape, value: object) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
 
 from setpoint.diagnostics.hints import did_you_mean
 from setpoint.diagnostics.model import ConfigError, Diagnostic
@@ -18,18 +18,18 @@ from setpoint.tools.project.settings import CheckSettings, SchemaEntry
 class NamedSchemas:
     """`mistakes` has one for each entry that names no declaration."""
 
-    def __init__(self, settings: CheckSettings, code: Code) -> None:
+    def __init__(self, settings: list[CheckSettings], code: Code) -> None:
         self._settings, self._code = settings, code
         self._report = Report()
-        self._sections = {entry: self._read(entry) for entry in settings.schemas}
+        self._sections = {entry: self._read(entry, each.folder) for each in settings for entry in each.schemas}
         self.mistakes: list[Diagnostic] = self._report.diagnostics()
 
     def section_for(self, path: str) -> Section | None:
-        entry = self._settings.schema_for(path)
+        entry = next(filter(None, (each.schema_for(path) for each in self._settings)), None)
         return entry and self._sections[entry]
 
-    def _read(self, entry: SchemaEntry) -> Section | None:
-        module = self._module(entry)
+    def _read(self, entry: SchemaEntry, folder: str) -> Section | None:
+        module = self._module(entry, folder)
         if module is None:
             return None
         if section := Handoffs(self._code).section_named(entry.name, module):
@@ -44,11 +44,11 @@ class NamedSchemas:
             self._report.error("bad-schema", message, entry.at, did_you_mean(entry.name, module.names()))
         return None
 
-    def _module(self, entry: SchemaEntry) -> Module | None:
+    def _module(self, entry: SchemaEntry, folder: str) -> Module | None:
         index, path = self._code.index, entry.module
         if not entry.is_file:
             first, *rest = entry.module.split(".")
-            packages = index.packages(str(Path(self._settings.folder).absolute()), first)
+            packages = index.packages(os.path.abspath(folder), first)
             path = next(filter(None, (file_of(package.joinpath(*rest)) for package in packages)), "")
         if not path:
             remedy = "add its folder to `source`, or install the version that the project asks for"

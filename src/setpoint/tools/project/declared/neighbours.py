@@ -14,10 +14,11 @@ from setpoint.engine.targets.spellings import ARGUMENT_GROUPS, has_target_key
 from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
-from setpoint.tools.project.declared.code import Code, text_of
+from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.known_values import key_place
 from setpoint.tools.project.declared.visits import Visits
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
+from setpoint.tools.project.workspace import text_of
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 _GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
@@ -93,7 +94,7 @@ class Neighbours:
         suspects = [*self._misspelt_keys(), *self._misspelt_values(secret_keys)]
         texts = (path for path in self._code.workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
         for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
-            text = text_of(path)
+            text = self._code.workspace.sources.get(path) or text_of(path)
             suspects = [
                 (name, finding) for name, finding in suspects if not has_word(text, name) or self._is_in(finding, path)
             ]

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import metadata
-from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from setpoint.tools.project.workspace import Workspace
+from setpoint.tools.project.workspace import Workspace, text_of
 
 _LISTS_PINS = re.compile(
     r"(?i)(?:.*requirements.*\.(?:txt|in)|.*constraints.*\.txt|pyproject\.toml|setup\.(?:py|cfg)"
@@ -62,7 +61,7 @@ class Pins:
         for path in self._workspace.files:
             is_candidate = path.endswith((".txt", ".in", ".toml", "setup.py", ".cfg", ".yml", ".yaml"))
             if is_candidate and _LISTS_PINS.fullmatch(os.path.relpath(path, self._workspace.top)):
-                for name, pin in pins_in(_text_of(path)):
+                for name, pin in pins_in(text_of(path)):
                     pins.setdefault(_SAME_PROJECT.get(name, name), []).append(pin)
         return pins
 
@@ -97,10 +96,3 @@ def _packages_of(distribution: metadata.Distribution) -> set[str]:
     record = distribution.read_text("RECORD") or ""
     listed = re.findall(r"^(\w+)(?:/|\.py,)", record, re.MULTILINE)
     return {*listed, *(distribution.read_text("top_level.txt") or "").split(), distribution.name.replace("-", "_")}
-
-
-def _text_of(path: str) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""

@@ -53,7 +53,7 @@ class SourceReview:
 
     def link(self, result: Result, *, only_certain: bool = False) -> Link | None:
         root, layers = result.merged.visible_root, result.merged.request.layers
-        if result.report.aborted or not isinstance(root, MappingNode):
+        if result.report.aborted or () in result.merged.selection.sections or not isinstance(root, MappingNode):
             return None
 
         def values() -> KnownValues:
