@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,21 +109,28 @@ def _absence(index: SourceIndex, owner: Found, parts: list[str], position: int) 
         is_plain = all(not (cls.metaclass or cls.decorators) for cls in lineage.classes)
         is_closed = lineage.complete and is_plain and bool(closest(part, names, _NEAR))
     elif isinstance(owner, Path):
-        names, is_closed = _names_in(index, owner, set())
+        names, is_closed = _all_names_in(index, owner)
         # Other packages can add to one that has no `__init__.py`, and it may be any folder with that name.
         is_closed &= position > 1 or file_of(owner) is not None
     else:
         return None
     if part in names or part.endswith(("__", "_pb2", "_pb2_grpc")):
         return None
+    is_module = isinstance(owner, Path) and position < len(parts) - 1 and (position > 1 or len(parts) > 2)
+    if not (is_closed or is_module):
+        return None
     near = closest(part, names, 0.65 if is_closed else _NEAR)
     meant = [*parts[:position], near, *parts[position + 1 :]] if near else None
     if not is_closed:
-        is_module = isinstance(owner, Path) and position < len(parts) - 1 and (position > 1 or len(parts) > 2)
-        found = _walk(index, owner, meant, position) if meant and is_module else None
+        found = _walk(index, owner, meant, position) if meant else None
         if found is None or isinstance(found, Absent):
             return None
     return Absent(".".join(parts[:position]), part, ".".join(meant) if meant else None)
+
+
+@lru_cache(maxsize=256)
+def _all_names_in(index: SourceIndex, package: Path) -> tuple[list[str], bool]:
+    return _names_in(index, package, set())
 
 
 def _names_in(index: SourceIndex, package: Path, seen: set[Path]) -> tuple[list[str], bool]:

@@ -14,7 +14,7 @@ from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.modules import Definition, FunctionDefinition
 from setpoint.pysource.syntax import last_name
 
-EMPTY_BASES = {"object", "ABC", "Generic", "Protocol", *collections.abc.__all__}  # type: ignore[attr-defined]
+EMPTY_BASES = {"object", "ABC", "Generic", "Protocol", *collections.abc.__all__}
 # Any other decorator may change the arguments.
 _KEEPS_ARGUMENTS = re.compile(
     r"(?i)register|export|doc|^(?:dataclass|removed|final|override|total_ordering|staticmethod|classmethod|lru_cache|cache"

@@ -13,13 +13,14 @@ from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.result import Result
 from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import is_computed
 from setpoint.pysource.dotted_lookup import Absent, look_up
 from setpoint.pysource.index import Found
 from setpoint.pysource.modules import Definition
-from setpoint.schema.sections import Call
-from setpoint.schema.shapes import TARGET_KEYS
+from setpoint.schema.codecs.basic import STR
+from setpoint.schema.sections import Call, Field
+from setpoint.schema.shapes import TARGET_KEYS, UNTYPED
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff
 from setpoint.tools.project.declared.judge import Judge, near_field
@@ -33,6 +34,7 @@ HEADS = (*TARGET_KEYS, *ARGUMENT_GROUPS, *REGISTRY_KEYS)
 _DOTTED = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)++")
 _TAKES_A_CONFIG = {"cfg", "cfgs", "config", "conf", "args", "hparams", "opt"}
 _MOST_NAMESAKES = 4
+_COMPUTED = object()  # the outline of a reference, whose value depends on the config around it
 
 
 class _Site(NamedTuple):
@@ -65,9 +67,10 @@ class Callees:
     def __init__(self, code: Code, judge: Judge) -> None:
         self._code, self._judge = code, judge
         self._visits = Visits()
+        self._packages = cache(self._find_packages)
         self._found: dict[object, Found | Absent] = {}
         self._owner_of = cache(self._find_owner)
-        self._passed: set[int] = set()  # most sections are copies of others
+        self._passed: dict[object, set[tuple[str, object]]] = {}
         self.checked: set[tuple[str, int]] = set()
         self.unchecked: dict[tuple[str, int], str] = {}
 
@@ -154,11 +157,13 @@ class Callees:
 
     def _look_up(self, name: str, folder: str) -> Found | Absent:
         """The folder matters only by the packages that can be seen from it."""
-        index = self._code.index
-        question = name, *index.packages(os.path.abspath(folder), name.partition(".")[0])
+        question = name, self._packages(name.partition(".")[0], folder)
         if question not in self._found:
-            self._found[question] = look_up(index, name, folder, self._code.roots)
+            self._found[question] = look_up(self._code.index, name, folder, self._code.roots)
         return self._found[question]
+
+    def _find_packages(self, name: str, folder: str) -> str:
+        return repr(self._code.index.packages(os.path.abspath(folder), name))
 
     # Its arguments
 
@@ -170,21 +175,29 @@ class Callees:
             return []
         keys = [key for key in site.arguments.entries if key != site.head]
         calls = [call for callee in callees if keys and callee and (call := self._code.schemas.call(callee))]
-        if len(calls) < len(callees):
+        if len(calls) < len(callees) or any(_takes_a_config(call, keys) for call in calls):
             return []
-        same = hash((tuple(calls), is_certain, _outline(result, site.arguments, site.path)))
-        if same in self._passed:
-            return []
-        values = KnownValues(result, site.arguments, site.path, self.is_call, without=[site.head])
         verdicts = []
         for call in calls:
-            reading = None if _takes_a_config(call, keys) else self._judge.read(Handoff(call, library), values)
             is_for_it = is_certain and (library is TARGET or _share_of(keys, call) >= 0.5)
-            verdicts.append(self._judge.findings(reading, is_certain=is_for_it) if reading else [])
-        best = min(verdicts, key=len)
-        if not best:
-            self._passed.add(same)
-        return best
+            verdicts.append(self._verdict(result, site, Handoff(call, library), is_certain=is_for_it))
+        return min(verdicts, key=len)
+
+    def _verdict(self, result: Result, site: _Site, handoff: Handoff, *, is_certain: bool) -> list[Finding]:
+        """Most arguments are like some that have passed before, and then the engine is not asked."""
+        assert site.arguments
+        call = handoff.section
+        passed = self._passed.setdefault((call, handoff.library.name, is_certain), set())
+        given = site.arguments.entries.items()
+        arguments = {(key, _outline(node, call.fields.get(key))) for key, node in given if key != site.head}
+        if arguments <= passed:
+            return []
+        values = KnownValues(result, site.arguments, site.path, self.is_call, without=[site.head], is_shallow=True)
+        reading = self._judge.read(handoff, values)
+        findings = self._judge.findings(reading, is_certain=is_certain) if reading else []
+        if not findings:
+            passed.update(argument for argument in arguments if argument[1] is not _COMPUTED)
+        return findings
 
 
 def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
@@ -208,14 +221,19 @@ def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
     return _Site(name, head, at, arguments if isinstance(arguments, MappingNode) else None, (*path, group))
 
 
-def _outline(result: Result, node: Node, path: KeyPath, depth: int = 0) -> object:
-    """All of a call's arguments that its parameters can judge."""
-    if isinstance(node, MappingNode | SequenceNode):
-        parts = node.entries.items() if isinstance(node, MappingNode) else enumerate(node.items)
-        inner = ((key, _outline(result, part, (*path, str(key)), depth + 1)) for key, part in parts)
-        return type(node), tuple(inner) if depth < 2 else ()
+def _outline(node: Node, field: Field | None) -> object:
+    """All of an argument that its parameter can judge."""
+    if field is None or (type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()):
+        return None
+    if isinstance(node, MappingNode):
+        return "a mapping", node.entries.keys().isdisjoint(HEADS)
+    if isinstance(node, SequenceNode):
+        items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
+        return _COMPUTED if _COMPUTED in items else items
     if is_computed(node):
-        return repr(getattr(result.decoded.computations.get(path), "value", None))[:100]
+        return _COMPUTED
+    if type(node) is ScalarNode and STR in field.shape.alternatives():
+        return "text"
     return getattr(node, "style", None), repr(given_value(node))
 
 

@@ -15,9 +15,9 @@ from setpoint.engine.mistakes.hints import Hint, unknown_field
 from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.parts import decode_part
 from setpoint.engine.targets.spellings import DESCRIBING_KEYS
-from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, dotted
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.codecs.basic import BOOL
+from setpoint.schema.codecs.basic import BOOL, FLOAT, INT
 from setpoint.schema.readers.source.classes import model_settings
 from setpoint.schema.sections import Call, Draft, Field, Section
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
@@ -25,7 +25,7 @@ from setpoint.secrets.redactor import Redactor
 from setpoint.tools.project.declared.code import Code, is_quoted_in, is_set_in, shown_place
 from setpoint.tools.project.declared.handoffs import Handoff
 from setpoint.tools.project.declared.known_values import KnownValues, key_place
-from setpoint.tools.project.declared.libraries import PYDANTIC, REGISTRY, SETPOINT, TARGET, Types
+from setpoint.tools.project.declared.libraries import OMEGACONF, PYDANTIC, REGISTRY, SETPOINT, TARGET, YACS, Types
 from setpoint.tools.project.declared.words import has_word, nearest
 
 _PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
@@ -197,18 +197,20 @@ class Judge:
             return True
         if is_set_in(handoff.callers, entry.key) or not _is_plain(field.shape):
             return False
+        if _is_as_in_python(untyped_value(node), field.shape) and handoff.library is not OMEGACONF:
+            return False
         if handoff.types is Types.ALL:
-            return not _names_member(node, field.shape)
+            return not _names_member(node, field.shape) and not (
+                handoff.library is YACS and given_value(node) == "None"
+            )
         if self._is_handled(entry, node):
             return False
         if handoff.types is Types.WORDS:
             return _is_text(node) and all(isinstance(option, Leaf) for option in field.shape.alternatives())
         if path != entry.path:
             return _is_text(node) and len(path) == len(entry.path) + 1 and path[-1].isdecimal()
-        is_of_its_kind = any(isinstance(option, Items) for option in field.shape.alternatives()) and hasattr(
-            node, "items"
-        )
-        return not is_of_its_kind and not _is_as_in_python(untyped_value(node), field.shape)
+        takes_list = any(isinstance(option, Items) for option in field.shape.alternatives())
+        return not (takes_list and isinstance(node, SequenceNode))
 
     def _is_handled(self, entry: Entry, node: Node) -> bool:
         """Whether the code shows a use for this value, though its annotation does not."""
@@ -296,7 +298,8 @@ def _is_plain(shape: Shape) -> bool:
 
 def _is_as_in_python(value: object, shape: Shape) -> bool:
     """There `True` is 1."""
-    return type(value) is bool or (value in (0, 1) and BOOL in shape.alternatives())
+    takes_number = not {INT, FLOAT, BOOL}.isdisjoint(shape.alternatives())
+    return takes_number and type(value) in (bool, int, float) and value in (0, 1)
 
 
 def _takes(shape: Shape, value: object) -> bool:

@@ -24,6 +24,7 @@ class KnownValues:
     Args:
         is_call: Whether a mapping names a class of its own.
         without: The keys of the mapping itself to leave out.
+        is_shallow: The mappings inside it are left empty, as a call passes those on unread.
     """
 
     def __init__(
@@ -33,7 +34,10 @@ class KnownValues:
         path: KeyPath,
         is_call: Callable[[MappingNode], bool],
         without: Collection[str] = (),
+        *,
+        is_shallow: bool = False,
     ) -> None:
+        self._is_shallow = is_shallow
         self.path = path
         self._computations, self._is_call = result.decoded.computations, is_call
         self._paths: dict[tuple[object, ...], KeyPath] = {}
@@ -56,7 +60,8 @@ class KnownValues:
     def _copy(self, node: Node, path: KeyPath) -> Node:
         copy = node
         if isinstance(node, MappingNode):
-            copy = ValueNode(_OPEN, node) if self._is_call(node) else self._mapping(node, path)
+            without = node.entries if self._is_shallow else ()
+            copy = ValueNode(_OPEN, node) if self._is_call(node) else self._mapping(node, path, without)
         elif isinstance(node, SequenceNode):
             items = [self._copy(item, (*path, str(index))) for index, item in enumerate(node.items)]
             copy = SequenceNode(items, *node.position)

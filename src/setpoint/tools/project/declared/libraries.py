@@ -52,17 +52,18 @@ PYDANTIC = Library(
     ("**", "model_validate", "model_validate_json", "parse_obj", "parse_file"),
     ignores_keys=True,
 )
+OMEGACONF = Library(
+    "OmegaConf",
+    ("omegaconf.structured",),
+    merges=True,
+    frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
+)
 YACS = Library("yacs", own_keys=("BASE", "_BASE_"))
 
 LIBRARIES = (
     SETPOINT,
     PYDANTIC,
-    Library(
-        "OmegaConf",
-        ("omegaconf.structured",),
-        merges=True,
-        frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
-    ),
+    OMEGACONF,
     Library(
         "HfArgumentParser",
         ("*.HfArgumentParser", "*.TrlParser"),
