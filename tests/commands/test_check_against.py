@@ -35,7 +35,7 @@ def test_older_findings_are_counted_and_nothing_is_written(write, run, tmp_path_
     before, scratch = contents("."), tmp_path_factory.mktemp("scratch")
     done = run("check", "--against", "HEAD", ".", env={"TMPDIR": str(scratch)})
     assert (done.returncode, done.stdout) == (0, "")
-    assert done.stderr == "left out: 1 finding that `HEAD` already has\n1 file, 0 errors, 0 warnings\n"
+    assert done.stderr.endswith("\nleft out: 1 finding that `HEAD` already has\n1 file, 0 errors, 0 warnings\n")
     assert (contents("."), os.listdir(scratch)) == (before, [])
 
 

@@ -132,7 +132,7 @@ def test_program(words):
 
 @pytest.mark.parametrize(("format", "read"), [("text", yaml.safe_load), ("json", json.loads)])
 def test_data_loads_back(run, format, read):
-    assert read(run("show", GOOD, f"--format={format}").stdout) == {"name": TEXT, "extra": {TEXT: TEXT}}
+    assert read(run("show", GOOD, f"--format={format}").stdout) == {"name": TEXT, "kind": "b", "extra": {TEXT: TEXT}}
 
 
 def test_redirected_patch_is_exact(run):

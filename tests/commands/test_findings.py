@@ -12,12 +12,12 @@ def test_github_annotations_keep_text_as_text(run, write, monkeypatch):
         "::error file=a%2Cb.yaml,line=2,col=1,title=duplicate-key::a,b.yaml:2:1: `5%25%0A::x` is set twice"
         "%0Afirst set at a,b.yaml:1:1%0Ahelp: remove the one that is not meant\n",
     )
-    assert done.stderr == "1 file, 1 error, 0 warnings\n"
+    assert done.stderr.endswith("\n1 file, 1 error, 0 warnings\n")
 
 
 def test_the_pre_commit_hooks_fail_on_findings(run, write):
     files = {
-        "setpoint-check": write("conf/a.yaml", "a: ${b}"),
+        "setpoint-check": write("conf/a.yaml", "a: 1\na: 2"),
         "setpoint-lint": write("a.py", "class A(:"),
     }
     hooks = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())

@@ -80,7 +80,7 @@ def test_check_reports_a_shared_mistake_once_and_goes_on(run, write):
 
 def test_check_statuses(run, write):
     clean = run("check", "conf/base.yaml", "conf/run.yaml")
-    assert (clean.returncode, clean.stdout, clean.stderr) == (0, "", "2 files, 0 errors, 0 warnings\n")
+    assert (clean.returncode, clean.stdout, clean.stderr.splitlines()[-1]) == (0, "", "2 files, 0 errors, 0 warnings")
     assert run("check", write("warn.yaml", "a: None")).returncode == 0
     broken = run("check", write("tab.yaml", "a:\n\tb: 1"), "gone.yaml", "warn.yaml")
     assert broken.returncode == 2

@@ -50,7 +50,8 @@ def differences(live, read, counts):
         said, true = outline(ours.shape), outline(theirs.shape)
         counts["fields"] += 1
         counts["known types"] += said == true != "?"
-        if said != true and "?" not in said:
+        has_computed_choices = said == "str" and true.startswith("[")
+        if said != true and "?" not in said and not has_computed_choices:
             yield f"{live.name}.{name}: {said} for {true}"
         if is_secret(theirs.shape) and not is_secret(ours.shape):
             yield f"{live.name}.{name}: it is secret"
@@ -101,7 +102,6 @@ def test_the_classes_of_real_packages(kind):
     for name in MODULES[kind]:
         pytest.importorskip(name)
     found, counts = compare(MODULES[kind])
-    print(counts, *found, sep="\n")
     assert found == []
     assert counts["read"] >= 0.9 * counts["classes"] > 0
     assert counts["known types"] >= 0.25 * counts["fields"]

@@ -82,6 +82,7 @@ def test_a_named_file_that_is_missing_is_never_ignored(write, run):
 def test_settings_that_name_nothing(write, check, run):
     write("conf/a.yaml", "a: 1"), write(".hidden/a.yaml")
     write("pyproject.toml", table('exclude = ["olde", ".hidden"]\nsource = ["lib"]\nschemas = {"cnf/*" = "a.py:A"}'))
+    write("a.py", "def A(a=1): ...")
     assert check() == [f"pyproject.toml:{line} missing-file" for line in (2, 3, 4)]
     assert run("check", ".").returncode == 2
 

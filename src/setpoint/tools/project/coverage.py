@@ -67,8 +67,8 @@ class Coverage:
             )
         if self._likely:
             lines.append(f"checked keys for near misses: {_against(self._likely)}, as a guess")
-        unread = {path for paths in self._project.unread.values() for path in paths}
-        unlinked = [path for path in self._unlinked if path not in unread]
+        read = self._project.files_read()
+        unlinked = [path for path in self._unlinked if path in read and read[path] not in UNREAD]
         if count := len(unlinked) + self._likely.total():
             example = f", such as {unlinked[0]}" if unlinked else ""
             lines.append(f"not checked against a declaration: {counted(count, 'file')}{example}; {_HOW_TO_LINK}")

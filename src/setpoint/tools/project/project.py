@@ -279,9 +279,13 @@ class Project:
         """Whether one of its folders is the top of the workspace."""
         return self.workspace.top in map(self.workspace.spelt, self._folders)
 
+    def files_read(self) -> dict[str, str]:
+        """The dialect of each, without those that turned out to be templates or code."""
+        unread = self._templates.union(*self.unread.values())
+        return {path: kind for path, kind in self.kinds.items() if path not in unread}
+
     def dialect_counts(self) -> Counter[str]:
-        unread = {path for paths in self.unread.values() for path in paths}
-        return Counter(kind for path, kind in self.kinds.items() if path not in unread and path not in self._templates)
+        return Counter(self.files_read().values())
 
     @property
     def tree_count(self) -> int:

@@ -23,7 +23,7 @@ from setpoint.schema.sections import Call, Field
 from setpoint.schema.shapes import TARGET_KEYS, UNTYPED
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff
-from setpoint.tools.project.declared.judge import Judge, near_field
+from setpoint.tools.project.declared.judge import SourceJudge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import REGISTRY, TARGET, Library
 from setpoint.tools.project.declared.visits import Visits
@@ -64,7 +64,7 @@ class Callees:
         unchecked: Those of the targets that source says nothing about, with their names.
     """
 
-    def __init__(self, code: Code, judge: Judge) -> None:
+    def __init__(self, code: Code, judge: SourceJudge) -> None:
         self._code, self._judge = code, judge
         self._visits = Visits()
         self._packages = cache(self._find_packages)
@@ -193,8 +193,8 @@ class Callees:
         if arguments <= passed:
             return []
         values = KnownValues(result, site.arguments, site.path, self.is_call, without=[site.head], is_shallow=True)
-        reading = self._judge.read(handoff, values)
-        findings = self._judge.findings(reading, is_certain=is_certain) if reading else []
+        probe = self._judge.read(handoff, values)
+        findings = self._judge.findings(probe, is_certain=is_certain) if probe else []
         if not findings:
             passed.update(argument for argument in arguments if argument[1] is not _COMPUTED)
         return findings

@@ -158,6 +158,10 @@ def is_set_in(texts: Iterable[str], key: str, section: str = "") -> bool:
     return any(key in text and pattern.search(text) for text in texts)
 
 
-def shown_place(at: Span) -> str:
+def shown_path(at: Span) -> str:
     path = os.path.relpath(at.source.name)
-    return f"{at.source.name if path.startswith(os.pardir) else path}:{at.line}"
+    return at.source.name if path.startswith(os.pardir) else path
+
+
+def shown_place(at: Span) -> str:
+    return f"{shown_path(at)}:{at.line}"

@@ -3,42 +3,51 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
 from setpoint.argv.request import Request
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.forms import given_value
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import Draft, Field, Section
 from setpoint.schema.shapes import REQUIRED, Sentinel, unmarked
-from setpoint.tools.project.declared.judge import Judge
+from setpoint.tools.project.declared.code import shown_path
+from setpoint.tools.project.declared.judge import Probe, SourceJudge, near_field
 from setpoint.tools.project.declared.libraries import SETPOINT, Library
 from setpoint.tools.project.declared.links import Link
 from setpoint.values.trees import spell
 
 
-def load_declared(loader: Loader, request: Request, link: Link, judge: Judge) -> Result:
+def load_declared(loader: Loader, request: Request, link: Link, judge: SourceJudge) -> Result:
     """The mistakes that the declaration shows are warnings here. Only setpoint's own types change a value."""
-    reading = link.reading
-    library, catalog = reading.handoff.library, judge.catalog(link.section)
-    draft = reading.draft if isinstance(reading.draft, Draft) else None
-    defaults = _defaults(link.section, draft, library, ())
+    probe = link.probe
+    library, catalog = probe.handoff.library, judge.catalog(link.section)
     if library is SETPOINT and catalog:
         typed = loader.replace(catalog=catalog, leaves_open=True)
-        result = typed.attempt(typed.merge(request, defaults), partial=True, construct=False)
+        result = typed.attempt(typed.merge(request), partial=True, construct=False)
         if not result.report.failed():
             return result
-    loader = loader.replace(secrets=[*loader.options.secrets, *reading.redactor.paths], leaves_open=True)
+    defaults = _defaults(link.section, probe.draft if isinstance(probe.draft, Draft) else None, library, ())
+    secrets = [*loader.options.secrets, *probe.redactor.paths, *_misspelt_secrets(probe)]
+    loader = loader.replace(secrets=secrets, leaves_open=True)
     result = loader.attempt(loader.merge(request, defaults), partial=True)
     findings = [each.replace(severity="warning") for each in link.findings]
     shown = Result(result.decoded, result.value, result.report.with_only([*result.report.findings, *findings]))
-    shown.redactor.learn(reading.redactor)
+    shown.redactor.learn(probe.redactor)
     return shown
+
+
+def _misspelt_secrets(probe: Probe) -> Iterator[KeyPath]:
+    for stray in probe.strays:
+        meant = near_field(stray.section, stray.key)
+        if meant and is_secret(stray.section.fields[meant].shape):
+            yield stray.path
 
 
 def _defaults(section: Section, given: Draft | None, library: Library, within: tuple[Section, ...]) -> MappingNode:
@@ -47,6 +56,7 @@ def _defaults(section: Section, given: Draft | None, library: Library, within: t
     mapping = MappingNode({}, {}, *at.position)
     for name, field in section.fields.items():
         place = section.owner.places.get(name, at)
+        place = Span(Source(shown_path(place), text=place.source.text), place.line)
         written = given.node.keys.get(name) if given else None
         if field is section.inline or is_secret(field.shape) or (written and given_value(written) != name):
             continue

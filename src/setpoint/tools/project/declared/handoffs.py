@@ -29,12 +29,14 @@ class Handoff(NamedTuple):
     Attributes:
         texts: The files between the program and the library, which may take keys of their own.
         callers: Those of them that call the library itself, and so may change a value before it is read.
+        scripts: The files that name the declaration to hand it over.
     """
 
     section: Section
     library: Library
     texts: tuple[str, ...] = ()
     callers: tuple[str, ...] = ()
+    scripts: tuple[str, ...] = ()
 
     @property
     def frees_keys(self) -> bool:
@@ -64,7 +66,7 @@ class _Receiver(NamedTuple):
     texts: tuple[str, ...] = ()
 
 
-class _Site(NamedTuple):
+class _Line(NamedTuple):
     """A line of source, with the functions around it, the innermost first."""
 
     module: Module
@@ -96,14 +98,16 @@ class Handoffs:
                     same = section.name, section.owner.at.position, receiver.library
                     earlier = found.get(same, Handoff(section, receiver.library))
                     found[same] = earlier._replace(
-                        texts=(*{*earlier.texts, *texts},), callers=(*{*earlier.callers, texts[0]},)
+                        texts=(*{*earlier.texts, *texts},),
+                        callers=(*{*earlier.callers, texts[0]},),
+                        scripts=(*earlier.scripts, site.module.source.name),
                     )
         return [*found.values(), *self._yacs_defaults()]
 
     def section_named(self, name: str, module: Module) -> Section | None:
         """What a file's class, function or variable declares."""
         node = parse_expression(name)
-        sections = self._sections(node, _Site(module, 1), _Receiver("", "", SETPOINT)) if node else []
+        sections = self._sections(node, _Line(module, 1), _Receiver("", "", SETPOINT)) if node else []
         of_yacs = (each.section for each in self._yacs_defaults() if each.section.owner.at.source is module.source)
         return next(iter(sections), None) or next((each for each in of_yacs if each.name == name), None)
 
@@ -115,7 +119,7 @@ class Handoffs:
 
     # Where a receiver is called
 
-    def _calls_of(self, receiver: _Receiver) -> Iterator[tuple[_Site, ast.expr | Definition]]:
+    def _calls_of(self, receiver: _Receiver) -> Iterator[tuple[_Line, ast.expr | Definition]]:
         pattern = re.compile(r"\(\s*\*\*" if receiver.name == "**" else rf"{receiver.name}\b(?<!\w{receiver.name})")
         for path, text in self._code.programs_with(*_marks_of(receiver)):
             for match in pattern.finditer(text):
@@ -139,7 +143,7 @@ class Handoffs:
         return name in self._code.class_files or (receiver.name != "**" and receiver.package == "*" and bool(name))
 
     def _handed(
-        self, receiver: _Receiver, callee: ast.expr, place: tuple[str, int] | None, site: _Site
+        self, receiver: _Receiver, callee: ast.expr, place: tuple[str, int] | None, site: _Line
     ) -> ast.expr | Definition | None:
         """`place` is the call's offset in its text. Without it, the receiver decorates a function."""
         if receiver.position is None:
@@ -157,7 +161,7 @@ class Handoffs:
         names = (receiver.keyword,) if receiver.keyword else ("config_class", "data_class", "dataclass_types", "f")
         return next((each.value for each in call.keywords if each.arg in names), None)
 
-    def _is_receiver(self, receiver: _Receiver, callee: ast.expr, site: _Site) -> bool:
+    def _is_receiver(self, receiver: _Receiver, callee: ast.expr, site: _Line) -> bool:
         if receiver.package == "*":
             return True
         found = self._index.origin(callee, site.module, site.scope)
@@ -165,8 +169,8 @@ class Handoffs:
 
     # What it is given
 
-    def _sections(self, node: ast.expr | Definition, site: _Site, receiver: _Receiver, hops: int = 0) -> list[Section]:
-        def of(parts: list[ast.expr], at: _Site = site) -> list[Section]:
+    def _sections(self, node: ast.expr | Definition, site: _Line, receiver: _Receiver, hops: int = 0) -> list[Section]:
+        def of(parts: list[ast.expr], at: _Line = site) -> list[Section]:
             return [section for part in parts for section in self._sections(part, at, receiver, hops + 1)]
 
         match node if hops < _MAX_HOPS else None:
@@ -193,11 +197,11 @@ class Handoffs:
             case ast.Name() | ast.Attribute() as name:
                 found = self._index.find(name, site.module, site.scope)
                 if isinstance(found, Value):
-                    return of([found.node], _Site(found.module, found.node.lineno))
+                    return of([found.node], _Line(found.module, found.node.lineno))
                 return self._of_definition(found, receiver) if isinstance(found, Definition) else []
         return []
 
-    def _local(self, name: str, site: _Site, receiver: _Receiver) -> list[ast.expr] | None:
+    def _local(self, name: str, site: _Line, receiver: _Receiver) -> list[ast.expr] | None:
         """The values of a function's variable. A function that hands on a parameter becomes a receiver itself."""
         for function in site.functions:
             tree = function.parsed()
@@ -269,7 +273,7 @@ class Handoffs:
             others = [each for _, found in files for each in found if _may_add(each, [root for root, _ in roots])]
             section = yacs.read_defaults(root, [*own, *others], self._schemas.constants)
             if section.fields:
-                yield Handoff(section, YACS, (root.module.source.text,))
+                yield Handoff(section, YACS, (root.module.source.text,), scripts=(root.module.source.name,))
 
     def _node_source(self, root: yacs.Assignment) -> str:
         """That of a subclass of `CfgNode`."""
@@ -302,9 +306,9 @@ def _start_of_name(text: str, line_start: int, end: int) -> int:
     return start
 
 
-def _site(module: Module, line: int) -> _Site:
+def _site(module: Module, line: int) -> _Line:
     definitions = (each for found in module.definitions.values() for each in found)
     around = [
         each for each in definitions if isinstance(each, FunctionDefinition) and each.line < line < each.lines.stop
     ]
-    return _Site(module, line, tuple(sorted(around, key=lambda function: -function.line)))
+    return _Line(module, line, tuple(sorted(around, key=lambda function: -function.line)))

@@ -17,7 +17,7 @@ from setpoint.engine.parts import decode_part
 from setpoint.engine.targets.spellings import DESCRIBING_KEYS
 from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.schema.catalog import Catalog
-from setpoint.schema.codecs.basic import BOOL, FLOAT, INT
+from setpoint.schema.codecs.basic import BOOL, FLOAT, INT, STR
 from setpoint.schema.readers.source.classes import model_settings
 from setpoint.schema.sections import Call, Draft, Field, Section
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
@@ -35,7 +35,7 @@ _OF_OLD_KEYS = ("renamed-key", "removed-key")
 _FOREIGN = Rules("foreign")  # a key with a `+`, or a file's name in the place of a section, means nothing there
 
 
-class Entry(NamedTuple):
+class Setting(NamedTuple):
     """One key of a mapping that a section has read."""
 
     section: Section
@@ -57,7 +57,7 @@ class Entry(NamedTuple):
         return self.section.fields.get(self.key)
 
 
-class Reading:
+class Probe:
     """What the engine made of a mapping.
 
     Attributes:
@@ -71,12 +71,12 @@ class Reading:
         self.draft = decoded.draft
         self.findings = decoded.merged.report.findings
         self.redactor: Redactor = decoded.merged.notes.redactor
-        entries = list(_entries(decoded.draft))
-        self.known = [entry for entry in entries if entry.field]
-        self.strays = [entry for entry in entries if not entry.field and not _is_directive(entry.key)]
+        settings = list(_settings_in(decoded.draft))
+        self.known = [setting for setting in settings if setting.field]
+        self.strays = [setting for setting in settings if not setting.field and not _is_directive(setting.key)]
 
 
-class Judge:
+class SourceJudge:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._catalogs: dict[Section, Catalog | None] = {}
@@ -90,112 +90,120 @@ class Judge:
                 self._catalogs[section] = None
         return self._catalogs[section]
 
-    def read(self, handoff: Handoff, values: KnownValues) -> Reading | None:
+    def read(self, handoff: Handoff, values: KnownValues) -> Probe | None:
         catalog = self.catalog(handoff.section)
         if catalog is None:
             return None
         rules = Rules() if handoff.library is SETPOINT else _FOREIGN
         options = LoadOptions(catalog, rules, environment={}, leaves_open=True, is_probe=True)
-        return Reading(handoff, values, options)
+        return Probe(handoff, values, options)
 
-    def findings(self, reading: Reading, *, is_certain: bool) -> list[Finding]:
+    def findings(self, probe: Probe, *, is_certain: bool) -> list[Finding]:
         """Where it is only likely that the mapping is for this section, a near miss of a key is all that is said."""
-        handoff = reading.handoff
-        refused = {finding.at: finding for finding in reading.findings if finding.code == "unknown-key"}
+        handoff = probe.handoff
+        refused = {finding.at: finding for finding in probe.findings if finding.code == "unknown-key"}
         found = []
-        for entry in reading.strays:
-            error = refused.get(entry.at) if is_certain and not handoff.frees_keys else None
-            if error and not self._may_be_used(entry, reading):
-                help, meant = _hint(entry, reading.catalog)
-                at = key_place(entry.at, meant[-1] if meant else "")
-                is_slip = near_field(entry.section, entry.key) and not self._code.mentions(entry.key)
-                notes = _declared(entry.section)
+        for setting in probe.strays:
+            error = refused.get(setting.at) if is_certain and not handoff.frees_keys else None
+            if error and not self._may_be_used(setting, probe):
+                help, meant = _hint(setting, probe.catalog)
+                at = key_place(setting.at, meant[-1] if meant else "")
+                is_slip = near_field(setting.section, setting.key) and not self._code.mentions(setting.key)
+                notes = _declared(setting.section)
                 found.append(error.replace(at=at, notes=notes, help=help, meant_for=meant if is_slip else None))
-            elif near_miss := self._near_miss(entry, is_certain=is_certain):
+            elif near_miss := self._near_miss(setting, is_certain=is_certain):
                 found.append(near_miss)
         if handoff.library is not SETPOINT:
-            found += filter(None, map(self._other_spelling, reading.known))
+            found += filter(None, map(self._other_spelling, probe.known))
         if is_certain:
-            found += [finding for finding in reading.findings if finding.code in _OF_OLD_KEYS]
-            found += self._misfits(reading) if handoff.types is not Types.NONE else []
+            found += [finding for finding in probe.findings if finding.code in _OF_OLD_KEYS]
+            found += self._misfits(probe) if handoff.types is not Types.NONE else []
         return found
 
     # Keys
 
-    def _may_be_used(self, entry: Entry, reading: Reading) -> bool:
+    def _may_be_used(self, setting: Setting, probe: Probe) -> bool:
         """Whether something other than the section may take this key."""
-        key, handoff = entry.key, reading.handoff
+        key, handoff = setting.key, probe.handoff
         if handoff.library is SETPOINT:
             return False
-        if key in handoff.library.own_keys or reading.values.is_referred_to(entry.path, entry.at):
+        if key in handoff.library.own_keys or probe.values.is_referred_to(setting.path, setting.at):
             return True
-        if key in entry.section.computed and f"{CALL_KEY}:" in entry.at.source.text:
+        if key in setting.section.computed and f"{CALL_KEY}:" in setting.at.source.text:
             return True  # Megatron-LM saves the fields with `init=False` too, and passes over them when it reads
-        others = entry.mapping.entries.keys() - entry.section.fields.keys()
-        if not others.isdisjoint(_PICK_A_SUBCLASS) and not isinstance(entry.section, Call):
+        others = setting.mapping.entries.keys() - setting.section.fields.keys()
+        if not others.isdisjoint(_PICK_A_SUBCLASS) and not isinstance(setting.section, Call):
             return True
-        if self._code.removes(key) or is_quoted_in(handoff.texts, key) or self._is_of_subclass(entry):
+        if self._code.removes(key) or is_quoted_in(handoff.texts, key) or self._is_of_subclass(setting):
             return True
         if handoff.library is REGISTRY:  # the builder may pick out the keys that it passes on
             return self._code.quotes(key)
-        return _ignores_keys(handoff, entry.section) and self._code.mentions(key)
+        return _ignores_keys(handoff, setting.section) and self._code.mentions(key)
 
-    def _is_of_subclass(self, entry: Entry) -> bool:
+    def _is_of_subclass(self, setting: Setting) -> bool:
         """A library may be set up to pick a subclass by the keys."""
-        declared = entry.section.owner.definitions[:1]
-        if isinstance(entry.section, Call) or not declared or len(entry.path) < 2:
+        declared = setting.section.owner.definitions[:1]
+        if isinstance(setting.section, Call) or not declared or len(setting.path) < 2:
             return False
         for cls in self._code.subclasses(declared[0]):
-            if any(entry.key in each.fields for each in self._code.index.lineage(cls).classes):
+            if any(setting.key in each.fields for each in self._code.index.lineage(cls).classes):
                 return True
         return False
 
-    def _near_miss(self, entry: Entry, *, is_certain: bool) -> Finding | None:
-        meant = near_field(entry.section, entry.key)
-        if meant is None or _is_set_beside(entry, meant) or self._is_spoken_of(entry):
+    def _near_miss(self, setting: Setting, *, is_certain: bool) -> Finding | None:
+        meant = near_field(setting.section, setting.key)
+        if meant is None or _is_set_beside(setting, meant) or self._is_spoken_of(setting):
             return None
-        noun = "argument" if isinstance(entry.section, Call) else "field"
-        message = f"`{entry.section.name}` declares no {noun} `{shortened(entry.key)}`, and no source has that name"
-        notes = _declared(entry.section, meant)
-        is_needed = isinstance(entry.section, Call) and meant in entry.section.required
+        noun = "argument" if isinstance(setting.section, Call) else "field"
+        message = f"`{setting.section.name}` declares no {noun} `{shortened(setting.key)}`, and no source has that name"
+        notes = _declared(setting.section, meant)
+        is_needed = isinstance(setting.section, Call) and meant in setting.section.required
         severity: Severity = "error" if is_certain and is_needed else "warning"
-        return Finding("unknown-key", severity, message, key_place(entry.at, meant), f"did you mean `{meant}`?", notes)
+        return Finding(
+            "unknown-key", severity, message, key_place(setting.at, meant), f"did you mean `{meant}`?", notes
+        )
 
-    def _is_spoken_of(self, entry: Entry) -> bool:
-        homes = (each.module.source.text for each in entry.section.owner.definitions)
-        return any(has_word(text, entry.key) for text in homes) or self._code.mentions(entry.key)
+    def _is_spoken_of(self, setting: Setting) -> bool:
+        homes = (each.module.source.text for each in setting.section.owner.definitions)
+        return any(has_word(text, setting.key) for text in homes) or self._code.mentions(setting.key)
 
-    def _other_spelling(self, entry: Entry) -> Finding | None:
+    def _other_spelling(self, setting: Setting) -> Finding | None:
         """Only to setpoint is `Batch_Size` a way to write `batch_size`. Many programs do take dashes."""
-        written = str(given_value(entry.at))
-        names = (entry.key, *getattr(entry.field, "aliases", ()))
-        if entry.at is entry.node or {written, written.replace("-", "_")} & {*names} or self._code.mentions(written):
+        written = str(given_value(setting.at))
+        names = (setting.key, *getattr(setting.field, "aliases", ()))
+        if (
+            setting.at is setting.node
+            or {written, written.replace("-", "_")} & {*names}
+            or self._code.mentions(written)
+        ):
             return None
-        message = f"`{entry.section.name}` declares `{entry.key}`, and no source has `{shortened(written)}`"
-        notes = _declared(entry.section, entry.key)
-        return Finding("unknown-key", "warning", message, entry.at, f"did you mean `{entry.key}`?", notes)
+        message = f"`{setting.section.name}` declares `{setting.key}`, and no source has `{shortened(written)}`"
+        notes = _declared(setting.section, setting.key)
+        return Finding("unknown-key", "warning", message, setting.at, f"did you mean `{setting.key}`?", notes)
 
     # Values
 
-    def _misfits(self, reading: Reading) -> Iterator[Finding]:
-        by_path = {entry.path: entry for entry in reading.known}
-        for finding in reading.findings:
-            path = reading.values.path_of(finding.at) if finding.code in _OF_TYPES else None
-            entry = _entry_around(path or (), by_path)
-            if path and entry and isinstance(finding.at, Node) and self._counts(reading, entry, path, finding.at):
-                yield finding.replace(notes=_declared(entry.section, entry.key))
-        if reading.handoff.library in (TARGET, REGISTRY):
-            for entry in reading.known:
-                found = _text_for_number(entry) if _is_text(entry.node) else None
-                if found and not self._is_handled(entry, entry.node):
+    def _misfits(self, probe: Probe) -> Iterator[Finding]:
+        by_path = {setting.path: setting for setting in probe.known}
+        for finding in probe.findings:
+            path = probe.values.path_of(finding.at) if finding.code in _OF_TYPES else None
+            setting = _setting_around(path or (), by_path)
+            if path and setting and isinstance(finding.at, Node) and self._counts(probe, setting, path, finding.at):
+                yield finding.replace(notes=_declared(setting.section, setting.key))
+        if probe.handoff.library in (TARGET, REGISTRY):
+            for setting in probe.known:
+                found = _text_for_number(setting) if _is_text(setting.node) else None
+                if probe.handoff.library is TARGET:
+                    found = found or _number_for_text(setting)
+                if found and not self._is_handled(setting, setting.node):
                     yield found
 
-    def _counts(self, reading: Reading, entry: Entry, path: KeyPath, node: Node) -> bool:
-        handoff, field = reading.handoff, entry.field
+    def _counts(self, probe: Probe, setting: Setting, path: KeyPath, node: Node) -> bool:
+        handoff, field = probe.handoff, setting.field
         assert field
         if handoff.library is SETPOINT:
             return True
-        if is_set_in(handoff.callers, entry.key) or not _is_plain(field.shape):
+        if is_set_in(handoff.callers, setting.key) or not _is_plain(field.shape):
             return False
         if _is_as_in_python(untyped_value(node), field.shape) and handoff.library is not OMEGACONF:
             return False
@@ -203,26 +211,26 @@ class Judge:
             return not _names_member(node, field.shape) and not (
                 handoff.library is YACS and given_value(node) == "None"
             )
-        if self._is_handled(entry, node):
+        if self._is_handled(setting, node):
             return False
         if handoff.types is Types.WORDS:
             return _is_text(node) and all(isinstance(option, Leaf) for option in field.shape.alternatives())
-        if path != entry.path:
-            return _is_text(node) and len(path) == len(entry.path) + 1 and path[-1].isdecimal()
+        if path != setting.path:
+            return _is_text(node) and len(path) == len(setting.path) + 1 and path[-1].isdecimal()
         takes_list = any(isinstance(option, Items) for option in field.shape.alternatives())
         return not (takes_list and isinstance(node, SequenceNode))
 
-    def _is_handled(self, entry: Entry, node: Node) -> bool:
+    def _is_handled(self, setting: Setting, node: Node) -> bool:
         """Whether the code shows a use for this value, though its annotation does not."""
-        assert entry.field
-        value, name = untyped_value(node), entry.key
+        assert setting.field
+        value, name = untyped_value(node), setting.key
         if (
             value is not None
-            and type(value) is type(entry.field.default)
-            and not _takes(entry.field.shape, entry.field.default)
+            and type(value) is type(setting.field.default)
+            and not _takes(setting.field.shape, setting.field.default)
         ):
             return True
-        homes = [each.module.source.text for each in entry.section.owner.definitions]
+        homes = [each.module.source.text for each in setting.section.owner.definitions]
         if isinstance(value, str):
             looks_at_type = re.compile(rf"(?:isinstance|type|float|int|eval)\((?:self\.)?{name}\b")
             if is_quoted_in(homes, value) or any(map(looks_at_type.search, homes)):
@@ -232,7 +240,7 @@ class Judge:
             return True
         if value == "None" and is_set_in(programs, name):
             return True
-        return len(entry.path) > 1 and is_set_in(programs, name, entry.path[-2])
+        return len(setting.path) > 1 and is_set_in(programs, name, setting.path[-2])
 
 
 @lru_cache(maxsize=10_000)
@@ -240,20 +248,20 @@ def near_field(section: Section, key: str) -> str | None:
     return nearest(key, section.fields)
 
 
-def _entries(value: Any) -> Iterator[Entry]:
+def _settings_in(value: Any) -> Iterator[Setting]:
     if isinstance(value, Draft):
         for key in value.node.entries:
             if value.section.inline is None or key in value.section.fields:
-                yield Entry(value.section, value.node, key, (*value.path, key), value.values.get(key))
+                yield Setting(value.section, value.node, key, (*value.path, key), value.values.get(key))
         value = {key: part for key, part in value.values.items() if key in value.node.entries}
     if isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             if isinstance(part, Draft | dict | list | tuple):
-                yield from _entries(part)
+                yield from _settings_in(part)
 
 
-def _entry_around(path: KeyPath, entries: dict[KeyPath, Entry]) -> Entry | None:
-    return next((entries[path[:end]] for end in range(len(path), 0, -1) if path[:end] in entries), None)
+def _setting_around(path: KeyPath, settings: dict[KeyPath, Setting]) -> Setting | None:
+    return next((settings[path[:end]] for end in range(len(path), 0, -1) if path[:end] in settings), None)
 
 
 def _is_directive(key: str) -> bool:
@@ -262,10 +270,10 @@ def _is_directive(key: str) -> bool:
     return key in DESCRIBING_KEYS or (is_marked and not closest(key, DESCRIBING_KEYS, 0.85))
 
 
-def _is_set_beside(entry: Entry, name: str) -> bool:
+def _is_set_beside(setting: Setting, name: str) -> bool:
     """In the same file. A base may well set the key that a slip was meant to override."""
-    other = entry.mapping.keys.get(name)
-    return other is not None and other.source.name == entry.at.source.name
+    other = setting.mapping.keys.get(name)
+    return other is not None and other.source.name == setting.at.source.name
 
 
 def _ignores_keys(handoff: Handoff, section: Section) -> bool:
@@ -274,11 +282,13 @@ def _ignores_keys(handoff: Handoff, section: Section) -> bool:
     return handoff.library.ignores_keys
 
 
-def _hint(entry: Entry, catalog: Catalog) -> Hint:
-    near = near_field(entry.section, entry.key) or (entry.key[:1] == "_" and closest(entry.key, DESCRIBING_KEYS, 0.85))
+def _hint(setting: Setting, catalog: Catalog) -> Hint:
+    near = near_field(setting.section, setting.key) or (
+        setting.key[:1] == "_" and closest(setting.key, DESCRIBING_KEYS, 0.85)
+    )
     if near:
         return Hint(f"did you mean `{near}`?", (near,))
-    return unknown_field(catalog, entry.section, entry.path[:-1], entry.key)
+    return unknown_field(catalog, setting.section, setting.path[:-1], setting.key)
 
 
 def _declared(section: Section, name: str = "") -> list[str]:
@@ -314,19 +324,29 @@ def _names_member(node: Node, shape: Shape) -> bool:
     return any(cls and cls.__name__ == owner and member in getattr(cls, "__members__", ()) for cls in classes)
 
 
-def _text_for_number(entry: Entry) -> Finding | None:
+def _text_for_number(setting: Setting) -> Finding | None:
     """A call gets text as it is. Where a parameter has no annotation, only its default tells that it is a number."""
-    field, node = entry.field, entry.node
+    field, node = setting.field, setting.node
     assert field
-    if str(given_value(node)).lower() in _USUAL_WORDS or "init_args" in entry.path[-2:]:
+    if str(given_value(node)).lower() in _USUAL_WORDS or "init_args" in setting.path[-2:]:
         return None
     is_for_bool = type(field.default) is bool and closest(str(given_value(node)), ("true", "false"), 0.8)
     if field.shape is UNTYPED and (type(field.default) in (int, float) or is_for_bool):
-        message = f"`{dotted(entry.path)}` is text here, but its default is `{field.default}`"
-        return Finding("invalid-value", "warning", message, node, None, _declared(entry.section, entry.key))
-    if type(entry.value) in (int, float, bool) and isinstance(node, ScalarNode) and node.style == QUOTED:
-        message = f"`{dotted(entry.path)}` is declared as `{field.shape.name}`, but is text"
+        message = f"`{dotted(setting.path)}` is text here, but its default is `{field.default}`"
+        return Finding("invalid-value", "warning", message, node, None, _declared(setting.section, setting.key))
+    if type(setting.value) in (int, float, bool) and isinstance(node, ScalarNode) and node.style == QUOTED:
+        message = f"`{dotted(setting.path)}` is declared as `{field.shape.name}`, but is text"
         return Finding(
-            "invalid-value", "error", message, node, "write it without quotes", _declared(entry.section, entry.key)
+            "invalid-value", "error", message, node, "write it without quotes", _declared(setting.section, setting.key)
         )
     return None
+
+
+def _number_for_text(setting: Setting) -> Finding | None:
+    """It is often harmless, as with a password of digits."""
+    assert setting.field
+    if type(untyped_value(setting.node)) not in (int, float) or [*setting.field.shape.alternatives()] != [STR]:
+        return None
+    message = f"`{dotted(setting.path)}` is declared as `{setting.field.shape.name}`, but is a number"
+    notes = _declared(setting.section, setting.key)
+    return Finding("invalid-value", "warning", message, setting.node, "put it in quotes", notes)

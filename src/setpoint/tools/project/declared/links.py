@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
@@ -13,9 +15,11 @@ from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
-from setpoint.tools.project.declared.judge import Judge, Reading, near_field
+from setpoint.tools.project.declared.judge import Probe, SourceJudge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import NAMED, Library
+from setpoint.tools.project.declared.words import has_word
+from setpoint.tools.project.workspace import folders_above
 
 _UNHANDED = Library("no library")
 _CERTAIN, _LIKELY = 0.66, 0.5  # the shares of a config's keys that the declaration must have, or nearly have
@@ -29,13 +33,22 @@ _DECLARED_NAME = re.compile(r"""\n {2,8}(\w++) ?: |["']--([\w-]++)["']""")
 class Link(NamedTuple):
     """`is_certain` if a program hands the declaration to a library, or the project's settings name it."""
 
-    reading: Reading
+    probe: Probe
     is_certain: bool
     findings: list[Finding]
 
     @property
     def section(self) -> Section:
-        return self.reading.handoff.section
+        return self.probe.handoff.section
+
+
+class Unlinked(NamedTuple):
+    """A config whose declaration is looked for. `values` is called only if one may fit its top-level keys."""
+
+    file: str
+    is_hydra: bool
+    keys: Iterable[str]
+    values: Callable[[], KnownValues]
 
 
 class _Fit(NamedTuple):
@@ -47,7 +60,7 @@ class _Fit(NamedTuple):
 
 
 class Links:
-    def __init__(self, code: Code, judge: Judge) -> None:
+    def __init__(self, code: Code, judge: SourceJudge) -> None:
         self._code, self._judge = code, judge
         self._fits = cache(self._find_fits)
         self._declared_in = cache(self._read_file)
@@ -60,46 +73,63 @@ class Links:
         """For a declaration that the project's settings name."""
         same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
         handoff = next(same, Handoff(section, NAMED))._replace(section=section)
-        reading = self._judge.read(handoff, values)
-        return self._judged(reading, is_certain=True) if reading else None
+        probe = self._judge.read(handoff, values)
+        return self._judged(probe, is_certain=True) if probe else None
 
-    def find(
-        self, keys: Iterable[str], values: Callable[[], KnownValues], *, only_certain: bool = False
-    ) -> Link | None:
+    def find(self, config: Unlinked, *, only_certain: bool = False) -> Link | None:
         """The declaration that has most of a config's keys. Of several, that with the fewest mistakes."""
-        own = frozenset(key for key in keys if not key.startswith("_"))
-        if only_certain and not any(_fit(handoff, own) for handoff in self._handoffs):
+        keys = frozenset(key for key in config.keys if not key.startswith("_"))
+        if only_certain and not any(_fit(handoff, keys) for handoff in self._handoffs):
             return None
-        fits, links = self._fits(own), []
-        known = values() if fits else None
+        fits, links = self._fits(keys), []
+        values = config.values() if fits else None
         for fit in fits:
-            if known and (reading := self._judge.read(fit.handoff, known)):
-                links.append(self._link(fit, reading))
-                if links[-1].is_certain and not links[-1].findings:
-                    return links[-1]
+            if values and (probe := self._judge.read(fit.handoff, values)):
+                link = self._judged(probe, is_certain=_suits(fit, probe) and self._may_read(fit.handoff, config))
+                if link.is_certain and not link.findings:
+                    return link
+                links.append(link)
         best = max(links, key=self._merit, default=None)
         if best is None or (only_certain and not best.is_certain):
             return None
         # The keys that one declaration refuses may be those of another's unseen base.
-        rivals = [link for link in links if link.section.is_open and link.reading.handoff.library is not _UNHANDED]
-        if rivals and not best.section.is_open and any(len(entry.path) == 1 for entry in best.reading.strays):
+        rivals = [link for link in links if link.section.is_open and link.probe.handoff.library is not _UNHANDED]
+        if rivals and not best.section.is_open and any(len(setting.path) == 1 for setting in best.probe.strays):
             return max(rivals, key=self._merit)
         return best
 
     def _merit(self, link: Link) -> tuple[int, bool, int]:
-        return len(link.reading.known), link.is_certain, -sum(each.severity == "error" for each in link.findings)
+        return len(link.probe.known), link.is_certain, -sum(each.severity == "error" for each in link.findings)
 
-    def _link(self, fit: _Fit, reading: Reading) -> Link:
-        """Many keys that resemble no field show that the config is for something else, such as a wider class."""
-        refused = [entry for entry in reading.strays if not entry.section.is_open]
-        strange = sum(not near_field(entry.section, entry.key) for entry in refused)
-        count = len(reading.known) + len(refused)
-        is_alike = strange <= count * (1 - _CERTAIN) and strange <= max(_FEW_STRANGE, count * _SHARE_STRANGE)
-        is_covered = fit.known > 0 and fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN)
-        return self._judged(reading, is_certain=fit.handoff.library is not _UNHANDED and is_covered and is_alike)
+    def _may_read(self, handoff: Handoff, config: Unlinked) -> bool:
+        """In a repository of several programs, a config is for the nearest, and one of Hydra's for a Hydra program."""
+        if handoff.library is _UNHANDED or (config.is_hydra and not any("hydra" in text for text in handoff.texts)):
+            return False
+        homes = [os.path.abspath(script) for script in handoff.scripts]
+        names = re.findall(r"\w+", handoff.section.name)
+        for folder in folders_above(os.path.dirname(os.path.abspath(config.file))):
+            if any(home.startswith(os.path.join(folder, "")) for home in homes):
+                break
+            if (readers := self._readers.get(folder)) and not any(self._uses(text, handoff, names) for text in readers):
+                return False
+        return True
 
-    def _judged(self, reading: Reading, *, is_certain: bool) -> Link:
-        return Link(reading, is_certain, self._judge.findings(reading, is_certain=is_certain))
+    def _uses(self, text: str, handoff: Handoff, names: list[str]) -> bool:
+        """Whether a program names the declaration, or imports from the package that holds it."""
+        home = os.path.dirname(os.path.abspath(handoff.section.owner.at.source.name))
+        packages = takewhile(lambda folder: os.path.isfile(os.path.join(folder, "__init__.py")), folders_above(home))
+        return any(has_word(text, name) for name in (*names, *map(os.path.basename, list(packages)[-1:])))
+
+    @cached_property
+    def _readers(self) -> dict[str, list[str]]:
+        """The text of the programs in each folder that read configs of some kind."""
+        readers: dict[str, list[str]] = {}
+        for path, text in self._code.programs_with("yaml", "toml", "OmegaConf", "hydra", "setpoint", "ArgumentParser"):
+            readers.setdefault(os.path.dirname(os.path.abspath(path)), []).append(text)
+        return readers
+
+    def _judged(self, probe: Probe, *, is_certain: bool) -> Link:
+        return Link(probe, is_certain, self._judge.findings(probe, is_certain=is_certain))
 
     def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
         handed = {handoff.section for handoff in self._handoffs}
@@ -132,6 +162,15 @@ class Links:
             return []
         parser = schemas.parser(module) if "add_argument" in module.source.text else None
         return list(filter(None, [*map(schemas.classes.section, classes_in(module)), parser]))
+
+
+def _suits(fit: _Fit, probe: Probe) -> bool:
+    """Many keys that resemble no field show that the config is for something else, such as a wider class."""
+    refused = [setting for setting in probe.strays if not setting.section.is_open]
+    strange = sum(not near_field(setting.section, setting.key) for setting in refused)
+    count = len(probe.known) + len(refused)
+    is_alike = strange <= count * (1 - _CERTAIN) and strange <= max(_FEW_STRANGE, count * _SHARE_STRANGE)
+    return is_alike and fit.known > 0 and fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN)
 
 
 def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:

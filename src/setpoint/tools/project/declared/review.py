@@ -11,9 +11,9 @@ from setpoint.formats.nodes import MappingNode
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.callees import Callees
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.declared.judge import Judge
+from setpoint.tools.project.declared.judge import SourceJudge
 from setpoint.tools.project.declared.known_values import KnownValues
-from setpoint.tools.project.declared.links import Link, Links
+from setpoint.tools.project.declared.links import Link, Links, Unlinked
 
 
 class SourceReview:
@@ -32,7 +32,7 @@ class SourceReview:
         self, code: Code, named: Callable[[str], Section | None] = lambda path: None, *, checks_calls: bool = True
     ) -> None:
         self.code, self._named, self._checks_calls = code, named, checks_calls
-        self.judge = Judge(code)
+        self.judge = SourceJudge(code)
         self.callees = Callees(code, self.judge)
         self._links = Links(code, self.judge)
         self.secret_keys: set[str] = set()
@@ -43,9 +43,9 @@ class SourceReview:
         if link := self.link(result):
             self.linked[result] = link.section, link.is_certain
             found += link.findings
-            if link.reading.redactor.strict:
-                self.secret_keys.update(path[-1] for path in link.reading.redactor.paths if path)
-                result.redactor.learn(link.reading.redactor)
+            if link.probe.redactor.strict:
+                self.secret_keys.update(path[-1] for path in link.probe.redactor.paths if path)
+                result.redactor.learn(link.probe.redactor)
         return found
 
     def check_calls(self, result: Result) -> list[Finding]:
@@ -59,6 +59,8 @@ class SourceReview:
         def values() -> KnownValues:
             return KnownValues(result, root, (), self.callees.is_call)
 
-        if section := next(filter(None, (self._named(layer) for layer in layers if isinstance(layer, str))), None):
+        files = [layer for layer in layers if isinstance(layer, str)]
+        if section := next(filter(None, map(self._named, files)), None):
             return self._links.named(section, values())
-        return self._links.find(root.entries, values, only_certain=only_certain)
+        config = Unlinked(next(iter(files), ""), result.options.rules.name == "hydra", root.entries, values)
+        return self._links.find(config, only_certain=only_certain)

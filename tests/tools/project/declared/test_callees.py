@@ -6,7 +6,8 @@ import pytest
 
 from setpoint.api.program import Options, Program
 from setpoint.argv.request import Request
-from setpoint.tools.project.targets import TargetChecker
+from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.workspace import Workspace
 
 MODELS = """\
@@ -72,7 +73,7 @@ def findings(write):
     def findings(text):
         file = write("a.yaml", textwrap.dedent(text))
         result = Program(dict, Options()).loader.load(Request([file]))
-        return [(found.code, found.severity) for found in TargetChecker(Workspace(file), []).check(result)]
+        return [(found.code, found.severity) for found in SourceReview(Code(Workspace(file))).check(result)]
 
     return findings
 
@@ -94,7 +95,7 @@ NAME, ARGUMENT, TYPE = ([(code, "error")] for code in ("unknown-target", "unknow
         ("pack.Heir, width: {_target_: pack.make}", []),
         ("pack.Heir, names: x", TYPE),
         ("pack.Heir, kind: c", TYPE),
-        ("pack.Heir, size: [a, b]", TYPE),
+        ("pack.Heir, size: [x, y]", TYPE),
         ("pack.Heir.load, path: x", []),
         ("pack.Heir.load, pth: x", ARGUMENT),
         ("pack.Heir.load, path: 5", [("invalid-value", "warning")]),
@@ -156,7 +157,7 @@ def test_the_report_and_its_flags(findings, write, run):
     write("a.yaml", "part:\n  _target_: pack.Heir\n  widht: 2\nother: {_target_: far.Thing}")
     done = run("check", "a.yaml")
     assert done.stdout == (
-        "error[unknown-key]: `Heir` takes no argument `widht`\n"
+        "error[unknown-key]: `Heir` has no argument `widht`\n"
         " --> a.yaml:3:3\n"
         "3 |   widht: 2\n"
         "  |   ^^^^^\n"
@@ -174,5 +175,5 @@ def test_a_sweep_checks_each_point(findings, write, run):
     words = ["sweep", "a.yaml", "--grid", "part.width=2,wide", "--dry-run"]
     done = run(*words, "--", "true", "{flags}")
     assert done.returncode == 2
-    assert "`width` of `Heir` is declared as `int`" in done.stderr
+    assert "`part.width` expects an int, but got `wide`" in done.stderr
     assert run(*words, "--no-targets", "--", "true", "{flags}").returncode == 0
