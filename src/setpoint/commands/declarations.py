@@ -28,10 +28,9 @@ _HELP = ("-h", "--help")
 def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, explains: Collection[str] = ()) -> Snapshot:
     """As `load_flags.load`, over the declared defaults where the link is certain."""
     loader, result = load_flags.attempt(args, words, raw=raw, explains=explains)
-    if not (raw or result.report.failed()) and (found := _linked(loader, result)):
-        link, review = found
+    if not (raw or result.report.failed()) and (link := _link(loader, result)):
         remark(f"with the defaults of `{link.section.name}` ({shown_place(link.section.owner.at)})")
-        result = load_declared(loader, result.merged.request, link, review.judge)
+        result = load_declared(loader, result.merged.request, link)
     return load_flags.finished(result, explains)
 
 
@@ -46,15 +45,14 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
     files = [word for word in args.words if os.path.isfile(word)]
     loader, result = load_flags.attempt(args, files, explains=[""])
     catalog = loader.catalog
-    if found := _linked(loader, result):
-        link, review = found
+    if link := _link(loader, result):
         say(f"\nThe settings of `{link.section.name}` ({shown_place(link.section.owner.at)}):\n")
-        catalog = review.judge.catalog(link.section) or catalog
+        catalog = link.probe.catalog
     say(fields_help(list(Describer(catalog, secrets=loader.options.secrets).groups())))
     raise SystemExit(0)
 
 
-def _linked(loader: Loader, result: Result) -> tuple[Link, SourceReview] | None:
+def _link(loader: Loader, result: Result) -> Link | None:
     """A dialect's own tool says what its files resolve to, unless the project's settings name their class."""
     layers = result.merged.request.layers
     files = [layer for layer in layers if isinstance(layer, str) and os.path.isfile(layer)]
@@ -66,6 +64,4 @@ def _linked(loader: Loader, result: Result) -> tuple[Link, SourceReview] | None:
     code = Code(Workspace(files[0]), settings.source)
     named = NamedSchemas([settings], code)
     complain(named.mistakes)
-    review = SourceReview(code, named.section_for)
-    link = review.link(result, only_certain=True)
-    return (link, review) if link else None
+    return SourceReview(code, named.section_for).link(result, only_certain=True)

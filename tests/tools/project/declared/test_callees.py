@@ -95,7 +95,7 @@ NAME, ARGUMENT, TYPE = ([(code, "error")] for code in ("unknown-target", "unknow
         ("pack.Heir, width: {_target_: pack.make}", []),
         ("pack.Heir, names: x", TYPE),
         ("pack.Heir, kind: c", TYPE),
-        ("pack.Heir, size: [x, y]", TYPE),
+        ("pack.Heir, size: [1, y]", TYPE),
         ("pack.Heir.load, path: x", []),
         ("pack.Heir.load, pth: x", ARGUMENT),
         ("pack.Heir.load, path: 5", [("invalid-value", "warning")]),

@@ -1,5 +1,5 @@
 """Holds a project's configs to what its Python source declares. Nothing is imported.
 
 `code` reads the source. `links` ties a file to its declaration, and `callees` a section to the class that it names.
-`judge` has the engine decode by those shapes, and `neighbours` looks at what is left. `review` joins them.
+`probes` has the engine decode by those shapes, `verdicts` keeps what counts, and `neighbours` looks at what is left.
 """

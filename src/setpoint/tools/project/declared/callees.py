@@ -23,9 +23,10 @@ from setpoint.schema.sections import Call, Field
 from setpoint.schema.shapes import TARGET_KEYS, UNTYPED
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff
-from setpoint.tools.project.declared.judge import SourceJudge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import REGISTRY, TARGET, Library
+from setpoint.tools.project.declared.probes import near_field, probe_of
+from setpoint.tools.project.declared.verdicts import findings_of
 from setpoint.tools.project.declared.visits import Visits
 
 REGISTRY_KEYS = ("type", "TYPE", "name", "NAME")  # `name` is an ordinary word too, so it makes only a likely link
@@ -64,8 +65,8 @@ class Callees:
         unchecked: Those of the targets that source says nothing about, with their names.
     """
 
-    def __init__(self, code: Code, judge: SourceJudge) -> None:
-        self._code, self._judge = code, judge
+    def __init__(self, code: Code) -> None:
+        self._code = code
         self._visits = Visits()
         self._packages = cache(self._find_packages)
         self._found: dict[object, Found | Absent] = {}
@@ -193,8 +194,8 @@ class Callees:
         if arguments <= passed:
             return []
         values = KnownValues(result, site.arguments, site.path, self.is_call, without=[site.head], is_shallow=True)
-        probe = self._judge.read(handoff, values)
-        findings = self._judge.findings(probe, is_certain=is_certain) if probe else []
+        probe = probe_of(handoff, values)
+        findings = findings_of(self._code, probe, is_certain=is_certain) if probe else []
         if not findings:
             passed.update(argument for argument in arguments if argument[1] is not _COMPUTED)
         return findings

@@ -17,18 +17,19 @@ from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import Draft, Field, Section
 from setpoint.schema.shapes import REQUIRED, Sentinel, unmarked
+from setpoint.secrets.credentials import SURE, rank_of
 from setpoint.tools.project.declared.code import shown_path
-from setpoint.tools.project.declared.judge import Probe, SourceJudge, near_field
-from setpoint.tools.project.declared.libraries import SETPOINT, Library
+from setpoint.tools.project.declared.libraries import Library
 from setpoint.tools.project.declared.links import Link
+from setpoint.tools.project.declared.probes import Probe, near_field
 from setpoint.values.trees import spell
 
 
-def load_declared(loader: Loader, request: Request, link: Link, judge: SourceJudge) -> Result:
+def load_declared(loader: Loader, request: Request, link: Link) -> Result:
     """The mistakes that the declaration shows are warnings here. Only setpoint's own types change a value."""
     probe = link.probe
-    library, catalog = probe.handoff.library, judge.catalog(link.section)
-    if library is SETPOINT and catalog:
+    library, catalog = probe.handoff.library, probe.catalog
+    if library.is_engine:
         typed = loader.replace(catalog=catalog, leaves_open=True)
         result = typed.attempt(typed.merge(request), partial=True, construct=False)
         if not result.report.failed():
@@ -45,8 +46,8 @@ def load_declared(loader: Loader, request: Request, link: Link, judge: SourceJud
 
 def _misspelt_secrets(probe: Probe) -> Iterator[KeyPath]:
     for stray in probe.strays:
-        meant = near_field(stray.section, stray.key)
-        if meant and is_secret(stray.section.fields[meant].shape):
+        meant = near_field(stray.section, stray.name)
+        if meant and (is_secret(stray.section.shape_of(meant)) or rank_of(meant) == SURE):
             yield stray.path
 
 

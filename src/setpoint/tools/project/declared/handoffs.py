@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import os
 import re
 from collections.abc import Iterator
@@ -14,10 +15,10 @@ from setpoint.pysource.index import Outside, Value
 from setpoint.pysource.modules import Definition, FunctionDefinition, Module
 from setpoint.pysource.syntax import call_at, last_name, parse_expression, unquoted
 from setpoint.schema.readers.source import yacs
-from setpoint.schema.readers.source.classes import PYDANTIC as PYDANTIC_MODEL
 from setpoint.schema.sections import Section
+from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.declared.libraries import LIBRARIES, PYDANTIC, SETPOINT, YACS, Library, Types
+from setpoint.tools.project.declared.libraries import LIBRARIES, SETPOINT, YACS, Library, Types
 
 _MAX_WRAPPERS = 3  # functions between a program and the library
 _MAX_HOPS = 8  # from a variable to its value
@@ -179,8 +180,8 @@ class Handoffs:
             case ast.Tuple(elts=parts) | ast.List(elts=parts) if parts:
                 sections = [next(iter(of([part])), None) for part in parts]
                 return [self._schemas.joined(sections, Span(site.module.source, site.line))] if any(sections) else []
-            case ast.Dict(values=parts):
-                return of(parts)
+            case ast.Dict(values=parts):  # subcommands, each of which may have a section in the file
+                return list(map(_opened, of(parts)))
             case ast.BinOp(left=left, op=ast.BitOr(), right=right) | ast.IfExp(body=left, orelse=right):
                 return of([left, right])
             case ast.Subscript(value=form, slice=ast.Tuple(elts=parts)) if last_name(form) in ("Union", "Annotated"):
@@ -189,7 +190,7 @@ class Handoffs:
                 return of([inner])
             case ast.Call(func=function) if last_name(function) == "ArgumentParser":
                 parser = self._schemas.parser(site.functions[0] if site.functions else site.module)
-                return [parser] if parser and receiver.library is SETPOINT else []
+                return [parser] if parser and receiver.library.is_engine else []
             case ast.Call(func=function, args=arguments):
                 return of(arguments[:1] if last_name(function) in ("tuple", "list") else [function])
             case ast.Name(id=name) if (local := self._local(name, site, receiver)) is not None:
@@ -234,7 +235,7 @@ class Handoffs:
                 return []
         elif cls := self._config_class(definition):
             definition = cls
-        elif receiver.library.name not in ("setpoint", "tyro"):
+        elif not receiver.library.takes_functions:
             return []
         section = self._schemas.schema(definition)
         return [section] if section else []
@@ -245,7 +246,7 @@ class Handoffs:
             return True
         if isinstance(receiver.package, FunctionDefinition):
             return any(receiver.package in each.methods for each in self._index.lineage(cls).classes)
-        return receiver.library is PYDANTIC and self._schemas.classes.kind_of(cls) == PYDANTIC_MODEL
+        return self._schemas.classes.kind_of(cls) == receiver.library.name
 
     def _config_class(self, function: Definition) -> Class | None:
         """That of the one parameter which a function needs, as in `main(cfg: Train)`."""
@@ -279,6 +280,12 @@ class Handoffs:
         """That of a subclass of `CfgNode`."""
         found = self._index.origin(getattr(root.value, "func", root.value), root.module)
         return found.module.source.text if isinstance(found, Class) else ""
+
+
+def _opened(section: Section) -> Section:
+    other = copy.copy(section)
+    other.extra = UNTYPED
+    return other
 
 
 def _may_add(assignment: yacs.Assignment, roots: list[yacs.Assignment]) -> bool:

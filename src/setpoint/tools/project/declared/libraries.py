@@ -6,6 +6,14 @@ from enum import Enum
 from typing import NamedTuple
 
 
+class Keys(Enum):
+    """What becomes of a key that is no field."""
+
+    REFUSED = "it is a mistake"
+    IGNORED = "it has no effect, unless the model forbids it, so other code may be there to read it"
+    PICKED = "the builder may pick out the keys that it passes on"
+
+
 class Types(Enum):
     """Which values that do not fit their annotation are certain mistakes."""
 
@@ -19,12 +27,16 @@ class Library(NamedTuple):
     """One row of the table.
 
     Attributes:
-        calls: Each function or class that is given the declaration, as `package.name`. `*` is any package.
+        calls: Each function or class whose first argument is the declaration, as `package.name`. `*` is any package.
         methods: Those of the declared class that read a config. `**` stands for `Model(**config)`.
+        keys: What becomes of an unknown key.
         types: Which misfits count.
-        ignores_keys: A key that is no field has no effect on it, so other code may be there to read the key.
+        is_engine: It is setpoint, so all that the engine says counts.
+        takes_functions: A function's parameters can be the settings.
         merges: It merges a dict with the default one, and a default may refer to other keys.
+        true_is_one: It takes a bool for a number, and 1.0 for a bool.
         own_keys: The keys that it takes itself.
+        own_words: The values that it takes for any type.
         frees_keys: A pattern. Where the program matches, the library takes any key.
         frees_types: The same, for values that the program's own functions read.
     """
@@ -32,63 +44,70 @@ class Library(NamedTuple):
     name: str
     calls: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
+    keys: Keys = Keys.REFUSED
     types: Types = Types.ALL
-    ignores_keys: bool = False
+    is_engine: bool = False
+    takes_functions: bool = False
     merges: bool = False
+    true_is_one: bool = True
     own_keys: tuple[str, ...] = ()
+    own_words: tuple[str, ...] = ()
     frees_keys: str = ""
     frees_types: str = ""
 
 
 SETPOINT = Library(
     "setpoint",
-    ("setpoint.cli", "setpoint.load"),
+    calls=("setpoint.cli", "setpoint.load", "setpoint.from_namespace"),
+    is_engine=True,
+    takes_functions=True,
     frees_keys=r"\btolerate *=",
     frees_types=r"\btypes *=",
 )
-PYDANTIC = Library(
-    "pydantic",
-    ("pydantic.TypeAdapter", "pydantic.parse_obj_as"),
-    ("**", "model_validate", "model_validate_json", "parse_obj", "parse_file"),
-    ignores_keys=True,
-)
-OMEGACONF = Library(
-    "OmegaConf",
-    ("omegaconf.structured",),
-    merges=True,
-    frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
-)
-YACS = Library("yacs", own_keys=("BASE", "_BASE_"))
 
 LIBRARIES = (
     SETPOINT,
-    PYDANTIC,
-    OMEGACONF,
+    Library(
+        "OmegaConf",
+        calls=("omegaconf.structured",),
+        merges=True,
+        true_is_one=False,
+        frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
+    ),
     Library(
         "HfArgumentParser",
-        ("*.HfArgumentParser", "*.TrlParser"),
+        calls=("*.HfArgumentParser", "*.TrlParser"),
         types=Types.WORDS,
         own_keys=("env",),
         frees_keys=r"allow_extra_keys *= *(?!False)|fail_with_unknown_args *= *False",
     ),
-    Library("tyro", ("tyro.cli",), types=Types.WORDS, ignores_keys=True),
+    Library("tyro", calls=("tyro.cli",), keys=Keys.IGNORED, types=Types.WORDS, takes_functions=True),
     Library(
         "draccus",
-        tuple(
-            f"{package}.{name}" for package in ("draccus", "pyrallis") for name in ("parse", "wrap", "load", "decode")
-        ),
+        calls=("draccus.parse", "draccus.wrap", "draccus.load", "draccus.decode", "pyrallis.parse", "pyrallis.wrap"),
         frees_types=r"decode\.register\(\s*(?:int|float|bool)\b",
     ),
-    Library("dacite", ("dacite.from_dict",), ignores_keys=True, frees_types=r"type_hooks|check_types|\bcast *="),
+    Library("dacite", calls=("dacite.from_dict",), keys=Keys.IGNORED, frees_types=r"type_hooks|check_types"),
+    Library(
+        "pydantic",
+        calls=("pydantic.TypeAdapter", "pydantic.parse_obj_as"),
+        methods=("**", "model_validate", "model_validate_json", "parse_obj", "parse_file"),
+        keys=Keys.IGNORED,
+        own_words=("y", "n", "t", "f"),
+    ),
 )
 
-# A class that `[tool.setpoint.check]` names, and that no program is seen to hand to a library.
+# Its defaults are its declaration, so nothing is handed to it.
+YACS = Library("yacs", own_keys=("BASE", "_BASE_"), own_words=("None",))
+
+# For a class that `[tool.setpoint.check]` names, and that no program is seen to hand to a library.
 NAMED = Library("the project's settings")
 
-# How a section names the class that it is for.
+# For a section that names its class.
 TARGET = Library("a target", types=Types.ARGUMENTS)
 REGISTRY = Library(
     "a registry",
+    keys=Keys.PICKED,
     types=Types.WORDS,
     own_keys=("priority", "convert_to_iter_based", "constructor", "paramwise_cfg", "requires_grad", "module"),
 )

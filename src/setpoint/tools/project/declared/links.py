@@ -15,9 +15,10 @@ from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
-from setpoint.tools.project.declared.judge import Probe, SourceJudge, near_field
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import NAMED, Library
+from setpoint.tools.project.declared.probes import Probe, near_field, probe_of
+from setpoint.tools.project.declared.verdicts import findings_of
 from setpoint.tools.project.declared.words import has_word
 from setpoint.tools.project.workspace import folders_above
 
@@ -60,8 +61,8 @@ class _Fit(NamedTuple):
 
 
 class Links:
-    def __init__(self, code: Code, judge: SourceJudge) -> None:
-        self._code, self._judge = code, judge
+    def __init__(self, code: Code) -> None:
+        self._code = code
         self._fits = cache(self._find_fits)
         self._declared_in = cache(self._read_file)
 
@@ -73,7 +74,7 @@ class Links:
         """For a declaration that the project's settings name."""
         same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
         handoff = next(same, Handoff(section, NAMED))._replace(section=section)
-        probe = self._judge.read(handoff, values)
+        probe = probe_of(handoff, values)
         return self._judged(probe, is_certain=True) if probe else None
 
     def find(self, config: Unlinked, *, only_certain: bool = False) -> Link | None:
@@ -84,7 +85,7 @@ class Links:
         fits, links = self._fits(keys), []
         values = config.values() if fits else None
         for fit in fits:
-            if values and (probe := self._judge.read(fit.handoff, values)):
+            if values and (probe := probe_of(fit.handoff, values)):
                 link = self._judged(probe, is_certain=_suits(fit, probe) and self._may_read(fit.handoff, config))
                 if link.is_certain and not link.findings:
                     return link
@@ -94,7 +95,7 @@ class Links:
             return None
         # The keys that one declaration refuses may be those of another's unseen base.
         rivals = [link for link in links if link.section.is_open and link.probe.handoff.library is not _UNHANDED]
-        if rivals and not best.section.is_open and any(len(setting.path) == 1 for setting in best.probe.strays):
+        if rivals and not best.section.is_open and any(len(key.path) == 1 for key in best.probe.strays):
             return max(rivals, key=self._merit)
         return best
 
@@ -129,7 +130,7 @@ class Links:
         return readers
 
     def _judged(self, probe: Probe, *, is_certain: bool) -> Link:
-        return Link(probe, is_certain, self._judge.findings(probe, is_certain=is_certain))
+        return Link(probe, is_certain, findings_of(self._code, probe, is_certain=is_certain))
 
     def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
         handed = {handoff.section for handoff in self._handoffs}
@@ -166,8 +167,8 @@ class Links:
 
 def _suits(fit: _Fit, probe: Probe) -> bool:
     """Many keys that resemble no field show that the config is for something else, such as a wider class."""
-    refused = [setting for setting in probe.strays if not setting.section.is_open]
-    strange = sum(not near_field(setting.section, setting.key) for setting in refused)
+    refused = [key for key in probe.strays if not key.section.is_open]
+    strange = sum(not near_field(key.section, key.name) for key in refused)
     count = len(probe.known) + len(refused)
     is_alike = strange <= count * (1 - _CERTAIN) and strange <= max(_FEW_STRANGE, count * _SHARE_STRANGE)
     return is_alike and fit.known > 0 and fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN)

@@ -52,7 +52,7 @@ class Pins:
             except (metadata.PackageNotFoundError, ValueError):
                 continue
             if pin := next((pin for pin in pins if not _satisfies(installed.version, pin)), None):
-                reason = f"{name} {installed.version} (`{pin}`)"
+                reason = f"{installed.name} {installed.version} (`{pin}`)"
                 unmet |= dict.fromkeys(_packages_of(installed), reason)
         return unmet
 

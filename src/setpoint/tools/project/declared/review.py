@@ -11,7 +11,6 @@ from setpoint.formats.nodes import MappingNode
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.callees import Callees
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.declared.judge import SourceJudge
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.links import Link, Links, Unlinked
 
@@ -32,9 +31,8 @@ class SourceReview:
         self, code: Code, named: Callable[[str], Section | None] = lambda path: None, *, checks_calls: bool = True
     ) -> None:
         self.code, self._named, self._checks_calls = code, named, checks_calls
-        self.judge = SourceJudge(code)
-        self.callees = Callees(code, self.judge)
-        self._links = Links(code, self.judge)
+        self.callees = Callees(code)
+        self._links = Links(code)
         self.secret_keys: set[str] = set()
         self.linked: WeakKeyDictionary[Result, tuple[Section, bool]] = WeakKeyDictionary()
 

@@ -1,0 +1,113 @@
+"""Which of the keys that a declaration lacks are mistakes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from setpoint.diagnostics.hints import shortened
+from setpoint.diagnostics.report import Finding
+from setpoint.engine.forms import CALL_KEY, given_value
+from setpoint.engine.mistakes.hints import Hint, unknown_field
+from setpoint.schema.readers.source.classes import model_settings
+from setpoint.schema.sections import Call
+from setpoint.tools.project.declared.code import Code, is_quoted_in
+from setpoint.tools.project.declared.known_values import key_place
+from setpoint.tools.project.declared.libraries import Keys
+from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field
+from setpoint.tools.project.declared.words import has_word
+
+_PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
+_OF_OLD_KEYS = ("renamed-key", "removed-key")
+
+
+class StrayKeys:
+    def __init__(self, code: Code, probe: Probe) -> None:
+        self._code, self._probe, self._library = code, probe, probe.handoff.library
+
+    def findings(self, *, is_certain: bool) -> Iterator[Finding]:
+        """Where it is only likely that the mapping is for the declaration, a near miss is all that is said."""
+        probe = self._probe
+        refuses = is_certain and not probe.handoff.frees_keys
+        refused = {each.at: each for each in probe.findings if refuses and each.code == "unknown-key"}
+        for key in probe.strays:
+            error = refused.pop(key.at, None)
+            if error and not self._may_be_used(key):
+                yield self._explained(error, key)
+            elif near_miss := self._near_miss(key, is_certain=is_certain):
+                yield near_miss
+        if not self._library.is_engine:
+            yield from filter(None, map(self._other_spelling, probe.known))
+        elif is_certain:
+            yield from refused.values()  # those inside a union that no member fits
+            yield from (each for each in probe.findings if each.code in _OF_OLD_KEYS)
+
+    def _explained(self, error: Finding, key: GivenKey) -> Finding:
+        """Only a slip, which no source has, says what it was `meant_for`."""
+        if near := near_field(key.section, key.name):
+            hint = Hint(f"did you mean `{near}`?", (near,))
+        else:
+            hint = unknown_field(self._probe.catalog, key.section, key.path[:-1], key.name)
+        at = key_place(key.at, hint.meant[-1] if hint.meant else "")
+        is_slip = near is not None and not self._code.mentions(key.name)
+        return error.replace(at=at, help=hint.text, notes=key.notes(), meant_for=hint.meant if is_slip else None)
+
+    def _may_be_used(self, key: GivenKey) -> bool:
+        """Whether something other than the section may take this key."""
+        probe, name = self._probe, key.name
+        if self._library.is_engine:
+            return False
+        if name in self._library.own_keys or probe.values.is_referred_to(key.path, key.at):
+            return True
+        if name in key.section.computed and f"{CALL_KEY}:" in key.at.source.text:
+            return True  # Megatron-LM saves the fields with `init=False` too, and passes over them when it reads
+        if self._code.removes(name) or is_quoted_in(probe.handoff.texts, name) or self._is_of_subclass(key):
+            return True
+        if self._library.keys is Keys.PICKED:
+            return self._code.quotes(name)
+        if self._library.keys is Keys.IGNORED:
+            return model_settings(key.section.owner.definitions).get("extra") != "forbid" and self._code.mentions(name)
+        return False
+
+    def _is_of_subclass(self, key: GivenKey) -> bool:
+        """A library may be set up to pick a subclass, by a key that names it or by the keys that it has."""
+        if isinstance(key.section, Call):
+            return False
+        if any(name in key.mapping.entries and name not in key.section.fields for name in _PICK_A_SUBCLASS):
+            return True
+        declared = key.section.owner.definitions[:1] if len(key.path) > 1 else ()
+        heirs = (self._code.index.lineage(heir).classes for cls in declared for heir in self._code.subclasses(cls))
+        return any(key.name in cls.fields for classes in heirs for cls in classes)
+
+    def _near_miss(self, key: GivenKey, *, is_certain: bool) -> Finding | None:
+        """It is an error where the call would lack an argument that it needs."""
+        section, meant = key.section, near_field(key.section, key.name)
+        if meant is None or _is_set_beside(key, meant):
+            return None
+        if any(has_word(text, key.name) for text in key.homes) or self._code.mentions(key.name):
+            return None
+        noun = "argument" if isinstance(section, Call) else "field"
+        message = f"`{section.name}` declares no {noun} `{shortened(key.name)}`, and no source has that name"
+        found = _did_you_mean(key, meant, message)
+        if is_certain and isinstance(section, Call) and meant in section.required:
+            return found.replace(severity="error", meant_for=(meant,))
+        return found
+
+    def _other_spelling(self, key: GivenKey) -> Finding | None:
+        """Only to setpoint is `Batch_Size` a way to write `batch_size`. Many programs do take dashes."""
+        written = str(given_value(key.at))
+        is_declared = not {written, written.replace("-", "_")}.isdisjoint([key.name, *key.field.aliases])
+        if key.at is key.node or is_declared or self._code.mentions(written):
+            return None
+        message = f"`{key.section.name}` declares `{key.name}`, and no source has `{shortened(written)}`"
+        return _did_you_mean(key, key.name, message)
+
+
+def _did_you_mean(key: GivenKey, meant: str, message: str) -> Finding:
+    at = key_place(key.at, meant)
+    return Finding("unknown-key", "warning", message, at, f"did you mean `{meant}`?", key.notes(meant))
+
+
+def _is_set_beside(key: GivenKey, name: str) -> bool:
+    """In the same file. A base may well set the key that a slip was meant to override."""
+    other = key.mapping.keys.get(name)
+    return other is not None and other.source.name == key.at.source.name
