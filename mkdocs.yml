@@ -52,6 +52,7 @@ nav:
   - Reference:
       - Python API: reference/api.md
       - reference/commands.md
+      - reference/checks.md
       - reference/settings.md
       - reference/files.md
       - reference/overrides.md
