@@ -9,7 +9,8 @@ from typing import Any
 
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.evaluator import EvaluationError, apply
-from setpoint.formats.python.expressions import Expressions, OnUse, Unsupported
+from setpoint.formats.python.calls import Calls
+from setpoint.formats.python.expressions import OnUse, Unsupported
 from setpoint.formats.python.library import CHANGING_METHODS
 from setpoint.formats.python.values import Imported, PlacedDict
 
@@ -29,7 +30,7 @@ def _is_change(node: ast.AST) -> bool:
     return isinstance(node, ast.AugAssign)
 
 
-class Statements(Expressions):
+class Statements(Calls):
     """Runs one file. Those of its `names` that are in `imported` are no settings."""
 
     def __init__(
