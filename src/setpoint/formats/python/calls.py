@@ -42,7 +42,7 @@ class Calls(Expressions):
             None if name else self._owner(function.value if isinstance(function, ast.Attribute) else function, scope)
         )
         args = [item for item, _ in self._items(node.args, scope)] if node.args else []
-        keywords = self._dict([(keyword.arg, keyword.value, keyword.arg is None) for keyword in node.keywords], scope)
+        keywords = self._keywords(node, scope)
         if name == "dict" and not args:
             return keywords
         self.at, at = node, self.span(node)

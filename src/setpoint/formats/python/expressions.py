@@ -24,6 +24,7 @@ from setpoint.formats.python.values import (
 
 _INHERITED = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Slice, ast.ListComp)
 _CHARACTERS_PER_STEP = 32
+_LITERALS = (str, int, float)
 _CONTAINERS = (dict, list, tuple)
 _WIDE_FIELD = r"%[-+ #0]*+(?:\*|\d*+\.\*|\d*\.?\d{4})|\{[^{}:]*+:[^{}]*(?:\d{4}|\{)|\{[^{}:]*[.\[]"
 
@@ -51,50 +52,46 @@ class Expressions(Evaluator):
         self._base = base  # None in a file whose imports stay names
         self.used: set[str] = set()
         self._on_use = on_use
+        self._spans: dict[ast.AST, Span] = {}  # a loop asks for the same ones again
         self._changed: set[ast.expr] = set()  # these name what is changed in place, which is no use of it
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
+        if known := self._spans.get(node):
+            return known
         line, column = node.lineno, node.col_offset
         length = (node.end_col_offset or column) - column if node.end_lineno == line else 0
         if not self.source.text.isascii():  # the columns count bytes
             column, length = len((self.source.line(line) or "").encode()[:column].decode(errors="ignore")), 0
-        return Span(self.source, line, column + 1, length)
+        span = self._spans[node] = Span(self.source, line, column + 1, length)
+        return span
 
     def _visit(self, node: ast.expr, scope: Scope) -> Any:
-        if type(node) is ast.Constant and type(node.value) is str:  # as most nodes are
+        """Most nodes are text or make a dict, and so need none of the checks on numbers."""
+        if type(node) is ast.Constant and type(node.value) is str:
             self._steps -= 1
             return node.value
+        if type(node) is ast.Dict:
+            self._spend(1)
+            self.at = node
+            return self._dict(node, scope)
+        if type(node) is ast.Call and getattr(node.func, "id", "") == "dict" and not (node.args or "dict" in scope):
+            self._spend(1)
+            self.at = node
+            return self._keywords(node, scope)
         return super()._visit(node, scope)
 
     def _compute(self, node: ast.expr, scope: Scope) -> Any:
-        if type(node) is ast.Constant and (node.value is None or isinstance(node.value, str | int | float)):
+        if type(node) is ast.Constant and (node.value is None or isinstance(node.value, _LITERALS)):
             return node.value
         self.at = node
         match node:
+            case ast.Name():
+                return self._name(node, scope)
             case ast.Call():
                 return self._any_call(node, scope)
             case ast.List() | ast.Tuple():
                 return placed_sequence(
                     PlacedList if type(node) is ast.List else PlacedTuple, self._items(node.elts, scope)
-                )
-            case ast.Name(id="_base_") if self._base and "_base_" not in scope:
-                return self._base()
-            case ast.Name() if node.id not in scope and node.id in vars(builtins):
-                raise Unsupported(f"needs the value of `{node.id}`")
-            case ast.Name() if node.id not in scope:
-                hint = suggest(node.id, filter(str.isidentifier, map(str, scope)), "names")
-                raise UndefinedName(f"the name `{node.id:.60}` is not defined", hint)
-            case ast.Name() if loop_mark(node.id) in scope:
-                return self._usable(scope[node.id])
-            case ast.Name():
-                return self._usable(self._use(node.id, scope[node.id], node))
-            case ast.Dict():
-                return self._dict(
-                    [
-                        (key and self._visit(key, scope), item, key is None)
-                        for key, item in zip(node.keys, node.values, strict=True)
-                    ],
-                    scope,
                 )
             case ast.Set(elts=[ast.Set(elts=[ast.Attribute() as inner])]):  # `{{_base_.x}}`
                 return self._visit(inner, scope)
@@ -115,6 +112,17 @@ class Expressions(Evaluator):
         if not isinstance(node, _INHERITED) or isinstance(getattr(node, "op", None), ast.MatMult):
             raise Unsupported("defines a function" if isinstance(node, ast.Lambda) else "has this kind of expression")
         return super()._compute(node, scope)
+
+    def _name(self, node: ast.Name, scope: Scope) -> Any:
+        name = node.id
+        if name in scope:
+            return self._usable(scope[name] if loop_mark(name) in scope else self._use(name, scope[name], node))
+        if name == "_base_" and self._base:
+            return self._base()
+        if name in vars(builtins):
+            raise Unsupported(f"needs the value of `{name}`")
+        hint = suggest(name, filter(str.isidentifier, map(str, scope)), "names")
+        raise UndefinedName(f"the name `{name:.60}` is not defined", hint)
 
     def _weigh(self, value: object, depth: int = 0) -> None:
         """Text weighs little here: prompts are long, and are shared or copied in one go."""
@@ -203,16 +211,26 @@ class Expressions(Evaluator):
                 items.append((self._visit(node, scope), self.span(node)))
         return items
 
-    def _dict(self, entries: list[tuple[Any, ast.expr, bool]], scope: Scope) -> PlacedDict:
-        """Each entry is a key, its value, and whether that is to be spread with `**`."""
+    def _dict(self, node: ast.Dict, scope: Scope) -> PlacedDict:
         made = PlacedDict()
-        for key, node, is_spread in entries:
-            if is_spread:
-                self._update(made, self._visit(node, scope), self.span(node))
+        keys = [key and self._visit(key, scope) for key in node.keys]
+        for written, key, item in zip(node.keys, keys, node.values, strict=True):
+            if written is None:
+                self._update(made, self._visit(item, scope), self.span(item))
             elif type(key) is str:
-                made[key], made.places[key] = self._visit(node, scope), self.span(node)
+                made[key], made.places[key] = self._visit(item, scope), self.span(item)
             else:
-                self.put(made, key, self._visit(node, scope), node)
+                self.put(made, key, self._visit(item, scope), item)
+        return made
+
+    def _keywords(self, node: ast.Call, scope: Scope) -> PlacedDict:
+        made = PlacedDict()
+        for keyword in node.keywords:
+            key, item = keyword.arg, keyword.value
+            if key is None:
+                self._update(made, self._visit(item, scope), self.span(item))
+            else:
+                made[key], made.places[key] = self._visit(item, scope), self.span(item)
         return made
 
     def put(self, owner: Any, key: Any, value: Any, at: ast.expr | Span) -> None:

@@ -12,6 +12,7 @@ from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, Sequen
 from setpoint.formats.untyped import read_untyped
 
 _NUMBERS = (int, float)
+_SEQUENCES = (list, tuple)
 
 
 class Imported:
@@ -41,7 +42,7 @@ class PlacedTuple(tuple[Any, ...]):
 
 def placed_sequence(kind: type[PlacedList | PlacedTuple], pairs: Iterable[tuple[Any, Span]]) -> Any:
     written = tuple(pairs)
-    sequence = kind(item for item, _ in written)
+    sequence = kind([item for item, _ in written])
     sequence.written = written
     return sequence
 
@@ -62,7 +63,7 @@ def copied(value: Any, at: Span, *, as_inherited: bool = False) -> Any:
         copy.update({key: copied(item, at, as_inherited=as_inherited) for key, item in value.items()})
         copy.places = dict(getattr(value, "places", ()))
         return copy
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         pairs = ((copied(item, place, as_inherited=as_inherited), place) for item, place in places_of(value, at))
         return placed_sequence(PlacedList if isinstance(value, list) else PlacedTuple, pairs)
     return value
@@ -173,7 +174,7 @@ class NodeMaker:
             return make(value, at, depth + 1)
         if isinstance(value, range):
             check_size(self.values + abs((value.stop - value.start) // value.step), 0, at)
-        elif not isinstance(value, list | tuple):
+        elif not isinstance(value, _SEQUENCES):
             raise Fatal("unknown-dialect", f"a `{type(value).__name__}` cannot be a value of a Python config", at)
         sequence = SequenceNode(
             [self.node(item, place, depth + 1) for item, place in places_of(value, at)], *at.position
