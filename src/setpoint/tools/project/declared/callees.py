@@ -32,6 +32,7 @@ REGISTRY_KEYS = ("type", "TYPE", "name", "NAME")  # `name` is an ordinary word t
 HEADS = (*TARGET_KEYS, *ARGUMENT_GROUPS, *REGISTRY_KEYS)
 
 _DOTTED = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)++")
+_NAME = re.compile(r"[\w./-]+")
 _TAKES_A_CONFIG = {"cfg", "cfgs", "config", "conf", "args", "hparams", "opt"}
 _MOST_NAMESAKES = 4
 _COMPUTED = object()  # the outline of a reference, whose value depends on the config around it
@@ -102,9 +103,8 @@ class Callees:
                     yield site._replace(is_own=owner is _Owner.PROJECT)
                 if site.head == "type" and owner is _Owner.PROJECT and not self._is_known(site.name):
                     owner = _Owner.EITHER
-        for key, part in children_of(node).items():
-            if isinstance(part, MappingNode | SequenceNode) and self._visits.is_first(part):
-                yield from self._sites(result, part, (*path, key), owner)
+        for key, part in self._visits.new_parts(node):
+            yield from self._sites(result, part, (*path, key), owner)
 
     def _find_owner(self, scope: object) -> _Owner:
         if not isinstance(scope, str) or any(os.path.isdir(os.path.join(root, scope)) for root in self._code.roots):
@@ -202,14 +202,14 @@ class Callees:
 
 def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
     """Beside a root's own target are the settings of the whole program, which are not its arguments."""
-    head = next((key for key in HEADS if key in node.entries), None)
+    head = next(filter(node.entries.__contains__, HEADS), None)
     if head is None:
         return None
     at = node.entries[head]
     name = (
         getattr(result.decoded.computations.get((*path, head)), "value", None) if is_computed(at) else given_value(at)
     )
-    if type(name) is not str or not re.fullmatch(r"[\w./-]+", name):
+    if type(name) is not str or not _NAME.fullmatch(name):
         return None
     if head not in ARGUMENT_GROUPS:
         return _Site(name, head, at, node if path else None, path)

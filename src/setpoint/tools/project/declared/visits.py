@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from setpoint.formats.nodes import Node
+from collections.abc import Iterator
+
+from setpoint.formats.nodes import MappingNode, Node, SequenceNode
+
+CONTAINERS = (MappingNode, SequenceNode)
 
 
 class Visits:
@@ -27,3 +31,19 @@ class Visits:
         count = len(self._places)
         self._places.add((file, container.line, container.column))
         return len(self._places) > count
+
+    def new_parts(self, container: Node) -> Iterator[tuple[str, Node]]:
+        """The mappings and lists directly inside it that count, with their keys."""
+        if isinstance(container, MappingNode):
+            for key, part in container.entries.items():
+                if isinstance(part, CONTAINERS) and self.is_first(part):
+                    yield key, part
+        elif isinstance(container, SequenceNode) and not is_flat(container):
+            for index, part in enumerate(container.items):
+                if isinstance(part, CONTAINERS) and self.is_first(part):
+                    yield str(index), part
+
+
+def is_flat(sequence: SequenceNode) -> bool:
+    """Whether it holds no mapping and no list. Some hold 100,000 names."""
+    return set(map(type, sequence.items)).isdisjoint(CONTAINERS)
