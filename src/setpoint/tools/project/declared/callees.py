@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
@@ -223,18 +223,34 @@ def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
 
 def _outline(node: Node, field: Field | None) -> object:
     """All of an argument that its parameter can judge."""
-    if field is None or (type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()):
+    if field is None or _takes_anything(field):
         return None
     if isinstance(node, MappingNode):
         return "a mapping", node.entries.keys().isdisjoint(HEADS)
     if isinstance(node, SequenceNode):
-        items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
-        return _COMPUTED if _COMPUTED in items else items
+        return _outline_of_list(node, field)
     if is_computed(node):
         return _COMPUTED
-    if type(node) is ScalarNode and STR in field.shape.alternatives():
+    if type(node) is ScalarNode and _takes_text(field):
         return "text"
     return getattr(node, "style", None), repr(given_value(node))
+
+
+@lru_cache(maxsize=256)
+def _outline_of_list(node: SequenceNode, field: Field) -> object:
+    """A long list is in many compositions."""
+    items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
+    return _COMPUTED if _COMPUTED in items else items
+
+
+@lru_cache(maxsize=10_000)
+def _takes_anything(field: Field) -> bool:
+    return type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()
+
+
+@lru_cache(maxsize=10_000)
+def _takes_text(field: Field) -> bool:
+    return STR in field.shape.alternatives()
 
 
 def _takes_a_config(call: Call, keys: list[str]) -> bool:
