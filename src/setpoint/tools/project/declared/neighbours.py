@@ -16,12 +16,14 @@ from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.known_values import key_place
-from setpoint.tools.project.declared.visits import Visits
+from setpoint.tools.project.declared.visits import CONTAINERS, Visits, is_flat
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
 from setpoint.tools.project.workspace import text_of
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 _GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
+_NAME_A_KIND = HEADS[:-2]
+_OF_ANY_CLASS = {*_GROUPS, *HEADS}  # these keys belong to the place, whichever class stands there
 _MAY_USE_A_NAME = tuple(
     f".{suffix}"
     for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
@@ -65,30 +67,42 @@ class Neighbours:
         if not self._visits.is_first(node):
             return
         if isinstance(node, SequenceNode):
-            for item in node.items:
-                if isinstance(item, MappingNode | SequenceNode):
+            for item in () if is_flat(node) else node.items:
+                if isinstance(item, CONTAINERS):
                     self._add(item, kind)
         elif isinstance(node, MappingNode):
             self._add_mapping(node, kind)
 
     def _add_mapping(self, node: MappingNode, kind: str) -> None:
-        head = next((node.entries[key] for key in HEADS[:-2] if key in node.entries), None)
+        head = next(filter(None, map(node.entries.get, _NAME_A_KIND)), None)
         own = kind if head is None else str(given_value(head))
-        kinds = [self._keys.setdefault(each, {}) for each in dict.fromkeys((own, kind))]
+        of_own, of_kind = self._keys.setdefault(own, {}), self._keys.setdefault(kind, {})
         for key, part in node.entries.items():
             at = node.keys.get(key)
             if at is not None and at.line:
                 file = at.source.name
-                if self._uses.get(key, at) is not None:
-                    _note(self._uses, key, _Use(at, own, node.keys, has_target_key(part)))
-                for keys in kinds[: 1 + (key in _GROUPS or key in HEADS)]:
-                    keys[key] = file if keys.get(key, file) == file else None
-            if isinstance(part, MappingNode | SequenceNode):
+                if key not in self._uses:
+                    self._uses[key] = _Use(at, own, node.keys, has_target_key(part))
+                elif (first := self._uses[key]) and first.at.source.name != file:
+                    self._uses[key] = None
+                if of_own.setdefault(key, file) != file:
+                    of_own[key] = None
+                if key in _OF_ANY_CLASS and of_kind.setdefault(key, file) != file:
+                    of_kind[key] = None
+            if isinstance(part, CONTAINERS):
                 self._add(part, own if key in _GROUPS and head else key)
-            elif isinstance(part, ScalarNode) and part.line and _NAME.fullmatch(part.text):
-                values = self._values.setdefault(key, {})
-                if len(values) <= _MOST_CHOICES or key in _NAME_A_CLASS:
-                    _note(values, part.text, _Use(part, key, {}))
+            elif isinstance(part, ScalarNode) and part.line:
+                self._add_value(key, part)
+
+    def _add_value(self, key: str, node: ScalarNode) -> None:
+        values = self._values.get(key, {})
+        if len(values) > _MOST_CHOICES and key not in _NAME_A_CLASS:
+            return
+        if node.text in values:
+            if (first := values[node.text]) and first.at.source.name != node.source.name:
+                values[node.text] = None
+        elif _NAME.fullmatch(node.text):
+            self._values.setdefault(key, values)[node.text] = _Use(node, key, {})
 
     def findings(self, secret_keys: Collection[str]) -> Iterator[Finding]:
         suspects = [*self._misspelt_keys(), *self._misspelt_values(secret_keys)]
@@ -180,12 +194,6 @@ class Neighbours:
 
     def _are_known(self, values: set[str]) -> bool:
         return sum(map(self._code.mentions, values)) >= 0.75 * len(values)
-
-
-def _note(uses: dict[str, _Use | None], name: str, use: _Use) -> None:
-    first = uses.setdefault(name, use)
-    if first and first.at.source.name != use.at.source.name:
-        uses[name] = None
 
 
 def _is_beside(use: _Use, name: str) -> bool:
