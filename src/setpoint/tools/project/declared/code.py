@@ -33,7 +33,7 @@ class Code:
         self._given_roots, self._configs = list(roots), configs
         self.quotes, self.mentions = cache(self._quotes), cache(self._mentions)
         self.removes, self.subclasses = cache(self._removes), cache(self._subclasses)
-        self.members = cache(self._members)
+        self.members, self._paths_with = cache(self._members), cache(self._find_paths_with)
 
     @cached_property
     def roots(self) -> list[str]:
@@ -63,7 +63,11 @@ class Code:
         return {path: text for path, text in self.texts.items() if not _TESTS.search(path[start:])}
 
     def programs_with(self, *marks: str) -> Iterator[tuple[str, str]]:
-        return ((path, text) for path, text in self.programs.items() if any(mark in text for mark in marks))
+        paths = set[str]().union(*map(self._paths_with, marks))
+        return ((path, text) for path, text in self.programs.items() if path in paths)
+
+    def _find_paths_with(self, mark: str) -> list[str]:
+        return [path for path, text in self.programs.items() if mark in text]
 
     @cached_property
     def words(self) -> set[str]:
