@@ -95,11 +95,11 @@ def _of_python(text: str, *, is_package: bool) -> str | None:
 def _is_other_yaml(text: str) -> bool:
     keys = top_keys(text)
     first = match[1] if (match := _FIRST_LINE.match(text)) else ""
-    has_documents = len(re.findall(r"^---\s", text, re.MULTILINE)) > (
-        text.partition(first)[0].count("---") if first else 1
-    )
+    markers = len(re.findall(r"^---\s", text, re.MULTILINE)) if "---" in text else 0
+    has_documents = markers > (text.partition(first)[0].count("---") if first else 1)
+    is_template = ("{{" in text or "{%" in text) and _TEMPLATE.search(text) is not None
     is_list = first.startswith(("- ", "[")) or first.rstrip() == "-"
-    return is_list or has_documents or any(keys >= other for other in _OTHER_KEYS) or bool(_TEMPLATE.search(text))
+    return is_list or has_documents or any(keys >= other for other in _OTHER_KEYS) or is_template
 
 
 class _Place(NamedTuple):
