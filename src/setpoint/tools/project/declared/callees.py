@@ -100,7 +100,7 @@ class Callees:
                     scope, _, name = site.name.partition(".")
                     owner, site = self._owner_of(scope), site._replace(name=name)
                 if site.head not in REGISTRY_KEYS or owner is not _Owner.OTHER:
-                    yield site._replace(is_own=owner is _Owner.PROJECT)
+                    yield site if owner is _Owner.PROJECT else site._replace(is_own=False)
                 if site.head == "type" and owner is _Owner.PROJECT and not self._is_known(site.name):
                     owner = _Owner.EITHER
         for key, part in self._visits.new_parts(node):
