@@ -94,6 +94,7 @@ class SourceIndex:
         self._members: dict[tuple[Path, str], Found] = {}
         self._following: set[tuple[Path, str]] = set()
         self._exists = cache(_exists)
+        self._real_path: Callable[[str], str] = cache(os.path.realpath)
         self._is_package = cache(lambda folder: os.path.isfile(folder / "__init__.py"))
 
     @property
@@ -102,18 +103,18 @@ class SourceIndex:
 
     def read(self, path: str) -> Module:
         """Raises ConfigError."""
-        key = os.path.realpath(path)
+        key = self._real_path(path)
         module = self._modules[key] = self._modules.get(key) or read_module(path, keep_tree=self._keep_trees)
         return module
 
     def add(self, module: Module) -> None:
         """Use a module that is already parsed, in place of its file."""
-        self._modules[os.path.realpath(module.source.name)] = module
+        self._modules[self._real_path(module.source.name)] = module
         self._members.clear()
 
     def module(self, path: str) -> Module | None:
         """None if the file cannot be read or parsed."""
-        key = os.path.realpath(path)
+        key = self._real_path(path)
         if key not in self._modules:
             try:
                 self.read(path)
