@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
@@ -33,6 +33,7 @@ REGISTRY_KEYS = ("type", "TYPE", "name", "NAME")  # `name` is an ordinary word t
 HEADS = (*TARGET_KEYS, *ARGUMENT_GROUPS, *REGISTRY_KEYS)
 
 _DOTTED = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)++")
+_NAME = re.compile(r"[\w./-]+")
 _TAKES_A_CONFIG = {"cfg", "cfgs", "config", "conf", "args", "hparams", "opt"}
 _MOST_NAMESAKES = 4
 _COMPUTED = object()  # the outline of a reference, whose value depends on the config around it
@@ -100,12 +101,11 @@ class Callees:
                     scope, _, name = site.name.partition(".")
                     owner, site = self._owner_of(scope), site._replace(name=name)
                 if site.head not in REGISTRY_KEYS or owner is not _Owner.OTHER:
-                    yield site._replace(is_own=owner is _Owner.PROJECT)
+                    yield site if owner is _Owner.PROJECT else site._replace(is_own=False)
                 if site.head == "type" and owner is _Owner.PROJECT and not self._is_known(site.name):
                     owner = _Owner.EITHER
-        for key, part in children_of(node).items():
-            if isinstance(part, MappingNode | SequenceNode) and self._visits.is_first(part):
-                yield from self._sites(result, part, (*path, key), owner)
+        for key, part in self._visits.new_parts(node):
+            yield from self._sites(result, part, (*path, key), owner)
 
     def _find_owner(self, scope: object) -> _Owner:
         if not isinstance(scope, str) or any(os.path.isdir(os.path.join(root, scope)) for root in self._code.roots):
@@ -203,14 +203,14 @@ class Callees:
 
 def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
     """Beside a root's own target are the settings of the whole program, which are not its arguments."""
-    head = next((key for key in HEADS if key in node.entries), None)
+    head = next(filter(node.entries.__contains__, HEADS), None)
     if head is None:
         return None
     at = node.entries[head]
     name = (
         getattr(result.decoded.computations.get((*path, head)), "value", None) if is_computed(at) else given_value(at)
     )
-    if type(name) is not str or not re.fullmatch(r"[\w./-]+", name):
+    if type(name) is not str or not _NAME.fullmatch(name):
         return None
     if head not in ARGUMENT_GROUPS:
         return _Site(name, head, at, node if path else None, path)
@@ -224,18 +224,34 @@ def _site(result: Result, node: MappingNode, path: KeyPath) -> _Site | None:
 
 def _outline(node: Node, field: Field | None) -> object:
     """All of an argument that its parameter can judge."""
-    if field is None or (type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()):
+    if field is None or _takes_anything(field):
         return None
     if isinstance(node, MappingNode):
         return "a mapping", node.entries.keys().isdisjoint(HEADS)
     if isinstance(node, SequenceNode):
-        items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
-        return _COMPUTED if _COMPUTED in items else items
+        return _outline_of_list(node, field)
     if is_computed(node):
         return _COMPUTED
-    if type(node) is ScalarNode and STR in field.shape.alternatives():
+    if type(node) is ScalarNode and _takes_text(field):
         return "text"
     return getattr(node, "style", None), repr(given_value(node))
+
+
+@lru_cache(maxsize=256)
+def _outline_of_list(node: SequenceNode, field: Field) -> object:
+    """A long list is in many compositions."""
+    items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
+    return _COMPUTED if _COMPUTED in items else items
+
+
+@lru_cache(maxsize=10_000)
+def _takes_anything(field: Field) -> bool:
+    return type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()
+
+
+@lru_cache(maxsize=10_000)
+def _takes_text(field: Field) -> bool:
+    return STR in field.shape.alternatives()
 
 
 def _takes_a_config(call: Call, keys: list[str]) -> bool:
