@@ -20,7 +20,6 @@ from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.checker import Checker
-from setpoint.tools.project.declared.named import NamedSchemas
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.project import Project
@@ -96,13 +95,12 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
         # The hook runs for every commit, also before a project has its first config.
         files = scope._replace(paths=scope.paths[1:], hook=None)
         return _check_project(args, loader, files, exemptions) if files.paths else _Checked([], 0, [])
-    review, found = None, []
+    review = None
     if loader.catalog.root is UNTYPED:  # a schema that the command names takes the place of the source
-        named = NamedSchemas(exemptions.settings, project.code)
-        review, found = SourceReview(project.code, named.section_for, checks_calls=not args.no_targets), named.mistakes
+        review = SourceReview(project.code, exemptions.settings, checks_calls=not args.no_targets)
     checker = Checker(project, review)
     with progress("checking", len(project.kinds)) as advance:
-        found += checker.check(scope.overrides, lambda: advance(""))
+        found = checker.check(scope.overrides, lambda: advance(""))
     return _Checked(found, project.dialect_counts().total(), checker.summary())
 
 

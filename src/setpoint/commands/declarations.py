@@ -8,16 +8,16 @@ from collections.abc import Collection
 
 from setpoint.api.console import complain, remark, say
 from setpoint.api.saving.snapshots import Snapshot
+from setpoint.argv.request import Request
 from setpoint.commands import load_flags
 from setpoint.engine.loader import Loader
-from setpoint.engine.result import Result
 from setpoint.output.descriptions import Describer
 from setpoint.output.help_text import fields_help
+from setpoint.schema.sections import Section
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.declared.code import Code, shown_place
-from setpoint.tools.project.declared.defaults import load_declared
+from setpoint.tools.project.declared.defaults import load_declared, with_findings, with_secrets
 from setpoint.tools.project.declared.links import Link
-from setpoint.tools.project.declared.named import NamedSchemas
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.settings import check_settings
 from setpoint.tools.project.workspace import Workspace
@@ -26,11 +26,16 @@ _HELP = ("-h", "--help")
 
 
 def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, explains: Collection[str] = ()) -> Snapshot:
-    """As `load_flags.load`, over the declared defaults where the link is certain."""
+    """As `load_flags.load`. Where the link is certain, its secrets are masked and its defaults lie below the files."""
     loader, result = load_flags.attempt(args, words, raw=raw, explains=explains)
-    if not (raw or result.report.failed()) and (link := _link(loader, result)):
-        remark(f"with the defaults of `{link.section.name}` ({shown_place(link.section.owner.at)})")
-        result = load_declared(loader, result.merged.request, link)
+    request, partial = result.merged.request, bool(explains)
+    if link := _link(loader, request):
+        if raw or not _has_defaults(link):
+            loader = with_secrets(loader, link.probe)
+            result = with_findings(loader.attempt(loader.merge(request), raw=raw, partial=partial), link)
+        else:
+            remark(f"with the defaults of {_named(link.section)}")
+            result = load_declared(loader, request, link, partial=partial)
     return load_flags.finished(result, explains)
 
 
@@ -45,23 +50,37 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
     files = [word for word in args.words if os.path.isfile(word)]
     loader, result = load_flags.attempt(args, files, explains=[""])
     catalog = loader.catalog
-    if link := _link(loader, result):
-        say(f"\nThe settings of `{link.section.name}` ({shown_place(link.section.owner.at)}):\n")
+    link = _link(loader, result.merged.request)
+    if link and _has_defaults(link):
+        say(f"\nThe settings of {_named(link.section)}:\n")
         catalog = link.probe.catalog
     say(fields_help(list(Describer(catalog, secrets=loader.options.secrets).groups())))
     raise SystemExit(0)
 
 
-def _link(loader: Loader, result: Result) -> Link | None:
-    """A dialect's own tool says what its files resolve to, unless the project's settings name their class."""
-    layers = result.merged.request.layers
-    files = [layer for layer in layers if isinstance(layer, str) and os.path.isfile(layer)]
-    if not files or loader.catalog.root is not UNTYPED or result.report.incomplete:
+def _link(loader: Loader, request: Request) -> Link | None:
+    """By the files alone. A dialect's own tool says what they resolve to, unless the settings name their class."""
+    files = [layer for layer in request.layers if isinstance(layer, str) and os.path.isfile(layer)]
+    if not files or loader.catalog.root is not UNTYPED:
         return None
     settings = check_settings(files[0])
     if not (loader.options.rules.is_native or any(map(settings.schema_for, files))):
         return None
-    code = Code(Workspace(files[0]), settings.source)
-    named = NamedSchemas([settings], code)
-    complain(named.mistakes)
-    return SourceReview(code, named.section_for).link(result, only_certain=True)
+    review = SourceReview(Code(Workspace(files[0]), settings.source), [settings])
+    link = review.link(loader.attempt(loader.merge(Request(list(files)))), only_certain=True)
+    complain(review.named.mistakes())
+    return link
+
+
+def _has_defaults(link: Link) -> bool:
+    """It says why not."""
+    if link.rivals:
+        names = " and ".join(map(_named, (link.section, link.rivals[0])))
+        remark(f"without defaults, since {names} both fit; name one in `[tool.setpoint.check.schemas]`")
+    elif not link.handoff.shows_defaults:
+        remark(f"without defaults, since the program may change or hide those of {_named(link.section)}")
+    return not link.rivals and link.handoff.shows_defaults
+
+
+def _named(section: Section) -> str:
+    return f"`{section.name}` ({shown_place(section.owner.at)})"

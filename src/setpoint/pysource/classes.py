@@ -61,6 +61,8 @@ class Class(Definition):
                     declared: list[tuple[str, ast.expr | None]] = [(name, annotation)]
                 case ast.Assign(targets=targets, value=value):
                     declared = [(target.id, None) for target in targets if isinstance(target, ast.Name)]
+                    unpacked = (part for target in targets for part in getattr(target, "elts", []))
+                    self.members.update(part.id for part in unpacked if isinstance(part, ast.Name))
                 case _:
                     continue
             docstring = leading_string(suite[index + 1 : index + 2], self.module.source)

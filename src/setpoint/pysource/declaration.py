@@ -16,12 +16,15 @@ class Declaration:
         at: Where it starts.
         definitions: The class and its bases, the nearest first, or the function.
         places: Where each field is declared.
+        forbids_extras: It is a pydantic model that refuses an unknown key, where others ignore one.
+        is_instance: The defaults are those of one instance, which stands as another field's default.
     """
 
     def __init__(self, at: Span, definitions: Sequence[Definition] = ()) -> None:
         self.at = at
         self.definitions = definitions
         self.places: dict[str, Span] = {}
+        self.forbids_extras = self.is_instance = False
 
     def __call__(self, /, **values: Any) -> dict[str, Any]:
         return values

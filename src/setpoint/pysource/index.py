@@ -101,6 +101,10 @@ class SourceIndex:
     def files_read(self) -> list[str]:
         return list(self._modules)
 
+    @property
+    def unparsed(self) -> list[str]:
+        return [path for path, module in self._modules.items() if module is None]
+
     def read(self, path: str) -> Module:
         """Raises ConfigError."""
         key = self._real_path(path)
@@ -236,6 +240,10 @@ class SourceIndex:
 
     def _star_imported(self, module: Module, name: str) -> Found:
         for package in reversed(self.star_sources(module)):
+            if isinstance(package, Outside) and name in getattr(
+                sys.modules.get(".".join(package.parts)), "__all__", ()
+            ):
+                return Outside((*package.parts, name))
             if isinstance(package, Path) and self._may_bind(package, name) and (found := self.member(package, name)):
                 return found
         return None

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 
 from setpoint.pysource.classes import Class
-from setpoint.pysource.fields import FieldDeclaration, parameter_fields
+from setpoint.pysource.fields import OPAQUE, FieldDeclaration, parameter_fields
 from setpoint.pysource.forwarding import forwarding_of
 from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.modules import Definition, FunctionDefinition
@@ -42,15 +42,18 @@ def signature_of(index: SourceIndex, callee: Definition) -> Signature | None:
     if isinstance(callee, Class):
         return _of_class(index, callee)
     assert isinstance(callee, FunctionDefinition)
-    if not is_plain(callee):
+    if not _is_plain(callee):
         return None
     is_bound = "classmethod" in map(last_name, callee.decorators)
     return Signature(_parameters(callee, int(is_bound)), callee.arguments.kwarg is None)
 
 
-def is_plain(definition: Definition) -> bool:
-    """Whether its decorators leave its arguments as they are."""
-    return all(_KEEPS_ARGUMENTS.search(last_name(decorator)) for decorator in definition.decorators)
+def keeps_arguments(decorator: ast.expr) -> bool:
+    return _KEEPS_ARGUMENTS.search(last_name(decorator)) is not None
+
+
+def _is_plain(definition: Definition) -> bool:
+    return all(map(keeps_arguments, definition.decorators))
 
 
 def _parameters(function: FunctionDefinition, skipped: int) -> dict[str, tuple[FieldDeclaration, Definition]]:
@@ -67,7 +70,10 @@ def _of_class(index: SourceIndex, cls: Class) -> Signature | None:
     while order:
         owner, *order = order
         constructor = owner.constructor
-        if not is_plain(owner) or (constructor and not is_plain(constructor)):
+        if constructor and not _is_plain(constructor):  # only the names hold, and it may take others
+            for name, (each, home) in _parameters(constructor, 1).items():
+                signature.parameters.setdefault(name, (FieldDeclaration(name, each.lines, None, OPAQUE), home))
+        if not _is_plain(owner) or (constructor and not _is_plain(constructor)):
             return signature if signature.parameters else None
         if _is_torch_module(owner):
             break

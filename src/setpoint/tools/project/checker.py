@@ -44,10 +44,13 @@ class Checker:
                 if path not in bases and len(self._project.kinds) > _MAX_KEPT:
                     self._project.files.forget(path)
             if trial.findings:
-                found[path] = _diagnostics(path, trial)
+                found[path] = _diagnostics(path, self._over_defaults(trial))
             advance()
         places = {each.origin for diagnostics in found.values() for each in diagnostics}
         found[""] = [each for each in self._slips(read) if each.origin not in places]
+        if self._review:
+            self._review.named.read_all()
+            found[""] += self._review.named.mistakes()
         unique: dict[object, Diagnostic] = {}
         for path, diagnostics in found.items():
             for each in diagnostics:
@@ -58,6 +61,11 @@ class Checker:
 
     def summary(self) -> list[str]:
         return self._coverage.summary()
+
+    def _over_defaults(self, trial: ConfigLoad) -> ConfigLoad:
+        if (review := self._review) is None:
+            return trial
+        return trial.with_only([each for each in trial.findings if not review.refers_to_default(trial.result, each)])
 
     def _slips(self, checked: set[str]) -> list[Diagnostic]:
         """Those that only a comparison of all the files shows."""

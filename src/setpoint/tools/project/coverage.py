@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 
 from setpoint.diagnostics.hints import counted, listed
@@ -9,7 +10,8 @@ from setpoint.engine.result import Result
 from setpoint.formats.files import UNREAD
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import shown_place
-from setpoint.tools.project.declared.review import SourceReview
+from setpoint.tools.project.declared.libraries import Keys, Types
+from setpoint.tools.project.declared.review import Linked, SourceReview
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.survey import LOOSE_JSON, OUTSIDE_BASE, PYTHON_CODE
 
@@ -20,7 +22,11 @@ _UNREAD = {
     LOOSE_JSON: ("JSON file", "in a looser form, as JSON5 is"),
     **{kind: (f"{name} file", "a dialect that setpoint does not read") for kind, name in UNREAD.items()},
 }
-_HOW_TO_LINK = 'name their class under `[tool.setpoint.check.schemas]`, as in `"configs/*.yaml" = "train.py:Train"`'
+_IN_STORE = "keys and types, as far as the ConfigStore declares them"
+_GUESSED = "only near misses of keys, since the class is a guess"
+_HOW_TO_LINK = (
+    'to tie files to their class, add `"configs/*.yaml" = "train.py:Train"` to `[tool.setpoint.check.schemas]`'
+)
 
 
 class Coverage:
@@ -28,7 +34,7 @@ class Coverage:
         self._project, self._review = project, review
         self._open: set[tuple[str, int, int]] = set()
         self._with_stored = 0
-        self._closed, self._partly, self._likely, self._stored = (Counter[Section]() for _ in range(4))
+        self._linked: dict[str, Counter[Section]] = {}  # by what is checked
         self._unlinked: list[str] = []
 
     def add(self, path: str, result: Result) -> None:
@@ -36,15 +42,13 @@ class Coverage:
         self._with_stored += bool(result.merged.selection.unread)
         if self._review is None:
             return
-        section, is_certain = self._review.linked.get(result, (None, False))
-        if stored := result.merged.selection.sections:
-            self._stored[stored[min(stored, key=len)]] += 1
-        elif section is None:
-            self._unlinked.append(path)
-        elif is_certain:
-            (self._partly if section.is_open else self._closed)[section] += 1
+        linked, stored = self._review.linked.get(result), result.merged.selection.sections
+        if stored:
+            self._linked.setdefault(_IN_STORE, Counter())[stored[min(stored, key=len)]] += 1
+        elif linked:
+            self._linked.setdefault(_what_is_checked(linked), Counter())[linked.handoff.section] += 1
         else:
-            self._likely[section] += 1
+            self._unlinked.append(path)
 
     def summary(self) -> list[str]:
         lines = [*summary_of_files(self._project), *self._of_keys(), *self._of_targets()]
@@ -56,22 +60,13 @@ class Coverage:
         return sorted(lines, key=lambda line: line.partition(" ")[0].rstrip(":"))
 
     def _of_keys(self) -> list[str]:
-        lines = []
-        if self._closed:
-            lines.append(f"checked keys and types: {_against(self._closed)}")
-        if self._stored:
-            lines.append(f"checked keys and types, as far as the ConfigStore declares them: {_against(self._stored)}")
-        if self._partly:
-            lines.append(
-                f"checked types, and keys for near misses: {_against(self._partly)}, where any key may be valid"
-            )
-        if self._likely:
-            lines.append(f"checked keys for near misses: {_against(self._likely)}, as a guess")
+        lines = [f"checked {what}: {_against(files)}" for what, files in sorted(self._linked.items())]
         read = self._project.files_read()
         unlinked = [path for path in self._unlinked if path in read and read[path] not in UNREAD]
-        if count := len(unlinked) + self._likely.total():
-            example = f", such as {unlinked[0]}" if unlinked else ""
-            lines.append(f"not checked against a declaration: {counted(count, 'file')}{example}; {_HOW_TO_LINK}")
+        if unlinked:
+            lines.append(f"not checked against a declaration: {counted(len(unlinked), 'file')}, such as {unlinked[0]}")
+        if unlinked or _GUESSED in self._linked:
+            lines.append(_HOW_TO_LINK)
         return lines
 
     def _of_targets(self) -> list[str]:
@@ -83,10 +78,22 @@ class Coverage:
         if unchecked := [name for at, name in callees.unchecked.items() if at not in callees.checked]:
             packages = [name for name, _ in Counter(name.partition(".")[0] for name in unchecked).most_common()]
             what = counted(len(unchecked), "target")
-            lines.append(f"not checked: {what} with no source, in {listed(packages, most=5)}")
+            where = "in" if all("." in name for name in unchecked) else "such as"
+            lines.append(f"not checked: {what} with no source, {where} {listed(packages, most=5)}")
+        if unparsed := [os.path.relpath(path) for path in self._review.code.index.unparsed]:
+            what = counted(len(unparsed), "Python file")
+            lines.append(f"not read: {what} that this Python cannot parse, such as {unparsed[0]}")
         if unmet := dict.fromkeys(self._review.code.pins.unmet.values()):
             lines.append(f"not read, since the project asks for other versions: {', '.join(unmet)}")
         return lines
+
+
+def _what_is_checked(linked: Linked) -> str:
+    handoff = linked.handoff
+    if not linked.is_certain:
+        return _GUESSED
+    keys = "near misses of keys" if handoff.section.is_open or handoff.keys is Keys.TAKEN else "keys"
+    return f"only {keys}" if handoff.types is Types.NONE else f"{keys} and types"
 
 
 def _against(files: Counter[Section]) -> str:
@@ -100,9 +107,10 @@ def summary_of_files(project: Project) -> list[str]:
     lines = []
     counts = Counter({name: n for name, n in project.dialect_counts().items() if name not in UNREAD})
     if counts.keys() - {"native"}:
-        trees = f" in {counted(project.tree_count, 'tree')}" if project.tree_count else ""
-        parts = [f"{counted(n, f'{name} file')}{trees * (name == 'hydra')}" for name, n in counts.most_common()]
-        lines.append(f"checked: {', '.join(parts)}")
+        parts = {name: counted(count, f"{name} file") for name, count in counts.most_common()}
+        if project.tree_count and "hydra" in parts:
+            parts["hydra"] += f" in {counted(project.tree_count, 'tree')}"
+        lines.append(f"checked: {', '.join(parts.values())}")
     for kind, paths in project.unread.items():
         noun, why = _UNREAD[kind]
         lines.append(f"not checked: {counted(len(paths), noun)}, {why}, such as {paths[0]}")

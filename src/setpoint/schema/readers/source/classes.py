@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from setpoint.pysource.declaration import Declaration
 from setpoint.pysource.fields import FieldDeclaration, is_specifier
 from setpoint.pysource.index import Outside, SourceIndex
 from setpoint.pysource.modules import Definition
-from setpoint.pysource.signatures import EMPTY_BASES, is_plain
+from setpoint.pysource.signatures import EMPTY_BASES, keeps_arguments
 from setpoint.pysource.syntax import last_name, unquoted
 from setpoint.schema.codecs.choices import restrict
 from setpoint.schema.composites import marked
@@ -31,6 +32,8 @@ DATACLASS, ATTRS, PYDANTIC, TYPED_DICT = "dataclass", "attrs", "pydantic", "Type
 _FOREIGN = "foreign"  # it has fields, and a base that cannot be read
 
 _KIND_BY_BASE = {"BaseModel": PYDANTIC, "BaseSettings": PYDANTIC, "TypedDict": TYPED_DICT}
+_COMPUTED_ALIAS = ("",)
+_SECRET = re.compile(r"\bSecret(?:Str|Bytes)?\b")
 _MAX_NESTING = 40  # of classes that are being read, which Python's stack must hold
 
 
@@ -77,13 +80,15 @@ class ClassReader:
         return [base for base in found if isinstance(base, str)]
 
     def _decorated_kind(self, cls: Class) -> str | None:
-        for decorator in cls.decorators:
-            if last_name(decorator) == "dataclass":
-                return DATACLASS
-            found = self._index.origin(getattr(decorator, "func", decorator), cls.module, cls.scope)
-            if isinstance(found, Outside) and found.parts[0] in ("attr", "attrs"):
-                return ATTRS
-        return None
+        return next(filter(None, (self._kind_made_by(decorator, cls) for decorator in cls.decorators)), None)
+
+    def _kind_made_by(self, decorator: ast.expr, cls: Class) -> str | None:
+        if last_name(decorator) == DATACLASS:
+            return DATACLASS
+        found = self._index.origin(getattr(decorator, "func", decorator), cls.module, cls.scope)
+        if isinstance(found, Outside) and found.parts[0] in ("attr", "attrs"):
+            return ATTRS
+        return DATACLASS if found == DATACLASS else None
 
     def _read(self, section: Section, cls: Class, kind: str) -> None:
         classes = self._index.lineage(cls).classes
@@ -93,8 +98,13 @@ class ClassReader:
                 section.computed.add(declared.name)
                 continue
             field = self._field(declared, home, kind)
+            is_declared_secret = is_secret(field.shape)
             if raw and not raw.fields.isdisjoint((EVERY_FIELD, field.name, *field.aliases)):
-                field.shape = marked(Unknown(field.shape.name), [Secret] * is_secret(field.shape))
+                field.shape = Unknown(field.shape.name)
+            if not is_secret(field.shape) and (is_declared_secret or _names_secret(declared)):
+                field.shape = marked(field.shape, [Secret])
+            if field.aliases == _COMPUTED_ALIAS:
+                field.aliases, section.extra = (), UNTYPED
             section.add(field)
             section.owner.places[field.name] = place_of(home, declared.lines.start)
         read_markers(section)
@@ -103,6 +113,7 @@ class ClassReader:
                 field.shape = enum_only(field.shape)
         if removed := self._removed_keys(classes):
             section.owner.__setpoint_removed__ = removed
+        section.owner.forbids_extras = model_settings(classes).get("extra") == "forbid"
         if (raw and raw.takes_keys) or not self._is_closed(cls, kind):
             section.extra = UNTYPED
 
@@ -135,10 +146,22 @@ class ClassReader:
             alias = self._constants.value(options.get("alias"), home.module)
             field.name = alias if isinstance(alias, str) else field.name.lstrip("_")
         else:
-            field.aliases = tuple(_texts(options.get("validation_alias") or options.get("alias")))
+            field.aliases = self._aliases(options.get("validation_alias") or options.get("alias"), home)
         restrict(field, self._constants.value(options.get("choices"), home.module))
-        field.flags = tuple(filter(is_flag, _texts(options.get("aliases"))))
+        flags = self._constants.value(options.get("aliases"), home.module)
+        field.flags = tuple(filter(is_flag, flags if isinstance(flags, list | tuple) else [flags]))
         return field
+
+    def _aliases(self, node: ast.expr | None, home: Class) -> tuple[str, ...]:
+        """Those of a string or of pydantic's `AliasChoices`. An `AliasPath` gives the key that it starts with."""
+        if isinstance(node, ast.Call) and last_name(node) in ("AliasChoices", "AliasPath"):
+            parts = node.args[:1] if last_name(node) == "AliasPath" else node.args
+            found = [self._aliases(part, home) for part in parts]
+            return _COMPUTED_ALIAS if _COMPUTED_ALIAS in found else sum(found, ())
+        alias = self._constants.value(node, home.module) if node else None
+        if alias is None:
+            return ()
+        return (alias,) if isinstance(alias, str) else _COMPUTED_ALIAS
 
     def _set_default(self, field: Field, default: ast.expr, place: Place) -> None:
         field.default = self._constants.value(default, place.module, place.scope)
@@ -148,19 +171,21 @@ class ClassReader:
             return
         cls = self._index.find(default.func, place.module, place.scope)
         section = self.section(cls) if isinstance(cls, Class) else None
-        if section is None or section not in sections_of(field.shape) or default.args:
+        if section is None or default.args:
             return
-        if default.keywords:
-            if _bare(field.shape) is not section or not all(each.arg for each in default.keywords):
+        if default.keywords or section not in sections_of(field.shape):
+            declared = getattr(_bare(field.shape), "owner", None)
+            is_of_its_class = declared and declared.definitions[0] in section.owner.definitions
+            if not is_of_its_class or not all(each.arg for each in default.keywords):
                 return
             section = self._with_defaults(section, default, place)
             field.shape = Nullable(section) if isinstance(field.shape, Nullable) else section
         field.factory = section.owner
 
     def _with_defaults(self, section: Section, call: ast.Call, place: Place) -> Section:
-        """The section of a field whose default is `Optim(lr=0.1)`."""
+        """The section of a field whose default is `Optim(lr=0.1)`, or an instance of a subclass."""
         owner = copy.copy(section.owner)
-        owner.places = dict(owner.places)
+        owner.places, owner.is_instance = dict(owner.places), True
         other = Section(section.name, owner, fields=map(copy.copy, section.fields.values()), extra=section.extra)
         other.computed = section.computed
         for keyword in call.keywords:
@@ -181,11 +206,8 @@ class ClassReader:
         if not lineage.complete or not {*self._outside_bases(cls)} <= {*EMPTY_BASES, *_KIND_BY_BASE}:
             return False
         for each in lineage.classes:
-            if (
-                each.constructor
-                or _generates_fields(each)
-                or not (is_plain(each) or self._decorated_kind(each) == ATTRS)
-            ):
+            others = [decorator for decorator in each.decorators if not self._kind_made_by(decorator, each)]
+            if each.constructor or _generates_fields(each) or not all(map(keeps_arguments, others)):
                 return False
         if kind == TYPED_DICT:
             return not any("extra_items" in each.options for each in lineage.classes)
@@ -199,7 +221,11 @@ def model_settings(classes: tuple[Class, ...]) -> dict[str, Any]:
     for cls in reversed(classes):
         for inner in cls.module.definitions.get(f"{cls.inner_scope}Config", []):
             given |= getattr(inner, "constants", {})
-        match next((each.value for each in cls.attributes if each.name == "model_config"), None):
+        of_decorators = (
+            each for call in cls.decorators for each in getattr(call, "keywords", []) if each.arg == "config"
+        )
+        of_body = (each for each in cls.attributes if each.name == "model_config")
+        match next((each.value for each in (*of_body, *of_decorators)), None):
             case ast.Call(keywords=keywords, args=[]) if all(each.arg for each in keywords):
                 given |= {each.arg: each.value for each in keywords}
             case ast.Dict(keys=keys, values=values) if all(keys):
@@ -245,9 +271,6 @@ def _is_required(declared: FieldDeclaration, home: Class) -> bool:
     return getattr(home.options.get("total"), "value", True) is not False
 
 
-def _texts(node: ast.expr | None) -> list[str]:
-    """Those of a string, a list, or pydantic's `AliasChoices`. An `AliasPath` gives the key that it starts with."""
-    if isinstance(node, ast.Constant):
-        return [node.value] if isinstance(node.value, str) else []
-    parts = [*getattr(node, "elts", []), *getattr(node, "args", [])]
-    return [text for part in (parts[:1] if last_name(node) == "AliasPath" else parts) for text in _texts(part)]
+def _names_secret(declared: FieldDeclaration) -> bool:
+    """Then it is secret even where the rest of its annotation cannot be read."""
+    return declared.annotation is not None and _SECRET.search(ast.unparse(declared.annotation)) is not None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
@@ -26,6 +27,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
 }
+_CHANGE = r"\.(?:append|extend|insert|update|add|pop|remove)\(| *[-+*/|]=|\[.*\] *=(?!=)"
 _MAX_STEPS = 5000  # in one value: a few names that each repeat the one before would otherwise fill the memory
 _MAX_DEPTH = 30
 
@@ -78,19 +80,19 @@ class Constants:
                     return _CONVERSIONS[name](*map(inner, arguments), **named)
             case ast.Attribute(value=owner, attr=name):
                 return self._attribute(node, self._index.find(owner, module, scope), name, module, depth)
-            case ast.Name():
-                return self._named(self._index.find(node, module, scope), depth)
+            case ast.Name(id=name) if not _is_of_class(name, module, scope):
+                return self._named(name, self._index.find(node, module, scope), depth)
         raise _Computed
 
     def _attribute(self, node: ast.expr, owner: object, name: str, module: Module, depth: int) -> Any:
         if isinstance(owner, Class) and (enum := self.enum(owner)) and name in enum.__members__:
             return enum[name]
-        return self._named(self._index.find(node, module), depth)
+        return self._named(name, self._index.find(node, module), depth)
 
-    def _named(self, found: object, depth: int) -> Any:
+    def _named(self, name: str, found: object, depth: int) -> Any:
         if isinstance(found, Outside) and found.parts == ("omegaconf", "MISSING"):
             return "???"
-        if not isinstance(found, Value) or _may_grow(found):
+        if not isinstance(found, Value) or _may_change(name, found):
             raise _Computed
         return self._value(found.node, found.module, "", depth + 1)
 
@@ -106,7 +108,8 @@ class Constants:
         bases = [self._index.origin(base, each.module, each.scope) for each in classes for base in each.bases]
         if not any(isinstance(base, Outside) and base in _ENUMS for base in bases):
             return None
-        if any(map(_makes_members, classes)):
+        is_spelt_out = cls.members <= {*cls.constants, *(method.name for method in cls.methods)}
+        if any(map(_makes_members, classes)) or not is_spelt_out:
             return None
         members = {}
         for number, (name, node) in enumerate(cls.constants.items(), 1):
@@ -122,15 +125,22 @@ class Constants:
 
 def _makes_members(cls: Class) -> bool:
     """A `_missing_` that returns nothing only words the error."""
-    hooks = [method for method in cls.methods if method.name in ("_missing_", "__new__")]
+    hooks = [method for method in cls.methods if method.name in ("_missing_", "__new__", "_generate_next_value_")]
     return bool(cls.metaclass) or any(
         isinstance(node, ast.Return) for hook in hooks for node in ast.walk(hook.parsed())
     )
 
 
-def _may_grow(found: Value) -> bool:
+def _is_of_class(name: str, module: Module, scope: str) -> bool:
+    """In a class's body, its own attributes hide the module's."""
+    return any(name in getattr(each, "members", ()) for each in module.definitions.get(scope.removesuffix("."), []))
+
+
+def _may_change(name: str, found: Value) -> bool:
     """An empty container at the top of a module is there to be filled."""
     node = found.node
-    if isinstance(node, ast.Call):
-        return not (node.args or node.keywords)
-    return isinstance(node, ast.List | ast.Dict) and not (node.elts if isinstance(node, ast.List) else node.keys)
+    if isinstance(node, ast.Call) and not (node.args or node.keywords):
+        return True
+    if isinstance(node, ast.List | ast.Dict) and not (node.elts if isinstance(node, ast.List) else node.keys):
+        return True
+    return re.search(rf"{name}(?:{_CHANGE})", found.module.source.text) is not None

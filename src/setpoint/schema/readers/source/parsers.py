@@ -28,8 +28,9 @@ _KEPT = (*_DECIDE_THE_SHAPE, "default", "choices", "dest", "help", "required")
 
 
 def argument_calls(node: ast.AST) -> list[ast.Call]:
-    """In the order of the source."""
-    calls = [each for each in ast.walk(node) if isinstance(each, ast.Call) and last_name(each.func) == "add_argument"]
+    """Those of `add_argument` and `set_defaults`, in the order of the source."""
+    names = ("add_argument", "set_defaults")
+    calls = [each for each in ast.walk(node) if isinstance(each, ast.Call) and last_name(each.func) in names]
     return sorted(calls, key=lambda call: (call.lineno, call.col_offset))
 
 
@@ -40,7 +41,11 @@ def read_arguments(
     parser = argparse.ArgumentParser(add_help=False, conflict_handler="resolve")
     owner = Declaration(at)
     unknown_types, unknown_defaults = set(), set()
+    later: dict[str, Span] = {}
     for call, module in calls:
+        if last_name(call.func) == "set_defaults":
+            later |= {each.arg: Span(module.source, call.lineno) for each in call.keywords if each.arg}
+            continue
         flags = [constants.value(each, module) for each in call.args]
         given = {each.arg: _option(each.value, module, constants) for each in call.keywords}
         computed = {key for key, value in given.items() if value is OMITTED}
@@ -59,6 +64,8 @@ def read_arguments(
             unknown_defaults.add(action.dest)
         owner.places.setdefault(action.dest, Span(module.source, call.lineno))
 
+    unknown_defaults.update(later)
+    owner.places = later | owner.places
     read = ParserSchema(parser, requires=False).read(BASIC)
     assert isinstance(read, Section)
     section = Section(name, owner, extra=None if is_whole else UNTYPED)
@@ -69,7 +76,7 @@ def read_arguments(
             field.default = OMITTED
         section.add(field)
     for key in owner.places.keys() - section.fields.keys():
-        if "." not in key:  # its flags went to a later argument
+        if "." not in key:  # only `set_defaults` has it, or its flags went to a later argument
             section.add(Field(key, Unknown("Any"), OMITTED))
     return section
 

@@ -11,8 +11,6 @@ from setpoint.pysource.syntax import last_name
 
 EVERY_FIELD = "*"  # as pydantic writes it
 
-_OF_FIELDS = ("field_validator", "validator")
-_OF_MODELS = ("model_validator", "root_validator")
 _ONLY_LOOKS = ("isinstance", "hasattr", "getattr", "len", "type", "bool", "any", "all", "sum")
 
 
@@ -34,21 +32,23 @@ def raw_input(classes: tuple[Class, ...]) -> RawInput:
         if method.name in ("__init__", "__get_pydantic_core_schema__"):
             return RawInput({EVERY_FIELD}, True)
         for decorator in filter(_is_raw, method.decorators):
-            if last_name(decorator) in _OF_FIELDS:
-                fields.update(str(getattr(each, "value", EVERY_FIELD)) for each in getattr(decorator, "args", []))
-            elif last_name(decorator) in _OF_MODELS:
+            if names := getattr(decorator, "args", []):
+                fields.update(map(_key, names))
+            else:
                 fields |= _changed_keys(method)
                 takes_keys = True
     for cls in classes:  # as in `_parse = field_validator("lr", mode="before")(parse)`
         for made in cls.constants.values():
             if isinstance(made, ast.Call) and _is_raw(made.func):
-                fields.update([str(getattr(each, "value", EVERY_FIELD)) for each in made.func.args] or [EVERY_FIELD])  # type: ignore[attr-defined]
-                takes_keys |= last_name(made) in _OF_MODELS
+                names = getattr(made.func, "args", [])
+                fields.update(map(_key, names) if names else [EVERY_FIELD])
+                takes_keys |= not names
     return RawInput(fields, takes_keys)
 
 
 def _is_raw(decorator: ast.expr) -> bool:
-    if not isinstance(decorator, ast.Call):
+    """A validator of fields names them, and one of the whole model does not."""
+    if not isinstance(decorator, ast.Call) or "serializer" in last_name(decorator):
         return False
     given = {keyword.arg: getattr(keyword.value, "value", "computed") for keyword in decorator.keywords}
     return given.get("mode", "after") != "after" or bool(given.get("pre"))

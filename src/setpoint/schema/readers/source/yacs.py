@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.spans import Span
 from setpoint.pysource.declaration import Declaration
+from setpoint.pysource.fields import OPAQUE
 from setpoint.pysource.modules import Module
 from setpoint.pysource.syntax import last_name, parse_source
 from setpoint.schema.codecs.basic import BASIC
@@ -32,11 +33,19 @@ def assignments_in(module: Module) -> list[Assignment]:
         match node:
             case ast.Assign(targets=targets, value=value):
                 found += [Assignment(*chain, value, module) for chain in filter(None, map(_chain, targets))]
+                unpacked = (_chain(part) for target in targets for part in getattr(target, "elts", []))
+                found += [Assignment(*chain, _computed(value), module) for chain in filter(None, unpacked)]
+            case ast.AugAssign(target=target, value=value) if chain := _chain(target):
+                found.append(Assignment(*chain, _computed(value), module))
             case ast.AnnAssign(target=target, value=ast.expr() as value) if chain := _chain(target):
                 found.append(Assignment(*chain, value, module))
             case ast.Call(func=ast.Attribute(value=owner, attr="set_new_allowed")) if chain := _chain(owner):
                 found.append(Assignment(*chain, node, module))
     return sorted(found, key=lambda each: each.value.lineno)
+
+
+def _computed(at: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.Name(OPAQUE.id), at)
 
 
 def _chain(node: ast.expr) -> tuple[str, tuple[str, ...]] | None:
@@ -51,22 +60,27 @@ def is_node(value: ast.expr) -> bool:
     return isinstance(value, ast.Call) and last_name(value) in ("CN", "CfgNode", "CFN", "ConfigNode", "set_new_allowed")
 
 
-def read_defaults(root: Assignment, assignments: Iterable[Assignment], constants: Constants) -> Section:
-    """`root` makes the node. The assignments are those that fill it, or that may add to it elsewhere."""
+def read_defaults(root: Assignment, own: list[Assignment], added: list[Assignment], constants: Constants) -> Section:
+    """`root` makes the node, and `own` fill it. What is `added` elsewhere may not be run, so it gives no default."""
     top = _section(root.variable, root)
-    for assignment in assignments:
+    for number, assignment in enumerate([*own, *added]):
+        is_own = number < len(own)
         if not assignment.path:
-            top.extra = top.extra or _section("", assignment).extra
+            top.extra = top.extra or (_section("", assignment).extra if is_own else None)
             continue
         *outer, key = assignment.path
         section = top
         for name in outer:
             section = _inner(section, name, assignment, is_made=False)
+        default = constants.value(assignment.value, assignment.module)
         if is_node(assignment.value):
             _inner(section, key, assignment, is_made=True)
         elif key not in section.fields:
-            default = constants.value(assignment.value, assignment.module)
-            _add(section, Field(key, _shape_of(default), default), assignment)
+            _add(section, Field(key, _shape_of(default), default if is_own else OMITTED), assignment)
+        elif is_own:  # which of the two is run last, the source may not show
+            _add(section, Field(key, UNTYPED, OMITTED), assignment)
+        elif type(default) in BASIC and _shape_of(default) is not section.fields[key].shape:
+            section.fields[key].shape = UNTYPED
     return top
 
 

@@ -20,7 +20,7 @@ from setpoint.pysource.index import Found
 from setpoint.pysource.modules import Definition
 from setpoint.schema.codecs.basic import STR
 from setpoint.schema.sections import Call, Field
-from setpoint.schema.shapes import TARGET_KEYS, UNTYPED
+from setpoint.schema.shapes import CLASS_KEY, TARGET_KEYS, UNTYPED
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff
 from setpoint.tools.project.declared.known_values import KnownValues
@@ -127,7 +127,7 @@ class Callees:
         if _DOTTED.fullmatch(site.name):
             found = self._look_up(site.name, _folder_of(site))
             callees = [found] if isinstance(found, Definition) else []
-        elif site.head == "class_path":
+        elif site.head in ("class_path", CLASS_KEY):
             callees = list(self._code.classes_named(site.name))
         else:
             return

@@ -164,7 +164,7 @@ def is_set_in(texts: Iterable[str], key: str, section: str = "") -> bool:
 
 def shown_path(at: Span) -> str:
     path = os.path.relpath(at.source.name)
-    return at.source.name if path.startswith(os.pardir) else path
+    return os.path.normpath(at.source.name) if path.startswith(os.pardir) else path
 
 
 def shown_place(at: Span) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
@@ -12,7 +11,7 @@ from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.forms import given_value
 from setpoint.engine.loader import Loader
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
+from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import Draft, Field, Section
@@ -25,52 +24,62 @@ from setpoint.tools.project.declared.probes import Probe, near_field
 from setpoint.values.trees import spell
 
 
-def load_declared(loader: Loader, request: Request, link: Link) -> Result:
+def load_declared(loader: Loader, request: Request, link: Link, *, partial: bool) -> Result:
     """The mistakes that the declaration shows are warnings here. Only setpoint's own types change a value."""
-    probe = link.probe
-    library, catalog = probe.handoff.library, probe.catalog
+    probe, library = link.probe, link.handoff.library
     if library.is_engine:
-        typed = loader.replace(catalog=catalog, leaves_open=True)
+        typed = loader.replace(catalog=probe.catalog)
         result = typed.attempt(typed.merge(request), partial=True, construct=False)
-        if not result.report.failed():
+        is_broken = any(each.code == "bad-reference" for each in result.report.findings)
+        if not result.report.failed() and (partial or not is_broken):
             return result
     defaults = _defaults(link.section, probe.draft if isinstance(probe.draft, Draft) else None, library, ())
-    secrets = [*loader.options.secrets, *probe.redactor.paths, *_misspelt_secrets(probe)]
-    loader = loader.replace(secrets=secrets, leaves_open=True)
-    result = loader.attempt(loader.merge(request, defaults), partial=True)
-    findings = [each.replace(severity="warning") for each in link.findings]
-    shown = Result(result.decoded, result.value, result.report.with_only([*result.report.findings, *findings]))
-    shown.redactor.learn(probe.redactor)
-    return shown
+    loader = with_secrets(loader, probe)
+    return with_findings(loader.attempt(loader.merge(request, defaults), partial=partial), link)
 
 
-def _misspelt_secrets(probe: Probe) -> Iterator[KeyPath]:
+def with_secrets(loader: Loader, probe: Probe) -> Loader:
+    """It masks the declared secrets as they are written, which may be by an alias or with a slip."""
+    paths = [*probe.redactor.paths, *filter(None, map(probe.values.path_of, probe.redactor.spans))]
     for stray in probe.strays:
         meant = near_field(stray.section, stray.name)
         if meant and (is_secret(stray.section.shape_of(meant)) or rank_of(meant) == SURE):
-            yield stray.path
+            paths.append(stray.path)
+    return loader.replace(secrets=[*loader.options.secrets, *paths])
+
+
+def with_findings(result: Result, link: Link) -> Result:
+    warnings = [each.replace(severity="warning") for each in link.findings]
+    shown = Result(result.decoded, result.value, result.report.with_only([*result.report.findings, *warnings]))
+    shown.redactor.learn(link.probe.redactor)
+    return shown
 
 
 def _defaults(section: Section, given: Draft | None, library: Library, within: tuple[Section, ...]) -> MappingNode:
     """Each is at the line that declares it. That of a secret is left out."""
-    at = section.owner.at
-    mapping = MappingNode({}, {}, *at.position)
+    owner = section.owner
+    mapping = MappingNode({}, {}, *owner.at.position)
+    if given and owner.is_instance and not library.merges:  # the given mapping takes the instance's place
+        return mapping
     for name, field in section.fields.items():
-        place = section.owner.places.get(name, at)
-        place = Span(Source(shown_path(place), text=place.source.text), place.line)
         written = given.node.keys.get(name) if given else None
         if field is section.inline or is_secret(field.shape) or (written and given_value(written) != name):
             continue
         value = given.values.get(name) if given and written else None
-        inner = value.section if isinstance(value, Draft) else None if written else _default_section(field)
-        if inner and inner not in within and hasattr(inner.owner, "places"):
-            mapping.entries[name] = _defaults(inner, value, library, (*within, section))
+        inner = _section_below(field, value, is_given=written is not None)
+        if inner and inner.owner and inner not in within:
+            below = _defaults(inner, value, library, (*within, section))
+            mapping.entries |= {name: below} if below.entries else {}
         elif _is_shown(field.default) and not (written and isinstance(field.default, dict) and not library.merges):
-            mapping.entries[name] = _node(field.default, place, library)
+            place = owner.places.get(name, owner.at)
+            at = Span(Source(shown_path(place), text=place.source.text), place.line)
+            mapping.entries[name] = _node(field.default, at, library)
     return mapping
 
 
-def _default_section(field: Field) -> Section | None:
+def _section_below(field: Field, value: object, *, is_given: bool) -> Section | None:
+    if is_given:
+        return value.section if isinstance(value, Draft) else None
     bare = unmarked(field.shape)
     if field.default is REQUIRED and isinstance(bare, Section):
         return bare

@@ -25,6 +25,7 @@ class KnownValues:
         is_call: Whether a mapping names a class of its own.
         without: The keys of the mapping itself to leave out.
         is_shallow: The mappings inside it are left empty, as a call passes those on unread.
+        keeps_nulls: They are judged like any other value.
     """
 
     def __init__(
@@ -36,8 +37,9 @@ class KnownValues:
         without: Collection[str] = (),
         *,
         is_shallow: bool = False,
+        keeps_nulls: bool = False,
     ) -> None:
-        self._is_shallow = is_shallow
+        self._is_shallow, self._keeps_nulls = is_shallow, keeps_nulls
         self.path = path
         self._computations, self._is_call = result.decoded.computations, is_call
         self._paths: dict[tuple[object, ...], KeyPath] = {}
@@ -50,7 +52,7 @@ class KnownValues:
     def is_referred_to(self, path: KeyPath, key: Node) -> bool:
         """Whether a key is there to be used by others, through a reference or an anchor."""
         used = (each for work in self._computations.values() for each in work.inputs)
-        is_anchored = re.search(r": +&\w", key.source.line(key.line) or "") is not None
+        is_anchored = re.match(r"[^:]*: +&\w", (key.source.line(key.line) or "")[key.column :]) is not None
         return is_anchored or any(each[: len(path)] == path for each in used)
 
     def _mapping(self, node: MappingNode, path: KeyPath, without: Collection[str] = ()) -> MappingNode:
@@ -65,7 +67,7 @@ class KnownValues:
         elif isinstance(node, SequenceNode):
             items = [self._copy(item, (*path, str(index))) for index, item in enumerate(node.items)]
             copy = SequenceNode(items, *node.position)
-        elif isinstance(node, TaggedNode) or _is_nothing(node):
+        elif isinstance(node, TaggedNode) or (_is_nothing(node) and not self._keeps_nulls):
             copy = ValueNode(_OPEN, node)
         elif is_computed(node) or (isinstance(node, ScalarNode) and "${" in node.text):
             work = self._computations.get(path)

@@ -5,6 +5,16 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
+ANY_PACKAGE = "*"
+SPREAD = "**"  # as in `Model(**config)`
+
+
+class Sign(NamedTuple):
+    """What shows that a program has changed its library's ways: a keyword of the call, or a pattern in its files."""
+
+    keywords: tuple[str, ...] = ()
+    pattern: str = ""
+
 
 class Keys(Enum):
     """What becomes of a key that is no field."""
@@ -12,6 +22,7 @@ class Keys(Enum):
     REFUSED = "it is a mistake"
     IGNORED = "it has no effect, unless the model forbids it, so other code may be there to read it"
     PICKED = "the builder may pick out the keys that it passes on"
+    TAKEN = "it is kept"
 
 
 class Types(Enum):
@@ -27,78 +38,108 @@ class Library(NamedTuple):
     """One row of the table.
 
     Attributes:
-        calls: Each function or class whose first argument is the declaration, as `package.name`. `*` is any package.
-        methods: Those of the declared class that read a config. `**` stands for `Model(**config)`.
+        calls: Each function or class whose first argument is the declaration, as `package.name`.
+        keyword: That argument's name.
+        methods: Those of the declared class that read a config.
         keys: What becomes of an unknown key.
         types: Which misfits count.
         is_engine: It is setpoint, so all that the engine says counts.
+        is_strict: It refuses a null for a type that is not optional, a bool for a number, and a value for a section.
+        merges: It merges a mapping with the default, and a reference may lead to a default or from one.
         takes_functions: A function's parameters can be the settings.
-        merges: It merges a dict with the default one, and a default may refer to other keys.
-        true_is_one: It takes a bool for a number, and 1.0 for a bool.
         own_keys: The keys that it takes itself.
-        own_words: The values that it takes for any type.
-        frees_keys: A pattern. Where the program matches, the library takes any key.
-        frees_types: The same, for values that the program's own functions read.
+        own_words: The values that it takes for any type, in lower case.
+        frees_keys: Then it takes any key.
+        refuses_keys: Then it takes no unknown one.
+        frees_types: Then the program's own functions may read the values.
+        hides_defaults: Then the defaults are not those of the source, or some are secret.
     """
 
     name: str
     calls: tuple[str, ...] = ()
+    keyword: str = ""
     methods: tuple[str, ...] = ()
     keys: Keys = Keys.REFUSED
     types: Types = Types.ALL
     is_engine: bool = False
-    takes_functions: bool = False
+    is_strict: bool = False
     merges: bool = False
-    true_is_one: bool = True
+    takes_functions: bool = False
     own_keys: tuple[str, ...] = ()
     own_words: tuple[str, ...] = ()
-    frees_keys: str = ""
-    frees_types: str = ""
+    frees_keys: Sign = Sign()
+    refuses_keys: Sign = Sign()
+    frees_types: Sign = Sign()
+    hides_defaults: Sign = Sign()
 
 
 SETPOINT = Library(
     "setpoint",
     calls=("setpoint.cli", "setpoint.load", "setpoint.from_namespace"),
     is_engine=True,
+    is_strict=True,
+    merges=True,
     takes_functions=True,
-    frees_keys=r"\btolerate *=",
-    frees_types=r"\btypes *=",
+    frees_keys=Sign(("tolerate", "default", "presets", SPREAD)),  # an instance may have a subclass in it
+    frees_types=Sign(("types", SPREAD)),
+    hides_defaults=Sign(("default", "secrets", SPREAD)),
 )
 
 LIBRARIES = (
     SETPOINT,
     Library(
         "OmegaConf",
-        calls=("omegaconf.structured",),
+        calls=("omegaconf.structured", "omegaconf.merge"),
+        is_strict=True,
         merges=True,
-        true_is_one=False,
-        frees_keys=r"set_struct\([^)]*False|\bopen_dict\(|force_add",
+        own_words=("y", "n"),
+        frees_keys=Sign(pattern=r"set_struct\([^)]*False|\bopen_dict\((?:.*\n){1,3}.*merge|force_add"),
     ),
     Library(
         "HfArgumentParser",
         calls=("*.HfArgumentParser", "*.TrlParser"),
+        keyword="dataclass_types",
         types=Types.WORDS,
         own_keys=("env",),
-        frees_keys=r"allow_extra_keys *= *(?!False)|fail_with_unknown_args *= *False",
+        frees_keys=Sign(pattern=r"allow_extra_keys *= *(?!False)|fail_with_unknown_args *= *False"),
     ),
-    Library("tyro", calls=("tyro.cli",), keys=Keys.IGNORED, types=Types.WORDS, takes_functions=True),
+    Library(
+        "tyro",
+        calls=("tyro.cli", "tyro.from_yaml"),
+        keyword="f",
+        keys=Keys.IGNORED,
+        types=Types.WORDS,
+        takes_functions=True,
+        hides_defaults=Sign(("default",)),
+    ),
     Library(
         "draccus",
-        calls=("draccus.parse", "draccus.wrap", "draccus.load", "draccus.decode", "pyrallis.parse", "pyrallis.wrap"),
-        frees_types=r"decode\.register\(\s*(?:int|float|bool)\b",
+        calls=(
+            *("draccus.parse", "draccus.wrap", "draccus.load", "draccus.decode"),
+            *("pyrallis.parse", "pyrallis.wrap", "pyrallis.load", "pyrallis.decode"),
+        ),
+        keyword="config_class",
+        frees_types=Sign(pattern=r"decode\.register\(\s*(?:int|float|bool)\b"),
     ),
-    Library("dacite", calls=("dacite.from_dict",), keys=Keys.IGNORED, frees_types=r"type_hooks|check_types"),
+    Library(
+        "dacite",
+        calls=("dacite.from_dict",),
+        keyword="data_class",
+        keys=Keys.IGNORED,
+        refuses_keys=Sign(pattern=r"\bstrict *= *True"),
+        frees_types=Sign(pattern=r"check_types|(?:type_hooks *= *\{[^}]*|cast *= *\[[^\]]*)\b(?:int|float|bool)\b"),
+    ),
     Library(
         "pydantic",
         calls=("pydantic.TypeAdapter", "pydantic.parse_obj_as"),
-        methods=("**", "model_validate", "model_validate_json", "parse_obj", "parse_file"),
+        methods=(SPREAD, "model_validate", "model_validate_json", "parse_obj", "parse_file"),
         keys=Keys.IGNORED,
         own_words=("y", "n", "t", "f"),
     ),
 )
 
 # Its defaults are its declaration, so nothing is handed to it.
-YACS = Library("yacs", own_keys=("BASE", "_BASE_"), own_words=("None",))
+YACS = Library("yacs", own_keys=("BASE", "_BASE_"), merges=True, own_words=("none",))
 
 # For a class that `[tool.setpoint.check]` names, and that no program is seen to hand to a library.
 NAMED = Library("the project's settings")

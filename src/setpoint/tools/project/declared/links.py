@@ -11,12 +11,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
+from setpoint.formats.nodes import SequenceNode
 from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.declared.known_values import KnownValues
-from setpoint.tools.project.declared.libraries import NAMED, Library
+from setpoint.tools.project.declared.libraries import Library
 from setpoint.tools.project.declared.probes import Probe, near_field, probe_of
 from setpoint.tools.project.declared.verdicts import findings_of
 from setpoint.tools.project.declared.words import has_word
@@ -24,7 +25,8 @@ from setpoint.tools.project.workspace import folders_above
 
 _UNHANDED = Library("no library")
 _CERTAIN, _LIKELY = 0.66, 0.5  # the shares of a config's keys that the declaration must have, or nearly have
-_FEW_STRANGE, _SHARE_STRANGE = 2, 0.05
+_NEARLY_ALL = 0.9
+_FEW_STRANGE, _SHARE_STRANGE = 2, 0.05  # of keys that resemble no field
 _AS_GOOD = 0.8  # of the keys that the best declaration has
 _MOST_FILES = 3  # that are parsed to find a config's declaration
 _MOST_TRIED = 6
@@ -32,11 +34,21 @@ _DECLARED_NAME = re.compile(r"""\n {2,8}(\w++) ?: |["']--([\w-]++)["']""")
 
 
 class Link(NamedTuple):
-    """`is_certain` if a program hands the declaration to a library, or the project's settings name it."""
+    """A config's declaration, and what counts against the config by it.
+
+    Attributes:
+        is_certain: A program hands the declaration to a library, or the project's settings name it.
+        rivals: Other declarations that suit the config's top-level keys as well.
+    """
 
     probe: Probe
     is_certain: bool
     findings: list[Finding]
+    rivals: tuple[Section, ...] = ()
+
+    @property
+    def handoff(self) -> Handoff:
+        return self.probe.handoff
 
     @property
     def section(self) -> Section:
@@ -44,12 +56,12 @@ class Link(NamedTuple):
 
 
 class Unlinked(NamedTuple):
-    """A config whose declaration is looked for. `values` is called only if one may fit its top-level keys."""
+    """A config whose declaration is looked for. `values` is told whether the library judges nulls."""
 
     file: str
     is_hydra: bool
     keys: Iterable[str]
-    values: Callable[[], KnownValues]
+    values: Callable[[bool], KnownValues]
 
 
 class _Fit(NamedTuple):
@@ -61,46 +73,63 @@ class _Fit(NamedTuple):
 
 
 class Links:
-    def __init__(self, code: Code) -> None:
-        self._code = code
+    def __init__(self, code: Code, handoffs: Handoffs) -> None:
+        self._code, self._handoffs = code, handoffs
         self._fits = cache(self._find_fits)
         self._declared_in = cache(self._read_file)
 
-    @cached_property
-    def _handoffs(self) -> list[Handoff]:
-        return Handoffs(self._code).find()
-
-    def named(self, section: Section, values: KnownValues) -> Link | None:
+    def named(self, handoff: Handoff, config: Unlinked) -> Link | None:
         """For a declaration that the project's settings name."""
-        same = (each for each in self._handoffs if each.section.owner.at.position == section.owner.at.position)
-        handoff = next(same, Handoff(section, NAMED))._replace(section=section)
-        probe = probe_of(handoff, values)
+        probe = probe_of(handoff, config.values(handoff.library.is_strict))
         return self._judged(probe, is_certain=True) if probe else None
 
     def find(self, config: Unlinked, *, only_certain: bool = False) -> Link | None:
-        """The declaration that has most of a config's keys. Of several, that with the fewest mistakes."""
+        """The declaration that has most of a config's keys. Of several, the nearest, then that with fewest mistakes."""
         keys = frozenset(key for key in config.keys if not key.startswith("_"))
-        if only_certain and not any(_fit(handoff, keys) for handoff in self._handoffs):
+        if only_certain and not any(_fit(handoff, keys) for handoff in self._handoffs.all):
             return None
-        fits, links = self._fits(keys), []
-        values = config.values() if fits else None
+        ranks = {fit: (fit.known, _nearness(fit.handoff, config.file)) for fit in self._fits(keys)}
+        fits = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIED]
+        links: dict[_Fit, Link] = {}
         for fit in fits:
-            if values and (probe := probe_of(fit.handoff, values)):
-                link = self._judged(probe, is_certain=_suits(fit, probe) and self._may_read(fit.handoff, config))
-                if link.is_certain and not link.findings:
-                    return link
-                links.append(link)
-        best = max(links, key=self._merit, default=None)
-        if best is None or (only_certain and not best.is_certain):
+            if probe := probe_of(fit.handoff, config.values(fit.handoff.library.is_strict)):
+                is_certain = self._suits(fit, probe) and self._may_read(fit.handoff, config)
+                link = links[fit] = self._judged(probe, is_certain=is_certain)
+                if is_certain and not link.findings:
+                    break
+        if not links:
             return None
+        best = max(links, key=lambda fit: (fit.known, links[fit].is_certain, ranks[fit], *_merit(links[fit])))
+        link = links[best]
         # The keys that one declaration refuses may be those of another's unseen base.
-        rivals = [link for link in links if link.section.is_open and link.probe.handoff.library is not _UNHANDED]
-        if rivals and not best.section.is_open and any(len(key.path) == 1 for key in best.probe.strays):
-            return max(rivals, key=self._merit)
-        return best
+        opened = [each for each in links.values() if each.section.is_open and each.handoff.library is not _UNHANDED]
+        if opened and not link.section.is_open and any(len(key.path) == 1 for key in link.probe.strays):
+            link = max(opened, key=_merit)
+        if link.is_certain and any(ranks[fit][1].folders > ranks[best][1].folders for fit in fits):
+            link = self._judged(link.probe, is_certain=False)  # another program is nearer
+        tied = (fit.handoff.section for fit in fits if ranks[fit] == ranks[best] and fit.handoff.scripts)
+        link = link._replace(
+            rivals=tuple(each for each in tied if each.owner.at.position != link.section.owner.at.position)
+        )
+        return link if link.is_certain or not only_certain else None
 
-    def _merit(self, link: Link) -> tuple[int, bool, int]:
-        return len(link.probe.known), link.is_certain, -sum(each.severity == "error" for each in link.findings)
+    def _suits(self, fit: _Fit, probe: Probe) -> bool:
+        """Whether the config is for the declaration, and not for a wider class, another program or a sweep."""
+        refused = [key for key in probe.strays if not key.section.is_open]
+        strange = [key for key in refused if not near_field(key.section, key.name)]
+        count = len(probe.known) + len(refused)
+        if len(strange) > min(count * (1 - _CERTAIN), max(_FEW_STRANGE, count * _SHARE_STRANGE)):
+            return False
+        if fit.share < _NEARLY_ALL and any(len(key.path) == 1 and self._code.quotes(key.name) for key in strange):
+            return False
+        axes = [each for each in probe.findings if isinstance(each.at, SequenceNode)]
+        if len(axes) > 1 and len(axes) >= len(probe.known) / 2:
+            return False
+        if fit.handoff.section.is_open:
+            return fit.known > 0 and (fit.share >= _LIKELY or fit.known > _FEW_STRANGE)
+        if fit.known == 0:
+            return fit.share == 1 and not any(self._code.mentions(key.name) for key in probe.strays)
+        return fit.share >= _CERTAIN
 
     def _may_read(self, handoff: Handoff, config: Unlinked) -> bool:
         """In a repository of several programs, a config is for the nearest, and one of Hydra's for a Hydra program."""
@@ -133,12 +162,11 @@ class Links:
         return Link(probe, is_certain, findings_of(self._code, probe, is_certain=is_certain))
 
     def _find_fits(self, keys: frozenset[str]) -> list[_Fit]:
-        handed = {handoff.section for handoff in self._handoffs}
-        others = [Handoff(section, _UNHANDED) for section in self._candidates(keys) if section not in handed]
-        fits = sorted(
-            filter(None, (_fit(each, keys) for each in [*self._handoffs, *others])), key=lambda fit: -fit.known
-        )
-        return [fit for fit in fits[:_MOST_TRIED] if fit.known >= _AS_GOOD * fits[0].known]
+        handed = {handoff.section.owner for handoff in self._handoffs.all}
+        others = [Handoff(each, _UNHANDED) for each in self._candidates(keys) if each.owner not in handed]
+        fits = list(filter(None, (_fit(handoff, keys) for handoff in [*self._handoffs.all, *others])))
+        most = max((fit.known for fit in fits), default=0)
+        return [fit for fit in fits if fit.known >= _AS_GOOD * most]
 
     def _candidates(self, keys: frozenset[str]) -> Iterator[Section]:
         """What the files declare that have the most of these names."""
@@ -165,13 +193,24 @@ class Links:
         return list(filter(None, [*map(schemas.classes.section, classes_in(module)), parser]))
 
 
-def _suits(fit: _Fit, probe: Probe) -> bool:
-    """Many keys that resemble no field show that the config is for something else, such as a wider class."""
-    refused = [key for key in probe.strays if not key.section.is_open]
-    strange = sum(not near_field(key.section, key.name) for key in refused)
-    count = len(probe.known) + len(refused)
-    is_alike = strange <= count * (1 - _CERTAIN) and strange <= max(_FEW_STRANGE, count * _SHARE_STRANGE)
-    return is_alike and fit.known > 0 and fit.share >= (_LIKELY if fit.handoff.section.is_open else _CERTAIN)
+class _Nearness(NamedTuple):
+    """How many folders a config shares with a script, and whether its path has the script's name in it."""
+
+    folders: int = 0
+    is_named: bool = False
+
+
+def _nearness(handoff: Handoff, file: str) -> _Nearness:
+    path, found = os.path.abspath(file), [_Nearness()]
+    for script in map(os.path.abspath, handoff.scripts):
+        shared = os.path.commonpath([os.path.dirname(script), path])
+        names = os.path.splitext(path[len(shared) :])[0].split(os.sep)
+        found.append(_Nearness(shared.count(os.sep), os.path.basename(script).removesuffix(".py") in names))
+    return max(found)
+
+
+def _merit(link: Link) -> tuple[int, int]:
+    return len(link.probe.known), -sum(each.severity == "error" for each in link.findings)
 
 
 def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:

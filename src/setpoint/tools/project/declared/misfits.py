@@ -10,6 +10,7 @@ from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import given_value, untyped_value
 from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, SequenceNode, dotted
 from setpoint.schema.codecs.basic import BOOL, FLOAT, INT, STR
+from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Call, Field
 from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
 from setpoint.tools.project.declared.code import Code, is_quoted_in, is_set_in
@@ -46,9 +47,11 @@ class Misfits:
         options = list(key.field.shape.alternatives())
         if self._library.is_engine:
             return True
+        sections = sections_of(key.field.shape)
         if not all(isinstance(option, Leaf | Items | Keyed) for option in options):
-            return False  # a library may have other ways to give a section, such as a name
-        if is_set_in(self._probe.handoff.callers, key.name) or self._is_taken_anyway(node, options):
+            # Other libraries may have further ways to give a section, such as a name.
+            return self._library.is_strict and path == key.path and bool(sections) and not _is_text(node)
+        if self._is_changed_first(key) or self._is_taken_anyway(node, options):
             return False
         if self._types is Types.ALL:
             return True
@@ -56,21 +59,27 @@ class Misfits:
             return False
         if self._types is Types.WORDS:
             return _is_text(node) and all(isinstance(option, Leaf) for option in options)
-        if path != key.path:
-            return _is_text(node) and len(path) == len(key.path) + 1 and path[-1].isdecimal()
-        return not (isinstance(node, SequenceNode) and any(isinstance(option, Items) for option in options))
+        return path == key.path or (_is_text(node) and len(path) == len(key.path) + 1 and path[-1].isdecimal())
+
+    def _is_changed_first(self, key: GivenKey) -> bool:
+        """By the library's caller, or by any code that makes a new value from the old."""
+        converts = re.compile(rf"""\[["']{re.escape(key.name)}["']\] *=(?!=).*["']{re.escape(key.name)}["']""")
+        texts = (text for _, text in self._code.programs_with(f'{key.name}"]', f"{key.name}']"))
+        return is_set_in(self._probe.handoff.callers, key.name) or any(map(converts.search, texts))
 
     def _is_taken_anyway(self, node: Node, options: list[Shape]) -> bool:
-        """As `true` for a number, or `Color.RED` for a member of an enum."""
+        """As a tuple of another length, `true` for a number, 2 for a bool, or `Color.RED` for a member of an enum."""
         value = untyped_value(node)
+        if isinstance(node, SequenceNode):
+            return any(isinstance(option, Items) for option in options)
+        if type(value) is bool:
+            return not self._library.is_strict and not {INT, FLOAT}.isdisjoint(options)
         if not isinstance(value, str):
-            others = {INT, FLOAT} if type(value) is bool else {BOOL}
-            return self._library.true_is_one and value in (0, 1) and not others.isdisjoint(options)
+            return BOOL in options and (type(value) is int or value in (0, 1))
         owner, _, member = value.partition(".")
         enums = [option.cls for option in options if isinstance(option, Leaf) and hasattr(option.cls, "__members__")]
-        return value in self._library.own_words or any(
-            cls.__name__ == owner and member in cls.__members__ for cls in enums
-        )
+        is_member = any(cls.__name__ == owner and member in cls.__members__ for cls in enums)
+        return is_member or value.lower() in self._library.own_words
 
     def _is_handled(self, key: GivenKey, node: Node) -> bool:
         """Whether the code shows a use for this value, though its annotation does not."""
@@ -78,7 +87,9 @@ class Misfits:
         if value is not None and type(value) is type(key.field.default) and not _holds_own_default(key.field):
             return True
         if isinstance(value, str):
-            looks_at_type = re.compile(rf"(?:isinstance|type|float|int|eval)\((?:self\.)?{key.name}\b")
+            looks_at_type = re.compile(
+                rf"(?:(?:type|float|int|eval)\((?:self\.)?{key.name}\b|isinstance\((?:self\.)?{key.name},.*str)"
+            )
             if is_quoted_in(key.homes, value) or any(map(looks_at_type.search, key.homes)):
                 return True
             if self._code.compares(key.name, value) or (value == "None" and is_set_in(programs, key.name)):

@@ -3,37 +3,48 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from functools import cache
 
 from setpoint.diagnostics.hints import did_you_mean
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import Report
 from setpoint.pysource.index import file_of
 from setpoint.pysource.modules import Module
-from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.declared.handoffs import Handoffs
+from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.settings import CheckSettings, SchemaEntry
 
 
 class NamedSchemas:
-    """`mistakes` has one for each entry that names no declaration."""
+    """Each entry is read when it is first needed."""
 
-    def __init__(self, settings: list[CheckSettings], code: Code) -> None:
-        self._settings, self._code = settings, code
+    def __init__(self, settings: Sequence[CheckSettings], code: Code, handoffs: Handoffs) -> None:
+        self._settings, self._code, self._handoffs = settings, code, handoffs
         self._report = Report()
-        self._sections = {entry: self._read(entry, each.folder) for each in settings for entry in each.schemas}
-        self.mistakes: list[Diagnostic] = self._report.diagnostics()
+        self._handoff = cache(self._read)
 
-    def section_for(self, path: str) -> Section | None:
-        entry = next(filter(None, (each.schema_for(path) for each in self._settings)), None)
-        return entry and self._sections[entry]
+    def handoff_for(self, path: str) -> Handoff | None:
+        for settings in self._settings:
+            if entry := settings.schema_for(path):
+                return self._handoff(entry, settings.folder)
+        return None
 
-    def _read(self, entry: SchemaEntry, folder: str) -> Section | None:
+    def read_all(self) -> None:
+        for settings in self._settings:
+            for entry in settings.schemas:
+                self._handoff(entry, settings.folder)
+
+    def mistakes(self) -> list[Diagnostic]:
+        """One for each entry so far that names no declaration."""
+        return self._report.diagnostics()
+
+    def _read(self, entry: SchemaEntry, folder: str) -> Handoff | None:
         module = self._module(entry, folder)
         if module is None:
             return None
-        if section := Handoffs(self._code).section_named(entry.name, module):
-            return section
+        if handoff := self._handoffs.named(entry.name, module):
+            return handoff
         if entry.name.partition(".")[0] in module.names():
             remedy = (
                 "name a dataclass, an attrs class, a pydantic model, a TypedDict, a function, a parser or a CfgNode"

@@ -31,6 +31,7 @@ _MAY_USE_A_NAME = tuple(
 _NAME_A_CLASS = ("type", "class_path")
 _FEW = 200  # names, each of which can be compared with a key
 _MOST_CHOICES = 200  # a key with more values holds names of runs or of data
+_MOST_KEYS = 500  # a mapping with more holds data
 _FEWEST_SIBLINGS = 2
 
 
@@ -124,7 +125,7 @@ class Neighbours:
 
     def _misspelt_keys(self) -> Iterator[tuple[str, Finding]]:
         for key, use in self._uses.items():
-            if use is None or not _NAME.fullmatch(key) or key in self._code.words:
+            if use is None or len(use.beside) > _MOST_KEYS or not _NAME.fullmatch(key) or key in self._code.words:
                 continue
             if use.at.source.name.endswith(".py") and re.search(rf"(?<![\w'\"]){key}\b(?! *=)", use.at.source.text):
                 continue  # a variable that the file itself uses

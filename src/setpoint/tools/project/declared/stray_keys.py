@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import CALL_KEY, given_value
 from setpoint.engine.mistakes.hints import Hint, unknown_field
-from setpoint.schema.readers.source.classes import model_settings
 from setpoint.schema.sections import Call
 from setpoint.tools.project.declared.code import Code, is_quoted_in
 from setpoint.tools.project.declared.known_values import key_place
@@ -17,17 +17,19 @@ from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field
 from setpoint.tools.project.declared.words import has_word
 
 _PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
+_RESPELLS = re.compile(r"""\.replace\(["']-|\.(?:lower|upper)\(\)""")
 _OF_OLD_KEYS = ("renamed-key", "removed-key")
 
 
 class StrayKeys:
     def __init__(self, code: Code, probe: Probe) -> None:
         self._code, self._probe, self._library = code, probe, probe.handoff.library
+        self._keys = probe.handoff.keys
 
     def findings(self, *, is_certain: bool) -> Iterator[Finding]:
         """Where it is only likely that the mapping is for the declaration, a near miss is all that is said."""
         probe = self._probe
-        refuses = is_certain and not probe.handoff.frees_keys
+        refuses = is_certain and self._keys is not Keys.TAKEN
         refused = {each.at: each for each in probe.findings if refuses and each.code == "unknown-key"}
         for key in probe.strays:
             error = refused.pop(key.at, None)
@@ -36,7 +38,7 @@ class StrayKeys:
             elif near_miss := self._near_miss(key, is_certain=is_certain):
                 yield near_miss
         if not self._library.is_engine:
-            yield from filter(None, map(self._other_spelling, probe.known))
+            yield from filter(None, (self._other_spelling(key, refuses=refuses) for key in probe.known))
         elif is_certain:
             yield from refused.values()  # those inside a union that no member fits
             yield from (each for each in probe.findings if each.code in _OF_OLD_KEYS)
@@ -48,25 +50,32 @@ class StrayKeys:
         else:
             hint = unknown_field(self._probe.catalog, key.section, key.path[:-1], key.name)
         at = key_place(key.at, hint.meant[-1] if hint.meant else "")
-        is_slip = near is not None and not self._code.mentions(key.name)
-        return error.replace(at=at, help=hint.text, notes=key.notes(), meant_for=hint.meant if is_slip else None)
+        error = error.replace(at=at, help=hint.text, notes=key.notes())
+        if near and not self._code.mentions(key.name):
+            return error.replace(meant_for=hint.meant)
+        if self._is_ignored(key):
+            return error.replace(severity="warning", notes=[*key.notes(), f"{self._library.name} ignores it"])
+        return error
+
+    def _is_ignored(self, key: GivenKey) -> bool:
+        return self._keys is Keys.IGNORED and not key.section.owner.forbids_extras
 
     def _may_be_used(self, key: GivenKey) -> bool:
         """Whether something other than the section may take this key."""
         probe, name = self._probe, key.name
         if self._library.is_engine:
             return False
-        if name in self._library.own_keys or probe.values.is_referred_to(key.path, key.at):
+        if name in self._library.own_keys:
+            return True
+        if not isinstance(key.section, Call) and probe.values.is_referred_to(key.path, key.at):
             return True
         if name in key.section.computed and f"{CALL_KEY}:" in key.at.source.text:
             return True  # Megatron-LM saves the fields with `init=False` too, and passes over them when it reads
         if self._code.removes(name) or is_quoted_in(probe.handoff.texts, name) or self._is_of_subclass(key):
             return True
-        if self._library.keys is Keys.PICKED:
+        if self._keys is Keys.PICKED:
             return self._code.quotes(name)
-        if self._library.keys is Keys.IGNORED:
-            return model_settings(key.section.owner.definitions).get("extra") != "forbid" and self._code.mentions(name)
-        return False
+        return self._is_ignored(key) and self._code.mentions(name)
 
     def _is_of_subclass(self, key: GivenKey) -> bool:
         """A library may be set up to pick a subclass, by a key that names it or by the keys that it has."""
@@ -92,14 +101,16 @@ class StrayKeys:
             return found.replace(severity="error", meant_for=(meant,))
         return found
 
-    def _other_spelling(self, key: GivenKey) -> Finding | None:
-        """Only to setpoint is `Batch_Size` a way to write `batch_size`. Many programs do take dashes."""
+    def _other_spelling(self, key: GivenKey, *, refuses: bool) -> Finding | None:
+        """Only to setpoint is `Batch-Size` a way to write `batch_size`, unless the program respells its keys."""
         written = str(given_value(key.at))
-        is_declared = not {written, written.replace("-", "_")}.isdisjoint([key.name, *key.field.aliases])
-        if key.at is key.node or is_declared or self._code.mentions(written):
+        if key.at is key.node or written in (key.name, *key.field.aliases):
             return None
-        message = f"`{key.section.name}` declares `{key.name}`, and no source has `{shortened(written)}`"
-        return _did_you_mean(key, key.name, message)
+        found = _did_you_mean(key, key.name, f"`{key.section.name}` has `{key.name}`, but no `{shortened(written)}`")
+        respells = any(map(_RESPELLS.search, self._probe.handoff.texts))
+        if refuses and self._keys is Keys.REFUSED and not (key.section.is_open or respells):
+            return found.replace(severity="error")
+        return None if written.replace("-", "_") == key.name or self._code.mentions(written) else found
 
 
 def _did_you_mean(key: GivenKey, meant: str, message: str) -> Finding:
