@@ -30,6 +30,8 @@ class Handoff(NamedTuple):
     """A declaration, and who reads configs by it.
 
     Attributes:
+        section: The declaration.
+        library: What reads the configs.
         texts: The files between the program and the library, which may take keys of their own.
         callers: Those of them that call the library itself, and so may change a value before it is read.
         scripts: The files that name the declaration to hand it over.

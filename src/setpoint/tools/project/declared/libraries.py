@@ -38,6 +38,7 @@ class Library(NamedTuple):
     """One row of the table.
 
     Attributes:
+        name: As its users write it.
         calls: Each function or class whose first argument is the declaration, as `package.name`.
         keyword: That argument's name.
         methods: Those of the declared class that read a config.

@@ -37,7 +37,9 @@ class Link(NamedTuple):
     """A config's declaration, and what counts against the config by it.
 
     Attributes:
+        probe: What the engine made of the config.
         is_certain: A program hands the declaration to a library, or the project's settings name it.
+        findings: Those that count.
         rivals: Other declarations that suit the config's top-level keys as well.
     """
 

@@ -39,6 +39,7 @@ class _Use(NamedTuple):
     """The first use of a key, or of a value.
 
     Attributes:
+        at: Where it is written.
         kind: What the mapping is for: the class that it names, or else its own key.
         beside: The keys of that mapping.
         is_call: Whether its own value names a class.

@@ -19,6 +19,8 @@ class Receiver(NamedTuple):
     """A callable that is handed a declaration.
 
     Attributes:
+        name: Its last name.
+        library: The one that it leads to.
         package: Where it is from: a package, ANY_PACKAGE, or for a function of the project's own, that function.
         position: That of the argument, or None for a method, which is handed its class.
         keyword: The argument's name, in a function of the project's own.
