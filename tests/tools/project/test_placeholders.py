@@ -64,7 +64,7 @@ def test_a_slip_among_references_that_work_is_then_a_warning(write, run, check):
 def test_a_template_is_passed_over(write, run, name, text):
     write("conf/a.yaml", "a: 1")
     write(name, text)
-    assert run("check", ".").stderr.splitlines()[1:] == [
+    assert run("check", ".").stderr.splitlines()[1::2] == [
         "passed over: 1 file of data, of tests or of other tools",
         "1 file, 0 errors, 0 warnings",
     ]

@@ -92,8 +92,9 @@ def _what_is_checked(linked: Linked) -> str:
     handoff = linked.handoff
     if not linked.is_certain:
         return _GUESSED
-    keys = "near misses of keys" if handoff.section.is_open or handoff.keys is Keys.TAKEN else "keys"
-    return f"only {keys}" if handoff.types is Types.NONE else f"{keys} and types"
+    if handoff.section.is_open or handoff.keys is Keys.TAKEN:
+        return "only near misses of keys" if handoff.types is Types.NONE else "types, and near misses of keys"
+    return "only keys" if handoff.types is Types.NONE else "keys and types"
 
 
 def _against(files: Counter[Section]) -> str:

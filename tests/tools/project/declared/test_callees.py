@@ -86,6 +86,8 @@ NAME, ARGUMENT, TYPE = ([(code, "error")] for code in ("unknown-target", "unknow
     [
         ("pack.Heir, width: 2, names: null, size: [1, 2], _partial_: true", []),
         ("pack.Renamed, widht: 2", ARGUMENT),
+        ("pack.Heir, Width: 2", ARGUMENT),
+        ("pack.Heir, other: &shared 2", ARGUMENT),
         ("pack.Heir, _partal_: true", ARGUMENT),
         ("pack.Heir, note: the program takes it out", []),
         ("pack.Heir, width: wide", TYPE),
@@ -137,6 +139,7 @@ def test_a_target(findings, node, expected):
         ("torch.nn.Tanh, inplace: true", ARGUMENT),
         ("torch.tanh", []),
         ("lightning.Trainer, max_epochs: 1, devices: auto", []),
+        ("lightning.Trainer, gradient_clip_vall: 1", [("unknown-key", "warning")]),
         ("lightning.pytorch.callbacks.EarlyStopping, patients: 3", ARGUMENT),
     ],
 )

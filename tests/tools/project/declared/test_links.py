@@ -57,6 +57,9 @@ def said(write, run):
         "from omegaconf import OmegaConf as om\nom.structured(Train())",
         "from transformers import HfArgumentParser\ndef main():\n  parts = [Train]\n  HfArgumentParser(parts)",
         "import transformers\nclass Own(transformers.HfArgumentParser): ...\nOwn((Train,))",
+        "from setpoint import cli as run\nrun(Train)",
+        "from setpoint import *\ncli(Train)",
+        "import omegaconf\nomegaconf.OmegaConf.merge(Train, given)",
         "import tyro\ntyro.cli(Train)",
         "import draccus\n@draccus.wrap()\ndef main(cfg: Train): ...",
         "from draccus import parse\nparse(config_class=Train)",
@@ -89,7 +92,7 @@ def test_a_test_makes_no_link(said, write):
     [
         ("steps: 1\nprocesses: 8\nmachines: 1\nprecision: bf16", ""),
         ("steps: 1\nseed: 1\nbatch_size: 1\ncolor: RED\ndevice: 1\noptim: {}\na: 1\nb: 1\nc: 1", ""),
-        ("steps: null\nseed: ???\nbatch_size: ${oc.env:NOT_SET_ANYWHERE,1}\ncolor: Color.RED", ""),
+        ("device: null\nseed: ???\nbatch_size: ${oc.env:NOT_SET_ANYWHERE,1}\ncolor: Color.RED", ""),
         ("steps: 1\nseed: 1\nlegacy: 1", "raw.pop('legacy')"),
         ("steps: 1\nseed: ${width}\nwidth: 8", ""),
         ("steps: 1\nseed: 1\nshared: &shared {a: 1}", ""),
@@ -108,7 +111,7 @@ def test_a_reference_is_held_to_the_type_of_its_key(said):
 
 
 def test_another_case_is_another_key_except_to_setpoint(said):
-    assert said("steps: 1\nBatch_Size: 2") == ["2 warning unknown-key"]
+    assert said("steps: 1\nBatch_Size: 2") == ["2 error unknown-key"]
     assert said("steps: 1\nBatch_Size: 2", "import setpoint, settings\nsetpoint.cli(settings.Train)") == []
 
 
@@ -159,7 +162,9 @@ RAW = '@model_validator(mode="before")\n    def old(cls, data):\n        {}\n   
     ("line", "config", "expected"),
     [
         ("", "steps: 0\nrandom_seed: 1", ["1 error out-of-range"]),
-        ("", "steps: 1\nwarmup: true\nunread: 1", ["3 error unknown-key"]),
+        ("", "steps: 1\nwarmup: true\nunread: 1", ["3 warning unknown-key"]),
+        ("", "steps: 1\nwarmpu: 1", ["2 error unknown-key"]),
+        ("rate: int = Field(1, alias=elsewhere.KEY)", "steps: 1\nwarmup: 1\nunread: 1", []),
         ("", "steps: 1\nwarmup: 1\nremark: 1", []),
         ('model_config = ConfigDict(extra="forbid")', "steps: 1\nwarmup: 1\nremark: 1", ["3 error unknown-key"]),
         ('model_config = {"extra": "allow"}', "steps: 1\nwarmup: 1\nunread: 1", []),
@@ -209,11 +214,11 @@ def test_the_summary_says_against_what(said, write, run):
     said("steps: 1\nseed: 1")
     write("configs/b.yaml", "rate: 1\nkind: sgd")
     write("configs/c.yaml", "other: 1")
+    assert "`[tool.setpoint.check.schemas]`" in run("check", ".").stderr
     assert run("check", ".").stderr.splitlines()[:3] == [
         "checked keys and types: 1 file against `Train` (settings.py:16)",
-        "checked keys for near misses: 1 file against `Optim` (settings.py:11), as a guess",
-        "not checked against a declaration: 2 files, such as configs/c.yaml; name their class under "
-        '`[tool.setpoint.check.schemas]`, as in `"configs/*.yaml" = "train.py:Train"`',
+        "checked only near misses of keys, since the class is a guess: 1 file against `Optim` (settings.py:11)",
+        "not checked against a declaration: 1 file, such as configs/c.yaml",
     ]
 
 
@@ -267,3 +272,112 @@ def test_show_reads_values_as_setpoint_would(said, write, run):
     write("settings.py", SETTINGS + "    version: str = ''\n")
     said("steps: 1\nversion: 1.10", "import setpoint, settings\nsetpoint.cli(settings.Train)")
     assert json.loads(run("show", "configs/a.yaml", "--format=json").stdout)["version"] == "1.10"
+
+
+SETPOINT = "import setpoint\nfrom settings import *\nsetpoint.cli(Train{})"
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ("batch_sise: 1", ["1 error unknown-key"]),
+        ("steps: null\nseed: 1", ["1 error invalid-value"]),
+        ("steps: 1\noptim: 3", ["2 error invalid-value"]),
+        ("steps: 1\nbatch-size: 3", ["2 error unknown-key"]),
+        ("steps: ${batch_size}\nseed: ${optim.rat}", ["2 error bad-reference"]),
+        ("steps: 1\nseed: ${optim.rate}", []),
+        ("steps: [1, 2]\nseed: [1, 2]", []),
+    ],
+)
+def test_as_omegaconf_would_judge_it(said, config, expected):
+    assert said(config) == expected
+
+
+def test_a_key_that_another_program_reads_makes_the_link_a_guess(said, write):
+    write("evaluate.py", "print(config['checkpoint'])")
+    assert said("steps: 1\nseed: 1\ncheckpoint: a") == []
+
+
+def test_a_default_of_a_subclass(said, write):
+    heir = "@dataclass\nclass Adam(Optim):\n    beta: float = 1\n@dataclass\nclass Train:"
+    write("settings.py", SETTINGS.replace("@dataclass\nclass Train:", heir).replace("factory=Optim", "factory=Adam"))
+    assert said("steps: 1\noptim: {beta: b}", SETPOINT.format("")) == ["2 error invalid-value"]
+    assert said("steps: 1\noptim: {_target_: Adam, bta: 1}", SETPOINT.format("")) == ["2 error unknown-key"]
+
+
+def test_a_model_that_reads_itself(said):
+    method = "@classmethod\n    def read(cls, raw):\n        return cls(**raw)"
+    assert said("steps: a\nwarmup: 1", MODEL.format(method).replace("Train.model_", "")) == ["1 error invalid-value"]
+
+
+def test_a_function_for_tyro(said):
+    assert said("rate: 1\nepocks: 1", "import tyro\ndef main(rate=1.0, epochs=3): ...\ntyro.cli(main)") == [
+        "2 error unknown-key"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "line"),
+    [(", tolerate=['unknown-key']", "types, and near misses of keys"), (", types={}", "only keys")],
+)
+def test_the_summary_follows_the_call_s_options(said, run, options, line):
+    said("steps: 1\nseed: 1", SETPOINT.format(options))
+    assert run("check", ".").stderr.startswith(f"checked {line}: 1 file")
+
+
+def test_of_two_programs_the_nearer_one_counts(write, run):
+    for name, kind in ("a", "dict"), ("b", "int"):
+        program = f"import setpoint, attrs\n@attrs.define\nclass Train:\n  size: {kind}\n  {name}: int = 0\n"
+        write(f"{name}/train.py", program + "setpoint.cli(Train)")
+    write("pyproject.toml")
+    write("b/configs/x.yaml", "size: {}")
+    assert run("check", ".").returncode == 1
+    write("b/configs/x.yaml", "size: 1")
+    assert run("show", "b/configs/x.yaml").stdout == "size: 1\nb: 0\n"
+    write("c/x.yaml", "size: 1")
+    done = run("show", "c/x.yaml")
+    assert (done.stdout, done.stderr[:23]) == ("size: 1\n", "without defaults, since")
+
+
+@pytest.mark.parametrize("words", [[], ["--raw"], ["--help"]])
+@pytest.mark.parametrize(
+    ("field", "program", "config"),
+    [
+        ("dsn: str = '27182818'", SETPOINT.format(", secrets=['dsn']"), ""),
+        ("dsn: str = '27182818'", SETPOINT.format(", secrets=names()"), ""),
+        ("dsn: pydantic.SecretStr = pydantic.Field(alias='link')", OMEGACONF, "link: '27182818'"),
+        ("dsn: Wrapped[pydantic.SecretStr] = '27182818'", OMEGACONF, "dsn: '27182818'\nseed: ${broken}"),
+    ],
+)
+def test_show_masks_what_the_program_would(said, write, run, words, field, program, config):
+    write("settings.py", f"import pydantic\n{SETTINGS}    {field}")
+    said(f"steps: 1\nbatch_size: 1\n{config}", program)
+    done = run("show", "configs/a.yaml", *words)
+    assert "Traceback" not in done.stderr
+    assert "27182818" not in done.stdout + done.stderr
+
+
+def test_show_takes_a_declared_key_and_a_reference_to_one(said, run):
+    said("steps: ${batch_size}\nseed: 1")
+    assert json.loads(run("show", "configs/a.yaml", "batch_size=3", "--format=json").stdout)["steps"] == 3
+    said("steps: ${batch_sise}\nseed: 1", SETPOINT.format(""))
+    assert run("show", "configs/a.yaml").returncode == 2
+
+
+def test_show_leaves_out_a_default_that_it_cannot_be_sure_of(said, write, run):
+    write(
+        "settings.py",
+        f"S = [1]\nS.append(2)\nseed = 5\n{SETTINGS}    sizes: list = S\n    twice: int = seed * 2",
+    )
+    said("steps: 1\nseed: 1")
+    assert {"sizes", "twice"}.isdisjoint(json.loads(run("show", "configs/a.yaml", "--format=json").stdout))
+    said("steps: 1\nseed: 1", SETPOINT.format(", default=Train(batch_size=2)"))
+    assert run("show", "configs/a.yaml").stdout == "steps: 1\nseed: 1\n"
+
+
+def test_a_yacs_key_that_is_set_twice_or_elsewhere(said, run):
+    program = (
+        "from yacs.config import CfgNode\n_C = CfgNode()\n_C.A = 1\n_C.A = 0.5\n_C.B, _C.C = 1, 2\n_C.D = 1\nargs.E = 1"
+    )
+    assert said("A: 0.7\nB: 1", program) == []
+    assert json.loads(run("show", "configs/a.yaml", "--format=json").stdout) == {"A": 0.7, "B": 1, "D": 1}

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import copy
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from setpoint.diagnostics.spans import Span
 from setpoint.pysource.classes import Class
 from setpoint.pysource.declaration import Declaration
-from setpoint.pysource.fields import FieldDeclaration, is_specifier
+from setpoint.pysource.fields import OPAQUE, FieldDeclaration, is_specifier
 from setpoint.pysource.index import Outside, SourceIndex
 from setpoint.pysource.modules import Definition
 from setpoint.pysource.signatures import EMPTY_BASES, keeps_arguments
@@ -33,7 +32,7 @@ _FOREIGN = "foreign"  # it has fields, and a base that cannot be read
 
 _KIND_BY_BASE = {"BaseModel": PYDANTIC, "BaseSettings": PYDANTIC, "TypedDict": TYPED_DICT}
 _COMPUTED_ALIAS = ("",)
-_SECRET = re.compile(r"\bSecret(?:Str|Bytes)?\b")
+_SECRETS = ("Secret", "SecretStr", "SecretBytes")
 _MAX_NESTING = 40  # of classes that are being read, which Python's stack must hold
 
 
@@ -273,4 +272,5 @@ def _is_required(declared: FieldDeclaration, home: Class) -> bool:
 
 def _names_secret(declared: FieldDeclaration) -> bool:
     """Then it is secret even where the rest of its annotation cannot be read."""
-    return declared.annotation is not None and _SECRET.search(ast.unparse(declared.annotation)) is not None
+    parts = ast.walk(unquoted(declared.annotation) or OPAQUE)
+    return any(last_name(part) in _SECRETS for part in parts if isinstance(part, ast.Name | ast.Attribute))

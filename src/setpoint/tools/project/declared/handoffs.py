@@ -141,7 +141,8 @@ class Handoffs:
                 return [ast.Name(function.scope.removesuffix("."))] if name == "cls" else []
             assignments = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
             values = [node.value for node in assignments if getattr(node.targets[0], "id", "") == name]
-            if any(re.search(r"annotation|type_hints", ast.unparse(value)) for value in values):
+            used = (last_name(part) for value in values for part in ast.walk(value) if isinstance(part, ast.expr))
+            if any("annotation" in each or "type_hints" in each for each in used):
                 outer = line.functions[-1]  # it decorates a function, and reads the class off that
                 parameters = [each.arg for each in outer.arguments.args]
                 self._add_wrapper(outer, parameters, next(iter(parameters), ""), receiver)

@@ -45,7 +45,7 @@ class Library(NamedTuple):
         keys: What becomes of an unknown key.
         types: Which misfits count.
         is_engine: It is setpoint, so all that the engine says counts.
-        is_strict: It refuses a null for a type that is not optional, a bool for a number, and a value for a section.
+        is_strict: It refuses a null for a type that is not optional, and a bool for a number.
         merges: It merges a mapping with the default, and a reference may lead to a default or from one.
         takes_functions: A function's parameters can be the settings.
         own_keys: The keys that it takes itself.

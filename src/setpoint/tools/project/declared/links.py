@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
-from setpoint.formats.nodes import SequenceNode
+from setpoint.formats.nodes import MappingNode, Node
 from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
@@ -20,6 +20,7 @@ from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import Library
 from setpoint.tools.project.declared.probes import Probe, near_field, probe_of
 from setpoint.tools.project.declared.verdicts import findings_of
+from setpoint.tools.project.declared.visits import CONTAINERS
 from setpoint.tools.project.declared.words import has_word
 from setpoint.tools.project.workspace import folders_above
 
@@ -30,6 +31,7 @@ _FEW_STRANGE, _SHARE_STRANGE = 2, 0.05  # of keys that resemble no field
 _AS_GOOD = 0.8  # of the keys that the best declaration has
 _MOST_FILES = 3  # that are parsed to find a config's declaration
 _MOST_TRIED = 6
+_HOLD_PROGRAMS = ("examples", "projects", "apps", "recipes", "experiments")  # each in a folder of its own
 _DECLARED_NAME = re.compile(r"""\n {2,8}(\w++) ?: |["']--([\w-]++)["']""")
 
 
@@ -62,7 +64,7 @@ class Unlinked(NamedTuple):
 
     file: str
     is_hydra: bool
-    keys: Iterable[str]
+    root: MappingNode
     values: Callable[[bool], KnownValues]
 
 
@@ -85,9 +87,16 @@ class Links:
         probe = probe_of(handoff, config.values(handoff.library.is_strict))
         return self._judged(probe, is_certain=True) if probe else None
 
+    def plain_guess(self, root: MappingNode) -> Handoff | None:
+        """The likely declaration, if it has nothing to say: it warns only of keys that no source has."""
+        fits = self._fits(_own(root.entries))
+        if not fits or any(fit.handoff.scripts for fit in fits) or not _has_only(root, self._code.words):
+            return None
+        return max(fits, key=lambda fit: fit.known).handoff
+
     def find(self, config: Unlinked, *, only_certain: bool = False) -> Link | None:
         """The declaration that has most of a config's keys. Of several, the nearest, then that with fewest mistakes."""
-        keys = frozenset(key for key in config.keys if not key.startswith("_"))
+        keys = _own(config.root.entries)
         if only_certain and not any(_fit(handoff, keys) for handoff in self._handoffs.all):
             return None
         ranks = {fit: (fit.known, _nearness(fit.handoff, config.file)) for fit in self._fits(keys)}
@@ -124,7 +133,7 @@ class Links:
             return False
         if fit.share < _NEARLY_ALL and any(len(key.path) == 1 and self._code.quotes(key.name) for key in strange):
             return False
-        axes = [each for each in probe.findings if isinstance(each.at, SequenceNode)]
+        axes = [each for each in probe.findings if isinstance(each.at, CONTAINERS)]
         if len(axes) > 1 and len(axes) >= len(probe.known) / 2:
             return False
         if fit.handoff.section.is_open:
@@ -206,9 +215,22 @@ def _nearness(handoff: Handoff, file: str) -> _Nearness:
     path, found = os.path.abspath(file), [_Nearness()]
     for script in map(os.path.abspath, handoff.scripts):
         shared = os.path.commonpath([os.path.dirname(script), path])
+        if os.path.basename(shared) in _HOLD_PROGRAMS and shared != os.path.dirname(script):
+            shared = os.path.dirname(shared)
         names = os.path.splitext(path[len(shared) :])[0].split(os.sep)
         found.append(_Nearness(shared.count(os.sep), os.path.basename(script).removesuffix(".py") in names))
     return max(found)
+
+
+def _has_only(node: Node, keys: set[str]) -> bool:
+    if isinstance(node, MappingNode) and not node.entries.keys() <= keys:
+        return False
+    parts = node.entries.values() if isinstance(node, MappingNode) else getattr(node, "items", ())
+    return all(_has_only(part, keys) for part in parts if isinstance(part, CONTAINERS))
+
+
+def _own(keys: Iterable[str]) -> frozenset[str]:
+    return frozenset(key for key in keys if not key.startswith("_"))
 
 
 def _merit(link: Link) -> tuple[int, int]:

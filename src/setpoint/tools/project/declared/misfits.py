@@ -49,8 +49,9 @@ class Misfits:
             return True
         sections = sections_of(key.field.shape)
         if not all(isinstance(option, Leaf | Items | Keyed) for option in options):
-            # Other libraries may have further ways to give a section, such as a name.
-            return self._library.is_strict and path == key.path and bool(sections) and not _is_text(node)
+            is_closed = bool(sections) and not any(section.is_open for section in sections)
+            # A word may be another way to give a section, such as its name.
+            return is_closed and self._types is Types.ALL and path == key.path and not _is_text(node)
         if self._is_changed_first(key) or self._is_taken_anyway(node, options):
             return False
         if self._types is Types.ALL:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,7 +11,7 @@ from setpoint.diagnostics.report import Finding
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import MappingNode
 from setpoint.schema.queries import sections_of
-from setpoint.schema.shapes import UNTYPED, Shape
+from setpoint.schema.shapes import Shape
 from setpoint.tools.project.declared.callees import Callees
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
@@ -51,7 +51,12 @@ class SourceReview:
 
     def check(self, result: Result) -> list[Finding]:
         found = self.check_calls(result)
-        if link := self.link(result):
+        config = self._unlinked(result)
+        if config is None:
+            return found
+        if not self.named.handoff_for(config.file) and (guess := self._links.plain_guess(config.root)):
+            self.linked[result] = Linked(guess, is_certain=False)
+        elif link := self.link(result):
             self.linked[result] = Linked(link.handoff, link.is_certain)
             found += link.findings
             if link.probe.redactor.strict:
@@ -63,23 +68,38 @@ class SourceReview:
         return list(self.callees.check(result)) if self._checks_calls and not result.report.aborted else []
 
     def link(self, result: Result, *, only_certain: bool = False) -> Link | None:
-        root, layers = result.merged.visible_root, result.merged.request.layers
-        if result.report.aborted or () in result.merged.selection.sections or not isinstance(root, MappingNode):
+        config = self._unlinked(result)
+        if config is None:
             return None
-        files = [layer for layer in layers if isinstance(layer, str)]
-        values = cache(lambda nulls: KnownValues(result, root, (), self.callees.is_call, keeps_nulls=nulls))
-        config = Unlinked(next(iter(files), ""), result.options.rules.name == "hydra", root.entries, values)
-        if handoff := next(filter(None, map(self.named.handoff_for, files)), None):
+        if handoff := self.named.handoff_for(config.file):
             return self._links.named(handoff, config)
         return self._links.find(config, only_certain=only_certain)
+
+    def _unlinked(self, result: Result) -> Unlinked | None:
+        """None for a config that has no keys to go by, or that Hydra's store has a class for."""
+        root = result.merged.visible_root
+        if result.report.aborted or () in result.merged.selection.sections or not isinstance(root, MappingNode):
+            return None
+
+        def values(keeps_nulls: bool) -> KnownValues:
+            return KnownValues(result, root, (), self.callees.is_call, keeps_nulls=keeps_nulls)
+
+        file = next((layer for layer in result.merged.request.layers if isinstance(layer, str)), "")
+        return Unlinked(file, result.options.rules.name == "hydra", root, values)
 
     def refers_to_default(self, result: Result, finding: Finding) -> bool:
         """Whether a reference that the files leave broken leads to a field of their declaration."""
         linked = self.linked.get(result)
         if linked is None or finding.absent is None or not linked.handoff.library.merges:
             return False
-        shape: Shape | None = linked.handoff.section
-        for key in finding.absent:
-            fields = [each.fields[key] for each in sections_of(shape or UNTYPED) if key in each.fields]
-            shape = fields[0].shape if fields else None
-        return shape is not None
+        start = re.escape(".".join(finding.absent))
+        rest = re.search(rf"\$\{{{start}((?:\.\w+)*)", getattr(finding.at, "text", ""))
+        return _declares(linked.handoff.section, [*finding.absent, *(rest[1].split(".")[1:] if rest else ())])
+
+
+def _declares(shape: Shape, path: list[str]) -> bool:
+    """A field that is no section may have anything in its default."""
+    sections = sections_of(shape)
+    if not (path and sections):
+        return True
+    return any(_declares(each.fields[path[0]].shape, path[1:]) for each in sections if path[0] in each.fields)
