@@ -11,7 +11,7 @@ from setpoint.diagnostics.report import Report
 from setpoint.secrets.redactor import Redactor
 from setpoint.tools.project.coverage import Coverage
 from setpoint.tools.project.declared.neighbours import Neighbours
-from setpoint.tools.project.declared.review import SourceReview
+from setpoint.tools.project.declared.review import SourceReview, refers_to_default
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.trials import ConfigLoad, file_of
 
@@ -63,9 +63,10 @@ class Checker:
         return self._coverage.summary()
 
     def _over_defaults(self, trial: ConfigLoad) -> ConfigLoad:
-        if (review := self._review) is None:
+        linked = self._review.linked.get(trial.result) if self._review else None
+        if linked is None:
             return trial
-        return trial.with_only([each for each in trial.findings if not review.refers_to_default(trial.result, each)])
+        return trial.with_only([each for each in trial.findings if not refers_to_default(linked.handoff, each)])
 
     def _slips(self, checked: set[str]) -> list[Diagnostic]:
         """Those that only a comparison of all the files shows."""

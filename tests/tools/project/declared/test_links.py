@@ -281,7 +281,7 @@ SETPOINT = "import setpoint\nfrom settings import *\nsetpoint.cli(Train{})"
     ("config", "expected"),
     [
         ("batch_sise: 1", ["1 error unknown-key"]),
-        ("steps: null\nseed: 1", ["1 error invalid-value"]),
+        ("steps: null\nseed: 1", []),
         ("steps: 1\noptim: 3", ["2 error invalid-value"]),
         ("steps: 1\nbatch-size: 3", ["2 error unknown-key"]),
         ("steps: ${batch_size}\nseed: ${optim.rat}", ["2 error bad-reference"]),
@@ -303,6 +303,7 @@ def test_a_default_of_a_subclass(said, write):
     write("settings.py", SETTINGS.replace("@dataclass\nclass Train:", heir).replace("factory=Optim", "factory=Adam"))
     assert said("steps: 1\noptim: {beta: b}", SETPOINT.format("")) == ["2 error invalid-value"]
     assert said("steps: 1\noptim: {_target_: Adam, bta: 1}", SETPOINT.format("")) == ["2 error unknown-key"]
+    assert said("steps: 1\noptim: {_target_: Adam, Beta: '1'}", SETPOINT.format("")) == []
 
 
 def test_a_model_that_reads_itself(said):
@@ -381,3 +382,54 @@ def test_a_yacs_key_that_is_set_twice_or_elsewhere(said, run):
     )
     assert said("A: 0.7\nB: 1", program) == []
     assert json.loads(run("show", "configs/a.yaml", "--format=json").stdout) == {"A": 0.7, "B": 1, "D": 1}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "OmegaConf.merge(raw, OmegaConf.structured(Train))",
+        "OmegaConf.to_container(OmegaConf.structured(Train))",
+        "OmegaConf.merge({'train': Train()}, raw)",
+        "def plain(cfg: Train): ...\nOmegaConf.merge(plain(Train()), raw)",
+    ],
+)
+def test_omegaconf_takes_any_key_where_the_class_is_not_the_base(said, program):
+    program = f"from omegaconf import OmegaConf\nfrom settings import *\n{program}"
+    assert said("steps: 1\nseed: 1\nother: 1", program) == []
+
+
+def test_a_default_instance_frees_no_slip(said):
+    assert said("steps: 1\nbatch_sise: 1", SETPOINT.format(", default=Train(steps=7)")) == ["2 error unknown-key"]
+
+
+@pytest.mark.parametrize(
+    "words", ["+pin=27182818", "+pin=27182818 --raw", "pin=27182818 +other=1", "+more=[{pin:27182818}]", "b.yaml"]
+)
+@pytest.mark.parametrize("program", [OMEGACONF, SETPOINT.format("")])
+def test_show_masks_a_secret_wherever_it_is_given(said, write, run, words, program):
+    write("settings.py", f"from typing import *\nfrom setpoint import *\n{SETTINGS}    pin: Annotated[int, Secret] = 0")
+    write("b.yaml", "a: 1\nb: 2\nc: 3\noptm: {pin: 27182818}")
+    said("steps: 1\nseed: 1", program)
+    done = run("show", "configs/a.yaml", *(word.replace(":", ": ") for word in words.split()))
+    assert "Traceback" not in done.stderr
+    assert "27182818" not in done.stdout + done.stderr
+
+
+def test_show_has_an_instance_s_values_and_refuses_an_unanswered_one(said, run):
+    said("seed: 1\nbatch_size: 1", OMEGACONF.replace("(Train)", "(Train(steps=500))"))
+    assert json.loads(run("show", "configs/a.yaml", "--format=json").stdout)["steps"] == 500
+    said("seed: ???\nbatch_size: 1", SETPOINT.format(""))
+    assert run("show", "configs/a.yaml").returncode == 2
+    said("seed: 1\nbatch_size: 1", SETPOINT.format(""))
+    assert run("show", "configs/a.yaml", "stpes=1").returncode == 2
+
+
+def test_a_run_s_record_gains_no_later_default(said, write, run):
+    said("steps: 1\nseed: 1", SETPOINT.format(""))
+    write("runs/a/status.json", "{}")
+    assert run("show", write("runs/a/config.yaml", "steps: 1\nseed: 1")).stdout == "steps: 1\nseed: 1\n"
+
+
+def test_a_tag_may_make_any_value_except_for_setpoint(said):
+    assert said("steps: !thousands 3\nseed: 1") == []
+    assert said("steps: !thousands 3\nseed: 1", SETPOINT.format("")) == ["1 error invalid-value"]

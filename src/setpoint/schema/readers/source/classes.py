@@ -71,6 +71,13 @@ class ClassReader:
         has_fields = any(each.fields for each in lineage.classes)
         return _FOREIGN if has_fields and not lineage.complete and not cls.constructor else None
 
+    def is_pydantic(self, cls: Class) -> bool:
+        """A model, or one of pydantic's dataclasses."""
+        decorators = (self._index.origin(getattr(each, "func", each), cls.module, cls.scope) for each in cls.decorators)
+        return self.kind_of(cls) == PYDANTIC or any(
+            getattr(each, "parts", ())[:1] == (PYDANTIC,) for each in decorators
+        )
+
     def _outside_bases(self, cls: Class) -> list[str]:
         classes = self._index.lineage(cls).classes
         found = (
@@ -177,11 +184,15 @@ class ClassReader:
             is_of_its_class = declared and declared.definitions[0] in section.owner.definitions
             if not is_of_its_class or not all(each.arg for each in default.keywords):
                 return
-            section = self._with_defaults(section, default, place)
+            section = self._of_instance(section, default, place)
             field.shape = Nullable(section) if isinstance(field.shape, Nullable) else section
         field.factory = section.owner
 
-    def _with_defaults(self, section: Section, call: ast.Call, place: Place) -> Section:
+    def with_defaults(self, section: Section, call: ast.Call, place: Place) -> Section:
+        """The section as a call of its class has it, which may give other defaults."""
+        return self._of_instance(section, call, place) if any(each.arg for each in call.keywords) else section
+
+    def _of_instance(self, section: Section, call: ast.Call, place: Place) -> Section:
         """The section of a field whose default is `Optim(lr=0.1)`, or an instance of a subclass."""
         owner = copy.copy(section.owner)
         owner.places, owner.is_instance = dict(owner.places), True

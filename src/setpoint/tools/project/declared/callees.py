@@ -85,8 +85,9 @@ class Callees:
 
     def is_call(self, mapping: MappingNode) -> bool:
         """Whether it stands for an object that is built from it, and not for the fields of its place's type."""
-        if any(key in mapping.entries for key in (*TARGET_KEYS, "class_path")):
-            return True
+        head = next(filter(None, map(mapping.entries.get, TARGET_KEYS)), None)
+        if "class_path" in mapping.entries or (head and not str(given_value(head)).isidentifier()):
+            return True  # a bare name is setpoint's way to pick a member of a union, which the engine does itself
         name = given_value(mapping.entries.get("type"))
         return isinstance(name, str) and self._is_known(name)
 
@@ -134,10 +135,12 @@ class Callees:
         if not callees and (found is None or isinstance(found, str)):
             self.unchecked[place] = site.name
             return
-        self.checked.add(place)
+        is_certain = site.head != CLASS_KEY or found is not None  # other libraries have their own classes by bare names
+        if is_certain:
+            self.checked.add(place)
         if isinstance(found, Absent):
             yield _not_found(site, found)
-        yield from self._arguments(result, site, callees, TARGET, is_certain=True)
+        yield from self._arguments(result, site, callees, TARGET, is_certain=is_certain)
 
     def _check_registered(self, result: Result, site: _Site) -> Iterator[Finding]:
         name, is_type = site.name, site.head.lower() == "type"

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import Any
 
 from setpoint.argv.request import Request
-from setpoint.diagnostics.spans import Source, Span
-from setpoint.engine.forms import given_value
+from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.spans import FLAGS, Source, Span
+from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.loader import Loader
+from setpoint.engine.merged import Merged
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import QUOTED, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
+from setpoint.formats.nodes import QUOTED, KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.schema.codecs.choices import format_choice
 from setpoint.schema.queries import is_secret, sections_of
 from setpoint.schema.sections import Draft, Field, Section
@@ -20,7 +24,9 @@ from setpoint.secrets.credentials import SURE, rank_of
 from setpoint.tools.project.declared.code import shown_path
 from setpoint.tools.project.declared.libraries import Library
 from setpoint.tools.project.declared.links import Link
-from setpoint.tools.project.declared.probes import Probe, near_field
+from setpoint.tools.project.declared.probes import near_field
+from setpoint.tools.project.declared.review import refers_to_default
+from setpoint.tools.project.declared.words import is_slip
 from setpoint.values.trees import spell
 
 
@@ -28,24 +34,43 @@ def load_declared(loader: Loader, request: Request, link: Link, *, partial: bool
     """The mistakes that the declaration shows are warnings here. Only setpoint's own types change a value."""
     probe, library = link.probe, link.handoff.library
     if library.is_engine:
-        typed = loader.replace(catalog=probe.catalog)
+        typed = loader.replace(catalog=probe.catalog, tolerate=[*loader.options.tolerate, "unknown-key"])
         result = typed.attempt(typed.merge(request), partial=True, construct=False)
-        is_broken = any(each.code == "bad-reference" for each in result.report.findings)
-        if not result.report.failed() and (partial or not is_broken):
+        is_whole = not _own_gaps(result, link) and not any(map(_is_of_flag, result.report.findings))
+        if not result.report.failed() and (partial or is_whole):
             return result
     defaults = _defaults(link.section, probe.draft if isinstance(probe.draft, Draft) else None, library, ())
-    loader = with_secrets(loader, probe)
-    return with_findings(loader.attempt(loader.merge(request, defaults), partial=partial), link)
+    merged = loader.merge(request, defaults)
+    result = loader.attempt(merged, partial=True)
+    if not partial and _own_gaps(result, link):
+        result = loader.attempt(merged)
+    return with_findings(result, link)
 
 
-def with_secrets(loader: Loader, probe: Probe) -> Loader:
-    """It masks the declared secrets as they are written, which may be by an alias or with a slip."""
-    paths = [*probe.redactor.paths, *filter(None, map(probe.values.path_of, probe.redactor.spans))]
-    for stray in probe.strays:
-        meant = near_field(stray.section, stray.name)
-        if meant and (is_secret(stray.section.shape_of(meant)) or rank_of(meant) == SURE):
-            paths.append(stray.path)
-    return loader.replace(secrets=[*loader.options.secrets, *paths])
+def _own_gaps(result: Result, link: Link) -> list[Finding]:
+    """The `???` and the broken references of the files. A field that they leave out is no mistake of theirs."""
+    gaps = [each for each in result.report.findings if each.code in ("missing-value", "bad-reference")]
+    return [each for each in gaps if each.missing is None and not refers_to_default(link.handoff, each)]
+
+
+def _is_of_flag(finding: Finding) -> bool:
+    return finding.code == "unknown-key" and finding.at is not None and finding.at.source.rank == FLAGS
+
+
+def secret_paths(merged: Merged, names: Collection[str], link: Link | None) -> list[KeyPath]:
+    """The keys that have one of these names or nearly, at any depth, and the slips of a credential's field."""
+
+    def is_named(key: str) -> bool:
+        return any(fold(key) == fold(name) or is_slip(key, name) for name in names)
+
+    def within(node: Node, path: KeyPath) -> Iterator[KeyPath]:
+        for key, part in children_of(node).items():
+            yield from [(*path, key)] if is_named(key) else within(part, (*path, key))
+
+    paths = list(within(merged.root, ())) if names else []
+    paths += [edit.path for edit in merged.request.edits if any(map(is_named, edit.path))]
+    strays = link.probe.strays if link else []
+    return paths + [key.path for key in strays if rank_of(near_field(key.section, key.name) or "") == SURE]
 
 
 def with_findings(result: Result, link: Link) -> Result:
@@ -63,7 +88,7 @@ def _defaults(section: Section, given: Draft | None, library: Library, within: t
         return mapping
     for name, field in section.fields.items():
         written = given.node.keys.get(name) if given else None
-        if field is section.inline or is_secret(field.shape) or (written and given_value(written) != name):
+        if field is section.inline or is_secret(field.shape) or given_value(written) in field.aliases:
             continue
         value = given.values.get(name) if given and written else None
         inner = _section_below(field, value, is_given=written is not None)

@@ -14,6 +14,7 @@ from setpoint.pysource.index import Value
 from setpoint.pysource.modules import Definition, FunctionDefinition, Module
 from setpoint.pysource.syntax import last_name, parse_expression, unquoted
 from setpoint.schema.composites import marked
+from setpoint.schema.readers.source.annotations import Place
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.declared.code import Code
@@ -80,11 +81,28 @@ class Handoffs:
                 called = receiver._replace(texts=(*receiver.texts, line.module.source.text), options=options)
                 for section in self._sections(given, line, called):
                     same = section.name, section.owner.at.position, receiver.library
-                    found[same] = _with_call(found.get(same, Handoff(section, receiver.library)), called, line)
+                    found[same] = self._with_call(found.get(same, Handoff(section, receiver.library)), called, line)
+        handoffs = list(found.values())
         for section in yacs_defaults(self._code):
             source = section.owner.at.source
-            found[section,] = Handoff(section, YACS, (source.text,), scripts=(source.name,))
-        return list(found.values())
+            handoffs.append(Handoff(section, YACS, (source.text,), scripts=(source.name,)))
+        return handoffs
+
+    def _with_call(self, handoff: Handoff, called: Receiver, line: SourceLine) -> Handoff:
+        """The keys that a call lists as secret are marked so. A list that is computed stays among the options."""
+        section, options = handoff.section, {each.arg or SPREAD: each.value for each in called.options or ()}
+        listed = self._schemas.constants.value(options.get("secrets"), line.module)
+        if isinstance(listed, list | tuple | set):
+            del options["secrets"]
+            for key in listed:
+                section = _with_secret(section, str(key).split("."))
+        return handoff._replace(
+            section=section,
+            texts=tuple(dict.fromkeys(handoff.texts + called.texts)),
+            callers=tuple(dict.fromkeys(handoff.callers + called.texts[:1])),
+            scripts=(*handoff.scripts, line.module.source.name),
+            options=handoff.options.union(options),
+        )
 
     def named(self, name: str, module: Module) -> Handoff | None:
         """What a file's class, function or variable declares, with the library that a program hands it to."""
@@ -103,13 +121,15 @@ class Handoffs:
         def of(parts: list[ast.expr], at: SourceLine = line) -> list[Section]:
             return [section for part in parts for section in self._sections(part, at, receiver, hops + 1)]
 
-        match node if hops < _MAX_HOPS else None:
+        if hops > _MAX_HOPS:
+            return []
+        match node:
             case Definition() as definition:
                 return self._of_definition(definition, receiver)
             case ast.Tuple(elts=parts) | ast.List(elts=parts) if parts:
                 sections = [next(iter(of([part])), None) for part in parts]
                 return [self._schemas.joined(sections, Span(line.module.source, line.number))] if any(sections) else []
-            case ast.Dict(values=parts):  # subcommands, each of which may have a section in the file
+            case ast.Dict(values=parts) if receiver.library.takes_functions:  # each may have a section in the file
                 return list(map(_opened, of(parts)))
             case ast.BinOp(left=left, op=ast.BitOr(), right=right) | ast.IfExp(body=left, orelse=right):
                 return of([left, right])
@@ -120,8 +140,11 @@ class Handoffs:
             case ast.Call(func=function) if last_name(function) == "ArgumentParser":
                 parser = self._schemas.parser(line.functions[0] if line.functions else line.module)
                 return [parser] if parser and receiver.library.is_engine else []
-            case ast.Call(func=function, args=arguments):
-                return of(arguments[:1] if last_name(function) in ("tuple", "list") else [function])
+            case ast.Call(func=function, args=[inner]) if last_name(function) in ("tuple", "list"):
+                return of([inner])
+            case ast.Call(func=function) as call:
+                place = Place(line.module, line.scope)
+                return [self._schemas.classes.with_defaults(section, call, place) for section in of([function])]
             case ast.Name(id=name) if (local := self._local(name, line, receiver)) is not None:
                 return of(local)
             case ast.Name() | ast.Attribute() as name:
@@ -138,7 +161,7 @@ class Handoffs:
             parameters = [each.arg for each in (*tree.args.posonlyargs, *tree.args.args)]
             if name in parameters:
                 self._add_wrapper(function, parameters, name, receiver)
-                return [ast.Name(function.scope.removesuffix("."))] if name == "cls" else []
+                return self._own_class(function) if name == "cls" else []
             assignments = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
             values = [node.value for node in assignments if getattr(node.targets[0], "id", "") == name]
             used = (last_name(part) for value in values for part in ast.walk(value) if isinstance(part, ast.expr))
@@ -150,6 +173,11 @@ class Handoffs:
             if values:
                 return values
         return None
+
+    def _own_class(self, method: FunctionDefinition) -> list[ast.expr]:
+        """`cls` is the method's class, if that has no subclass."""
+        classes = method.module.definitions.get(method.scope.removesuffix("."), [])
+        return [ast.Name(cls.name) for cls in classes if not self._code.subclasses(cls)]
 
     def _add_wrapper(self, function: FunctionDefinition, parameters: list[str], name: str, inner: Receiver) -> None:
         is_class = name == "cls" and bool(function.scope)
@@ -165,7 +193,7 @@ class Handoffs:
         if isinstance(definition, Class):
             if not self._is_read_by(definition, receiver):
                 return []
-        elif cls := self._config_class(definition):
+        elif receiver.library.takes_main and (cls := self._config_class(definition)):
             definition = cls
         elif not receiver.library.takes_functions:
             return []
@@ -178,7 +206,7 @@ class Handoffs:
             return True
         if isinstance(receiver.package, FunctionDefinition):
             return any(receiver.package in each.methods for each in self._index.lineage(cls).classes)
-        return self._schemas.classes.kind_of(cls) == receiver.library.name
+        return self._schemas.classes.is_pydantic(cls)
 
     def _config_class(self, function: Definition) -> Class | None:
         """That of the one parameter which a function needs, as in `main(cfg: Train)`."""
@@ -189,23 +217,6 @@ class Handoffs:
             annotation = annotation.slice
         found = annotation and self._index.origin(annotation, function.module, function.scope)
         return found if isinstance(found, Class) and self._schemas.schema(found) else None
-
-
-def _with_call(handoff: Handoff, called: Receiver, line: SourceLine) -> Handoff:
-    """The keys that a call lists as secret are marked so. A list that is computed stays among the options."""
-    section, options = handoff.section, {each.arg or SPREAD: each.value for each in called.options or ()}
-    listed = getattr(options.get("secrets"), "elts", None)
-    if listed is not None and all(isinstance(each, ast.Constant) for each in listed):
-        del options["secrets"]
-        for key in listed:
-            section = _with_secret(section, str(key.value).split("."))
-    return handoff._replace(
-        section=section,
-        texts=tuple(dict.fromkeys(handoff.texts + called.texts)),
-        callers=tuple(dict.fromkeys(handoff.callers + called.texts[:1])),
-        scripts=(*handoff.scripts, line.module.source.name),
-        options=handoff.options.union(options),
-    )
 
 
 def _with_secret(section: Section, path: list[str]) -> Section:

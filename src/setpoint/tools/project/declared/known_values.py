@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.forms import given_value
 from setpoint.engine.result import Result
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, TaggedNode, ValueNode
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import is_computed, is_null
 from setpoint.schema.encoder import Unfilled
 from setpoint.secrets.credentials import rank_of
@@ -19,13 +19,12 @@ _OPEN = Unfilled("")  # the engine takes it for a value of any type
 class KnownValues:
     """A copy of a mapping in which references have their values, and in which every type takes what is not known.
 
-    That is a null, which a program may fill in, a tag, a value that only a launch can give, and a call.
+    That is a null, which a program may fill in, a value that only a launch can give, and a call.
 
     Args:
         is_call: Whether a mapping names a class of its own.
         without: The keys of the mapping itself to leave out.
         is_shallow: The mappings inside it are left empty, as a call passes those on unread.
-        keeps_nulls: They are judged like any other value.
     """
 
     def __init__(
@@ -37,9 +36,8 @@ class KnownValues:
         without: Collection[str] = (),
         *,
         is_shallow: bool = False,
-        keeps_nulls: bool = False,
     ) -> None:
-        self._is_shallow, self._keeps_nulls = is_shallow, keeps_nulls
+        self._is_shallow = is_shallow
         self.path = path
         self._computations, self._is_call = result.decoded.computations, is_call
         self._paths: dict[tuple[object, ...], KeyPath] = {}
@@ -67,7 +65,7 @@ class KnownValues:
         elif isinstance(node, SequenceNode):
             items = [self._copy(item, (*path, str(index))) for index, item in enumerate(node.items)]
             copy = SequenceNode(items, *node.position)
-        elif isinstance(node, TaggedNode) or (_is_nothing(node) and not self._keeps_nulls):
+        elif _is_nothing(node):
             copy = ValueNode(_OPEN, node)
         elif is_computed(node) or (isinstance(node, ScalarNode) and "${" in node.text):
             work = self._computations.get(path)

@@ -45,9 +45,10 @@ class Library(NamedTuple):
         keys: What becomes of an unknown key.
         types: Which misfits count.
         is_engine: It is setpoint, so all that the engine says counts.
-        is_strict: It refuses a null for a type that is not optional, and a bool for a number.
+        true_is_one: It takes a bool for a number.
         merges: It merges a mapping with the default, and a reference may lead to a default or from one.
-        takes_functions: A function's parameters can be the settings.
+        takes_main: It takes a function for the class of that function's one parameter.
+        takes_functions: A function's parameters can be the settings, and a dict can have subcommands.
         own_keys: The keys that it takes itself.
         own_words: The values that it takes for any type, in lower case.
         frees_keys: Then it takes any key.
@@ -63,8 +64,9 @@ class Library(NamedTuple):
     keys: Keys = Keys.REFUSED
     types: Types = Types.ALL
     is_engine: bool = False
-    is_strict: bool = False
+    true_is_one: bool = True
     merges: bool = False
+    takes_main: bool = False
     takes_functions: bool = False
     own_keys: tuple[str, ...] = ()
     own_words: tuple[str, ...] = ()
@@ -74,14 +76,17 @@ class Library(NamedTuple):
     hides_defaults: Sign = Sign()
 
 
+# A structured config that is made a dict, or is merged over another, refuses no key.
+_UNTYPED_AGAIN = r"(?:to_container\(|merge\([^()]*(?:\([^()]*\))?,)\s*[\w.]*structured\("
+
 SETPOINT = Library(
     "setpoint",
     calls=("setpoint.cli", "setpoint.load", "setpoint.from_namespace"),
     is_engine=True,
-    is_strict=True,
     merges=True,
+    takes_main=True,
     takes_functions=True,
-    frees_keys=Sign(("tolerate", "default", "presets", SPREAD)),  # an instance may have a subclass in it
+    frees_keys=Sign((SPREAD,), r"\btolerate *= *(?:\w|[^)]*unknown-key)"),
     frees_types=Sign(("types", SPREAD)),
     hides_defaults=Sign(("default", "secrets", SPREAD)),
 )
@@ -91,10 +96,12 @@ LIBRARIES = (
     Library(
         "OmegaConf",
         calls=("omegaconf.structured", "omegaconf.merge"),
-        is_strict=True,
+        true_is_one=False,
         merges=True,
         own_words=("y", "n"),
-        frees_keys=Sign(pattern=r"set_struct\([^)]*False|\bopen_dict\((?:.*\n){1,3}.*merge|force_add"),
+        frees_keys=Sign(
+            pattern=r"set_struct\([^)]*False|\bopen_dict\((?:.*\n){1,3}.*merge|force_add" rf"|{_UNTYPED_AGAIN}"
+        ),
     ),
     Library(
         "HfArgumentParser",
@@ -110,6 +117,7 @@ LIBRARIES = (
         keyword="f",
         keys=Keys.IGNORED,
         types=Types.WORDS,
+        takes_main=True,
         takes_functions=True,
         hides_defaults=Sign(("default",)),
     ),
@@ -120,6 +128,7 @@ LIBRARIES = (
             *("pyrallis.parse", "pyrallis.wrap", "pyrallis.load", "pyrallis.decode"),
         ),
         keyword="config_class",
+        takes_main=True,
         frees_types=Sign(pattern=r"decode\.register\(\s*(?:int|float|bool)\b"),
     ),
     Library(

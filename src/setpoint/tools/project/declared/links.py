@@ -60,12 +60,12 @@ class Link(NamedTuple):
 
 
 class Unlinked(NamedTuple):
-    """A config whose declaration is looked for. `values` is told whether the library judges nulls."""
+    """A config whose declaration is looked for. `values` is called only if one may fit its top-level keys."""
 
     file: str
     is_hydra: bool
     root: MappingNode
-    values: Callable[[bool], KnownValues]
+    values: Callable[[], KnownValues]
 
 
 class _Fit(NamedTuple):
@@ -76,6 +76,25 @@ class _Fit(NamedTuple):
     handoff: Handoff
 
 
+class _Rank(NamedTuple):
+    """How a declaration compares with others for one config.
+
+    Attributes:
+        known: How many of the top-level keys it has.
+        folders: How many the config shares with a script that hands it over.
+        is_named: Whether the config's path has that script's name in it.
+    """
+
+    known: int
+    folders: int = 0
+    is_named: bool = False
+
+
+class _Ranked(NamedTuple):
+    rank: _Rank
+    fit: _Fit
+
+
 class Links:
     def __init__(self, code: Code, handoffs: Handoffs) -> None:
         self._code, self._handoffs = code, handoffs
@@ -84,7 +103,7 @@ class Links:
 
     def named(self, handoff: Handoff, config: Unlinked) -> Link | None:
         """For a declaration that the project's settings name."""
-        probe = probe_of(handoff, config.values(handoff.library.is_strict))
+        probe = probe_of(handoff, config.values())
         return self._judged(probe, is_certain=True) if probe else None
 
     def plain_guess(self, root: MappingNode) -> Handoff | None:
@@ -99,30 +118,29 @@ class Links:
         keys = _own(config.root.entries)
         if only_certain and not any(_fit(handoff, keys) for handoff in self._handoffs.all):
             return None
-        ranks = {fit: (fit.known, _nearness(fit.handoff, config.file)) for fit in self._fits(keys)}
-        fits = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIED]
-        links: dict[_Fit, Link] = {}
-        for fit in fits:
-            if probe := probe_of(fit.handoff, config.values(fit.handoff.library.is_strict)):
-                is_certain = self._suits(fit, probe) and self._may_read(fit.handoff, config)
-                link = links[fit] = self._judged(probe, is_certain=is_certain)
-                if is_certain and not link.findings:
-                    break
-        if not links:
+        ranked = [_Ranked(_rank(fit, config.file), fit) for fit in self._fits(keys)]
+        ranked = sorted(ranked, key=lambda each: each.rank, reverse=True)[:_MOST_TRIED]
+        tried = list(self._tried(ranked, config))
+        if not tried:
             return None
-        best = max(links, key=lambda fit: (fit.known, links[fit].is_certain, ranks[fit], *_merit(links[fit])))
-        link = links[best]
-        # The keys that one declaration refuses may be those of another's unseen base.
-        opened = [each for each in links.values() if each.section.is_open and each.handoff.library is not _UNHANDED]
-        if opened and not link.section.is_open and any(len(key.path) == 1 for key in link.probe.strays):
-            link = max(opened, key=_merit)
-        if link.is_certain and any(ranks[fit][1].folders > ranks[best][1].folders for fit in fits):
+        rank, link = _best(tried)
+        if link.is_certain and any(each.rank.folders > rank.folders for each in ranked):
             link = self._judged(link.probe, is_certain=False)  # another program is nearer
-        tied = (fit.handoff.section for fit in fits if ranks[fit] == ranks[best] and fit.handoff.scripts)
-        link = link._replace(
-            rivals=tuple(each for each in tied if each.owner.at.position != link.section.owner.at.position)
-        )
-        return link if link.is_certain or not only_certain else None
+        if only_certain and not link.is_certain:
+            return None
+        tied = [each.fit.handoff.section for each in ranked if each.rank == rank and each.fit.handoff.scripts]
+        place = link.section.owner.at.position
+        return link._replace(rivals=tuple(section for section in tied if section.owner.at.position != place))
+
+    def _tried(self, ranked: list[_Ranked], config: Unlinked) -> Iterator[tuple[_Rank, Link]]:
+        """Up to the first that is certain and has nothing against the config."""
+        values = config.values() if ranked else None
+        for rank, fit in ranked:
+            if values and (probe := probe_of(fit.handoff, values)):
+                link = self._judged(probe, is_certain=self._suits(fit, probe) and self._may_read(fit.handoff, config))
+                yield rank, link
+                if link.is_certain and not link.findings:
+                    return
 
     def _suits(self, fit: _Fit, probe: Probe) -> bool:
         """Whether the config is for the declaration, and not for a wider class, another program or a sweep."""
@@ -137,7 +155,7 @@ class Links:
         if len(axes) > 1 and len(axes) >= len(probe.known) / 2:
             return False
         if fit.handoff.section.is_open:
-            return fit.known > 0 and (fit.share >= _LIKELY or fit.known > _FEW_STRANGE)
+            return fit.known > 0 and (fit.share >= _CERTAIN or fit.known > _FEW_STRANGE)
         if fit.known == 0:
             return fit.share == 1 and not any(self._code.mentions(key.name) for key in probe.strays)
         return fit.share >= _CERTAIN
@@ -204,22 +222,29 @@ class Links:
         return list(filter(None, [*map(schemas.classes.section, classes_in(module)), parser]))
 
 
-class _Nearness(NamedTuple):
-    """How many folders a config shares with a script, and whether its path has the script's name in it."""
-
-    folders: int = 0
-    is_named: bool = False
-
-
-def _nearness(handoff: Handoff, file: str) -> _Nearness:
-    path, found = os.path.abspath(file), [_Nearness()]
-    for script in map(os.path.abspath, handoff.scripts):
+def _rank(fit: _Fit, file: str) -> _Rank:
+    path, ranks = os.path.abspath(file), [_Rank(fit.known)]
+    for script in map(os.path.abspath, fit.handoff.scripts):
         shared = os.path.commonpath([os.path.dirname(script), path])
         if os.path.basename(shared) in _HOLD_PROGRAMS and shared != os.path.dirname(script):
             shared = os.path.dirname(shared)
         names = os.path.splitext(path[len(shared) :])[0].split(os.sep)
-        found.append(_Nearness(shared.count(os.sep), os.path.basename(script).removesuffix(".py") in names))
-    return max(found)
+        ranks.append(_Rank(fit.known, shared.count(os.sep), os.path.basename(script).removesuffix(".py") in names))
+    return max(ranks)
+
+
+def _best(tried: list[tuple[_Rank, Link]]) -> tuple[_Rank, Link]:
+    def merit(candidate: tuple[_Rank, Link]) -> tuple[int, ...]:
+        rank, link = candidate
+        errors = sum(each.severity == "error" for each in link.findings)
+        return rank.known, link.is_certain, rank.folders, len(link.probe.known), -errors
+
+    rank, link = max(tried, key=merit)
+    # The keys that one declaration refuses may be those of another's unseen base.
+    opened = [each for each in tried if each[1].section.is_open and each[1].handoff.scripts]
+    if opened and not link.section.is_open and any(len(key.path) == 1 for key in link.probe.strays):
+        return max(opened, key=merit)
+    return rank, link
 
 
 def _has_only(node: Node, keys: set[str]) -> bool:
@@ -231,10 +256,6 @@ def _has_only(node: Node, keys: set[str]) -> bool:
 
 def _own(keys: Iterable[str]) -> frozenset[str]:
     return frozenset(key for key in keys if not key.startswith("_"))
-
-
-def _merit(link: Link) -> tuple[int, int]:
-    return len(link.probe.known), -sum(each.severity == "error" for each in link.findings)
 
 
 def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:

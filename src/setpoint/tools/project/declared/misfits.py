@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from setpoint.diagnostics.hints import closest
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import given_value, untyped_value
-from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, SequenceNode, dotted
+from setpoint.formats.nodes import QUOTED, KeyPath, Node, ScalarNode, SequenceNode, TaggedNode, dotted
 from setpoint.schema.codecs.basic import BOOL, FLOAT, INT, STR
 from setpoint.schema.queries import sections_of
 from setpoint.schema.sections import Call, Field
@@ -47,13 +47,15 @@ class Misfits:
         options = list(key.field.shape.alternatives())
         if self._library.is_engine:
             return True
+        if isinstance(node, TaggedNode):  # the program's own constructor makes the value
+            return False
+        if self._is_changed_first(key) or self._is_taken_anyway(node, options):
+            return False
         sections = sections_of(key.field.shape)
         if not all(isinstance(option, Leaf | Items | Keyed) for option in options):
             is_closed = bool(sections) and not any(section.is_open for section in sections)
             # A word may be another way to give a section, such as its name.
             return is_closed and self._types is Types.ALL and path == key.path and not _is_text(node)
-        if self._is_changed_first(key) or self._is_taken_anyway(node, options):
-            return False
         if self._types is Types.ALL:
             return True
         if self._is_handled(key, node):
@@ -74,7 +76,7 @@ class Misfits:
         if isinstance(node, SequenceNode):
             return any(isinstance(option, Items) for option in options)
         if type(value) is bool:
-            return not self._library.is_strict and not {INT, FLOAT}.isdisjoint(options)
+            return self._library.true_is_one and not {INT, FLOAT}.isdisjoint(options)
         if not isinstance(value, str):
             return BOOL in options and (type(value) is int or value in (0, 1))
         owner, _, member = value.partition(".")

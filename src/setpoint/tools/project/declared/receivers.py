@@ -87,7 +87,8 @@ def handings(code: Code, receiver: Receiver) -> Iterator[Handing]:
             elif _is_receiver(code, receiver, callee, line):
                 call = call_at(text, start) if text[end : end + 1] == "(" else None
                 given = _decorated(line) if is_decorator else call and _argument(call, receiver)
-                yield from [Handing(line, given, tuple(call.keywords if call else ()))] if given else ()
+                if given:
+                    yield Handing(line, given, tuple(call.keywords if call else ()))
 
 
 def _marks_of(receiver: Receiver) -> list[str]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import MappingNode
-from setpoint.schema.queries import sections_of
+from setpoint.schema.queries import Traits, is_secret, sections_of
 from setpoint.schema.shapes import Shape
 from setpoint.tools.project.declared.callees import Callees
 from setpoint.tools.project.declared.code import Code
@@ -42,7 +43,7 @@ class SourceReview:
 
     def __init__(self, code: Code, settings: Sequence[CheckSettings] = (), *, checks_calls: bool = True) -> None:
         self.code, self._checks_calls = code, checks_calls
-        handoffs = Handoffs(code)
+        handoffs = self._handoffs = Handoffs(code)
         self.named = NamedSchemas(settings, code, handoffs)
         self.callees = Callees(code)
         self._links = Links(code, handoffs)
@@ -81,20 +82,25 @@ class SourceReview:
         if result.report.aborted or () in result.merged.selection.sections or not isinstance(root, MappingNode):
             return None
 
-        def values(keeps_nulls: bool) -> KnownValues:
-            return KnownValues(result, root, (), self.callees.is_call, keeps_nulls=keeps_nulls)
-
+        values = partial(KnownValues, result, root, (), self.callees.is_call)
         file = next((layer for layer in result.merged.request.layers if isinstance(layer, str)), "")
         return Unlinked(file, result.options.rules.name == "hydra", root, values)
 
-    def refers_to_default(self, result: Result, finding: Finding) -> bool:
-        """Whether a reference that the files leave broken leads to a field of their declaration."""
-        linked = self.linked.get(result)
-        if linked is None or finding.absent is None or not linked.handoff.library.merges:
-            return False
-        start = re.escape(".".join(finding.absent))
-        rest = re.search(rf"\$\{{{start}((?:\.\w+)*)", getattr(finding.at, "text", ""))
-        return _declares(linked.handoff.section, [*finding.absent, *(rest[1].split(".")[1:] if rest else ())])
+    def secret_names(self, files: list[str], keys: Collection[str]) -> set[str]:
+        """The names of the secret fields in each declaration that these files, with these keys, may be for."""
+        sharing = [each for each in self._handoffs.all if any(map(each.section.matches, keys))]
+        roots: list[Shape] = [each.section for each in (*sharing, *map(self.named.handoff_for, files)) if each]
+        fields = (field for section in Traits(roots).sections for field in section.fields.values())
+        return {name for field in fields if is_secret(field.shape) for name in (field.name, *field.aliases)}
+
+
+def refers_to_default(handoff: Handoff, finding: Finding) -> bool:
+    """Whether a reference that the files leave broken leads to a field of their declaration."""
+    if finding.absent is None or not handoff.library.merges:
+        return False
+    start = re.escape(".".join(finding.absent))
+    rest = re.search(rf"\$\{{{start}((?:\.\w+)*)", getattr(finding.at, "text", ""))
+    return _declares(handoff.section, [*finding.absent, *(rest[1].split(".")[1:] if rest else ())])
 
 
 def _declares(shape: Shape, path: list[str]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from setpoint.diagnostics.hints import shortened
@@ -17,7 +16,6 @@ from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field
 from setpoint.tools.project.declared.words import has_word
 
 _PICK_A_SUBCLASS = ("type", "_target_", "class_path", "_name")
-_RESPELLS = re.compile(r"""\.replace\(["']-|\.(?:lower|upper)\(\)""")
 _OF_OLD_KEYS = ("renamed-key", "removed-key")
 
 
@@ -63,8 +61,8 @@ class StrayKeys:
     def _may_be_used(self, key: GivenKey) -> bool:
         """Whether something other than the section may take this key."""
         probe, name = self._probe, key.name
-        if self._library.is_engine:
-            return False
+        if self._library.is_engine:  # an instance that the call is given may have a subclass in it
+            return not probe.handoff.options.isdisjoint(("default", "presets")) and self._is_of_subclass(key)
         if name in self._library.own_keys:
             return True
         if not isinstance(key.section, Call) and probe.values.is_referred_to(key.path, key.at):
@@ -107,10 +105,20 @@ class StrayKeys:
         if key.at is key.node or written in (key.name, *key.field.aliases):
             return None
         found = _did_you_mean(key, key.name, f"`{key.section.name}` has `{key.name}`, but no `{shortened(written)}`")
-        respells = any(map(_RESPELLS.search, self._probe.handoff.texts))
-        if refuses and self._keys is Keys.REFUSED and not (key.section.is_open or respells):
+        if refuses and not (key.section.is_open or self._may_be_respelt(key)):
             return found.replace(severity="error")
         return None if written.replace("-", "_") == key.name or self._code.mentions(written) else found
+
+    def _may_be_respelt(self, key: GivenKey) -> bool:
+        """Or ignored. A call's arguments are never respelt."""
+        if self._keys is Keys.PICKED or self._is_ignored(key):
+            return True
+        if isinstance(key.section, Call):
+            return False
+        has_dashes = "-" in str(given_value(key.at))
+        if has_dashes and any(self._code.programs_with('.replace("-", "_")', ".replace('-', '_')")):
+            return True
+        return any(".lower()" in text or ".upper()" in text for text in self._probe.handoff.texts)
 
 
 def _did_you_mean(key: GivenKey, meant: str, message: str) -> Finding:
