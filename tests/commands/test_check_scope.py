@@ -10,6 +10,8 @@ import yaml
 from checkouts import commit, git
 from offline import OFFLINE
 
+from setpoint.tools.project.pre_commit import USUAL_FILES
+
 BROKEN = "a: ${gone}\n"
 JOB = "apiVersion: v1\nkind: Service\n---\napiVersion: batch/v1\nkind: Job\n"
 NET = "class Net:\n    def __init__(self, {}): ..."
@@ -57,6 +59,26 @@ def test_the_users_own_patterns_hold(write, run):
 def test_a_folder_among_the_hooks_args_is_all_that_is_checked(write, run):
     write("conf/a.yaml", "a: 1"), write("other/b.yaml", BROKEN)
     assert run("check", "--pre-commit", "conf").returncode == 0
+
+
+def test_the_changed_files_add_nothing_to_that_folder(write, run):
+    write("configs/a.yaml", "home: ${HOME}"), write("configs/job.yaml", JOB), write("conf/b.yaml", BROKEN)
+    write(".pre-commit-config.yaml", configured({"args": ["configs"]}))
+    done = run("check", "--pre-commit", "configs", "configs/a.yaml", "configs/job.yaml", "conf/b.yaml")
+    assert (done.returncode, done.stderr) == (0, run("check", "configs").stderr)
+
+
+@pytest.mark.parametrize(("files", "name"), [({}, "conf/a.yaml"), ({"files": "^mine/"}, "mine/a.yaml")])
+def test_a_changed_schema_meets_all_of_the_hooks_files(write, run, files, name):
+    write("train.py", TRAIN), write("conf/a.yaml", "x: 1"), write("mine/a.yaml", "x: 1"), write("mine/notes.md", "")
+    write(".pre-commit-config.yaml", configured({"args": ["--schema=train.py:Train"]} | files)), commit(".")
+    write("conf/untracked.yaml", "x: 1")
+    done = run("check", "--pre-commit", "--schema=train.py:Train")
+    assert [line.split()[1] for line in done.stdout.splitlines() if "-->" in line] == [f"{name}:1:1"]
+
+
+def test_the_usual_files_are_those_of_the_manifest():
+    assert yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())[0]["files"] == USUAL_FILES
 
 
 @pytest.mark.slow

@@ -57,10 +57,18 @@ def test_read_base_keeps_imports_as_names(write):
     assert setpoint.load(dict, write("a.py", text)) == {"optimizer": {"type": "torch.optim.SGD", "lr": 2}}
 
 
-def test_its_own_place_and_the_environment(write, tmp_path, monkeypatch):
-    monkeypatch.setenv("LAB_ROOT", "/data")
-    text = "import os\na = os.path.dirname(__file__)\nb = os.environ.get('LAB_ROOT')\nc = os.getenv('LAB_NONE', 'x')"
-    assert setpoint.load(dict, write("a.py", text)) == {"a": str(tmp_path), "b": "/data", "c": "x"}
+def test_its_own_place(write, tmp_path):
+    assert setpoint.load(dict, write("a.py", "import os\na = os.path.dirname(__file__)")) == {"a": str(tmp_path)}
+
+
+@pytest.mark.parametrize("call", ["os.getenv('LAB_WORD')", "os.environ.get('LAB_WORD')", "os.environ['LAB_WORD']"])
+def test_the_environment_is_not_read(write, run, monkeypatch, call):
+    monkeypatch.setenv("LAB_WORD", "swordfish")
+    write("configs/a.py", f"import os\nconn = {call}")
+    shown, checked = run("show", "configs/a.py"), run("check", ".")
+    assert "unknown-dialect" in shown.stderr
+    assert "not checked: 1 Python config" in checked.stderr
+    assert "swordfish" not in shown.stdout + shown.stderr + checked.stdout + checked.stderr
 
 
 def test_many_uses_of_a_long_prompt_are_within_the_limit(write):

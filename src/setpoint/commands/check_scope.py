@@ -44,12 +44,17 @@ def scope_of(args: argparse.Namespace, loader: Loader) -> CheckScope:
 
 
 def _of_hook(args: argparse.Namespace, paths: list[str], overrides: list[str]) -> CheckScope:
-    """A changed base or class can break any config. But flags that say how to read a file are for the named ones."""
+    """A changed base or class can break any config. Flags that say how to read one are for the hook's `files`."""
     hook = hook_filter([word for word in args.all_words if word != "--pre-commit"])
-    exemptions = Exemptions([os.curdir])
     asked_for = [path for path in paths if path in hook.words or os.path.isdir(path)]
+    if any(map(os.path.isdir, asked_for)):
+        return CheckScope(asked_for, overrides)
+    exemptions = Exemptions([os.curdir])
+    has_flags = overrides or args.schema or args.default or not load_flags.detects(args)
+    if has_flags and not asked_for:
+        paths = list(dict.fromkeys([*paths, *hook.all_files()]))
     named = [path for path in paths if path in asked_for or not exemptions.excludes(path)]
-    if asked_for or overrides or args.schema or args.default or not load_flags.detects(args):
+    if asked_for or has_flags:
         return CheckScope(named, overrides)
     return CheckScope([os.curdir, *(_passed_over(named) if hook.names_files else ())], overrides, hook)
 

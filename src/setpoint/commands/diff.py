@@ -64,7 +64,9 @@ def _against(args: argparse.Namespace) -> int:
         raise refusal("missing-file", f"there is no file `{missing}`")
     revision = Revision(paths[0] if os.path.isdir(paths[0]) else os.path.dirname(paths[0]), args.against)
     loader = loader.replace(resolvers=STILL_CLOCK | dict(loader.options.resolvers))
-    project = Project(loader, paths, detects=load_flags.detects(args), has_store=bool(args.imports))
+    # The working tree's classes must not give their defaults to the commit.
+    detects, has_store = load_flags.detects(args), bool(args.imports)
+    project = Project(loader, paths, detects=detects, has_store=has_store, reads_stored=False)
     with progress("comparing", len(project.kinds)) as advance:
         effects = sorted(effects_of(project, revision, overrides, lambda: advance("")), key=lambda each: each.file)
     complain(dict.fromkeys(error for effect in effects for error in effect.errors))

@@ -23,4 +23,5 @@ NEMO_RL = _dialect("nemo-rl", Includes("defaults", replaces="_override_"))
 MAXTEXT = _dialect("maxtext", Includes("base_config", stays=True, home="configs"))
 
 # For a repository's YAML that names no tool. Its program most likely reads it with PyYAML or OmegaConf.
-UNMARKED = Dialect(Rules(directives=LINKING_DIRECTIVES, scalars=read_scalar, resolvers=_RESOLVERS))
+UNMARKED = Dialect(Rules(scalars=read_scalar, resolvers=_RESOLVERS))
+UNMARKED_WITH_LINKS = Dialect(Rules(directives=LINKING_DIRECTIVES, scalars=read_scalar, resolvers=_RESOLVERS))

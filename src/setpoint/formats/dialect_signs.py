@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from setpoint.diagnostics.report import Fatal, Report
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.formats.directives import DIALECT_KEYS, LINK_KEYS, LINK_TAGS
-from setpoint.formats.files import Files
+from setpoint.formats.directives import DIALECT_KEYS, LINK_KEYS, LINK_TAGS, LINKING_DIRECTIVES
+from setpoint.formats.files import Files, ParsedFile
 from setpoint.formats.nodes import MappingNode
 
 _TOP_KEY = re.compile(r"""^["']?([\w-]++)["']? *+:(?=\s|$)""", re.MULTILINE)
@@ -19,7 +19,15 @@ _HYPER_TAG = re.compile(r"!(?:ref <|ref \S*<|new:|name:|apply:|include:)")  # al
 _HYPER = re.compile(rf"^[^#\n]*[:-] ++{_HYPER_TAG.pattern}", re.MULTILINE)
 _PACKAGE = re.compile(r"\s*+(?:#.*+\s++)*?# ?@package \S")
 _LINK = re.compile(rf"^[^#\n]*?(?:(?:{'|'.join(LINK_TAGS)})\s|\b(?:{'|'.join(LINK_KEYS)}) *:)", re.MULTILINE)
-_TASK_KEYS = {"dataset_path", "dataset_name", "doc_to_text", "output_type", "aggregate_metric_list", "task_list"}
+_TASK_KEYS = {"doc_to_text", "doc_to_target", "doc_to_choice", "aggregate_metric_list", "task_list"}
+_COMMON_TASK_KEYS = {
+    "task",
+    "group",
+    "tag",
+    "dataset_path",
+    "dataset_name",
+    "output_type",
+}  # other tools have these too
 
 
 def dialect_of(source: Source, files: Files) -> str:
@@ -97,14 +105,15 @@ def _includes_file(source: Source, files: Files, keys: set[str]) -> bool:
     match = re.search(r"""^["']?include["']? *:[\s\["'-]*+([^\s"',\]]+)""", source.text, re.MULTILINE)
     if match is None:
         return False
-    is_named = not keys.isdisjoint({"task", "group", "tag", *_TASK_KEYS})
+    is_named = not keys.isdisjoint(_TASK_KEYS | _COMMON_TASK_KEYS)
     return is_named and (files.is_file(os.path.join(os.path.dirname(source.name), match[1])) or "yaml" in match[1])
 
 
 def has_links(path: str, files: Files) -> bool:
     """Whether a file names others in a way that only a project's own loader follows."""
     try:
-        return files.is_file(path) and _LINK.search(files.peek(path).text) is not None
+        may_have = files.is_file(path) and _LINK.search(files.peek(path).text) is not None
+        return may_have and bool(ParsedFile(files.read(path), LINKING_DIRECTIVES).links)
     except Fatal:
         return False
 

@@ -18,6 +18,8 @@ from setpoint.formats.run_layout import config_named
 from setpoint.formats.untyped import is_null, read_untyped
 from setpoint.storage import home_expanded
 
+NO_MAPPING = "a config file must hold keys with values"
+
 _KEY_WITH_PLUS = r"""\+["']?\s*[:=]"""
 
 
@@ -91,7 +93,7 @@ class FileReader:
             return root
         remedy = "write each setting as `key: value`, with a space after the colon"
         at = Span(root.source, root.line, root.column)
-        self.report.skip("syntax", "a config file must hold keys with values", at, remedy)
+        self.report.skip("syntax", NO_MAPPING, at, remedy)
         return None
 
     def _document(self, path: str, at: Span | None, via: str) -> _Document:

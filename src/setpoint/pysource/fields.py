@@ -107,7 +107,9 @@ def _options(call: ast.Call) -> dict[object, ast.expr]:
             metadata = {keyword.arg: keyword.value for keyword in keywords}
         case _:
             metadata = {}
-    return options | {key: metadata[key] for key in (*_HELP_KEYS, "choices", "aliases") if key in metadata}
+    return options | {
+        key: metadata[key] for key in (*_HELP_KEYS, "choices", "aliases", "omegaconf_ignore") if key in metadata
+    }
 
 
 def _specified_default(options: dict[object, ast.expr]) -> ast.expr | None:

@@ -44,3 +44,14 @@ def test_a_root_that_is_named_as_hydras(write, check):
 def test_a_misspelt_code_is_pointed_out(write, run):
     done = run("check", write("a.yaml", f"a: ${{gone}}  {IGNORE}[bad-referense]"))
     assert "the comment names `bad-referense`, which is no code; did you mean `bad-reference`?" in done.stdout
+
+
+def test_each_config_has_its_nearest_settings(write, check):
+    write("pyproject.toml", "[tool.setpoint.check]\nexclude = ['vendor']\nschemas = {'**/*.yaml' = 'train.py:Train'}")
+    write("lab/pyproject.toml", "[tool.setpoint.check]\nexclude = ['old']\nschemas = {'*.yaml' = 'train.py:Train'}")
+    for folder, field in ((".", "steps"), ("lab", "rate")):
+        write(f"{folder}/train.py", f"import dataclasses\n@dataclasses.dataclass\nclass Train:\n    {field}: int = 1")
+    for folder in ("vendor", "tests/broken"):
+        write(f"{folder}/pyproject.toml", "[tool.setpoint.check]\nexclude = 1")
+    write("lab/a.yaml", "rate: 1\nsteps: 1"), write("lab/old/b.yaml", "b: ["), write("vendor/c.yaml", "c: [")
+    assert check() == check("--pre-commit") == check("lab") == ["lab/a.yaml:2 unknown-key"]

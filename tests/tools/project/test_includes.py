@@ -88,3 +88,29 @@ def test_a_base_in_the_projects_own_package(write, run, check):
     assert shown(run, "extra/configs/good.py") == {"net": net, "seed": 2}
     assert check() == ["extra/configs/slip.py:1 missing-file"]
     assert "extra/configs/other.py" in run("check", ".").stderr
+
+
+TRAIN = "import dataclasses, setpoint\n@dataclasses.dataclass\nclass Train:\n    lr: float = 1.0\n    steps: int = 1\n"
+
+
+def test_a_schema_refuses_them_as_load_does(write, run, check):
+    write("train.py", TRAIN), write("conf/base.yaml", "lr: 3"), write("lr.yaml", "0.1")
+    write("conf/a.yaml", "lr: !include lr.yaml"), write("conf/b.yaml", "_BASE_CONFIG_: base.yaml")
+    assert check("--schema=train.py:Train", "conf") == ["conf/a.yaml:1 invalid-value", "conf/b.yaml:1 unknown-key"]
+    assert run("show", "--schema=train.py:Train", "conf/b.yaml").returncode != 0
+
+
+@pytest.mark.parametrize(("more", "found"), [("", ["conf/b.yaml:1 unknown-key"]), ("KEY = '_BASE_CONFIG_'", [])])
+def test_a_project_that_reads_with_setpoint_follows_them_only_if_it_knows_of_them(write, check, more, found):
+    write("train.py", f"{TRAIN}setpoint.cli(Train)\n{more}"), write("conf/base.yaml", "lr: 3")
+    write("conf/b.yaml", "_BASE_CONFIG_: base.yaml\nlr: 1\nsteps: 2")
+    assert check() == check("conf/b.yaml") == found
+
+
+def test_the_tag_within_text_changes_nothing(write, run):
+    assert shown(run, write("a.yaml", 'note: "use !include for parts"\nw: 010'))["w"] == 10
+
+
+def test_an_included_value_is_not_checked_alone(write, check):
+    write("conf/a.yaml", "password: !include pw.yaml"), write("conf/pw.yaml", "swordfish"), write("conf/b.yaml", "lr:1")
+    assert check() == ["conf/b.yaml:1 syntax"]

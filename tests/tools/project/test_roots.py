@@ -120,3 +120,28 @@ def test_among_many_roots_only_those_that_could_help_are_tried(write, tmp_path):
 def test_a_file_does_not_mean_to_include_itself(write, check):
     write("extras/custom_loss.yaml", "defaults: [custom_loss_base, _self_]\n")
     assert check() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("model:\n  opt: {lr: '${opt.lr}'}", ""),
+        ("max_epochs: 3\ntrainer: {epochs: '${max_epoch}'}", ""),
+        ("paths: {}\nout: ${paths.dir}", "python train.py --config-name train +logger.dir=x"),
+    ],
+)
+def test_references_that_nothing_mends(lab, write, check, text, command):
+    write("lab/train.py", MAIN % ("conf", "train") + "def debug(cfg): cfg.trainer.epochs = 1\n")
+    write("lab/conf/train.yaml", text), write("README.md", command)
+    assert check() == ["lab/conf/train.yaml:2 bad-reference"]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_broken"), [("model=big", False), ("model=$MODEL", False), ("model=small", True), ("steps=1", True)]
+)
+def test_a_root_that_is_named_with_its_options(lab, write, run, words, is_broken):
+    write("README.md", f"python train.py --config-name runs/deep {words}")
+    write("lab/conf/model/small.yaml", "width: 1"), write("lab/conf/model/big.yaml", "depth: 3")
+    write("lab/conf/runs/deep.yaml", "# @package _global_\ndefaults: [{/model: small}]\nname: d${model.depth}")
+    done = run("check", "lab/conf/runs")
+    assert (done.returncode, "left open: 1 reference" in done.stderr) == (is_broken, not is_broken)

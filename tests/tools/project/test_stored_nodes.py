@@ -214,3 +214,59 @@ def test_a_class_in_a_stored_dict(program, write, check):
     write("train.py", PROGRAM.replace("node=Train", "node={'optim': Adam}"))
     write("conf/train.yaml", "defaults: [base, _self_]\nfurther: ${optim.eps}\noptim: {rl: 1}\n")
     assert check() == ["conf/train.yaml:3 unknown-key"]
+
+
+def storing(fields, store="ConfigStore.instance().store(name='config', node=C)", root="config"):
+    start = "import hydra\nfrom dataclasses import dataclass\nfrom hydra.core.config_store import ConfigStore\n"
+    body = "".join(f"    {name}: int = 1\n" for name in fields.split())
+    return f"{start}@dataclass\nclass C:\n{body}{store}\n@hydra.main('conf', '{root}')\ndef main(cfg): ...\n"
+
+
+def test_another_program_of_the_tree_is_not_held_to_the_class(write, check):
+    write("train.py", storing("steps")), write("eval.py", storing("steps", "", "eval"))
+    write("conf/config.yaml", "steps: 2"), write("conf/eval.yaml", "defaults: [config, _self_]\nckpt: a")
+    assert check() == []
+    write("conf/config.yaml", "stepz: 2")
+    assert check() == ["conf/config.yaml:1 unknown-key"]
+
+
+@pytest.mark.parametrize(("call", "found"), [("", []), ("register()", ["conf/config.yaml:1 unknown-key"])])
+def test_a_function_stores_only_if_it_is_called(write, check, call, found):
+    write("train.py", storing("steps", f"def register(): ConfigStore.instance().store(name='config', node=C)\n{call}"))
+    write("conf/config.yaml", "lr: 1")
+    assert check() == found
+
+
+@pytest.mark.parametrize("has_rival", [False, True])
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("workers: 2", ""),
+        ("workers: many", "invalid-value"),
+        ("wrkers: 2", "unknown-key"),
+        ("lr: ${rl}", "bad-reference"),
+    ],
+)
+def test_an_added_file_is_held_to_the_class_that_suits_it(write, check, has_rival, text, code):
+    write("train.py", storing("workers lr steps"))
+    write("evaluate.py", storing("beam lr steps") if has_rival else "")
+    write("conf/experiment/a.yaml", f"# @package _global_\n{text}\nsteps: 2")
+    write("conf/tables/b.yaml", "# @package _global_\ncats: 1\ndogs: 2")
+    assert check() == ([f"conf/experiment/a.yaml:2 {code}"] if code else [])
+
+
+def test_show_converts_an_override_and_leaves_out_an_ignored_field(program, write, run):
+    write("train.py", PROGRAM.replace('{"choices": [8, 16]}', '{"omegaconf_ignore": True}'))
+    shown = run("show", "conf/train.yaml", "optim.lr=2").stdout
+    assert "lr: 2.0" in shown
+    assert "batch" not in shown
+
+
+def test_diff_does_not_give_a_commit_the_defaults_of_today(write, run, git):
+    write("train.py", storing("steps")), write("conf/config.yaml", "{}")
+    git("add", "."), git("commit", "-qm", "first")
+    write("train.py", storing("steps batch").replace("= 1", "= 77")), write("conf/config.yaml", "batch: 2")
+    done = run("diff", "--against=HEAD")
+    assert "batch" in done.stdout
+    assert "77" not in done.stdout
+    assert "not compared: the classes in Hydra's ConfigStore" in done.stderr

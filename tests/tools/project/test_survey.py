@@ -160,3 +160,12 @@ def test_a_review_gets_the_merged_tree_without_values(write, name, base, text):
     entries = trial.result.merged.root.entries
     assert trial.result.draft is None
     assert [entries[key].source.name.endswith(f"base.{name}") for key in "ab"] == [True, False]
+
+
+def test_a_config_folder_with_requirements_is_no_project(write, check, git):
+    write("configs/requirements.txt", ""), write("configs/sub/a.json", '{"a": 1, "a": 2}')
+    assert check("configs") == ["configs/sub/a.json:1 duplicate-key"]
+
+
+def test_a_dataset_and_a_group_are_no_sign_of_lm_eval(write, run):
+    assert run("show", write("a.yaml", "dataset_name: hopper\ngroup: g\ntask: walk")).stderr == ""

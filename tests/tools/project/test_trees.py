@@ -15,8 +15,8 @@ def test_open_values_are_counted(run):
     assert done.stderr == (
         "checked: 4 hydra files in 1 tree\n"
         "left open: 3 values that only a launch can give\n"
-        "not checked against a declaration: 4 files, such as conf/train.yaml; name their class under "
-        '`[tool.setpoint.check.schemas]`, as in `"configs/*.yaml" = "train.py:Train"`\n'
+        "not checked against a declaration: 4 files, such as conf/train.yaml\n"
+        'to tie files to their class, add `"configs/*.yaml" = "train.py:Train"` to `[tool.setpoint.check.schemas]`\n'
         "4 files, 0 errors, 0 warnings\n"
     )
 

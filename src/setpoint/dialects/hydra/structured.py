@@ -65,12 +65,14 @@ class StructuredMerge:
         self._values = 0
         return self._merge(self._root, layer, (), is_stored=False)
 
-    def check_override(self, path: KeyPath, value: Node) -> None:
+    def override(self, path: KeyPath, value: Node) -> Node:
+        """The value as the field at this path would hold it."""
         slot: _Slot | None = self._root
         for key in path:
             slot = slot.children.get(key) if slot and slot.children and not slot.is_unknown else None
         if slot and isinstance(value, ScalarNode) and isinstance(slot.bare, Leaf):
-            self._merge(slot, value, path, is_stored=False)
+            return self._merge(slot, value, path, is_stored=False)
+        return value
 
     def _merge(self, slot: _Slot, node: Node, path: KeyPath, *, is_stored: bool) -> Node:
         if is_unknown(node):

@@ -101,9 +101,11 @@ class TreeSelection(Selection):
 
         merge = StructuredMerge(Mistakes(Navigator(start, start.report)), store.defaults_of)
         layers = list(map(merge.add, layers))
-        for edit in composition.edits:
+        for index, edit in enumerate(composition.edits):
             if edit.value is not None and edit.action != REMOVE:
-                merge.check_override(edit.path, edit.value)
+                value = merge.override(edit.path, edit.value)
+                if isinstance(edit, Override) and value is not edit.value:
+                    composition.edits[index] = edit.with_value(value)
         self.unread, self.sections = merge.unread, merge.sections
         return layers
 

@@ -11,7 +11,6 @@ from setpoint.formats.python.expressions import Expressions, Unsupported, loop_m
 from setpoint.formats.python.library import (
     CHANGING_METHODS,
     CONVERSIONS,
-    ENVIRONMENT_READERS,
     LISTINGS,
     METHODS,
     MODULE_FUNCTIONS,
@@ -103,7 +102,6 @@ class Calls(Expressions):
         if name == "copy.deepcopy" and len(args) == 1:
             return copied(args[0], at)
         if name in MODULE_FUNCTIONS:
-            self.reads_environment |= name in ENVIRONMENT_READERS
             return apply(MODULE_FUNCTIONS[name], *args, **keywords)
         raise Unsupported(f"calls `{name}`")
 

@@ -47,7 +47,6 @@ class Expressions(Evaluator):
         super().__init__()
         self.source = source
         self.names = PlacedDict()
-        self.reads_environment = False
         self.at: ast.expr | ast.stmt | None = None
         self._base = base  # None in a file whose imports stay names
         self.used: set[str] = set()

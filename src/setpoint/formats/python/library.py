@@ -1,4 +1,4 @@
-"""The parts of Python that a config may call. None changes anything outside the config."""
+"""The parts of Python that a config may call. None changes anything outside it, or reads the environment."""
 
 from __future__ import annotations
 
@@ -21,12 +21,10 @@ METHODS = {
 }  # fmt: skip
 CHANGING_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear"}
 CHANGING_METHODS |= {"update", "merge", "setdefault"}
-ENVIRONMENT_READERS = ("os.getenv", "os.environ.get")
 MODULE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "os.path.join": posixpath.join,
     "os.path.abspath": os.path.abspath,
     "os.path.basename": os.path.basename,
     "os.path.dirname": os.path.dirname,
     "os.path.splitext": os.path.splitext,
-    **dict.fromkeys(ENVIRONMENT_READERS, os.getenv),
 }

@@ -131,8 +131,6 @@ class PythonReader:
                 self._add_base(config, name, at)
             script.run([node for node in statements if node not in listings])
         except EvaluationError as error:
-            if script.reads_environment and type(error) is EvaluationError:
-                error = Unsupported("depends on the environment")
             raise _fatal(error, script.span(script.at) if script.at else Span(source)) from None
         except (RecursionError, MemoryError):
             raise too_deep(Span(source)) from None

@@ -17,13 +17,15 @@ from setpoint.engine.loader import Loader
 from setpoint.engine.parts import broken_references
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import KeyPath, Node
-from setpoint.tools.project.mended_references import may_be_mended
+from setpoint.tools.project.class_fit import Judged, Reach, has_mostly_its_keys
+from setpoint.tools.project.mended_references import choices_of, is_added, may_be_mended
 from setpoint.tools.project.root_choice import RootChoice, Way, node_at, top_entries
 from setpoint.tools.project.trees import ConfigFolder
 from setpoint.tools.project.trials import ConfigLoad, Review, file_of, place_of
 from setpoint.tools.project.written_keys import WrittenKeys
 
 _MAX_GUESSES = 8  # roots that an option is added to, where none has its group
+_OF_A_CLASS = ("invalid-value", "unknown-key")
 _OF_ONE_FILE = ("syntax", "duplicate-key", "bad-encoding", "unknown-target", "limit", "unreadable-file")
 
 
@@ -49,7 +51,7 @@ class Compositions:
         self._givers: dict[tuple[str, str], list[tuple[Way, Node]]] = {}  # by root and top key, what options give
         self.roots: dict[str, None] = {}
 
-    def trials(self, wanted: Collection[str]) -> Iterator[tuple[str, ConfigLoad]]:
+    def trials(self, wanted: Collection[str]) -> Iterator[Judged]:
         """Each wanted file with the composition that it does best in, and only the findings that count against it."""
         tops = [path for path in self.tree.texts if "/" not in self.tree.name_of(path)]
         self._find_roots(tops)
@@ -62,7 +64,7 @@ class Compositions:
         guessed = {path: self._guessed(path) for path in waiting}
         for path, tried in (ways | guessed).items():
             if path in wanted:
-                yield path, self._judged(path, tried, is_guess=path in guessed)
+                yield self._judged(path, tried, is_guess=path in guessed)
 
     def _find_roots(self, tops: list[str]) -> None:
         tree = self.tree
@@ -70,7 +72,7 @@ class Compositions:
             self._try(Way(path), path)
         for root in tree.borrowed:
             self._included |= self._trials[Way(root)].files_read.keys() & tops
-        own = [*tree.roots, *(path for path in tops if path not in self._included)]
+        own = [*tree.roots, *(path for path in tops if path not in self._included and path not in tree.launches)]
         own.sort(key=lambda path: _stem(path) not in ("config", "train"))
         self.roots = dict.fromkeys([*own, *tree.borrowed] if tree.scripts else [*tree.borrowed, *own])
         for root in self.roots:
@@ -82,9 +84,12 @@ class Compositions:
     def _choice(self) -> RootChoice:
         return RootChoice({root: self._trials[Way(root)] for root in self.roots})
 
+    def _tree_of(self, way: Way) -> ConfigFolder:
+        return self.tree.borrowed.get(way.root, self.tree)
+
     def _try(self, way: Way, path: str) -> ConfigLoad:
         if way not in self._trials:
-            tree = self.tree.borrowed.get(way.root, self.tree)
+            tree = self._tree_of(way)
             folder = tree.folder if way.words or way.root in tree.roots else os.path.dirname(way.root)
             request = Request([way.root]).then(self._request)
             trial = self._trials[way] = ConfigLoad(self._loader_for(folder, tree), request, self._review, way.words)
@@ -163,6 +168,8 @@ class Compositions:
             self._try(way, path)
             if self._passes(path, way):
                 return [way]
+            if way is not alone and self._is_refused_by_its_class(path, way):
+                return self._until_passed(path, added)
         tried = self._until_passed(path, added) if added else []
         is_whole = not self._trials[alone].result.report.incomplete
         tried = [way for way in tried if path in self._trials[way].files_read]
@@ -170,6 +177,11 @@ class Compositions:
         if is_whole and all(count < len(self._errors(path, way)) for way in tried):
             return [alone]
         return tried or [alone]
+
+    def _is_refused_by_its_class(self, path: str, way: Way) -> bool:
+        """Alone it would pass only because nothing holds it to that class."""
+        is_refused = any(each.code in _OF_A_CLASS for each in self._errors(path, way))
+        return is_refused and has_mostly_its_keys(self.tree, path, self._trials[way])
 
     def _errors(self, path: str, way: Way) -> list[Finding]:
         """Those that another root might mend."""
@@ -207,13 +219,21 @@ class Compositions:
             or (finding.absent and file_of(finding) == way.root and place_of(finding) not in broken)
         ]
 
-    def _judged(self, path: str, ways: list[Way], *, is_guess: bool) -> ConfigLoad:
-        counted = []
+    def _judged(self, path: str, ways: list[Way], *, is_guess: bool) -> Judged:
+        judged = []
         for way in ways:
-            trial = self._trials[way]
-            findings = [f for f in self._own(path, way, trial) if self._counts(f, path, way, is_guess=is_guess)]
-            counted.append(trial.with_only(findings))
-        return min(counted, key=lambda trial: trial.errors)
+            trial, is_part = self._trials[way], self._is_included(path)
+            own = self._own(path, way, trial)
+            findings = [each for each in own if self._counts(each, path, way, is_guess=is_guess)]
+            excused = [each for each in own if each.absent and each not in findings and not is_part]
+            reach = Reach.ADDED if is_guess else Reach.CHOSEN
+            if path == way.root:
+                reach = Reach.ROOT if path in self.tree.roots else Reach.ALONE
+            judged.append(Judged(path, trial.with_only(findings), reach, excused))
+        return min(judged, key=lambda each: each.trial.errors)
+
+    def _is_included(self, path: str) -> bool:
+        return path in self._included and path not in self.tree.roots
 
     def _counts(self, finding: Finding, path: str, way: Way, *, is_guess: bool) -> bool:
         if _is_of_stored_class(finding):
@@ -228,13 +248,13 @@ class Compositions:
             return False  # it has no effect, but its file is in that package anyway
         if finding.code == "missing-value" or not (finding.at and finding.at.line):
             return path == way.root and finding.code != "missing-value"  # a group that the launch must choose
-        if path in self._included and path not in self.tree.roots:
+        if self._is_included(path):
             # The rest is judged as a part of the files that include it.
-            return finding.code in ("invalid-value", "unknown-key") and file_of(finding) == path
+            return finding.code in _OF_A_CLASS and file_of(finding) == path
         if finding.absent:
             return self._is_broken(finding, finding.absent, path, way, is_guess=is_guess)
         if finding.code in ("missing-option", "unknown-group", "bad-defaults") and (
-            is_guess or not self._has_program(way)
+            is_guess or not self._tree_of(way).scripts
         ):
             # The rest of its search path is not known.
             hint = finding.help or ""
@@ -243,8 +263,10 @@ class Compositions:
 
     def _is_broken(self, finding: Finding, key: KeyPath, path: str, way: Way, *, is_guess: bool) -> bool:
         """Whether no launch gives the key that a reference lacks."""
-        tree = self.tree.borrowed.get(way.root, self.tree)
-        if key[-1] in tree.added.get(way.root, ()):
+        tree = self._tree_of(way)
+        if is_added(key, tree.launches.get(way.root, ())) or (
+            path == way.root and self._is_given_at_launch(finding, way)
+        ):
             return False
         config = self._trials[way].result.merged.visible_root
         if file_of(finding) == way.root and may_be_mended(finding, config, tree.scripts.values()):
@@ -253,14 +275,19 @@ class Compositions:
             return self._is_whole and not self._written.has(key[-1])
         return not self._can_be_given(key, path, way)
 
+    def _is_given_at_launch(self, finding: Finding, way: Way) -> bool:
+        """Whether a root is only ever named together with options, and some of those mend a reference."""
+        tree, groups = self._tree_of(way), self._trials[way].result.merged.selection.options
+        launches = [choices_of(entry, groups) for entry in tree.launches.get(way.root, ())]
+        ways = (Way(way.root, tuple(f"{key}={_quoted(option)}" for key, option in each)) for each in launches)
+        trials = (self._try(each, way.root) for each in ways)
+        return all(launches) and any(place_of(finding) not in map(place_of, trial.findings) for trial in trials)
+
     def _may_be_data(self, path: str, way: Way) -> bool:
         """Whether a file that is directly in no group has nothing of Hydra's in it either."""
         word, text = way.words[-1] if way.words else "", self.tree.texts.get(path, "")
         is_in_no_group = word.startswith("+") or "/" in word.partition("=")[2]
         return is_in_no_group and "@package" not in text and "defaults" not in top_keys(text)
-
-    def _has_program(self, way: Way) -> bool:
-        return bool(self.tree.borrowed.get(way.root, self.tree).scripts)
 
     def _is_root(self, path: str) -> bool:
         """Whether a file that nothing includes is whole, and no part that goes over settings from elsewhere."""

@@ -116,6 +116,10 @@ def summary_of_files(project: Project) -> list[str]:
         lines.append(f"not checked: {counted(len(paths), noun)}, {why}, such as {paths[0]}")
     if paths := project.unfollowed:
         lines.append(f"not checked: {counted(len(paths), 'file')} with an include from elsewhere, such as {paths[0]}")
+    if count := len(project.excused_references):
+        lines.append(f"left open: {counted(count, 'reference')} that a program, a launch or a shell may fill in")
+    if project.has_unread_store:
+        lines.append("not compared: the classes in Hydra's ConfigStore, and their defaults")
     if project.passed_over:
         lines.append(f"passed over: {counted(project.passed_over, 'file')} of data, of tests or of other tools")
     return lines

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import refusal
-from setpoint.dialects.omegaconf_based import UNMARKED
+from setpoint.dialects.omegaconf_based import UNMARKED_WITH_LINKS
 from setpoint.engine.loader import Loader
 from setpoint.formats.dialect_signs import detected_dialect, has_links
 from setpoint.formats.files import UNREAD, Files, unread_file
@@ -30,9 +30,10 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
     if kind in UNREAD:
         finding = unread_file(path, kind).finding
         raise refusal(finding.code, finding.message, at=finding.at)
-    leaves_open = loader.options.leaves_open or loader.catalog.root is UNTYPED
-    if kind == "native" and has_links(path, files):
-        other = loader.replace(dialect=UNMARKED, leaves_open=leaves_open)
+    is_untyped = loader.catalog.root is UNTYPED
+    leaves_open = loader.options.leaves_open or is_untyped
+    if kind == "native" and is_untyped and has_links(path, files) and _may_follow_links(path):
+        other = loader.replace(dialect=UNMARKED_WITH_LINKS, leaves_open=leaves_open)
         return Detected(other, other.parse(words), f"{path}: read with the files that it includes")
     if kind == "hydra" or (kind == "native" and failed and path in words and files.is_file(path)):
         from setpoint.tools.project.project import Project
@@ -49,3 +50,9 @@ def detected_load(loader: Loader, path: str, words: list[str], *, failed: bool, 
         return None
     other = loader.replace(dialect=dialect_named(kind), leaves_open=leaves_open)
     return Detected(other, other.parse(words), f"{path}: read as {kind}")
+
+
+def _may_follow_links(path: str) -> bool:
+    from setpoint.tools.project.workspace import Workspace
+
+    return Workspace(path).may_follow_links

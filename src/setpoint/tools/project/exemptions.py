@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import cache
 from typing import get_args
 
@@ -15,22 +16,34 @@ from setpoint.formats.comments import comments_by_line
 from setpoint.formats.files import read_source
 from setpoint.tools.ignore_comments import IGNORE_COMMENT, named_codes, silences
 from setpoint.tools.project.settings import CheckSettings
+from setpoint.tools.project.survey import TEST_FOLDERS
+from setpoint.tools.project.workspace import Workspace
 
 
 class Exemptions:
-    """For a check of these files and folders, each by the settings of its own project. Raises ConfigError.
+    """For a check of these files and folders, each file by its nearest settings. Raises ConfigError.
 
     Attributes:
+        settings: Those around the paths and those of the projects within them, the deepest first.
         excluded: The files that `is_wanted` has turned down.
     """
 
     def __init__(self, paths: list[str]) -> None:
         folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
-        self.settings = [CheckSettings(file) for file in dict.fromkeys(map(settings_file, folders))]
+        self.settings = _deepest_first(map(CheckSettings, dict.fromkeys(map(settings_file, folders))))
+        for folder in filter(os.path.isdir, paths):
+            for inner in _projects_within(folder):
+                if not self.excludes(inner):
+                    self._add_settings(inner)
         self.excluded: set[str] = set()
         self._insisted = tuple(_as_prefix(path) for path in paths if self.excludes(path))
         self._comments = cache(_comments_of)
         self._by_comments = self._by_settings = 0
+
+    def _add_settings(self, folder: str) -> None:
+        file = settings_file(folder)
+        if file and not any(each.file and os.path.samefile(file, each.file) for each in self.settings):
+            self.settings = _deepest_first([*self.settings, CheckSettings(file)])
 
     @property
     def source(self) -> list[str]:
@@ -39,8 +52,7 @@ class Exemptions:
     def _settings_for(self, path: str) -> CheckSettings:
         if len(self.settings) == 1:
             return self.settings[0]
-        around = [settings for settings in self.settings if settings.covers(path)]
-        return max(around, key=lambda each: len(os.path.abspath(each.folder))) if around else _no_settings()
+        return next((settings for settings in self.settings if settings.covers(path)), None) or _no_settings()
 
     def excludes(self, path: str) -> bool:
         return self._settings_for(path).excludes(path)
@@ -88,6 +100,18 @@ def is_about_the_check(found: Diagnostic) -> bool:
     if found.code == "limit":
         return not (found.origin and found.origin.line)
     return found.code in UNUSABLE_INPUT and not is_in_a_file
+
+
+def _deepest_first(settings: Iterable[CheckSettings]) -> list[CheckSettings]:
+    return sorted(settings, key=lambda each: -len(os.path.abspath(each.folder)))
+
+
+def _projects_within(folder: str) -> list[str]:
+    """The folders that have a `pyproject.toml`, the outermost first. Those of tests may be wrong on purpose."""
+    files = Workspace(folder).files_below(folder)
+    found = [os.path.dirname(path) or os.curdir for path in files if os.path.basename(path) == "pyproject.toml"]
+    own = [each for each in found if set(os.path.relpath(each, folder).split(os.sep)).isdisjoint(TEST_FOLDERS)]
+    return sorted(own, key=len)
 
 
 @cache

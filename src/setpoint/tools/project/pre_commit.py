@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import yaml
 
 from setpoint.diagnostics.report import Fatal
+from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import read_source
+from setpoint.git.checkout import GitError, checkout_of
 
 _CONFIG = ".pre-commit-config.yaml"
+USUAL_FILES = r"(^|/)(conf|config|configs)/.*\.(ya?ml|json|toml)$"  # as in `.pre-commit-hooks.yaml`
 
 
 class HookFilter(NamedTuple):
@@ -36,6 +40,20 @@ class HookFilter(NamedTuple):
             all(each.search(name) for each in files) and not any(each.search(name) for each in exclude)
             for files, exclude in self.uses
         )
+
+    def all_files(self) -> list[str]:
+        """The configs that pre-commit would name with `--all-files`."""
+        paths = [path for path in _tracked() if has_config_suffix(path) and self.admits(path) and os.path.isfile(path)]
+        return [os.path.normpath(path) for path in paths if self.names_files or re.search(USUAL_FILES, path)]
+
+
+def _tracked() -> list[str]:
+    """pre-commit runs a hook at the checkout's top."""
+    checkout = checkout_of(os.curdir)
+    if checkout and os.path.samefile(checkout.top, os.curdir):
+        with suppress(GitError):
+            return os.fsdecode(checkout.ask("ls-files", "-z")).split("\0")
+    return []
 
 
 def hook_filter(words: list[str]) -> HookFilter:

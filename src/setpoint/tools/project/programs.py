@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from setpoint.pysource.syntax import call_at, last_name
-from setpoint.tools.project.root_mentions import SUFFIXES, RootMention, added_keys, mentions_in
+from setpoint.tools.project.root_mentions import SUFFIXES, Overrides, RootMention, mentions_in, overrides_in
 from setpoint.tools.project.store_calls import StoreCall, store_calls
 from setpoint.tools.project.workspace import Workspace, folders_above
 
@@ -34,7 +34,7 @@ class Entry:
         folder: The tree.
         root: The name of the root config, if the source gives one.
         needs_name: The program has no root of its own, so the command line names one.
-        added: The words in the keys and groups that go with this root, by `+`.
+        overrides: Those that go with this root.
         arguments: What a decorator is given, by its name and the keyword.
     """
 
@@ -42,7 +42,7 @@ class Entry:
     folder: str
     root: str | None
     needs_name: bool = False
-    added: frozenset[str] = frozenset()
+    overrides: Overrides = ()
     arguments: dict[tuple[str, str], ast.expr] = field(default_factory=dict)
 
 
@@ -77,6 +77,19 @@ class Programs:
         self.stored = [each for call in calls for each in self._at_callers(call)]
         mentions += [mention for text in self._documents() for mention in mentions_in(text)]
         self.entries += [entry for mention in dict.fromkeys(mentions) if (entry := self._mentioned(mention))]
+
+    def makes(self, script: str, call: StoreCall) -> bool:
+        """Whether a program has this call or imports a module beside it that does, in a function that is in use."""
+        folder, name = os.path.split(call.file.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
+        imports = self.imports[script]
+        is_imported = name in imports and (folder == os.path.dirname(script) or os.path.basename(folder) in imports)
+        if call.file != script and not is_imported:
+            return False
+        function = call.scope.partition(".<locals>")[0].rpartition(".")[2]
+        if not function or function.startswith("__"):
+            return True
+        use = re.compile(rf"(?<!def )\b{re.escape(function)}\b")
+        return any(use.search(self._workspace.sources[path]) for path in (script, call.file))
 
     def folder_around(self, inner: str, near: str) -> str | None:
         """The nearest folder of the project with this relative path, from `near` upwards."""
@@ -140,9 +153,8 @@ class Programs:
                 given = _arguments(call_at(text, compose.start()), "config_name", "overrides")
                 overrides = given.get("overrides", ast.List([]))
                 if "config_name" in given and isinstance(overrides, ast.List):  # others may add any key
-                    yield Entry(
-                        path, folder, reader.value(given["config_name"]), added=added_keys(ast.unparse(overrides))
-                    )
+                    root = reader.value(given["config_name"])
+                    yield Entry(path, folder, root, overrides=overrides_in(ast.unparse(overrides)))
 
     def _at_callers(self, call: StoreCall) -> Iterator[StoreCall]:
         """A decorator that stores its own argument does so only for the programs that pass one."""
@@ -171,7 +183,7 @@ class Programs:
         folder = entry.folder if mention.folder is None else self._folder(entry.script, mention.folder)
         if folder is None or not os.path.isfile(os.path.join(folder, f"{mention.root.removesuffix('.yaml')}.yaml")):
             return None
-        return replace(entry, folder=folder, root=mention.root, needs_name=False, added=mention.added)
+        return replace(entry, folder=folder, root=mention.root, needs_name=False, overrides=mention.overrides)
 
 
 def _imported_words(text: str) -> set[str]:

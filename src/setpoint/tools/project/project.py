@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
-from setpoint.diagnostics.report import Fatal, Finding, refusal
-from setpoint.dialects.omegaconf_based import UNMARKED
+from setpoint.diagnostics.report import Finding, refusal
+from setpoint.dialects.omegaconf_based import UNMARKED, UNMARKED_WITH_LINKS
 from setpoint.engine.dialect import ASSUMED, NATIVE
 from setpoint.engine.loader import Loader
 from setpoint.engine.options import Cache
-from setpoint.formats.dialect_signs import detected_dialect, has_links, is_link, top_keys
+from setpoint.formats.dialect_signs import detected_dialect, has_links
 from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import UNREAD, Files, unread_file
-from setpoint.formats.links import linked_file
-from setpoint.formats.nodes import ScalarNode
-from setpoint.formats.python.reader import IN_OTHER_PACKAGE, PythonReader
+from setpoint.formats.python.reader import PythonReader
 from setpoint.schema.shapes import UNTYPED
-from setpoint.tools.project import placeholders, survey
+from setpoint.tools.project import survey
+from setpoint.tools.project.class_fit import Judged, best_of_each
 from setpoint.tools.project.compositions import Compositions
 from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.excuses import FoundFile, Surroundings, verdict_on
 from setpoint.tools.project.trees import ConfigFolder, Forest
-from setpoint.tools.project.trials import ConfigLoad, Review
+from setpoint.tools.project.trials import ConfigLoad, Review, place_of
 from setpoint.tools.project.workspace import Workspace, is_config_name
 
-_SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
-_OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
 _MAX_HELD = 300_000  # values of Python configs; past that they are let go, and a base is evaluated again if needed
 
 
@@ -38,7 +35,8 @@ class Project:
     """`paths` are files and folders. Without `detects`, every file is in the loader's dialect. Raises ConfigError.
 
     A file in a folder is loaded only if it `is_wanted`. The others can still be bases and options.
-    `source` has further folders that hold Python packages.
+    `source` has further folders that hold Python packages. Without `reads_stored`, the source gives only the names
+    in Hydra's ConfigStore.
 
     Attributes:
         kinds: The dialect of each file that is to be loaded.
@@ -56,8 +54,9 @@ class Project:
         has_store: bool = False,
         is_wanted: Callable[[str], bool] = lambda path: True,
         source: Sequence[str] = (),
+        reads_stored: bool = True,
     ) -> None:
-        self._source = source
+        self._source, self._reads_stored = source, reads_stored
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
@@ -66,7 +65,10 @@ class Project:
         self.unread: dict[str, list[str]] = {}
         self.passed_over = 0
         self.unfollowed: list[str] = []
-        self._templates: set[str] = set()
+        self._no_configs: set[str] = set()
+        self._excused_places: set[object] = set()
+        self._reported_places: set[object] = set()
+        self._surroundings = Surroundings(self.workspace, self.files, self.kinds)
         self._named = {path for path in paths if not os.path.isdir(path)}
         self._folders = [path for path in paths if path not in self._named]
         self._detects, self._has_store, self._is_wanted = detects, has_store, is_wanted
@@ -92,7 +94,7 @@ class Project:
     @cached_property
     def _forest(self) -> Forest:
         kinds = {self.workspace.spelt(path): kind for path, kind in self.kinds.items()}
-        return Forest(self.workspace, self.files, kinds, lambda: self.code.schemas)
+        return Forest(self.workspace, self.files, kinds, (lambda: self.code.schemas) if self._reads_stored else None)
 
     @cached_property
     def code(self) -> Code:
@@ -130,13 +132,19 @@ class Project:
     def _loader_for(self, kind: str) -> Loader:
         if not self._detects:
             return self.loader
-        dialect = UNMARKED if kind == "native" else dialect_named(kind)
+        if kind == "native":
+            dialect = UNMARKED_WITH_LINKS if self.workspace.may_follow_links else UNMARKED
+        else:
+            dialect = dialect_named(kind)
         return self.loader.replace(dialect=dialect, leaves_open=self.loader.options.leaves_open or not self._is_typed)
 
     def _loader_for_file(self, path: str, kind: str) -> Loader:
-        """A file that is named or has a schema, and has no sign of another tool, is loaded as `load` would."""
-        if kind == "native" and (path in self._named or self._is_typed) and not has_links(path, self.files):
+        """A native file that has a schema is loaded as `load` would. So is a named one, unless it includes others."""
+        if kind == "native" and self._is_typed:
             return self.loader
+        if kind == "native" and path in self._named:
+            follows_links = has_links(path, self.files) and self.workspace.may_follow_links
+            return self._loader_of(kind) if follows_links else self.loader
         return self._loader_of(kind)
 
     def trials(
@@ -150,10 +158,9 @@ class Project:
         for path, tree in self._trees.items():
             by_tree.setdefault(tree.folder, {})[self.workspace.spelt(path)] = path
         for folder, wanted in by_tree.items():
-            tree, loader = self._forest.trees[folder], self._loader_of("hydra")
-            store_for = None if self._has_store else self._forest.store_for
-            compositions = Compositions(tree, store_for, loader, _parsed(loader, tuple(overrides)), review)
-            yield from ((wanted[path], trial) for path, trial in compositions.trials(wanted))
+            for judged in self._judged(self._forest.trees[folder], wanted, overrides, review):
+                self._count_references(judged.trial.findings, judged.excused)
+                yield wanted[judged.path], judged.trial
         parsed = cache(_parsed)
         for path, kind in self.kinds.items():
             if kind in UNREAD:
@@ -167,100 +174,49 @@ class Project:
                 trial = ConfigLoad(loader, request, review, decodes=decodes)
                 yield path, trial if path in self._named else self._excused(path, trial)
 
+    def _judged(
+        self, tree: ConfigFolder, wanted: Collection[str], overrides: list[str], review: Review | None
+    ) -> Iterable[Judged]:
+        loader = self._loader_of("hydra")
+        request = _parsed(loader, tuple(overrides))
+        store_for = None if self._has_store else self._forest.store_for
+        programs = [tree] if self._has_store else self._forest.by_program(tree)
+        compositions = (Compositions(seen, store_for, loader, request, review) for seen in programs)
+        judged = (each for of_program in compositions for each in of_program.trials(wanted))
+        return best_of_each(tree, judged) if len(programs) > 1 else judged
+
     def _renew_python_reader(self, *, is_compact: bool) -> None:
         reader = self.files.readers.get(PythonReader)
         if reader is None or reader.values > _MAX_HELD or reader.is_compact != is_compact:
             self.files.readers[PythonReader] = PythonReader(self.files, is_compact=is_compact)
 
     def _excused(self, path: str, trial: ConfigLoad) -> ConfigLoad:
-        """A file that was only found may be meant for something that setpoint cannot know of."""
-        if not trial.findings or self._is_typed:
+        if not trial.findings or self._is_typed or not (self.kinds[path] == "native" or path.endswith(".py")):
             return trial
-        if path.endswith(".py"):
-            return self._excused_python(path, trial)
-        if self.kinds[path] != "native":
-            return trial
-        if path.endswith(".json") and trial.findings[0].code == "syntax" and self.workspace.uses_loose_json:
-            self.unread.setdefault(survey.LOOSE_JSON, []).append(path)
-            return trial.with_only([])
-        if any(map(placeholders.is_unfilled, trial.findings)) or self._is_named_template(path, trial):
-            self.passed_over += path not in self._templates
-            self._templates.add(path)
-            return trial.with_only([])
-        findings = [finding for finding in placeholders.findings_as_job_file(trial) if not self._is_outside(finding)]
-        if path not in self.unfollowed and any(map(self._is_outside, trial.findings)):
+        verdict = verdict_on(FoundFile(path, trial, self._surroundings))
+        if verdict.unread_as == survey.NOT_A_CONFIG:
+            self.passed_over += path not in self._no_configs
+            self._no_configs.add(path)
+        elif verdict.unread_as:
+            self.unread.setdefault(verdict.unread_as, []).append(path)
+        if verdict.is_unfollowed and path not in self.unfollowed:
             self.unfollowed.append(path)
-        findings = [finding for finding in findings if not self._is_given_elsewhere(finding, path, trial)]
-        findings = placeholders.findings_as_section(findings, trial)
-        if any(map(placeholders.is_reference_mistake, findings)) and not self._may_interpolate(trial):
-            findings = placeholders.findings_without_interpolation(findings, trial)
-        return trial.with_only(findings)
+        self._count_references(verdict.findings, verdict.references)
+        return trial.with_only(verdict.findings)
 
-    def _excused_python(self, path: str, trial: ConfigLoad) -> ConfigLoad:
-        """Only the load's own findings can show that a file needs more than setpoint evaluates."""
-        findings = trial.result.report.findings
-        codes = {finding.code for finding in findings}
-        # Without a base, it may be run among a script's own variables.
-        is_fragment = "invalid-value" in codes and not survey.has_python_sign(self.files.read(path).text)
-        if any(finding.message.endswith(IN_OTHER_PACKAGE) for finding in findings):
-            self.unread.setdefault(survey.OUTSIDE_BASE, []).append(path)
-        elif is_fragment or codes & {"unknown-dialect", "limit"}:
-            self.unread.setdefault(survey.PYTHON_CODE, []).append(path)
-        else:
-            return trial
-        return trial.with_only([])
+    def _count_references(self, reported: Iterable[Finding], excused: Iterable[Finding]) -> None:
+        self._reported_places.update(map(place_of, reported))
+        self._excused_places.update(map(place_of, excused))
 
-    def _is_named_template(self, path: str, trial: ConfigLoad) -> bool:
-        """Many such files are whole configs, or have slips of their own among references that work."""
-        if not placeholders.has_template_name(os.path.relpath(path, self.workspace.top)):
-            return False
-        return any(map(placeholders.is_reference_mistake, trial.findings)) and not placeholders.has_working_reference(
-            trial
-        )
+    @property
+    def excused_references(self) -> Collection[object]:
+        """The places of the broken references so far that count against no file."""
+        return self._excused_places - self._reported_places
 
-    def _is_outside(self, finding: Finding) -> bool:
-        """Whether it is about an included file that the program may find elsewhere, or that each user writes."""
-        at = finding.at
-        if finding.code == "missing-file" and isinstance(at, ScalarNode) and is_link(at):
-            place = linked_file(at.source.name, at.text, self.files)
-            if place is None or self.workspace.has_file_named(at.text):
-                return True
-            return finding.help is None and self.workspace.is_ignored(place)  # some ignore `*.yaml`, and add theirs
-        return finding.code == "unfollowed-key"
-
-    def _may_interpolate(self, trial: ConfigLoad) -> bool:
-        """Configs with no source beside them are for a program elsewhere, of which nothing is known."""
-        if any(_OMEGACONF_SIGN.search(source.text) for source in trial.files_read.values()):
-            return True
-        return self.workspace.uses_interpolation or not self._has_source
-
-    @cached_property
-    def _has_source(self) -> bool:
-        configs = set(map(self.workspace.spelt, self.kinds))
-        return not configs.issuperset(self.workspace.sources)
-
-    def _is_given_elsewhere(self, finding: Finding, path: str, trial: ConfigLoad) -> bool:
-        """A placeholder, a shell's variable, or a key of shared settings that the program may merge this file over."""
-        if finding.code != "bad-reference":
-            return placeholders.is_about_placeholder(finding)
-        if placeholders.is_shell_variable(finding, trial):
-            return True
-        absent = finding.absent
-        return absent is not None and any(absent[0] in self._top_keys(other) for other in self._shared_files(path))
-
-    def _shared_files(self, path: str) -> Iterator[str]:
-        folder = os.path.dirname(path)
-        for other in self.kinds:
-            place, name = os.path.split(other)
-            is_around = f"{folder}{os.sep}".startswith(f"{place}{os.sep}") or not place
-            if other != path and is_around and _SHARED_SETTINGS.search(name):
-                yield other
-
-    def _top_keys(self, path: str) -> set[str]:
-        try:
-            return top_keys(self.files.peek(path).text)
-        except Fatal:
-            return set()
+    @property
+    def has_unread_store(self) -> bool:
+        """Whether the programs of its trees store configs of which only the names are read."""
+        return bool(self._trees and not self._reads_stored and not self._has_store and self._forest.programs.stored)
 
     def was_found(self, path: str) -> bool:
         """Whether it was in a folder, and not named itself."""
@@ -281,7 +237,7 @@ class Project:
 
     def files_read(self) -> dict[str, str]:
         """The dialect of each, without those that turned out to be templates or code."""
-        unread = self._templates.union(*self.unread.values())
+        unread = self._no_configs.union(*self.unread.values())
         return {path: kind for path, kind in self.kinds.items() if path not in unread}
 
     def dialect_counts(self) -> Counter[str]:

@@ -13,7 +13,9 @@ _NAME = re.compile(rf" (?:--config-name|-cn){_VALUE}")
 _FOLDER = re.compile(rf" (?:--config-path|-cp)(?:{_VALUE}|\b)")
 _FURTHER_FOLDER = re.compile(r" (?:--config-dir|-cd)\b")
 _SCRIPT = re.compile(r"(?<![\w./-])([\w./-]+)\.py\b| -m +([\w.]++)")
-_ADDED = re.compile(r"""(?<![^\s"'\[])\+\+?([\w./@-]++)=""")
+_OVERRIDE = re.compile(r"""(?<![^\s"'\[])(\+{0,2}\w[\w./@-]*+)=["']?([^\s"'`]*+)""")
+
+Overrides = tuple[tuple[str, str], ...]
 
 
 class RootMention(NamedTuple):
@@ -23,13 +25,13 @@ class RootMention(NamedTuple):
         script: The path that it gives for the program, which may start anywhere.
         folder: Its `--config-path`, if it has one.
         root: The name of the root.
-        added: The words in the keys and groups that it adds with `+`.
+        overrides: The key and the value of each. A key keeps its `+`.
     """
 
     script: str
     folder: str | None
     root: str
-    added: frozenset[str]
+    overrides: Overrides
 
 
 def mentions_in(text: str) -> Iterator[RootMention]:
@@ -43,8 +45,8 @@ def mentions_in(text: str) -> Iterator[RootMention]:
         folder = _FOLDER.search(command)
         if folder is None or folder[1]:
             path = script[1] or script[2].replace(".", "/")
-            yield RootMention(f"{path}.py", folder[1] if folder else None, name[1], added_keys(command))
+            yield RootMention(f"{path}.py", folder[1] if folder else None, name[1], overrides_in(command))
 
 
-def added_keys(text: str) -> frozenset[str]:
-    return frozenset(word for key in _ADDED.findall(text) for word in re.split(r"[./@]", key))
+def overrides_in(text: str) -> Overrides:
+    return tuple(_OVERRIDE.findall(text))

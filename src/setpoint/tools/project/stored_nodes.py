@@ -144,6 +144,8 @@ class StoredNodes:
         section = Section(declared.name, declared.owner, extra=declared.extra)
         mapping = MappingNode({}, {}, *self._at(cls.module, cls.line).position, form=section)
         for name, (field, home) in self._fields(cls).items():
+            if getattr(field.options.get("omegaconf_ignore"), "value", None) is True:
+                continue
             place, at = Place(home.module, home.inner_scope, depth), self._at(home.module, field.lines.start)
             shape = self._schemas.classes.annotations.shape(field.annotation, place._replace(depth=0))
             is_null = isinstance(field.default, ast.Constant) and field.default.value is None

@@ -13,7 +13,7 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import UNREAD, Files
 from setpoint.formats.run_layout import CONFIG, STATUS
-from setpoint.tools.project.workspace import is_config_name, is_project_top
+from setpoint.tools.project.workspace import Workspace, is_config_name, is_project_top
 
 NOT_A_CONFIG = "not a config"
 PYTHON_CODE = "python"
@@ -42,7 +42,7 @@ _OTHER_KEYS = (
 _TEMPLATE = re.compile(r"^\s*+(?:\{%|\{\{)|^[^#\"'\n|>]*[:-] ++\{\{[^{]", re.MULTILINE)
 _FIRST_LINE = re.compile(r"(?:\s*+(?:#.*+|---|%.*+))*+\s*+(.*)")
 _PYTHON_SIGN = re.compile(r"^(?:_base_ *=|with read_base\(\))", re.MULTILINE)
-_TEST_FOLDERS = ("test", "tests", "testdata", "test_data", "fixtures", "test_fixtures")
+TEST_FOLDERS = ("test", "tests", "testdata", "test_data", "fixtures", "test_fixtures")
 _KEY = re.compile(r"""(?<![\w-])([\w-]++)["']? *+[:=.\]]""")  # at any level: a part of a config may have its own file
 _TOML_KEY = re.compile(r"""^(\[*+) *+["']?([\w-]++)["']? *+[=.\]]""", re.MULTILINE)
 _JSON_KEY = re.compile(r'^([ \t]*+)"([^"\n]*+)" *+:', re.MULTILINE)
@@ -102,17 +102,24 @@ def _is_other_yaml(text: str) -> bool:
     return is_list or has_documents or any(keys >= other for other in _OTHER_KEYS) or is_template
 
 
+def _telling_name(folder: str) -> str:
+    """Empty for the project's top, whose name says nothing."""
+    name = os.path.basename(os.path.abspath(folder))
+    is_top = is_config_name(name) and is_project_top(folder) and os.path.samefile(folder, Workspace(folder).top)
+    return "" if is_top else name
+
+
 class _Place(NamedTuple):
     holds_configs: bool
     is_passed_over: bool
 
 
 class _Places(dict[str, _Place]):
-    """What each folder below the one that is checked says of its files. A project's own name says nothing."""
+    """What each folder below the one that is checked says of its files."""
 
     def __init__(self, paths: list[str], folder: str, files: Files) -> None:
         self._folder, self._files = folder, files
-        self._own_name = "" if is_project_top(folder) else os.path.basename(os.path.abspath(folder))
+        self._own_name = _telling_name(folder)
         charts = (os.path.dirname(path) for path in paths if os.path.basename(path) == "Chart.yaml")
         self._charts = tuple(f"{chart}{os.sep}" for chart in charts if chart)
 
@@ -132,7 +139,7 @@ class _Places(dict[str, _Place]):
         for index, part in enumerate(takewhile(lambda part: not is_config_name(part), parts)):
             if part == "test" and index and self._files.is_folder(os.path.join(self._folder, *parts[:index], "train")):
                 continue
-            if part in _TEST_FOLDERS:
+            if part in TEST_FOLDERS:
                 return True
         return False
 

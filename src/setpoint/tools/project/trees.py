@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 from setpoint.diagnostics.report import Fatal
@@ -34,7 +34,7 @@ class ConfigFolder:
         scripts: Those programs, with their texts. There are none where only the files show that it is a tree.
         texts: The text of each of its files.
         needs_name: A program of it has no root of its own, so any file at the top may be one.
-        added: For each root, the words in the keys that its known launches add with `+`.
+        launches: For each root, the entries that name it.
         searched: The text of each file in the other folders on its search path.
         borrowed: The roots of the trees that have this folder on their search path, each with its tree.
     """
@@ -44,9 +44,19 @@ class ConfigFolder:
     scripts: dict[str, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     needs_name: bool = False
-    added: dict[str, set[str]] = field(default_factory=dict)
+    launches: dict[str, list[Entry]] = field(default_factory=dict)
     searched: dict[str, str] = field(default_factory=dict)
     borrowed: dict[str, ConfigFolder] = field(default_factory=dict)
+
+    def add_root(self, root: str, entry: Entry) -> None:
+        self.launches.setdefault(root, []).append(entry)
+        if root not in self.roots:
+            self.roots.append(root)
+
+    def for_scripts(self, scripts: dict[str, str]) -> ConfigFolder:
+        """With only their roots. `launches` still has those of the others."""
+        roots = [root for root in self.roots if any(entry.script in scripts for entry in self.launches[root])]
+        return replace(self, scripts=scripts, roots=roots)
 
     def name_of(self, path: str) -> str:
         return os.path.relpath(path, self.folder).replace(os.sep, "/").removesuffix(".yaml")
@@ -56,14 +66,18 @@ class Forest:
     """All the trees of a project. A file belongs to the nearest one above it."""
 
     def __init__(
-        self, workspace: Workspace, files: Files, kinds: dict[str, str], schemas: Callable[[], SourceSchemas]
+        self, workspace: Workspace, files: Files, kinds: dict[str, str], schemas: Callable[[], SourceSchemas] | None
     ) -> None:
-        """`kinds` has the dialects of the files that were already looked at."""
+        """`kinds` has the dialects of the files that were already looked at.
+
+        Without `schemas`, only the names in the ConfigStore are read.
+        """
         self.workspace, self._files, self._schemas = workspace, files, schemas
         self.programs = Programs(workspace)
         self.trees: dict[str, ConfigFolder] = {}
         self.tree_of: dict[str, ConfigFolder] = {}
-        self.store_for = cache(self._store_for)
+        self.store_for, self.by_program = cache(self._store_for), cache(self._by_program)
+        self._calls_of = cache(self._calls_made_by)
         for entry in self.programs.entries:
             self._add_entry(entry)
         wanted = ("native", "hydra")
@@ -91,16 +105,31 @@ class Forest:
         # A test may compose a mere part, and never read its references.
         if not self._files.is_file(root) or (not entry.arguments and self._is_foreign_test(entry.script, tree)):
             return
-        tree.added.setdefault(root, set()).update(entry.added)
-        if root not in tree.roots:
-            tree.roots.append(root)
+        tree.add_root(root, entry)
 
     def _add_stored_roots(self, tree: ConfigFolder) -> None:
-        for entry in self.programs.entries if tree.texts else ():
-            if entry.folder == tree.folder and entry.root and (root := _root_path(entry)) not in tree.roots:
-                calls = self._calls_for(tree).get(("", entry.root), [])
-                if len(calls) == 1 and calls[0].node and self._is_own(calls[0], tree):
-                    tree.roots.append(root)
+        for entry in self.programs.entries if tree.texts and self._schemas else ():
+            if entry.folder == tree.folder and entry.root and not self._files.is_file(root := _root_path(entry)):
+                calls = [call for call in self._calls_of(entry.script) if (call.group, call.name) == ("", entry.root)]
+                if len(calls) == 1 and calls[0].node:
+                    tree.add_root(root, entry)
+
+    def _calls_made_by(self, script: str) -> list[StoreCall]:
+        return [call for call in self.programs.stored if self.programs.makes(script, call)]
+
+    def _by_program(self, tree: ConfigFolder) -> list[ConfigFolder]:
+        """The tree as each of its programs sees it. Those that agree on what each name holds count as one."""
+        disputed = {
+            call
+            for (group, name), calls in self._calls_for(tree).items()
+            if group is not None and name is not None and self._schemas
+            if len(calls) > 1 or self._files.is_file(os.path.join(tree.folder, group, f"{name}.yaml"))
+            for call in calls
+        }
+        programs: dict[frozenset[StoreCall], dict[str, str]] = {}
+        for script, text in tree.scripts.items():
+            programs.setdefault(frozenset(disputed.intersection(self._calls_of(script))), {})[script] = text
+        return [tree.for_scripts(scripts) for scripts in programs.values()] if len(programs) > 1 else [tree]
 
     def _searched_folders(self, texts: dict[str, str]) -> list[str]:
         """Those within the project."""
@@ -116,6 +145,7 @@ class Forest:
             if (other := self.trees.get(folder, tree)) is not tree:
                 tree.searched |= other.texts
                 other.borrowed |= dict.fromkeys([*tree.roots, *own], tree)
+                other.borrowed |= {root: seen for seen in self.by_program(tree) for root in seen.roots}
 
     def _text(self, path: str) -> str:
         try:
@@ -170,13 +200,7 @@ class Forest:
         return others | own
 
     def _is_own(self, call: StoreCall, tree: ConfigFolder) -> bool:
-        """Whether a program of the tree makes this call, or imports a module beside it that does."""
-        folder, name = os.path.split(call.file.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
-        return call.file in tree.scripts or any(
-            name in self.programs.imports[script]
-            and (folder == os.path.dirname(script) or os.path.basename(folder) in self.programs.imports[script])
-            for script in tree.scripts
-        )
+        return any(call in self._calls_of(script) for script in tree.scripts)
 
     def _is_for_another_tree(self, call: StoreCall, tree: ConfigFolder) -> bool:
         """Whether another tree's program stores what can only be meant as the schema of a file of its own."""
@@ -195,7 +219,7 @@ class Forest:
         call = calls[0]
         if len({each.package for each in calls}) > 1 or call.package is None:
             return StoredName("_global_")
-        if len(calls) > 1 or None in (call.group, call.name):
+        if len(calls) > 1 or None in (call.group, call.name) or self._schemas is None:
             return StoredName(call.package or None)
         return StoredName(call.package or None, cache(partial(self._read, call)), self._is_own(call, tree))
 
@@ -204,6 +228,7 @@ class Forest:
 
     @cached_property
     def _nodes(self) -> StoredNodes:
+        assert self._schemas is not None
         return StoredNodes(self._schemas(), self.workspace.spelt)
 
     def _searched(self, entry: str, near: str) -> list[str]:

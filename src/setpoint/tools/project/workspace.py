@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from setpoint.formats.directives import LINK_KEYS, LINK_TAGS
 from setpoint.formats.links import PROJECT_MARKS
 from setpoint.git.checkout import Checkout, GitError, checkout_of
 
@@ -24,6 +25,7 @@ _USES_INTERPOLATOR = re.compile(
     rf"(?m)^[ \t]*+(?:from|import) (?:[\w.]++, *+)*(?:{'|'.join(_INTERPOLATORS)})(?![a-z])"
     r"""|OmegaConf\b|["']omegaconf"""
 )
+_READS_WITH_SETPOINT = re.compile(r"\bsetpoint\.(?:cli|load)\(|from setpoint import (?:\([^)]*|.*)\b(?:cli|load)\b")
 _LOOSE_JSON_READERS = ("json5", "pyjson5", "commentjson", "hjson", "jstyleson", "jsonc", "_jsonnet")
 _MAX_BYTES = 1 << 20  # a larger file is generated, or holds data
 _MAX_UNVERSIONED = 20_000  # files; a folder with no mark of a project may be a whole home folder
@@ -128,6 +130,13 @@ class Workspace:
     def uses_loose_json(self) -> bool:
         """Whether any of its source reads JSON with a library that takes comments and trailing commas."""
         return any(self.sources_with(*(f"import {name}" for name in _LOOSE_JSON_READERS)))
+
+    @cached_property
+    def may_follow_links(self) -> bool:
+        """Whether its programs may follow `!include` and its kin, which setpoint's own `cli` and `load` do not."""
+        if not any(_READS_WITH_SETPOINT.search(text) for _, text in self.sources_with("setpoint")):
+            return True
+        return any(self.sources_with(*LINK_TAGS, *LINK_KEYS))
 
     def has_file_named(self, name: str) -> bool:
         """Whether this relative path names a file, from any of its folders."""
