@@ -103,3 +103,9 @@ def test_variables_of_a_shell_and_values_of_a_chart(write, check):
 def test_excused_references_are_counted(write, run):
     write("job.yaml", "home: ${HOME}\ncommand: train ${rank}")
     assert "left open: 2 references" in run("check", ".").stderr
+
+
+def test_a_reference_into_a_package_s_own_defaults(write, check):
+    write("lab/configs/defaults.yaml", "env: {folder: a}\nmodel: {width: 1}")
+    write("projects/configs/a.yaml", "out: ${env.folder}\nmodel: {depth: 1}\nsize: ${model.dpeth}")
+    assert check() == ["projects/configs/a.yaml:3 bad-reference"]

@@ -181,3 +181,8 @@ def test_help_names_a_group_with_its_package(write, capsys):
     with pytest.raises(SystemExit):
         setpoint.cli(dict, ["--help"], hydra="conf/evaluate.yaml")
     assert "group model (now model@_global_=small): large, small" in capsys.readouterr().out
+
+
+def test_a_file_with_a_base_is_not_hydra_s(tree, write, check):
+    write("conf/detection/a.yaml", "_BASE_: absent.yaml")
+    assert check() == ["conf/detection/a.yaml:1 missing-file"]

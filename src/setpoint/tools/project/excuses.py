@@ -22,6 +22,7 @@ from setpoint.tools.project.trials import ConfigLoad, place_of
 from setpoint.tools.project.workspace import Workspace, text_of
 
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
+_DEFAULTS = re.compile(r"defaults?\.ya?ml")
 _OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
 _INCLUDED = re.compile(rf"""(?:{"|".join(LINK_TAGS)}) ++["']?([^\s"',\]}}]++)""")
 
@@ -43,6 +44,12 @@ class Surroundings:
         """Those that follow `!include` in any file, without their folders."""
         texts = (text_of(path) for path in self.workspace.files if path.endswith((".yaml", ".yml")))
         return {os.path.basename(name) for text in texts for name in _INCLUDED.findall(text)}
+
+    @cached_property
+    def default_keys(self) -> set[str]:
+        """The top-level keys of each `defaults.yaml`, which a package may keep far from the configs that it is for."""
+        paths = (path for path in self.workspace.files if _DEFAULTS.fullmatch(os.path.basename(path)))
+        return {key for path in paths for key in top_keys(text_of(path))}
 
     def shared_keys(self, path: str) -> Iterator[str]:
         """The top-level keys of the files beside or above this one that have a name such as `base.yaml`."""
@@ -149,7 +156,10 @@ def _names_a_file_elsewhere(file: FoundFile, finding: Finding) -> bool:
 
 def _is_in_shared_settings(file: FoundFile, finding: Finding) -> bool:
     """The program may merge this file over those."""
-    return finding.absent is not None and finding.absent[0] in file.around.shared_keys(file.path)
+    if finding.absent is None:
+        return False
+    key, *inner = finding.absent
+    return key in file.around.shared_keys(file.path) or (not inner and key in file.around.default_keys)
 
 
 def _is_text(file: FoundFile, finding: Finding) -> bool:

@@ -20,6 +20,7 @@ from setpoint.tools.project.store_calls import StoreCall
 from setpoint.tools.project.stored_nodes import StoredNodes
 from setpoint.tools.project.workspace import Workspace, folders_above
 
+_NAMES_A_BASE = re.compile(r"^_(?:BASE|base)_:", re.MULTILINE)  # then it is another reader's file
 _SEARCHED = re.compile(r"(?:pkg|file)://[^\s\"',\]]+")
 _ABSOLUTE_ENTRY = re.compile(r"^\s*- +(?:override |optional )*/(?!hydra/)([\w.-]+)", re.MULTILINE)
 
@@ -83,7 +84,7 @@ class Forest:
         wanted = ("native", "hydra")
         paths = [path for path in dict.fromkeys([*workspace.files, *kinds]) if path.endswith(".yaml")]
         paths = sorted((path for path in paths if kinds.get(path, "native") in wanted), key=lambda p: p.count(os.sep))
-        texts = {path: self._text(path) for path in paths}
+        texts = {path: text for path in paths if not _NAMES_A_BASE.search(text := self._text(path))}
         for folder in self._searched_folders(texts):
             self.trees.setdefault(folder, ConfigFolder(folder))
         for path, text in texts.items():

@@ -302,8 +302,8 @@ def test_a_default_of_a_subclass(said, write):
     heir = "@dataclass\nclass Adam(Optim):\n    beta: float = 1\n@dataclass\nclass Train:"
     write("settings.py", SETTINGS.replace("@dataclass\nclass Train:", heir).replace("factory=Optim", "factory=Adam"))
     assert said("steps: 1\noptim: {beta: b}", SETPOINT.format("")) == ["2 error invalid-value"]
-    assert said("steps: 1\noptim: {_target_: Adam, bta: 1}", SETPOINT.format("")) == ["2 error unknown-key"]
-    assert said("steps: 1\noptim: {_target_: Adam, Beta: '1'}", SETPOINT.format("")) == []
+    assert said("steps: 1\noptim: {_target_: Adam, bta: 1}", SETPOINT.format("")) == ["2 warning unknown-key"]
+    assert said("steps: 1\noptim: {_target_: Adam, beta: '1'}", SETPOINT.format("")) == []
 
 
 def test_a_model_that_reads_itself(said):

@@ -85,9 +85,8 @@ class Callees:
 
     def is_call(self, mapping: MappingNode) -> bool:
         """Whether it stands for an object that is built from it, and not for the fields of its place's type."""
-        head = next(filter(None, map(mapping.entries.get, TARGET_KEYS)), None)
-        if "class_path" in mapping.entries or (head and not str(given_value(head)).isidentifier()):
-            return True  # a bare name is setpoint's way to pick a member of a union, which the engine does itself
+        if any(key in mapping.entries for key in (*TARGET_KEYS, "class_path")):
+            return True
         name = given_value(mapping.entries.get("type"))
         return isinstance(name, str) and self._is_known(name)
 
@@ -135,7 +134,7 @@ class Callees:
         if not callees and (found is None or isinstance(found, str)):
             self.unchecked[place] = site.name
             return
-        is_certain = site.head != CLASS_KEY or found is not None  # other libraries have their own classes by bare names
+        is_certain = site.head != CLASS_KEY or found is not None  # what a bare name means, its reader decides
         if is_certain:
             self.checked.add(place)
         if isinstance(found, Absent):
