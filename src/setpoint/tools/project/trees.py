@@ -84,7 +84,8 @@ class Forest:
         wanted = ("native", "hydra")
         paths = [path for path in dict.fromkeys([*workspace.files, *kinds]) if path.endswith(".yaml")]
         paths = sorted((path for path in paths if kinds.get(path, "native") in wanted), key=lambda p: p.count(os.sep))
-        texts = {path: text for path in paths if not _NAMES_A_BASE.search(text := self._text(path))}
+        paths = [path for path in paths if kinds.get(path) == "hydra" or not _NAMES_A_BASE.search(self._text(path))]
+        texts = {path: self._text(path) for path in paths}
         for folder in self._searched_folders(texts):
             self.trees.setdefault(folder, ConfigFolder(folder))
         for path, text in texts.items():
