@@ -109,3 +109,8 @@ def test_a_reference_into_a_package_s_own_defaults(write, check):
     write("lab/configs/defaults.yaml", "env: {folder: a}\nmodel: {width: 1}")
     write("projects/configs/a.yaml", "out: ${env.folder}\nmodel: {depth: 1}\nsize: ${model.dpeth}")
     assert check() == ["projects/configs/a.yaml:3 bad-reference"]
+
+
+def test_the_script_of_a_ci_job(write, check):
+    write("configs/ci.yaml", "train:\n  script:\n    - echo ${folders[@]}\n  out: ${absent}")
+    assert check() == ["configs/ci.yaml:4 bad-reference"]

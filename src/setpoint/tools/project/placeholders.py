@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from setpoint.argv.request import Request
 from setpoint.diagnostics.report import Fatal, Finding, Report
 from setpoint.diagnostics.spans import FILES, Source
+from setpoint.engine.forms import children_of
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.files import ParsedFile
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode
@@ -121,8 +122,10 @@ def is_outside_its_section(finding: Finding, trial: ConfigLoad) -> bool:
 
 
 def is_in_a_script(finding: Finding, trial: ConfigLoad) -> bool:
-    """A cluster gives the command of a job file to a shell."""
-    scripts = (node for key, node in _sections_of_job(trial).items() if key in _SCRIPT_KEYS)
+    """A cluster gives the command of a job file to a shell, and so does GitLab the `script` list of each job."""
+    scripts = [node for key, node in _sections_of_job(trial).items() if key in _SCRIPT_KEYS]
+    of_jobs = (children_of(job).get("script") for job in children_of(trial.result.merged.root).values())
+    scripts += [node for node in of_jobs if isinstance(node, SequenceNode)]
     return is_reference_mistake(finding) and any(_holds(script, finding) for script in scripts)
 
 

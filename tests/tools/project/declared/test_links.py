@@ -433,3 +433,14 @@ def test_a_run_s_record_gains_no_later_default(said, write, run):
 def test_a_tag_may_make_any_value_except_for_setpoint(said):
     assert said("steps: !thousands 3\nseed: 1") == []
     assert said("steps: !thousands 3\nseed: 1", SETPOINT.format("")) == ["1 error invalid-value"]
+
+
+def test_a_reference_into_a_dict_needs_the_key_in_its_default(said, write):
+    write("settings.py", SETTINGS + "    names: dict = field(default_factory=lambda: {'a': 1})")
+    assert said("steps: ${names.a}\nseed: ${names.b}") == ["2 error bad-reference"]
+
+
+def test_a_value_that_an_imported_module_converts(said, write):
+    write("units.py", "def convert(raw):\n    raw['steps'] = thousands(raw['steps'])")
+    assert said("steps: 10k\nseed: 1") == ["1 error invalid-value"]
+    assert said("steps: 10k\nseed: 1", f"import units\n{OMEGACONF}") == []

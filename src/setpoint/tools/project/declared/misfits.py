@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from setpoint.diagnostics.hints import closest
 from setpoint.diagnostics.report import Finding
@@ -16,6 +17,7 @@ from setpoint.schema.shapes import UNTYPED, Items, Keyed, Leaf, Shape
 from setpoint.tools.project.declared.code import Code, is_quoted_in, is_set_in
 from setpoint.tools.project.declared.libraries import Types
 from setpoint.tools.project.declared.probes import GivenKey, Probe
+from setpoint.tools.project.declared.words import has_word
 
 _OF_TYPES = ("invalid-value", "out-of-range")
 _USUAL_WORDS = {"auto", "same", "valid", "all", "none", "max", "min", "inf"}  # often passed on to a library
@@ -65,10 +67,12 @@ class Misfits:
         return path == key.path or (_is_text(node) and len(path) == len(key.path) + 1 and path[-1].isdecimal())
 
     def _is_changed_first(self, key: GivenKey) -> bool:
-        """By the library's caller, or by any code that makes a new value from the old."""
-        converts = re.compile(rf"""\[["']{re.escape(key.name)}["']\] *=(?!=).*["']{re.escape(key.name)}["']""")
-        texts = (text for _, text in self._code.programs_with(f'{key.name}"]', f"{key.name}']"))
-        return is_set_in(self._probe.handoff.callers, key.name) or any(map(converts.search, texts))
+        """By the library's caller, or by a module that it names and that makes a new value from the old."""
+        handoff, name = self._probe.handoff, re.escape(key.name)
+        converts = re.compile(rf"""\[["']{name}["']\] *=(?!=).*["']{name}["']""")
+        modules = [Path(path).stem for path, text in self._code.programs_with(key.name) if converts.search(text)]
+        is_converted = any(has_word(text, module) for text in handoff.callers for module in modules)
+        return is_converted or is_set_in(handoff.callers, key.name)
 
     def _is_taken_anyway(self, node: Node, options: list[Shape]) -> bool:
         """As a tuple of another length, `true` for a number, 2 for a bool, or `Color.RED` for a member of an enum."""

@@ -12,7 +12,8 @@ from setpoint.diagnostics.report import Finding
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import MappingNode
 from setpoint.schema.queries import Traits, is_secret, sections_of
-from setpoint.schema.shapes import Shape
+from setpoint.schema.sections import Field
+from setpoint.schema.shapes import OMITTED, Shape
 from setpoint.tools.project.declared.callees import Callees
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
@@ -104,8 +105,14 @@ def refers_to_default(handoff: Handoff, finding: Finding) -> bool:
 
 
 def _declares(shape: Shape, path: list[str]) -> bool:
-    """A field that is no section may have anything in its default."""
-    sections = sections_of(shape)
-    if not (path and sections):
+    fields = [each.fields[path[0]] for each in sections_of(shape) if path[0] in each.fields]
+    return any(_gives(field, path[1:]) for field in fields)
+
+
+def _gives(field: Field, path: list[str]) -> bool:
+    """A default that the source does not spell out may have anything in it."""
+    if not path:
         return True
-    return any(_declares(each.fields[path[0]].shape, path[1:]) for each in sections if path[0] in each.fields)
+    if sections_of(field.shape):
+        return _declares(field.shape, path)
+    return field.default is OMITTED or (isinstance(field.default, dict) and path[0] in field.default)
