@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from setpoint.diagnostics.spans import Span
@@ -62,7 +62,7 @@ class Handoff(NamedTuple):
         return not self._has(self.library.hides_defaults)
 
     def _has(self, sign: Sign) -> bool:
-        has_pattern = bool(sign.pattern) and any(re.search(sign.pattern, text) for text in self.texts)
+        has_pattern = bool(sign.pattern) and any(_matches(sign.pattern, text) for text in self.texts)
         return has_pattern or not self.options.isdisjoint(sign.keywords)
 
 
@@ -217,6 +217,11 @@ class Handoffs:
             annotation = annotation.slice
         found = annotation and self._index.origin(annotation, function.module, function.scope)
         return found if isinstance(found, Class) and self._schemas.schema(found) else None
+
+
+@lru_cache(maxsize=1024)
+def _matches(pattern: str, text: str) -> bool:
+    return re.search(pattern, text) is not None
 
 
 def _with_secret(section: Section, path: list[str]) -> Section:
