@@ -22,7 +22,7 @@ from setpoint.tools.project.workspace import text_of
 
 _NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 _GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
-_NAME_A_KIND = HEADS[:-2]
+_NAME_A_KIND = [head for head in HEADS if head.lower() != "name"]
 _OF_ANY_CLASS = {*_GROUPS, *HEADS}  # these keys belong to the place, whichever class stands there
 _MAY_USE_A_NAME = tuple(
     f".{suffix}"
