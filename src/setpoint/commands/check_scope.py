@@ -14,6 +14,8 @@ from setpoint.tools.project import survey
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.pre_commit import HookFilter, hook_filter
 
+_NO_CONFIG = (None, survey.NOT_A_CONFIG)
+
 
 class CheckScope(NamedTuple):
     """Files and folders, with the overrides for each config. `hook` is the filter of a hook that checks the project."""
@@ -52,7 +54,7 @@ def _of_hook(args: argparse.Namespace, paths: list[str], overrides: list[str]) -
     exemptions = Exemptions([os.curdir])
     has_flags = overrides or args.schema or args.default or not load_flags.detects(args)
     if has_flags and not asked_for:
-        paths = list(dict.fromkeys([*paths, *hook.all_files()]))
+        paths = list(dict.fromkeys([*paths, *_configs_among(hook.all_files())]))
     named = [path for path in paths if path in asked_for or not exemptions.excludes(path)]
     if asked_for or has_flags:
         return CheckScope(named, overrides)
@@ -61,7 +63,11 @@ def _of_hook(args: argparse.Namespace, paths: list[str], overrides: list[str]) -
 
 def _passed_over(paths: list[str]) -> list[str]:
     """The configs that a check of the project would pass over only for their place, as JSON outside a config folder."""
-    files, no_config = Files(), (None, survey.NOT_A_CONFIG)
-    kinds = survey.sorted_out([path for path in paths if "/." not in f"/{path}"], os.curdir, files)
-    unseen = [path for path in paths if kinds.get(path) in no_config and not path.endswith(".py")]
-    return [path for path in unseen if survey.kind_of(path, files, is_near=True) not in no_config]
+    kinds = survey.sorted_out([path for path in paths if "/." not in f"/{path}"], os.curdir, Files())
+    return _configs_among([path for path in paths if kinds.get(path) in _NO_CONFIG and not path.endswith(".py")])
+
+
+def _configs_among(paths: list[str]) -> list[str]:
+    """Without templates and the files of other tools."""
+    files = Files()
+    return [path for path in paths if survey.kind_of(path, files, is_near=True) not in _NO_CONFIG]
