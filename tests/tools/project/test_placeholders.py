@@ -16,6 +16,22 @@ def test_a_file_that_its_program_puts_under_a_key(write, check):
     assert check() == ["part.yaml:3 bad-reference"]
 
 
+@pytest.mark.parametrize(
+    ("page", "command", "is_given"),
+    [
+        ("README.md", 'python train.py --config conf/run.yaml text.prompt="a cat"', True),
+        ("go.sh", "python train.py conf/run.yaml \\\r\n  --text.prompt=cat", True),
+        ("go.sh", "python train.py conf/rerun.yaml text.prompt=cat", False),
+        ("go.sh", "python train.py conf/run.yaml text.prompts=cat other.text.prompt=cat", False),
+        ("go.sh", "cat conf/run.yaml\npython train.py text.prompt=cat", False),
+    ],
+)
+def test_a_key_that_the_launch_of_the_file_gives(write, check, page, command, is_given):
+    write(page, command)
+    write("conf/run.yaml", "text: {size: 1}\ntag: ${text.prompt}")
+    assert check() == ([] if is_given else ["conf/run.yaml:2 bad-reference"])
+
+
 def test_a_section_of_any_other_file_is_not(write, check):
     write("run.yaml", "net:\n  width: 8\n  hidden: ${width}")
     assert check() == ["run.yaml:3 bad-reference"]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.forms import given_value, items_of
 from setpoint.engine.merge.context import Merging
@@ -219,11 +220,10 @@ class PlusKeys:
         if name in below and name not in self._new.entries:
             return name
         if isinstance(self._new.entries[key], SequenceNode | MappingNode):
-            message = (
-                f"`{key}` is kept as a key of its own, since no earlier layer sets `{dotted((*self._path, name))}`"
-            )
+            path = (*self._path, name)
+            message = f"`{key}` is kept as a key of its own, since no earlier layer sets `{dotted(path)}`"
             remedy = f"for that list, write all its items under `{name}`; if the `+` is part of the key, quote it"
-            self._merger.report.warn("doubtful-value", message, at, remedy)
+            self._merger.report.add(Finding("doubtful-value", "warning", message, at, remedy, missing=path))
         return None
 
     def _fields(self, key: str) -> list[Field]:

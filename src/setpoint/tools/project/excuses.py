@@ -24,6 +24,7 @@ from setpoint.tools.project.workspace import Workspace, text_of
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
 _DEFAULTS = re.compile(r"defaults?\.ya?ml")
 _OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
+_LAUNCH_FILES = (".md", ".rst", ".sh", ".sbatch", ".slurm")
 _INCLUDED = re.compile(rf"""(?:{"|".join(LINK_TAGS)}) ++["']?([^\s"',\]}}]++)""")
 
 
@@ -50,6 +51,12 @@ class Surroundings:
         """The top-level keys of each `defaults.yaml`, which a package may keep far from the configs that it is for."""
         paths = (path for path in self.workspace.files if _DEFAULTS.fullmatch(os.path.basename(path)))
         return {key for path in paths for key in top_keys(text_of(path))}
+
+    @cached_property
+    def launch_lines(self) -> list[str]:
+        """The lines of its scripts and pages that may set a key. Continued lines are joined."""
+        texts = (text_of(path) for path in self.workspace.files if path.endswith(_LAUNCH_FILES))
+        return [line for text in texts for line in text.replace("\\\n", " ").split("\n") if "=" in line]
 
     def shared_keys(self, path: str) -> Iterator[str]:
         """The top-level keys of the files beside or above this one that have a name such as `base.yaml`."""
@@ -162,6 +169,15 @@ def _is_in_shared_settings(file: FoundFile, finding: Finding) -> bool:
     return key in file.around.shared_keys(file.path) or (not inner and key in file.around.default_keys)
 
 
+def _is_given_at_launch(file: FoundFile, finding: Finding) -> bool:
+    """A command in a script or a page names this file, and sets the key."""
+    if finding.absent is None:
+        return False
+    name = re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(file.path))}\b")
+    setting = re.compile(rf"""[\s"'][+-]*{re.escape(".".join(finding.absent))}(?:\.\w+)*=""")
+    return any(name.search(line) and setting.search(line) for line in file.around.launch_lines)
+
+
 def _is_text(file: FoundFile, finding: Finding) -> bool:
     """Where nothing works out `${name}`, it is some other tool's placeholder."""
     if not is_reference_mistake(finding) or file.around.may_interpolate:
@@ -192,6 +208,7 @@ _SURE: list[_OfFinding] = [
     _names_a_file_elsewhere,
     lambda file, finding: placeholders.is_about_placeholder(finding),
     _is_in_shared_settings,
+    _is_given_at_launch,
     lambda file, finding: placeholders.is_outside_its_section(finding, file.trial),
     _is_only_text,
 ]

@@ -298,6 +298,20 @@ def test_a_key_that_another_program_reads_makes_the_link_a_guess(said, write):
     assert said("steps: 1\nseed: 1\ncheckpoint: a") == []
 
 
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [
+        ("tags+: [b]", []),
+        ("tags+: [[b]]", ["3 error invalid-value"]),
+        ("batch_size+: [1]", ["3 error invalid-value"]),
+        ("tasg+: [b]", ["3 error unknown-key", "3 warning doubtful-value"]),
+    ],
+)
+def test_adding_to_a_declared_list(said, write, added, expected):
+    write("settings.py", SETTINGS + "    tags: list[str] = field(default_factory=list)\n")
+    assert said(f"steps: 1\nseed: 1\n{added}", SETPOINT.format("")) == expected
+
+
 def test_a_default_of_a_subclass(said, write):
     heir = "@dataclass\nclass Adam(Optim):\n    beta: float = 1\n@dataclass\nclass Train:"
     write("settings.py", SETTINGS.replace("@dataclass\nclass Train:", heir).replace("factory=Optim", "factory=Adam"))

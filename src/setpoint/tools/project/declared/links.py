@@ -261,6 +261,8 @@ def _own(keys: Iterable[str]) -> frozenset[str]:
 def _fit(handoff: Handoff, keys: frozenset[str]) -> _Fit | None:
     section, library = handoff.section, handoff.library
     keys = keys.difference(library.own_keys)
+    if library.is_engine:
+        keys = frozenset(key.removesuffix("+") for key in keys)
     strays = [key for key in keys if key not in section.fields and not section.matches(key)]
     known = len(keys) - len(strays)
     if not keys or (known < len(keys) / 4 and len(strays) > 2 and not (section.is_open and known)):

@@ -40,6 +40,8 @@ class Misfits:
             key = next((by_path[path[:end]] for end in range(len(path), 0, -1) if path[:end] in by_path), None)
             if key and isinstance(finding.at, Node) and self._counts(key, path, finding.at):
                 yield finding.replace(notes=key.notes(key.name))
+            elif self._library.is_engine and finding.code in _OF_TYPES and (path or isinstance(finding.at, ScalarNode)):
+                yield finding  # it is written under a key that is no field's own name, such as `tags+`
         for key in probe.known if isinstance(probe.handoff.section, Call) else ():
             if (found := self._unconverted(key)) and not self._is_handled(key, key.node):
                 yield found

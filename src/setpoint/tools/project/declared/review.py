@@ -96,7 +96,9 @@ class SourceReview:
 
 
 def refers_to_default(handoff: Handoff, finding: Finding) -> bool:
-    """Whether a reference that the files leave broken leads to a field of their declaration."""
+    """Whether a reference that the files leave broken, or a `key+`, leads to a field of their declaration."""
+    if finding.code == "doubtful-value" and finding.missing:
+        return handoff.library.is_engine and _declares(handoff.section, list(finding.missing))
     if finding.absent is None or not handoff.library.merges:
         return False
     start = re.escape(".".join(finding.absent))
