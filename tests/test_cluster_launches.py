@@ -116,7 +116,10 @@ def test_requeued_jobs_return_to_their_own(cluster):
 
 @pytest.mark.parametrize("kind", MPIRUNS)
 @pytest.mark.parametrize("program", [PYTHON, f"sh -c {shlex.quote(PYTHON + '; true')}"], ids=["direct", "by a script"])
-def test_the_ranks_of_an_mpirun_share_a_folder(kind, program):
+def test_the_ranks_of_an_mpirun_share_a_folder(kind, program, tmp_path, monkeypatch):
+    # Two launches of Open MPI race to make its folder, and it is removed whenever it is empty.
+    (tmp_path / "ompi.localhost.0" / "kept").mkdir(parents=True)
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path))
     launch = f"{mpirun(kind)} {program}"
     script = f"LAUNCH=a {launch}; LAUNCH=b {launch} & LAUNCH=c {launch}; wait"
     subprocess.run([*OFFLINE, *AS_LOCALHOST, "sh", "-c", script], check=True, timeout=90)
