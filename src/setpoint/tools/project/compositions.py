@@ -220,9 +220,9 @@ class Compositions:
         ]
 
     def _judged(self, path: str, ways: list[Way], *, is_guess: bool) -> Judged:
-        judged = []
+        judged, is_part = [], self._is_included(path)
         for way in ways:
-            trial, is_part = self._trials[way], self._is_included(path)
+            trial = self._trials[way]
             own = self._own(path, way, trial)
             findings = [each for each in own if self._counts(each, path, way, is_guess=is_guess)]
             excused = [each for each in own if each.absent and each not in findings and not is_part]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.engine.forms import given_value
@@ -80,6 +80,11 @@ def key_place(key: Node, meant: str) -> Span:
     if rank_of(meant) or rank_of(str(given_value(key))):
         return Span(Source(key.source.name, via=key.source.via), key.line, key.column)
     return key
+
+
+def is_set_beside(key: Node, name: str, keys: Mapping[str, Node]) -> bool:
+    """Whether a key's mapping has `name` from the same file. A base may well set what a slip was meant to override."""
+    return name in keys and keys[name].source.name == key.source.name
 
 
 def _is_nothing(node: Node) -> bool:

@@ -15,7 +15,7 @@ from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.declared.known_values import key_place
+from setpoint.tools.project.declared.known_values import is_set_beside, key_place
 from setpoint.tools.project.declared.visits import CONTAINERS, Visits, is_flat
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
 from setpoint.tools.project.workspace import text_of
@@ -144,7 +144,7 @@ class Neighbours:
         near = (name for name in keys if is_slip(key, name)) if len(keys) < _FEW else slips_among(key, keys)
         for name in (*near, *(group for group in _GROUPS if is_slip(key, group))):
             is_in_use = name in _GROUPS or keys[name] is None or name in self._code.words
-            if is_in_use and not _is_beside(use, name):
+            if is_in_use and not is_set_beside(use.at, name, use.beside):
                 return name
         return None
 
@@ -157,7 +157,7 @@ class Neighbours:
         needed = max(min(_FEWEST_SIBLINGS, len(others)), len(others) / 2, 1)
         for name in slips_among(key, self._code.words) if len(known) >= needed else ():
             texts = (text for text in self._code.programs.values() if has_word(text, name))
-            if not _is_beside(use, name) and any(
+            if not is_set_beside(use.at, name, use.beside) and any(
                 sum(has_word(text, each) for each in known) >= needed for text in texts
             ):
                 return name
@@ -196,8 +196,3 @@ class Neighbours:
 
     def _are_known(self, values: set[str]) -> bool:
         return sum(map(self._code.mentions, values)) >= 0.75 * len(values)
-
-
-def _is_beside(use: _Use, name: str) -> bool:
-    """In the same mapping of the same file. A base may well have the key that a slip was meant to override."""
-    return name in use.beside and use.beside[name].source.name == use.at.source.name

@@ -58,7 +58,7 @@ class SourceReview:
             return found
         if not self.named.handoff_for(config.file) and (guess := self._links.plain_guess(config.root)):
             self.linked[result] = Linked(guess, is_certain=False)
-        elif link := self.link(result):
+        elif link := self._link(config):
             self.linked[result] = Linked(link.handoff, link.is_certain)
             found += link.findings
             if link.probe.redactor.strict:
@@ -71,8 +71,9 @@ class SourceReview:
 
     def link(self, result: Result, *, only_certain: bool = False) -> Link | None:
         config = self._unlinked(result)
-        if config is None:
-            return None
+        return None if config is None else self._link(config, only_certain=only_certain)
+
+    def _link(self, config: Unlinked, *, only_certain: bool = False) -> Link | None:
         if handoff := self.named.handoff_for(config.file):
             return self._links.named(handoff, config)
         return self._links.find(config, only_certain=only_certain)

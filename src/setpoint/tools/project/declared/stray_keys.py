@@ -10,7 +10,7 @@ from setpoint.engine.forms import CALL_KEY, given_value
 from setpoint.engine.mistakes.hints import Hint, unknown_field
 from setpoint.schema.sections import Call
 from setpoint.tools.project.declared.code import Code, is_quoted_in
-from setpoint.tools.project.declared.known_values import key_place
+from setpoint.tools.project.declared.known_values import is_set_beside, key_place
 from setpoint.tools.project.declared.libraries import Keys
 from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field
 from setpoint.tools.project.declared.words import has_word
@@ -88,7 +88,7 @@ class StrayKeys:
     def _near_miss(self, key: GivenKey, *, is_certain: bool) -> Finding | None:
         """It is an error where the call would lack an argument that it needs."""
         section, meant = key.section, near_field(key.section, key.name)
-        if meant is None or _is_set_beside(key, meant):
+        if meant is None or is_set_beside(key.at, meant, key.mapping.keys):
             return None
         if any(has_word(text, key.name) for text in key.homes) or self._code.mentions(key.name):
             return None
@@ -124,9 +124,3 @@ class StrayKeys:
 def _did_you_mean(key: GivenKey, meant: str, message: str) -> Finding:
     at = key_place(key.at, meant)
     return Finding("unknown-key", "warning", message, at, f"did you mean `{meant}`?", key.notes(meant))
-
-
-def _is_set_beside(key: GivenKey, name: str) -> bool:
-    """In the same file. A base may well set the key that a slip was meant to override."""
-    other = key.mapping.keys.get(name)
-    return other is not None and other.source.name == key.at.source.name
