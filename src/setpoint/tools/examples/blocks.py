@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from setpoint.tools.examples.markup import SPHINX_TESTS
 from setpoint.tools.examples.model import Block, Omission, Passage
 from setpoint.tools.examples.pieces import DEFAULT_GROUP, Piece, pieces
 from setpoint.tools.examples.settings import ExampleSettings
 from setpoint.tools.examples.statements import StatementReader
+from setpoint.tools.markup import SPHINX_TESTS
 
 
 @dataclass

@@ -11,11 +11,11 @@ from typing import Literal
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.files import read_source
 from setpoint.tools.examples.imports import failure, import_failure
-from setpoint.tools.examples.markup import SPHINX_TESTS, may_hold_code
 from setpoint.tools.examples.model import BlockResult, Omission, Passage, Problem
 from setpoint.tools.examples.passages import DocstringCollector
 from setpoint.tools.examples.sphinx_conf import SphinxProject, find_conf, read_conf
 from setpoint.tools.examples.sphinx_inserts import Inserter
+from setpoint.tools.markup import SPHINX_TESTS, may_hold_code
 
 PAGES: dict[str, Literal["markdown", "rst"]] = {".md": "markdown", ".markdown": "markdown", ".rst": "rst"}
 # These may be anything, so they run only where they are named.

@@ -20,10 +20,10 @@ from setpoint.tools.examples.live_objects import (
     string_attribute,
     unwrap,
 )
-from setpoint.tools.examples.markup import may_hold_code
 from setpoint.tools.examples.model import Omission, Passage
 from setpoint.tools.examples.module_rules import with_module_rules
 from setpoint.tools.examples.source_files import SourceFile, SourceFiles, align_lines
+from setpoint.tools.markup import may_hold_code
 
 _DATA_TYPES = (str, bytes, int, float, list, tuple, dict, set, frozenset, type(None))
 _DATA_TYPE_IDS = {id(kind) for kind in _DATA_TYPES}

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from heapq import merge
 
-from setpoint.tools.examples.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE, SKIP
-from setpoint.tools.examples.markup import (
+from setpoint.tools.examples.model import Omission, Passage, Problem, Skip
+from setpoint.tools.examples.settings import ExampleSettings
+from setpoint.tools.examples.skips import SkipTracker
+from setpoint.tools.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE, SKIP
+from setpoint.tools.markup import (
     LITERAL,
     SPHINX_TESTS,
     Region,
@@ -18,9 +21,6 @@ from setpoint.tools.examples.markup import (
     regions,
     split_lines,
 )
-from setpoint.tools.examples.model import Omission, Passage, Problem, Skip
-from setpoint.tools.examples.settings import ExampleSettings
-from setpoint.tools.examples.skips import SkipTracker
 
 DEFAULT_GROUP = "default"
 

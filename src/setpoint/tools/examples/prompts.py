@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from setpoint.tools.examples.lexer import Lexer
-from setpoint.tools.examples.markup import Region, indent_of, is_prompt
+from setpoint.tools.markup import Region, indent_of, is_prompt
 
 _COMPOUND = re.compile(r"@|(?:async|class|def|for|if|try|while|with)\b|match\b.*:")
 _CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")

@@ -13,7 +13,7 @@ from setpoint.pysource.index import SourceIndex
 from setpoint.pysource.literals import StringLiteral
 from setpoint.pysource.modules import Definition, Module
 from setpoint.tools.examples.live_objects import string_attribute
-from setpoint.tools.examples.markup import is_prompt, may_hold_code
+from setpoint.tools.markup import is_prompt, may_hold_code
 
 
 class SourceFile:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from setpoint.tools.examples.live_objects import member, namespace, string_attribute
-from setpoint.tools.examples.markup import read_options, regions, split_lines, unquoted
 from setpoint.tools.examples.model import Omission, Passage
 from setpoint.tools.examples.passages import DocstringCollector, shown_path
 from setpoint.tools.examples.sphinx_conf import SphinxProject
+from setpoint.tools.markup import read_options, regions, split_lines, unquoted
 
 _NAMES = (
     r"(?:py:)?(?:current)?module|include|autosummary"

@@ -14,13 +14,13 @@ from setpoint.pysource.syntax import line_range, parse_source
 from setpoint.tools.examples.arrows import ARROW
 from setpoint.tools.examples.banned import banned_lines
 from setpoint.tools.examples.directives import ActiveDirectives, DirectiveReader, says_output_varies
-from setpoint.tools.examples.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE
 from setpoint.tools.examples.lexer import Lexer
-from setpoint.tools.examples.markup import Region, indent_of, is_prompt, unquoted
 from setpoint.tools.examples.model import Passage, Role, Skip, Statement
 from setpoint.tools.examples.pieces import Piece
 from setpoint.tools.examples.prompts import CodeLine, Interaction, interactions
 from setpoint.tools.examples.settings import ExampleSettings
+from setpoint.tools.hidden_markup import CAPTURE, CLEAR, HIDDEN_CODE
+from setpoint.tools.markup import Region, indent_of, is_prompt, unquoted
 
 _SPHINX_FLAGS = frozenset({"DONT_ACCEPT_TRUE_FOR_1", "ELLIPSIS", "IGNORE_EXCEPTION_DETAIL"})
 _ROLES: dict[str, Role] = {"testsetup": "setup", "testcleanup": "cleanup"}

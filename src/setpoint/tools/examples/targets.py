@@ -28,12 +28,12 @@ from setpoint.tools.examples.imports import (
 )
 from setpoint.tools.examples.listed_names import ListedNames
 from setpoint.tools.examples.live_objects import defining_name, has_type, member, namespace, string_attribute
-from setpoint.tools.examples.markup import may_hold_code
 from setpoint.tools.examples.model import BlockResult, Omission, Passage, Problem, SphinxConf
 from setpoint.tools.examples.pages import NAMED_PAGES, PAGES, Pages, suffix_of, unnamed_page
 from setpoint.tools.examples.passages import DocstringCollector, shown_path
 from setpoint.tools.examples.public_names import missing_examples, public_objects
 from setpoint.tools.examples.settings import ExampleSettings
+from setpoint.tools.markup import may_hold_code
 
 _NOT_SOURCES = {"__pycache__", "node_modules", "site-packages"}
 _TOOL_SCRIPTS = {"setup.py", "conftest.py", "conf.py", "noxfile.py", "manage.py"}

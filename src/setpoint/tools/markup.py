@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from setpoint.tools.examples.hidden_markup import HIDDEN_CODE, SYBILS, hidden_directive
+from setpoint.tools.hidden_markup import HIDDEN_CODE, SYBILS, hidden_directive
 
 SPHINX_TESTS = ("doctest", "testcode", "testoutput", "testsetup", "testcleanup")
 
