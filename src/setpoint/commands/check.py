@@ -1,4 +1,4 @@
-"""Report the mistakes in config files, or in all the configs of a folder. Nothing of the project is imported."""
+"""Report the mistakes in configs and launch commands, in files or a folder. Nothing of the project is imported."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from setpoint.schema.shapes import UNTYPED
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.exemptions import Exemptions
+from setpoint.tools.project.launches.programs import LaunchedPrograms
+from setpoint.tools.project.launches.review import CommandReview
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.project.workspace import Workspace
@@ -87,21 +89,36 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
 
     detects, has_store = load_flags.detects(args), bool(args.imports)
     source = [*target_flags.source_folders(args), *exemptions.source]
+    reads_source = loader.catalog.root is UNTYPED  # a schema that the command names takes the place of the source
     try:
-        project = Project(loader, scope.paths, detects=detects, has_store=has_store, is_wanted=is_wanted, source=source)
+        project = Project(
+            loader,
+            scope.paths,
+            detects=detects,
+            has_store=has_store,
+            is_wanted=is_wanted,
+            source=source,
+            reads_commands=reads_source and detects,
+        )
     except ConfigError as error:
         if scope.hook is None or error.diagnostics[0].code != "missing-file":
             raise
         # The hook runs for every commit, also before a project has its first config.
         files = scope._replace(paths=scope.paths[1:], hook=None)
         return _check_project(args, loader, files, exemptions) if files.paths else _Checked([], 0, [])
-    review = None
-    if loader.catalog.root is UNTYPED:  # a schema that the command names takes the place of the source
-        review = SourceReview(project.code, exemptions.settings, checks_calls=not args.no_targets)
-    checker = Checker(project, review)
-    with progress("checking", len(project.kinds)) as advance:
+    review, commands = None, None
+    if reads_source:
+        programs = LaunchedPrograms(project.code)
+        review = SourceReview(
+            project.code, exemptions.settings, checks_calls=not args.no_targets, passings=programs.passings
+        )
+        commands = CommandReview(project, programs, review.handoffs, scope.origin)
+        for path in programs.read_configs() if project.scripts else ():
+            project.add_config(path)
+    checker = Checker(project, review, commands)
+    with progress("checking", len(project.kinds) + len(project.scripts)) as advance:
         found = checker.check(scope.overrides, lambda: advance(""))
-    return _Checked(found, project.dialect_counts().total(), checker.summary())
+    return _Checked(found, project.dialect_counts().total() + len(project.scripts), checker.summary())
 
 
 def _check_roots(args: argparse.Namespace, loader: Loader, scope: CheckScope, exemptions: Exemptions) -> _Checked:

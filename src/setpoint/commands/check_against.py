@@ -21,6 +21,7 @@ from setpoint.diagnostics.report import refusal
 from setpoint.git.checkout import checkout_of, refusing_git_errors
 from setpoint.git.commit_copy import CommitCopy
 from setpoint.git.commit_files import CommitFiles
+from setpoint.git.history import CopiedCommit
 from setpoint.tools.project.baseline import Baseline, is_needed
 
 Check = Callable[[argparse.Namespace, CheckScope], CheckOutcome]
@@ -47,7 +48,8 @@ class OlderCommit:
         try:
             with tempfile.TemporaryDirectory(prefix="setpoint-") as scratch, refusing_git_errors():
                 files = CommitFiles(self._checkout, self._commit)
-                baseline = Baseline(CommitCopy(files, os.path.join(scratch, "root"), is_needed))
+                copy = CommitCopy(files, os.path.join(scratch, "root"), is_needed)
+                baseline, scope = Baseline(copy), scope._replace(origin=CopiedCommit(copy.root, self._commit))
                 older = _check_copy(check, args, scope, baseline, Path(scratch, "answer"))
                 new = now.found if isinstance(older, str) else baseline.new_among(now.found, older)
         except OSError as error:

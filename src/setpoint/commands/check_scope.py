@@ -10,6 +10,7 @@ from setpoint.commands import load_flags
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
+from setpoint.git.history import CopiedCommit
 from setpoint.tools.project import survey
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.pre_commit import HookFilter, hook_filter
@@ -18,11 +19,15 @@ _NO_CONFIG = (None, survey.NOT_A_CONFIG)
 
 
 class CheckScope(NamedTuple):
-    """Files and folders, with the overrides for each config. `hook` is the filter of a hook that checks the project."""
+    """Files and folders, with the overrides for each config.
+
+    `hook` is the filter of a hook that checks the project. `origin` is set where the paths are in a commit's copy.
+    """
 
     paths: list[str]
     overrides: list[str]
     hook: HookFilter | None = None
+    origin: CopiedCommit | None = None
 
 
 class CheckOutcome(NamedTuple):

@@ -15,7 +15,8 @@ from pathlib import Path
 from setpoint.diagnostics.model import ConfigError
 from setpoint.pysource.classes import Class
 from setpoint.pysource.modules import Binding, Definition, Import, Module
-from setpoint.pysource.reading import read_module
+from setpoint.pysource.reading import module_of, read_module, read_tree
+from setpoint.pysource.syntax import parse_source
 
 _MAX_HOPS = 50
 
@@ -111,6 +112,20 @@ class SourceIndex:
         module = self._modules[key] = self._modules.get(key) or read_module(path, keep_tree=self._keep_trees)
         return module
 
+    def module_with_tree(self, path: str) -> tuple[Module, ast.Module] | None:
+        """With the syntax tree, which a module does not keep. None if the file cannot be read or parsed."""
+        key = self._real_path(path)
+        if key in self._modules:
+            module = self._modules[key]
+            return module and (module, parse_source(module.source.text))
+        try:
+            source, tree = read_tree(path)
+            module = self._modules[key] = module_of(source, tree, keep_tree=self._keep_trees)
+        except (ConfigError, RecursionError):
+            self._modules[key] = None
+            return None
+        return module, tree
+
     def add(self, module: Module) -> None:
         """Use a module that is already parsed, in place of its file."""
         self._modules[self._real_path(module.source.name)] = module
@@ -159,14 +174,15 @@ class SourceIndex:
         if not isinstance(node, ast.Name):
             return None
         if binding := module.binding(node.id, scope, before):
-            return None if self._is_strict and module.has_rivals(node.id) else self._follow(binding, module)
+            return None if self._is_strict and module.has_rivals(node.id) else self.follow(binding, module)
         return node.id if hasattr(builtins, node.id) else self._star_imported(module, node.id)
 
     def find_dotted(self, name: str, folder: str = os.curdir) -> Found:
         """What an absolute name such as `torch.optim.Adam` is bound to, for a program in `folder`."""
         return self._import(Import(0, tuple(name.split("."))), os.path.abspath(folder))
 
-    def _follow(self, binding: Binding, module: Module) -> Found:
+    def follow(self, binding: Binding, module: Module) -> Found:
+        """What one of a module's bindings leads to."""
         if isinstance(binding, Import):
             return self._import(binding, _folder_of(module))
         return binding if isinstance(binding, Definition) else Value(binding, module)
@@ -226,7 +242,7 @@ class SourceIndex:
             try:
                 binding = module.binding(name)
                 if not (self._is_strict and module.has_rivals(name)):
-                    found = self._follow(binding, module) if binding else self._star_imported(module, name)
+                    found = self.follow(binding, module) if binding else self._star_imported(module, name)
             finally:
                 self._following.remove((owner, name))
         return found or (owner / name if _exists(owner / name) else None)

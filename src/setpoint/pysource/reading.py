@@ -14,8 +14,19 @@ from setpoint.pysource.modules import FunctionDefinition, Import, Module
 from setpoint.pysource.newer_syntax import newer_syntax
 from setpoint.pysource.syntax import parse_source
 
+_TOO_DEEP = "it is nested too deeply"
+
 
 def read_module(path: str, *, keep_tree: bool = False) -> Module:
+    """Raises ConfigError."""
+    source, tree = read_tree(path)
+    try:
+        return module_of(source, tree, keep_tree=keep_tree)
+    except RecursionError:
+        raise refusal("syntax", f"`{path}` is not valid Python: {_TOO_DEEP}", at=Span(source, 1)) from None
+
+
+def read_tree(path: str) -> tuple[Source, ast.Module]:
     """Raises ConfigError."""
     source = Source(path)
     try:
@@ -25,7 +36,7 @@ def read_module(path: str, *, keep_tree: bool = False) -> Module:
         raise refusal("unreadable-file", f"`{path}` cannot be read: {error.strerror}", at=Span(source)) from None
     try:
         source.text = decode_source(content)
-        return module_of(source, parse_source(source.text), keep_tree=keep_tree)
+        return source, parse_source(source.text)
     except SyntaxError as error:
         reason, place = error.msg, Span(source, error.lineno or 1, max(error.offset or 0, 0))
         if newer := newer_syntax(source.text, error):
@@ -37,7 +48,7 @@ def read_module(path: str, *, keep_tree: bool = False) -> Module:
     except (ValueError, LookupError) as error:
         reason, place = str(error), Span(source, 1)
     except (RecursionError, MemoryError):
-        reason, place = "it is nested too deeply", Span(source, 1)
+        reason, place = _TOO_DEEP, Span(source, 1)
     remedy = NOT_UTF_16 if b"\0" in content else None
     raise refusal("syntax", f"`{path}` is not valid Python: {reason}", remedy, at=place)
 

@@ -19,6 +19,7 @@ from setpoint.formats.files import read_source
 from setpoint.git.commit_copy import CommitCopy
 from setpoint.tools.project.exemptions import is_about_the_check
 from setpoint.tools.project.renames import old_names
+from setpoint.tools.shell.snippets import kind_of
 
 _FOLDERS = re.compile(r"[^\s`]*[/\\]")
 _POSITIONS = re.compile(r"(?<=[.:\[])\d+|(?<=line )\d+")  # of a line in a file, or of an item in a list
@@ -36,7 +37,8 @@ class _Mark(NamedTuple):
 
 def _by_place(mark: _Mark) -> Hashable:
     # A key is unknown whatever the class is called. Other findings may differ at one place, as missing values do.
-    return mark.kind, mark.line, mark.column, "" if mark.kind[1] == "unknown-key" and mark.line else mark.message
+    is_unknown = mark.kind[1] in ("unknown-key", "unknown-flag") and mark.line
+    return mark.kind, mark.line, mark.column, "" if is_unknown else mark.message
 
 
 def _by_text(mark: _Mark) -> Hashable:
@@ -154,7 +156,7 @@ def is_needed(path: str) -> bool:
 
 
 def _is_config_or_source(path: str) -> bool:
-    return has_config_suffix(path) or path.endswith(".py")
+    return has_config_suffix(path) or kind_of(path) is not None
 
 
 def _takes(counts: Counter[Hashable], key: Hashable) -> bool:

@@ -1,4 +1,4 @@
-"""Collects the mistakes of a project's configs."""
+"""Collects the mistakes of a project's configs and commands."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from setpoint.secrets.redactor import Redactor
 from setpoint.tools.project.coverage import Coverage
 from setpoint.tools.project.declared.neighbours import Neighbours
 from setpoint.tools.project.declared.review import SourceReview, refers_to_default
+from setpoint.tools.project.launches.review import CommandReview
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.trials import ConfigLoad, file_of
 
@@ -23,8 +24,8 @@ _MAX_NEARBY = 1 << 17  # bytes; a larger file holds data
 class Checker:
     """Without `review`, a schema that the command names judges the keys."""
 
-    def __init__(self, project: Project, review: SourceReview | None) -> None:
-        self._project, self._review = project, review
+    def __init__(self, project: Project, review: SourceReview | None, commands: CommandReview | None) -> None:
+        self._project, self._review, self._commands = project, review, commands
         self._coverage = Coverage(project, review)
         self._neighbours = Neighbours(review.code) if review else None
 
@@ -57,10 +58,11 @@ class Checker:
                 # The files that build on a base may give what it refers to.
                 if not (path in bases and each.code == "bad-reference" and self._project.was_found(path)):
                     unique.setdefault((each.code, each.origin) if each.origin and each.origin.line else each, each)
-        return list(unique.values())
+        return [*unique.values(), *(self._commands.check(advance) if self._commands else ())]
 
     def summary(self) -> list[str]:
-        return self._coverage.summary()
+        lines = [*self._coverage.summary(), *(self._commands.summary() if self._commands else ())]
+        return sorted(lines, key=lambda line: line.partition(" ")[0].rstrip(":"))
 
     def _over_defaults(self, trial: ConfigLoad) -> ConfigLoad:
         linked = self._review.linked.get(trial.result) if self._review else None

@@ -57,7 +57,7 @@ class Coverage:
         if self._with_stored:
             what = f"what the program stores in Hydra's ConfigStore for {counted(self._with_stored, 'file')}"
             lines.append(f"not checked: {what}; pass `--import MODULE` for that")
-        return sorted(lines, key=lambda line: line.partition(" ")[0].rstrip(":"))
+        return lines
 
     def _of_keys(self) -> list[str]:
         lines = [f"checked {what}: {_against(files)}" for what, files in sorted(self._linked.items())]

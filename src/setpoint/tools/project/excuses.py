@@ -24,7 +24,6 @@ from setpoint.tools.project.workspace import Workspace, text_of
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
 _DEFAULTS = re.compile(r"defaults?\.ya?ml")
 _OMEGACONF_SIGN = re.compile(r"\b_(?:target|component)_ *:|\$\{oc\.")
-_LAUNCH_FILES = (".md", ".rst", ".sh", ".sbatch", ".slurm")
 _INCLUDED = re.compile(rf"""(?:{"|".join(LINK_TAGS)}) ++["']?([^\s"',\]}}]++)""")
 
 
@@ -51,12 +50,6 @@ class Surroundings:
         """The top-level keys of each `defaults.yaml`, which a package may keep far from the configs that it is for."""
         paths = (path for path in self.workspace.files if _DEFAULTS.fullmatch(os.path.basename(path)))
         return {key for path in paths for key in top_keys(text_of(path))}
-
-    @cached_property
-    def launch_lines(self) -> list[str]:
-        """The lines of its scripts and pages that may set a key. Continued lines are joined."""
-        texts = (text_of(path) for path in self.workspace.files if path.endswith(_LAUNCH_FILES))
-        return [line for text in texts for line in text.replace("\\\n", " ").split("\n") if "=" in line]
 
     def shared_keys(self, path: str) -> Iterator[str]:
         """The top-level keys of the files beside or above this one that have a name such as `base.yaml`."""
@@ -173,9 +166,13 @@ def _is_given_at_launch(file: FoundFile, finding: Finding) -> bool:
     """A command in a script or a page names this file, and sets the key."""
     if finding.absent is None:
         return False
-    name = re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(file.path))}\b")
-    setting = re.compile(rf"""[\s"'][+-]*{re.escape(".".join(finding.absent))}(?:\.\w+)*=""")
-    return any(name.search(line) and setting.search(line) for line in file.around.launch_lines)
+    name, key = os.path.basename(file.path), ".".join(finding.absent)
+    for launch in file.around.workspace.scripts.launches_with(name):
+        words = [word.text.lstrip("+-") for word in launch.arguments]
+        names_file = any(os.path.basename(word.rpartition("=")[2]) == name for word in words)
+        if names_file and any(word.startswith((f"{key}=", f"{key}.")) for word in words):
+            return True
+    return False
 
 
 def _is_text(file: FoundFile, finding: Finding) -> bool:

@@ -14,10 +14,12 @@ from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.comments import comments_by_line
 from setpoint.formats.files import read_source
-from setpoint.tools.ignore_comments import IGNORE_COMMENT, named_codes, silences
+from setpoint.tools.ignore_comments import named_codes, silences
 from setpoint.tools.project.settings import CheckSettings
 from setpoint.tools.project.survey import TEST_FOLDERS
 from setpoint.tools.project.workspace import Workspace
+from setpoint.tools.shell.comments import ignore_comments
+from setpoint.tools.shell.snippets import DOCSTRING, kind_of
 
 
 class Exemptions:
@@ -130,7 +132,11 @@ def _comments_of(file: str) -> dict[int, str]:
         source = read_source(file)
     except Fatal:
         return {}
-    return comments_by_line(source) if IGNORE_COMMENT.search(source.text) else {}
+    if "setpoint:" not in source.text:
+        return {}
+    kind = kind_of(file)
+    of_config = comments_by_line(source) if kind in (None, DOCSTRING) else {}
+    return of_config | (ignore_comments(Workspace(file).scripts.script(file)) if kind else {})
 
 
 def _unknown_codes(comment: str) -> list[str]:

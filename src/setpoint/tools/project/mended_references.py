@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable
 from setpoint.diagnostics.report import Finding
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
 from setpoint.tools.project.placeholders import has_near_miss, written_key
-from setpoint.tools.project.programs import Entry
-from setpoint.tools.project.root_mentions import Overrides
+from setpoint.tools.project.programs import Entry, Overrides
 
 
 def is_added(key: KeyPath, launches: Iterable[Entry]) -> bool:

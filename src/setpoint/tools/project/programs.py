@@ -5,15 +5,18 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from setpoint.dialects.hydra.grammar import DIR, NAME, PATH
 from setpoint.pysource.syntax import call_at, last_name
-from setpoint.tools.project.root_mentions import SUFFIXES, Overrides, RootMention, mentions_in, overrides_in
+from setpoint.tools.project.launches.hydra_words import sorted_words
 from setpoint.tools.project.store_calls import StoreCall, store_calls
 from setpoint.tools.project.workspace import Workspace, folders_above
+from setpoint.tools.shell.launchers import Kind
+from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.text import OPEN
 
 _DECORATOR = re.compile(r"@(?:\w++\.)*+(hydra_main|hydra_runner|main)\((?=\s*+[^\s)])")
 _INITIALIZE = re.compile(r"initialize(?:_config_dir|_config_module)?\((?=\s*+[^\s)])")
@@ -23,6 +26,8 @@ _FOLDER_KEYWORDS = {
     "initialize_config_dir": "config_dir",
     "initialize_config_module": "config_module",
 }
+
+Overrides = tuple[tuple[str, str], ...]  # each key, with its `+`, and its value
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Entry:
         needs_name: The program has no root of its own, so the command line names one.
         overrides: Those that go with this root.
         arguments: What a decorator is given, by its name and the keyword.
+        line: That decorator's.
     """
 
     script: str
@@ -44,6 +50,7 @@ class Entry:
     needs_name: bool = False
     overrides: Overrides = ()
     arguments: dict[tuple[str, str], ast.expr] = field(default_factory=dict)
+    line: int = 0
 
 
 class Programs:
@@ -65,18 +72,20 @@ class Programs:
         self._workspace = workspace
         self._decorators: set[str] = set()
         calls: list[StoreCall] = []
-        mentions: list[RootMention] = []
         for path, text in workspace.sources_with("hydra", "cs.store("):
             if entries := [*self._decorated(path, text), *self._composed(path, text)]:
                 self.entries += entries
                 self.texts[path], self.imports[path] = text, _imported_words(text)
             calls += store_calls(path, text)
-            mentions += mentions_in(text)
             if "(SearchPathPlugin)" in text:
                 self.search_path += re.findall(r"""(?<!f)["']((?:pkg|file)://[\w./-]+)["']""", text) or [None]
         self.stored = [each for call in calls for each in self._at_callers(call)]
-        mentions += [mention for text in self._documents() for mention in mentions_in(text)]
-        self.entries += [entry for mention in dict.fromkeys(mentions) if (entry := self._mentioned(mention))]
+        launches = workspace.scripts.launches_with(NAME, " -cn") if self.entries else ()
+        launched = {
+            (each.script, each.folder, each.root, each.overrides): each
+            for each in filter(None, map(self._launched, launches))
+        }
+        self.entries += launched.values()
 
     def makes(self, script: str, call: StoreCall) -> bool:
         """Whether a program has this call or imports a module beside it that does, in a function that is in use."""
@@ -116,7 +125,8 @@ class Programs:
     def _reader(self, path: str, text: str) -> _PathReader:
         return _PathReader(path, text, lambda name: self.package_folder(name, os.path.dirname(path)))
 
-    def _folder(self, script: str, written: str | None) -> str | None:
+    def folder_for(self, script: str, written: str | None) -> str | None:
+        """The folder that a program's `config_path` names."""
         if written is not None and written.startswith("pkg://"):
             return self.package_folder(written.removeprefix("pkg://"), os.path.dirname(script))
         folder = None if written is None else os.path.join(os.path.dirname(script), written) or os.curdir
@@ -131,10 +141,11 @@ class Programs:
                 continue
             self._decorators.add(match[1])
             written, name = given.get("config_path"), given.get("config_name")
-            if folder := self._folder(path, reader.value(written) if written else os.curdir):
+            if folder := self.folder_for(path, reader.value(written) if written else os.curdir):
                 needs_name = name is None or (isinstance(name, ast.Constant) and name.value is None)
                 arguments = {(match[1], keyword): value for keyword, value in given.items()}
-                yield Entry(path, folder, reader.value(name) if name else None, needs_name, arguments=arguments)
+                root, line = reader.value(name) if name else None, text.count("\n", 0, match.start()) + 1
+                yield Entry(path, folder, root, needs_name, arguments=arguments, line=line)
 
     def _composed(self, path: str, text: str) -> Iterator[Entry]:
         """A `compose` belongs to the last `initialize` above it."""
@@ -145,7 +156,7 @@ class Programs:
             is_hydras = not re.search(r"(?:\w|(?<!hydra)(?<!experimental)\.)$", text[: match.start()][-20:])
             given = _arguments(call, keyword) if is_hydras else {}
             written = reader.value(given[keyword]) if keyword in given else None
-            folder = self._folder(path, f"pkg://{written}" if written and keyword == "config_module" else written)
+            folder = self.folder_for(path, f"pkg://{written}" if written and keyword == "config_module" else written)
             if folder is None:
                 continue
             yield Entry(path, folder, None)
@@ -154,7 +165,7 @@ class Programs:
                 overrides = given.get("overrides", ast.List([]))
                 if "config_name" in given and isinstance(overrides, ast.List):  # others may add any key
                     root = reader.value(given["config_name"])
-                    yield Entry(path, folder, root, overrides=overrides_in(ast.unparse(overrides)))
+                    yield Entry(path, folder, root, overrides=_overrides_of(map(_text_of, overrides.elts)))
 
     def _at_callers(self, call: StoreCall) -> Iterator[StoreCall]:
         """A decorator that stores its own argument does so only for the programs that pass one."""
@@ -168,22 +179,42 @@ class Programs:
                 if call.name is None and entry.root:
                     yield passed._replace(name=entry.root.removesuffix(".yaml"), node=node)
 
-    def _documents(self) -> Iterator[str]:
-        for path in self._workspace.files if self.entries else ():
-            if path.endswith(SUFFIXES):
-                with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
-                    yield file.read()
-
-    def _mentioned(self, mention: RootMention) -> Entry | None:
-        ending = os.sep + os.path.normpath(mention.script).lstrip(f".{os.sep}")
+    def _launched(self, launch: Launch) -> Entry | None:
+        """For a command that names a root, and of whose program only one has such a path."""
+        words, path = sorted_words(launch.arguments), launch.program.text.rpartition(OPEN)[2]
+        if NAME not in words.locating or DIR in words.locating:
+            return None
+        if launch.kind is Kind.MODULE:
+            path = f"{path.replace('.', os.sep)}.py"
+        ending = os.sep + os.path.normpath(path).lstrip(f".{os.sep}")
         programs = {e.script: e for e in self.entries if e.arguments and f"{os.sep}{e.script}".endswith(ending)}
         if len(programs) != 1:
             return None
         [entry] = programs.values()
-        folder = entry.folder if mention.folder is None else self._folder(entry.script, mention.folder)
-        if folder is None or not os.path.isfile(os.path.join(folder, f"{mention.root.removesuffix('.yaml')}.yaml")):
+        root, given = words.locating[NAME].text, words.locating.get(PATH)
+        folder = (
+            entry.folder if given is None else None if OPEN in given.text else self.folder_for(entry.script, given.text)
+        )
+        if (
+            folder is None
+            or OPEN in root
+            or not os.path.isfile(os.path.join(folder, f"{root.removesuffix('.yaml')}.yaml"))
+        ):
             return None
-        return replace(entry, folder=folder, root=mention.root, needs_name=False, overrides=mention.overrides)
+        overrides = _overrides_of(word.text for word in words.overrides)
+        return replace(entry, folder=folder, root=root, needs_name=False, overrides=overrides, line=0)
+
+
+def _overrides_of(words: Iterable[str]) -> Overrides:
+    parts = (word.replace(OPEN, "$").partition("=") for word in words)
+    return tuple((key, value) for key, equals, value in parts if equals)
+
+
+def _text_of(node: ast.expr) -> str:
+    """What is computed is open."""
+    if isinstance(node, ast.JoinedStr):
+        return "".join(map(_text_of, node.values))
+    return str(node.value) if isinstance(node, ast.Constant) else OPEN
 
 
 def _imported_words(text: str) -> set[str]:

@@ -27,6 +27,7 @@ from setpoint.tools.project.excuses import FoundFile, Surroundings, verdict_on
 from setpoint.tools.project.trees import ConfigFolder, Forest
 from setpoint.tools.project.trials import ConfigLoad, Review, place_of
 from setpoint.tools.project.workspace import Workspace, is_config_name
+from setpoint.tools.shell.snippets import DOCSTRING, kind_of
 
 _MAX_HELD = 300_000  # values of Python configs; past that they are let go, and a base is evaluated again if needed
 
@@ -36,10 +37,11 @@ class Project:
 
     A file in a folder is loaded only if it `is_wanted`. The others can still be bases and options.
     `source` has further folders that hold Python packages. Without `reads_stored`, the source gives only the names
-    in Hydra's ConfigStore.
+    in Hydra's ConfigStore. With `reads_commands`, a folder or a named file may have commands in the place of configs.
 
     Attributes:
         kinds: The dialect of each file that is to be loaded.
+        scripts: The files that may have commands.
         unread: The files in folders that are in a dialect which setpoint does not read, by its name.
         passed_over: How many files in folders are no configs. A template may show itself only when it is loaded.
         unfollowed: Of the files in folders that were loaded, those that name a file which may be outside the project.
@@ -55,13 +57,15 @@ class Project:
         is_wanted: Callable[[str], bool] = lambda path: True,
         source: Sequence[str] = (),
         reads_stored: bool = True,
+        reads_commands: bool = False,
     ) -> None:
-        self._source, self._reads_stored = source, reads_stored
+        self._source, self._reads_stored, self._reads_commands = source, reads_stored, reads_commands
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
         self.workspace = Workspace(paths[0])
         self.kinds: dict[str, str] = {}
+        self.scripts: list[str] = []
         self.unread: dict[str, list[str]] = {}
         self.passed_over = 0
         self.unfollowed: list[str] = []
@@ -76,13 +80,15 @@ class Project:
         self._loader_of = cache(self._loader_for)
         self._trees: dict[str, ConfigFolder] = {}
         for path in paths:
-            if path in self._named:
-                self.kinds[path] = self._named_kind(path)
-            else:
+            if path not in self._named:
                 self._add_folder(path)
+            elif reads_commands and kind_of(path) not in (None, DOCSTRING) and os.path.isfile(path):
+                self.scripts.append(path)
+            else:
+                self.kinds[path] = self._named_kind(path)
         if self._may_have_trees():
             for path, kind in self.kinds.items():
-                if kind in ("native", "hydra") and (tree := self._forest.tree_of.get(self.workspace.spelt(path))):
+                if kind in ("native", "hydra") and (tree := self.forest.tree_of.get(self.workspace.spelt(path))):
                     self.kinds[path], self._trees[path] = "hydra", tree
 
     def _may_have_trees(self) -> bool:
@@ -92,7 +98,7 @@ class Project:
         return "hydra" in kinds or ("native" in kinds and not self._is_typed)
 
     @cached_property
-    def _forest(self) -> Forest:
+    def forest(self) -> Forest:
         kinds = {self.workspace.spelt(path): kind for path, kind in self.kinds.items()}
         return Forest(self.workspace, self.files, kinds, (lambda: self.code.schemas) if self._reads_stored else None)
 
@@ -101,7 +107,7 @@ class Project:
         """Python puts a script's folder on its path."""
         scripts = (script for tree in self._trees.values() for script in tree.scripts)
         roots = [*self._source, *(os.path.dirname(script) or os.curdir for script in scripts)]
-        roots += sorted(self._forest.programs.import_roots) if self._trees else []
+        roots += sorted(self.forest.programs.import_roots) if self._trees else []
         return Code(self.workspace, dict.fromkeys(roots), self.kinds)
 
     def _named_kind(self, path: str) -> str:
@@ -117,8 +123,12 @@ class Project:
             kinds = {path: self._named_kind(path) for path in wanted}
         else:
             kinds = survey.sorted_out(paths, folder, self.files)
-        if set(kinds.values()) <= {survey.NOT_A_CONFIG}:
-            raise refusal("missing-file", f"the folder `{folder}` holds no config file")
+        scripts = self.workspace.scripts.among(paths, folder) if self._reads_commands else []
+        read = (self.workspace.scripts.script(self.workspace.spelt(path)) for path in scripts)
+        if set(kinds.values()) <= {survey.NOT_A_CONFIG} and not any(not each.is_empty for each in read):
+            what = "no config file and no command" if self._reads_commands else "no config file"
+            raise refusal("missing-file", f"the folder `{folder}` holds {what}")
+        self.scripts += [path for path in scripts if self._is_wanted_script(path)]
         for path, kind in kinds.items():
             if not self._is_wanted(path):
                 continue
@@ -128,6 +138,19 @@ class Project:
                 self.unread.setdefault(kind, []).append(path)
             else:
                 self.kinds[path] = kind
+
+    def _is_wanted_script(self, path: str) -> bool:
+        """Only one that has commands counts as excluded."""
+        return not self.workspace.scripts.script(self.workspace.spelt(path)).is_empty and self._is_wanted(path)
+
+    def add_config(self, path: str) -> None:
+        """A file in one of its folders that a program is seen to read is a config, whatever its name."""
+        if path not in self.kinds and self._is_in_folders(path) and self._is_wanted(path):
+            self.kinds[path] = "native"
+            self.passed_over = max(self.passed_over - 1, 0)
+
+    def _is_in_folders(self, path: str) -> bool:
+        return any(not os.path.relpath(path, folder).startswith(".") for folder in self._folders)
 
     def _loader_for(self, kind: str) -> Loader:
         if not self._detects:
@@ -158,7 +181,7 @@ class Project:
         for path, tree in self._trees.items():
             by_tree.setdefault(tree.folder, {})[self.workspace.spelt(path)] = path
         for folder, wanted in by_tree.items():
-            for judged in self._judged(self._forest.trees[folder], wanted, overrides, review):
+            for judged in self._judged(self.forest.trees[folder], wanted, overrides, review):
                 self._count_references(judged.trial.findings, judged.excused)
                 yield wanted[judged.path], judged.trial
         parsed = cache(_parsed)
@@ -179,8 +202,8 @@ class Project:
     ) -> Iterable[Judged]:
         loader = self._loader_of("hydra")
         request = _parsed(loader, tuple(overrides))
-        store_for = None if self._has_store else self._forest.store_for
-        programs = [tree] if self._has_store else self._forest.by_program(tree)
+        store_for = None if self._has_store else self.forest.store_for
+        programs = [tree] if self._has_store else self.forest.by_program(tree)
         compositions = (Compositions(seen, store_for, loader, request, review) for seen in programs)
         judged = (each for of_program in compositions for each in of_program.trials(wanted))
         return best_of_each(tree, judged) if len(programs) > 1 else judged
@@ -216,7 +239,7 @@ class Project:
     @property
     def has_unread_store(self) -> bool:
         """Whether the programs of its trees store configs of which only the names are read."""
-        return bool(self._trees and not self._reads_stored and not self._has_store and self._forest.programs.stored)
+        return bool(self._trees and not self._reads_stored and not self._has_store and self.forest.programs.stored)
 
     def was_found(self, path: str) -> bool:
         """Whether it was in a folder, and not named itself."""
@@ -228,7 +251,7 @@ class Project:
         is_config = any(map(is_config_name, name.split(os.sep))) or any(
             os.path.dirname(other) == os.path.dirname(path) for other in self.kinds
         )
-        return is_config and any(not os.path.relpath(path, folder).startswith(".") for folder in self._folders)
+        return is_config and self._is_in_folders(path)
 
     @property
     def is_whole(self) -> bool:

@@ -89,11 +89,11 @@ class Forest:
         for folder in self._searched_folders(texts):
             self.trees.setdefault(folder, ConfigFolder(folder))
         for path, text in texts.items():
-            if (kinds.get(path) == "hydra" or self._has_sign(path, text)) and not self._above(path):
+            if (kinds.get(path) == "hydra" or self._has_sign(path, text)) and not self.above(path):
                 folder = self._top_for(path, text)
                 self.trees[folder] = ConfigFolder(folder)
         for path, text in texts.items():
-            if above := self._above(path):
+            if above := self.above(path):
                 above.texts[path], self.tree_of[path] = text, above
         for tree in self.trees.values():
             self._add_stored_roots(tree)
@@ -160,7 +160,8 @@ class Forest:
             return False
         return "hydra" in top_keys(text) or dialect_of(self._files.peek(path), self._files) == "hydra"
 
-    def _above(self, path: str) -> ConfigFolder | None:
+    def above(self, path: str) -> ConfigFolder | None:
+        """The nearest tree above a file."""
         folder = os.path.dirname(path)
         while (folder or os.curdir) not in self.trees:
             if folder == os.path.dirname(folder) or os.path.basename(folder) == os.pardir:

@@ -6,12 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from setpoint.formats.directives import LINK_KEYS, LINK_TAGS
 from setpoint.formats.links import PROJECT_MARKS
 from setpoint.git.checkout import Checkout, GitError, checkout_of
+from setpoint.tools.project.launches.script_files import ScriptFiles
 
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _PACKAGED = ".mim"  # the hidden folder in which OpenMMLab's wheels keep their configs
@@ -116,6 +117,11 @@ class Workspace:
     def sources(self) -> dict[str, str]:
         """The text of each Python file."""
         return {path: text_of(path) for path in self.files if path.endswith(".py")}
+
+    @cached_property
+    def scripts(self) -> ScriptFiles:
+        """Its files as they hold commands."""
+        return ScriptFiles(self.top, lambda: self.files, cache(lambda path: self.sources.get(path) or text_of(path)))
 
     def sources_with(self, *marks: str) -> Iterator[tuple[str, str]]:
         """Each Python file that has one of these in it, with its text."""

@@ -143,4 +143,9 @@ def _may_change(name: str, found: Value) -> bool:
         return True
     if isinstance(node, ast.List | ast.Dict) and not (node.elts if isinstance(node, ast.List) else node.keys):
         return True
-    return re.search(rf"{name}(?:{_CHANGE})", found.module.source.text) is not None
+    return is_changed_in(found.module.source.text, name)
+
+
+def is_changed_in(text: str, name: str) -> bool:
+    """Whether some line changes the container of this name."""
+    return re.search(rf"{name}(?:{_CHANGE})", text) is not None

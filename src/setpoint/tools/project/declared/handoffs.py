@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import copy
+import os
 import re
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -103,6 +105,12 @@ class Handoffs:
             scripts=(*handoff.scripts, line.module.source.name),
             options=handoff.options.union(options),
         )
+
+    def made_in(self, files: Iterable[str], library: str = "") -> list[Handoff]:
+        """Those that these files hand over, to the library of this name or to any."""
+        paths = set(map(os.path.abspath, files))
+        handed = (each for each in self.all if library in ("", each.library.name))
+        return [each for each in handed if not paths.isdisjoint(map(os.path.abspath, each.scripts))]
 
     def named(self, name: str, module: Module) -> Handoff | None:
         """What a file's class, function or variable declares, with the library that a program hands it to."""

@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import MappingNode, Node
 from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
@@ -68,6 +69,20 @@ class Unlinked(NamedTuple):
     values: Callable[[], KnownValues]
 
 
+class Passing(NamedTuple):
+    """A command gives a config to a program.
+
+    Attributes:
+        files: The program's, as far as they lead to its parser.
+        library: The one that reads the config, or empty if the program opens it itself.
+        at: The command.
+    """
+
+    files: tuple[str, ...]
+    library: str
+    at: Span | None
+
+
 class _Fit(NamedTuple):
     """How a declaration suits a config's top-level keys."""
 
@@ -105,6 +120,17 @@ class Links:
         """For a declaration that the project's settings name."""
         probe = probe_of(handoff, config.values())
         return self._judged(probe, is_certain=True) if probe else None
+
+    def passed(self, passing: Passing, config: Unlinked) -> Link | None:
+        """A program that opens the file itself may read it by any of its declarations, or by none."""
+        handoffs = self._handoffs.made_in(passing.files, passing.library)
+        if passing.library and len(handoffs) == 1:
+            return self.named(handoffs[0], config)
+        fits = filter(None, (_fit(handoff, _own(config.root.entries)) for handoff in handoffs))
+        for fit in sorted(fits, key=lambda fit: -fit.known):
+            if (probe := probe_of(fit.handoff, config.values())) and self._suits(fit, probe):
+                return self._judged(probe, is_certain=True)
+        return None
 
     def plain_guess(self, root: MappingNode) -> Handoff | None:
         """The likely declaration, if it has nothing to say: it warns only of keys that no source has."""

@@ -79,12 +79,12 @@ class Probe:
 
 def probe_of(handoff: Handoff, values: KnownValues) -> Probe | None:
     """None if the declaration's markers are at odds, so that its own program would not start."""
-    catalog = _catalog_of(handoff.section)
+    catalog = catalog_of(handoff.section)
     return Probe(handoff, values, catalog) if catalog else None
 
 
 @lru_cache(maxsize=4096)
-def _catalog_of(section: Section) -> Catalog | None:
+def catalog_of(section: Section) -> Catalog | None:
     try:
         return Catalog(section)
     except TypeError:

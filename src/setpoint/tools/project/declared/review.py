@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,10 +15,10 @@ from setpoint.schema.queries import Traits, is_secret, sections_of
 from setpoint.schema.sections import Field
 from setpoint.schema.shapes import OMITTED, Shape
 from setpoint.tools.project.declared.callees import Callees
-from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.declared.code import Code, shown_place
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.declared.known_values import KnownValues
-from setpoint.tools.project.declared.links import Link, Links, Unlinked
+from setpoint.tools.project.declared.links import Link, Links, Passing, Unlinked
 from setpoint.tools.project.declared.named import NamedSchemas
 from setpoint.tools.project.settings import CheckSettings
 
@@ -36,15 +36,23 @@ class SourceReview:
     Args:
         settings: The project's, which may name the declaration of a file.
         checks_calls: Whether the sections that name a class are held to it.
+        passings: Gives the programs that commands pass a file to.
 
     Attributes:
         linked: The declaration of each config that has one.
         secret_keys: The names of the fields that those declare as secret.
     """
 
-    def __init__(self, code: Code, settings: Sequence[CheckSettings] = (), *, checks_calls: bool = True) -> None:
-        self.code, self._checks_calls = code, checks_calls
-        handoffs = self._handoffs = Handoffs(code)
+    def __init__(
+        self,
+        code: Code,
+        settings: Sequence[CheckSettings] = (),
+        *,
+        checks_calls: bool = True,
+        passings: Callable[[str], list[Passing]] = lambda file: [],
+    ) -> None:
+        self.code, self._checks_calls, self._passings = code, checks_calls, passings
+        handoffs = self.handoffs = Handoffs(code)
         self.named = NamedSchemas(settings, code, handoffs)
         self.callees = Callees(code)
         self._links = Links(code, handoffs)
@@ -56,15 +64,24 @@ class SourceReview:
         config = self._unlinked(result)
         if config is None:
             return found
-        if not self.named.handoff_for(config.file) and (guess := self._links.plain_guess(config.root)):
+        is_named = self.named.handoff_for(config.file) is not None
+        links = [] if is_named or config.is_hydra else list(self._by_commands(config))
+        if not (is_named or links) and (guess := self._links.plain_guess(config.root)):
             self.linked[result] = Linked(guess, is_certain=False)
-        elif link := self._link(config):
+            return found
+        for link in links or filter(None, [self._link(config)]):
             self.linked[result] = Linked(link.handoff, link.is_certain)
             found += link.findings
             if link.probe.redactor.strict:
                 self.secret_keys.update(path[-1] for path in link.probe.redactor.paths if path)
                 result.redactor.learn(link.probe.redactor)
         return found
+
+    def _by_commands(self, config: Unlinked) -> Iterator[Link]:
+        for passing in self._passings(config.file):
+            if link := self._links.passed(passing, config):
+                note = [f"{shown_place(passing.at)} passes this file to the program"] if passing.at else []
+                yield link._replace(findings=[each.replace(notes=(*each.notes, *note)) for each in link.findings])
 
     def check_calls(self, result: Result) -> list[Finding]:
         return list(self.callees.check(result)) if self._checks_calls and not result.report.aborted else []
@@ -90,7 +107,7 @@ class SourceReview:
 
     def secret_names(self, files: list[str], keys: Collection[str]) -> set[str]:
         """The names of the secret fields in each declaration that these files, with these keys, may be for."""
-        sharing = [each for each in self._handoffs.all if any(map(each.section.matches, keys))]
+        sharing = [each for each in self.handoffs.all if any(map(each.section.matches, keys))]
         roots: list[Shape] = [each.section for each in (*sharing, *map(self.named.handoff_for, files)) if each]
         fields = (field for section in Traits(roots).sections for field in section.fields.values())
         return {name for field in fields if is_secret(field.shape) for name in (field.name, *field.aliases)}

@@ -1,0 +1,74 @@
+"""Holds the command of a program that calls `setpoint.cli` to its schema, by the engine that the program uses."""
+
+from __future__ import annotations
+
+import os
+
+from setpoint.argv.binder import ACTIONS, RUN_FLAGS
+from setpoint.argv.words import Token, Word
+from setpoint.diagnostics.report import Finding
+from setpoint.engine.dialect import NATIVE
+from setpoint.engine.loader import Loader
+from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
+from setpoint.tools.project.declared.libraries import SETPOINT, Keys, Types
+from setpoint.tools.project.declared.probes import catalog_of
+from setpoint.tools.project.launches.engine_findings import Checked, at_words
+from setpoint.tools.project.launches.places import Places
+from setpoint.tools.project.tracing.readings import SetpointReading
+from setpoint.tools.shell.placeholders import is_placeholder
+from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.text import OPEN
+
+_NO_SCHEMA = "of a program whose schema is not in its source"
+_OWN_GRAMMAR = {"dialect", "hydra"}
+_OF_VALUES = ("invalid-value", "out-of-range")
+
+
+class SetpointCheck:
+    """`loader` has the project's files and options."""
+
+    def __init__(self, handoffs: Handoffs, places: Places, loader: Loader) -> None:
+        self._handoffs, self._places, self._loader = handoffs, places, loader
+
+    def check(self, launch: Launch, reading: SetpointReading) -> Checked:
+        handoff = self._handoff(reading)
+        catalog = handoff and catalog_of(handoff.section)
+        if handoff is None or catalog is None or reading.options & _OWN_GRAMMAR:
+            return Checked([], unchecked=_NO_SCHEMA)
+        loader = self._loader.replace(NATIVE, catalog=catalog, environment={}, leaves_open=True, is_probe=True)
+        words = [word for word in launch.arguments if OPEN not in Token(word).name or word.text == OPEN]
+        open_values = [word for word in words if _is_open(word, launch)]
+        request = loader.parse(words, actions=(*ACTIONS, *(RUN_FLAGS if "run_dir" in reading.options else ())))
+        files = [self._places.file(launch, str(layer)).found[:1] for layer in request.layers]
+        request.layers = [os.path.relpath(path) for found in files for path in found if os.path.isfile(path)]
+        # A file or a preset that is not known may choose another class for a section.
+        is_whole = len(request.layers) == len(files) and reading.options.isdisjoint(("presets", "default", "files"))
+        request.findings = [each.replace(skips_input=False) for each in request.findings]
+        result = loader.decode(loader.merge(request))
+        found = at_words(result.report.findings, words, open_values)
+        return Checked([each for each in found if _counts(each, launch, handoff, is_whole)], redactor=result.redactor)
+
+    def _handoff(self, reading: SetpointReading) -> Handoff | None:
+        own = self._handoffs.made_in([reading.script], SETPOINT.name)
+        named = [each for each in own if each.section.name == reading.schema] or own
+        return named[0] if len(named) == 1 else None
+
+
+def _is_open(word: Word, launch: Launch) -> bool:
+    value = word.text.partition("=")[2] or word.text
+    return OPEN in value or (
+        launch.script.is_page and not value.startswith("--") and is_placeholder(value, of_hydra=True)
+    )
+
+
+def _counts(finding: Finding, launch: Launch, handoff: Handoff, is_whole: bool) -> bool:
+    written = launch.written_at(finding.at)
+    if finding.code == "unknown-key":
+        return handoff.keys is Keys.REFUSED and (
+            is_whole or "." not in written or "did you mean" in (finding.help or "")
+        )
+    if finding.code in _OF_VALUES:
+        return handoff.types is Types.ALL
+    if finding.code == "bad-command":
+        return written.startswith("-") or not (launch.script.is_page or "presets" in handoff.options)
+    return finding.code in ("removed-key", "fixed-setting", "conflicting-keys")

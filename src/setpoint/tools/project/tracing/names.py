@@ -1,0 +1,101 @@
+"""What a name means where no statement that was followed has bound it."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import os
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+
+from setpoint.pysource.classes import Class
+from setpoint.pysource.index import Found, Outside, Value, file_of
+from setpoint.pysource.modules import Definition, FunctionDefinition, Import, Module
+from setpoint.schema.sections import Section
+from setpoint.tools.project.declared.code import Code
+from setpoint.tools.project.tracing.values import UNKNOWN, Builtin, Frame, Function, Imported
+
+
+class Names:
+    """One for all the programs of a project. Only the project's own code is followed."""
+
+    def __init__(self, code: Code) -> None:
+        self.code, self.index = code, code.index
+        self._top = os.path.join(os.path.abspath(code.workspace.top), "")
+        self._parsed: Callable[[FunctionDefinition], ast.FunctionDef | ast.AsyncFunctionDef]
+        self._parsed = cache(FunctionDefinition.parsed)
+        self.is_own = cache(self._is_own)
+
+    def in_module(self, name: str, frame: Frame) -> object:
+        """A `Value` is left for the caller to work out."""
+        module = frame.module
+        binding = module.binding(name, frame.scope)
+        if binding is None and hasattr(builtins, name):
+            return Builtin(name)
+        if isinstance(binding, Import) and not module.has_rivals(name):
+            return Imported(binding, module)
+        return self._of_found(self.index.find(ast.Name(name), module, frame.scope), module)
+
+    def resolved(self, name: Imported) -> object:
+        """A name from outside the project stays as it is."""
+        if not self.is_from_project(name):
+            return name
+        found = self.index.follow(name.binding, name.module)
+        return name if isinstance(found, Path) else self._of_found(found, name.module)
+
+    def is_from_project(self, name: Imported) -> bool:
+        if not name.package:
+            return True
+        if name.package not in self._own_names:
+            return False
+        return any(self.is_own(str(place)) for place in self._packages(name)[:1])
+
+    def file_of(self, name: Imported) -> str | None:
+        """That of the module which the name is in. No file is parsed for this."""
+        if name.package:
+            starts, parts = self._packages(name) if self.is_from_project(name) else [], name.binding.parts[1:]
+        else:
+            starts, parts = [Path(_folder(name.module), *[os.pardir] * (name.binding.level - 1))], name.binding.parts
+        paths = (start.joinpath(*parts[:end]) for start in starts[:1] for end in range(len(parts), -1, -1))
+        return next(filter(None, map(file_of, paths)), None)
+
+    def _packages(self, name: Imported) -> list[Path]:
+        return self.index.packages(_folder(name.module), name.package)
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        return {part for path in self.code.workspace.sources for part in path.removesuffix(".py").split(os.sep)}
+
+    def _is_own(self, path: str) -> bool:
+        return os.path.abspath(path).startswith(self._top) and "site-packages" not in path
+
+    def _of_found(self, found: Found, module: Module) -> object:
+        if isinstance(found, Outside):
+            return Imported(Import(0, found.parts), module)
+        if isinstance(found, Definition) and not self.is_own(found.module.source.name):
+            return Imported(Import(0, (*_dotted_name(found.module), found.name)), module)
+        if isinstance(found, FunctionDefinition):
+            return self.function(found)
+        return found if isinstance(found, Class | Value) else UNKNOWN
+
+    def function(self, definition: FunctionDefinition, owner: Class | None = None) -> Function:
+        home = Frame(definition.module, definition.scope, owner=owner)
+        return Function(self._parsed(definition), home, tuple(definition.decorators))
+
+    def section_of(self, value: object) -> Section | None:
+        """Of a class, also an installed one that the project's pins admit."""
+        found = self.index.follow(value.binding, value.module) if isinstance(value, Imported) else value
+        if isinstance(found, Value):
+            found = self.index.origin(found.node, found.module)
+        return self.code.schemas.classes.section(found) if isinstance(found, Class) else None
+
+
+def _folder(module: Module) -> str:
+    return os.path.dirname(os.path.abspath(module.source.name))
+
+
+def _dotted_name(module: Module) -> tuple[str, ...]:
+    path = Path(module.source.name).with_suffix("")
+    packages = [folder.name for folder in path.parents if (folder / "__init__.py").is_file()]
+    return (*reversed(packages), *([] if path.name == "__init__" else [path.name]))

@@ -1,0 +1,184 @@
+"""Reads one script, page or source file into its launches and its cut commands."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from os.path import abspath, basename
+
+from tree_sitter import Node
+
+from setpoint.argv.words import Word
+from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.spans import LINE_END, Source, Span
+from setpoint.tools.shell.cuts import Cause, Cut, cuts_in, mended
+from setpoint.tools.shell.launchers import Call, Kind, calls_in
+from setpoint.tools.shell.snippets import DOCSTRING, MAKEFILE, SCRIPT, Snippet, SnippetFinder
+from setpoint.tools.shell.syntax import parse
+from setpoint.tools.shell.text import OPEN, START, Text
+from setpoint.tools.shell.walker import Command, TooLong, Walker
+
+_OWN_ARGUMENTS = re.compile(r"\s*\$\{?[@*]")
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    """A command that starts a program. What cannot be known of a word is OPEN in its text.
+
+    Attributes:
+        script: The file that has it.
+        kind: How `program` names the program.
+        program: The word that does.
+        arguments: The program's.
+        launcher_words: Its launcher's.
+        is_guess: An open word stands where Python or a launcher should.
+        folder: Where it runs, as an absolute path that may begin with START.
+        earlier_folder: On a page, where the blocks before it in the same section have led.
+    """
+
+    script: Script
+    kind: Kind
+    program: Word
+    arguments: list[Word]
+    launcher_words: list[Word]
+    is_guess: bool
+    folder: str
+    earlier_folder: str
+
+    def written_at(self, at: Span | None) -> str:
+        """The text of a place in its file."""
+        line = at and self.script.source.line(at.line)
+        return line[at.column - 1 : at.column - 1 + at.length] if at and line else ""
+
+    def is_passed_on(self, word: Word) -> bool:
+        """Whether it stands for the script's own arguments, of which there are mostly none."""
+        line = word.span and self.script.source.line(word.span.line)
+        return bool(word.text == OPEN and word.span and line and _OWN_ARGUMENTS.match(line, word.span.column - 1))
+
+
+class Script:
+    """`kind` is one of those in `snippets`.
+
+    Attributes:
+        launches: In the order of the text.
+        cuts: A finding for each place where a command is cut.
+        written: The names of the files that its commands may make.
+        unparsed: How many of its scripts or blocks do not parse.
+    """
+
+    def __init__(self, source: Source, kind: str, finder: SnippetFinder, console_scripts: Collection[str]) -> None:
+        self.source, self.kind = source, kind
+        self.text = re.sub(LINE_END, "\n", source.text) if "\r" in source.text else source.text
+        self.launches: list[Launch] = []
+        self.cuts: list[Finding] = []
+        self.written: set[str] = set()
+        self.unparsed = 0
+        self._parsed: list[Text] = []
+        self._console_scripts = console_scripts
+        self._earlier = START
+        for snippet in finder.in_file(self.text, kind):
+            try:
+                self._read(snippet)
+            except (TooLong, RecursionError):
+                self.unparsed += 1
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to check in it, or to count."""
+        return not (self.launches or self.cuts or self.unparsed)
+
+    @property
+    def is_page(self) -> bool:
+        """Whether its commands are for people to read, and so may have placeholders."""
+        return self.kind not in (SCRIPT, MAKEFILE)
+
+    def _read(self, snippet: Snippet) -> None:
+        walker = Walker(abspath(self.source.name) if self.kind == SCRIPT else None)
+        cuts: list[Finding] = []
+        if snippet.whole is None or not self._walk(snippet.whole, walker, cuts):
+            parsed = [self._walk(text, walker, cuts) for text in snippet.commands]
+            self.unparsed += self.kind == SCRIPT or not all(parsed)
+        left_in = walker.folder
+        walker.finish()
+        if snippet.starts_section or self.kind in (MAKEFILE, DOCSTRING):
+            self._earlier = START
+        self.cuts += cuts
+        self.written.update(map(basename, walker.written))
+        for command in walker.commands:
+            self.launches += (self._launch(call, command) for call in calls_in(command.words, self._console_scripts))
+        if left_in != START:
+            self._earlier = left_in
+
+    def _walk(self, text: Text, walker: Walker, found: list[Finding]) -> bool:
+        """Whether it parses."""
+        root = parse(text.chars)
+        cuts = list(cuts_in(text.chars, root, is_page=self.is_page))
+        findings = list(self._findings(cuts, text))
+        if cuts:
+            text = text.with_chars(mended(text.chars, cuts))
+            root = parse(text.chars)
+        if root.has_error:
+            return False
+        if text.chars:
+            walker.walk(text, root)
+            self._parsed.append(text)
+        found += findings
+        return True
+
+    def _findings(self, cuts: list[Cut], text: Text) -> Iterator[Finding]:
+        """A page that has left out all the backslashes of a command gets one warning."""
+        warned = set()
+        for cut in cuts:
+            message, remedy = cut.cause.value
+            lost = self.span(text.offsets[cut.gap.stop]).line
+            finding = Finding("cut-command", "error", message, self.span(text.offsets[cut.at]), remedy)
+            finding.notes = (f"line {lost} is not a part of it",)
+            if not self.is_page or cut.cause not in (Cause.NO_BACKSLASH, Cause.COMMENT_INSTEAD) or "\\" in text.chars[cut.command : _end_of(cut, cuts, text.chars)]:
+                yield finding
+            elif cut.command not in warned:
+                warned.add(cut.command)
+                yield finding.replace(severity="warning", help="end each line but the last with ` \\`")
+
+    def _launch(self, call: Call, command: Command) -> Launch:
+        arguments, launcher_words = list(map(self.word, call.arguments)), list(map(self.word, call.launcher_words))
+        program = self.word(call.program)
+        return Launch(self, call.kind, program, arguments, launcher_words, call.is_guess, command.folder, self._earlier)
+
+    def word(self, text: Text) -> Word:
+        """Its span goes as far as it is written out in one place."""
+        if not text.chars:
+            return Word("")
+        first = last = text.offsets[0]
+        for offset in text.offsets[1:]:
+            if not 0 <= offset - last <= 2 or self.text[offset - 1 : offset] == "\n":
+                break
+            last = offset
+        chars = re.sub(f"{OPEN}+", OPEN, text.chars) if text.is_open else text.chars
+        return Word(chars, self.span(first, last - first + 1))
+
+    def span(self, offset: int, length: int = 1) -> Span:
+        line = bisect_right(self._line_starts, offset)
+        return Span(self.source, line, offset - self._line_starts[line - 1] + 1, length)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def statements(self) -> Iterator[range]:
+        """The lines of each command or assignment, with those that a cut has lost."""
+        for text in self._parsed:
+            waiting: list[Node] = [parse(text.chars)]
+            for node in waiting:
+                if node.type in ("command", "variable_assignment", "redirected_statement", "declaration_command"):
+                    first, last = text.offsets[node.start_byte], text.offsets[min(node.end_byte, len(text.chars)) - 1]
+                    yield range(self.span(first).line, self.span(last).line + 1)
+                waiting += node.named_children
+
+
+def _end_of(cut: Cut, cuts: list[Cut], chars: str) -> int:
+    """The end of the last line that its command has lost."""
+    last = max(each.gap.stop for each in cuts if each.command == cut.command)
+    return f"{chars}\n".index("\n", last)

@@ -1,0 +1,293 @@
+"""Follows shell text as bash would, through every branch, and collects its commands."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from setpoint.tools.shell.expansion import Expander
+from setpoint.tools.shell.syntax import parse
+from setpoint.tools.shell.text import OPEN, START, Text
+from setpoint.tools.shell.variables import ARGUMENTS, FOLDER, Value, Variables, met, plain
+
+_MAX_STEPS = 50_000  # statements: functions that each call the one before twice would never end
+_MAX_ITEMS = 10_000
+_SHELLS = ("bash", "sh", "zsh")
+_SET_NAMES = ("read", "mapfile", "readarray", "getopts", "printf", "let")
+_MAKE_FILES = ("cp", "mv", "ln", "tee", "touch", "wget", "curl", "rsync", "scp", "vim", "vi", "nano")
+_OTHER_VERSION = re.compile(r"(?:checkout|switch|reset --hard) (?!-|main\b|master\b)")  # its programs are others
+_TESTS = re.compile(r"\s*(?:!\s*)?(?:\[|\(\(|test\b|grep\b|command\b|which\b|\$)")
+_RUNS_TEXT = re.compile(r"-[a-z]*c")
+
+
+class TooLong(Exception):
+    """The text takes more steps to follow than any real script."""
+
+
+class Command(NamedTuple):
+    """One simple command.
+
+    Attributes:
+        words: What it is given, its name first.
+        folder: Where it runs, as an absolute path that may begin with START or have OPEN in it.
+    """
+
+    words: list[Text]
+    folder: str
+
+
+class _Function(NamedTuple):
+    body: Node
+    expander: Expander
+
+
+class Walker:
+    """`script` is the absolute path that `$0` gives, if there is one.
+
+    Attributes:
+        commands: Those so far.
+        written: The files that they may have made.
+    """
+
+    def __init__(self, script: str | None = None) -> None:
+        self.commands: list[Command] = []
+        self.written: set[str] = set()
+        self._variables: Variables = {FOLDER: plain(Text.made(START, 0))}
+        if script:
+            self._variables |= dict.fromkeys(("0", "BASH_SOURCE"), plain(Text.made(script, 0)))
+        self._functions: dict[str, _Function] = {}
+        self._called: set[str] = set()
+        self._calling: list[str] = []
+        self._conditional: set[int] = set()
+        self._branches = self._steps = 0
+
+    @property
+    def folder(self) -> str:
+        value = self._variables.get(FOLDER)
+        return value.items[0].chars if value and value.items else OPEN
+
+    def walk(self, text: Text, root: Node) -> None:
+        """`root` is the parse of `text`. Raises TooLong and RecursionError."""
+        self._run(root, self._expander(text))
+
+    def finish(self) -> None:
+        """Follow the functions that nothing was seen to call. Raises as `walk` does."""
+        for name in [name for name in self._functions if name not in self._called]:
+            self._variables = {FOLDER: plain(Text.made(self.folder, 0))}
+            self._call(name, [Text.made(OPEN, 0)])
+
+    def _expander(self, text: Text) -> Expander:
+        expander: Expander = Expander(text, lambda: self._variables, lambda node: self._output_of(node, expander))
+        return expander
+
+    def _run(self, node: Node, expander: Expander) -> None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise TooLong
+        match node.type:
+            case "command":
+                self._command(node, [], expander)
+            case "redirected_statement":
+                self._redirected(node, expander)
+            case "variable_assignment":
+                self._assign(node, expander)
+            case "unset_command":
+                self._forget(expander.words(node.children[1:]))
+            case "function_definition":
+                self._define(node, expander)
+            case "subshell" | "pipeline":
+                self._aside(node.named_children, expander)
+            case "list":
+                self._list(node, expander)
+            case "if_statement":
+                self._if(node, expander)
+            case "case_statement":
+                items = [child.named_children for child in node.named_children if child.type == "case_item"]
+                self._either([*items, []], node, expander)
+            case "for_statement" | "c_style_for_statement" | "while_statement":
+                self._loop(node, expander)
+            case "test_command" | "comment":
+                pass
+            case _:
+                self._run_all(node.named_children, expander)
+
+    def _run_all(self, nodes: Iterable[Node], expander: Expander) -> None:
+        for node in nodes:
+            self._run(node, expander)
+
+    def _aside(self, nodes: Iterable[Node], expander: Expander) -> None:
+        before = dict(self._variables)
+        self._run_all(nodes, expander)
+        self._variables = before
+
+    def _either(self, branches: Sequence[Sequence[Node]], node: Node, expander: Expander) -> None:
+        before, ends = self._variables, []
+        self._branches += 1
+        for branch in branches:
+            self._variables = dict(before)
+            self._run_all(branch, expander)
+            ends.append(self._variables)
+        self._branches -= 1
+        self._variables = met(ends, expander.made(OPEN, node).offsets[0], self._conditional)
+
+    def _list(self, node: Node, expander: Expander) -> None:
+        """What follows `&&` is taken to run, unless a test stands before it."""
+        first, *rest = node.named_children
+        self._run(first, expander)
+        if any(child.type == "||" for child in node.children) or _TESTS.match(expander.written(first)):
+            self._either([rest, []], node, expander)
+        else:
+            self._run_all(rest, expander)
+
+    def _if(self, node: Node, expander: Expander) -> None:
+        others = [child for child in node.named_children if child.type in ("elif_clause", "else_clause")]
+        branches = [[child for child in node.named_children if child not in others], *([each] for each in others)]
+        if not any(each.type == "else_clause" for each in others):
+            branches.append([])
+        self._either(branches, node, expander)
+
+    def _loop(self, node: Node, expander: Expander) -> None:
+        if variable := node.child_by_field_name("variable"):
+            self._variables[expander.written(variable)] = plain(expander.made(OPEN, variable))
+        self._either([node.named_children, []], node, expander)
+
+    def _define(self, node: Node, expander: Expander) -> None:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name and body:
+            self._functions[expander.written(name)] = _Function(body, expander)
+
+    def _assign(self, node: Node, expander: Expander) -> None:
+        target, given = node.children[0], node.child_by_field_name("value")
+        name, unknown = expander.written(target), expander.made(OPEN, node)
+        if target.type == "subscript":
+            self._variables[name.partition("[")[0]] = plain(unknown)
+            return
+        if given and given.type == "array":
+            value = Value(tuple(expander.words(given.children[1:-1])), is_array=True)
+        else:
+            value = plain(expander.assigned(given) if given else Text())
+        if any(child.type == "+=" for child in node.children):
+            value = _appended(self._variables.get(name, plain(unknown)), value)
+        self._variables[name] = value if len(value.items) < _MAX_ITEMS else plain(unknown)
+
+    def _forget(self, names: list[Text]) -> None:
+        for name in names:
+            if name.chars.isidentifier():
+                self._variables[name.chars] = plain(Text.made(OPEN, name.offsets[0]))
+
+    def _redirected(self, node: Node, expander: Expander) -> None:
+        """The grammar takes the words that follow a redirection's file for further files."""
+        body = node.child_by_field_name("body")
+        redirects = [
+            part for child in node.children for part in (child, *child.children) if part.type == "file_redirect"
+        ]
+        targets = [expander.words(each.children_by_field_name("destination")) for each in redirects]
+        self.written.update(words[0].chars for words in targets if words)
+        if body and body.type == "command":
+            self._command(body, [word for words in targets for word in words[1:]], expander)
+        elif body:
+            self._run(body, expander)
+
+    def _command(self, node: Node, further: list[Text], expander: Expander) -> None:
+        runs = groupby(node.children, lambda child: child.type == "variable_assignment" or "redirect" in child.type)
+        words = [word for is_other, nodes in runs if not is_other for word in expander.words(list(nodes))] + further
+        if self._branches:  # the branch that has added a flag may not be the one that leads here
+            words = [_opened(word) if self._conditional.intersection(word.offsets[:1]) else word for word in words]
+        if not words:
+            return
+        name = words[0].chars
+        self.commands.append(Command(words, self.folder))
+        if name in self._functions:
+            self._call(name, words[1:])
+        elif name in ("cd", "pushd", "popd"):
+            self._change_folder(words)
+        elif name == "git" and _OTHER_VERSION.match(" ".join(word.chars for word in words[1:])):
+            self._change_folder(words[:1])
+        elif name in _MAKE_FILES:
+            self.written.update(word.chars for word in words[1:])
+        elif name in _SET_NAMES:
+            self._forget(words[1:])
+        elif name == "shift" or (name == "set" and any(word.chars == "--" for word in words)):
+            self._variables.pop(ARGUMENTS, None)
+        elif name == "eval":
+            space = expander.made(" ", node)
+            self._run_text(Text.joined(part for word in words[1:] for part in (word, space)), self._run_all)
+        elif text := _given_to_a_shell(words):
+            self._run_text(text, self._aside)
+
+    def _run_text(self, text: Text, run: Callable[[list[Node], Expander], None]) -> None:
+        root = parse(text.chars)
+        if text.chars and not root.has_error:
+            run(root.named_children, self._expander(text))
+
+    def _call(self, name: str, arguments: list[Text]) -> None:
+        if name in self._calling:
+            return
+        self._called.add(name)
+        self._calling.append(name)
+        before = dict(self._variables)
+        self._variables[ARGUMENTS] = Value(tuple(arguments), is_array=True)
+        function = self._functions[name]
+        self._run(function.body, function.expander)
+        self._calling.pop()
+        for local in (ARGUMENTS, *re.findall(r"\blocal +(?:-\w+ +)?(\w+)", function.expander.written(function.body))):
+            self._variables.pop(local, None)
+            if local in before:
+                self._variables[local] = before[local]
+
+    def _change_folder(self, words: list[Text]) -> None:
+        paths = _operands(words)
+        path = paths[0] if paths and not paths[0].startswith("~") else OPEN
+        self._variables[FOLDER] = plain(Text.made(from_folder(self.folder, path), words[0].offsets[0]))
+
+    def _output_of(self, node: Node, expander: Expander) -> Text:
+        """Only the usual ways to name a folder have a known output."""
+        count = len(self.commands)
+        self._aside(node.named_children, expander)
+        is_plain = len(self.commands) > count and "|" not in expander.written(node).replace("||", "")
+        return expander.made(_printed_by(self.commands[-1]) if is_plain else OPEN, node)
+
+
+def from_folder(folder: str, path: str) -> str:
+    """An open start of a path may be absolute."""
+    return OPEN if path.startswith(OPEN) else os.path.join(folder, path)
+
+
+def _printed_by(command: Command) -> str:
+    match command.words[0].chars, _operands(command.words):
+        case "pwd", []:
+            return command.folder
+        case "realpath" | "readlink", [path]:
+            return from_folder(command.folder, path)
+        case "dirname", [path] if OPEN not in path and os.path.basename(path) not in ("", os.curdir, os.pardir):
+            return f"{START}/.." if path == START else os.path.dirname(path) or os.curdir
+    return OPEN
+
+
+def _operands(words: list[Text]) -> list[str]:
+    return [word.chars for word in words[1:] if not word.chars.startswith("-")]
+
+
+def _given_to_a_shell(words: list[Text]) -> Text | None:
+    """The text of `bash -c`, also behind `srun`. On another host or in a container, the files are others."""
+    if words[0].chars in ("ssh", "docker", "echo"):
+        return None
+    for shell, flag, text in zip(words, words[1:], words[2:], strict=False):
+        if os.path.basename(shell.chars) in _SHELLS and _RUNS_TEXT.fullmatch(flag.chars):
+            return text
+    return None
+
+
+def _appended(old: Value, new: Value) -> Value:
+    if new.is_array:
+        return Value(old.items + new.items, is_array=True)
+    return old._replace(items=(Text.joined([*old.items[:1], *new.items]), *old.items[1:]))
+
+
+def _opened(word: Text) -> Text:
+    return Text.made(OPEN, word.offsets[0])
