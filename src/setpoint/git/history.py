@@ -41,7 +41,7 @@ class History:
         return commits
 
     def not_in_the_tree(self, paths: Collection[str]) -> set[str]:
-        """Those that may well exist for others: git ignores them, or they lie in a submodule or outside a sparse checkout."""
+        """Those that others may have: git ignores them, or they lie in a submodule or outside a sparse checkout."""
         if self._checkout is None or not paths:
             return set()
         names = self._names(paths)

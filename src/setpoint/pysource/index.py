@@ -117,7 +117,7 @@ class SourceIndex:
         key = self._real_path(path)
         if key in self._modules:
             module = self._modules[key]
-            return module and (module, parse_source(module.source.text))
+            return (module, parse_source(module.source.text)) if module else None
         try:
             source, tree = read_tree(path)
             module = self._modules[key] = module_of(source, tree, keep_tree=self._keep_trees)

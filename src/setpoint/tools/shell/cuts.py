@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Enum
-from itertools import pairwise
+from itertools import zip_longest
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -32,6 +32,7 @@ class Cause(Enum):
     COMMENT_BETWEEN = "a comment between its lines ends the command", "move the comment above the command"
     EMPTY_LINE = "an empty line ends the command", "remove the empty line"
     NO_BACKSLASH = "the command ends here, as the line has no backslash", "end the line with ` \\`"
+    LAST_LINE = "this backslash is not at the end of its line, so it gives the program a space", "remove it"
     DOUBLED = "two backslashes do not continue the line", "write one"
     COMMENT_INSTEAD = "a comment ends the command", "move the comment above the command, and end the line with ` \\`"
 
@@ -78,19 +79,23 @@ class _Line(NamedTuple):
 def cuts_in(chars: str, root: Node, *, is_page: bool) -> Iterator[Cut]:
     """`root` is the parse of `chars`."""
     lines = [_line(found, root) for found in _LINE.finditer(chars)]
-    first = lines[0] if lines else None
-    for line, below in pairwise(lines):
-        assert first
-        between = chars[line.end + 1 : below.start - below.indent]
-        if line.has_backslash and line.last + 1 == line.end and not between:
+    first = None
+    for line, below in zip_longest(lines, lines[1:]):
+        first = first or line
+        ends_in_backslash = line.has_backslash and line.last + 1 == line.end
+        between = chars[line.end + 1 : below.start - below.indent] if below else ""
+        if (ends_in_backslash and not between) or _is_quoted(root, line.end):
             continue
-        if _is_quoted(root, line.end):
+        if is_page and _FLAG.match(first.code):  # a list of flags, with no command
+            first = None
             continue
-        if _goes_on(first, line, below, between, chars, is_page) and not _is_pattern(root, below.start):
+        if below and _goes_on(first, line, below, between, chars, is_page) and not _is_pattern(root, below.start):
             cause, at = _cause(line, between)
             yield Cut(cause, at, range(line.start + len(line.code.rstrip(" \t\\")), below.start), first.start)
-        else:
-            first = below
+            continue
+        if line is not first and line.code.rstrip().endswith(" \\") and not ends_in_backslash:
+            yield Cut(Cause.LAST_LINE, line.last, range(line.last, line.end), first.start)
+        first = None
 
 
 def mended(chars: str, cuts: list[Cut]) -> str:
@@ -135,8 +140,6 @@ def _goes_on(first: _Line, line: _Line, below: _Line, between: str, chars: str, 
     is_argument = bool(_FLAG.match(below.code) or _OVERRIDE.match(below.code))
     is_indented = below.indent > first.indent
     has_empty_line = any(not each.strip() for each in between.splitlines())
-    if is_page and _FLAG.match(first.code):  # a list of flags, with no command
-        return False
     if line.has_backslash and has_empty_line:
         return is_argument and (is_indented or not is_page)
     if line.has_backslash:

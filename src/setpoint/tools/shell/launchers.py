@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from enum import Enum
+from itertools import takewhile
 from typing import NamedTuple
 
 from setpoint.tools.shell.text import OPEN, Text
@@ -85,12 +86,14 @@ class _Finder:
         pair = f"{name} {words[1].chars}" if words[1:] else ""
         if _PYTHON.fullmatch(name):
             return self._of_python(words[1:])
-        if first in self._console_scripts:
-            return Call(Kind.CONSOLE, words[0], words[1:])
         if name in _LAUNCHERS or pair in _LAUNCHERS:
             return self._of_launcher(words[1 + (pair in _LAUNCHERS) :])
+        if name.startswith("mpi") and name in _WRAPPERS:  # a colon starts the next program
+            return self._first_call(list(takewhile(lambda word: word.chars != ":", words[1:])))
         if name in _WRAPPERS or pair in _WRAPPERS:
             return self._first_call(words[1:])
+        if first in self._console_scripts:
+            return Call(Kind.CONSOLE, words[0], words[1:])
         if name in _SHELLS:
             script = next((word for word in words[1:] if not word.chars.startswith("-")), None)
             return (

@@ -12,11 +12,14 @@ _IN_A_PAGE = re.compile(
     r"""|(?<=[=\s])<[^<>\n"]++>(?= *+\\$)"""
     r"""|(?<=\s)\[(?![\s\[])(?:[^\[\]\n"']|\[[^\[\]\n"']*+\])++\](?!\S)"""  # [--resume]
     r"""|(?<=\s)\((?![\s(])[^()\n"'`]++\)(?=[ \t]*+\\?$)"""  # (optional)
+    r"""|(?<=\s)\(--[\w =-]++\)"""
     r"""|\$?\{\{[^{}\n]*+\}\}|\$\{\w++[ /][^{}\n]*+\}"""
     r"""|(?<![./])\.{3,}+(?!/)|…|^[ \t]*+(?:OR|or)[ \t]*+$""",
     re.MULTILINE,
 )
-_OPEN_LINE = re.compile(rf"(?m)\\?[ \t]*+\n[ \t]*+{OPEN}++[ \t{OPEN}]*+(?=\\?[ \t]*+(?:#.*+)?$)")
+_OPEN_LINE = re.compile(
+    rf"(?m)^([^#\n]*[^#\s\\])((?:[ \t]*+\\?\n[ \t]*+{OPEN}[ \t{OPEN}]*+(?=\\?[ \t]*+(?:#.*+)?$))++)"
+)
 _AFTER_ELLIPSIS = re.compile(r"(?m)(?:\.\.\.|…|\]|\b(?:OR|or))[ \t]*+(?:#.*+)?\n(?=[ \t]*+(?:--|[+~]*+\w[\w.]*+=))")
 _STANDS_FOR_A_VALUE = re.compile(
     r"(?:^|[_/-])(?:your|my|some|xx+|foo|bar)(?:$|[_/-])|^[A-Z][A-Z_]*$|^[a-zA-Z]$|path/to|^(?:key|value|args?|options?)\d?$"
@@ -37,11 +40,13 @@ def in_script(chars: str) -> str:
 def in_page(chars: str) -> str:
     """A line that only stands for more arguments needs no backslashes around it."""
     opened = _IN_A_PAGE.sub(_opened, chars)
+    if OPEN not in opened:
+        return opened
     for found in _AFTER_ELLIPSIS.finditer(chars):
         if opened[found.start()] == OPEN:
             start = found.start() + len(re.split(r"[ \t#\n]", found[0])[0])
             opened = opened[:start] + " " * (found.end() - start) + opened[found.end() :]
-    return _OPEN_LINE.sub(lambda found: found[0].replace("\n", " ").replace("\\", " "), opened)
+    return _OPEN_LINE.sub(lambda found: found[1] + found[2].replace("\n", " ").replace("\\", " "), opened)
 
 
 def _opened(found: re.Match[str]) -> str:

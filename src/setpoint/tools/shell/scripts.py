@@ -21,6 +21,10 @@ from setpoint.tools.shell.syntax import parse
 from setpoint.tools.shell.text import OPEN, START, Text
 from setpoint.tools.shell.walker import Command, TooLong, Walker
 
+_NO_PROSE = re.compile(r"\s*+(?:$|```|~~~|\.\. code|\w++=)")
+_SHOWN_AS_WRONG = re.compile(
+    r"(?i)[^\w❌]*+(?:❌|(?:before|old(?: \w+)?|previously|wrong|incorrect|bad|deprecated|instead of)\W*+(?:$|(?<=[:(])))"
+)
 _OWN_ARGUMENTS = re.compile(r"\s*\$\{?[@*]")
 
 
@@ -107,10 +111,18 @@ class Script:
             self._earlier = START
         self.cuts += cuts
         self.written.update(map(basename, walker.written))
-        for command in walker.commands:
+        for command in filter(self._is_meant_to_run, walker.commands):
             self.launches += (self._launch(call, command) for call in calls_in(command.words, self._console_scripts))
         if left_in != START:
             self._earlier = left_in
+
+    def _is_meant_to_run(self, command: Command) -> bool:
+        """A page may show one under a line such as `# Before:`."""
+        if not self.is_page or not command.words[0].chars:
+            return True
+        start = self.text.rfind("\n", 0, command.words[0].offsets[0]) + 1
+        above = [line for line in self.text[max(start - 300, 0) : start].split("\n") if not _NO_PROSE.match(line)]
+        return not (above and _SHOWN_AS_WRONG.match(above[-1]))
 
     def _walk(self, text: Text, walker: Walker, found: list[Finding]) -> bool:
         """Whether it parses."""
@@ -133,10 +145,14 @@ class Script:
         warned = set()
         for cut in cuts:
             message, remedy = cut.cause.value
-            lost = self.span(text.offsets[cut.gap.stop]).line
             finding = Finding("cut-command", "error", message, self.span(text.offsets[cut.at]), remedy)
-            finding.notes = (f"line {lost} is not a part of it",)
-            if not self.is_page or cut.cause not in (Cause.NO_BACKSLASH, Cause.COMMENT_INSTEAD) or "\\" in text.chars[cut.command : _end_of(cut, cuts, text.chars)]:
+            if cut.cause is not Cause.LAST_LINE:
+                finding.notes = (f"line {self.span(text.offsets[cut.gap.stop]).line} is not a part of it",)
+            lacks_backslash = cut.cause in (Cause.NO_BACKSLASH, Cause.COMMENT_INSTEAD)
+            if (
+                not (self.is_page and lacks_backslash)
+                or "\\" in text.chars[cut.command : _end_of(cut, cuts, text.chars)]
+            ):
                 yield finding
             elif cut.command not in warned:
                 warned.add(cut.command)

@@ -102,11 +102,11 @@ class SnippetFinder:
                 has_heading = False
 
     def _of_region(self, region: Region, lines: list[str], offset: int, markup: str) -> Snippet | None:
+        if region.head is not None and not _may_be_shell(region):
+            return None
         if region.head is None and markup != DOCSTRING:
             margin = 4 if markup == "markdown" else 1
             lines = [line if indent_of(line.expandtabs()) >= margin else " " * len(line) for line in lines]
-        elif region.is_quoted or (region.head is not None and not region.is_code_block) or (region.language not in (*_SHELL, *_MAY_BE_SHELL) and not region.is_python):
-            return None
         has_prompts = any(map(_PROMPT.match, lines))
         lines = [_blanked(_PROMPT, line) for line in lines] if has_prompts else lines
         whole = _page_text(lines, offset) if region.language in _SHELL and not has_prompts else None
@@ -122,6 +122,12 @@ class SnippetFinder:
                 yield _page_text(lines[start:end], offset)
             offset += sum(len(line) + 1 for line in lines[start:end])
             start = end
+
+
+def _may_be_shell(block: Region) -> bool:
+    """Many pages call a command that starts with `python` Python."""
+    is_shown = block.is_code_block and not block.is_quoted
+    return is_shown and (block.language in (*_SHELL, *_MAY_BE_SHELL) or block.is_python)
 
 
 def _command_end(lines: list[str], start: int) -> int:

@@ -165,13 +165,11 @@ class Handoffs:
     def _local(self, name: str, line: SourceLine, receiver: Receiver) -> list[ast.expr] | None:
         """The values of a function's variable. A function that hands on a parameter becomes a receiver itself."""
         for function in line.functions:
-            tree = function.parsed()
-            parameters = [each.arg for each in (*tree.args.posonlyargs, *tree.args.args)]
+            parameters = [each.arg for each in (*function.arguments.posonlyargs, *function.arguments.args)]
             if name in parameters:
                 self._add_wrapper(function, parameters, name, receiver)
-                return self._own_class(function) if name == "cls" else []
-            assignments = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
-            values = [node.value for node in assignments if getattr(node.targets[0], "id", "") == name]
+                return self._own_class(function, receiver) if name == "cls" else []
+            values = _assignments_in(function).get(name, [])
             used = (last_name(part) for value in values for part in ast.walk(value) if isinstance(part, ast.expr))
             if any("annotation" in each or "type_hints" in each for each in used):
                 outer = line.functions[-1]  # it decorates a function, and reads the class off that
@@ -182,10 +180,11 @@ class Handoffs:
                 return values
         return None
 
-    def _own_class(self, method: FunctionDefinition) -> list[ast.expr]:
+    def _own_class(self, method: FunctionDefinition, receiver: Receiver) -> list[ast.expr]:
         """`cls` is the method's class, if that has no subclass."""
         classes = method.module.definitions.get(method.scope.removesuffix("."), [])
-        return [ast.Name(cls.name) for cls in classes if not self._code.subclasses(cls)]
+        read = (cls for cls in classes if isinstance(cls, Class) and self._is_read_by(cls, receiver))
+        return [ast.Name(cls.name) for cls in read if self._schemas.schema(cls) and not self._code.subclasses(cls)]
 
     def _add_wrapper(self, function: FunctionDefinition, parameters: list[str], name: str, inner: Receiver) -> None:
         is_class = name == "cls" and bool(function.scope)
@@ -225,6 +224,15 @@ class Handoffs:
             annotation = annotation.slice
         found = annotation and self._index.origin(annotation, function.module, function.scope)
         return found if isinstance(found, Class) and self._schemas.schema(found) else None
+
+
+@lru_cache(maxsize=64)
+def _assignments_in(function: FunctionDefinition) -> dict[str, list[ast.expr]]:
+    values: dict[str, list[ast.expr]] = {}
+    for node in ast.walk(function.parsed()):
+        if isinstance(node, ast.Assign):
+            values.setdefault(getattr(node.targets[0], "id", ""), []).append(node.value)
+    return values
 
 
 @lru_cache(maxsize=1024)

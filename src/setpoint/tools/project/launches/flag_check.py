@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from setpoint.argv.words import Word
-from setpoint.diagnostics.hints import closest, did_you_mean, listed, shortened, suggest
+from setpoint.diagnostics.hints import closest, did_you_mean, is_misspelling, listed, shortened, suggest
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.tools.project.declared.code import is_quoted_in, shown_place
@@ -47,11 +47,13 @@ class FlagCheck:
                     return
                 values = _take_values(flag, word, words, flags)
                 yield from found
+                if values and (flag is None or flag.nargs == ANY) and _takes_the_rest(flags):
+                    return
                 yield from self._of_values(flag, word, values) if flag else ()
                 is_exact &= flag is not None and flag.nargs != ANY and not any(OPEN in each.text for each in values)
                 if flag and not (is_open or flags.positionals or flags.subcommands):
                     yield from self._surplus(flag, word, values, words)
-            elif any(each.nargs in _REMAINDER for each in flags.positionals):
+            elif _takes_the_rest(flags):
                 return
             elif flags.subcommands and len(bare) >= len(flags.positionals):
                 if word.text in flags.subcommands:
@@ -85,7 +87,10 @@ class FlagCheck:
             message = f"to `{self._name}`, `{written}` may be {listed(longer.values(), 'or', most=4)}"
             return None, [Finding("unknown-flag", "error", message, at, "write the whole flag", _notes(flags.at))]
         message = f"`{self._name}` has no flag `{shortened(written)}`"
-        return None, [Finding("unknown-flag", "error", message, at, _hint(written, flags), _notes(flags.at))]
+        found = Finding("unknown-flag", "error", message, at, _hint(written, flags), _notes(flags.at))
+        if flags.installed and not any(is_misspelling(written, other) for other in flags.flags):
+            found = _by_this_version(found, flags.installed)
+        return None, [found]
 
     def _may_exist(self, flag: str) -> bool:
         """Whether the program may take it in a way that was not followed."""
@@ -136,10 +141,22 @@ class FlagCheck:
         if flag.choices and value not in flag.choices and not (self._is_page and _names_its_flag(text, name)):
             remedy = suggest(text, map(str, flag.choices))
             message = f"`{shortened(text)}` is not a choice of {name}"
-            yield Finding("invalid-value", "error", message, word.span, remedy, _notes(flag.at))
+            found, installed = (
+                Finding("invalid-value", "error", message, word.span, remedy, _notes(flag.at)),
+                self._reading.flags.installed,
+            )
+            yield (
+                _by_this_version(found, installed)
+                if installed and flag.at and f"/{installed}/" in flag.at.source.name
+                else found
+            )
 
     def _is_open(self, text: str) -> bool:
         return not text or OPEN in text or (self._is_page and is_placeholder(text))
+
+
+def _takes_the_rest(flags: FlagSet) -> bool:
+    return any(each.nargs in _REMAINDER for each in flags.positionals)
 
 
 def _take_values(flag: Flag | None, word: Word, words: deque[Word], flags: FlagSet) -> list[Word]:
@@ -155,6 +172,11 @@ def _take_values(flag: Flag | None, word: Word, words: deque[Word], flags: FlagS
         values.append(words.popleft())
     opened = next((index for index, value in enumerate(values) if value.text == OPEN), len(values))
     return values[: opened + 1]  # an open word may hold further flags
+
+
+def _by_this_version(finding: Finding, package: str) -> Finding:
+    note = f"that holds for the installed `{package}`, but the project may be run with another version"
+    return finding.replace(severity="warning", notes=[*finding.notes, note])
 
 
 def _needless_value(written: str, flag: Flag, value: Word) -> Finding:

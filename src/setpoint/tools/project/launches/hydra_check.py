@@ -33,6 +33,7 @@ NO_TREE = "of a Hydra program whose tree or root is not known"
 
 _FLAGS = FlagSet(flags={name: Flag((name,)) for name in OWN_FLAGS})
 _SWEEP = re.compile(r"""[^\[{"'$]*,|\w+\(|.*[\]}"'],[\[{"']""")
+_TAKEN_BY_HYDRA = re.compile(r"is a whole section|is not the group|` was an? ")  # only setpoint refuses these
 _REFUSED_BY_HYDRA = re.compile(r"exists already|^the value of|has another value|cannot change between")
 
 
@@ -117,8 +118,7 @@ class HydraCheck:
                 token.value
                 or word.text.startswith(("~", "--"))
                 or token.is_flag
-                or (words[-1:]
-                and words[-1].text.startswith("--"))
+                or (words[-1:] and words[-1].text.startswith("--"))
             ):
                 words.append(word)
         request = tree.loader.parse(words)
@@ -129,6 +129,10 @@ class HydraCheck:
             for each in at_words(merged.report.findings, words, open_values)
             if self._counts(each, launch, tree, is_whole)
         ]
+        if unread := [
+            ".".join((*path, "")) for path in merged.selection.unread
+        ]:  # what is stored there may have any key
+            found = [each for each in found if not launch.written_at(each.at).lstrip("+~").startswith(tuple(unread))]
         is_composed = not (merged.report.incomplete or merged.report.aborted) or bool(found)
         unchecked = None if is_composed else "of a Hydra program whose tree does not compose with what is known"
         return Checked(checked.findings + found, redactor=merged.notes.redactor, unchecked=unchecked)
@@ -154,5 +158,5 @@ class HydraCheck:
                 and not (launch.script.is_page and "value of" in finding.message)
             )
         if finding.code == "invalid-value":
-            return "section" not in finding.message
+            return not _TAKEN_BY_HYDRA.search(finding.message)
         return is_whole and finding.code in ("unknown-group", "bad-defaults")

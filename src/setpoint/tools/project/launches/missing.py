@@ -16,7 +16,9 @@ from setpoint.tools.project.launches.places import Lookup, Places
 from setpoint.tools.shell.scripts import Launch
 from setpoint.tools.shell.text import START
 
-_TOLD_TO_MAKE = re.compile(r"(?i)\b(?:sav|creat|writ|copy|download|generat|renam|call|nam)\w*\b[^.]*$|^\s*#\s*$|title=")
+_TOLD_TO_MAKE = re.compile(
+    r"(?i)\b(?:save|creat|writ|copy|download|renam|called|named)\w*+(?:(?!\. ).){,80}$|^\s*#\s*$|title="
+)
 
 
 class Absent(NamedTuple):
@@ -47,7 +49,7 @@ class MissingFiles:
 
     def findings(self, absent: list[Absent]) -> Iterator[tuple[Absent, Finding]]:
         """git is asked once, for all of them."""
-        absent = [each for each in absent if each.lookup.tried and not _is_made(each)]
+        absent = [each for each in absent if each.lookup.tried and not is_made(each.launch, each.name)]
         paths = {path for each in absent for path in each.lookup.tried}
         elsewhere = self._history.not_in_the_tree(paths)
         absent = [each for each in absent if elsewhere.isdisjoint(each.lookup.tried)]
@@ -119,15 +121,14 @@ class MissingFiles:
         return os.path.relpath(path, self._places.top)
 
 
-def _is_made(absent: Absent) -> bool:
-    """By the script, or by the reader of a page that says so."""
-    script, name = absent.launch.script, absent.name
+def is_made(launch: Launch, name: str) -> bool:
+    """Whether the script makes a file of this name, or the page tells its reader to."""
+    script = launch.script
     if name in script.written:
         return True
-    if not script.is_page or (absent.is_program and "/" in absent.word.text) or absent.module:
+    if not script.is_page or (
+        name.endswith(".py") and "/" in launch.program.text and launch.program.text.endswith(name)
+    ):
         return False
-    return any(
-        _TOLD_TO_MAKE.search(line.partition(name)[0].rpartition("`")[0] or line.partition(name)[0])
-        for line in script.text.split("\n")
-        if name in line and "--" not in line
-    )
+    befores = (line.partition(name)[0] for line in script.text.split("\n") if name in line and " --" not in line)
+    return any(map(_TOLD_TO_MAKE.search, befores))

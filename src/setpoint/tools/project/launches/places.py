@@ -75,7 +75,7 @@ class Places:
         return Lookup((), tuple(f"{stem}.py" for stem in stems), self._ending_in(f"{name.replace('.', os.sep)}.py"))
 
     def folders(self, launch: Launch) -> tuple[str, ...]:
-        """Where it may run, the likeliest first. There are none if it runs outside the project, or nobody knows where."""
+        """Where it may run, the likeliest first. There are none if that is not known, or is outside the project."""
         return self._folders_of(launch.script.source.name, launch.earlier_folder, launch.folder)
 
     def _find_folders(self, script: str, earlier: str, folder: str) -> tuple[str, ...]:

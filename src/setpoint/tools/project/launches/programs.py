@@ -16,6 +16,8 @@ from setpoint.tools.project.tracing.tracer import traced
 from setpoint.tools.shell.launchers import Kind
 from setpoint.tools.shell.scripts import Launch
 
+_MOST_NAMESAKES = 3
+
 
 class Started(NamedTuple):
     """A program that a launch may start. `function` is that of a console script."""
@@ -38,8 +40,8 @@ class LaunchedPrograms:
         return find(launch, launch.program.text)
 
     def started(self, launch: Launch, lookup: Lookup) -> list[Started]:
-        """The likeliest first. A page may leave out the folder of a program, if only one has that name."""
-        paths = lookup.found or (lookup.elsewhere if len(lookup.elsewhere) == 1 else ())
+        """The likeliest first. A page may leave out the folder of a program."""
+        paths = lookup.found or (lookup.elsewhere if len(lookup.elsewhere) <= _MOST_NAMESAKES else ())
         script = self._workspace.scripts.console_scripts[launch.program.text] if launch.kind is Kind.CONSOLE else None
         return [Started(path, script.function if script else None) for path in paths if path.endswith(".py")]
 

@@ -17,7 +17,8 @@ from setpoint.tools.project.launches.config_words import config_words
 from setpoint.tools.project.launches.engine_findings import Checked
 from setpoint.tools.project.launches.flag_check import FlagCheck
 from setpoint.tools.project.launches.hydra_check import HydraCheck
-from setpoint.tools.project.launches.missing import Absent, MissingFiles
+from setpoint.tools.project.launches.missing import Absent, MissingFiles, is_made
+from setpoint.tools.project.launches.places import Lookup
 from setpoint.tools.project.launches.programs import LaunchedPrograms, Started
 from setpoint.tools.project.launches.setpoint_check import SetpointCheck
 from setpoint.tools.project.project import Project
@@ -32,6 +33,7 @@ from setpoint.tools.project.tracing.readings import (
 )
 from setpoint.tools.shell.launchers import Kind
 from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.text import OPEN
 
 _ELSEWHERE = "of a program that is not found in the project"
 _IN_PART = "of a program that may take further flags"
@@ -93,6 +95,8 @@ class CommandReview:
             if not tried[-1].findings:
                 break
         checked = tried[0] if tried[-1].findings else tried[-1]
+        if _is_of_another_program(launch, lookup, checked):
+            return Checked([], absent, unchecked=_ELSEWHERE)
         return checked._replace(absent=[*absent, *checked.absent])
 
     def _absent_configs(self, launch: Launch) -> Iterator[Absent]:
@@ -134,6 +138,15 @@ class CommandReview:
             what = f"{counted(len(self._unparsed), 'script')} or {'block' if len(self._unparsed) == 1 else 'blocks'}"
             lines.append(f"not checked: {what} whose shell syntax is not understood, such as in {self._unparsed[0]}")
         return lines
+
+
+def _is_of_another_program(launch: Launch, lookup: Lookup, checked: Checked) -> bool:
+    """A name such as `train.py` may stand for the reader's own. Then few of the words suit the project's."""
+    name = os.path.basename(launch.program.text)
+    is_plain_name = launch.program.text == name and name.removesuffix(".py").isalpha()
+    is_doubtful = OPEN in launch.program.text or (is_plain_name and not lookup.found) or is_made(launch, name)
+    named = sum(word.text.startswith("-") or "=" in word.text for word in launch.arguments)
+    return is_doubtful and 2 * len(checked.findings) > named
 
 
 def _readings_for(launch: Launch, program: Program) -> list[Reading]:

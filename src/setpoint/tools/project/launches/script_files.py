@@ -14,7 +14,7 @@ from setpoint.tools.shell.snippets import SnippetFinder, kind_of
 
 # These tell of older versions, or are wrong on purpose.
 _NOT_CURRENT = re.compile(
-    r"(?i)(?:^|/)(?:(?:change_?logs?|changes|history|news|release[_-]?notes?|releases?|whats_?new)(?:/|[^/]*\.(?:mdx?|rst)$)"
+    r"(?i)(?:^|/)(?:(?:change_?logs?|changes|history|news|release[_-]?notes?|releases?|whats_?new|migrat\w*|upgrad\w*)(?:/|[^/]*\.(?:mdx?|rst)$)"
     r"|(?:testdata|test_data|fixtures|test_fixtures)/|tests?/.*\.py$|test_[^/]*\.py$|[^/]*\{\{)"
 )
 

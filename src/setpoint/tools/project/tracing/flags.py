@@ -44,6 +44,7 @@ class FlagSet:
         is_opaque: Code that is not read may change its flags, or reads the words in a way of its own.
         open_prefixes: Any flag that starts with one of these may exist.
         subcommands: By name. They take the place of the positional argument after the others.
+        installed: The package outside the project that declares some of them. Its other versions may have others.
         has_all_subcommands: No other name is one.
     """
 
@@ -56,6 +57,7 @@ class FlagSet:
     is_opaque: bool = False
     open_prefixes: list[str] = field(default_factory=list)
     subcommands: dict[str, FlagSet] = field(default_factory=dict)
+    installed: str = ""
     has_all_subcommands: bool = True
 
     def add(self, flag: Flag) -> None:

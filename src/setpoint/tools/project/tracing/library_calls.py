@@ -48,6 +48,8 @@ class LibraryCalls:
         package, name = callee.package, callee.name
         if (package, name) == ("argparse", "ArgumentParser"):
             return self._parser("", arguments)
+        if package.startswith("typing") and name == "cast":
+            return arguments.get(1, "val") or UNKNOWN
         if (package, name) == ("setpoint", "cli"):
             self._trace.read(self._of_setpoint(arguments))
         elif (package, name) == ("tyro", "cli"):
@@ -109,7 +111,9 @@ class LibraryCalls:
         if not _is_command_line(arguments.get(None, "args")) or {"config", "registry"} & arguments.keywords.keys():
             return BY_HAND
         keeps_unknown = arguments.get(None, "return_unknown_args", False) is not False
-        return FlagReading(tyro_flags(section, has_default="default" in arguments.keywords), keeps_unknown)
+        flags = tyro_flags(section, has_default="default" in arguments.keywords)
+        flags.installed = self._names.installed_base(section)
+        return FlagReading(flags, keeps_unknown)
 
     def _of_draccus(self, given: object, words: object) -> Reading:
         if given is UNKNOWN and self._trace.decorated:  # the project's own `wrap` has read the class off the function
@@ -117,8 +121,9 @@ class LibraryCalls:
         section = self._names.section_of(given)
         if section is None or isinstance(words, list):
             return OUTSIDE
-        is_filtered = not _is_command_line(words)
-        return FlagReading(draccus_flags(section), False, "draccus", ("--config_path",), is_filtered)
+        flags = draccus_flags(section)
+        flags.installed = self._names.installed_base(section)
+        return FlagReading(flags, False, "draccus", ("--config_path",), is_filtered=not _is_command_line(words))
 
     def _first_class(self, function: Function) -> object:
         parameters = function.node.args.args

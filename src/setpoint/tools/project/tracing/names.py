@@ -90,6 +90,11 @@ class Names:
             found = self.index.origin(found.node, found.module)
         return self.code.schemas.classes.section(found) if isinstance(found, Class) else None
 
+    def installed_base(self, section: Section | None) -> str:
+        """The package of a class in its lineage that is not the project's, if there is one."""
+        modules = (each.module for each in (section.owner.definitions if section else ()))
+        return next((_dotted_name(each)[0] for each in modules if not self.is_own(each.source.name)), "")
+
 
 def _folder(module: Module) -> str:
     return os.path.dirname(os.path.abspath(module.source.name))

@@ -85,7 +85,7 @@ class ParserCalls:
         if isinstance(owner, Parser):
             return self._of_parser(owner, name, arguments)
         if isinstance(owner, Subcommands) and name == "add_parser":
-            return self._add_subcommand(owner.parser.flags, arguments)
+            return self._add_subcommand(owner.parser, arguments)
         if isinstance(owner, Factory) and name == "build_group":
             return self._build_group(owner, arguments.get(0, "parser"))
         if name in (*_PARSES, *_PARSES_CLASSES):
@@ -93,7 +93,8 @@ class ParserCalls:
         if name != "__init__":
             let_out(owner)
         let_out(arguments.values)
-        return UNKNOWN
+        given = arguments.get(0, "parser")
+        return given if name.startswith("add") and isinstance(given, Parser) else UNKNOWN
 
     def _of_parser(self, parser: Parser, name: str, arguments: Arguments) -> object:
         if name == "__init__":
@@ -130,7 +131,9 @@ class ParserCalls:
             for option in options_of(given):
                 for cls in option if isinstance(option, list | tuple) else [option]:
                     for each in options_of(cls):
-                        hugging_face_flags(self._names.section_of(each), flags)
+                        section = self._names.section_of(each)
+                        hugging_face_flags(section, flags)
+                        flags.installed = flags.installed or self._names.installed_base(section)
 
     def _add_argument(self, flags: FlagSet, arguments: Arguments) -> None:
         names = tuple(str(name) for name in map(self._tracing.resolved, arguments.positional) if isinstance(name, str))
@@ -159,8 +162,8 @@ class ParserCalls:
         listed = tuple(choices) if isinstance(choices, list | tuple | dict) else ()
         return listed if is_constant(listed) else ()
 
-    def _add_subcommand(self, flags: FlagSet, arguments: Arguments) -> Parser:
-        parser = self.new(arguments.at)
+    def _add_subcommand(self, above: Parser, arguments: Arguments) -> Parser:
+        flags, parser = above.flags, self.new(arguments.at, above.cls)
         self.initialize(parser, arguments)
         aliases = arguments.get(None, "aliases", [])
         for name in [arguments.get(0, "name"), *(aliases if isinstance(aliases, list | tuple) else [UNKNOWN])]:

@@ -43,7 +43,9 @@ from setpoint.tools.project.workspace import text_of
 
 _MAX_GUESSES = 60  # calls that are followed though they are given no parser
 _MAX_DEPTH = 16
-_MAY_PARSE = re.compile(r"(?i)pars|arg|opt(?!im)|cfg|conf|flag|cli|cmd|command|main|init|setup|param|train$|run|launch")
+_MAY_PARSE = re.compile(
+    r"(?i)pars|arg|opt(?!im)|cfg|conf|flag|cli|cmd|command|main|init|setup|param|train$|run|launch|wrap"
+)
 _PARSES_AT_IMPORT = re.compile(r"(?m)^\w[^\n(]*= *[\w.]*(?:\(\)\.)?(?:parse|get_args|get_config)\w*\(")
 _UNPARSED = NoReading("of a program that this Python cannot parse")
 
@@ -216,6 +218,8 @@ class _Tracer:
         """Following every call would parse the whole project for each program."""
         if any(parsers_in(arguments.values)) or any(value is WORDS or value is ARGV for value in arguments.values):
             return True
+        if any(isinstance(value, Function) for value in arguments.values):  # it may add flags, or be the program
+            return self._guesses < _MAX_GUESSES
         is_near = module in self.trace.modules or (self.trace.calling and self.trace.calling[-1].home.module is module)
         if self.trace.parsers and is_near:  # it may add to a parser at the top of its module
             return True
