@@ -42,6 +42,7 @@ check: .venv/ready
 	$(BIN)/lint-imports
 	$(BIN)/python docs/generate.py --check
 	$(BIN)/python -m setpoint lint src examples
+	$(BIN)/python -m setpoint check README.md CONTRIBUTING.md docs $$(grep -rlE '^ +(python|torchrun) ' --include='*.py' examples)
 
 # Writes the generated pages, and builds the manual in `site`. A broken link fails.
 docs: .venv/ready

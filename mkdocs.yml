@@ -53,6 +53,7 @@ nav:
       - Python API: reference/api.md
       - reference/commands.md
       - reference/checks.md
+      - reference/launches.md
       - reference/settings.md
       - reference/files.md
       - reference/overrides.md

@@ -82,7 +82,7 @@ class Project:
         for path in paths:
             if path not in self._named:
                 self._add_folder(path)
-            elif reads_commands and kind_of(path) not in (None, DOCSTRING) and os.path.isfile(path):
+            elif reads_commands and self._is_script(path):
                 self.scripts.append(path)
             else:
                 self.kinds[path] = self._named_kind(path)
@@ -90,6 +90,15 @@ class Project:
             for path, kind in self.kinds.items():
                 if kind in ("native", "hydra") and (tree := self.forest.tree_of.get(self.workspace.spelt(path))):
                     self.kinds[path], self._trees[path] = "hydra", tree
+
+    def _is_script(self, path: str) -> bool:
+        """A Python file that is named is a config, unless it is code with a command in a docstring."""
+        if kind_of(path) is None or not os.path.isfile(path):
+            return False
+        if kind_of(path) != DOCSTRING:
+            return True
+        is_code = survey.kind_of(path, self.files, is_near=True) is None
+        return is_code and not self.workspace.scripts.script(self.workspace.spelt(path)).is_empty
 
     def _may_have_trees(self) -> bool:
         kinds = {kind for path, kind in self.kinds.items() if path.endswith(".yaml")}

@@ -111,7 +111,7 @@ def _line(found: re.Match[str], root: Node) -> _Line:
     start, code = found.start(1), found[1]
     for mark in _HASH.finditer(code) if "#" in code else ():
         node = root.descendant_for_byte_range(start + mark.start(), start + mark.end())
-        follows_backslash = code[: mark.start()].endswith(" \\") and not _is_quoted(root, start + mark.start())
+        follows_backslash = code.startswith(" \\# ", mark.start() - 2) and not _is_quoted(root, start + mark.start())
         if follows_backslash or (node and node.type == "comment"):
             code = code[: mark.start()]
             break

@@ -20,7 +20,7 @@ _IN_A_PAGE = re.compile(
 _OPEN_LINE = re.compile(
     rf"(?m)^([^#\n]*[^#\s\\])((?:[ \t]*+\\?\n[ \t]*+{OPEN}[ \t{OPEN}]*+(?=\\?[ \t]*+(?:#.*+)?$))++)"
 )
-_AFTER_ELLIPSIS = re.compile(r"(?m)(?:\.\.\.|…|\]|\b(?:OR|or))[ \t]*+(?:#.*+)?\n(?=[ \t]*+(?:--|[+~]*+\w[\w.]*+=))")
+_AFTER_ELLIPSIS = re.compile(r"(?m)(?:\.\.\.|…|\]|\b(?:OR|or))[ \t]*+(?:#.*+)?\n(?=[ \t]*+(?:--?\w|[+~]*+\w[\w.]*+=))")
 _STANDS_FOR_A_VALUE = re.compile(
     r"(?:^|[_/-])(?:your|my|some|xx+|foo|bar)(?:$|[_/-])|^[A-Z][A-Z_]*$|^[a-zA-Z]$|path/to|^(?:key|value|args?|options?)\d?$"
 )

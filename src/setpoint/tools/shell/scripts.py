@@ -23,7 +23,8 @@ from setpoint.tools.shell.walker import Command, TooLong, Walker
 
 _NO_PROSE = re.compile(r"\s*+(?:$|```|~~~|\.\. code|\w++=)")
 _SHOWN_AS_WRONG = re.compile(
-    r"(?i)[^\w❌]*+(?:❌|(?:before|old(?: \w+)?|previously|wrong|incorrect|bad|deprecated|instead of)\W*+(?:$|(?<=[:(])))"
+    r"(?i)[^\w❌]*+"
+    r"(?:❌|(?:before|old(?: \w+)?|previously|wrong|incorrect|bad|deprecated|instead of)\W*+(?:$|(?<=[:(])))"
 )
 _OWN_ARGUMENTS = re.compile(r"\s*\$\{?[@*]")
 

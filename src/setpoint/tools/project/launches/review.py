@@ -95,7 +95,7 @@ class CommandReview:
             if not tried[-1].findings:
                 break
         checked = tried[0] if tried[-1].findings else tried[-1]
-        if _is_of_another_program(launch, lookup, checked):
+        if _is_of_another_program(launch, lookup, checked, absent):
             return Checked([], absent, unchecked=_ELSEWHERE)
         return checked._replace(absent=[*absent, *checked.absent])
 
@@ -140,13 +140,14 @@ class CommandReview:
         return lines
 
 
-def _is_of_another_program(launch: Launch, lookup: Lookup, checked: Checked) -> bool:
-    """A name such as `train.py` may stand for the reader's own. Then few of the words suit the project's."""
+def _is_of_another_program(launch: Launch, lookup: Lookup, checked: Checked, absent: list[Absent]) -> bool:
+    """A name such as `train.py` may stand for the reader's own, or another project's. Then few of the words suit."""
     name = os.path.basename(launch.program.text)
     is_plain_name = launch.program.text == name and name.removesuffix(".py").isalpha()
     is_doubtful = OPEN in launch.program.text or (is_plain_name and not lookup.found) or is_made(launch, name)
+    is_doubtful |= launch.script.is_page and any(not each.is_program for each in absent)
     named = sum(word.text.startswith("-") or "=" in word.text for word in launch.arguments)
-    return is_doubtful and 2 * len(checked.findings) > named
+    return is_doubtful and 3 * len(checked.findings) > named
 
 
 def _readings_for(launch: Launch, program: Program) -> list[Reading]:

@@ -69,7 +69,7 @@ class Trace:
 
     def read(self, reading: Reading) -> None:
         """Raises Finished. A parse that refuses unknown flags outdoes those before it that keep them."""
-        if self.reads_by_hand:
+        if self.reads_by_hand and not (isinstance(reading, FlagReading) and reading.is_filtered):
             reading = BY_HAND
         is_final = not (isinstance(reading, FlagReading) and reading.keeps_unknown)
         if is_final:
