@@ -38,6 +38,8 @@ class FlagSet:
 
     Attributes:
         at: Where it is made.
+        flags: By each of their names.
+        positionals: In their order.
         abbreviates: The start of a flag stands for it.
         folds: `-` and `_` are the same in a flag.
         is_open: Code that is not read adds flags to it.
