@@ -29,13 +29,11 @@ EVERY_YAML = f"import sys, glob; sys.argv[1:] = glob.glob('**/*.yaml', recursive
 LISTING = """
 import json, os, sys
 from setpoint.commands.main import main
-from setpoint.pysource import index
 from setpoint.tools.project.project import Project
-projects, parsed, read, start = [], [], index.read_module, Project.__init__
-index.read_module = lambda path, **options: parsed.append(path) or read(path, **options)
+projects, start = [], Project.__init__
 Project.__init__ = lambda self, *args, **options: start(self, *args, **options) or projects.append(self)
 main(["check", "."])
-searched = vars(projects[0].code).get("texts", ())
+searched, parsed = vars(projects[0].code).get("texts", ()), projects[0].code.index.files_read
 with open(sys.argv[1], "w") as file:
     json.dump([list(projects[0].kinds), sorted(set(map(os.path.realpath, [*searched, *parsed])))], file)
 """

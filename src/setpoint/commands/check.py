@@ -87,6 +87,11 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
     def is_wanted(path: str) -> bool:
         return (scope.hook is None or scope.hook.admits(path)) and exemptions.is_wanted(path)
 
+    def wants_commands(path: str) -> bool:
+        """Few Python files have any, so those do not count as excluded."""
+        is_admitted = scope.hook is None or scope.hook.admits(path)
+        return is_admitted and exemptions.is_wanted(path, counts=not path.endswith(".py"))
+
     detects, has_store = load_flags.detects(args), bool(args.imports)
     source = [*target_flags.source_folders(args), *exemptions.source]
     reads_source = loader.catalog.root is UNTYPED  # a schema that the command names takes the place of the source
@@ -98,7 +103,7 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
             has_store=has_store,
             is_wanted=is_wanted,
             source=source,
-            reads_commands=reads_source and detects,
+            wants_commands=wants_commands if reads_source and detects else None,
         )
     except ConfigError as error:
         if scope.hook is None or error.diagnostics[0].code != "missing-file":

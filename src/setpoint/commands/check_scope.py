@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from setpoint.commands import load_flags
 from setpoint.diagnostics.model import Diagnostic
+from setpoint.diagnostics.report import refusal
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
 from setpoint.git.history import CopiedCommit
 from setpoint.tools.project import survey
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.pre_commit import HookFilter, hook_filter
+from setpoint.tools.shell.snippets import kind_of
 
 _NO_CONFIG = (None, survey.NOT_A_CONFIG)
 
@@ -42,6 +44,8 @@ class CheckOutcome(NamedTuple):
 def scope_of(args: argparse.Namespace, loader: Loader) -> CheckScope:
     """Raises ConfigError."""
     paths, overrides = load_flags.paths_and_overrides(loader, args.words)
+    if overrides and kind_of(overrides[0]) and "=" not in overrides[0]:  # a script that is there is among the paths
+        raise refusal("missing-file", f"there is no file `{overrides[0]}`")
     if args.pre_commit:
         return _of_hook(args, paths, overrides)
     if not paths:

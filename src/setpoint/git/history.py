@@ -19,7 +19,7 @@ class CopiedCommit(NamedTuple):
     commit: str
 
 
-class History:
+class FileHistory:
     """Paths are absolute, and below `folder`."""
 
     def __init__(self, folder: str, origin: CopiedCommit | None = None) -> None:
@@ -28,16 +28,17 @@ class History:
         self._commit = origin.commit if origin else "HEAD"
         self._checkout: Checkout | None = checkout_of(self._real_folder)
 
-    def last_commits(self, paths: Collection[str]) -> dict[str, str]:
-        """For each of these that git has ever had: the last commit that changed it, which mostly has removed it."""
+    def removals(self, paths: Collection[str]) -> dict[str, str]:
+        """For each of these that git has ever had: the commit that removed it, or "" if that is not committed."""
         commits: dict[str, str] = {}
-        words = ("log", "-z", "--format=%x01%h", "--name-only", "--no-renames", "--no-show-signature", self._commit)
-        commit = ""
+        words = ("log", "-z", "--format=%x01%h", "--name-status", "--no-renames", "--no-show-signature", self._commit)
+        commit = status = ""
         for item, path in self._answers(words, paths):
             if item.startswith("\1"):
                 commit = item[1:]
             elif path:
-                commits.setdefault(path, commit)
+                commits.setdefault(path, commit if status == "D" else "")
+            status = item.strip()
         return commits
 
     def not_in_the_tree(self, paths: Collection[str]) -> set[str]:

@@ -9,7 +9,6 @@ from setpoint.pysource.syntax import last_name, line_range, unquoted
 
 _SPECIFIERS = {"field", "Field", "ib", "attrib"}
 _HELP_KEYS = ("help", "description", "doc")
-_READ_METADATA = (*_HELP_KEYS, "choices", "aliases", "omegaconf_ignore", "argparse_meta")
 
 # The default of a field that may have one which the source does not show.
 OPAQUE = ast.Name("<opaque>")
@@ -108,7 +107,9 @@ def _options(call: ast.Call) -> dict[object, ast.expr]:
             metadata = {keyword.arg: keyword.value for keyword in keywords}
         case _:
             metadata = {}
-    return options | {key: metadata[key] for key in _READ_METADATA if key in metadata}
+    return options | {
+        key: metadata[key] for key in (*_HELP_KEYS, "choices", "aliases", "omegaconf_ignore") if key in metadata
+    }
 
 
 def _specified_default(options: dict[object, ast.expr]) -> ast.expr | None:

@@ -78,6 +78,17 @@ def without_operands(words: list[str], secrets: Collection[str]) -> list[str]:
     return list(map(shown, words))
 
 
+def credentials_in(words: list[str]) -> Iterator[tuple[str, str]]:
+    """The name and the value of each `--hub_token VALUE` and `HUB_TOKEN=VALUE` among the words of a shell's text."""
+    for before, word in pairwise(["", *words]):
+        name, sign, value = word.partition("=")
+        if not sign:
+            name, value = before if before.startswith("--") and "=" not in before else "", word
+        value = value.strip("\"'\\")
+        if name and not value.startswith(("-", "$")) and is_credential(rank_of(name), value):
+            yield name, value
+
+
 def masked_words(words: list[str]) -> list[str]:
     """A command's words, without the value of each `--hub_token VALUE` and `hub_token=VALUE`."""
     shown = []

@@ -11,10 +11,15 @@ import yaml
 pytestmark = pytest.mark.slow
 
 
-# Real mistakes that the corpus does not list: keys that nothing takes, and `truez` for a bool.
+# Real mistakes that the corpus does not list: keys that nothing takes, `truez` for a bool, flags for a
+# Hydra program, and doubled backslashes.
 FURTHER = {
     "isaacgymenvs": [("isaacgymenvs/cfg/task/Trifinger.yaml", 6)],
-    "lm-eval": [("lm_eval/tasks/score/agi_eval/score_option_order_robustness_agieval.yaml", 37)],
+    "torchrl": [("examples/rlhf/train.py", 10)] * 2,
+    "lm-eval": [
+        ("lm_eval/tasks/score/agi_eval/score_option_order_robustness_agieval.yaml", 37),
+        *(("lm_eval/tasks/score/non_greedy.sh", line) for line in (39, 41, 42, 43, 44, 45)),
+    ],
     "mmdet": [
         ("mmdet/.mim/configs/cascade_rpn/cascade-rpn_r50-caffe_fpn_1x_coco.py", 19),
         ("mmdet/.mim/configs/cascade_rpn/cascade-rpn_r50-caffe_fpn_1x_coco.py", 33),

@@ -167,8 +167,8 @@ def _is_given_at_launch(file: FoundFile, finding: Finding) -> bool:
     if finding.absent is None:
         return False
     name, key = os.path.basename(file.path), ".".join(finding.absent)
-    for launch in file.around.workspace.scripts.launches_with(name):
-        words = [word.text.lstrip("+-") for word in launch.arguments]
+    for mention in file.around.workspace.scripts.mentions(name):
+        words = [word.lstrip("+-") for word in mention]
         names_file = any(os.path.basename(word.rpartition("=")[2]) == name for word in words)
         if names_file and any(word.startswith((f"{key}=", f"{key}.")) for word in words):
             return True

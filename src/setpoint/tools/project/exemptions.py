@@ -59,11 +59,12 @@ class Exemptions:
     def excludes(self, path: str) -> bool:
         return self._settings_for(path).excludes(path)
 
-    def is_wanted(self, path: str) -> bool:
+    def is_wanted(self, path: str, *, counts: bool = True) -> bool:
         """An excluded file or folder is still checked if it is named itself."""
         if not self.excludes(path) or _as_prefix(path).startswith(self._insisted):
             return True
-        self.excluded.add(path)
+        if counts:
+            self.excluded.add(path)
         return False
 
     def findings(self) -> list[Diagnostic]:
@@ -136,7 +137,8 @@ def _comments_of(file: str) -> dict[int, str]:
         return {}
     kind = kind_of(file)
     of_config = comments_by_line(source) if kind in (None, DOCSTRING) else {}
-    return of_config | (ignore_comments(Workspace(file).scripts.script(file)) if kind else {})
+    script = Workspace(file).scripts.script(file) if kind else None
+    return of_config | (ignore_comments(script) if script and not script.is_empty else {})
 
 
 def _unknown_codes(comment: str) -> list[str]:

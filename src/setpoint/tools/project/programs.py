@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from setpoint.argv.words import Word
 from setpoint.dialects.hydra.grammar import DIR, NAME, PATH
 from setpoint.pysource.syntax import call_at, last_name
 from setpoint.tools.project.launches.hydra_words import sorted_words
 from setpoint.tools.project.store_calls import StoreCall, store_calls
 from setpoint.tools.project.workspace import Workspace, folders_above
-from setpoint.tools.shell.launchers import Kind
-from setpoint.tools.shell.scripts import Launch
 from setpoint.tools.shell.text import OPEN
 
 _DECORATOR = re.compile(r"@(?:\w++\.)*+(hydra_main|hydra_runner|main)\((?=\s*+[^\s)])")
@@ -80,12 +79,8 @@ class Programs:
             if "(SearchPathPlugin)" in text:
                 self.search_path += re.findall(r"""(?<!f)["']((?:pkg|file)://[\w./-]+)["']""", text) or [None]
         self.stored = [each for call in calls for each in self._at_callers(call)]
-        launches = workspace.scripts.launches_with(NAME, " -cn") if self.entries else ()
-        launched = {
-            (each.script, each.folder, each.root, each.overrides): each
-            for each in filter(None, map(self._launched, launches))
-        }
-        self.entries += launched.values()
+        mentions = dict.fromkeys(map(tuple, workspace.scripts.mentions(NAME, " -cn"))) if self.entries else ()
+        self.entries += list(filter(None, map(self._mentioned, mentions)))
 
     def makes(self, script: str, call: StoreCall) -> bool:
         """Whether a program has this call or imports a module beside it that does, in a function that is in use."""
@@ -179,12 +174,16 @@ class Programs:
                 if call.name is None and entry.root:
                     yield passed._replace(name=entry.root.removesuffix(".yaml"), node=node)
 
-    def _launched(self, launch: Launch) -> Entry | None:
+    def _mentioned(self, mention: tuple[str, ...]) -> Entry | None:
         """For a command that names a root, and of whose program only one has such a path."""
-        words, path = sorted_words(launch.arguments), launch.program.text.rpartition(OPEN)[2]
-        if NAME not in words.locating or DIR in words.locating:
+        start = next(
+            (n for n, word in enumerate(mention) if word.endswith(".py") or mention[n - 1 : n] == ("-m",)), None
+        )
+        words = sorted_words(list(map(Word, mention[(start or 0) + 1 :])))
+        if start is None or NAME not in words.locating or DIR in words.locating:
             return None
-        if launch.kind is Kind.MODULE:
+        path = mention[start].rpartition(OPEN)[2]
+        if not path.endswith(".py"):
             path = f"{path.replace('.', os.sep)}.py"
         ending = os.sep + os.path.normpath(path).lstrip(f".{os.sep}")
         programs = {e.script: e for e in self.entries if e.arguments and f"{os.sep}{e.script}".endswith(ending)}
@@ -192,9 +191,7 @@ class Programs:
             return None
         [entry] = programs.values()
         root, given = words.locating[NAME].text, words.locating.get(PATH)
-        folder = (
-            entry.folder if given is None else None if OPEN in given.text else self.folder_for(entry.script, given.text)
-        )
+        folder = entry.folder if given is None else self.folder_for(entry.script, given.text.replace(OPEN, "$"))
         if (
             folder is None
             or OPEN in root

@@ -37,7 +37,7 @@ class Project:
 
     A file in a folder is loaded only if it `is_wanted`. The others can still be bases and options.
     `source` has further folders that hold Python packages. Without `reads_stored`, the source gives only the names
-    in Hydra's ConfigStore. With `reads_commands`, a folder or a named file may have commands in the place of configs.
+    in Hydra's ConfigStore. `wants_commands` tells the files in folders whose commands are read. Without it, none are.
 
     Attributes:
         kinds: The dialect of each file that is to be loaded.
@@ -57,9 +57,9 @@ class Project:
         is_wanted: Callable[[str], bool] = lambda path: True,
         source: Sequence[str] = (),
         reads_stored: bool = True,
-        reads_commands: bool = False,
+        wants_commands: Callable[[str], bool] | None = None,
     ) -> None:
-        self._source, self._reads_stored, self._reads_commands = source, reads_stored, reads_commands
+        self._source, self._reads_stored, self._wants_commands = source, reads_stored, wants_commands
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
@@ -82,7 +82,7 @@ class Project:
         for path in paths:
             if path not in self._named:
                 self._add_folder(path)
-            elif reads_commands and self._is_script(path):
+            elif wants_commands and self._is_script(path):
                 self.scripts.append(path)
             else:
                 self.kinds[path] = self._named_kind(path)
@@ -132,12 +132,10 @@ class Project:
             kinds = {path: self._named_kind(path) for path in wanted}
         else:
             kinds = survey.sorted_out(paths, folder, self.files)
-        scripts = self.workspace.scripts.among(paths, folder) if self._reads_commands else []
-        read = (self.workspace.scripts.script(self.workspace.spelt(path)) for path in scripts)
-        if set(kinds.values()) <= {survey.NOT_A_CONFIG} and not any(not each.is_empty for each in read):
-            what = "no config file and no command" if self._reads_commands else "no config file"
+        has_commands = self._add_scripts(paths, folder)
+        if set(kinds.values()) <= {survey.NOT_A_CONFIG} and not has_commands:
+            what = "no config file and no command" if self._wants_commands else "no config file"
             raise refusal("missing-file", f"the folder `{folder}` holds {what}")
-        self.scripts += [path for path in scripts if self._is_wanted_script(path)]
         for path, kind in kinds.items():
             if not self._is_wanted(path):
                 continue
@@ -148,9 +146,16 @@ class Project:
             else:
                 self.kinds[path] = kind
 
-    def _is_wanted_script(self, path: str) -> bool:
-        """Only one that has commands counts as excluded."""
-        return not self.workspace.scripts.script(self.workspace.spelt(path)).is_empty and self._is_wanted(path)
+    def _add_scripts(self, paths: list[str], folder: str) -> bool:
+        """Whether the folder has commands, or has scripts that are not wanted."""
+        if self._wants_commands is None:
+            return False
+        files = self.workspace.scripts
+        scripts = files.among(paths, folder)
+        wanted = list(filter(self._wants_commands, scripts))
+        found = [path for path in wanted if not files.script(self.workspace.spelt(path)).is_empty]
+        self.scripts += found
+        return bool(found) or len(wanted) < len(scripts)
 
     def add_config(self, path: str) -> None:
         """A file in one of its folders that a program is seen to read is a config, whatever its name."""

@@ -27,10 +27,17 @@ def ignore_comments(script: Script) -> dict[int, str]:
             below = next((block for block in blocks if block.start >= number), range(0))
             comment, covered = f"# {hidden[1]}", range(below.start + 1, below.stop + 1)
         elif found := IGNORE_COMMENT.search(line):
-            first = number + line.lstrip().startswith("#")
+            first = next(
+                (n for n in range(number, len(lines)) if not lines[n - 1].lstrip().startswith("#")), len(lines)
+            )
             around = (each for each in statements if number in each or first == each.start)
             comment, covered = line[found.start() :], next(around, range(number, number + 1))
         else:
             continue
         comments |= {each: f"{comments.get(each, '')} {comment}" for each in covered}
+    for launch in script.launches:  # a variable may bring words from other lines
+        if comment := comments.get(launch.line, ""):
+            comments |= {
+                word.span.line: comment for word in launch.arguments if word.span and word.span.line not in comments
+            }
     return comments

@@ -149,7 +149,8 @@ def _goes_on(first: _Line, line: _Line, below: _Line, between: str, chars: str, 
         return is_argument and is_aligned and not is_page
     if is_argument:
         return not is_page or is_indented or line is not first or below.has_backslash
-    return is_aligned and bool(
+    is_next_override = line is not first and below.indent == line.indent and (is_indented or below.has_backslash)
+    return is_next_override and bool(
         _ASSIGNMENT.match(below.code) and (_ASSIGNMENT.match(line.code) or _OVERRIDE.match(line.code))
     )
 

@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from enum import Enum
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
-from setpoint.tools.shell.text import OPEN, Text
+from setpoint.tools.shell.text import OPEN, ShellText
 
 _PYTHON = re.compile(r"i?python[\d.]*")
 _PYTHON_TAKES_VALUE = ("-W", "-X")
@@ -30,11 +30,11 @@ _WRAPPERS = {
     *("stdbuf", "numactl", "taskset", "xvfb-run", "nsys", "poetry run", "pdm run", "pixi run", "conda run"),
     *("ray job", "singularity exec", "apptainer exec"),
 }
-_SHELLS = ("bash", "sh", "zsh", "sbatch", "source", ".")
+_RUN_SCRIPTS = ("bash", "sh", "zsh", "sbatch", "source", ".")
 _SEPARATORS = ("&&", "||", ";", "|")  # escaped, for a program that hands the words to a shell
 
 
-class Kind(Enum):
+class ProgramKind(Enum):
     """What names the program."""
 
     FILE = "a Python file"
@@ -43,7 +43,7 @@ class Kind(Enum):
     SHELL = "a shell script"
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     """A program with its arguments.
 
     Attributes:
@@ -54,31 +54,39 @@ class Call(NamedTuple):
         is_guess: An open word stands where Python or a launcher should.
     """
 
-    kind: Kind
-    program: Text
-    arguments: list[Text]
-    launcher_words: tuple[Text, ...] = ()
+    kind: ProgramKind
+    program: ShellText
+    arguments: list[ShellText]
+    launcher_words: tuple[ShellText, ...] = ()
     is_guess: bool = False
 
 
-def calls_in(words: list[Text], console_scripts: Collection[str]) -> Iterator[Call]:
+def calls_in(words: list[ShellText], console_scripts: Collection[str]) -> Iterator[Invocation]:
     """A program that submits jobs has their commands after `--`."""
     call = _Finder(console_scripts).call(words)
     while call:
         yield call
         chars = [word.chars for word in call.arguments]
-        rest = call.arguments[chars.index("--") + 1 :] if "--" in chars and call.kind is not Kind.SHELL else []
+        rest = call.arguments[chars.index("--") + 1 :] if "--" in chars and call.kind is not ProgramKind.SHELL else []
         call = _Finder(console_scripts).first_python(rest)
         if call:
             ends = (index for index, word in enumerate(call.arguments) if word.chars in _SEPARATORS)
             call = call._replace(arguments=call.arguments[: next(ends, None)])
 
 
+def flag_values(words: list[ShellText]) -> Iterator[tuple[str, str]]:
+    """Each flag with what follows its `=`, or else with the next word."""
+    for word, following in zip_longest(words, words[1:]):
+        flag, equals, value = word.chars.partition("=")
+        if flag.startswith("-") and (equals or following):
+            yield flag, value if equals else following.chars
+
+
 class _Finder:
     def __init__(self, console_scripts: Collection[str]) -> None:
         self._console_scripts = console_scripts
 
-    def call(self, words: list[Text]) -> Call | None:
+    def call(self, words: list[ShellText]) -> Invocation | None:
         if not words:
             return None
         first = words[0].chars
@@ -88,24 +96,24 @@ class _Finder:
             return self._of_python(words[1:])
         if name in _LAUNCHERS or pair in _LAUNCHERS:
             return self._of_launcher(words[1 + (pair in _LAUNCHERS) :])
-        if name.startswith("mpi") and name in _WRAPPERS:  # a colon starts the next program
-            return self._first_call(list(takewhile(lambda word: word.chars != ":", words[1:])))
-        if name in _WRAPPERS or pair in _WRAPPERS:
+        if _is_wrapper(words[:2]):
             return self._first_call(words[1:])
         if first in self._console_scripts:
-            return Call(Kind.CONSOLE, words[0], words[1:])
-        if name in _SHELLS:
+            return Invocation(ProgramKind.CONSOLE, words[0], words[1:])
+        if name in _RUN_SCRIPTS:
             script = next((word for word in words[1:] if not word.chars.startswith("-")), None)
             return (
-                Call(Kind.SHELL, script, []) if script and script.chars.endswith((".sh", ".slurm", ".sbatch")) else None
+                Invocation(ProgramKind.SHELL, script, [])
+                if script and script.chars.endswith((".sh", ".slurm", ".sbatch"))
+                else None
             )
         if first.endswith((".py", ".sh")) and "/" in first:
-            return Call(Kind.FILE if first.endswith(".py") else Kind.SHELL, words[0], words[1:])
+            return Invocation(ProgramKind.FILE if first.endswith(".py") else ProgramKind.SHELL, words[0], words[1:])
         if not first.strip(OPEN):
             return self._after_open(words[1:])
         return None
 
-    def first_python(self, words: list[Text]) -> Call | None:
+    def first_python(self, words: list[ShellText]) -> Invocation | None:
         for index, word in enumerate(words):
             if (
                 _is_python_or_launcher(word.chars)
@@ -115,18 +123,22 @@ class _Finder:
                 return call
         return None
 
-    def _first_call(self, words: list[Text]) -> Call | None:
+    def _first_call(self, words: list[ShellText]) -> Invocation | None:
         """A wrapper's own flags are not known, so each word may be the command."""
+        words = list(takewhile(lambda word: word.chars != ":", words))  # there, mpirun's next program starts
         for index, word in enumerate(words):
-            if not word.is_open and word.chars != "." and (call := self.call(words[index:])):
+            is_operand = word.chars.endswith((".py", ".sh")) and not word.chars.startswith("./")
+            if word.is_open or is_operand or word.chars == "." or _is_wrapper(words[index : index + 2]):
+                continue
+            if call := self.call(words[index:]):
                 return call
         return self._after_open(words) if any(word.is_open for word in words) else None
 
-    def _after_open(self, words: list[Text]) -> Call | None:
+    def _after_open(self, words: list[ShellText]) -> Invocation | None:
         call = self._of_launcher(words)
         return call._replace(is_guess=True) if call and not call.program.is_open else None
 
-    def _of_python(self, words: list[Text]) -> Call | None:
+    def _of_python(self, words: list[ShellText]) -> Invocation | None:
         for index, word in enumerate(words):
             chars, rest = word.chars, words[index + 1 :]
             if re.fullmatch(r"-[uBO]*m", chars) and rest:
@@ -135,13 +147,13 @@ class _Finder:
                 return None
             if chars.startswith("-") or (index and words[index - 1].chars in _PYTHON_TAKES_VALUE):
                 continue
-            return Call(Kind.FILE, word, rest) if chars.endswith((".py", OPEN)) else None
+            return Invocation(ProgramKind.FILE, word, rest) if chars.endswith((".py", OPEN)) else None
         return None
 
-    def _of_module(self, module: Text, rest: list[Text]) -> Call | None:
-        return self._of_launcher(rest) if module.chars in _LAUNCHERS else Call(Kind.MODULE, module, rest)
+    def _of_module(self, module: ShellText, rest: list[ShellText]) -> Invocation | None:
+        return self._of_launcher(rest) if module.chars in _LAUNCHERS else Invocation(ProgramKind.MODULE, module, rest)
 
-    def _of_launcher(self, words: list[Text]) -> Call | None:
+    def _of_launcher(self, words: list[ShellText]) -> Invocation | None:
         is_module, unknown = False, None
         for index, word in enumerate(words):
             chars, before, rest = word.chars, tuple(words[:index]), words[index + 1 :]
@@ -150,21 +162,26 @@ class _Finder:
                 continue
             if chars.endswith(".py"):
                 is_config = unknown and _is_value(words, index)
-                return unknown if is_config else Call(Kind.FILE, word, rest, before)
+                return unknown if is_config else Invocation(ProgramKind.FILE, word, rest, before)
             if word.is_open:
-                unknown = unknown or Call(Kind.FILE, word, rest, before)
+                unknown = unknown or Invocation(ProgramKind.FILE, word, rest, before)
             elif is_module:
                 return self._of_module(word, rest)
-            elif call := self.call(words[index:]):
-                return call
+            else:  # such as `pytest`, whose own argument a Python file would be
+                return self.call(words[index:]) or unknown
         return unknown
+
+
+def _is_wrapper(first_two: list[ShellText]) -> bool:
+    name = os.path.basename(first_two[0].chars)
+    return name in _WRAPPERS or f"{name} {first_two[-1].chars}" in _WRAPPERS
 
 
 def _is_python_or_launcher(word: str) -> bool:
     return bool(_PYTHON.fullmatch(word)) or word in ("torchrun", "deepspeed", "accelerate", "uv")
 
 
-def _is_value(words: list[Text], index: int) -> bool:
+def _is_value(words: list[ShellText], index: int) -> bool:
     flag = words[index - 1].chars if index else ""
     name = flag.lstrip("-").replace("-", "_")
     return flag.startswith("-") and bool(name) and "=" not in flag and name not in _SWITCHES

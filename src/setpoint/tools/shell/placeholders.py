@@ -27,9 +27,9 @@ _STANDS_FOR_A_VALUE = re.compile(
 _LISTS_VALUES = re.compile(r"[|/,{}\[\]()*]")
 
 
-def is_placeholder(value: str, *, of_hydra: bool = False) -> bool:
-    """For a value on a page, such as `N`, `your_model` or `{a,b}`. To Hydra, brackets and commas are grammar."""
-    return bool(_STANDS_FOR_A_VALUE.search(value) or _LISTS_VALUES.search(value[:1] if of_hydra else value))
+def is_placeholder(value: str, *, has_lists: bool = False) -> bool:
+    """For a value on a page, such as `N`, `your_model` or `{a,b}`."""
+    return bool(_STANDS_FOR_A_VALUE.search(value) or _LISTS_VALUES.search(value[:1] if has_lists else value))
 
 
 def in_script(chars: str) -> str:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from os.path import abspath, basename
 
 from tree_sitter import Node
@@ -15,22 +16,25 @@ from setpoint.argv.words import Word
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import LINE_END, Source, Span
 from setpoint.tools.shell.cuts import Cause, Cut, cuts_in, mended
-from setpoint.tools.shell.launchers import Call, Kind, calls_in
+from setpoint.tools.shell.launchers import Invocation, ProgramKind, calls_in, flag_values
+from setpoint.tools.shell.placeholders import is_placeholder
 from setpoint.tools.shell.snippets import DOCSTRING, MAKEFILE, SCRIPT, Snippet, SnippetFinder
 from setpoint.tools.shell.syntax import parse
-from setpoint.tools.shell.text import OPEN, START, Text
-from setpoint.tools.shell.walker import Command, TooLong, Walker
+from setpoint.tools.shell.text import OPEN, START, ShellText
+from setpoint.tools.shell.walker import SimpleCommand, TooLong, Walker, from_folder
 
 _NO_PROSE = re.compile(r"\s*+(?:$|```|~~~|\.\. code|\w++=)")
 _SHOWN_AS_WRONG = re.compile(
     r"(?i)[^\w❌]*+"
     r"(?:❌|(?:before|old(?: \w+)?|previously|wrong|incorrect|bad|deprecated|instead of)\W*+(?:$|(?<=[:(])))"
 )
+_WRITES = re.compile(r"out|save|dump|export|dest|^-o$")
+_CHANGE_FOLDER = ("--directory", "--chdir", "--working-dir", "--pwd", "--cwd", "-wdir", "--wdir")
 _OWN_ARGUMENTS = re.compile(r"\s*\$\{?[@*]")
 
 
 @dataclass(frozen=True, eq=False)
-class Launch:
+class LaunchCommand:
     """A command that starts a program. What cannot be known of a word is OPEN in its text.
 
     Attributes:
@@ -45,13 +49,17 @@ class Launch:
     """
 
     script: Script
-    kind: Kind
+    kind: ProgramKind
     program: Word
     arguments: list[Word]
     launcher_words: list[Word]
     is_guess: bool
     folder: str
     earlier_folder: str
+
+    @property
+    def line(self) -> int:
+        return self.program.span.line if self.program.span else 1
 
     def written_at(self, at: Span | None) -> str:
         """The text of a place in its file."""
@@ -77,13 +85,16 @@ class Script:
     def __init__(self, source: Source, kind: str, finder: SnippetFinder, console_scripts: Collection[str]) -> None:
         self.source, self.kind = source, kind
         self.text = re.sub(LINE_END, "\n", source.text) if "\r" in source.text else source.text
-        self.launches: list[Launch] = []
+        self.launches: list[LaunchCommand] = []
         self.cuts: list[Finding] = []
         self.written: set[str] = set()
         self.unparsed = 0
-        self._parsed: list[Text] = []
+        self._parsed: list[ShellText] = []
         self._console_scripts = console_scripts
         self._earlier = START
+        if OPEN in self.text:  # it is binary, or UTF-16
+            self.unparsed += kind == SCRIPT
+            return
         for snippet in finder.in_file(self.text, kind):
             try:
                 self._read(snippet)
@@ -99,6 +110,10 @@ class Script:
     def is_page(self) -> bool:
         """Whether its commands are for people to read, and so may have placeholders."""
         return self.kind not in (SCRIPT, MAKEFILE)
+
+    def leaves_open(self, value: str, *, has_lists: bool = False) -> bool:
+        """Whether a value is not known. Where a program `has_lists`, brackets and commas are its own grammar."""
+        return OPEN in value or (self.is_page and is_placeholder(value, has_lists=has_lists))
 
     def _read(self, snippet: Snippet) -> None:
         walker = Walker(abspath(self.source.name) if self.kind == SCRIPT else None)
@@ -117,7 +132,7 @@ class Script:
         if left_in != START:
             self._earlier = left_in
 
-    def _is_meant_to_run(self, command: Command) -> bool:
+    def _is_meant_to_run(self, command: SimpleCommand) -> bool:
         """A page may show one under a line such as `# Before:`."""
         if not self.is_page or not command.words[0].chars:
             return True
@@ -125,7 +140,7 @@ class Script:
         above = [line for line in self.text[max(start - 300, 0) : start].split("\n") if not _NO_PROSE.match(line)]
         return not (above and _SHOWN_AS_WRONG.match(above[-1]))
 
-    def _walk(self, text: Text, walker: Walker, found: list[Finding]) -> bool:
+    def _walk(self, text: ShellText, walker: Walker, found: list[Finding]) -> bool:
         """Whether it parses."""
         root = parse(text.chars)
         cuts = list(cuts_in(text.chars, root, is_page=self.is_page))
@@ -141,7 +156,7 @@ class Script:
         found += findings
         return True
 
-    def _findings(self, cuts: list[Cut], text: Text) -> Iterator[Finding]:
+    def _findings(self, cuts: list[Cut], text: ShellText) -> Iterator[Finding]:
         """A page that has left out all the backslashes of a command gets one warning."""
         warned = set()
         for cut in cuts:
@@ -159,12 +174,17 @@ class Script:
                 warned.add(cut.command)
                 yield finding.replace(severity="warning", help="end each line but the last with ` \\`")
 
-    def _launch(self, call: Call, command: Command) -> Launch:
+    def _launch(self, call: Invocation, command: SimpleCommand) -> LaunchCommand:
         arguments, launcher_words = list(map(self.word, call.arguments)), list(map(self.word, call.launcher_words))
+        self.written.update(basename(value) for flag, value in flag_values(call.arguments) if _WRITES.search(flag))
+        folder = command.folder
+        for flag, value in flag_values(list(takewhile(lambda word: word is not call.program, command.words))):
+            if flag in _CHANGE_FOLDER:
+                folder = from_folder(folder, value)
         program = self.word(call.program)
-        return Launch(self, call.kind, program, arguments, launcher_words, call.is_guess, command.folder, self._earlier)
+        return LaunchCommand(self, call.kind, program, arguments, launcher_words, call.is_guess, folder, self._earlier)
 
-    def word(self, text: Text) -> Word:
+    def word(self, text: ShellText) -> Word:
         """Its span goes as far as it is written out in one place."""
         if not text.chars:
             return Word("")

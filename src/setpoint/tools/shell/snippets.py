@@ -11,7 +11,7 @@ from typing import NamedTuple
 from setpoint.pysource.docstring_text import docstring_spans
 from setpoint.tools.markup import Region, indent_of, regions, split_lines
 from setpoint.tools.shell import placeholders
-from setpoint.tools.shell.text import Text
+from setpoint.tools.shell.text import ShellText
 
 SCRIPT, MAKEFILE, DOCSTRING = "script", "makefile", "docstring"
 
@@ -23,9 +23,9 @@ _KINDS = {
 }
 _SHELL = ("bash", "sh", "shell", "zsh", "shell-script", "shellscript", "slurm", "sbatch")
 _MAY_BE_SHELL = ("", "console", "shell-session", "commandline", "terminal", "text", "plain", "plaintext", "txt", "none")
-_PROMPT = re.compile(
-    r"[ \t]*+(?:(?:\([\w.-]++\) ?)?(?:\w++@[\w.-]++:[^\s$#]*+[$#]|[$%]) |\$(?=python)|!(?=\w)|> (?=\w))"
-)
+_BEFORE_PROMPT = r"(?:\([\w.-]++\) ?)?"  # the name of an environment
+_SHELL_PROMPT = r"\w++@[\w.-]++:[^\s$#]*+[$#]|\[[\w@ ~/.-]++\][$#]|[$%]"
+_PROMPT = re.compile(rf"[ \t]*+(?:{_BEFORE_PROMPT}(?:{_SHELL_PROMPT}) |\$(?=python)|!(?=\w)|> (?=\w))")
 _RECIPE = re.compile(r"\t[@+-]*+")
 _STARTERS = (
     r"(?:\S*/)?python[\d.]*|torchrun|accelerate launch|deepspeed|srun|mpirun|mpiexec|(?:uv|poetry|pixi) run|nohup"
@@ -48,8 +48,8 @@ class Snippet(NamedTuple):
         starts_section: A heading lies between it and the snippet before.
     """
 
-    whole: Text | None
-    commands: list[Text]
+    whole: ShellText | None
+    commands: list[ShellText]
     starts_section: bool = False
 
 
@@ -70,7 +70,7 @@ class SnippetFinder:
     def in_file(self, text: str, kind: str) -> Iterator[Snippet]:
         """The lines of `text` end in a line feed alone."""
         if kind == SCRIPT:
-            yield Snippet(Text(placeholders.in_script(text), range(len(text))), [])
+            yield Snippet(ShellText(placeholders.in_script(text), range(len(text))), [])
         elif kind == MAKEFILE:
             lines = [_blanked(_RECIPE, line) if line.startswith("\t") else " " * len(line) for line in text.split("\n")]
             yield from (Snippet(None, [each]) for each in self._commands(lines, 0))
@@ -113,7 +113,7 @@ class SnippetFinder:
         commands = list(self._commands(lines, offset))
         return Snippet(whole, commands) if whole or commands else None
 
-    def _commands(self, lines: list[str], offset: int) -> Iterator[Text]:
+    def _commands(self, lines: list[str], offset: int) -> Iterator[ShellText]:
         start = 0
         while start < len(lines):
             end = start + 1
@@ -145,9 +145,9 @@ def _command_end(lines: list[str], start: int) -> int:
     return end
 
 
-def _page_text(lines: list[str], offset: int) -> Text:
+def _page_text(lines: list[str], offset: int) -> ShellText:
     chars = placeholders.in_page("\n".join(lines))
-    return Text(chars, range(offset, offset + len(chars)))
+    return ShellText(chars, range(offset, offset + len(chars)))
 
 
 def _blanked(lead: re.Pattern[str], line: str) -> str:

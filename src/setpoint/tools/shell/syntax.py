@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, partial
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-_NOT_PLAIN = re.compile(r"[^\t\n -~]")
-_LAST_BACKSLASH = re.compile(r"(?<!\\)\\(?=\s*\Z)")
+PLAIN_VARIABLE = r"\$(?:[A-Za-z_]\w*+|[\d@*])"
+COMMENT_IN_BACKTICKS = r"`[ \t]*+#[^`\n]*+`"
+
+# What the grammar would misread, with the character that it gets instead. `Expander` reads the text as it is written.
+_STAND_INS = (
+    (re.compile(r"[^\t\n -~]"), "x"),  # so that a node's bytes are indexes into the text
+    (re.compile(PLAIN_VARIABLE), "x"),  # it ends the word in `A=$B/$C/`
+    (re.compile(COMMENT_IN_BACKTICKS), " "),
+    (re.compile(r"(?<=\s)0(?=<)"), " "),
+    (re.compile(r"(?<!\\)\\(?=\s*+\Z)"), " "),
+)
+# It also ends a word at a backslash that joins two lines, unless that is in a comment.
+_CONTINUED_WORD = re.compile(r"(?P<comment>#(?<!\S#).*+)|\\\n(?<=[^\s;&|()<>\\]\\\n)(?=[^\s;&|()<>])")
 
 
 @cache
@@ -18,6 +29,11 @@ def _parser() -> Parser:
 
 
 def parse(chars: str) -> Node:
-    """A letter stands in for any character that is not ASCII, so that a node's bytes are indexes into `chars`."""
-    plain = _LAST_BACKSLASH.sub(" ", _NOT_PLAIN.sub("x", chars))  # bash takes such a backslash, but the grammar not
-    return _parser().parse(f"{plain}\n".encode()).root_node
+    for pattern, char in _STAND_INS:
+        chars = pattern.sub(partial(_repeated, char), chars)
+    chars = _CONTINUED_WORD.sub(lambda found: found["comment"] or "xx", chars)
+    return _parser().parse(f"{chars}\n".encode()).root_node
+
+
+def _repeated(char: str, found: re.Match[str]) -> str:
+    return char * len(found[0])

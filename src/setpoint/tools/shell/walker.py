@@ -10,18 +10,20 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from setpoint.tools.shell.expansion import Expander
+from setpoint.tools.shell.expansion import MAX_CHARS, Expander
 from setpoint.tools.shell.syntax import parse
-from setpoint.tools.shell.text import OPEN, START, Text
-from setpoint.tools.shell.variables import ARGUMENTS, FOLDER, Value, Variables, met, plain
+from setpoint.tools.shell.text import OPEN, START, ShellText
+from setpoint.tools.shell.variables import ARGUMENTS, FOLDER, Variables, VariableValue, doubted, met, plain
 
 _MAX_STEPS = 50_000  # statements: functions that each call the one before twice would never end
-_MAX_ITEMS = 10_000
+_MAX_ITEMS = 2000
 _SHELLS = ("bash", "sh", "zsh")
 _SET_NAMES = ("read", "mapfile", "readarray", "getopts", "printf", "let")
 _MAKE_FILES = ("cp", "mv", "ln", "tee", "touch", "wget", "curl", "rsync", "scp", "vim", "vi", "nano")
 _OTHER_VERSION = re.compile(r"(?:checkout|switch|reset --hard) (?!-|main\b|master\b)")  # its programs are others
-_TESTS = re.compile(r"\s*(?:!\s*)?(?:\[|\(\(|test\b|grep\b|command\b|which\b|\$)")
+_STARTS_WITH_TEST = re.compile(r"\s*(?:!\s*)?(?:\[|\(\(|test\b|grep\b|command\b|which\b|\$)")
+_TEST = re.compile(r"(?:\[|\(\(|\btest|\bcase) [^\n;]{,300}")
+_NAME = re.compile(r"\$\{?(\w+)")
 _RUNS_TEXT = re.compile(r"-[a-z]*c")
 
 
@@ -29,7 +31,7 @@ class TooLong(Exception):
     """The text takes more steps to follow than any real script."""
 
 
-class Command(NamedTuple):
+class SimpleCommand(NamedTuple):
     """One simple command.
 
     Attributes:
@@ -37,7 +39,7 @@ class Command(NamedTuple):
         folder: Where it runs, as an absolute path that may begin with START or have OPEN in it.
     """
 
-    words: list[Text]
+    words: list[ShellText]
     folder: str
 
 
@@ -55,14 +57,15 @@ class Walker:
     """
 
     def __init__(self, script: str | None = None) -> None:
-        self.commands: list[Command] = []
+        self.commands: list[SimpleCommand] = []
         self.written: set[str] = set()
-        self._variables: Variables = {FOLDER: plain(Text.made(START, 0))}
+        self._variables: Variables = {FOLDER: plain(ShellText.made(START, 0))}
         if script:
-            self._variables |= dict.fromkeys(("0", "BASH_SOURCE"), plain(Text.made(script, 0)))
+            self._variables |= dict.fromkeys(("0", "BASH_SOURCE"), plain(ShellText.made(script, 0)))
         self._functions: dict[str, _Function] = {}
         self._called: set[str] = set()
         self._calling: list[str] = []
+        self._locals: list[set[str]] = []
         self._conditional: set[int] = set()
         self._branches = self._steps = 0
 
@@ -71,17 +74,17 @@ class Walker:
         value = self._variables.get(FOLDER)
         return value.items[0].chars if value and value.items else OPEN
 
-    def walk(self, text: Text, root: Node) -> None:
+    def walk(self, text: ShellText, root: Node) -> None:
         """`root` is the parse of `text`. Raises TooLong and RecursionError."""
         self._run(root, self._expander(text))
 
     def finish(self) -> None:
         """Follow the functions that nothing was seen to call. Raises as `walk` does."""
         for name in [name for name in self._functions if name not in self._called]:
-            self._variables = {FOLDER: plain(Text.made(self.folder, 0))}
-            self._call(name, [Text.made(OPEN, 0)])
+            self._variables = {FOLDER: plain(ShellText.made(self.folder, 0))}
+            self._call(name, [ShellText.made(OPEN, 0)])
 
-    def _expander(self, text: Text) -> Expander:
+    def _expander(self, text: ShellText) -> Expander:
         expander: Expander = Expander(text, lambda: self._variables, lambda node: self._output_of(node, expander))
         return expander
 
@@ -96,6 +99,8 @@ class Walker:
                 self._redirected(node, expander)
             case "variable_assignment":
                 self._assign(node, expander)
+            case "declaration_command":
+                self._declare(node, expander)
             case "unset_command":
                 self._forget(expander.words(node.children[1:]))
             case "function_definition":
@@ -113,6 +118,8 @@ class Walker:
                 self._loop(node, expander)
             case "test_command" | "comment":
                 pass
+            case "compound_statement" if node.children[0].type == "((":
+                self._doubt(re.findall(r"\w+", expander.written(node)))
             case _:
                 self._run_all(node.named_children, expander)
 
@@ -126,6 +133,8 @@ class Walker:
         self._variables = before
 
     def _either(self, branches: Sequence[Sequence[Node]], node: Node, expander: Expander) -> None:
+        """A branch may exclude the very value that a variable has, so those that `node` tests are doubted."""
+        self._doubt(name for test in _TEST.findall(expander.written(node)) for name in _NAME.findall(test))
         before, ends = self._variables, []
         self._branches += 1
         for branch in branches:
@@ -139,7 +148,7 @@ class Walker:
         """What follows `&&` is taken to run, unless a test stands before it."""
         first, *rest = node.named_children
         self._run(first, expander)
-        if any(child.type == "||" for child in node.children) or _TESTS.match(expander.written(first)):
+        if any(child.type == "||" for child in node.children) or _STARTS_WITH_TEST.match(expander.written(first)):
             self._either([rest, []], node, expander)
         else:
             self._run_all(rest, expander)
@@ -168,17 +177,32 @@ class Walker:
             self._variables[name.partition("[")[0]] = plain(unknown)
             return
         if given and given.type == "array":
-            value = Value(tuple(expander.words(given.children[1:-1])), is_array=True)
+            value = VariableValue(tuple(expander.words(given.children[1:-1])), is_array=True)
         else:
-            value = plain(expander.assigned(given) if given else Text())
+            value = plain(expander.assigned(given) if given else ShellText())
         if any(child.type == "+=" for child in node.children):
             value = _appended(self._variables.get(name, plain(unknown)), value)
-        self._variables[name] = value if len(value.items) < _MAX_ITEMS else plain(unknown)
+        is_small = len(value.items) < _MAX_ITEMS and sum(len(item.chars) for item in value.items) < MAX_CHARS
+        self._variables[name] = value if is_small else plain(unknown)
 
-    def _forget(self, names: list[Text]) -> None:
-        for name in names:
-            if name.chars.isidentifier():
-                self._variables[name.chars] = plain(Text.made(OPEN, name.offsets[0]))
+    def _declare(self, node: Node, expander: Expander) -> None:
+        """`export`, `local` and their kin. With a computed name, they may set any variable."""
+        for child in node.named_children:
+            written = expander.written(child)
+            if node.children[0].type == "local" and self._calling:
+                self._locals[-1].add(written.partition("=")[0])
+            if "$" in written.partition("=")[0]:
+                self._doubt(self._variables)
+            elif child.type == "variable_assignment":
+                self._assign(child, expander)
+
+    def _doubt(self, names: Iterable[str]) -> None:
+        self._variables |= doubted(self._variables, names)
+
+    def _forget(self, words: list[ShellText]) -> None:
+        for word in words:
+            if (name := word.chars.partition("=")[0]).isidentifier():
+                self._variables[name] = plain(ShellText.made(OPEN, word.offsets[0]))
 
     def _redirected(self, node: Node, expander: Expander) -> None:
         """The grammar takes the words that follow a redirection's file for further files."""
@@ -193,7 +217,7 @@ class Walker:
         elif body:
             self._run(body, expander)
 
-    def _command(self, node: Node, further: list[Text], expander: Expander) -> None:
+    def _command(self, node: Node, further: list[ShellText], expander: Expander) -> None:
         runs = groupby(node.children, lambda child: child.type == "variable_assignment" or "redirect" in child.type)
         words = [word for is_other, nodes in runs if not is_other for word in expander.words(list(nodes))] + further
         if self._branches:  # the branch that has added a flag may not be the one that leads here
@@ -201,8 +225,9 @@ class Walker:
         if not words:
             return
         name = words[0].chars
-        self.commands.append(Command(words, self.folder))
+        self.commands.append(SimpleCommand(words, self.folder))
         if name in self._functions:
+            self._doubt(expander.written(child).partition("=")[0] for child in node.children)  # as by `N=3 name`
             self._call(name, words[1:])
         elif name in ("cd", "pushd", "popd"):
             self._change_folder(words)
@@ -210,42 +235,50 @@ class Walker:
             self._change_folder(words[:1])
         elif name in _MAKE_FILES:
             self.written.update(word.chars for word in words[1:])
+        elif name in ("source", "."):
+            self._doubt(self._variables)
         elif name in _SET_NAMES:
             self._forget(words[1:])
         elif name == "shift" or (name == "set" and any(word.chars == "--" for word in words)):
             self._variables.pop(ARGUMENTS, None)
         elif name == "eval":
             space = expander.made(" ", node)
-            self._run_text(Text.joined(part for word in words[1:] for part in (word, space)), self._run_all)
+            self._run_text(ShellText.joined(part for word in words[1:] for part in (word, space)), self._run_all)
         elif text := _given_to_a_shell(words):
-            self._run_text(text, self._aside)
+            self._run_text(text, self._in_new_shell)
 
-    def _run_text(self, text: Text, run: Callable[[list[Node], Expander], None]) -> None:
+    def _run_text(self, text: ShellText, run: Callable[[list[Node], Expander], None]) -> None:
         root = parse(text.chars)
         if text.chars and not root.has_error:
             run(root.named_children, self._expander(text))
 
-    def _call(self, name: str, arguments: list[Text]) -> None:
+    def _in_new_shell(self, nodes: list[Node], expander: Expander) -> None:
+        before = self._variables
+        self._variables = {name: value for name, value in before.items() if name not in (ARGUMENTS, "0")}
+        self._run_all(nodes, expander)
+        self._variables = before
+
+    def _call(self, name: str, arguments: list[ShellText]) -> None:
         if name in self._calling:
             return
         self._called.add(name)
         self._calling.append(name)
         before = dict(self._variables)
-        self._variables[ARGUMENTS] = Value(tuple(arguments), is_array=True)
-        function = self._functions[name]
-        self._run(function.body, function.expander)
+        self._variables[ARGUMENTS] = VariableValue(tuple(arguments), is_array=True)
+        self._locals.append({ARGUMENTS})
+        self._run(*self._functions[name])
         self._calling.pop()
-        for local in (ARGUMENTS, *re.findall(r"\blocal +(?:-\w+ +)?(\w+)", function.expander.written(function.body))):
+        for local in self._locals.pop():
             self._variables.pop(local, None)
             if local in before:
                 self._variables[local] = before[local]
 
-    def _change_folder(self, words: list[Text]) -> None:
+    def _change_folder(self, words: list[ShellText]) -> None:
         paths = _operands(words)
         path = paths[0] if paths and not paths[0].startswith("~") else OPEN
-        self._variables[FOLDER] = plain(Text.made(from_folder(self.folder, path), words[0].offsets[0]))
+        self._variables[FOLDER] = plain(ShellText.made(from_folder(self.folder, path), words[0].offsets[0]))
 
-    def _output_of(self, node: Node, expander: Expander) -> Text:
+    def _output_of(self, node: Node, expander: Expander) -> ShellText:
         """Only the usual ways to name a folder have a known output."""
         count = len(self.commands)
         self._aside(node.named_children, expander)
@@ -258,7 +291,7 @@ def from_folder(folder: str, path: str) -> str:
     return OPEN if path.startswith(OPEN) else os.path.join(folder, path)
 
 
-def _printed_by(command: Command) -> str:
+def _printed_by(command: SimpleCommand) -> str:
     match command.words[0].chars, _operands(command.words):
         case "pwd", []:
             return command.folder
@@ -269,11 +302,11 @@ def _printed_by(command: Command) -> str:
     return OPEN
 
 
-def _operands(words: list[Text]) -> list[str]:
+def _operands(words: list[ShellText]) -> list[str]:
     return [word.chars for word in words[1:] if not word.chars.startswith("-")]
 
 
-def _given_to_a_shell(words: list[Text]) -> Text | None:
+def _given_to_a_shell(words: list[ShellText]) -> ShellText | None:
     """The text of `bash -c`, also behind `srun`. On another host or in a container, the files are others."""
     if words[0].chars in ("ssh", "docker", "echo"):
         return None
@@ -283,11 +316,11 @@ def _given_to_a_shell(words: list[Text]) -> Text | None:
     return None
 
 
-def _appended(old: Value, new: Value) -> Value:
+def _appended(old: VariableValue, new: VariableValue) -> VariableValue:
     if new.is_array:
-        return Value(old.items + new.items, is_array=True)
-    return old._replace(items=(Text.joined([*old.items[:1], *new.items]), *old.items[1:]))
+        return VariableValue(old.items + new.items, is_array=True)
+    return old._replace(items=(ShellText.joined([*old.items[:1], *new.items]), *old.items[1:]))
 
 
-def _opened(word: Text) -> Text:
-    return Text.made(OPEN, word.offsets[0])
+def _opened(word: ShellText) -> ShellText:
+    return ShellText.made(OPEN, word.offsets[0])

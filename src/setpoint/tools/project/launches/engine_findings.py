@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from setpoint.argv.words import Word
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.secrets.redactor import Redactor
-from setpoint.tools.project.launches.missing import Absent
+from setpoint.tools.project.launches.missing import AbsentFile
 
 
 class Checked(NamedTuple):
@@ -23,22 +23,24 @@ class Checked(NamedTuple):
     """
 
     findings: list[Finding]
-    absent: Sequence[Absent] = ()
+    absent: Sequence[AbsentFile] = ()
     redactor: Redactor | None = None
     unchecked: str | None = None
 
 
-def at_words(findings: Iterable[Finding], words: list[Word], open_values: list[Word]) -> Iterator[Finding]:
+def at_words(findings: Iterable[Finding], words: list[Word], open_values: list[Word]) -> list[Finding]:
     """The errors that are placed in these words. Of one whose value is open, only an unknown key counts.
 
     A mistake in a command does not keep the check itself from working, so it is no `bad-argument`.
     """
+    kept = []
     for finding in findings:
         at = finding.at
         if at is None or finding.severity != "error" or not any(_holds(word, at) for word in words):
             continue
         if finding.code == "unknown-key" or not any(_holds(word, at) for word in open_values):
-            yield finding.replace(code="bad-command") if finding.code == "bad-argument" else finding
+            kept.append(finding.replace(code="bad-command") if finding.code == "bad-argument" else finding)
+    return kept
 
 
 def _holds(word: Word, at: Span) -> bool:

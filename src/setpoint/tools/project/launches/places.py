@@ -12,7 +12,7 @@ from typing import NamedTuple
 from setpoint.git.checkout import GitError, checkout_of
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.workspace import folders_above
-from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.scripts import LaunchCommand
 from setpoint.tools.shell.text import OPEN, START
 
 _PATTERN = re.compile(r"[*?~{\[]")
@@ -39,7 +39,7 @@ class Places:
         self.top = os.path.abspath(self._workspace.top)
         self._folders_of = cache(self._find_folders)
 
-    def file(self, launch: Launch, path: str) -> Lookup:
+    def file(self, launch: LaunchCommand, path: str) -> Lookup:
         """A folder counts as a file too."""
         if tail := _AFTER_OPEN_FOLDER.fullmatch(path):  # as in `$ROOT/tools/train.py`
             return Lookup(tuple(filter(os.path.isfile, [os.path.join(self.top, tail[1])])))
@@ -59,9 +59,9 @@ class Places:
         is_anywhere = bool(tried) and launch.folder == START
         return Lookup((), tried, self._ending_in(os.path.normpath(path)) if is_anywhere else ())
 
-    def module(self, launch: Launch, name: str, home: str = "") -> Lookup:
+    def module(self, launch: LaunchCommand, name: str, home: str = "") -> Lookup:
         """The file that `-m` would run. For a console script, `home` is the folder that declares it."""
-        if not all(part.isidentifier() or "-" in part for part in name.split(".")):
+        if not re.fullmatch(r"[\w-]+(?:\.[\w-]+)*", name):
             return Lookup()
         folders = self.folders(launch)
         if not folders and OPEN not in launch.folder and not home:
@@ -74,7 +74,7 @@ class Places:
             return Lookup(tuple(found[:1] if home else found))
         return Lookup((), tuple(f"{stem}.py" for stem in stems), self._ending_in(f"{name.replace('.', os.sep)}.py"))
 
-    def folders(self, launch: Launch) -> tuple[str, ...]:
+    def folders(self, launch: LaunchCommand) -> tuple[str, ...]:
         """Where it may run, the likeliest first. There are none if that is not known, or is outside the project."""
         return self._folders_of(launch.script.source.name, launch.earlier_folder, launch.folder)
 

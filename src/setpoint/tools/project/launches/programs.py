@@ -11,10 +11,10 @@ from setpoint.tools.project.declared.links import Passing
 from setpoint.tools.project.launches.config_words import ConfigWord, config_words
 from setpoint.tools.project.launches.places import Lookup, Places
 from setpoint.tools.project.tracing.names import Names
-from setpoint.tools.project.tracing.readings import FIRST_WORD, FlagReading, Program, Reading, SetpointReading
+from setpoint.tools.project.tracing.readings import FIRST_WORD, FlagReading, Reading, SetpointReading, TracedProgram
 from setpoint.tools.project.tracing.tracer import traced
-from setpoint.tools.shell.launchers import Kind
-from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.launchers import ProgramKind
+from setpoint.tools.shell.scripts import LaunchCommand
 
 _MOST_NAMESAKES = 3
 
@@ -32,20 +32,22 @@ class LaunchedPrograms:
         self._names = Names(code)
         self.program = cache(self._trace)
 
-    def lookup(self, launch: Launch) -> Lookup:
-        if launch.kind is Kind.CONSOLE:
+    def lookup(self, launch: LaunchCommand) -> Lookup:
+        if launch.kind is ProgramKind.CONSOLE:
             script = self._workspace.scripts.console_scripts[launch.program.text]
             return Lookup(self.places.module(launch, script.module, script.folder or os.curdir).found)
-        find = self.places.module if launch.kind is Kind.MODULE else self.places.file
+        find = self.places.module if launch.kind is ProgramKind.MODULE else self.places.file
         return find(launch, launch.program.text)
 
-    def started(self, launch: Launch, lookup: Lookup) -> list[Started]:
+    def started(self, launch: LaunchCommand, lookup: Lookup) -> list[Started]:
         """The likeliest first. A page may leave out the folder of a program."""
         paths = lookup.found or (lookup.elsewhere if len(lookup.elsewhere) <= _MOST_NAMESAKES else ())
-        script = self._workspace.scripts.console_scripts[launch.program.text] if launch.kind is Kind.CONSOLE else None
+        script = (
+            self._workspace.scripts.console_scripts[launch.program.text] if launch.kind is ProgramKind.CONSOLE else None
+        )
         return [Started(path, script.function if script else None) for path in paths if path.endswith(".py")]
 
-    def _trace(self, started: Started) -> Program:
+    def _trace(self, started: Started) -> TracedProgram:
         return traced(self._names, self._workspace.spelt(started.path), started.function)
 
     def passings(self, config: str) -> list[Passing]:
@@ -66,8 +68,8 @@ class LaunchedPrograms:
         return [self._workspace.spelt(path) for path in paths if any(each.library for each in self.passings(path))]
 
     @cached_property
-    def _by_config(self) -> dict[str, list[tuple[Launch, ConfigWord]]]:
-        launches: dict[str, list[tuple[Launch, ConfigWord]]] = {}
+    def _by_config(self) -> dict[str, list[tuple[LaunchCommand, ConfigWord]]]:
+        launches: dict[str, list[tuple[LaunchCommand, ConfigWord]]] = {}
         for launch in self._workspace.scripts.launches_with(".yaml", ".yml", ".json", ".toml"):
             for given in config_words(launch.arguments):
                 for path in self.places.file(launch, given.word.text).found[:1]:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.model import Diagnostic
-from setpoint.diagnostics.report import Finding, Report
-from setpoint.git.history import CopiedCommit, History
+from setpoint.diagnostics.report import Report
+from setpoint.git.history import CopiedCommit, FileHistory
+from setpoint.secrets.credential_lines import credentials_in
 from setpoint.secrets.redactor import Redactor
 from setpoint.tools.project.declared.handoffs import Handoffs
 from setpoint.tools.project.launches.config_words import config_words
 from setpoint.tools.project.launches.engine_findings import Checked
-from setpoint.tools.project.launches.flag_check import FlagCheck
+from setpoint.tools.project.launches.flag_check import flag_findings
+from setpoint.tools.project.launches.flag_mistakes import FlagMistakes
 from setpoint.tools.project.launches.hydra_check import HydraCheck
-from setpoint.tools.project.launches.missing import Absent, MissingFiles, is_made
+from setpoint.tools.project.launches.missing import AbsentFile, MissingFiles, is_made
 from setpoint.tools.project.launches.places import Lookup
 from setpoint.tools.project.launches.programs import LaunchedPrograms, Started
 from setpoint.tools.project.launches.setpoint_check import SetpointCheck
@@ -28,15 +29,17 @@ from setpoint.tools.project.tracing.readings import (
     FlagReading,
     HydraReading,
     NoReading,
-    Program,
     Reading,
+    TracedProgram,
 )
-from setpoint.tools.shell.launchers import Kind
-from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.launchers import ProgramKind
+from setpoint.tools.shell.scripts import LaunchCommand, Script
 from setpoint.tools.shell.text import OPEN
 
 _ELSEWHERE = "of a program that is not found in the project"
 _IN_PART = "of a program that may take further flags"
+_NO_WORDS = "with no known argument"
+_LEADS = {_IN_PART: "checked only the known flags", _NO_WORDS: "checked only that the program is there"}
 
 
 class CommandReview:
@@ -49,7 +52,7 @@ class CommandReview:
         self._setpoint = SetpointCheck(handoffs, self._places, project.loader)
         self._origin = origin
         self._unparsed: list[str] = []
-        self._outcomes: dict[Launch, str | None] = {}
+        self._checked: dict[LaunchCommand, Checked] = {}
 
     @cached_property
     def _hydra(self) -> HydraCheck:
@@ -57,38 +60,50 @@ class CommandReview:
 
     def check(self, advance: Callable[[], object]) -> list[Diagnostic]:
         """A word that several commands share is one mistake."""
-        found: dict[Launch | str, list[Diagnostic]] = {}
-        absent: list[Absent] = []
+        scripts = []
         for path in self._project.scripts:
-            script = self._project.workspace.scripts.script(self._project.workspace.spelt(path))
-            self._unparsed += [path] * script.unparsed
-            found[path] = _worded(script.cuts)
-            for launch in script.launches:
-                checked = self._check(launch)
-                found[launch] = _worded(checked.findings, checked.redactor)
-                absent += checked.absent
-                if launch.kind is not Kind.SHELL:
-                    self._outcomes[launch] = checked.unchecked
+            scripts.append(self._project.workspace.scripts.script(self._project.workspace.spelt(path)))
+            self._unparsed += [path] * scripts[-1].unparsed
+            self._checked |= {launch: self._check(launch) for launch in scripts[-1].launches}
             advance()
-        if absent:
-            history = History(self._places.top, self._origin)
-            for each, finding in MissingFiles(self._places, history).findings(absent):
-                found[each.launch] = [*(() if each.is_program else found[each.launch]), *_worded([finding])]
-        unique = {(each.code, each.origin): each for diagnostics in found.values() for each in diagnostics}
+        self._add_missing_files()
+        unique = {(each.code, each.origin): each for script in scripts for each in self._worded(script)}
         return sorted(unique.values(), key=_place)
 
-    def _check(self, launch: Launch) -> Checked:
+    def _add_missing_files(self) -> None:
+        """Where the program is missing, its words were held to a namesake at best."""
+        absent = [each for checked in self._checked.values() for each in checked.absent]
+        if not absent:
+            return
+        for each, finding in MissingFiles(self._places, FileHistory(self._places.top, self._origin)).findings(absent):
+            checked = Checked([]) if each.is_program else self._checked[each.launch]
+            self._checked[each.launch] = checked._replace(findings=[*checked.findings, finding])
+
+    def _worded(self, script: Script) -> list[Diagnostic]:
+        """A line of one command may hold the secret of another."""
+        checked = [self._checked[launch] for launch in script.launches]
+        report, redactor = Report(), Redactor()
+        report.extend([*script.cuts, *(finding for each in checked for finding in each.findings)])
+        if not report.findings:
+            return []
+        for other in filter(None, (each.redactor for each in checked)):
+            redactor.learn(other)
+        for name, secret in credentials_in(script.text.split()):
+            redactor.credentials.add((name,), secret)
+        return report.diagnostics(redactor)
+
+    def _check(self, launch: LaunchCommand) -> Checked:
         """Where it may run in several folders, it is right if one of their programs takes it."""
         lookup = self._programs.lookup(launch)
         absent = list(self._absent_configs(launch)) if lookup.found else []
         if lookup.tried and not launch.is_guess:
-            module = launch.program.text if launch.kind is Kind.MODULE else ""
-            absent.append(Absent(launch, launch.program, lookup, is_program=True, module=module))
+            module = launch.program.text if launch.kind is ProgramKind.MODULE else ""
+            absent.append(AbsentFile(launch, launch.program, lookup, is_program=True, module=module))
         started = self._programs.started(launch, lookup)
         if not started:
             return Checked([], absent, unchecked=_ELSEWHERE)
-        if all(map(launch.is_passed_on, launch.arguments)):
-            return Checked([], absent)
+        if all(word.text == OPEN for word in launch.arguments):
+            return Checked([], absent, unchecked=_NO_WORDS)
         tried = []
         for each in started:
             tried.append(self._held_to(launch, each))
@@ -99,19 +114,19 @@ class CommandReview:
             return Checked([], absent, unchecked=_ELSEWHERE)
         return checked._replace(absent=[*absent, *checked.absent])
 
-    def _absent_configs(self, launch: Launch) -> Iterator[Absent]:
+    def _absent_configs(self, launch: LaunchCommand) -> Iterator[AbsentFile]:
         for given in (*config_words(launch.arguments), *config_words(launch.launcher_words)):
             lookup = self._places.file(launch, given.word.text)
             if lookup.tried and (given.flag or not given.word.text.endswith(".json")):
-                yield Absent(launch, given.word, lookup, is_program=False)
+                yield AbsentFile(launch, given.word, lookup, is_program=False)
 
-    def _held_to(self, launch: Launch, started: Started) -> Checked:
+    def _held_to(self, launch: LaunchCommand, started: Started) -> Checked:
         program = self._programs.program(started)
         name = launch.program.text if started.function else os.path.relpath(started.path, self._places.top)
         tried = [self._read_by(reading, launch, name, program) for reading in _readings_for(launch, program)]
         return min(tried, key=lambda each: (len(each.findings), each.unchecked is None))
 
-    def _read_by(self, reading: Reading, launch: Launch, name: str, program: Program) -> Checked:
+    def _read_by(self, reading: Reading, launch: LaunchCommand, name: str, program: TracedProgram) -> Checked:
         if isinstance(reading, NoReading):
             return Checked([], unchecked=reading.reason)
         if isinstance(reading, HydraReading):
@@ -120,48 +135,44 @@ class CommandReview:
             return self._setpoint.check(launch, reading)
         if reading.flags.is_opaque:
             return Checked([], unchecked=None if FIRST_WORD in reading.config_flags else BY_HAND.reason)
-        findings = list(FlagCheck(name, program, reading, is_page=launch.script.is_page).findings(launch.arguments))
+        mistakes = FlagMistakes(launch.script, name, program, reading)
+        findings = flag_findings(launch.arguments, reading.flags, mistakes, keeps_unknown=reading.keeps_unknown)
         is_open = reading.keeps_unknown or reading.flags.is_open or "--" in reading.flags.open_prefixes
         return Checked(findings, unchecked=_IN_PART if is_open else None)
 
     def summary(self) -> list[str]:
-        counts = Counter(self._outcomes.values())
-        examples = {why: launch.program.span for launch, why in reversed(self._outcomes.items())}
-        lines = [f"checked: {counted(counts.pop(None), 'command')}"] if None in counts else []
-        for why, count in counts.most_common():
-            lead = "checked only the known flags" if why == _IN_PART else "not checked"
-            at = examples[why]
-            lines.append(
-                f"{lead}: {counted(count, 'command')} {why}" + (f", such as {at.source.name}:{at.line}" if at else "")
-            )
+        outcomes: dict[str | None, list[LaunchCommand]] = {}
+        for launch, checked in self._checked.items():
+            if launch.kind is not ProgramKind.SHELL or checked.findings:
+                outcomes.setdefault(checked.unchecked, []).append(launch)
+        lines = [f"checked: {counted(len(outcomes.pop(None)), 'command')}"] if None in outcomes else []
+        for why, launches in sorted(outcomes.items(), key=lambda item: -len(item[1])):
+            lead, first = _LEADS.get(str(why), "not checked"), launches[0]
+            place = f"{first.script.source.name}:{first.line}"
+            lines.append(f"{lead}: {counted(len(launches), 'command')} {why}, such as {place}")
         if self._unparsed:
             what = f"{counted(len(self._unparsed), 'script')} or {'block' if len(self._unparsed) == 1 else 'blocks'}"
-            lines.append(f"not checked: {what} whose shell syntax is not understood, such as in {self._unparsed[0]}")
+            lines.append(f"not checked: {what} that cannot be read as shell, such as in {self._unparsed[0]}")
         return lines
 
 
-def _is_of_another_program(launch: Launch, lookup: Lookup, checked: Checked, absent: list[Absent]) -> bool:
+def _is_of_another_program(launch: LaunchCommand, lookup: Lookup, checked: Checked, absent: list[AbsentFile]) -> bool:
     """A name such as `train.py` may stand for the reader's own, or another project's. Then few of the words suit."""
     name = os.path.basename(launch.program.text)
     is_plain_name = launch.program.text == name and name.removesuffix(".py").isalpha()
-    is_doubtful = OPEN in launch.program.text or (is_plain_name and not lookup.found) or is_made(launch, name)
+    is_doubtful = launch.is_guess or OPEN in launch.program.text or is_made(launch, name)
+    is_doubtful |= is_plain_name and not lookup.found
     is_doubtful |= launch.script.is_page and any(not each.is_program for each in absent)
     named = sum(word.text.startswith("-") or "=" in word.text for word in launch.arguments)
     return is_doubtful and 3 * len(checked.findings) > named
 
 
-def _readings_for(launch: Launch, program: Program) -> list[Reading]:
+def _readings_for(launch: LaunchCommand, program: TracedProgram) -> list[Reading]:
     """A program that reads a file in the place of its flags does so only if it is given one first."""
     of_files = [each for each in program.readings if isinstance(each, FlagReading) and FIRST_WORD in each.config_flags]
     if not of_files or not launch.arguments[0].text.startswith("-"):
         return program.readings
     return [each for each in program.readings if each not in of_files] or [BY_HAND]
-
-
-def _worded(findings: list[Finding], redactor: Redactor | None = None) -> list[Diagnostic]:
-    report = Report()
-    report.extend(findings)
-    return report.diagnostics(redactor)
 
 
 def _place(found: Diagnostic) -> tuple[str, int, int]:

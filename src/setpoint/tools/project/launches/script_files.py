@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from setpoint.diagnostics.spans import Source
 from setpoint.tools.project.launches.console_scripts import DECLARING, ConsoleScript, console_scripts_in
-from setpoint.tools.shell.scripts import Launch, Script
-from setpoint.tools.shell.snippets import SnippetFinder, kind_of
+from setpoint.tools.shell.launchers import ProgramKind
+from setpoint.tools.shell.scripts import LaunchCommand, Script
+from setpoint.tools.shell.snippets import SCRIPT, SnippetFinder, kind_of
+from setpoint.tools.shell.text import OPEN
 
 # These tell of older versions, or are wrong on purpose.
 _NOT_CURRENT = re.compile(
     r"(?i)(?:^|/)(?:(?:change_?logs?|changes|history|news|release[_-]?notes?|releases?|whats_?new|migrat\w*|upgrad\w*)(?:/|[^/]*\.(?:mdx?|rst)$)"
     r"|(?:testdata|test_data|fixtures|test_fixtures)/|tests?/.*\.py$|test_[^/]*\.py$|[^/]*\{\{)"
 )
+_CONTINUED = re.compile(r"\\+\r?\n#?")
+_QUOTES = re.compile(r"[\"'`]")
+_VARIABLE = re.compile(r"\$\{?\w+\}?")
 
 
 class ScriptFiles:
@@ -44,14 +50,34 @@ class ScriptFiles:
         return [path for path in kept if links.get(path) not in real]
 
     def _read(self, path: str) -> Script:
-        return Script(Source(path, text=self._text_of(path)), kind_of(path) or "", self._finder, self.console_scripts)
+        script = Script(Source(path, text=self._text_of(path)), kind_of(path) or "", self._finder, self.console_scripts)
+        script.unparsed += script.kind == SCRIPT and not script.text and _has_bytes(path)  # too large, or unreadable
+        return script
 
     @cached_property
     def _all(self) -> list[str]:
         return self.among(self._files(), self._top)
 
-    def launches_with(self, *marks: str) -> Iterator[Launch]:
+    def mentions(self, *marks: str) -> Iterator[list[str]]:
+        """The words of whatever may be a command with one of these in it, even in prose or of an unknown program.
+
+        They may excuse a finding, but are too unsure to cause one.
+        """
+        for path in filter(kind_of, self._files()):
+            text = self._text_of(path)
+            if any(mark in text for mark in marks):
+                lines = (line for line in _CONTINUED.sub(" ", text).splitlines() if any(mark in line for mark in marks))
+                yield from (_VARIABLE.sub(OPEN, _QUOTES.sub("", line)).split() for line in lines)
+        for launch in self.launches_with(*marks):
+            flag = ["-m"] if launch.kind is ProgramKind.MODULE else []
+            yield [*flag, *(word.text for word in (launch.program, *launch.arguments))]
+
+    def launches_with(self, *marks: str) -> Iterator[LaunchCommand]:
         """Those of the files that have one of these in their text."""
         for path in self._all:
             if any(mark in self._text_of(path) for mark in marks):
                 yield from self.script(path).launches
+
+
+def _has_bytes(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > len(BOM_UTF8)

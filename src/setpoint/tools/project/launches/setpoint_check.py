@@ -15,8 +15,7 @@ from setpoint.tools.project.declared.probes import catalog_of
 from setpoint.tools.project.launches.engine_findings import Checked, at_words
 from setpoint.tools.project.launches.places import Places
 from setpoint.tools.project.tracing.readings import SetpointReading
-from setpoint.tools.shell.placeholders import is_placeholder
-from setpoint.tools.shell.scripts import Launch
+from setpoint.tools.shell.scripts import LaunchCommand
 from setpoint.tools.shell.text import OPEN
 
 _NO_SCHEMA = "of a program whose schema is not in its source"
@@ -30,7 +29,7 @@ class SetpointCheck:
     def __init__(self, handoffs: Handoffs, places: Places, loader: Loader) -> None:
         self._handoffs, self._places, self._loader = handoffs, places, loader
 
-    def check(self, launch: Launch, reading: SetpointReading) -> Checked:
+    def check(self, launch: LaunchCommand, reading: SetpointReading) -> Checked:
         handoff = self._handoff(reading)
         catalog = handoff and catalog_of(handoff.section)
         if handoff is None or catalog is None or reading.options & _OWN_GRAMMAR:
@@ -54,19 +53,16 @@ class SetpointCheck:
         return named[0] if len(named) == 1 else None
 
 
-def _is_open(word: Word, launch: Launch) -> bool:
+def _is_open(word: Word, launch: LaunchCommand) -> bool:
     value = word.text.partition("=")[2] or word.text
-    return OPEN in value or (
-        launch.script.is_page and not value.startswith("--") and is_placeholder(value, of_hydra=True)
-    )
+    return launch.script.leaves_open(value, has_lists=True) and not value.startswith("--")
 
 
-def _counts(finding: Finding, launch: Launch, handoff: Handoff, is_whole: bool) -> bool:
+def _counts(finding: Finding, launch: LaunchCommand, handoff: Handoff, is_whole: bool) -> bool:
     written = launch.written_at(finding.at)
     if finding.code == "unknown-key":
-        return handoff.keys is Keys.REFUSED and (
-            is_whole or "." not in written or "did you mean" in (finding.help or "")
-        )
+        is_certain = is_whole or "." not in written or finding.meant_for is not None
+        return is_certain and handoff.keys is Keys.REFUSED
     if finding.code in _OF_VALUES:
         return handoff.types is Types.ALL
     if finding.code == "bad-command":

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from setpoint.tools.project.tracing.values import UNKNOWN, WORDS, Arguments, is_constant, let_out
+from setpoint.tools.project.tracing.values import UNKNOWN, WORD, WORDS, Arguments, is_constant, let_out
 
 _ONLY_LOOK = ("print", "isinstance", "hasattr", "type", "len", "str", "repr", "id", "callable")
 _OF_TEXT = ("replace", "lower", "upper", "strip", "lstrip", "rstrip", "split", "startswith", "endswith")
-_MAX_TEXT = 200
+_MAX_TEXT = 500
 
 
 def builtin_call(name: str, arguments: Arguments, resolved: Callable[[object], object]) -> object:
+    if name == "str" and arguments.positional == [WORD]:
+        return WORD
     if name in _ONLY_LOOK:
         return UNKNOWN
     if name == "dict" and not (arguments.positional or arguments.is_partial):
@@ -32,7 +35,12 @@ def data_method(owner: Any, name: str, arguments: Arguments) -> object:
     given = arguments.positional
     if isinstance(owner, dict) and name in ("keys", "values", "items"):
         return list(getattr(owner, name)())
-    if isinstance(owner, str) and is_constant(given) and len(f"{owner}{given}") < _MAX_TEXT and not arguments.keywords:
+    if (
+        isinstance(owner, str)
+        and is_constant(given)
+        and len(owner) + sum(map(sys.getsizeof, given)) < _MAX_TEXT
+        and not arguments.keywords
+    ):
         is_plain_format = name == "format" and owner.count("{") == owner.count("{}")
         with suppress(TypeError, ValueError, IndexError):
             return getattr(owner, name)(*given) if name in _OF_TEXT or is_plain_format else UNKNOWN

@@ -18,7 +18,7 @@ from setpoint.tools.project.tracing.values import (
     Arguments,
     Frame,
     Function,
-    Imported,
+    ImportedName,
     either,
     is_constant,
     let_out,
@@ -48,7 +48,7 @@ class Tracing(Protocol):
     def resolved(self, value: object) -> object: ...
 
 
-class Expressions:
+class ExpressionTracer:
     def __init__(self, tracing: Tracing) -> None:
         self._tracing, self._trace = tracing, tracing.trace
 
@@ -72,7 +72,7 @@ class Expressions:
                 return Function(node, frame)
             case ast.JoinedStr(values=parts):
                 texts = [self.data(part, frame) for part in parts]
-                is_known = all(type(each) in (str, int) for each in texts)
+                is_known = all(type(each) is str or (type(each) is int and each.bit_length() < 64) for each in texts)
                 return "".join(map(str, texts))[:_MAX_SIZE] if is_known else UNKNOWN
             case ast.FormattedValue(value=inner, conversion=-1, format_spec=None):
                 return self.evaluate(inner, frame)
@@ -126,6 +126,7 @@ class Expressions:
             elif isinstance(inner := self.data(node.value, frame), list | tuple) and len(items) < _MAX_SIZE:
                 items += inner
             else:
+                items.append(UNKNOWN)
                 is_partial = True
         return items, is_partial
 
@@ -180,7 +181,7 @@ class Expressions:
         key = self.evaluate(node.slice, frame)
         if whole is WORDS or (whole is ARGV and key != 0):
             return WORD
-        if isinstance(whole, Imported | Value):
+        if isinstance(whole, ImportedName | Value):
             return key if getattr(whole, "name", "") == "Resolved" else UNKNOWN
         if isinstance(whole, list | tuple | dict) and isinstance(key, str | int):
             with suppress(LookupError, TypeError):

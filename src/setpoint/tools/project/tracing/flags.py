@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from setpoint.diagnostics.spans import Span
 
 ANY = "any"  # the `nargs` of a flag that may take any number of words, as far as is known
+REMAINDER = "..."
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Flag:
         names: With their dashes, or the one name of a positional argument.
         at: Where it is declared.
         nargs: As in argparse, or ANY.
-        convert: Its type, if that is `int`, `float` or `str`. Otherwise its values are not judged.
+        convert: Reads a value, or raises ValueError for one that is no number. Without it, values are not judged.
         choices: If they are known.
         free_words: Those that it takes whatever its type, in lower case.
     """

@@ -9,7 +9,7 @@ from setpoint.pysource.syntax import last_name, unquoted
 from setpoint.schema.sections import Section
 from setpoint.tools.project.tracing.class_flags import draccus_flags, tyro_flags
 from setpoint.tools.project.tracing.expressions import Tracing
-from setpoint.tools.project.tracing.flags import Flag
+from setpoint.tools.project.tracing.flags import Flag, FlagSet
 from setpoint.tools.project.tracing.names import Names
 from setpoint.tools.project.tracing.parser_calls import HUGGING_FACE, OF_CLASSES, ParserCalls
 from setpoint.tools.project.tracing.readings import (
@@ -17,16 +17,19 @@ from setpoint.tools.project.tracing.readings import (
     OUTSIDE,
     FlagReading,
     HydraReading,
+    NoReading,
     Reading,
     SetpointReading,
 )
 from setpoint.tools.project.tracing.values import (
     UNKNOWN,
+    WORD,
     WORDS,
     Arguments,
     Factory,
     Function,
-    Imported,
+    ImportedName,
+    OwnObject,
     Parser,
     let_out,
 )
@@ -35,6 +38,7 @@ _LEFT_OUT = ("click", "rich_click", "fire", "typer", "absl", "docopt", "sacred",
 _READ_WORDS = ("Fire", "run", "docopt", "CLI", "auto_cli")
 _OF_COMMANDS = ("command", "group", "automain", "callback")
 _HYDRA_WRAPPERS = ("hydra_runner", "hydra_main")
+_KEEP_A_PATH = ("abspath", "realpath", "expanduser", "Path")
 _DRACCUS = ("draccus", "pyrallis")
 _OF_SETPOINT = ("--config", "--cfg", "--explain", "--print-config", "--resume-run", "--run-folder")
 
@@ -43,17 +47,21 @@ class LibraryCalls:
     def __init__(self, tracing: Tracing, names: Names, parsers: ParserCalls) -> None:
         self._tracing, self._trace, self._names, self._parsers = tracing, tracing.trace, names, parsers
 
-    def call(self, callee: Imported, arguments: Arguments) -> object:
+    def call(self, callee: ImportedName, arguments: Arguments) -> object:
         """None for a call that is none of these."""
         package, name = callee.package, callee.name
         if (package, name) == ("argparse", "ArgumentParser"):
             return self._parser("", arguments)
         if package.startswith("typing") and name == "cast":
             return arguments.get(1, "val") or UNKNOWN
+        if name in _KEEP_A_PATH and arguments.positional == [WORD]:
+            return WORD
         if (package, name) == ("setpoint", "cli"):
             self._trace.read(self._of_setpoint(arguments))
         elif (package, name) == ("tyro", "cli"):
             self._trace.read(self._of_tyro(arguments))
+        elif (package, name) == ("tyro", "overridable_config_cli"):
+            self._trace.read(self._of_tyro_presets(arguments))
         elif package in _DRACCUS and name == "parse":
             self._trace.read(self._of_draccus(arguments.get(0, "config_class"), arguments.get(2, "args")))
         elif (package in _LEFT_OUT and name in _READ_WORDS) or name in ("from_cli", "LightningCLI"):
@@ -74,7 +82,7 @@ class LibraryCalls:
         """Whether this decorator reads the command line when the function is called. If so, that is noted."""
         callee = self._tracing.evaluate(getattr(decorator, "func", decorator), function.home)
         package, name = getattr(callee, "package", ""), last_name(decorator)
-        if isinstance(callee, Imported):
+        if isinstance(callee, ImportedName):
             name = callee.name
         if (package, name) == ("hydra", "main") or name in _HYDRA_WRAPPERS:
             script = function.home.module.source.name
@@ -113,7 +121,22 @@ class LibraryCalls:
         keeps_unknown = arguments.get(None, "return_unknown_args", False) is not False
         flags = tyro_flags(section, has_default="default" in arguments.keywords)
         flags.installed = self._names.installed_base(section)
+        flags.is_open |= "default" in arguments.keywords and any(
+            map(self._names.code.subclasses, section.owner.definitions[:1])
+        )
         return FlagReading(flags, keeps_unknown)
+
+    def _of_tyro_presets(self, arguments: Arguments) -> Reading:
+        """Each is a subcommand, with a description and an instance."""
+        presets, flags = arguments.get(0, "configs"), FlagSet(arguments.at, {"--help": Flag(("--help", "-h"))})
+        if not isinstance(presets, dict) or len(arguments.values) > 1:
+            return NoReading("of a program whose subcommands are computed")
+        for name, preset in presets.items():
+            instance = preset[-1] if isinstance(preset, tuple) and preset else None
+            section = self._names.section_of(instance.cls) if isinstance(instance, OwnObject) else None
+            inner = tyro_flags(section, has_default=True) if section else FlagSet(is_opaque=True)
+            flags.subcommands |= dict.fromkeys((str(name), str(name).replace("_", "-")), inner)
+        return FlagReading(flags)
 
     def _of_draccus(self, given: object, words: object) -> Reading:
         if given is UNKNOWN and self._trace.decorated:  # the project's own `wrap` has read the class off the function

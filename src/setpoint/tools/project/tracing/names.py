@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import os
+import re
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,9 +13,13 @@ from pathlib import Path
 from setpoint.pysource.classes import Class
 from setpoint.pysource.index import Found, Outside, Value, file_of
 from setpoint.pysource.modules import Definition, FunctionDefinition, Import, Module
+from setpoint.schema.readers.source.constants import is_changed_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
-from setpoint.tools.project.tracing.values import UNKNOWN, Builtin, Frame, Function, Imported
+from setpoint.tools.project.declared.words import has_word
+from setpoint.tools.project.tracing.values import UNKNOWN, Builtin, Frame, Function, ImportedName
+
+_PARSES = re.compile(r"parse_(?:known_)?args|ArgumentParser|tyro\.|draccus\.|hydra\.main|setpoint\.cli")
 
 
 class Names:
@@ -25,7 +30,8 @@ class Names:
         self._top = os.path.join(os.path.abspath(code.workspace.top), "")
         self._parsed: Callable[[FunctionDefinition], ast.FunctionDef | ast.AsyncFunctionDef]
         self._parsed = cache(FunctionDefinition.parsed)
-        self.is_own = cache(self._is_own)
+        self.is_own, self.may_parse = cache(self._is_own), cache(self._may_parse)
+        self.is_changed, self.file_of = cache(self._is_changed), cache(self._file_of)
 
     def in_module(self, name: str, frame: Frame) -> object:
         """A `Value` is left for the caller to work out."""
@@ -34,24 +40,39 @@ class Names:
         if binding is None and hasattr(builtins, name):
             return Builtin(name)
         if isinstance(binding, Import) and not module.has_rivals(name):
-            return Imported(binding, module)
+            return ImportedName(binding, module)
         return self._of_found(self.index.find(ast.Name(name), module, frame.scope), module)
 
-    def resolved(self, name: Imported) -> object:
+    def resolved(self, name: ImportedName) -> object:
         """A name from outside the project stays as it is."""
         if not self.is_from_project(name):
             return name
         found = self.index.follow(name.binding, name.module)
         return name if isinstance(found, Path) else self._of_found(found, name.module)
 
-    def is_from_project(self, name: Imported) -> bool:
+    def is_from_project(self, name: ImportedName) -> bool:
         if not name.package:
             return True
         if name.package not in self._own_names:
             return False
         return any(self.is_own(str(place)) for place in self._packages(name)[:1])
 
-    def file_of(self, name: Imported) -> str | None:
+    def _may_parse(self, path: str | None) -> bool:
+        return path is not None and _PARSES.search(self.code.texts.get(self.code.workspace.spelt(path), "")) is not None
+
+    def _is_changed(self, name: str) -> bool:
+        """Whether any file changes a container of this name, as a plug-in does with a registry."""
+        return any(is_changed_in(text, name) for _, text in self.code.programs_with(name))
+
+    def may_add_flags(self, home: Module) -> bool:
+        """Whether another file may add to the parser at the top of this one, once it is imported."""
+        stem = Path(home.source.name).stem
+        adders = (text for _, text in self.code.programs_with("add_argument") if "parse_args" not in text)
+        return any(
+            text != home.source.text and "ArgumentParser(" not in text and has_word(text, stem) for text in adders
+        )
+
+    def _file_of(self, name: ImportedName) -> str | None:
         """That of the module which the name is in. No file is parsed for this."""
         if name.package:
             starts, parts = self._packages(name) if self.is_from_project(name) else [], name.binding.parts[1:]
@@ -60,7 +81,7 @@ class Names:
         paths = (start.joinpath(*parts[:end]) for start in starts[:1] for end in range(len(parts), -1, -1))
         return next(filter(None, map(file_of, paths)), None)
 
-    def _packages(self, name: Imported) -> list[Path]:
+    def _packages(self, name: ImportedName) -> list[Path]:
         return self.index.packages(_folder(name.module), name.package)
 
     @cached_property
@@ -72,9 +93,9 @@ class Names:
 
     def _of_found(self, found: Found, module: Module) -> object:
         if isinstance(found, Outside):
-            return Imported(Import(0, found.parts), module)
+            return ImportedName(Import(0, found.parts), module)
         if isinstance(found, Definition) and not self.is_own(found.module.source.name):
-            return Imported(Import(0, (*_dotted_name(found.module), found.name)), module)
+            return ImportedName(Import(0, (*_dotted_name(found.module), found.name)), module)
         if isinstance(found, FunctionDefinition):
             return self.function(found)
         return found if isinstance(found, Class | Value) else UNKNOWN
@@ -85,7 +106,7 @@ class Names:
 
     def section_of(self, value: object) -> Section | None:
         """Of a class, also an installed one that the project's pins admit."""
-        found = self.index.follow(value.binding, value.module) if isinstance(value, Imported) else value
+        found = self.index.follow(value.binding, value.module) if isinstance(value, ImportedName) else value
         if isinstance(found, Value):
             found = self.index.origin(found.node, found.module)
         return self.code.schemas.classes.section(found) if isinstance(found, Class) else None

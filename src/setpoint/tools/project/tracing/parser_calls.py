@@ -9,17 +9,18 @@ from setpoint.pysource.classes import Class
 from setpoint.pysource.syntax import last_name
 from setpoint.tools.project.tracing.class_flags import factory_flags, hugging_face_flags
 from setpoint.tools.project.tracing.expressions import Tracing
-from setpoint.tools.project.tracing.flags import ANY, Flag, FlagSet
+from setpoint.tools.project.tracing.flags import ANY, REMAINDER, Flag, FlagSet
 from setpoint.tools.project.tracing.names import Names
 from setpoint.tools.project.tracing.readings import BY_HAND, FIRST_WORD, OUTSIDE, FlagReading
 from setpoint.tools.project.tracing.values import (
     ARGV,
     UNKNOWN,
+    WORD,
     WORDS,
     Arguments,
     Builtin,
     Factory,
-    Imported,
+    ImportedName,
     Leftover,
     Method,
     Parser,
@@ -35,7 +36,7 @@ OF_CLASSES = (HUGGING_FACE, "TrlParser")
 
 _TYPES: dict[object, Callable[[str], object]] = {Builtin(kind.__name__): kind for kind in (int, float, str)}
 _SWITCHES = ("store_true", "store_false", "store_const", "append_const", "count", "help", "version")
-_NARGS = {"REMAINDER": "...", "OPTIONAL": "?", "ZERO_OR_MORE": "*", "ONE_OR_MORE": "+"}
+_NARGS = {"REMAINDER": REMAINDER, "PARSER": REMAINDER, "OPTIONAL": "?", "ZERO_OR_MORE": "*", "ONE_OR_MORE": "+"}
 _GROUPS = ("add_argument_group", "add_mutually_exclusive_group")
 _HARMLESS = ("set_defaults", "get_default", "error", "exit", "print_help", "print_usage", "format_help", "format_usage")
 _DESCRIBE = ("prog", "usage", "description", "epilog", "formatter_class", "title", "dataclass_types")
@@ -108,9 +109,9 @@ class ParserCalls:
             return Subcommands(parser)
         elif name in (*_PARSES, *_PARSES_CLASSES):
             return self._parse(parser, name, arguments)
-        elif name in _PARSES_FILES:
+        elif name in _PARSES_FILES and WORD in arguments.values:
             self._trace.read(FlagReading(FlagSet(is_opaque=True), True, parser.library, (FIRST_WORD,)))
-        elif name not in _HARMLESS:
+        elif name not in (*_HARMLESS, *_PARSES_FILES):
             let_out(parser)
         return UNKNOWN
 
@@ -140,22 +141,20 @@ class ParserCalls:
         if not names or len(names) < len(arguments.positional):
             flags.is_open = True
             return
-        action, nargs = arguments.get(None, "action", "store"), arguments.get(None, "nargs")
-        if isinstance(nargs, Imported):
+        action, nargs = arguments.get(None, "action", "store"), arguments.get(None, "nargs") or 1
+        if isinstance(nargs, ImportedName):
             nargs = _NARGS.get(nargs.name, ANY)
         if action in _SWITCHES:
             flags.add(Flag(names, arguments.at, 0))
         elif action in ("store", "append", "extend"):
             kind = arguments.get(None, "type") or Builtin("str")
             convert = _TYPES.get(kind) if isinstance(kind, Builtin) else None
-            count = nargs if isinstance(nargs, int | str) else 1 if nargs is None else ANY
+            count = nargs if isinstance(nargs, int | str) else ANY
             flags.add(Flag(names, arguments.at, count, convert, self._choices(arguments)))
+        elif getattr(action, "name", "") == "BooleanOptionalAction":
+            flags.add(Flag((*names, *_opposites(names, "-")), arguments.at, 0))
         else:  # such a class may set its own `nargs`, and often adds the opposite flag
-            is_switch = getattr(action, "name", "") == "BooleanOptionalAction"
-            opposites = (
-                f"--no{mark}{name[2:]}" for name in names if name[:2] == "--" for mark in "-_"[: 2 - is_switch]
-            )
-            flags.add(Flag((*names, *opposites), arguments.at, 0 if is_switch else ANY))
+            flags.add(Flag((*names, *_opposites(names, "-"), *_opposites(names, "_")), arguments.at))
 
     def _choices(self, arguments: Arguments) -> tuple[object, ...]:
         choices = self._tracing.resolved(arguments.get(None, "choices"))
@@ -176,15 +175,16 @@ class ParserCalls:
     def _build_group(self, factory: Factory, given: object) -> object:
         for parser in options_of(given):
             if isinstance(parser, Parser):
-                section, excluded = self._names.section_of(factory.cls), self._tracing.resolved(factory.excluded)
+                section = self._names.section_of(factory.cls)
+                excluded = self._tracing.resolved(factory.excluded)
                 factory_flags(section, excluded, parser.flags, self._names.code.schemas.constants)
         return given
 
     def _parse(self, parser: Parser, name: str, arguments: Arguments) -> object:
         words, flags = arguments.get(0, "args"), parser.flags.snapshot()
-        keeps_unknown = "known" in name or truth_of(arguments.get(1, "return_remaining_strings")) is not False
-        if name in _PARSES:
-            keeps_unknown = "known" in name
+        keeps_unknown = "known" in name
+        if name in _PARSES_CLASSES:
+            keeps_unknown = truth_of(arguments.get(1, "return_remaining_strings")) is not False
         config_flags = ("--config",) if name == "parse_args_and_config" else ()
         if config_flags:
             flags.add(Flag(config_flags, nargs=1))
@@ -202,3 +202,7 @@ class ParserCalls:
         elif words is ARGV or not is_constant(words):
             self._trace.read(BY_HAND)
         return (UNKNOWN, Leftover(flags)) if "known" in name else UNKNOWN
+
+
+def _opposites(names: tuple[str, ...], mark: str) -> list[str]:
+    return [f"--no{mark}{name[2:]}" for name in names if name.startswith("--")]

@@ -56,7 +56,7 @@ BY_HAND = NoReading("of a program that reads its words by hand or with another l
 OUTSIDE = NoReading("of a program whose parser comes from outside code")
 
 
-class Program(NamedTuple):
+class TracedProgram(NamedTuple):
     """What is known of one.
 
     Attributes:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from setpoint.pysource.modules import Import
 from setpoint.schema.readers.source.constants import is_changed_in
-from setpoint.tools.project.tracing.expressions import Expressions, Tracing
+from setpoint.tools.project.tracing.expressions import ExpressionTracer, Tracing
 from setpoint.tools.project.tracing.values import (
     ARGV,
     UNKNOWN,
@@ -15,9 +15,10 @@ from setpoint.tools.project.tracing.values import (
     WORDS,
     Frame,
     Function,
-    Imported,
-    Instance,
+    ImportedName,
+    OwnObject,
     either,
+    is_constant,
     let_out,
     options_of,
     truth_of,
@@ -26,8 +27,8 @@ from setpoint.tools.project.tracing.values import (
 _MAX_ROUNDS = 200  # of a loop
 
 
-class Statements:
-    def __init__(self, tracing: Tracing, expressions: Expressions) -> None:
+class StatementTracer:
+    def __init__(self, tracing: Tracing, expressions: ExpressionTracer) -> None:
         self._trace, self._expressions = tracing.trace, expressions
         self._evaluate = expressions.evaluate
 
@@ -36,6 +37,7 @@ class Statements:
         return all(self._run(statement, frame) for statement in statements)
 
     def _run(self, node: ast.stmt, frame: Frame) -> bool:
+        self._trace.step()
         match node:
             case ast.Expr(value=value):
                 self._evaluate(value, frame)
@@ -52,8 +54,10 @@ class Statements:
                 self._import(node, frame)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 frame.names[node.name] = Function(node, frame, tuple(node.decorator_list))
+                self._decorate(node.decorator_list, frame)
             case ast.ClassDef():
                 frame.names.pop(node.name, None)  # the index has it
+                self._decorate(node.decorator_list, frame)
             case ast.Return(value=value):
                 frame.returned.append(value and self._evaluate(value, frame))
                 return False
@@ -67,6 +71,7 @@ class Statements:
             case ast.For():
                 return self._loop(node, frame)
             case ast.While(body=body):
+                _forget_counters(node, frame)
                 return self._either([body, []], frame)
             case ast.With():
                 for item in node.items:
@@ -79,6 +84,11 @@ class Statements:
                 self._trace.reads_by_hand |= self._evaluate(subject, frame) in (WORD, WORDS, ARGV)
                 return self._either([*(case.body for case in cases), []], frame)
         return True
+
+    def _decorate(self, decorators: list[ast.expr], frame: Frame) -> None:
+        """One may register a subcommand. What it does to the function counts only when that is called."""
+        for decorator in decorators if self._trace.parsers else ():
+            let_out(self._evaluate(getattr(decorator, "func", decorator), frame))
 
     def _either(self, branches: Sequence[Sequence[ast.stmt]], frame: Frame) -> bool:
         before, ends = frame.names, []
@@ -101,6 +111,7 @@ class Statements:
         items = self._expressions.data(node.iter, frame)
         if not isinstance(items, list | tuple | dict) or len(items) > _MAX_ROUNDS:
             let_out(items)
+            _forget_counters(node, frame)
             items = [WORD if items in (ARGV, WORDS) else UNKNOWN]
         for item in items:
             self._assign([node.target], item, frame)
@@ -115,7 +126,7 @@ class Statements:
                 binding = Import(0, tuple(alias.name.split(".")[: None if alias.asname else 1]))
             is_argv = binding == Import(0, ("sys", "argv"))
             name = alias.asname or alias.name.partition(".")[0]
-            frame.names[name] = ARGV if is_argv else Imported(binding, frame.module)
+            frame.names[name] = ARGV if is_argv else ImportedName(binding, frame.module)
 
     def _assign(self, targets: Sequence[ast.expr], value: object, frame: Frame) -> None:
         for target in targets:
@@ -151,13 +162,24 @@ class Statements:
 
     def _set_attribute(self, owner: object, name: str, value: object) -> None:
         for option in options_of(owner):
-            if isinstance(option, Instance):
+            if isinstance(option, OwnObject):
                 known = option.attributes.get(name)
                 option.attributes[name] = value if known is None else either([known, value])
-            elif isinstance(option, Imported) and option.binding.parts == ("sys",) and name == "argv":
+            elif isinstance(option, ImportedName) and option.binding.parts == ("sys",) and name == "argv":
                 self._trace.reads_by_hand = True
             else:
                 let_out(value)
+
+
+def _forget_counters(loop: ast.stmt, frame: Frame) -> None:
+    """Its body is followed once, for all its rounds."""
+    for node in ast.walk(loop):
+        if (
+            isinstance(node, ast.Name)
+            and isinstance(node.ctx, ast.Store)
+            and is_constant(frame.names.get(node.id, UNKNOWN))
+        ):
+            frame.names[node.id] = UNKNOWN
 
 
 def _joined(ends: list[dict[str, object]]) -> dict[str, object]:

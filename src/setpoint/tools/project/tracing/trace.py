@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from setpoint.pysource.modules import Module
 from setpoint.tools.project.tracing.flags import FlagSet
-from setpoint.tools.project.tracing.readings import BY_HAND, NO_PARSER, FlagReading, Program, Reading
+from setpoint.tools.project.tracing.readings import BY_HAND, NO_PARSER, FlagReading, Reading, TracedProgram
 from setpoint.tools.project.tracing.values import Frame, Function
 
-_MAX_STEPS = 200_000  # expressions
+_MAX_STEPS = 200_000  # expressions and statements
 
 
 class Finished(Exception):
@@ -82,6 +82,6 @@ class Trace:
         leads_here = self._branches[: len(event.branches)] == event.branches
         return leads_here and isinstance(event.reading, FlagReading) and event.reading.keeps_unknown
 
-    def program(self) -> Program:
+    def program(self) -> TracedProgram:
         readings = [event.reading for event in self._events] or [BY_HAND if self.reads_by_hand else NO_PARSER]
-        return Program(readings, self._files, frozenset(name for each in self.parsers for name in each.flags))
+        return TracedProgram(readings, self._files, frozenset(name for each in self.parsers for name in each.flags))

@@ -13,26 +13,26 @@ from setpoint.pysource.modules import Module
 from setpoint.pysource.syntax import last_name, parse_source
 from setpoint.schema.shapes import OMITTED
 from setpoint.tools.project.tracing.builtin_calls import builtin_call, data_method
-from setpoint.tools.project.tracing.expressions import Expressions
+from setpoint.tools.project.tracing.expressions import ExpressionTracer
 from setpoint.tools.project.tracing.library_calls import LibraryCalls
 from setpoint.tools.project.tracing.names import Names
 from setpoint.tools.project.tracing.parser_calls import ParserCalls
-from setpoint.tools.project.tracing.readings import NO_PARSER, NoReading, Program
-from setpoint.tools.project.tracing.statements import Statements
+from setpoint.tools.project.tracing.readings import NO_PARSER, NoReading, TracedProgram
+from setpoint.tools.project.tracing.statements import StatementTracer
 from setpoint.tools.project.tracing.trace import Finished, Trace
 from setpoint.tools.project.tracing.values import (
     ARGV,
     NEVER,
     UNKNOWN,
     WORDS,
+    Alternatives,
     Arguments,
     Builtin,
-    Either,
     Frame,
     Function,
-    Imported,
-    Instance,
+    ImportedName,
     Method,
+    OwnObject,
     Parent,
     Parser,
     either,
@@ -50,25 +50,25 @@ _PARSES_AT_IMPORT = re.compile(r"(?m)^\w[^\n(]*= *[\w.]*(?:\(\)\.)?(?:parse|get_
 _UNPARSED = NoReading("of a program that this Python cannot parse")
 
 
-def traced(names: Names, path: str, function: str | None = None) -> Program:
+def traced(names: Names, path: str, function: str | None = None) -> TracedProgram:
     """The program that a file is, or that one of its functions is for a console script."""
     found = names.index.module_with_tree(path)
     if found is None:
-        return Program([_UNPARSED], {})
+        return TracedProgram([_UNPARSED], {})
     tracer = _Tracer(names)
     try:
         with suppress(Finished):
             tracer.start(*found, function)
     except RecursionError:
-        return Program([NO_PARSER], {})
+        return TracedProgram([NO_PARSER], {})
     return tracer.trace.program()
 
 
 class _Tracer:
     def __init__(self, names: Names) -> None:
         self.trace, self._names = Trace(), names
-        expressions = Expressions(self)
-        self.evaluate, self.run = expressions.evaluate, Statements(self, expressions).run
+        expressions = ExpressionTracer(self)
+        self.evaluate, self.run = expressions.evaluate, StatementTracer(self, expressions).run
         self._parsers = ParserCalls(self, names)
         self._libraries = LibraryCalls(self, names, self._parsers)
         self._guesses = 0
@@ -93,7 +93,7 @@ class _Tracer:
 
     def _import_parsing_modules(self, frame: Frame) -> None:
         """As for `from options import args`."""
-        imported = [value for value in frame.names.values() if isinstance(value, Imported)]
+        imported = [value for value in frame.names.values() if isinstance(value, ImportedName)]
         for path in dict.fromkeys(filter(None, map(self._names.file_of, imported))):
             if _PARSES_AT_IMPORT.search(text_of(path)) and (module := self._names.index.module(path)):
                 self._import(module)
@@ -112,7 +112,7 @@ class _Tracer:
         return self._of_value(self._names.in_module(name, frame), name)
 
     def resolved(self, value: object) -> object:
-        return self._of_value(self._names.resolved(value), value.name) if isinstance(value, Imported) else value
+        return self._of_value(self._names.resolved(value), value.name) if isinstance(value, ImportedName) else value
 
     def _of_value(self, found: object, name: str) -> object:
         """For a variable at the top of a module that has not been followed."""
@@ -120,19 +120,24 @@ class _Tracer:
             return found
         node, module = found.node, found.module
         if isinstance(node, ast.Call) and "pars" in last_name(node).lower():
-            return self._import(module).names.get(name, UNKNOWN)
+            made = self._import(module).names.get(name, UNKNOWN)
+            if isinstance(made, Parser) and self._names.may_add_flags(module):
+                let_out(made)
+            return made
         if isinstance(node, ast.Name | ast.Attribute | ast.Tuple):
             return self.evaluate(node, Frame(module))
         value = self._names.code.schemas.constants.value(ast.Name(name), module)
-        return UNKNOWN if value is OMITTED else list(value) if isinstance(value, set) else value
+        if value is OMITTED or (isinstance(value, list | dict | set) and self._names.is_changed(name)):
+            return UNKNOWN
+        return list(value) if isinstance(value, set) else value
 
     def attribute(self, owner: object, name: str) -> object:
         match owner:
-            case Imported() if owner.binding.parts == ("sys",) and name == "argv":
+            case ImportedName() if owner.binding.parts == ("sys",) and name == "argv":
                 return ARGV
-            case Imported():
+            case ImportedName():
                 return owner.member(name)
-            case Either(options=options):
+            case Alternatives(options=options):
                 return either([self.attribute(option, name) for option in options])
             case Class():
                 return self._member(owner, name, owner) or UNKNOWN
@@ -141,9 +146,9 @@ class _Tracer:
                 return (isinstance(own, Class) and self._member(own, name, instance, after=cls)) or Method(
                     instance, name
                 )
-            case Instance() if name in owner.attributes:
+            case OwnObject() if name in owner.attributes:
                 return owner.attributes[name]
-            case Instance(cls=Class() as cls) if member := self._member(cls, name, owner):
+            case OwnObject(cls=Class() as cls) if member := self._member(cls, name, owner):
                 return member
             case Parser():
                 return self._parsers.attribute(owner, name)
@@ -169,9 +174,9 @@ class _Tracer:
 
     def call(self, callee: object, arguments: Arguments) -> object:
         match callee:
-            case Either(options=options):
+            case Alternatives(options=options):
                 return either([self._maybe_call(option, arguments) for option in options])
-            case Imported():
+            case ImportedName():
                 return self._call_imported(callee, arguments)
             case Function():
                 return self._call_function(callee, arguments)
@@ -200,21 +205,23 @@ class _Tracer:
             return data_method(owner, name, arguments)
         return self._parsers.call_method(owner, name, arguments)
 
-    def _call_imported(self, callee: Imported, arguments: Arguments) -> object:
+    def _call_imported(self, callee: ImportedName, arguments: Arguments) -> object:
         if (result := self._libraries.call(callee, arguments)) is not None:
             return result
-        if self._names.is_from_project(callee) and self._is_worth(callee.name, arguments):
+        if self._names.is_from_project(callee) and self._is_worth(
+            callee.name, arguments, path=self._names.file_of(callee)
+        ):
             found = self.resolved(callee)
             if found is UNKNOWN and len(callee.binding.parts) > 1:  # a member of a class or of a variable
                 holder = replace(callee, binding=replace(callee.binding, parts=callee.binding.parts[:-1]))
                 found = self.attribute(self.resolved(holder), callee.name)
-            if not isinstance(found, Imported):
+            if not isinstance(found, ImportedName):
                 return self.call(found, arguments)
             if (result := self._libraries.call(found, arguments)) is not None:
                 return result
         return self._parsers.call_method(UNKNOWN, callee.name, arguments)
 
-    def _is_worth(self, name: str, arguments: Arguments, module: Module | None = None) -> bool:
+    def _is_worth(self, name: str, arguments: Arguments, module: Module | None = None, path: str | None = None) -> bool:
         """Following every call would parse the whole project for each program."""
         if any(parsers_in(arguments.values)) or any(value is WORDS or value is ARGV for value in arguments.values):
             return True
@@ -223,12 +230,14 @@ class _Tracer:
         is_near = module in self.trace.modules or (self.trace.calling and self.trace.calling[-1].home.module is module)
         if self.trace.parsers and is_near:  # it may add to a parser at the top of its module
             return True
-        return self._guesses < _MAX_GUESSES and bool(is_near or _MAY_PARSE.search(name))
+        return self._guesses < _MAX_GUESSES and bool(
+            is_near or _MAY_PARSE.search(name) or self._names.may_parse(module.source.name if module else path)
+        )
 
     def _construct(self, cls: Class, arguments: Arguments) -> object:
         if (made := self._libraries.construct(cls.name, arguments)) is not None:
             return made
-        instance = self._parsers.instance_of(cls, arguments.at) or Instance(cls)
+        instance = self._parsers.instance_of(cls, arguments.at) or OwnObject(cls)
         if isinstance(instance, Parser) or self._is_worth(cls.name, arguments, cls.module):
             self.call(self.attribute(instance, "__init__"), arguments)
         return instance

@@ -14,10 +14,11 @@ from setpoint.pysource.modules import Import, Module
 from setpoint.tools.project.tracing.flags import FlagSet
 
 _MAX_OPTIONS = 8
-_MAX_DEPTH = 4  # of the containers in which a parser is looked for
+_MAX_DEPTH = 4  # of a constant
+_MAX_PARTS = 2000  # of a value in which a parser is looked for
 
 
-class Mark(Enum):
+class Symbol(Enum):
     UNKNOWN = auto()
     NEVER = auto()  # the result of a call that cannot happen, as of None
     ARGV = auto()  # `sys.argv`
@@ -25,7 +26,7 @@ class Mark(Enum):
     WORD = auto()  # one of those
 
 
-UNKNOWN, NEVER, ARGV, WORDS, WORD = Mark
+UNKNOWN, NEVER, ARGV, WORDS, WORD = Symbol
 
 
 @dataclass(eq=False)
@@ -44,11 +45,11 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedName:
     """A name from another module. Its file is read only if the name is needed."""
 
     binding: Import
-    module: Module = field(compare=False)
+    module: Module
 
     @property
     def name(self) -> str:
@@ -58,7 +59,7 @@ class Imported:
     def package(self) -> str:
         return "" if self.binding.level else self.binding.parts[0]
 
-    def member(self, name: str) -> Imported:
+    def member(self, name: str) -> ImportedName:
         return replace(self, binding=Import(self.binding.level, (*self.binding.parts, name)))
 
 
@@ -80,9 +81,21 @@ class Function:
     def name(self) -> str:
         return getattr(self.node, "name", "<lambda>")
 
+    def captured(self) -> list[object]:
+        """The parsers around it that its body names."""
+        around: dict[str, object] = {}
+        frame: Frame | None = self.home
+        while frame:
+            around = {
+                name: each for name, each in frame.names.items() if isinstance(each, Parser | Subcommands)
+            } | around
+            frame = frame.outer
+        names = (node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)) if around else ()
+        return [*self.bound, *(around[name] for name in names if name in around)]
+
 
 @dataclass(eq=False)
-class Instance:
+class OwnObject:
     """Of one of the project's classes."""
 
     cls: Class | None
@@ -90,7 +103,7 @@ class Instance:
 
 
 @dataclass(eq=False)
-class Parser(Instance):
+class Parser(OwnObject):
     """An `ArgumentParser` or one of its groups. `library` names the one that has made its flags from classes."""
 
     flags: FlagSet = field(default_factory=FlagSet)
@@ -136,7 +149,7 @@ class Leftover:
 
 
 @dataclass(frozen=True, eq=False)
-class Either:
+class Alternatives:
     options: tuple[object, ...]
 
 
@@ -159,7 +172,7 @@ class Arguments(NamedTuple):
 
 
 def options_of(value: object) -> tuple[object, ...]:
-    return value.options if isinstance(value, Either) else (value,)
+    return value.options if isinstance(value, Alternatives) else (value,)
 
 
 def either(values: Iterable[object]) -> object:
@@ -175,10 +188,14 @@ def either(values: Iterable[object]) -> object:
         return UNKNOWN
     if all(isinstance(option, tuple) for option in options) and len({len(each) for each in options}) == 1:  # type: ignore[arg-type]
         return tuple(map(either, zip(*options, strict=True)))
-    return UNKNOWN if all(option is UNKNOWN or is_constant(option) for option in options) else Either(tuple(options))
+    return (
+        UNKNOWN if all(option is UNKNOWN or is_constant(option) for option in options) else Alternatives(tuple(options))
+    )
 
 
 def _is_same(one: object, other: object) -> bool:
+    if isinstance(one, ImportedName) and isinstance(other, ImportedName):
+        return one.binding == other.binding
     return one is other or (type(one) is type(other) and not isinstance(one, list | tuple | dict) and one == other)
 
 
@@ -196,27 +213,34 @@ def truth_of(value: object) -> bool | None:
     return True if isinstance(value, Function | Class | Parser) else None
 
 
-def parsers_in(value: object, depth: int = 0) -> Iterator[Parser]:
+def parsers_in(value: object) -> Iterator[Parser]:
     """Those that code which is given this value can reach."""
-    parts: Iterable[object] = ()
-    match value:
-        case Parser():
-            yield value
-        case Subcommands(parser=part) | Method(owner=part):
-            parts = [part]
-        case Either(options=parts):
-            pass
-        case list() | tuple():
-            parts = value
-        case dict():
-            parts = value.values()
-        case Instance():
-            parts = value.attributes.values()
-    for each in parts if depth < _MAX_DEPTH else ():
-        yield from parsers_in(each, depth + 1)
+    return (part for part in _parts_of(value) if isinstance(part, Parser))
+
+
+def _parts_of(value: object) -> Iterator[object]:
+    """With itself."""
+    waiting, seen = [value], set[int]()
+    for part in waiting:
+        if id(part) in seen or len(seen) > _MAX_PARTS:
+            continue
+        seen.add(id(part))
+        yield part
+        match part:
+            case Subcommands(parser=inner) | Method(owner=inner):
+                waiting.append(inner)
+            case Alternatives(options=options):
+                waiting += options
+            case list() | tuple():
+                waiting += part
+            case dict():
+                waiting += part.values()
+            case OwnObject():
+                waiting += part.attributes.values()
 
 
 def let_out(value: object) -> None:
-    """Code that is not read has this value, and may add flags to the parsers in it."""
-    for parser in parsers_in(value):
+    """Code that is not read has this value. It may add flags to the parsers in it, or call a function that does."""
+    functions = (part for part in _parts_of(value) if isinstance(part, Function))
+    for parser in parsers_in([value, *(named for function in functions for named in function.captured())]):
         parser.flags.is_open, parser.flags.has_all_subcommands = True, False
