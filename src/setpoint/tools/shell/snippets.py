@@ -65,7 +65,7 @@ class SnippetFinder:
     def __init__(self, programs: list[str]) -> None:
         starters = "|".join([_STARTERS, *map(re.escape, programs)])
         self._starts = re.compile(rf"[ \t]*+(?:{_VARIABLE}[ \t]++)*+(?:(?:{starters})(?![^\s\\])|\\$|{_VARIABLE}$)")
-        self._marks = ("python", "torchrun", "accelerate launch", "deepspeed ", *programs)
+        self._marks = re.compile("|".join(["python|torchrun|accelerate launch|deepspeed ", *map(re.escape, programs)]))
 
     def in_file(self, text: str, kind: str) -> Iterator[Snippet]:
         """The lines of `text` end in a line feed alone."""
@@ -83,10 +83,10 @@ class SnippetFinder:
 
     def _may_launch(self, text: str) -> bool:
         """Most source has none of these but in a block of Python."""
-        return any(mark in text for mark in self._marks) and any(map(self._is_launch, text.split("\n")))
-
-    def _is_launch(self, line: str) -> bool:
-        return any(mark in line for mark in self._marks) and bool(self._starts.match(_blanked(_PROMPT, line)))
+        starts = (text.rfind("\n", 0, found.start()) + 1 for found in self._marks.finditer(text))
+        return any(
+            self._starts.match(_blanked(_PROMPT, text[start : start + 300].partition("\n")[0])) for start in starts
+        )
 
     def _in_page(self, text: str, offset: int, markup: str) -> Iterator[Snippet]:
         written, lines = text.split("\n"), split_lines(text, markup)

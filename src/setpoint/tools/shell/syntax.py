@@ -14,7 +14,7 @@ COMMENT_IN_BACKTICKS = r"`[ \t]*+#[^`\n]*+`"
 # What the grammar would misread, with the character that it gets instead. `Expander` reads the text as it is written.
 _STAND_INS = (
     (re.compile(r"[^\t\n -~]"), "x"),  # so that a node's bytes are indexes into the text
-    (re.compile(PLAIN_VARIABLE), "x"),  # it ends the word in `A=$B/$C/`
+    (re.compile(rf"\\[^\s\w']|{PLAIN_VARIABLE}"), "x"),  # it ends the word in `A=$B/$C/`
     (re.compile(COMMENT_IN_BACKTICKS), " "),
     (re.compile(r"(?<=\s)0(?=<)"), " "),
     (re.compile(r"(?<!\\)\\(?=\s*+\Z)"), " "),

@@ -169,7 +169,8 @@ class Handoffs:
             if name in parameters:
                 self._add_wrapper(function, parameters, name, receiver)
                 return self._own_class(function, receiver) if name == "cls" else []
-            values = _assignments_in(function).get(name, [])
+            is_assigned = f"{name} =" in line.module.source.text or f"{name}=" in line.module.source.text
+            values = _assignments_in(function).get(name, []) if is_assigned else []
             used = (last_name(part) for value in values for part in ast.walk(value) if isinstance(part, ast.expr))
             if any("annotation" in each or "type_hints" in each for each in used):
                 outer = line.functions[-1]  # it decorates a function, and reads the class off that

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+from functools import cache
 
 from setpoint.argv.words import Token, Word
 from setpoint.diagnostics.report import Finding
 from setpoint.dialects.hydra.store import SourceStore
 from setpoint.engine.loader import Loader
 from setpoint.engine.merged import Merged
-from setpoint.formats.nodes import KeyPath, is_within
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, is_within
 from setpoint.schema.shapes import Leaf
 from setpoint.tools.project.launches.engine_findings import Checked, at_words
 from setpoint.tools.project.root_choice import node_at
@@ -20,21 +20,27 @@ from setpoint.tools.shell.scripts import LaunchCommand
 from setpoint.tools.shell.text import OPEN
 
 _SWEEP = re.compile(r"""[^\[{"'$]*,|\w+\(|.*[\]}"'],[\[{"']""")
+_PLAIN_VALUE = r"""(?:[\w./:+?-]++|'[\w./:-]*+'|"[\w./:-]*+")"""
+_PLAIN_EDIT = re.compile(rf"\+{{0,2}}\w[\w.]*+=(?:{_PLAIN_VALUE}|\[{_PLAIN_VALUE}(?:, ?{_PLAIN_VALUE})*+\])")
 _NOT_COMPOSED = "of a Hydra program whose tree does not compose with what is known"
 
 
-class ProgramTree(NamedTuple):
+class ProgramTree:
     """A tree with one root, as one program sees it."""
 
-    folder: str
-    loader: Loader
-    store: SourceStore
-    written: WrittenKeys
+    def __init__(self, folder: str, loader: Loader, store: SourceStore, written: WrittenKeys) -> None:
+        self.folder, self.loader, self.store, self.written = folder, loader, store, written
+        self.has_group, self.plain_root = cache(self._has_group), cache(self._plain_root)
 
-    def has_group(self, key: str) -> bool:
+    def _has_group(self, key: str) -> bool:
         name = key.lstrip("+~").partition("@")[0]
         folders = (os.path.join(each, name) for each in (self.folder, *self.store.folders))
         return "@" in key or "/" in key or self.store.is_group(name) or any(map(os.path.isdir, folders))
+
+    def _plain_root(self, choices: tuple[str, ...]) -> Node | None:
+        """The config with these options, if it composes and no class has a say in it."""
+        merged = self.loader.merge(self.loader.parse(choices))
+        return None if merged.report.errors or merged.selection.sections else merged.root
 
 
 class OverrideCheck:
@@ -60,6 +66,8 @@ class OverrideCheck:
             self._words.append(token.word)
 
     def checked(self) -> Checked:
+        if self._is_plainly_right():
+            return Checked([])
         request = self._tree.loader.parse(self._words)
         request.layers.clear()
         merged = self._tree.loader.merge(request)
@@ -68,6 +76,17 @@ class OverrideCheck:
         found = [each for each in found if self._counts(each, merged, is_malformed=each.at in malformed)]
         is_composed = bool(found) or not (merged.report.incomplete or merged.report.aborted)
         return Checked(found, redactor=merged.notes.redactor, unchecked=None if is_composed else _NOT_COMPOSED)
+
+    def _is_plainly_right(self) -> bool:
+        """Most commands only change values that are there, and add keys that are not. They can share one merge."""
+        tokens = list(map(Token, self._words))
+        choices = [token for token in tokens if token.is_flag or self._tree.has_group(token.name)]
+        edits = [token for token in tokens if token not in choices]
+        keys = [token.name.lstrip("+") for token in edits if token.name.startswith("+")]
+        if len(set(keys)) < len(keys) or not all(_PLAIN_EDIT.fullmatch(token.text) for token in edits):
+            return False
+        root = self._tree.plain_root(tuple(token.text for token in choices))
+        return root is not None and all(_suits(token.name, root) for token in edits)
 
     def _counts(self, finding: Finding, merged: Merged, *, is_malformed: bool) -> bool:
         """setpoint refuses some slips that Hydra takes, such as a word in the place of a bool or a section."""
@@ -91,6 +110,17 @@ class OverrideCheck:
     def _key_at(self, finding: Finding) -> KeyPath:
         word = next(word for word in self._words if at_words([finding], [word], []))
         return tuple(re.findall(r"\w[\w-]*", word.text.partition("=")[0]))
+
+
+def _suits(name: str, root: Node) -> bool:
+    node = root
+    for key in name.lstrip("+").split("."):
+        if not isinstance(node, MappingNode):
+            return False
+        if key not in node.entries:
+            return name.startswith("+")
+        node = node.entries[key]
+    return not isinstance(node, MappingNode) and not re.match(r"\+\w", name)
 
 
 def _has_plain_type(merged: Merged, key: KeyPath) -> bool:
