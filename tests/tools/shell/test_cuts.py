@@ -69,5 +69,10 @@ def test_nothing_is_cut_on_a_page(read, text):
 
 
 def test_a_page_that_has_left_out_all_backslashes_gets_one_warning(read):
-    cuts = read("```sh\npython t.py\n  --a\n  --b\n```", "README.md").cuts
+    cuts = read("```sh\npython t.py\n  --a\n  --b ..\\data\n```", "README.md").cuts
     assert [(cut.at.line, cut.severity) for cut in cuts] == [(2, "warning")]
+
+
+def test_a_page_that_explains_a_command_between_its_lines_gets_one_error(read):
+    [cut] = read(f"```sh\n{HEAD}  # data\n  a.b=1 \\\n\n  # model\n  c.d=1\n```", "README.md").cuts
+    assert (cut.at.line, cut.notes[-1]) == (3, "comments or empty lines cut it in 1 more place")

@@ -17,6 +17,7 @@ from setpoint.tools.shell.text import OPEN, START
         ('A="--a 1"; if x; then A="$A --b"; fi; python t.py $A', "--a 1 ? --b ?"),
         ('A=(--a); [ -f x ] && A+=(--b 1); python t.py "${A[@]}"', "--a ? --b 1 ?"),
         ("if x; then A=--a; else A=--b; fi; if x; then python t.py $A; fi", "? ? ? ? ?"),
+        ("M=bert; if x; then M=$M-uncased; fi; python t.py $M", "bert?"),
         ("N=1; for N in 2 3; do python t.py $N; done", "?"),
         ('N=auto; if [ "$N" != auto ]; then python t.py --n $N; fi', "--n ?"),
         ("M=all; case $M in fit) python t.py $M;; esac", "?"),

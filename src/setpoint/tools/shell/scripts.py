@@ -7,12 +7,13 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import groupby, takewhile
 from os.path import abspath, basename
 
 from tree_sitter import Node
 
 from setpoint.argv.words import Word
+from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import LINE_END, Source, Span
 from setpoint.tools.shell.cuts import Cause, Cut, cuts_in, mended
@@ -28,6 +29,8 @@ _SHOWN_AS_WRONG = re.compile(
     r"(?i)[^\w❌]*+"
     r"(?:❌|(?:before|old(?: \w+)?|previously|wrong|incorrect|bad|deprecated|instead of)\W*+(?:$|(?<=[:(])))"
 )
+_CONTINUES = re.compile(r"\\(?:\s|$)")
+_BETWEEN_LINES = (Cause.COMMENT_BETWEEN, Cause.EMPTY_LINE)
 _WRITES = re.compile(r"out|save|dump|export|dest|^-o$")
 _CHANGE_FOLDER = ("--directory", "--chdir", "--working-dir", "--pwd", "--cwd", "-wdir", "--wdir")
 _OWN_ARGUMENTS = re.compile(r"\s*\$\{?[@*]")
@@ -157,22 +160,26 @@ class Script:
         return True
 
     def _findings(self, cuts: list[Cut], text: ShellText) -> Iterator[Finding]:
-        """A page that has left out all the backslashes of a command gets one warning."""
-        warned = set()
-        for cut in cuts:
-            message, remedy = cut.cause.value
-            finding = Finding("cut-command", "error", message, self.span(text.offsets[cut.at]), remedy)
-            if cut.cause is not Cause.LAST_LINE:
-                finding.notes = (f"line {self.span(text.offsets[cut.gap.stop]).line} is not a part of it",)
-            lacks_backslash = cut.cause in (Cause.NO_BACKSLASH, Cause.COMMENT_INSTEAD)
-            if (
-                not (self.is_page and lacks_backslash)
-                or "\\" in text.chars[cut.command : _end_of(cut, cuts, text.chars)]
-            ):
-                yield finding
-            elif cut.command not in warned:
-                warned.add(cut.command)
-                yield finding.replace(severity="warning", help="end each line but the last with ` \\`")
+        """A page may lay out a whole command for the eye, with no backslashes or with remarks. That is one finding."""
+        for start, group in groupby(cuts, lambda cut: cut.command):
+            own = list(group)
+            written = text.chars[start : f"{text.chars}\n".index("\n", own[-1].gap.stop)]
+            if self.is_page and not _CONTINUES.search(written):
+                remedy = "end each line but the last with ` \\`"
+                yield self._finding(own[0], text).replace(severity="warning", help=remedy)
+                continue
+            first, *further = [cut for cut in own if self.is_page and cut.cause in _BETWEEN_LINES] or [None]
+            for cut in (cut for cut in own if cut not in further):
+                yield self._finding(cut, text, len(further) if cut is first else 0)
+
+    def _finding(self, cut: Cut, text: ShellText, further: int = 0) -> Finding:
+        message, remedy = cut.cause.value
+        notes = []
+        if cut.cause is not Cause.LAST_LINE:
+            notes.append(f"line {self.span(text.offsets[cut.gap.stop]).line} is not a part of it")
+        if further:
+            notes.append(f"comments or empty lines cut it in {counted(further, 'more place')}")
+        return Finding("cut-command", "error", message, self.span(text.offsets[cut.at]), remedy, notes)
 
     def _launch(self, call: Invocation, command: SimpleCommand) -> LaunchCommand:
         arguments, launcher_words = list(map(self.word, call.arguments)), list(map(self.word, call.launcher_words))
@@ -213,9 +220,3 @@ class Script:
                     first, last = text.offsets[node.start_byte], text.offsets[min(node.end_byte, len(text.chars)) - 1]
                     yield range(self.span(first).line, self.span(last).line + 1)
                 waiting += node.named_children
-
-
-def _end_of(cut: Cut, cuts: list[Cut], chars: str) -> int:
-    """The end of the last line that its command has lost."""
-    last = max(each.gap.stop for each in cuts if each.command == cut.command)
-    return f"{chars}\n".index("\n", last)

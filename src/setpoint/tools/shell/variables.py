@@ -78,7 +78,8 @@ def _met_texts(texts: list[ShellText], unknown: ShellText, conditional: set[int]
     if shared and all(text.chars[0].isspace() for text in added):
         parts.insert(1, space)
     for text in added:
-        if _STARTS_WITH_FLAG.match(text.chars):
+        starts_a_word = not shared or text.chars[0].isspace() or texts[0].chars[shared - 1].isspace()
+        if starts_a_word and _STARTS_WITH_FLAG.match(text.chars):
             conditional.update(text.offsets)
             parts += [space, text, space, unknown]
     return ShellText.joined(parts)

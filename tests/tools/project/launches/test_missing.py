@@ -110,3 +110,9 @@ def test_a_sparse_checkout_lacks_nothing(deleted, git, found):
 def test_a_page_may_tell_its_reader_to_make_the_file(deleted, found):
     os.remove("run.sh")
     assert found(f"Save it as `old.py`.\n{page('python old.py')}", "README.md") == []
+
+
+@pytest.mark.parametrize(("prose", "expected"), [("Run:", ["3 missing-program"]), ("In `tools`, run:", [])])
+def test_a_page_may_name_the_folder_of_a_program_that_moved(deleted, write, found, prose, expected):
+    os.remove("run.sh"), write("tools/old.py")
+    assert found(f"{prose}\n{page('python old.py')}", "README.md") == expected

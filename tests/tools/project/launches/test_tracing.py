@@ -127,8 +127,9 @@ def test_choices_from_another_file(write, refused, plugin, wrong):
         f"f'{{0x{'f' * 5000}}}'",
         "x = " + "+".join("1" * 3000),
         "def broken(:",
+        "class A:\n    @classmethod\n    def run(cls):\n        cls.seen['a'] = 1\nA.run()",
     ],
-    ids=["recursion", "a circle", "loops", "a long number", "a deep tree", "no Python"],
+    ids=["recursion", "a circle", "loops", "a long number", "a deep tree", "no Python", "a class's attribute"],
 )
 def test_odd_source_is_not_checked(write, refused, source):
     write("t.py", source)

@@ -78,8 +78,11 @@ class MissingFiles:
         """Whether the page names the folder in which the path is right, or several programs have that path."""
         if len(absent.lookup.elsewhere) > 1:
             return True
-        folder = os.path.dirname(self._shown(absent.lookup.elsewhere[0]))
-        return re.search(rf"cd \S*{re.escape(os.path.basename(folder))}\b", absent.launch.script.text) is not None
+        folder = re.escape(os.path.basename(os.path.dirname(absent.lookup.elsewhere[0])))
+        naming = rf"cd \S*{folder}\b"
+        if absent.launch.script.is_page and absent.word.text == absent.name:
+            naming += rf"|\b{folder}[/\\`]"
+        return re.search(naming, absent.launch.script.text) is not None
 
     def _is_near(self, absent: AbsentFile) -> bool:
         """Whether the path starts in a folder that holds the other file too, so that it is no path of the reader's."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from setpoint.pysource.index import Value
+from setpoint.pysource.syntax import last_name
 from setpoint.tools.project.tracing.trace import Trace
 from setpoint.tools.project.tracing.values import (
     ARGV,
@@ -19,6 +20,7 @@ from setpoint.tools.project.tracing.values import (
     Frame,
     Function,
     ImportedName,
+    OwnObject,
     either,
     is_constant,
     let_out,
@@ -155,10 +157,10 @@ class ExpressionTracer:
 
     def forget_container(self, node: ast.expr, frame: Frame) -> None:
         """The list or the dict that this names is being changed."""
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            holder, name = getattr(frame.names.get(node.value.id), "attributes", {}), node.attr
-        else:
-            holder, name = frame.names, getattr(node, "id", "")
+        holder, name = frame.names, last_name(node)
+        if isinstance(node, ast.Attribute):
+            owner = frame.names.get(last_name(node.value))
+            holder = owner.attributes if isinstance(owner, OwnObject) else {}
         if isinstance(holder.get(name), list | dict):
             holder[name] = self._unknown(holder[name])
 
