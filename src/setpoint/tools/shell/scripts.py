@@ -168,9 +168,10 @@ class Script:
                 remedy = "end each line but the last with ` \\`"
                 yield self._finding(own[0], text).replace(severity="warning", help=remedy)
                 continue
-            first, *further = [cut for cut in own if self.is_page and cut.cause in _BETWEEN_LINES] or [None]
-            for cut in (cut for cut in own if cut not in further):
-                yield self._finding(cut, text, len(further) if cut is first else 0)
+            between = [cut for cut in own if self.is_page and cut.cause in _BETWEEN_LINES]
+            yield from (self._finding(cut, text) for cut in own if cut not in between)
+            if between:
+                yield self._finding(between[0], text, further=len(between) - 1)
 
     def _finding(self, cut: Cut, text: ShellText, further: int = 0) -> Finding:
         message, remedy = cut.cause.value
