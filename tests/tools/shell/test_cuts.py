@@ -40,6 +40,7 @@ def test_further_cuts(read, text, line):
         f"{HEAD}  --a \\\n  # --b\n\nN=1",
         f"{HEAD}  --a \\\n\npython u.py",
         f"{HEAD}  a=1\nstatus=$?",
+        f"for x in 1; do\n{HEAD}  --a \\\n  # --b\n  echo done\ndone",
         "A=(\n  --a  # why\n  --b\n)",
         'A="--a\n  --b \\ \n  --c"',
         "cat <<E\nusage: x\n  --help\nE",

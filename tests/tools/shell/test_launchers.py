@@ -29,6 +29,7 @@ def test_the_program_behind_a_launcher(launches, command, program):
     "command",
     [
         "echo python t.py",
+        "! python t.py",
         "python -c 'print(1)' t.py",
         "uv run pytest src/t.py",
         "poetry run black src/t.py",

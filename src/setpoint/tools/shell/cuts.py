@@ -15,6 +15,7 @@ _HASH = re.compile(r"(?<=[ \t\\])#")
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*+(?![)|:,])")
 _OVERRIDE = re.compile(r"""["']?(?:[+~]++[A-Za-z_][\w./@-]*+|[A-Za-z_][\w-]*+[./@][\w./@-]++)=""")
 _ASSIGNMENT = re.compile(r"[a-z_]\w*+=")
+_LIKE_A_COMMAND = re.compile(r"[a-z]++\d?(?: (?!\\)|$)")
 _ONLY_VARIABLES = re.compile(r"""(?:\w++=(?:"[^"]*+"|'[^']*+'|[^\s"'\\])*+[\s\\]++)++""")
 _ENDS_A_STATEMENT = re.compile(r"(?:[|&;({]|(?:^|\s)(?:then|do|else|in))\s*+\\?\s*+$")
 _KEYWORD = re.compile(r"(?:done|fi|else|elif|esac|then|do)\b|[})]|;;")
@@ -142,6 +143,8 @@ def _goes_on(first: _Line, line: _Line, below: _Line, between: str, chars: str, 
     has_empty_line = any(not each.strip() for each in between.splitlines())
     if line.has_backslash and has_empty_line:
         return is_argument and (is_indented or not is_page)
+    if between and _LIKE_A_COMMAND.match(below.code):  # the body of a loop may be indented as the arguments are
+        is_indented = False
     if line.has_backslash:
         return is_argument or is_indented or bool(_ONLY_VARIABLES.fullmatch(chars, first.start, line.last + 1))
     is_aligned = line is not first and is_indented and below.indent == line.indent
@@ -149,7 +152,12 @@ def _goes_on(first: _Line, line: _Line, below: _Line, between: str, chars: str, 
         return is_argument and is_aligned and not is_page
     if is_argument:
         return not is_page or is_indented or line is not first or below.has_backslash
-    is_next_override = line is not first and below.indent == line.indent and (is_indented or below.has_backslash)
+    is_next_override = (
+        line is not first
+        and not _ASSIGNMENT.match(first.code)
+        and below.indent == line.indent
+        and (is_indented or below.has_backslash)
+    )
     return is_next_override and bool(
         _ASSIGNMENT.match(below.code) and (_ASSIGNMENT.match(line.code) or _OVERRIDE.match(line.code))
     )

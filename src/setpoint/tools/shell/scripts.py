@@ -17,12 +17,13 @@ from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import LINE_END, Source, Span
 from setpoint.tools.shell.cuts import Cause, Cut, cuts_in, mended
+from setpoint.tools.shell.folders import from_folder
 from setpoint.tools.shell.launchers import Invocation, ProgramKind, calls_in, flag_values
 from setpoint.tools.shell.placeholders import is_placeholder
 from setpoint.tools.shell.snippets import DOCSTRING, MAKEFILE, SCRIPT, Snippet, SnippetFinder
 from setpoint.tools.shell.syntax import parse
 from setpoint.tools.shell.text import OPEN, START, ShellText
-from setpoint.tools.shell.walker import SimpleCommand, TooLong, Walker, from_folder
+from setpoint.tools.shell.walker import SimpleCommand, TooLong, Walker
 
 _NO_PROSE = re.compile(r"\s*+(?:$|```|~~~|\.\. code|\w++=)")
 _SHOWN_AS_WRONG = re.compile(

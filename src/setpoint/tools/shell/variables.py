@@ -30,6 +30,12 @@ def plain(text: ShellText) -> VariableValue:
     return VariableValue((text,))
 
 
+def appended(old: VariableValue, new: VariableValue) -> VariableValue:
+    if new.is_array:
+        return VariableValue(old.items + new.items, is_array=True)
+    return old._replace(items=(ShellText.joined([*old.items[:1], *new.items]), *old.items[1:]))
+
+
 def met(branches: Sequence[Variables], offset: int, conditional: set[int]) -> Variables:
     """A variable that the branches disagree on keeps what they share, and is open from there on.
 

@@ -11,16 +11,16 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from setpoint.tools.shell.expansion import MAX_CHARS, Expander
+from setpoint.tools.shell.folders import folder_after, printed_folder
 from setpoint.tools.shell.syntax import parse
 from setpoint.tools.shell.text import OPEN, START, ShellText
-from setpoint.tools.shell.variables import ARGUMENTS, FOLDER, Variables, VariableValue, doubted, met, plain
+from setpoint.tools.shell.variables import ARGUMENTS, FOLDER, Variables, VariableValue, appended, doubted, met, plain
 
 _MAX_STEPS = 50_000  # statements: functions that each call the one before twice would never end
 _MAX_ITEMS = 2000
 _SHELLS = ("bash", "sh", "zsh")
 _SET_NAMES = ("read", "mapfile", "readarray", "getopts", "printf", "let")
 _MAKE_FILES = ("cp", "mv", "ln", "tee", "touch", "wget", "curl", "rsync", "scp", "vim", "vi", "nano")
-_OTHER_VERSION = re.compile(r"(?:checkout|switch|reset --hard) (?!-|main\b|master\b)")  # its programs are others
 _STARTS_WITH_TEST = re.compile(r"\s*(?:!\s*)?(?:\[|\(\(|test\b|grep\b|command\b|which\b|\$)")
 _TEST = re.compile(r"(?:\[|\(\(|\btest|\bcase) [^\n;]{,300}")
 _NAME = re.compile(r"\$\{?(\w+)")
@@ -116,7 +116,7 @@ class Walker:
                 self._either([*items, []], node, expander)
             case "for_statement" | "c_style_for_statement" | "while_statement":
                 self._loop(node, expander)
-            case "test_command" | "comment":
+            case "test_command" | "negated_command" | "comment":  # a negated one may be meant to fail
                 pass
             case "compound_statement" if node.children[0].type == "((":
                 self._doubt(re.findall(r"\w+", expander.written(node)))
@@ -181,7 +181,7 @@ class Walker:
         else:
             value = plain(expander.assigned(given) if given else ShellText())
         if any(child.type == "+=" for child in node.children):
-            value = _appended(self._variables.get(name, plain(unknown)), value)
+            value = appended(self._variables.get(name, plain(unknown)), value)
         is_small = len(value.items) < _MAX_ITEMS and sum(len(item.chars) for item in value.items) < MAX_CHARS
         self._variables[name] = value if is_small else plain(unknown)
 
@@ -189,7 +189,7 @@ class Walker:
         """`export`, `local` and their kin. With a computed name, they may set any variable."""
         for child in node.named_children:
             written = expander.written(child)
-            if node.children[0].type == "local" and self._calling:
+            if node.children[0].type in ("local", "declare") and self._calling:
                 self._locals[-1].add(written.partition("=")[0])
             if "$" in written.partition("=")[0]:
                 self._doubt(self._variables)
@@ -226,13 +226,12 @@ class Walker:
             return
         name = words[0].chars
         self.commands.append(SimpleCommand(words, self.folder))
+        prefixes = (expander.written(child) for child in node.children if child.type == "variable_assignment")
+        self._doubt(prefix.partition("=")[0] for prefix in prefixes)  # a function or a shell would see those
         if name in self._functions:
-            self._doubt(expander.written(child).partition("=")[0] for child in node.children)  # as by `N=3 name`
             self._call(name, words[1:])
-        elif name in ("cd", "pushd", "popd"):
-            self._change_folder(words)
-        elif name == "git" and _OTHER_VERSION.match(" ".join(word.chars for word in words[1:])):
-            self._change_folder(words[:1])
+        elif folder := folder_after(words, self.folder):
+            self._variables[FOLDER] = plain(expander.made(folder, node))
         elif name in _MAKE_FILES:
             self.written.update(word.chars for word in words[1:])
         elif name in ("source", "."):
@@ -273,37 +272,12 @@ class Walker:
             if local in before:
                 self._variables[local] = before[local]
 
-    def _change_folder(self, words: list[ShellText]) -> None:
-        paths = _operands(words)
-        path = paths[0] if paths and not paths[0].startswith("~") else OPEN
-        self._variables[FOLDER] = plain(ShellText.made(from_folder(self.folder, path), words[0].offsets[0]))
-
     def _output_of(self, node: Node, expander: Expander) -> ShellText:
         """Only the usual ways to name a folder have a known output."""
         count = len(self.commands)
         self._aside(node.named_children, expander)
         is_plain = len(self.commands) > count and "|" not in expander.written(node).replace("||", "")
-        return expander.made(_printed_by(self.commands[-1]) if is_plain else OPEN, node)
-
-
-def from_folder(folder: str, path: str) -> str:
-    """An open start of a path may be absolute."""
-    return OPEN if path.startswith(OPEN) else os.path.join(folder, path)
-
-
-def _printed_by(command: SimpleCommand) -> str:
-    match command.words[0].chars, _operands(command.words):
-        case "pwd", []:
-            return command.folder
-        case "realpath" | "readlink", [path]:
-            return from_folder(command.folder, path)
-        case "dirname", [path] if OPEN not in path and os.path.basename(path) not in ("", os.curdir, os.pardir):
-            return f"{START}/.." if path == START else os.path.dirname(path) or os.curdir
-    return OPEN
-
-
-def _operands(words: list[ShellText]) -> list[str]:
-    return [word.chars for word in words[1:] if not word.chars.startswith("-")]
+        return expander.made(printed_folder(*self.commands[-1]) if is_plain else OPEN, node)
 
 
 def _given_to_a_shell(words: list[ShellText]) -> ShellText | None:
@@ -314,12 +288,6 @@ def _given_to_a_shell(words: list[ShellText]) -> ShellText | None:
         if os.path.basename(shell.chars) in _SHELLS and _RUNS_TEXT.fullmatch(flag.chars):
             return text
     return None
-
-
-def _appended(old: VariableValue, new: VariableValue) -> VariableValue:
-    if new.is_array:
-        return VariableValue(old.items + new.items, is_array=True)
-    return old._replace(items=(ShellText.joined([*old.items[:1], *new.items]), *old.items[1:]))
 
 
 def _opened(word: ShellText) -> ShellText:

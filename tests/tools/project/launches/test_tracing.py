@@ -134,3 +134,18 @@ def test_choices_from_another_file(write, refused, plugin, wrong):
 def test_odd_source_is_not_checked(write, refused, source):
     write("t.py", source)
     assert refused("--a 1") == []
+
+
+@pytest.mark.parametrize(
+    "change", ["more = nets; more.append('b')", "(lambda given: given.append('b'))(nets)", "nets[0] = 'b'"]
+)
+def test_choices_that_are_changed_first(write, refused, change):
+    body = f"nets = ['a']\n    {change}\n    parser.add_argument('--net', choices=nets)\n    {PARSE}"
+    write("t.py", f"{NEW}def main():\n    {body}main()")
+    assert status_with("--net", "b") == 0
+    assert refused("--net b", "--z") == ["--z"]
+
+
+def test_choices_that_are_changed_later(write, refused):
+    write("t.py", f"{NEW}net = parser.add_argument('--net', choices=['a'])\nnet.choices = ['b']\n{PARSE}")
+    assert refused("--net b") == []

@@ -93,7 +93,9 @@ class MissingFiles:
         return any(other.startswith(first + os.sep) or (absent.is_program and os.path.isdir(first)) for first in firsts)
 
     def _is_in_own_package(self, absent: AbsentFile) -> bool:
-        """A compiled module has no source file."""
+        """A compiled module has no source file, and protobuf's are generated."""
+        if "_pb2" in absent.module:
+            return False
         depth = absent.module.count(".")
         if any(glob.glob(f"{glob.escape(path.removesuffix('.py'))}.*") for path in absent.lookup.tried):
             return False

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from setpoint.tools.project.tracing.values import UNKNOWN, WORD, WORDS, Arguments, is_constant, let_out
+from setpoint.tools.project.tracing.values import UNKNOWN, WORD, WORDS, Arguments, changed, is_constant, let_out
 
 _ONLY_LOOK = ("print", "isinstance", "hasattr", "type", "len", "str", "repr", "id", "callable")
 _OF_TEXT = ("replace", "lower", "upper", "strip", "lstrip", "rstrip", "split", "startswith", "endswith")
+_CHANGE_NOTHING = ("get", "copy", "index", "count")
 _MAX_TEXT = 500
 
 
@@ -34,7 +35,7 @@ def builtin_call(name: str, arguments: Arguments, resolved: Callable[[object], o
 def data_method(owner: Any, name: str, arguments: Arguments) -> object:
     given = arguments.positional
     if isinstance(owner, dict) and name in ("keys", "values", "items"):
-        return list(getattr(owner, name)())
+        return UNKNOWN if UNKNOWN in owner else list(getattr(owner, name)())
     if (
         isinstance(owner, str)
         and is_constant(given)
@@ -44,5 +45,7 @@ def data_method(owner: Any, name: str, arguments: Arguments) -> object:
         is_plain_format = name == "format" and owner.count("{") == owner.count("{}")
         with suppress(TypeError, ValueError, IndexError):
             return getattr(owner, name)(*given) if name in _OF_TEXT or is_plain_format else UNKNOWN
+    if name not in _CHANGE_NOTHING:
+        changed(owner)
     let_out(arguments.values)
     return UNKNOWN

@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from setpoint.pysource.index import Value
-from setpoint.pysource.syntax import last_name
 from setpoint.tools.project.tracing.trace import Trace
 from setpoint.tools.project.tracing.values import (
     ARGV,
@@ -20,7 +19,6 @@ from setpoint.tools.project.tracing.values import (
     Frame,
     Function,
     ImportedName,
-    OwnObject,
     either,
     is_constant,
     let_out,
@@ -34,7 +32,6 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.In: lambda part, whole: part in whole,
     ast.NotIn: lambda part, whole: part not in whole,
 }
-_CHANGE_NOTHING = ("items", "keys", "values", "get", "copy", "index", "count")
 
 
 class Tracing(Protocol):
@@ -147,22 +144,11 @@ class ExpressionTracer:
             value = self.evaluate(keyword.value, frame)
             if keyword.arg:
                 keywords[keyword.arg] = value
-            elif isinstance(value, dict):
+            elif isinstance(value, dict) and UNKNOWN not in value:
                 keywords |= value
             else:
                 is_partial = True
-        if isinstance(node.func, ast.Attribute) and node.func.attr not in _CHANGE_NOTHING:
-            self.forget_container(node.func.value, frame)
         return self._tracing.call(callee, Arguments(positional, keywords, frame.span(node), is_partial))
-
-    def forget_container(self, node: ast.expr, frame: Frame) -> None:
-        """The list or the dict that this names is being changed."""
-        holder, name = frame.names, last_name(node)
-        if isinstance(node, ast.Attribute):
-            owner = frame.names.get(last_name(node.value))
-            holder = owner.attributes if isinstance(owner, OwnObject) else {}
-        if isinstance(holder.get(name), list | dict):
-            holder[name] = self._unknown(holder[name])
 
     def _joined(self, node: ast.BinOp, frame: Frame) -> object:
         left: Any = self.evaluate(node.left, frame)
@@ -213,7 +199,8 @@ class ExpressionTracer:
     def _compared(self, node: ast.Compare, frame: Frame) -> object:
         left, right = self.evaluate(node.left, frame), self.evaluate(node.comparators[0], frame)
         kind = type(node.ops[0])
-        if left is WORD or right is WORD:
+        looks_for_a_word = right in (ARGV, WORDS) and isinstance(left, str) and not left.startswith("-")
+        if left is WORD or right is WORD or looks_for_a_word:
             self._trace.reads_by_hand = True
         if kind in (ast.Is, ast.IsNot) and right is None:
             is_known = truth_of(left) is not None or left is WORDS or left is ARGV

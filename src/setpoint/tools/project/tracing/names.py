@@ -19,7 +19,7 @@ from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.words import has_word
 from setpoint.tools.project.tracing.values import UNKNOWN, Builtin, Frame, Function, ImportedName
 
-_PARSES = re.compile(r"parse_(?:known_)?args|ArgumentParser|tyro\.|draccus\.|hydra\.main|setpoint\.cli")
+_PARSES = re.compile(r"parse_(?:known_)?args|ArgumentParser|sys\.argv|tyro\.|draccus\.|hydra\.main|setpoint\.cli")
 
 
 class Names:

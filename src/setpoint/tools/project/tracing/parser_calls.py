@@ -102,6 +102,7 @@ class ParserCalls:
             self.initialize(parser, arguments)
         elif name == "add_argument":
             self._add_argument(parser.flags, arguments)
+            return Method(parser, "action")
         elif name in _GROUPS:
             return Parser(None, flags=parser.flags)
         elif name == "add_subparsers":

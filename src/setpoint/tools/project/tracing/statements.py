@@ -16,7 +16,10 @@ from setpoint.tools.project.tracing.values import (
     Frame,
     Function,
     ImportedName,
+    Method,
     OwnObject,
+    Parser,
+    changed,
     either,
     is_constant,
     let_out,
@@ -141,8 +144,9 @@ class StatementTracer:
                     self._set_attribute(self._evaluate(owner, frame), name, value)
                 case ast.Subscript(value=owner, slice=key):
                     is_name = isinstance(key, ast.Constant) and key.value == 0
-                    self._trace.reads_by_hand |= self._evaluate(owner, frame) in (ARGV, WORDS) and not is_name
-                    self._expressions.forget_container(owner, frame)
+                    container = self._evaluate(owner, frame)
+                    self._trace.reads_by_hand |= container in (ARGV, WORDS) and not is_name
+                    changed(container)
                     let_out(value)
 
     def _bind(self, name: str, value: object, frame: Frame) -> None:
@@ -167,6 +171,8 @@ class StatementTracer:
                 option.attributes[name] = value if known is None else either([known, value])
             elif isinstance(option, ImportedName) and option.binding.parts == ("sys",) and name == "argv":
                 self._trace.reads_by_hand = True
+            elif isinstance(option, Method) and isinstance(option.owner, Parser):  # one of its actions
+                option.owner.flags.is_opaque |= name in ("choices", "type", "nargs", "option_strings")
             else:
                 let_out(value)
 

@@ -209,7 +209,7 @@ def is_constant(value: object, depth: int = 0) -> bool:
 def truth_of(value: object) -> bool | None:
     """None if only a run could tell."""
     if value is None or isinstance(value, str | int | float | list | tuple | dict):
-        return bool(value)
+        return None if isinstance(value, list | dict) and UNKNOWN in value else bool(value)
     return True if isinstance(value, Function | Class | Parser) else None
 
 
@@ -244,3 +244,14 @@ def let_out(value: object) -> None:
     functions = (part for part in _parts_of(value) if isinstance(part, Function))
     for parser in parsers_in([value, *(named for function in functions for named in function.captured())]):
         parser.flags.is_open, parser.flags.has_all_subcommands = True, False
+
+
+def changed(value: object) -> None:
+    """A list or a dict is changed, so every name for it now has unknown contents."""
+    if isinstance(value, list | dict):
+        let_out(value)
+        value.clear()
+    if isinstance(value, list):
+        value.append(UNKNOWN)
+    elif isinstance(value, dict):
+        value[UNKNOWN] = UNKNOWN
