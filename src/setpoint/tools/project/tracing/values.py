@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ class ImportedName:
         return "" if self.binding.level else self.binding.parts[0]
 
     def member(self, name: str) -> ImportedName:
-        return replace(self, binding=Import(self.binding.level, (*self.binding.parts, name)))
+        return ImportedName(Import(self.binding.level, (*self.binding.parts, name)), self.module)
 
 
 @dataclass(frozen=True)
