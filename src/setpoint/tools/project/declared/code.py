@@ -20,6 +20,7 @@ from setpoint.tools.project.declared.words import has_word, words_of
 from setpoint.tools.project.workspace import Workspace
 
 _TESTS = re.compile(r"(?:^|/)(?:(?:\w+_)?tests/|test_[^/]*$|conftest\.py$)|_test\.py$|^test/")
+_CLASS_HEADER = re.compile(r"class (\w++)\(([^)]*+)")
 _POPPED = re.compile(r"""\.pop\(\s*+(?:["'](\w++)|(?:\w++\.)*+(\w++)\s*+[,)])""")
 _DELETED = re.compile(r"""del [^\n]*?(?:\[["'](\w++)["']\]|\.(\w++))\s*?\n""")
 
@@ -115,6 +116,16 @@ class Code:
             for name in dict.fromkeys(re.findall(r"class (\w++)[:(\[]", text)):
                 files.setdefault(name, []).append(path)
         return files
+
+    @cached_property
+    def possible_models(self) -> set[str]:
+        """The names of the classes in the files that name pydantic, and of their subclasses."""
+        headers = [found for text in self.programs.values() for found in _CLASS_HEADER.findall(text)]
+        names = {name for _, text in self.programs_with("pydantic") for name in re.findall(r"class (\w++)", text)}
+        bases = [(name, set(re.findall(r"\w+", listed))) for name, listed in headers]
+        while heirs := {name for name, own in bases if name not in names and not own.isdisjoint(names)}:
+            names |= heirs
+        return names
 
     @cached_property
     def registered(self) -> dict[str, list[tuple[str, str]]]:

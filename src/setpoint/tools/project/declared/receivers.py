@@ -76,7 +76,7 @@ def handings(code: Code, receiver: Receiver) -> Iterator[Handing]:
     for path, text in code.programs_with(*_marks_of(receiver)):
         for start, end in _callees_in(text, receiver):
             is_decorator = text[text.rfind("\n", 0, start) + 1 : start].strip() == "@"
-            if not (is_decorator or _may_hand(code, receiver, text[start:end], text[end : end + 2])):
+            if not (is_decorator or _may_hand(code, receiver, text, start, end)):
                 continue
             callee, module = parse_expression(text[start:end]), code.index.module(path)
             if callee is None or module is None:
@@ -117,16 +117,19 @@ def _callees_in(text: str, receiver: Receiver) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _may_hand(code: Code, receiver: Receiver, callee: str, rest: str) -> bool:
+def _may_hand(code: Code, receiver: Receiver, text: str, start: int, end: int) -> bool:
     """A look at a call's first characters spares the parse of most files that have a `load` or a `main`."""
+    callee, rest = text[start:end], text[end : end + 2]
     if not rest.startswith("(") or rest == "()":
         return False
     if receiver.position is not None:
         return True
     parts = callee.split(".")
     owner = "".join(parts[-1:] if receiver.name == SPREAD else parts[-2:-1])
-    is_distinct = receiver.name != SPREAD and receiver.package == ANY_PACKAGE
-    return owner in code.class_files or owner == "cls" or (is_distinct and bool(owner))
+    if receiver.name == SPREAD:
+        owners = re.findall(r"class (\w++)", text) if owner == "cls" else [owner]
+        return not code.possible_models.isdisjoint(owners)
+    return owner in code.class_files or owner == "cls" or (receiver.package == ANY_PACKAGE and bool(owner))
 
 
 def _is_receiver(code: Code, receiver: Receiver, callee: ast.expr, line: SourceLine) -> bool:

@@ -7,7 +7,7 @@ import builtins
 import os
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from setpoint.pysource.classes import Class
@@ -29,7 +29,7 @@ class Names:
         self.code, self.index = code, code.index
         self._top = os.path.join(os.path.abspath(code.workspace.top), "")
         self._parsed: Callable[[FunctionDefinition], ast.FunctionDef | ast.AsyncFunctionDef]
-        self._parsed = cache(FunctionDefinition.parsed)
+        self._parsed = lru_cache(maxsize=256)(FunctionDefinition.parsed)
         self.is_own, self.may_parse = cache(self._is_own), cache(self._may_parse)
         self.is_changed, self.file_of = cache(self._is_changed), cache(self._file_of)
 

@@ -61,6 +61,9 @@ def traced(names: Names, path: str, function: str | None = None) -> TracedProgra
             tracer.start(*found, function)
     except RecursionError:
         return TracedProgram([NO_PARSER], {})
+    finally:
+        for frame in tracer.trace.modules.values():  # its functions refer back to it, which would keep the whole tree
+            frame.names.clear()
     return tracer.trace.program()
 
 
