@@ -52,7 +52,9 @@ def test_against_argparse(write, refused, seed):
             names["parser"].parse_args(words)
             verdicts[shlex.join(words)] = ""
         except ValueError as error:
-            verdicts[shlex.join(words)] = str(error)
+            # Newer Pythons take the next flag for a value that `nargs=2` lacks.
+            is_left_out = re.search(r"--betas: invalid float value: '-[-a-z]\S*'", str(error))
+            verdicts[shlex.join(words)] = "a value is left out" if is_left_out else str(error)
     ours = set(refused(*verdicts))
     assert [line for line in ours if not verdicts[line]] == []
     certain = [line for line, why in verdicts.items() if re.search(r"invalid|arguments: --n[\w-]*( |$)", why)]
