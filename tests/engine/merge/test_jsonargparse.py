@@ -56,7 +56,7 @@ def theirs(words):
     parser.add_class_arguments(Loop, "loop", sub_configs=True)
     parser.add_subclass_arguments(Hook, "hook", required=False)
     with warnings.catch_warnings(action="ignore"):
-        built = parser.instantiate_classes(parser.parse_args(words))
+        built = parser.instantiate(parser.parse_args(words))
     return repr((built.loop, built.get("hook")))
 
 
