@@ -1,6 +1,6 @@
 - id: setpoint-check
   name: setpoint check
-  description: Report the mistakes in config files.
+  description: Report the mistakes in config files and launch commands.
   entry: setpoint check --pre-commit
   language: python
   # A change to a class or a base can break any config. These files are only those that `--schema` is for.
