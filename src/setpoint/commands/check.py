@@ -18,13 +18,8 @@ from setpoint.diagnostics.codes import UNUSABLE_INPUT
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.engine.loader import Loader
 from setpoint.formats.files import Files
-from setpoint.schema.shapes import UNTYPED
-from setpoint.tools.project.checker import Checker
-from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.project.exemptions import Exemptions
-from setpoint.tools.project.launches.programs import LaunchedPrograms
-from setpoint.tools.project.launches.review import CommandReview
-from setpoint.tools.project.project import Project
+from setpoint.tools.project.project_check import checker_for
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.project.workspace import Workspace
 
@@ -84,26 +79,17 @@ def _check(args: argparse.Namespace, scope: CheckScope) -> CheckOutcome:
 
 
 def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, exemptions: Exemptions) -> _Checked:
-    def is_wanted(path: str) -> bool:
-        return (scope.hook is None or scope.hook.admits(path)) and exemptions.is_wanted(path)
-
-    def wants_commands(path: str) -> bool:
-        """Few Python files have any, so those do not count as excluded."""
-        is_admitted = scope.hook is None or scope.hook.admits(path)
-        return is_admitted and exemptions.is_wanted(path, counts=not path.endswith(".py"))
-
-    detects, has_store = load_flags.detects(args), bool(args.imports)
-    source = [*target_flags.source_folders(args), *exemptions.source]
-    reads_source = loader.catalog.root is UNTYPED  # a schema that the command names takes the place of the source
     try:
-        project = Project(
+        checker = checker_for(
             loader,
             scope.paths,
-            detects=detects,
-            has_store=has_store,
-            is_wanted=is_wanted,
-            source=source,
-            wants_commands=wants_commands if reads_source and detects else None,
+            exemptions,
+            admits=lambda path: scope.hook is None or scope.hook.admits(path),
+            detects=load_flags.detects(args),
+            has_store=bool(args.imports),
+            source=target_flags.source_folders(args),
+            checks_calls=not args.no_targets,
+            origin=scope.origin,
         )
     except ConfigError as error:
         if scope.hook is None or error.diagnostics[0].code != "missing-file":
@@ -111,18 +97,9 @@ def _check_project(args: argparse.Namespace, loader: Loader, scope: CheckScope, 
         # The hook runs for every commit, also before a project has its first config.
         files = scope._replace(paths=scope.paths[1:], hook=None)
         return _check_project(args, loader, files, exemptions) if files.paths else _Checked([], 0, [])
-    review, commands = None, None
-    if reads_source:
-        programs = LaunchedPrograms(project.code)
-        review = SourceReview(
-            project.code, exemptions.settings, checks_calls=not args.no_targets, passings=programs.passings
-        )
-        commands = CommandReview(project, programs, review.handoffs, scope.origin)
-        for path in programs.read_configs() if project.scripts else ():
-            project.add_config(path)
-    checker = Checker(project, review, commands)
-    with progress("checking", len(project.kinds) + len(project.scripts)) as advance:
+    with progress("checking", checker.count_files()) as advance:
         found = checker.check(scope.overrides, lambda: advance(""))
+    project = checker.project
     return _Checked(found, project.dialect_counts().total() + len(project.scripts), checker.summary())
 
 

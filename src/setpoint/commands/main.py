@@ -17,6 +17,7 @@ from setpoint.diagnostics.model import ConfigError
 COMMANDS = {
     "show": "print the config that files and overrides resolve to",
     "check": "report the mistakes in config files and launch commands",
+    "server": "serve an editor, by the Language Server Protocol",
     "explain": "print where a value came from, and what it overrode",
     "diff": "print what differs between two configs",
     "template": "print a config file with every key and its description",

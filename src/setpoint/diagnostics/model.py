@@ -56,11 +56,16 @@ class Origin(Record):
 class Detail:
     """What the text report adds to a diagnostic's headline."""
 
-    __slots__ = ("excerpt", "help", "notes")
+    __slots__ = ("excerpt", "help", "length", "notes")
 
     def __init__(
-        self, excerpt: tuple[str, int, int] | None = None, notes: Iterable[str] = (), help: str | None = None
+        self,
+        excerpt: tuple[str, int, int] | None = None,
+        notes: Iterable[str] = (),
+        help: str | None = None,
+        length: int = 0,
     ) -> None:
+        self.length = length  # of its span. The quoted line may differ from the file's, where a secret is masked
         self.excerpt = excerpt  # the quoted line, and the start and width of its underline
         self.notes = tuple(notes)
         self.help = help

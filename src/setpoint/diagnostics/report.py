@@ -204,7 +204,9 @@ class Report:
         excerpt = None
         if at and finding.code != "invalid":  # a rejected combination lists its fields in the notes instead
             excerpt = _excerpt(at, redactor, understood=finding.code != "syntax")
-        detail = Detail(excerpt, map(scrub, finding.notes), finding.help and scrub(finding.help))
+        detail = Detail(
+            excerpt, map(scrub, finding.notes), finding.help and scrub(finding.help), at.length if at else 0
+        )
         origin = self.origin(at) if at else None
         if origin and not origin.line:  # a misplaced word may have been taken for a flag or a file
             origin.source = redactor.credentials.scrub(origin.source)

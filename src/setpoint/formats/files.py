@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -68,6 +68,18 @@ class Files:
     def read(self, path: str, at: Span | None = None, via: str = "") -> Source:
         """Raises Fatal."""
         return read_source(path, at, via)
+
+    def data(self, path: str) -> bytes:
+        """Raises OSError."""
+        with open(path, "rb") as file:
+            return file.read()
+
+    def size(self, path: str) -> int:
+        """In bytes. Raises OSError."""
+        return os.path.getsize(path)
+
+    def note_use(self, paths: Iterable[str]) -> None:
+        """A reader tells the files behind an answer that it has kept. Only the editor needs to know them."""
 
     def peek(self, path: str) -> Source:
         """As `read`, for a file that will most likely be parsed next. Raises Fatal."""
@@ -174,9 +186,14 @@ def read_source(path: str, at: Span | None = None, via: str = "", most: int = MA
             raise Fatal("unreadable-file", message, whole, "set PYTHONUTF8=1") from None
         reason = (getattr(error, "strerror", None) or str(error)).lower()
         raise Fatal("unreadable-file", f"`{path}` cannot be read: {reason}", whole) from None
-    if max(size, len(data)) > most:
-        raise Fatal("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", whole)
+    check_file_size(path, max(size, len(data)), at, most)
     return decoded(path, data, via)
+
+
+def check_file_size(path: str, size: int, at: Span | None, most: int = MAX_FILE_BYTES) -> None:
+    """Raises Fatal."""
+    if size > most:
+        raise Fatal("limit", f"`{path}` is larger than the limit of {most >> 20} MiB", at or Span(Source(path)))
 
 
 def decoded(path: str, data: bytes, via: str = "") -> Source:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from setpoint.git.checkout import GitError, checkout_of, names_in
@@ -28,6 +29,7 @@ class FileHistory:
         self._real_folder = os.path.join(os.sep, os.path.relpath(folder, origin.root)) if origin else folder
         self._commit = origin.commit if origin else "HEAD"
         self._checkout = checkout_of(self._real_folder)
+        self._ask = cache(self._ask_git)
 
     def removals(self, paths: Collection[str]) -> dict[str, str]:
         """For each of these that git has ever had: the commit that removed it, or "" if that is not committed."""
@@ -64,7 +66,7 @@ class FileHistory:
         start = os.path.relpath(os.path.realpath(self._real_folder), self._checkout.top)
         return {os.path.normpath(os.path.join(start, os.path.relpath(path, self._folder))): path for path in paths}
 
-    def _ask(self, *words: str) -> list[str]:
+    def _ask_git(self, *words: str) -> list[str]:
         with suppress(GitError):
             return names_in(self._checkout.ask(*words)) if self._checkout else []
         return []

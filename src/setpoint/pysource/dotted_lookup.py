@@ -128,6 +128,11 @@ def _absence(index: SourceIndex, owner: Found, parts: list[str], position: int) 
     return Absent(".".join(parts[:position]), part, ".".join(meant) if meant else None)
 
 
+def names_in(index: SourceIndex, package: Path) -> list[str]:
+    """Those that a module or a package is seen to have."""
+    return _all_names_in(index, package)[0]
+
+
 @lru_cache(maxsize=256)
 def _all_names_in(index: SourceIndex, package: Path) -> tuple[list[str], bool]:
     return _names_in(index, package, set())

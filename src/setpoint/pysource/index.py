@@ -15,7 +15,7 @@ from pathlib import Path
 from setpoint.diagnostics.model import ConfigError
 from setpoint.pysource.classes import Class
 from setpoint.pysource.modules import Binding, Definition, Import, Module
-from setpoint.pysource.reading import module_of, read_module, read_tree
+from setpoint.pysource.reading import bytes_of, module_of, read_module, read_tree
 from setpoint.pysource.syntax import parse_source
 
 _MAX_HOPS = 50
@@ -71,6 +71,8 @@ class SourceIndex:
         roots: Further folders that hold top-level packages.
         is_strict: A name that a module binds in two ways, as in a `try` and its `except`, leads nowhere.
         trusts: Whether the installed package of a top-level name is the one that the source was written for.
+        read: Gives a file's bytes, or raises OSError.
+        parsed: Modules by their real paths, which several indexes may share.
     """
 
     def __init__(
@@ -81,7 +83,11 @@ class SourceIndex:
         roots: Iterable[str] = (),
         is_strict: bool = False,
         trusts: Callable[[str], bool] = lambda name: True,
+        read: Callable[[str], bytes] = bytes_of,
+        parsed: dict[str, Module] | None = None,
     ) -> None:
+        self._bytes_of = read
+        self._parsed = {} if parsed is None else parsed
         self._trusts = trusts
         self._further_roots = [Path(root).absolute() for root in roots]
         self._is_strict = is_strict
@@ -109,18 +115,20 @@ class SourceIndex:
     def read(self, path: str) -> Module:
         """Raises ConfigError."""
         key = self._real_path(path)
-        module = self._modules[key] = self._modules.get(key) or read_module(path, keep_tree=self._keep_trees)
+        module = self._modules.get(key) or self._parsed.get(key)
+        module = module or read_module(path, self._bytes_of, keep_tree=self._keep_trees)
+        self._modules[key] = self._parsed[key] = module
         return module
 
     def module_with_tree(self, path: str) -> tuple[Module, ast.Module] | None:
         """With the syntax tree, which a module does not keep. None if the file cannot be read or parsed."""
         key = self._real_path(path)
-        if key in self._modules:
-            module = self._modules[key]
+        if key in self._modules or key in self._parsed:
+            module = self.module(path)
             return (module, parse_source(module.source.text)) if module else None
         try:
-            source, tree = read_tree(path)
-            module = self._modules[key] = module_of(source, tree, keep_tree=self._keep_trees)
+            source, tree = read_tree(path, self._bytes_of)
+            module = self._modules[key] = self._parsed[key] = module_of(source, tree, keep_tree=self._keep_trees)
         except (ConfigError, RecursionError):
             self._modules[key] = None
             return None
@@ -268,7 +276,7 @@ class SourceIndex:
         """A look at its words spares the parse of most files, where a package has a thousand `import *`."""
         if package not in self._words:
             try:
-                text = Path(file_of(package) or "").read_bytes().decode(errors="replace")
+                text = self._bytes_of(file_of(package) or "").decode(errors="replace")
             except OSError:
                 text = "import *"
             exports = re.search(r"^__all__ = (\[[^\]]*\])\s*\Z", text, re.MULTILINE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from importlib.util import decode_source
 from typing import Any
 
@@ -17,21 +18,25 @@ from setpoint.pysource.syntax import parse_source
 _TOO_DEEP = "it is nested too deeply"
 
 
-def read_module(path: str, *, keep_tree: bool = False) -> Module:
+def bytes_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def read_module(path: str, read: Callable[[str], bytes] = bytes_of, *, keep_tree: bool = False) -> Module:
     """Raises ConfigError."""
-    source, tree = read_tree(path)
+    source, tree = read_tree(path, read)
     try:
         return module_of(source, tree, keep_tree=keep_tree)
     except RecursionError:
         raise refusal("syntax", f"`{path}` is not valid Python: {_TOO_DEEP}", at=Span(source, 1)) from None
 
 
-def read_tree(path: str) -> tuple[Source, ast.Module]:
+def read_tree(path: str, read: Callable[[str], bytes] = bytes_of) -> tuple[Source, ast.Module]:
     """Raises ConfigError."""
     source = Source(path)
     try:
-        with open(path, "rb") as file:
-            content = file.read()
+        content = read(path)
     except OSError as error:
         raise refusal("unreadable-file", f"`{path}` cannot be read: {error.strerror}", at=Span(source)) from None
     try:

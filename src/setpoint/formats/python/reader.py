@@ -67,6 +67,7 @@ class PythonReader:
         self._statements: Callable[[Source], list[ast.stmt]] = _parsed
         self._kept_statements = cache(_parsed)  # for `reread` alone: syntax trees are larger than their configs
         self._done: dict[str, PythonConfig | Finding] = {}  # an exception would keep its frames alive
+        self._inputs: dict[str, set[str]] = {}  # the files that went into each of those
         self.values = 0
         self._open: list[str] = []
         self._kinds = Kinds(set(), set())
@@ -74,6 +75,22 @@ class PythonReader:
     def read(self, path: str, at: Span | None = None, via: str = "") -> PythonConfig:
         """Raises Fatal."""
         real = self._files.real_path(path)
+        inputs = self._inputs.setdefault(real, {real})
+        try:
+            return self._read(path, real, at, via)
+        finally:
+            self._files.note_use(inputs)
+            if self._open:
+                self._inputs[self._open[-1]] |= inputs
+
+    def forget(self, real: str) -> None:
+        """The file of this real path has changed."""
+        self._sources.pop(real, None)
+        for outdated in [each for each, inputs in self._inputs.items() if real in inputs]:
+            del self._inputs[outdated]
+            self._done.pop(outdated, None)
+
+    def _read(self, path: str, real: str, at: Span | None, via: str) -> PythonConfig:
         if real in self._open:
             raise Fatal("cycle", "these files inherit from each other", at, "remove one of the links")
         if len(self._open) > MAX_CHAIN:
@@ -84,6 +101,8 @@ class PythonReader:
             try:
                 self._done[real] = self._evaluate(source) if path.lower().endswith(".py") else self._of_data(path, at)
             except Fatal as fatal:
+                if fatal.finding.code == "cycle":  # its place depends on the file that the load starts with
+                    raise
                 self._done[real] = fatal.finding
             finally:
                 self._open.pop()

@@ -68,7 +68,7 @@ def rewritten(source: Source, catalog: Catalog, shape: Shape) -> str:
     while reading.moves:
         move, steps = reading.moves[0], steps + 1
         try:
-            text = _step(_document(source.name, text), reading.moves)
+            text = _step(editable_document(source.name, text), reading.moves)
             reading = read(Source(source.name, text=text.removesuffix(ending)), catalog, shape)
             if _meaning(reading.tree, shape) != wanted or steps > 2 * len(original.moves):
                 raise Unmovable(_changes(source))
@@ -114,7 +114,7 @@ def _step(document: EditableDocument, moves: list[Move]) -> str:
     return document.moved(old, old[: -len(rule.old)] + rule.new)
 
 
-def _document(name: str, text: str) -> EditableDocument:
+def editable_document(name: str, text: str) -> EditableDocument:
     if name.lower().endswith(".toml"):
         return TomlDocument(text)
     return YamlDocument(text, is_json=name.lower().endswith(".json"))
@@ -149,7 +149,7 @@ def masked(name: str, text: str, catalog: Catalog, shapes: list[Shape]) -> str:
     """The text with every value hidden that is not known to be safe. It keeps its number of lines."""
     if not catalog.traits.has_secret:
         return text
-    scalars = _document(name, text).scalars()
+    scalars = editable_document(name, text).scalars()
     spans = {span for path, span in scalars if not all(_is_safe(shape, path) for shape in shapes)}
     return spliced(text, [(*span, re.sub(r"\S[^\r\n]*", MASK, text[slice(*span)])) for span in spans])
 

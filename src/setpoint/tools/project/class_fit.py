@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -28,12 +28,16 @@ class Reach(IntEnum):
 
 
 class Judged(NamedTuple):
-    """A file with one program. `excused` are the broken references that do not count against it."""
+    """A file with one program. `excused` are the broken references that do not count against it.
+
+    `again` judges it once more in the same composition.
+    """
 
     path: str
     trial: ConfigLoad
     reach: Reach
     excused: list[Finding]
+    again: Callable[[], Judged]
 
 
 def best_of_each(tree: ConfigFolder, judged: Iterable[Judged]) -> Iterable[Judged]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from setpoint.argv.request import Request
@@ -18,6 +18,7 @@ from setpoint.engine.parts import broken_references
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import KeyPath, Node
 from setpoint.tools.project.class_fit import Judged, Reach, has_mostly_its_keys
+from setpoint.tools.project.memo import Memo
 from setpoint.tools.project.mended_references import choices_of, is_added, may_be_mended
 from setpoint.tools.project.root_choice import RootChoice, Way, node_at, top_entries
 from setpoint.tools.project.trees import ConfigFolder
@@ -39,10 +40,12 @@ class Compositions:
         loader: Loader,
         request: Request,
         review: Review | None,
+        memo: Memo,
     ) -> None:
         self.tree, self._store_for, self._request, self._review = tree, store_for, request, review
-        self._loader = loader
-        self._loaders: dict[str, Loader] = {}
+        self._loader, self._memo = loader, memo
+        self._best: dict[str, tuple[Way, bool]] = {}  # for each file that was judged, with whether that is a guess
+        self._loaders: dict[str, tuple[Loader, Store | None]] = {}
         self._trials: dict[Way, ConfigLoad] = {}
         self._groups: dict[str, dict[str, tuple[Way, str]]] = {}  # for each folder and root, how to reach its key
         self._included: set[str] = set()  # the files that another one brings in
@@ -65,6 +68,12 @@ class Compositions:
         for path, tried in (ways | guessed).items():
             if path in wanted:
                 yield self._judged(path, tried, is_guess=path in guessed)
+
+    def again(self, path: str) -> Judged:
+        """For a file that has changed since it was judged: quickly, in the same composition, and in no other."""
+        way, is_guess = self._best[path]
+        self._trials[way] = self._load(way)
+        return self._judged(path, [way], is_guess=is_guess)
 
     def _find_roots(self, tops: list[str]) -> None:
         tree = self.tree
@@ -89,11 +98,7 @@ class Compositions:
 
     def _try(self, way: Way, path: str) -> ConfigLoad:
         if way not in self._trials:
-            tree = self._tree_of(way)
-            folder = tree.folder if way.words or way.root in tree.roots else os.path.dirname(way.root)
-            request = Request([way.root]).then(self._request)
-            trial = self._trials[way] = ConfigLoad(self._loader_for(folder, tree), request, self._review, way.words)
-            trial.findings += self._beyond_open_groups(trial, tree)
+            trial = self._trials[way] = self._load(way)
             self._note_groups(way)
             for key, node in top_entries(trial).items() if way.words else ():
                 self._givers.setdefault((way.root, key), []).append((way, node))
@@ -101,13 +106,20 @@ class Compositions:
         self._included.update(self._brought_by(path, trial))
         return trial
 
-    def _loader_for(self, folder: str, tree: ConfigFolder) -> Loader:
-        folder = os.path.normpath(folder)
+    def _load(self, way: Way) -> ConfigLoad:
+        tree = self._tree_of(way)
+        folder = tree.folder if way.words or way.root in tree.roots else os.path.dirname(way.root)
+        loader, store = self._loader_for(os.path.normpath(folder), tree)
+        work = partial(ConfigLoad, loader, Request([way.root]).then(self._request), self._review, way.words)
+        trial = self._memo.load((way, folder, self.tree.folder, *self.tree.scripts), work, given=store)
+        return trial.with_only([*trial.findings, *self._beyond_open_groups(trial, tree)])
+
+    def _loader_for(self, folder: str, tree: ConfigFolder) -> tuple[Loader, Store | None]:
         if folder not in self._loaders:
             job = os.path.splitext(os.path.basename(next(iter(tree.scripts), "main")))[0]
             location = Location("" if folder == os.curdir else folder, job_name=job)
             store = self._store_for(tree) if self._store_for else None
-            self._loaders[folder] = self._loader.replace(dialect=Hydra(location, store))
+            self._loaders[folder] = self._loader.replace(dialect=Hydra(location, store)), store
         return self._loaders[folder]
 
     def _beyond_open_groups(self, trial: ConfigLoad, tree: ConfigFolder) -> list[Finding]:
@@ -220,7 +232,7 @@ class Compositions:
         ]
 
     def _judged(self, path: str, ways: list[Way], *, is_guess: bool) -> Judged:
-        judged, is_part = [], self._is_included(path)
+        judged, is_part = {}, self._is_included(path)
         for way in ways:
             trial = self._trials[way]
             own = self._own(path, way, trial)
@@ -229,8 +241,10 @@ class Compositions:
             reach = Reach.ADDED if is_guess else Reach.CHOSEN
             if path == way.root:
                 reach = Reach.ROOT if path in self.tree.roots else Reach.ALONE
-            judged.append(Judged(path, trial.with_only(findings), reach, excused))
-        return min(judged, key=lambda each: each.trial.errors)
+            judged[way] = Judged(path, trial.with_only(findings), reach, excused, partial(self.again, path))
+        best = min(judged, key=lambda way: judged[way].trial.errors)
+        self._best[path] = best, is_guess
+        return judged[best]
 
     def _is_included(self, path: str) -> bool:
         return path in self._included and path not in self.tree.roots

@@ -19,7 +19,7 @@ from setpoint.formats.python.reader import IN_OTHER_PACKAGE
 from setpoint.tools.project import placeholders, survey
 from setpoint.tools.project.placeholders import has_near_miss, has_working_reference, is_reference_mistake
 from setpoint.tools.project.trials import ConfigLoad, place_of
-from setpoint.tools.project.workspace import Workspace, text_of
+from setpoint.tools.project.workspace import Workspace
 
 _SHARED_SETTINGS = re.compile(r"(?i)base|default|common|^config\.|^main\.")
 _DEFAULTS = re.compile(r"defaults?\.ya?ml")
@@ -42,14 +42,14 @@ class Surroundings:
     @cached_property
     def included_names(self) -> set[str]:
         """Those that follow `!include` in any file, without their folders."""
-        texts = (text_of(path) for path in self.workspace.files if path.endswith((".yaml", ".yml")))
+        texts = (self.workspace.read_text(path) for path in self.workspace.files if path.endswith((".yaml", ".yml")))
         return {os.path.basename(name) for text in texts for name in _INCLUDED.findall(text)}
 
     @cached_property
     def default_keys(self) -> set[str]:
         """The top-level keys of each `defaults.yaml`, which a package may keep far from the configs that it is for."""
         paths = (path for path in self.workspace.files if _DEFAULTS.fullmatch(os.path.basename(path)))
-        return {key for path in paths for key in top_keys(text_of(path))}
+        return {key for path in paths for key in top_keys(self.workspace.text(path))}
 
     def shared_keys(self, path: str) -> Iterator[str]:
         """The top-level keys of the files beside or above this one that have a name such as `base.yaml`."""

@@ -13,8 +13,8 @@ from setpoint.diagnostics.hints import counted, did_you_mean
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.report import Fatal
 from setpoint.formats.comments import comments_by_line
-from setpoint.formats.files import read_source
 from setpoint.tools.ignore_comments import named_codes, silences
+from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.settings import CheckSettings
 from setpoint.tools.project.survey import TEST_FOLDERS
 from setpoint.tools.project.workspace import Workspace
@@ -30,17 +30,22 @@ class Exemptions:
         excluded: The files that `is_wanted` has turned down.
     """
 
-    def __init__(self, paths: list[str]) -> None:
+    def __init__(self, paths: list[str], workspace: Workspace | None = None) -> None:
+        self.workspace = workspace or Workspace(next(iter(paths), os.curdir))
+        self.settings = self.workspace.memo.get("settings", lambda: self._find_settings(paths), SOURCE)
+        self.excluded: set[str] = set()
+        self._excluded: dict[str, bool] = self.workspace.memo.get("excluded", dict, SOURCE)
+        self._insisted = tuple(_as_prefix(path) for path in paths if self.excludes(path))
+        self._by_comments = self._by_settings = 0
+
+    def _find_settings(self, paths: list[str]) -> list[CheckSettings]:
         folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
         self.settings = _deepest_first(map(CheckSettings, dict.fromkeys(map(settings_file, folders))))
         for folder in filter(os.path.isdir, paths):
-            for inner in _projects_within(folder):
-                if not self.excludes(inner):
+            for inner in _projects_within(folder, self.workspace):
+                if not self._settings_for(inner).excludes(inner):
                     self._add_settings(inner)
-        self.excluded: set[str] = set()
-        self._insisted = tuple(_as_prefix(path) for path in paths if self.excludes(path))
-        self._comments = cache(_comments_of)
-        self._by_comments = self._by_settings = 0
+        return self.settings
 
     def _add_settings(self, folder: str) -> None:
         file = settings_file(folder)
@@ -57,7 +62,9 @@ class Exemptions:
         return next((settings for settings in self.settings if settings.covers(path)), None) or _no_settings()
 
     def excludes(self, path: str) -> bool:
-        return self._settings_for(path).excludes(path)
+        if path not in self._excluded:
+            self._excluded[path] = self._settings_for(path).excludes(path)
+        return self._excluded[path]
 
     def is_wanted(self, path: str, *, counts: bool = True) -> bool:
         """An excluded file or folder is still checked if it is named itself."""
@@ -69,7 +76,11 @@ class Exemptions:
 
     def findings(self) -> list[Diagnostic]:
         """The mistakes in the settings themselves."""
-        return [found for settings in self.settings for found in settings.findings()]
+        found = (each for settings in self.settings for each in settings.findings())
+        return self.workspace.memo.get("mistakes in settings", lambda: list(found), SOURCE)
+
+    def _comments(self, file: str) -> dict[int, str]:
+        return self.workspace.memo.get(("comments", file), lambda: _comments_of(file, self.workspace), SOURCE, file)
 
     def reported(self, found: list[Diagnostic]) -> list[Diagnostic]:
         """The others are counted."""
@@ -82,7 +93,7 @@ class Exemptions:
             elif each.code in self._settings_for(file).ignore and not is_about_the_check(each):
                 self._by_settings += 1
             else:
-                each._detail.notes += tuple(_unknown_codes(comment))
+                each._detail.notes = tuple(dict.fromkeys([*each._detail.notes, *_unknown_codes(comment)]))
                 kept.append(each)
         return kept
 
@@ -109,9 +120,9 @@ def _deepest_first(settings: Iterable[CheckSettings]) -> list[CheckSettings]:
     return sorted(settings, key=lambda each: -len(os.path.abspath(each.folder)))
 
 
-def _projects_within(folder: str) -> list[str]:
+def _projects_within(folder: str, workspace: Workspace) -> list[str]:
     """The folders that have a `pyproject.toml`, the outermost first. Those of tests may be wrong on purpose."""
-    files = Workspace(folder).files_below(folder)
+    files = workspace.files_below(folder)
     found = [os.path.dirname(path) or os.curdir for path in files if os.path.basename(path) == "pyproject.toml"]
     own = [each for each in found if set(os.path.relpath(each, folder).split(os.sep)).isdisjoint(TEST_FOLDERS)]
     return sorted(own, key=len)
@@ -126,18 +137,18 @@ def _as_prefix(path: str) -> str:
     return os.path.join(os.path.abspath(path), "")
 
 
-def _comments_of(file: str) -> dict[int, str]:
-    if not os.path.isfile(file):  # a pipe cannot be read again
+def _comments_of(file: str, workspace: Workspace) -> dict[int, str]:
+    if not workspace.reader.is_file(file):  # a pipe cannot be read again
         return {}
     try:
-        source = read_source(file)
+        source = workspace.reader.read(file)
     except Fatal:
         return {}
     if "setpoint:" not in source.text:
         return {}
     kind = kind_of(file)
     of_config = comments_by_line(source) if kind in (None, DOCSTRING) else {}
-    script = Workspace(file).scripts.script(file) if kind else None
+    script = workspace.scripts.script(workspace.spelt(file)) if kind else None
     return of_config | (ignore_comments(script) if script and not script.is_empty else {})
 
 

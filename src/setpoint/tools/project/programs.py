@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from setpoint.argv.words import Word
 from setpoint.dialects.hydra.grammar import DIR, NAME, PATH
@@ -75,7 +75,7 @@ class Programs:
             if entries := [*self._decorated(path, text), *self._composed(path, text)]:
                 self.entries += entries
                 self.texts[path], self.imports[path] = text, _imported_words(text)
-            calls += store_calls(path, text)
+            calls += workspace.memo.get(("store calls", path), partial(store_calls, path, text), given=text)
             if "(SearchPathPlugin)" in text:
                 self.search_path += re.findall(r"""(?<!f)["']((?:pkg|file)://[\w./-]+)["']""", text) or [None]
         self.stored = [each for call in calls for each in self._at_callers(call)]

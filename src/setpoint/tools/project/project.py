@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from setpoint.api.program import dialect_named
 from setpoint.argv.request import Request
@@ -24,6 +24,7 @@ from setpoint.tools.project.class_fit import Judged, best_of_each
 from setpoint.tools.project.compositions import Compositions
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.excuses import FoundFile, Surroundings, verdict_on
+from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.trees import ConfigFolder, Forest
 from setpoint.tools.project.trials import ConfigLoad, Review, place_of
 from setpoint.tools.project.workspace import Workspace, is_config_name
@@ -41,7 +42,6 @@ class Project:
 
     Attributes:
         kinds: The dialect of each file that is to be loaded.
-        scripts: The files that may have commands.
         unread: The files in folders that are in a dialect which setpoint does not read, by its name.
         passed_over: How many files in folders are no configs. A template may show itself only when it is loaded.
         unfollowed: Of the files in folders that were loaded, those that name a file which may be outside the project.
@@ -52,6 +52,7 @@ class Project:
         loader: Loader,
         paths: list[str],
         *,
+        workspace: Workspace | None = None,
         detects: bool = True,
         has_store: bool = False,
         is_wanted: Callable[[str], bool] = lambda path: True,
@@ -63,9 +64,11 @@ class Project:
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
         self.loader = loader.replace(dialect, files=self.files, cache=Cache())
-        self.workspace = Workspace(paths[0])
+        self.workspace = workspace or Workspace(paths[0])
+        self._memo = self.workspace.memo
         self.kinds: dict[str, str] = {}
-        self.scripts: list[str] = []
+        self._scripts: dict[str, bool] = {}  # each with whether it is named
+        self._judged_again: dict[str, Callable[[], Judged]] = {}
         self.unread: dict[str, list[str]] = {}
         self.passed_over = 0
         self.unfollowed: list[str] = []
@@ -83,13 +86,24 @@ class Project:
             if path not in self._named:
                 self._add_folder(path)
             elif wants_commands and self._is_script(path):
-                self.scripts.append(path)
+                self._scripts[path] = True
             else:
                 self.kinds[path] = self._named_kind(path)
         if self._may_have_trees():
             for path, kind in self.kinds.items():
                 if kind in ("native", "hydra") and (tree := self.forest.tree_of.get(self.workspace.spelt(path))):
                     self.kinds[path], self._trees[path] = "hydra", tree
+
+    @cached_property
+    def scripts(self) -> list[str]:
+        """The files that have commands, and those that are named."""
+        return list(filter(self.has_commands, self._scripts))
+
+    def has_commands(self, path: str) -> bool:
+        if path not in self._scripts:
+            return False
+        self._memo.pause()
+        return self._scripts[path] or not self.workspace.scripts.script(self.workspace.spelt(path)).is_empty
 
     def _is_script(self, path: str) -> bool:
         """A Python file that is named is a config, unless it is code with a command in a docstring."""
@@ -117,7 +131,8 @@ class Project:
         scripts = (script for tree in self._trees.values() for script in tree.scripts)
         roots = [*self._source, *(os.path.dirname(script) or os.curdir for script in scripts)]
         roots += sorted(self.forest.programs.import_roots) if self._trees else []
-        return Code(self.workspace, dict.fromkeys(roots), self.kinds)
+        given = roots, [path for path in self.kinds if path.endswith(".py")]
+        return self._memo.get("code", lambda: Code(self.workspace, dict.fromkeys(roots), given[1]), SOURCE, given=given)
 
     def _named_kind(self, path: str) -> str:
         if not self._detects:
@@ -131,9 +146,12 @@ class Project:
             wanted = [path for path in paths if (path.endswith(".py") if is_python else has_config_suffix(path))]
             kinds = {path: self._named_kind(path) for path in wanted}
         else:
-            kinds = survey.sorted_out(paths, folder, self.files)
-        has_commands = self._add_scripts(paths, folder)
-        if set(kinds.values()) <= {survey.NOT_A_CONFIG} and not has_commands:
+            kinds = survey.sorted_out(paths, folder, self.files, self._memo)
+        scripts = self.workspace.scripts.among(paths, folder) if self._wants_commands else []
+        wanted = list(filter(self._wants_commands, scripts))
+        self._scripts |= dict.fromkeys(wanted, False)
+        has_configs = not set(kinds.values()) <= {survey.NOT_A_CONFIG}
+        if not (has_configs or len(wanted) < len(scripts) or any(map(self.has_commands, wanted))):
             what = "no config file and no command" if self._wants_commands else "no config file"
             raise refusal("missing-file", f"the folder `{folder}` holds {what}")
         for path, kind in kinds.items():
@@ -145,17 +163,6 @@ class Project:
                 self.unread.setdefault(kind, []).append(path)
             else:
                 self.kinds[path] = kind
-
-    def _add_scripts(self, paths: list[str], folder: str) -> bool:
-        """Whether the folder has commands, or has scripts that are not wanted."""
-        if self._wants_commands is None:
-            return False
-        files = self.workspace.scripts
-        scripts = files.among(paths, folder)
-        wanted = list(filter(self._wants_commands, scripts))
-        found = [path for path in wanted if not files.script(self.workspace.spelt(path)).is_empty]
-        self.scripts += found
-        return bool(found) or len(wanted) < len(scripts)
 
     def add_config(self, path: str) -> None:
         """A file in one of its folders that a program is seen to read is a config, whatever its name."""
@@ -185,21 +192,24 @@ class Project:
         return self._loader_of(kind)
 
     def trials(
-        self, overrides: list[str], review: Review | None, *, values: bool = True
+        self,
+        overrides: list[str],
+        review: Review | None,
+        *,
+        values: bool = True,
+        only: str | None = None,
+        context: Callable[[str], object] = lambda path: None,
     ) -> Iterator[tuple[str, ConfigLoad]]:
-        """Each file with its load. Raises ConfigError.
+        """Each file with its load, or `only` one. Raises ConfigError.
 
         Without `values`, files that have no types and no references are only read, which finds all their mistakes.
+        `context` gives what the review knows of a file, beside the source and the files that it reads.
         """
-        by_tree: dict[str, dict[str, str]] = {}
-        for path, tree in self._trees.items():
-            by_tree.setdefault(tree.folder, {})[self.workspace.spelt(path)] = path
-        for folder, wanted in by_tree.items():
-            for judged in self._judged(self.forest.trees[folder], wanted, overrides, review):
-                self._count_references(judged.trial.findings, judged.excused)
-                yield wanted[judged.path], judged.trial
+        paths = list(self.kinds) if only is None else [only]
+        yield from self._trials_in_trees([path for path in paths if path in self._trees], overrides, review)
         parsed = cache(_parsed)
-        for path, kind in self.kinds.items():
+        for path in paths:
+            kind = self.kinds[path]
             if kind in UNREAD:
                 yield path, ConfigLoad(self.loader, Request(findings=[unread_file(path, kind).finding]), None)
             elif path not in self._trees:
@@ -208,8 +218,26 @@ class Project:
                 decodes = values or self._is_typed or bool(overrides) or loader.options.rules.interpolates
                 if kind == "mmengine":
                     self._renew_python_reader(is_compact=not decodes)
-                trial = ConfigLoad(loader, request, review, decodes=decodes)
+                work = partial(ConfigLoad, loader, request, review, decodes=decodes)
+                trial = self._memo.load(("load", path), work, given=(loader.dialect, context(path)))
                 yield path, trial if path in self._named else self._excused(path, trial)
+
+    def _trials_in_trees(
+        self, paths: list[str], overrides: list[str], review: Review | None
+    ) -> Iterator[tuple[str, ConfigLoad]]:
+        """A single file that has been judged before is only composed in the same way again."""
+        if len(paths) == 1 and paths[0] in self._judged_again:
+            yield paths[0], self._judged_again[paths[0]]().trial
+            return
+        by_tree: dict[str, dict[str, str]] = {}
+        for path in paths:
+            by_tree.setdefault(self._trees[path].folder, {})[self.workspace.spelt(path)] = path
+        for folder, wanted in by_tree.items():
+            for judged in self._judged(self.forest.trees[folder], wanted, overrides, review):
+                self._count_references(judged.trial.findings, judged.excused)
+                if self._memo.keeps_loads:
+                    self._judged_again[wanted[judged.path]] = judged.again
+                yield wanted[judged.path], judged.trial
 
     def _judged(
         self, tree: ConfigFolder, wanted: Collection[str], overrides: list[str], review: Review | None
@@ -218,7 +246,7 @@ class Project:
         request = _parsed(loader, tuple(overrides))
         store_for = None if self._has_store else self.forest.store_for
         programs = [tree] if self._has_store else self.forest.by_program(tree)
-        compositions = (Compositions(seen, store_for, loader, request, review) for seen in programs)
+        compositions = (Compositions(seen, store_for, loader, request, review, self._memo) for seen in programs)
         judged = (each for of_program in compositions for each in of_program.trials(wanted))
         return best_of_each(tree, judged) if len(programs) > 1 else judged
 
@@ -279,6 +307,11 @@ class Project:
 
     def dialect_counts(self) -> Counter[str]:
         return Counter(self.files_read().values())
+
+    @cached_property
+    def tree_outline(self) -> list[tuple[str, list[str]]]:
+        """The files of each Hydra tree."""
+        return [(folder, list(tree.texts)) for folder, tree in self.forest.trees.items()] if self._trees else []
 
     @property
     def tree_count(self) -> int:

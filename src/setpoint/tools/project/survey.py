@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from setpoint.diagnostics.report import Fatal
 from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import UNREAD, Files
 from setpoint.formats.run_layout import CONFIG, STATUS
+from setpoint.tools.project.memo import LISTING, Memo
 from setpoint.tools.project.workspace import Workspace, is_config_name, is_project_top
 
 NOT_A_CONFIG = "not a config"
@@ -63,7 +65,7 @@ def kind_of(path: str, files: Files, *, is_near: bool) -> str | None:
     if suffix != ".py" and _OTHER_TOOLS.fullmatch(name) and not (is_near and name.startswith(("meta.", "action."))):
         return NOT_A_CONFIG
     try:
-        is_data = suffix in (".json", ".toml") and not (is_near and os.path.getsize(path) < _MAX_DATA)
+        is_data = suffix in (".json", ".toml") and not (is_near and files.size(path) < _MAX_DATA)
         source = None if is_data else files.peek(path) if suffix in (".yaml", ".yml") else files.read(path)
     except (Fatal, OSError):
         return None if suffix == ".py" else "native"  # the load says why
@@ -144,10 +146,10 @@ class _Places(dict[str, _Place]):
         return False
 
 
-def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
+def sorted_out(paths: list[str], folder: str, files: Files, memo: Memo | None = None) -> dict[str, str]:
     """The kind of each file below `folder`. YAML that names no tool is read as the files beside it are."""
     kinds: dict[str, str] = {}
-    places = _Places(paths, folder, files)
+    places, memo = _Places(paths, folder, files), memo or Memo()
     examples: list[str] = []
     unsure: list[str] = []
     for path in paths:
@@ -155,7 +157,9 @@ def sorted_out(paths: list[str], folder: str, files: Files) -> dict[str, str]:
         place = places[parent]
         is_data_format = name.lower().endswith((".json", ".toml"))
         is_named = is_data_format and (is_config_name(name) or os.path.normpath(parent) == os.path.normpath(folder))
-        kind = kind_of(path, files, is_near=place.holds_configs or is_named)
+        is_near = place.holds_configs or is_named
+        memo.pause()
+        kind = memo.get(("kind", path, is_near), partial(kind_of, path, files, is_near=is_near), LISTING, path)
         if kind is None:
             continue
         kinds[path] = NOT_A_CONFIG if place.is_passed_over else kind
@@ -197,7 +201,7 @@ def _lookalikes(unsure: list[str], examples: list[str], files: Files) -> Iterato
 
 def _data_text(path: str, files: Files) -> str:
     try:
-        return files.read(path).text if os.path.getsize(path) < _MAX_DATA else ""
+        return files.read(path).text if files.size(path) < _MAX_DATA else ""
     except (Fatal, OSError):
         return ""
 

@@ -15,6 +15,7 @@ from setpoint.formats.dialect_signs import dialect_of, top_keys
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import MappingNode
 from setpoint.schema.readers.source.schemas import SourceSchemas
+from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.programs import Entry, Programs
 from setpoint.tools.project.store_calls import StoreCall
 from setpoint.tools.project.stored_nodes import StoredNodes
@@ -181,11 +182,15 @@ class Forest:
 
     def _store_for(self, tree: ConfigFolder) -> SourceStore:
         """A search path that is not found may hold anything."""
-        names = {key: self._stored_name(calls, tree) for key, calls in self._calls_for(tree).items()}
         written = dict.fromkeys(entry for text in tree.texts.values() for entry in _search_path(text))
         found = [
             self._searched(entry, tree.folder) if entry else [] for entry in [*written, *self.programs.search_path]
         ]
+        question = "store", tree.folder, *tree.scripts
+        return self.workspace.memo.get(question, partial(self._read_store, tree, found), SOURCE, given=found)
+
+    def _read_store(self, tree: ConfigFolder, found: list[list[str]]) -> SourceStore:
+        names = {key: self._stored_name(calls, tree) for key, calls in self._calls_for(tree).items()}
         if not all(found):
             names[None, None] = StoredName()
         folders = list(dict.fromkeys(folder for folders in found for folder in folders))
@@ -231,8 +236,9 @@ class Forest:
 
     @cached_property
     def _nodes(self) -> StoredNodes:
-        assert self._schemas is not None
-        return StoredNodes(self._schemas(), self.workspace.spelt)
+        schemas, workspace = self._schemas, self.workspace
+        assert schemas is not None
+        return workspace.memo.get("stored nodes", lambda: StoredNodes(schemas(), workspace.spelt), SOURCE)
 
     def _searched(self, entry: str, near: str) -> list[str]:
         scheme, _, where = entry.partition("://")

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 from setpoint.formats.directives import LINK_KEYS, LINK_TAGS
+from setpoint.formats.files import Files
 from setpoint.formats.links import PROJECT_MARKS
 from setpoint.git.checkout import Checkout, GitError, checkout_of
+from setpoint.pysource.modules import Module
 from setpoint.tools.project.launches.script_files import ScriptFiles
+from setpoint.tools.project.memo import LISTING, Memo
 
 _NOT_OURS = {"node_modules", "site-packages", "__pycache__"}
 _PACKAGED = ".mim"  # the hidden folder in which OpenMMLab's wheels keep their configs
@@ -57,14 +60,14 @@ def _readable_checkout(folder: str) -> Checkout | None:
     return None
 
 
-def _is_shown(parts: list[str]) -> bool:
+def is_shown(parts: list[str]) -> bool:
     return not any((part.startswith(".") and part != _PACKAGED) or part in _NOT_OURS for part in parts)
 
 
 def _walk(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         is_environment = parent != folder and ("pyvenv.cfg" in names or "conda-meta" in folders)
-        folders[:] = [] if is_environment else sorted(name for name in folders if _is_shown([name]))
+        folders[:] = [] if is_environment else sorted(name for name in folders if is_shown([name]))
         parent = os.path.normpath(parent)
         for name in sorted(names):
             if not name.startswith(".") and not is_environment:
@@ -72,21 +75,43 @@ def _walk(folder: str) -> Iterator[str]:
 
 
 class Workspace:
-    """The project around a file or a folder. Its paths are absolute if that one is."""
+    """The project around a file or a folder. Its paths are absolute if that one is.
 
-    def __init__(self, path: str) -> None:
+    Attributes:
+        reader: Where the text of its files comes from.
+        memo: What is known of them.
+        modules: The Python files that are parsed, by their real paths.
+    """
+
+    def __init__(self, path: str, reader: Files | None = None, memo: Memo | None = None) -> None:
+        self.reader, self.memo = reader or Files(), memo or Memo()
+        self.modules: dict[str, Module] = {}
         self._is_absolute = os.path.isabs(path)
         self._start = os.path.abspath(path if os.path.isdir(path) else os.path.dirname(path))
-        self._listed: dict[str, list[str]] = {}
+        self._listed: set[str] = set()
 
     def files_below(self, folder: str) -> list[str]:
         """In a stable order, without what is hidden or what git ignores, unless it ignores the folder itself."""
         folder = os.path.normpath(folder)
-        if folder not in self._listed:
-            names = sorted(set(_versioned(folder)))
-            paths = (os.path.normpath(os.path.join(folder, name)) for name in names if _is_shown(name.split("/")))
-            self._listed[folder] = list(filter(os.path.isfile, paths) if names else _walk(folder))
-        return self._listed[folder]
+        self._listed.add(folder)
+        return self.memo.get(("files", folder), lambda: self.list_files(folder), LISTING)
+
+    def list_files(self, folder: str) -> list[str]:
+        names = sorted(set(_versioned(folder)))
+        paths = (os.path.normpath(os.path.join(folder, name)) for name in names if is_shown(name.split("/")))
+        return list(filter(os.path.isfile, paths) if names else _walk(folder))
+
+    def text(self, path: str) -> str:
+        """Empty for a file that cannot be read, or that is too large to be written by hand."""
+        return self.memo.get(("text", path), lambda: self.read_text(path), path)
+
+    def read_text(self, path: str) -> str:
+        """As `text`, for a file that is not asked for again."""
+        try:
+            data = b"" if self.reader.size(path) > _MAX_BYTES else self.reader.data(path)
+        except OSError:
+            return ""
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
 
     def spelt(self, path: str) -> str:
         if os.path.isabs(path) == self._is_absolute and ".." not in path:
@@ -96,6 +121,9 @@ class Workspace:
     @cached_property
     def top(self) -> str:
         """The checkout, else the nearest folder with a project's mark, else the one that holds the config folder."""
+        return self.memo.get("top", self._find_top, LISTING)
+
+    def _find_top(self) -> str:
         checkout = _readable_checkout(self._start)
         if checkout and _versioned(self._start):
             return self.spelt(checkout.top)
@@ -116,12 +144,12 @@ class Workspace:
     @cached_property
     def sources(self) -> dict[str, str]:
         """The text of each Python file."""
-        return {path: text_of(path) for path in self.files if path.endswith(".py")}
+        return {path: self.text(path) for path in self.files if path.endswith(".py")}
 
     @cached_property
     def scripts(self) -> ScriptFiles:
         """Its files as they hold commands."""
-        return ScriptFiles(self.top, lambda: self.files, cache(lambda path: self.sources.get(path) or text_of(path)))
+        return ScriptFiles(self.top, lambda: self.files, self.text, self.memo)
 
     def sources_with(self, *marks: str) -> Iterator[tuple[str, str]]:
         """Each Python file that has one of these in it, with its text."""
@@ -154,15 +182,6 @@ class Workspace:
             with suppress(GitError):
                 return bool(checkout.ignored([os.path.relpath(os.path.realpath(path), checkout.top)]))
         return False
-
-
-def text_of(path: str) -> str:
-    """Empty for a file that cannot be read, or that is too large to be written by hand."""
-    try:
-        is_large = os.path.getsize(path) > _MAX_BYTES
-        return "" if is_large else Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
 
 
 def folders_above(folder: str) -> list[str]:

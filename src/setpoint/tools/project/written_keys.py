@@ -23,6 +23,10 @@ class WrittenKeys:
     def _texts(self) -> dict[str, str]:
         return {path: text for tree in self._trees for path, text in (tree.texts | tree.searched).items()}
 
+    @property
+    def files(self) -> Collection[str]:
+        return self._texts.keys()
+
     @cached_property
     def _writers(self) -> dict[str, list[str]]:
         writers: dict[str, list[str]] = {}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.forms import children_of, given_value
+from setpoint.engine.options import Cache
 from setpoint.engine.result import Result
 from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
@@ -50,6 +51,14 @@ class _Site(NamedTuple):
     is_own: bool = True  # a registered name means the project's own class here
 
 
+class NamedCall(NamedTuple):
+    """The callables that a mapping may name under the key `head`. `path` is that of their arguments."""
+
+    callees: Sequence[Definition]
+    head: str
+    path: KeyPath
+
+
 class _Owner(Enum):
     """Whose registry a part of a config is built by."""
 
@@ -68,7 +77,7 @@ class Callees:
 
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._visits = Visits()
+        self._faultless = Cache()  # the inherited parts that have passed
         self._packages = cache(self._find_packages)
         self._found: dict[object, Found | Absent] = {}
         self._owner_of = cache(self._find_owner)
@@ -79,9 +88,18 @@ class Callees:
     def check(self, result: Result) -> Iterator[Finding]:
         root = result.merged.visible_root
         owner = self._owner_of(given_value(children_of(root).get("default_scope")))
-        self._visits.start(root)
-        for site in self._sites(result, root, (), owner):
-            yield from self._check(result, site)
+        return self._within(result, root, (), owner, Visits(root))
+
+    def named_by(self, result: Result, mapping: MappingNode, path: KeyPath) -> NamedCall | None:
+        """What a mapping names, if the source has it."""
+        site = _site(result, mapping, path)
+        if site is None:
+            return None
+        found = self._look_up(site.name, _folder_of(site)) if _DOTTED.fullmatch(site.name) else None
+        name = site.name.rpartition(".")[2] if site.head in REGISTRY_KEYS and site.name.count(".") == 1 else site.name
+        callees = [found] if isinstance(found, Definition) else self._code.members(name)
+        known = list(filter(None, callees)) or list(self._code.classes_named(name))
+        return NamedCall(known, site.head, site.path) if known else None
 
     def is_call(self, mapping: MappingNode) -> bool:
         """Whether it stands for an object that is built from it, and not for the fields of its place's type."""
@@ -92,7 +110,7 @@ class Callees:
 
     # Finding the sections
 
-    def _sites(self, result: Result, node: Node, path: KeyPath, owner: _Owner) -> Iterator[_Site]:
+    def _within(self, result: Result, node: Node, path: KeyPath, owner: _Owner, visits: Visits) -> Iterator[Finding]:
         if isinstance(node, MappingNode):
             if "_scope_" in node.entries:
                 owner = self._owner_of(given_value(node.entries["_scope_"]))
@@ -101,11 +119,18 @@ class Callees:
                     scope, _, name = site.name.partition(".")
                     owner, site = self._owner_of(scope), site._replace(name=name)
                 if site.head not in REGISTRY_KEYS or owner is not _Owner.OTHER:
-                    yield site if owner is _Owner.PROJECT else site._replace(is_own=False)
+                    yield from self._check(result, site._replace(is_own=owner is _Owner.PROJECT))
                 if site.head == "type" and owner is _Owner.PROJECT and not self._is_known(site.name):
                     owner = _Owner.EITHER
-        for key, part in self._visits.new_parts(node):
-            yield from self._sites(result, part, (*path, key), owner)
+        is_python = result.options.rules.name == "mmengine"  # a reference in a stored class depends on the config
+        for key, part in visits.new_parts(node):
+            is_shared = is_python and visits.is_inherited(part)
+            if is_shared and self._faultless.get(part, owner):
+                continue
+            found = list(self._within(result, part, (*path, key), owner, visits))
+            if is_shared and not found:
+                self._faultless.put(part, owner, True)
+            yield from found
 
     def _find_owner(self, scope: object) -> _Owner:
         if not isinstance(scope, str) or any(os.path.isdir(os.path.join(root, scope)) for root in self._code.roots):

@@ -45,7 +45,15 @@ class Code:
 
     @cached_property
     def schemas(self) -> SourceSchemas:
-        return SourceSchemas(SourceIndex(KNOWN_PACKAGES, roots=self.roots, is_strict=True, trusts=self.pins.admit))
+        index = SourceIndex(
+            KNOWN_PACKAGES,
+            roots=self.roots,
+            is_strict=True,
+            trusts=self.pins.admit,
+            read=self.workspace.reader.data,
+            parsed=self.workspace.modules,
+        )
+        return SourceSchemas(index)
 
     @property
     def index(self) -> SourceIndex:

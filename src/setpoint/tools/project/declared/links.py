@@ -19,7 +19,7 @@ from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.libraries import Library
-from setpoint.tools.project.declared.probes import Probe, near_field, probe_of
+from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field, probe_of
 from setpoint.tools.project.declared.verdicts import findings_of
 from setpoint.tools.project.declared.visits import CONTAINERS
 from setpoint.tools.project.declared.words import has_word
@@ -173,6 +173,8 @@ class Links:
         refused = [key for key in probe.strays if not key.section.is_open]
         strange = [key for key in refused if not near_field(key.section, key.name)]
         count = len(probe.known) + len(refused)
+        if self._is_only_reader(fit, strange):
+            return True
         if len(strange) > min(count * (1 - _CERTAIN), max(_FEW_STRANGE, count * _SHARE_STRANGE)):
             return False
         if fit.share < _NEARLY_ALL and any(len(key.path) == 1 and self._code.quotes(key.name) for key in strange):
@@ -185,6 +187,11 @@ class Links:
         if fit.known == 0:
             return fit.share == 1 and not any(self._code.mentions(key.name) for key in probe.strays)
         return fit.share >= _CERTAIN
+
+    def _is_only_reader(self, fit: _Fit, strange: list[GivenKey]) -> bool:
+        """In a small file, one key is a large share. It may be that of a field which was renamed or deleted."""
+        is_alone = fit.handoff.library.is_engine and len(self._handoffs.all) == 1
+        return is_alone and fit.known > 0 and len(strange) == 1 and not self._code.mentions(strange[0].name)
 
     def _may_read(self, handoff: Handoff, config: Unlinked) -> bool:
         """In a repository of several programs, a config is for the nearest, and one of Hydra's for a Hydra program."""

@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from weakref import WeakSet
 
 from setpoint.diagnostics.codes import Code as DiagnosticCode
 from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
-from setpoint.engine.forms import given_value
-from setpoint.engine.targets.spellings import ARGUMENT_GROUPS, has_target_key
-from setpoint.formats.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.known_values import is_set_beside, key_place
-from setpoint.tools.project.declared.visits import CONTAINERS, Visits, is_flat
+from setpoint.tools.project.declared.sightings import GROUPS, NAME, Sightings, Use
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
-from setpoint.tools.project.workspace import text_of
+from setpoint.tools.project.workspace import Workspace
 
-_NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
-_GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
-_NAME_A_KIND = [head for head in HEADS if head.lower() != "name"]
-_OF_ANY_CLASS = {*_GROUPS, *HEADS}  # these keys belong to the place, whichever class stands there
 _MAY_USE_A_NAME = tuple(
     f".{suffix}"
     for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
@@ -35,98 +28,49 @@ _MOST_KEYS = 500  # a mapping with more holds data
 _FEWEST_SIBLINGS = 2
 
 
-class _Use(NamedTuple):
-    """The first use of a key, or of a value.
-
-    Attributes:
-        at: Where it is written.
-        kind: What the mapping is for: the class that it names, or else its own key.
-        beside: The keys of that mapping.
-        is_call: Whether its own value names a class.
-    """
-
-    at: Node
-    kind: str
-    beside: dict[str, Node]
-    is_call: bool = False
-
-
 class Neighbours:
     """It is shown every config, and then says what stands out."""
 
-    def __init__(self, code: Code) -> None:
-        self._code = code
-        self._visits = Visits()
-        self._keys: dict[str, dict[str, str | None]] = {}  # by kind: each key's file, or None if several have it
-        self._values: dict[str, dict[str, _Use | None]] = {}  # by key
-        self._uses: dict[str, _Use | None] = {}  # None once a second file has the key
+    def __init__(self, code: Code, workspace: Workspace) -> None:
+        self._code, self._workspace = code, workspace
+        self._seen = Sightings()
+        self._added: WeakSet[Sightings] = WeakSet()
 
-    def add(self, root: Node) -> None:
-        self._visits.start(root)
-        self._add(root, "")
+    def add(self, parts: Iterable[Sightings]) -> None:
+        for part in parts:
+            if part not in self._added:
+                self._added.add(part)
+                self._seen.add(part)
 
-    def _add(self, node: Node, kind: str) -> None:
-        if not self._visits.is_first(node):
-            return
-        if isinstance(node, SequenceNode):
-            for item in () if is_flat(node) else node.items:
-                if isinstance(item, CONTAINERS):
-                    self._add(item, kind)
-        elif isinstance(node, MappingNode):
-            self._add_mapping(node, kind)
-
-    def _add_mapping(self, node: MappingNode, kind: str) -> None:
-        head = next(filter(None, map(node.entries.get, _NAME_A_KIND)), None)
-        own = kind if head is None else str(given_value(head))
-        of_own, of_kind = self._keys.setdefault(own, {}), self._keys.setdefault(kind, {})
-        for key, part in node.entries.items():
-            at = node.keys.get(key)
-            if at is not None and at.line:
-                file = at.source.name
-                if key not in self._uses:
-                    self._uses[key] = _Use(at, own, node.keys, has_target_key(part))
-                elif (first := self._uses[key]) and first.at.source.name != file:
-                    self._uses[key] = None
-                if of_own.setdefault(key, file) != file:
-                    of_own[key] = None
-                if key in _OF_ANY_CLASS and of_kind.setdefault(key, file) != file:
-                    of_kind[key] = None
-            if isinstance(part, CONTAINERS):
-                self._add(part, own if key in _GROUPS and head else key)
-            elif isinstance(part, ScalarNode) and part.line:
-                self._add_value(key, part)
-
-    def _add_value(self, key: str, node: ScalarNode) -> None:
-        values = self._values.get(key, {})
-        if len(values) > _MOST_CHOICES and key not in _NAME_A_CLASS:
-            return
-        if node.text in values:
-            if (first := values[node.text]) and first.at.source.name != node.source.name:
-                values[node.text] = None
-        elif _NAME.fullmatch(node.text):
-            self._values.setdefault(key, values)[node.text] = _Use(node, key, {})
-
-    def findings(self, secret_keys: Collection[str]) -> Iterator[Finding]:
-        suspects = [*self._misspelt_keys(), *self._misspelt_values(secret_keys)]
-        texts = (path for path in self._code.workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
+    def findings(self, secret_keys: Collection[str], file: str | None = None) -> Iterator[Finding]:
+        """Those in one file, or in all."""
+        seen = self._seen if file is None else self._seen.rare_in(file)
+        suspects = [*self._misspelt_keys(seen), *self._misspelt_values(seen, secret_keys)]
+        texts = (path for path in self._workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
         for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
-            text = self._code.workspace.sources.get(path) or text_of(path)
+            text = self._text(path)
             suspects = [
                 (name, finding) for name, finding in suspects if not has_word(text, name) or self._is_in(finding, path)
             ]
         return (finding for _, finding in suspects)
+
+    def _text(self, path: str) -> str:
+        workspace = self._workspace
+        if workspace.memo.keeps_loads:
+            return workspace.text(path)
+        return workspace.sources.get(path) or workspace.read_text(path)
 
     def _outside_files(self, suspects: list[tuple[str, Finding]]) -> list[str]:
         """Those of installed packages that a declaration has led to."""
         return self._code.index.files_read if suspects else []
 
     def _is_in(self, finding: Finding, path: str) -> bool:
-        spelt = self._code.workspace.spelt
+        spelt = self._workspace.spelt
         return finding.at is not None and spelt(finding.at.source.name) == spelt(path)
 
-    def _misspelt_keys(self) -> Iterator[tuple[str, Finding]]:
-        for key, use in self._uses.items():
-            if use is None or len(use.beside) > _MOST_KEYS or not _NAME.fullmatch(key) or key in self._code.words:
+    def _misspelt_keys(self, seen: Sightings) -> Iterator[tuple[str, Finding]]:
+        for key, use in seen.uses.items():
+            if use is None or len(use.beside) > _MOST_KEYS or not NAME.fullmatch(key):
                 continue
             if use.at.source.name.endswith(".py") and re.search(rf"(?<![\w'\"]){key}\b(?! *=)", use.at.source.text):
                 continue  # a variable that the file itself uses
@@ -138,17 +82,17 @@ class Neighbours:
                     Finding("unknown-key", "warning", message, key_place(use.at, meant), f"did you mean `{meant}`?"),
                 )
 
-    def _of_neighbours(self, key: str, use: _Use) -> str | None:
+    def _of_neighbours(self, key: str, use: Use) -> str | None:
         """A key that mappings of the same kind have, in several files or with source that reads it."""
-        keys = self._keys.get(use.kind, {})
+        keys = self._seen.keys.get(use.kind, {})
         near = (name for name in keys if is_slip(key, name)) if len(keys) < _FEW else slips_among(key, keys)
-        for name in (*near, *(group for group in _GROUPS if is_slip(key, group))):
-            is_in_use = name in _GROUPS or keys[name] is None or name in self._code.words
+        for name in (*near, *(group for group in GROUPS if is_slip(key, group))):
+            is_in_use = name in GROUPS or keys[name] is None or name in self._code.words
             if is_in_use and not is_set_beside(use.at, name, use.beside):
                 return name
         return None
 
-    def _of_source(self, key: str, use: _Use) -> str | None:
+    def _of_source(self, key: str, use: Use) -> str | None:
         """A name in a file of source that also has most of the keys beside this one."""
         if use.is_call:  # the project is free to name it
             return None
@@ -163,13 +107,13 @@ class Neighbours:
                 return name
         return None
 
-    def _misspelt_values(self, secret_keys: Collection[str]) -> Iterator[tuple[str, Finding]]:
+    def _misspelt_values(self, seen: Sightings, secret_keys: Collection[str]) -> Iterator[tuple[str, Finding]]:
         """Another package may have any name, so even one that is nearly a registered one is only a warning."""
-        for key, values in self._values.items():
+        for key, values in seen.values.items():
             if (len(values) > _MOST_CHOICES and key not in _NAME_A_CLASS) or rank_of(key) or key in secret_keys:
                 continue
             for value, use in values.items():
-                meant = self._meant_value(key, value) if use and value not in self._code.words else None
+                meant = self._meant_value(key, value) if use else None
                 if use and meant and not self._may_be_used(value, meant):
                     is_class = meant in self._code.registered or meant in self._code.class_files
                     code: DiagnosticCode = "unknown-target" if is_class else "doubtful-value"
@@ -178,7 +122,7 @@ class Neighbours:
 
     def _meant_value(self, key: str, value: str) -> str | None:
         """A registered name, or another value of a key whose values source knows, as it does those of a choice."""
-        others = self._values[key].keys() - {value}
+        others = self._seen.values[key].keys() - {value}
         names = self._code.class_files if key == "class_path" else self._code.registered
         names_class = key.lower().endswith(_NAME_A_CLASS) or not others.isdisjoint(names)
         if names_class and (meant := nearest(value, names)):

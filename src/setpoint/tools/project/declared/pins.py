@@ -10,7 +10,7 @@ from importlib import metadata
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from setpoint.tools.project.workspace import Workspace, text_of
+from setpoint.tools.project.workspace import Workspace
 
 _LISTS_PINS = re.compile(
     r"(?i)(?:.*requirements.*\.(?:txt|in)|.*constraints.*\.txt|pyproject\.toml|setup\.(?:py|cfg)"
@@ -59,11 +59,15 @@ class Pins:
     def _pins(self) -> dict[str, list[str]]:
         pins: dict[str, list[str]] = {}
         for path in self._workspace.files:
-            is_candidate = path.endswith((".txt", ".in", ".toml", "setup.py", ".cfg", ".yml", ".yaml"))
-            if is_candidate and _LISTS_PINS.fullmatch(os.path.relpath(path, self._workspace.top)):
-                for name, pin in pins_in(text_of(path)):
+            if may_list_pins(path, self._workspace.top):
+                for name, pin in pins_in(self._workspace.text(path)):
                     pins.setdefault(_SAME_PROJECT.get(name, name), []).append(pin)
         return pins
+
+
+def may_list_pins(path: str, top: str) -> bool:
+    is_candidate = path.endswith((".txt", ".in", ".toml", "setup.py", ".cfg", ".yml", ".yaml"))
+    return is_candidate and _LISTS_PINS.fullmatch(os.path.relpath(path, top)) is not None
 
 
 def pins_in(text: str) -> Iterator[tuple[str, str]]:

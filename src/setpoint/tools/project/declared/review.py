@@ -20,14 +20,17 @@ from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.declared.known_values import KnownValues
 from setpoint.tools.project.declared.links import Link, Links, Passing, Unlinked
 from setpoint.tools.project.declared.named import NamedSchemas
+from setpoint.tools.project.declared.sightings import SightingReader
+from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.settings import CheckSettings
 
 
 class Linked(NamedTuple):
-    """What is kept of a link."""
+    """What is kept of a link. `secret_keys` are the names of the fields that it declares as secret."""
 
     handoff: Handoff
     is_certain: bool
+    secret_keys: frozenset[str] = frozenset()
 
 
 class SourceReview:
@@ -40,7 +43,6 @@ class SourceReview:
 
     Attributes:
         linked: The declaration of each config that has one.
-        secret_keys: The names of the fields that those declare as secret.
     """
 
     def __init__(
@@ -51,13 +53,14 @@ class SourceReview:
         checks_calls: bool = True,
         passings: Callable[[str], list[Passing]] = lambda file: [],
     ) -> None:
-        self.code, self._checks_calls, self._passings = code, checks_calls, passings
-        handoffs = self.handoffs = Handoffs(code)
-        self.named = NamedSchemas(settings, code, handoffs)
-        self.callees = Callees(code)
-        self._links = Links(code, handoffs)
-        self.secret_keys: set[str] = set()
-        self.linked: WeakKeyDictionary[Result, Linked] = WeakKeyDictionary()
+        self.code, self._checks_calls, self.passings = code, checks_calls, passings
+        memo = code.workspace.memo
+        handoffs = self.handoffs = memo.get("handoffs", lambda: Handoffs(code), SOURCE)
+        self.named = memo.get("named schemas", lambda: NamedSchemas(settings, code, handoffs), SOURCE)
+        self.callees = memo.get("callees", lambda: Callees(code), SOURCE)
+        self.sightings = memo.get("sightings", lambda: SightingReader(code), SOURCE)
+        self._links = memo.get("links", lambda: Links(code, handoffs), SOURCE)
+        self.linked: WeakKeyDictionary[Result, Linked] = memo.get("linked", WeakKeyDictionary, SOURCE)
 
     def check(self, result: Result) -> list[Finding]:
         found = self.check_calls(result)
@@ -69,16 +72,17 @@ class SourceReview:
         if not (is_named or links) and (guess := self._links.plain_guess(config.root)):
             self.linked[result] = Linked(guess, is_certain=False)
             return found
+        secret_keys: frozenset[str] = frozenset()
         for link in links or filter(None, [self._link(config)]):
-            self.linked[result] = Linked(link.handoff, link.is_certain)
             found += link.findings
             if link.probe.redactor.strict:
-                self.secret_keys.update(path[-1] for path in link.probe.redactor.paths if path)
+                secret_keys |= {path[-1] for path in link.probe.redactor.paths if path}
                 result.redactor.learn(link.probe.redactor)
+            self.linked[result] = Linked(link.handoff, link.is_certain, secret_keys)
         return found
 
     def _by_commands(self, config: Unlinked) -> Iterator[Link]:
-        for passing in self._passings(config.file):
+        for passing in self.passings(config.file):
             if link := self._links.passed(passing, config):
                 note = [f"{shown_place(passing.at)} passes this file to the program"] if passing.at else []
                 yield link._replace(findings=[each.replace(notes=(*each.notes, *note)) for each in link.findings])

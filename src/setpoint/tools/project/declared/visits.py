@@ -1,4 +1,4 @@
-"""Keeps a walk through many configs from going over the same part again."""
+"""Keeps a walk through a config from going over the same part again."""
 
 from __future__ import annotations
 
@@ -10,30 +10,24 @@ CONTAINERS = (MappingNode, SequenceNode)
 
 
 class Visits:
-    """A Python config may have one dict at many keys, and may import hundreds of other configs whole."""
+    """For one walk, from `start`. A Python config may have one dict at many keys."""
 
-    def __init__(self) -> None:
-        self._places: set[tuple[str, int, int]] = set()
+    def __init__(self, start: Node) -> None:
         self._nodes: set[Node] = set()
-        self._file = ""
-
-    def start(self, root: Node) -> None:
-        self._nodes, self._file = set(), root.source.name
+        self._file = start.source.name
 
     def is_first(self, container: Node) -> bool:
-        """A file's own dicts all count, as a loop makes several at one place. One from elsewhere counts once."""
-        if container in self._nodes:
-            return False
+        count = len(self._nodes)
         self._nodes.add(container)
+        return len(self._nodes) > count
+
+    def is_inherited(self, container: Node) -> bool:
+        """Whether it is from another Python file. Hundreds of configs may have that very node."""
         file = container.source.name
-        if file == self._file or not file.endswith(".py"):
-            return True
-        count = len(self._places)
-        self._places.add((file, container.line, container.column))
-        return len(self._places) > count
+        return file != self._file and file.endswith(".py")
 
     def new_parts(self, container: Node) -> Iterator[tuple[str, Node]]:
-        """The mappings and lists directly inside it that count, with their keys."""
+        """The mappings and lists directly inside it that are new, with their keys."""
         if isinstance(container, MappingNode):
             for key, part in container.entries.items():
                 if isinstance(part, CONTAINERS) and self.is_first(part):

@@ -48,20 +48,25 @@ class HydraCheck:
         return checked._replace(findings=of_flags + checked.findings)
 
     def _of_tree(self, launch: LaunchCommand, words: HydraWords, reading: HydraReading) -> Checked:
-        entry, named = self._entry(reading), words.locating.get(NAME)
-        folder = entry and self._folder(launch, entry, words.locating.get(PATH))
-        root = named.text if named else entry and entry.root
+        tree, named = self.tree_of(launch, reading), words.locating.get(NAME)
         further = self._places.file(launch, words.locating[DIR].text).found[:1] if DIR in words.locating else ()
-        if not (entry and folder and root) or OPEN in root or (DIR in words.locating and not further):
+        if tree is None or (DIR in words.locating and not further):
             return Checked([], unchecked=_NO_TREE)
-        root = root.removesuffix(".yaml")
-        tree = self._tree(entry.script, folder, root)
-        files = [os.path.join(each, f"{root}.yaml") for each in (folder, *further, *tree.store.folders)]
-        if not any(map(os.path.isfile, files)) and not tree.store.is_schema(root):
-            lookup = Lookup(tried=(os.path.abspath(files[0]),))
+        self._forest.workspace.memo.note(tree.written.files)  # commands share their merges
+        if not tree.file_of(tree.root, further) and not tree.store.is_schema(tree.root):
+            lookup = Lookup(tried=(os.path.abspath(os.path.join(tree.folder, f"{tree.root}.yaml")),))
             return Checked([], [AbsentFile(launch, named, lookup, is_program=False)] if named else [], None, _NO_TREE)
         flags = [*(Word(f"{DIR}={each}") for each in further), *(words.flags if reading.takes_flags else ())]
         return OverrideCheck(launch, tree, words.overrides, flags).checked()
+
+    def tree_of(self, launch: LaunchCommand, reading: HydraReading) -> ProgramTree | None:
+        """With the root that the command picks, if both are known."""
+        entry, locating = self._entry(reading), sorted_words(launch.arguments).locating
+        folder = entry and self._folder(launch, entry, locating.get(PATH))
+        root = locating[NAME].text if NAME in locating else entry and entry.root
+        if not (entry and folder and root) or OPEN in root:
+            return None
+        return self._tree(entry.script, folder, root.removesuffix(".yaml"))
 
     def _entry(self, reading: HydraReading) -> Entry | None:
         script = self._forest.workspace.spelt(reading.script)
@@ -82,4 +87,4 @@ class HydraCheck:
         tree = replace(around, folder=folder, scripts={script: self._forest.programs.texts[script]})
         store = self._forest.store_for(tree)
         location = Location("" if folder == os.curdir else folder, root, job_name="main")
-        return ProgramTree(folder, self._loader.replace(dialect=Hydra(location, store)), store, WrittenKeys(tree))
+        return ProgramTree(folder, root, self._loader.replace(dialect=Hydra(location, store)), store, WrittenKeys(tree))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from setpoint.argv.words import Token, Word
@@ -28,9 +29,14 @@ _NOT_COMPOSED = "of a Hydra program whose tree does not compose with what is kno
 class ProgramTree:
     """A tree with one root, as one program sees it."""
 
-    def __init__(self, folder: str, loader: Loader, store: SourceStore, written: WrittenKeys) -> None:
-        self.folder, self.loader, self.store, self.written = folder, loader, store, written
+    def __init__(self, folder: str, root: str, loader: Loader, store: SourceStore, written: WrittenKeys) -> None:
+        self.folder, self.root, self.loader, self.store, self.written = folder, root, loader, store, written
         self.has_group, self.plain_root = cache(self._has_group), cache(self._plain_root)
+
+    def file_of(self, name: str, further: Iterable[str] = ()) -> str | None:
+        """That of a root or an option, by its path from the top."""
+        folders = (self.folder, *further, *self.store.folders)
+        return next(filter(os.path.isfile, (os.path.join(each, f"{name}.yaml") for each in folders)), None)
 
     def _has_group(self, key: str) -> bool:
         name = key.lstrip("+~").partition("@")[0]

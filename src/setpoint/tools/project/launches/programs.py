@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from setpoint.formats.edits import CONFIG_SUFFIXES
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.links import Passing
 from setpoint.tools.project.launches.config_words import ConfigWord, config_words
 from setpoint.tools.project.launches.places import Lookup, Places
+from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.tracing.names import Names
 from setpoint.tools.project.tracing.readings import FIRST_WORD, FlagReading, Reading, SetpointReading, TracedProgram
 from setpoint.tools.project.tracing.tracer import traced
+from setpoint.tools.project.workspace import Workspace
 from setpoint.tools.shell.launchers import ProgramKind
 from setpoint.tools.shell.scripts import LaunchCommand
 
 _MOST_NAMESAKES = 3
+_SUFFIX = re.compile(r"\.(?:ya?ml|json|toml|py)\b")
+_ENDING = re.compile(r"(?:\$\w++|(?<![\w.$-]))([\w.-]++)\Z")
 
 
 class Started(NamedTuple):
@@ -27,10 +34,11 @@ class Started(NamedTuple):
 
 
 class LaunchedPrograms:
-    def __init__(self, code: Code) -> None:
-        self.places, self._workspace = Places(code), code.workspace
-        self._names = Names(code)
-        self.program = cache(self._trace)
+    def __init__(self, code: Code, workspace: Workspace) -> None:
+        self._workspace, self._memo = workspace, workspace.memo
+        self.places = self._memo.get("places", lambda: Places(code), SOURCE)
+        self._names = self._memo.get("names", lambda: Names(code), SOURCE)
+        self.passings = cache(self._passings)
 
     def lookup(self, launch: LaunchCommand) -> Lookup:
         if launch.kind is ProgramKind.CONSOLE:
@@ -47,13 +55,14 @@ class LaunchedPrograms:
         )
         return [Started(path, script.function if script else None) for path in paths if path.endswith(".py")]
 
-    def _trace(self, started: Started) -> TracedProgram:
-        return traced(self._names, self._workspace.spelt(started.path), started.function)
+    def program(self, started: Started) -> TracedProgram:
+        path = self._workspace.spelt(started.path)
+        return self._memo.get(started, lambda: traced(self._names, path, started.function), SOURCE)
 
-    def passings(self, config: str) -> list[Passing]:
+    def _passings(self, config: str) -> list[Passing]:
         """One for each program that a command gives this file to."""
         passings: dict[Started, Passing] = {}
-        for launch, given in self._by_config.get(os.path.abspath(config), []):
+        for launch, given in self._launches_with(os.path.abspath(config)):
             lookup = self.lookup(launch)
             for started in self.started(launch, lookup) if len(lookup.found) == 1 else ():
                 program = self.program(started)
@@ -62,19 +71,50 @@ class LaunchedPrograms:
                     passings[started] = Passing(tuple(program.files), library, launch.program.span)
         return list(passings.values())
 
-    def read_configs(self) -> list[str]:
+    def read_configs(self) -> Iterator[str]:
         """Those that a command passes, and that a library is seen to read."""
-        paths = (path for path in self._by_config if not path.endswith(".py"))
-        return [self._workspace.spelt(path) for path in paths if any(each.library for each in self.passings(path))]
+        scripts = (script for script in self._workspace.scripts.all if self._endings_in(script))
+        for path in dict.fromkeys(path for script in scripts for path in self._configs_of(script)):
+            self._memo.pause()
+            if not path.endswith(".py") and any(each.library for each in self.passings(path)):
+                yield self._workspace.spelt(path)
+
+    def _launches_with(self, config: str) -> Iterator[tuple[LaunchCommand, ConfigWord]]:
+        """Only the scripts that write out the end of its name are parsed."""
+        name = os.path.basename(config)
+        scripts = {script for start in range(len(name)) for script in self._by_ending.get(name[start:], ())}
+        return (each for script in sorted(scripts) for each in self._configs_of(script).get(config, ()))
 
     @cached_property
-    def _by_config(self) -> dict[str, list[tuple[LaunchCommand, ConfigWord]]]:
-        launches: dict[str, list[tuple[LaunchCommand, ConfigWord]]] = {}
-        for launch in self._workspace.scripts.launches_with(".yaml", ".yml", ".json", ".toml"):
-            for given in config_words(launch.arguments):
-                for path in self.places.file(launch, given.word.text).found[:1]:
-                    launches.setdefault(path, []).append((launch, given))
-        return launches
+    def _by_ending(self) -> dict[str, list[str]]:
+        scripts: dict[str, list[str]] = {}
+        for script in self._workspace.scripts.all:
+            for ending in self._endings_in(script):
+                scripts.setdefault(ending, []).append(script)
+        return scripts
+
+    def _endings_in(self, script: str) -> set[str]:
+        return self._memo.get(("endings", script), lambda: _endings(self._workspace.text(script)))
+
+    def _configs_of(self, script: str) -> dict[str, list[tuple[LaunchCommand, ConfigWord]]]:
+        def find() -> dict[str, list[tuple[LaunchCommand, ConfigWord]]]:
+            launches: dict[str, list[tuple[LaunchCommand, ConfigWord]]] = {}
+            for launch in self._workspace.scripts.script(script).launches:
+                for given in config_words(launch.arguments):
+                    for path in self.places.file(launch, given.word.text).found[:1]:
+                        launches.setdefault(path, []).append((launch, given))
+            return launches
+
+        self._memo.pause()
+        return self._memo.get(("configs", script), find, SOURCE)
+
+
+def _endings(text: str) -> set[str]:
+    """Of the names of files in a text that names a config, as far as no variable stands for them."""
+    if not any(suffix in text for suffix in CONFIG_SUFFIXES):
+        return set()
+    names = (_ENDING.search(text, max(found.start() - 100, 0), found.end()) for found in _SUFFIX.finditer(text))
+    return {name[1] for name in names if name}
 
 
 def _reader(reading: Reading, given: ConfigWord) -> str:

@@ -22,6 +22,7 @@ from setpoint.tools.project.launches.missing import AbsentFile, MissingFiles, is
 from setpoint.tools.project.launches.places import Lookup
 from setpoint.tools.project.launches.programs import LaunchedPrograms, Started
 from setpoint.tools.project.launches.setpoint_check import SetpointCheck
+from setpoint.tools.project.memo import LISTING, SOURCE
 from setpoint.tools.project.project import Project
 from setpoint.tools.project.tracing.readings import (
     BY_HAND,
@@ -48,24 +49,43 @@ class CommandReview:
     def __init__(
         self, project: Project, programs: LaunchedPrograms, handoffs: Handoffs, origin: CopiedCommit | None = None
     ) -> None:
-        self._project, self._programs, self._places = project, programs, programs.places
-        self._setpoint = SetpointCheck(handoffs, self._places, project.loader)
+        self._project, self.programs, self._places = project, programs, programs.places
+        self._memo = project.workspace.memo
+        self.setpoint = SetpointCheck(handoffs, self._places, project.loader)
         self._origin = origin
         self._unparsed: list[str] = []
         self._checked: dict[LaunchCommand, Checked] = {}
 
     @cached_property
-    def _hydra(self) -> HydraCheck:
+    def hydra(self) -> HydraCheck:
         return HydraCheck(self._project.forest, self._places, self._project.loader.replace(leaves_open=True))
 
     def check(self, advance: Callable[[], object]) -> list[Diagnostic]:
-        """A word that several commands share is one mistake."""
         scripts = []
         for path in self._project.scripts:
-            scripts.append(self._project.workspace.scripts.script(self._project.workspace.spelt(path)))
+            scripts.append(self._check_script(path))
             self._unparsed += [path] * scripts[-1].unparsed
-            self._checked |= {launch: self._check(launch) for launch in scripts[-1].launches}
             advance()
+        return self._diagnostics(scripts)
+
+    def check_one(self, path: str) -> list[Diagnostic]:
+        self._checked.clear()
+        return self._diagnostics([self._check_script(path)])
+
+    def _check_script(self, path: str) -> Script:
+        workspace = self._project.workspace
+        script = workspace.scripts.script(workspace.spelt(path))
+        self._memo.pause()
+        self._checked |= self._memo.get(
+            ("commands", path),
+            lambda: {launch: self._check(launch) for launch in script.launches},
+            SOURCE,
+            given=(script, self._project.tree_outline),
+        )
+        return script
+
+    def _diagnostics(self, scripts: list[Script]) -> list[Diagnostic]:
+        """A word that several commands share is one mistake."""
         self._add_missing_files()
         unique = {(each.code, each.origin): each for script in scripts for each in self._worded(script)}
         return sorted(unique.values(), key=_place)
@@ -75,7 +95,8 @@ class CommandReview:
         absent = [each for checked in self._checked.values() for each in checked.absent]
         if not absent:
             return
-        for each, finding in MissingFiles(self._places, FileHistory(self._places.top, self._origin)).findings(absent):
+        history = self._memo.get("history", lambda: FileHistory(self._places.top, self._origin), LISTING)
+        for each, finding in MissingFiles(self._places, history).findings(absent):
             checked = Checked([]) if each.is_program else self._checked[each.launch]
             self._checked[each.launch] = checked._replace(findings=[*checked.findings, finding])
 
@@ -94,12 +115,12 @@ class CommandReview:
 
     def _check(self, launch: LaunchCommand) -> Checked:
         """Where it may run in several folders, it is right if one of their programs takes it."""
-        lookup = self._programs.lookup(launch)
+        lookup = self.programs.lookup(launch)
         absent = list(self._absent_configs(launch)) if lookup.found else []
         if lookup.tried and not launch.is_guess:
             module = launch.program.text if launch.kind is ProgramKind.MODULE else ""
             absent.append(AbsentFile(launch, launch.program, lookup, is_program=True, module=module))
-        started = self._programs.started(launch, lookup)
+        started = self.programs.started(launch, lookup)
         if not started:
             return Checked([], absent, unchecked=_ELSEWHERE)
         if all(word.text == OPEN for word in launch.arguments):
@@ -121,7 +142,7 @@ class CommandReview:
                 yield AbsentFile(launch, given.word, lookup, is_program=False)
 
     def _held_to(self, launch: LaunchCommand, started: Started) -> Checked:
-        program = self._programs.program(started)
+        program = self.programs.program(started)
         name = launch.program.text if started.function else os.path.relpath(started.path, self._places.top)
         tried = [self._read_by(reading, launch, name, program) for reading in _readings_for(launch, program)]
         return min(tried, key=lambda each: (len(each.findings), each.unchecked is None))
@@ -130,9 +151,9 @@ class CommandReview:
         if isinstance(reading, NoReading):
             return Checked([], unchecked=reading.reason)
         if isinstance(reading, HydraReading):
-            return self._hydra.check(launch, name, program, reading)
+            return self.hydra.check(launch, name, program, reading)
         if not isinstance(reading, FlagReading):
-            return self._setpoint.check(launch, reading)
+            return self.setpoint.check(launch, reading)
         if reading.flags.is_opaque:
             return Checked([], unchecked=None if FIRST_WORD in reading.config_flags else BY_HAND.reason)
         mistakes = FlagMistakes(launch.script, name, program, reading)

@@ -6,10 +6,11 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from setpoint.diagnostics.spans import Source
 from setpoint.tools.project.launches.console_scripts import DECLARING, ConsoleScript, console_scripts_in
+from setpoint.tools.project.memo import LISTING, Memo
 from setpoint.tools.shell.launchers import ProgramKind
 from setpoint.tools.shell.scripts import LaunchCommand, Script
 from setpoint.tools.shell.snippets import SCRIPT, SnippetFinder, kind_of
@@ -28,9 +29,11 @@ _VARIABLE = re.compile(r"\$\{?\w+\}?")
 class ScriptFiles:
     """`files` gives all the paths below `top`, and `text_of` the text of one."""
 
-    def __init__(self, top: str, files: Callable[[], list[str]], text_of: Callable[[str], str]) -> None:
-        self._top, self._files, self._text_of = top, files, text_of
-        self.script = cache(self._read)
+    def __init__(self, top: str, files: Callable[[], list[str]], text_of: Callable[[str], str], memo: Memo) -> None:
+        self._top, self._files, self._text_of, self._memo = top, files, text_of, memo
+
+    def script(self, path: str) -> Script:
+        return self._memo.get(("script", path), lambda: self._read(path), path, given=self.console_scripts)
 
     @cached_property
     def console_scripts(self) -> dict[str, ConsoleScript]:
@@ -49,14 +52,17 @@ class ScriptFiles:
         real = {os.path.realpath(path) for path in kept if path not in links} if links else set()
         return [path for path in kept if links.get(path) not in real]
 
+    def parsed(self, path: str, text: str) -> Script:
+        return Script(Source(path, text=text), kind_of(path) or "", self._finder, self.console_scripts)
+
     def _read(self, path: str) -> Script:
-        script = Script(Source(path, text=self._text_of(path)), kind_of(path) or "", self._finder, self.console_scripts)
+        script = self.parsed(path, self._text_of(path))
         script.unparsed += script.kind == SCRIPT and not script.text and _has_bytes(path)  # too large, or unreadable
         return script
 
     @cached_property
-    def _all(self) -> list[str]:
-        return self.among(self._files(), self._top)
+    def all(self) -> list[str]:
+        return self._memo.get("scripts", lambda: self.among(self._files(), self._top), LISTING)
 
     def mentions(self, *marks: str) -> Iterator[list[str]]:
         """The words of whatever may be a command with one of these in it, even in prose or of an unknown program.
@@ -74,7 +80,7 @@ class ScriptFiles:
 
     def launches_with(self, *marks: str) -> Iterator[LaunchCommand]:
         """Those of the files that have one of these in their text."""
-        for path in self._all:
+        for path in self.all:
             if any(mark in self._text_of(path) for mark in marks):
                 yield from self.script(path).launches
 

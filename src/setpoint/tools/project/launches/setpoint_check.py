@@ -9,6 +9,7 @@ from setpoint.argv.words import Token, Word
 from setpoint.diagnostics.report import Finding
 from setpoint.engine.dialect import NATIVE
 from setpoint.engine.loader import Loader
+from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
 from setpoint.tools.project.declared.libraries import SETPOINT, Keys, Types
 from setpoint.tools.project.declared.probes import catalog_of
@@ -30,11 +31,10 @@ class SetpointCheck:
         self._handoffs, self._places, self._loader = handoffs, places, loader
 
     def check(self, launch: LaunchCommand, reading: SetpointReading) -> Checked:
-        handoff = self._handoff(reading)
-        catalog = handoff and catalog_of(handoff.section)
-        if handoff is None or catalog is None or reading.options & _OWN_GRAMMAR:
+        handoff = self.handoff(reading)
+        loader = handoff and self.loader_for(handoff.section)
+        if handoff is None or loader is None or reading.options & _OWN_GRAMMAR:
             return Checked([], unchecked=_NO_SCHEMA)
-        loader = self._loader.replace(NATIVE, catalog=catalog, environment={}, leaves_open=True, is_probe=True)
         words = [word for word in launch.arguments if OPEN not in Token(word).name or word.text == OPEN]
         open_values = [word for word in words if _is_open(word, launch)]
         request = loader.parse(words, actions=(*ACTIONS, *(RUN_FLAGS if "run_dir" in reading.options else ())))
@@ -47,7 +47,13 @@ class SetpointCheck:
         found = at_words(result.report.findings, words, open_values)
         return Checked([each for each in found if _counts(each, launch, handoff, is_whole)], redactor=result.redactor)
 
-    def _handoff(self, reading: SetpointReading) -> Handoff | None:
+    def loader_for(self, schema: Section) -> Loader | None:
+        catalog = catalog_of(schema)
+        if catalog is None:
+            return None
+        return self._loader.replace(NATIVE, catalog=catalog, environment={}, leaves_open=True, is_probe=True)
+
+    def handoff(self, reading: SetpointReading) -> Handoff | None:
         own = self._handoffs.made_in([reading.script], SETPOINT.name)
         named = [each for each in own if each.section.name == reading.schema] or own
         return named[0] if len(named) == 1 else None

@@ -39,7 +39,6 @@ from setpoint.tools.project.tracing.values import (
     let_out,
     parsers_in,
 )
-from setpoint.tools.project.workspace import text_of
 
 _MAX_GUESSES = 60  # calls that are followed though they are given no parser
 _MAX_DEPTH = 16
@@ -98,7 +97,8 @@ class _Tracer:
         """As for `from options import args`."""
         imported = [value for value in frame.names.values() if isinstance(value, ImportedName)]
         for path in dict.fromkeys(filter(None, map(self._names.file_of, imported))):
-            if _PARSES_AT_IMPORT.search(text_of(path)) and (module := self._names.index.module(path)):
+            text = self._names.code.workspace.text(path)
+            if _PARSES_AT_IMPORT.search(text) and (module := self._names.index.module(path)):
                 self._import(module)
 
     def name(self, name: str, frame: Frame) -> object:

@@ -1,0 +1,225 @@
+"""One launch command: the key or flag that each of its words sets, and what its program takes."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
+
+from setpoint.argv.request import Request
+from setpoint.argv.words import Token, Word
+from setpoint.diagnostics.hints import fold
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.dialects.hydra.grammar import NAME
+from setpoint.engine.history import Step
+from setpoint.engine.result import Result
+from setpoint.formats.edits import split_key
+from setpoint.formats.nodes import PLAIN, KeyPath, ScalarNode
+from setpoint.formats.untyped import read_untyped
+from setpoint.schema.queries import follow
+from setpoint.schema.sections import Section
+from setpoint.secrets.scrubber import MASK
+from setpoint.tools.project.checker import Checker
+from setpoint.tools.project.launches.config_words import config_words
+from setpoint.tools.project.launches.hydra_overrides import ProgramTree
+from setpoint.tools.project.launches.hydra_words import sorted_words
+from setpoint.tools.project.memo import SOURCE
+from setpoint.tools.project.tracing.flags import Flag, FlagSet
+from setpoint.tools.project.tracing.readings import FlagReading, HydraReading, Reading, SetpointReading
+from setpoint.tools.server.config_view import ConfigView, start_of
+from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_at, declared_field, is_same
+from setpoint.tools.server.settings import Setting, Values, masked
+from setpoint.tools.server.texts import Point, covers
+from setpoint.tools.shell.scripts import LaunchCommand, Script
+from setpoint.tools.shell.text import OPEN
+
+
+def word_at(script: Script, point: Point) -> tuple[LaunchCommand, Word] | None:
+    words = ((launch, word) for launch in script.launches for word in (launch.program, *launch.arguments))
+    return next((each for each in words if each[1].span and covers(each[1].span, script.source.name, point)), None)
+
+
+def key_of(word: Word) -> KeyPath:
+    """The key that a flag or an override spells, or none."""
+    name, equals, _ = word.text.partition("=")
+    is_setting = (equals or name.startswith("-")) and OPEN not in name
+    return (split_key(name.lstrip("+~-").removesuffix("+")) or ()) if is_setting else ()
+
+
+class CommandView:
+    def __init__(self, checker: Checker, launch: LaunchCommand) -> None:
+        assert checker.commands and checker.review
+        self._checker, self._commands, self.review = checker, checker.commands, checker.review
+        self.launch, self._places = launch, checker.commands.programs.places
+
+    @cached_property
+    def _readings(self) -> list[Reading]:
+        programs = self._commands.programs
+        started = programs.started(self.launch, programs.lookup(self.launch))
+        return [reading for each in started[:1] for reading in programs.program(each).readings]
+
+    @cached_property
+    def flags(self) -> FlagSet | None:
+        """Those of the program's parsers, with those of the subcommands that the command names."""
+        sets = [reading.flags for reading in self._readings if isinstance(reading, FlagReading)]
+        for word in self.launch.arguments:
+            sets += [each.subcommands[word.text] for each in sets if word.text in each.subcommands]
+        flags = {name: flag for each in sets for name, flag in each.flags.items()}
+        return FlagSet(flags=flags, folds=sets[0].folds, subcommands=sets[-1].subcommands) if sets else None
+
+    def flag_of(self, word: Word) -> Flag | None:
+        flags = self.flags
+        if flags is None or not word.text.startswith("-"):
+            return None
+        name = flags.spelt(word.text.partition("=")[0])
+        longer = {flag for other, flag in flags.flags.items() if other.startswith(name)}
+        return flags.flags.get(name) or (longer.pop() if len(longer) == 1 and name.strip("-") else None)
+
+    @cached_property
+    def tree(self) -> ProgramTree | None:
+        """That of a Hydra program."""
+        readings = (each for each in self._readings if isinstance(each, HydraReading))
+        return next(filter(None, (self._commands.hydra.tree_of(self.launch, each) for each in readings)), None)
+
+    @cached_property
+    def schema(self) -> Section | None:
+        """That of a program which calls `setpoint.cli`."""
+        readings = (each for each in self._readings if isinstance(each, SetpointReading))
+        return next((handoff.section for handoff in map(self._commands.setpoint.handoff, readings) if handoff), None)
+
+    @cached_property
+    def configs(self) -> list[str]:
+        """The files that it names, as the project spells them."""
+        lookups = (self._places.file(self.launch, each.word.text) for each in config_words(self.launch.arguments))
+        return [os.path.relpath(path) for lookup in lookups for path in lookup.found[:1] if os.path.isfile(path)]
+
+    @cached_property
+    def config(self) -> ConfigView | None:
+        """The first of those that is a config of the project."""
+        path = next((path for path in self.configs if path in self._checker.project.kinds), None)
+        return ConfigView(self._checker, path, self._checker.load_of(path)) if path else None
+
+    @cached_property
+    def values(self) -> Values | None:
+        """What the program's config is with these words, where the engine reads them."""
+        if self.tree:
+            words = [word for word in sorted_words(self.launch.arguments).overrides if _is_override(word)]
+            return Values(self.review, self.tree.loader, self.tree.loader.parse(words))
+        loader = self._commands.setpoint.loader_for(self.schema) if self.schema else None
+        if loader is None:
+            return None
+        edits = loader.parse([_as_shown(word) for word in self.launch.arguments]).edits
+        return Values(self.review, loader.replace(is_probe=False), Request(list(self.configs), edits))
+
+    @property
+    def result(self) -> Result | None:
+        """Its config, with its words where the engine reads them."""
+        view = self.values or self.config
+        return view.result if view else None
+
+    @cached_property
+    def shapes(self) -> ConfigShapes | None:
+        if self.values:
+            return ConfigShapes(self.review, self.values.result, self.schema)
+        return self.config.shapes if self.config else None
+
+    def path_of(self, word: Word) -> KeyPath:
+        """Its key as the config spells it."""
+        key = key_of(word)
+        loader = self._commands.setpoint.loader_for(self.schema) if self.schema and key else None
+        if self.schema is None or loader is None:
+            return key
+        edits = loader.parse([f"{Token(word).name}=0"]).edits  # the flag may be an alias
+        found = follow(self.schema, edits[0].path if edits else key) or follow(self.schema, _without_no(key))
+        return found[0] if found else key
+
+    def setting_word(self, word: Word) -> Word:
+        """A flag stands for its values too."""
+        arguments = self.launch.arguments
+        before = arguments[arguments.index(word) - 1] if word in arguments[1:] else None
+        is_value = before and not key_of(word) and before.text.startswith("-") and "=" not in before.text
+        return before if before and is_value else word
+
+    def declared(self, word: Word) -> Declared | None:
+        if flag := self.flag_of(word):
+            return self.declared_flag(flag)
+        found = self.shapes.field_at(self.path_of(word)) if self.shapes and key_of(word) else None
+        return declared_field(*found) if found else None
+
+    def declared_flag(self, flag: Flag) -> Declared | None:
+        code, at = self.review.code, flag.at
+        if at is None:
+            return None
+        declared = code.workspace.memo.get(("declared", at.source.name, at.line), lambda: declared_at(code, at), SOURCE)
+        return declared._replace(choices=declared.choices or flag.choices)
+
+    def setting(self, word: Word) -> Setting | None:
+        path = self.path_of(word)
+        if not path:
+            return None
+        declared = self.declared(word)
+        if self.values:
+            setting = self.values.setting(path, declared)
+            return setting if setting.steps or declared else None
+        setting = Setting(Token(word).name, tuple(map(fold, path)), declared)
+        below = self.config.setting(path) if self.config else None
+        if below and below.steps and (not declared or (below.declared and is_same(below.declared.at, declared.at))):
+            setting = below._replace(name=setting.name, inputs=(), remarks=())
+        elif declared is None:
+            return None
+        return setting._replace(steps=[*setting.steps, *self._given(word, setting)])
+
+    def _given(self, word: Word, setting: Setting) -> Iterator[Step]:
+        """The value of each word that sets the same key or flag."""
+        flag, arguments = self.flag_of(word), self.launch.arguments
+        for index, each in enumerate(arguments):
+            if each.span and (self.flag_of(each) is flag if flag else key_of(each) == key_of(word)):
+                value = _value_at(arguments, index, flag)
+                shown = MASK if setting.is_secret else masked(setting.path, value, setting.declared)
+                yield Step(shown, each.span.origin)
+
+    def file_of(self, word: Word) -> Span | None:
+        """The program, the config or the option that a word names."""
+        token = Token(word)
+        name = token.value.text if token.value else word.text
+        found: tuple[str | None, ...]
+        if word is self.launch.program:
+            found = self._commands.programs.lookup(self.launch).found
+        elif self.tree and token.value and self.tree.has_group(token.name):
+            found = (self.tree.file_of(f"{token.name.lstrip('+~').partition('@')[0]}/{name}"),)
+        elif self.tree and name == getattr(sorted_words(self.launch.arguments).locating.get(NAME), "text", None):
+            found = (self.tree.file_of(name.removesuffix(".yaml")),)
+        else:
+            found = self._places.file(self.launch, name).found
+        return next((start_of(path) for path in found if path and os.path.isfile(path)), None)
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Where it may run."""
+        return self._places.folders(self.launch)
+
+
+def _is_override(word: Word) -> bool:
+    return bool(key_of(word) or "=" in word.text or word.text.startswith("~")) and OPEN not in word.text
+
+
+def _as_shown(word: Word) -> Word:
+    return Word(word.text.replace(OPEN, "..."), word.span) if OPEN in word.text else word
+
+
+def _without_no(key: KeyPath) -> KeyPath:
+    return (*key[:-1], key[-1].removeprefix("no-").removeprefix("no_"))
+
+
+def _value_at(arguments: list[Word], index: int, flag: Flag | None) -> object:
+    """A switch is just true. What only a run could tell is left out."""
+    token = Token(arguments[index])
+    words = list(takewhile(lambda word: not re.match(r"--?[A-Za-z]", word.text), arguments[index + 1 :]))
+    most = (
+        flag.nargs if flag and isinstance(flag.nargs, int) else len(words) if flag and flag.nargs in ("*", "+") else 1
+    )
+    texts = [_as_shown(word).text for word in ([token.value] if token.value else words[:most])]
+    values = [read_untyped(ScalarNode(text, PLAIN, Source(""))) for text in texts]
+    return values[0] if len(values) == 1 else values or True

@@ -1,0 +1,129 @@
+"""Completion in a config."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from setpoint.formats.edits import CONFIG_SUFFIXES
+from setpoint.formats.nodes import MappingNode
+from setpoint.pysource.dotted_lookup import look_up, names_in
+from setpoint.schema.sections import Section
+from setpoint.schema.shapes import TARGET_KEYS, Leaf
+from setpoint.tools.server.config_view import ConfigView, descend
+from setpoint.tools.server.declarations import ConfigShapes, choices_of
+from setpoint.tools.server.offers import Kind, Offer, choice_offers, file_offers, key_offers
+from setpoint.tools.server.outline import Cursor
+
+_NAME_A_CLASS = (*TARGET_KEYS, "class_path")
+_NOT_TEXT = ("true", "false")
+
+
+class ConfigCompletion:
+    """`rest` is the line after the cursor."""
+
+    def __init__(self, view: ConfigView, cursor: Cursor, rest: str) -> None:
+        self._view, self._cursor, self._rest = view, cursor, rest
+        self._path = (*view.package, *cursor.path)
+        self._root = view.result.merged.visible_root
+        self._format = os.path.splitext(view.path)[1].lower()
+        self._shapes = view.shapes if view.shapes.root else ConfigShapes(view.review, view.result, self._likely_root())
+
+    def _likely_root(self) -> Section | None:
+        """A new file has too few keys to tell its class. It is taken for one like its neighbours."""
+        view = self._view
+        if view.selection:
+            return None
+        beside = (
+            load for path, load in view.checker.loads.items() if os.path.dirname(path) == os.path.dirname(view.path)
+        )
+        linked = filter(None, (view.review.linked.get(load.result) for load in beside))
+        counts = Counter(each.handoff.section for each in linked)
+        only = view.review.handoffs.all if len(view.review.handoffs.all) == 1 else []
+        return next(iter([*(section for section, _ in counts.most_common(1)), *(each.section for each in only)]), None)
+
+    def offers(self) -> list[Offer]:
+        cursor = self._cursor
+        if cursor.is_reference:
+            return list(self._references())
+        if self._view.selection and cursor.path[:1] == ("defaults",):
+            return list(self._defaults())
+        keys = map(self._as_key, self._keys()) if cursor.may_be_key else ()
+        return [*keys, *(map(self._as_value, self._values()) if cursor.may_be_value else ())]
+
+    def _keys(self) -> Iterator[Offer]:
+        """Without those that the file sets already."""
+        mapping = descend(self._root, self._path)
+        keys = mapping.keys if isinstance(mapping, MappingNode) else {}
+        own = {name for name, key in keys.items() if key.source.name == self._view.path and name != self._cursor.typed}
+        return (offer for offer in key_offers(self._shapes, self._root, self._path) if offer.label not in own)
+
+    def _references(self) -> Iterator[Offer]:
+        typed = self._cursor.typed
+        start = typed[: typed.rfind(".") + 1]
+        for offer in key_offers(self._shapes, self._view.result.merged.root, ConfigView.absolute(start, self._path)):
+            yield offer._replace(label=start + offer.label)
+
+    def _defaults(self) -> Iterator[Offer]:
+        """An entry is a group with its option, or the path of a file."""
+        view, cursor = self._view, self._cursor
+        assert view.selection
+        repository = view.selection.tree.repository
+        if len(cursor.path) > 2:
+            yield from (Offer(option, Kind.FILE) for option in repository.options(view.group_of(cursor.path[2])))
+            return
+        own = view.group_of("")
+        for group in repository.subgroups(""):
+            is_below = group.startswith(f"{own}/".lstrip("/")) and not cursor.typed.startswith("/")
+            name = group[len(own) :].lstrip("/") if is_below else f"/{group}"
+            yield self._as_key(Offer(name, Kind.FOLDER, "group"))
+        stem = os.path.splitext(os.path.basename(view.path))[0]
+        yield from (Offer(name, Kind.FILE) for name in ("_self_", *repository.options(own)) if name != stem)
+
+    def _values(self) -> Iterator[Offer]:
+        view, typed = self._view, self._cursor.typed
+        key = next((key for key in reversed(self._path) if not key.isdecimal()), "")
+        directives, folder = view.trial.loader.options.rules.directives, os.path.dirname(view.path)
+        if (
+            key in directives
+            or key == "_base_"
+            or (directives.includes and self._path[:1] == (directives.includes.key,))
+        ):
+            offers = file_offers(folder, typed, (*CONFIG_SUFFIXES, self._format))
+            yield from (each for each in offers if os.path.normpath(os.path.join(folder, each.label)) != view.path)
+            return
+        shapes = self._shapes.shapes_at(self._path)
+        yield from choice_offers(dict.fromkeys(choice for shape in shapes for choice in choices_of(shape)))
+        if key in _NAME_A_CLASS:
+            yield from self._dotted_names()
+        elif key == "type":
+            yield from (Offer(name, Kind.CLASS) for name in view.review.code.registered)
+        options = (option for shape in shapes for option in shape.alternatives())
+        if "/" in typed or any(isinstance(option, Leaf) and option.is_path for option in options):
+            yield from file_offers("", typed)
+
+    def _dotted_names(self) -> Iterator[Offer]:
+        code, start = self._view.review.code, self._cursor.typed.rpartition(".")[0]
+        package = look_up(code.index, start, os.path.dirname(self._view.path), code.roots) if start else None
+        names = names_in(code.index, package) if isinstance(package, Path) else []
+        return (Offer(f"{start}.{name}", Kind.CLASS) for name in dict.fromkeys(names) if not name.startswith("_"))
+
+    def _as_key(self, offer: Offer) -> Offer:
+        """With what follows a key in this format, unless the line goes on."""
+        if self._cursor.is_quoted or re.match(r"\s*[^\s#,)}\]]", self._rest):
+            return offer
+        is_top = not self._cursor.path
+        forms = {".py": "{} = " if is_top else "{}=", ".toml": "{} = ", ".json": '"{}": '}
+        return offer._replace(text=forms.get(self._format, "{}: ").format(offer.label))
+
+    def _as_value(self, offer: Offer) -> Offer:
+        label = offer.label
+        if self._cursor.is_quoted or self._format in (".yaml", ".yml") or re.fullmatch(r"-?[\d.]+", label):
+            return offer
+        if label in _NOT_TEXT:
+            return offer._replace(label=label.title()) if self._format == ".py" else offer
+        return offer._replace(text=json.dumps(label))

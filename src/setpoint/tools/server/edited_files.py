@@ -1,0 +1,193 @@
+"""A project's files as the editor has them, and the answers that hold until one of them changes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from setpoint.diagnostics.report import Fatal
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.formats.files import Files, ParsedFile, check_file_size, decoded
+from setpoint.formats.python.reader import PythonReader
+from setpoint.pysource.modules import Module
+from setpoint.tools.project.memo import LISTING, SOURCE, Memo
+from setpoint.tools.project.workspace import Workspace, is_shown
+
+T = TypeVar("T")
+Stamp = tuple[int, int, int] | None  # tells two versions of a file apart. None stands for no file
+
+
+class Interrupted(BaseException):
+    """Ends a check that newer input has overtaken. What it has worked out so far is kept."""
+
+
+class _Answer(NamedTuple):
+    value: Any
+    given: object
+    inputs: set[str]
+
+
+class TrackingMemo(Memo):
+    """`real_path` gives the one name of a file. While `is_overtaken` is true, a check is interrupted."""
+
+    keeps_loads = True
+
+    def __init__(self, real_path: Callable[[str], str]) -> None:
+        self._real_path = real_path
+        self._kept: dict[Hashable, _Answer] = {}
+        self._working: list[set[str]] = []  # the inputs so far of each answer that is being worked out
+        self.is_overtaken: Callable[[], bool] = lambda: False
+
+    def get(self, question: Hashable, work: Callable[[], T], *inputs: str, given: object = None) -> T:
+        answer = self._kept.get(question)
+        if answer is None or answer.given != given:
+            self._working.append(set())
+            try:
+                self.note(inputs)
+                value = work()
+            finally:
+                read = self._working.pop()
+            answer = self._kept[question] = _Answer(value, given, read)
+        if self._working:
+            self._working[-1] |= answer.inputs
+        return answer.value  # type: ignore[no-any-return]
+
+    def note(self, inputs: Iterable[str]) -> None:
+        if self._working:
+            self._working[-1].update(each if each in (LISTING, SOURCE) else self._real_path(each) for each in inputs)
+
+    def pause(self) -> None:
+        if not self._working and self.is_overtaken():
+            raise Interrupted
+
+    def forget(self, changed: str) -> None:
+        """`changed` is a real path, LISTING or SOURCE."""
+        for question in [question for question, answer in self._kept.items() if changed in answer.inputs]:
+            del self._kept[question]
+
+
+class EditedFiles(Files):
+    """Unsaved texts lie over the disk. Each use of a file is told to the memo.
+
+    Attributes:
+        unsaved: The content of each open file, by its real path.
+        stamps: What the disk had when each file was first asked for, by its real path.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unsaved: dict[str, bytes] = {}
+        self.stamps: dict[str, Stamp] = {}
+        self.memo = TrackingMemo(lambda path: self.real_path(path))
+        self._spellings: dict[str, set[str]] = {}
+        self._files: dict[str, bool] = {}
+        self.is_file = self._is_file
+
+    def _is_file(self, path: str) -> bool:
+        if path not in self._files:
+            self._files[path] = self._watched(path) in self.unsaved or os.path.isfile(path)
+        return self._files[path]
+
+    def _watched(self, path: str) -> str:
+        real = self.real_path(path)
+        if real not in self.stamps:
+            self.stamps[real] = stamp_of(real)
+        self._spellings.setdefault(real, set()).add(path)
+        return real
+
+    def spellings_of(self, real: str) -> set[str]:
+        """The paths by which a file has been asked for."""
+        return self._spellings.get(real, set())
+
+    def _used(self, path: str) -> bytes | None:
+        """Its unsaved content, if it has any."""
+        self.memo.note([path])
+        return self.unsaved.get(self._watched(path))
+
+    def read(self, path: str, at: Span | None = None, via: str = "") -> Source:
+        data = self._used(path)
+        if data is None:
+            _refuse_waiting(path, at)
+            return super().read(path, at, via)
+        check_file_size(path, len(data), at)
+        return decoded(path, data, via)
+
+    def data(self, path: str) -> bytes:
+        data = self._used(path)
+        return super().data(path) if data is None else data
+
+    def size(self, path: str) -> int:
+        data = self._used(path)
+        return super().size(path) if data is None else len(data)
+
+    def peek(self, path: str) -> Source:
+        self.memo.note([path])
+        return super().peek(path)
+
+    def parse(self, path: str, *arguments: Any, **options: Any) -> ParsedFile:
+        self.memo.note([path])
+        return super().parse(path, *arguments, **options)
+
+    def note_use(self, paths: Iterable[str]) -> None:
+        self.memo.note(paths)
+
+    def forget_text(self, real: str) -> None:
+        """And all that was made of it."""
+        for path in self.spellings_of(real):
+            self.forget(path)
+            self._peeked.pop(path, None)
+        if reader := self.readers.get(PythonReader):
+            reader.forget(real)
+        self.memo.forget(real)
+
+    def forget_listing(self) -> None:
+        """Files were made or deleted."""
+        self.is_folder, self.is_link, self.real_path = (
+            cache(os.path.isdir),
+            cache(os.path.islink),
+            cache(self._real_path),
+        )
+        self._files.clear()
+        self.readers.clear()
+        self.memo.forget(LISTING)
+
+    def changed_on_disk(self) -> Iterator[tuple[str, bool]]:
+        """Each real path whose stamp is outdated, with whether the file was made or deleted. It is stamped anew."""
+        for real, old in list(self.stamps.items()):
+            self.memo.pause()
+            if (new := stamp_of(real)) != old:
+                self.stamps[real] = new
+                yield real, None in (old, new)
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
+def _refuse_waiting(path: str, at: Span | None) -> None:
+    """A base may name `/dev/stdin`, which is the editor's connection, or a pipe that never ends. Raises Fatal."""
+    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+        raise Fatal("unreadable-file", f"`{path}` cannot be read: it is no regular file", at or Span(Source(path)))
+
+
+class EditedWorkspace(Workspace):
+    """The working folder, with the open files that are not on the disk yet."""
+
+    def __init__(self, files: EditedFiles, modules: dict[str, Module]) -> None:
+        super().__init__(os.curdir, files, files.memo)
+        self._unsaved, self.modules = files.unsaved, modules
+
+    def new_files(self, folder: str) -> list[str]:
+        top = os.path.realpath(folder)
+        inner = (os.path.relpath(real, top) for real in self._unsaved if not os.path.exists(real))
+        return [os.path.normpath(os.path.join(folder, path)) for path in inner if is_shown(path.split(os.sep))]
+
+    def list_files(self, folder: str) -> list[str]:
+        listed, new = super().list_files(folder), self.new_files(folder)
+        return sorted([*listed, *new]) if new else listed
