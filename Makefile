@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo bytecode test test-fresh test-slow test-newer-hydra check docs peers bench
+.PHONY: demo bytecode test test-fresh test-slow test-newer-hydra check docs vscode peers bench
 
 demo: .venv/demo
 	$(BIN)/python examples/train.py examples/conf/run.yaml --optimizer.lr=3e-4
@@ -48,6 +48,12 @@ check: .venv/ready
 docs: .venv/ready
 	$(BIN)/python docs/generate.py
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+# Packages the VS Code extension as editors/vscode/setpoint.vsix.
+vscode:
+	cd editors/vscode && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+	cp LICENSE editors/vscode/
+	cd editors/vscode && node --check extension.js && node_modules/.bin/vsce package --allow-missing-repository --out setpoint.vsix
 
 # Large packages that some tests run against. Without them, those tests are skipped.
 peers: .venv/peers
