@@ -131,6 +131,13 @@ def children_of(node: Node) -> dict[str, Node]:
     return {}
 
 
+def descend(node: Node | None, path: KeyPath) -> Node | None:
+    """Through mappings and lists, as they are written."""
+    for key in path:
+        node = children_of(node).get(key) if node else None
+    return node
+
+
 def keys_of(node: Node, form: Shape) -> list[str]:
     """A section has all its fields, whichever of them are set."""
     if isinstance(node, MappingNode) and isinstance(form, Section):

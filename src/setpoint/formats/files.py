@@ -213,7 +213,8 @@ def decoded(path: str, data: bytes, via: str = "") -> Source:
 def _near_file(path: str) -> str | None:
     folder, name = os.path.split(path)
     try:
-        names = sorted(filter(has_config_suffix, os.listdir(folder or ".")))
+        is_alike = (lambda other: other.endswith(".py")) if name.endswith(".py") else has_config_suffix
+        names = sorted(filter(is_alike, os.listdir(folder or ".")))
     except (OSError, ValueError):
         return f"there is no folder `{folder}` either"
     stems = {os.path.splitext(other)[0]: other for other in names}

@@ -35,6 +35,7 @@ class Checker:
         self._memo = project.workspace.memo
         self._coverage = Coverage(project, review)
         self._bases: set[str] = set()
+        self._seen = Sightings()  # in all the configs, once they are checked
 
     def count_files(self) -> int:
         """With the configs that only a command shows to be some."""
@@ -137,10 +138,10 @@ class Checker:
         for path in self._nearby(checked):
             neighbours.add(self.review.sightings.of_config(self.project.loader.merge(Request([path])).visible_root))
         self._memo.pause()
+        self._seen = neighbours.seen
         return _worded((each for each in neighbours.findings(secret_keys) if file_of(each) in checked), secret_keys)
 
     def _slips_in(self, path: str, trial: ConfigLoad) -> list[Diagnostic]:
-        """The loads that have read an older text of the file are left out."""
         neighbours = self._neighbours()
         if neighbours is None:
             return []
@@ -150,9 +151,7 @@ class Checker:
         rare = own.rare_in(path)
         if not (rare.uses or rare.values):
             return []
-        others = (each for each in self.loads.values() if path not in each.files_read)
-        parts = dict.fromkeys(part for other in others for part in self._sightings(other))
-        neighbours.add([own, *(part.bearing_on(rare) for part in parts)])
+        neighbours.add([own, self._seen.beside(rare, path)])
         secret_keys = set[str]().union(*map(self._secret_keys, self.loads.values()))
         return _worded(neighbours.findings(secret_keys, path), secret_keys)
 

@@ -1,1 +1,1 @@
-"""The editor's view of the project checker. Only `protocol` knows the Language Server Protocol."""
+"""The editor's view of the project checker."""

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-
 from setpoint.argv.words import Word
-from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import KeyPath
 from setpoint.tools.server.command_completion import command_offers
 from setpoint.tools.server.command_view import CommandView, key_of, word_at
 from setpoint.tools.server.config_completion import ConfigCompletion
 from setpoint.tools.server.config_view import ConfigView, writers_of
-from setpoint.tools.server.declarations import declaration_around
+from setpoint.tools.server.declarations import bare_names, declaration_around
 from setpoint.tools.server.offers import Offer
 from setpoint.tools.server.outline import cursor_at
 from setpoint.tools.server.references import Wanted, places_that_set
 from setpoint.tools.server.session import Session
 from setpoint.tools.server.settings import as_markdown, callee_markdown
-from setpoint.tools.server.texts import Point, Stretch, Text
+from setpoint.tools.server.texts import Point, Text
 from setpoint.tools.shell.snippets import kind_of
-
-_LAST_COMMA = re.compile(r",(?=\s*[}\]])")  # JSON has none
 
 
 class Question:
@@ -50,6 +44,10 @@ class Question:
         """That of a reference, or else the one whose line the cursor is on."""
         spot = view.spot(self._point)
         return view.referred(self._text, self._point) or (spot.path if spot else None)
+
+    def package(self) -> KeyPath:
+        view = self._config()
+        return view.package if view else ()
 
     def hover(self) -> str | None:
         """In Markdown."""
@@ -98,23 +96,23 @@ class Question:
         wanted = self._wanted()
         if wanted is None:
             return []
-        found = places_that_set(self._session.whole_checker(), wanted)
+        found = places_that_set(self._session.whole_checker(), wanted, self._session.edited)
         return [*(_as_list(wanted.declared_at) if with_declaration else ()), *found]
 
     def _wanted(self) -> Wanted | None:
         if view := self._config():
             key = self._key(view)
-            return Wanted(key[-1], key, view.shapes.place_at(key)) if key else None
+            return Wanted.of(key, view.declared(key)) if key else None
         if command := self._command():
-            word = command[0].setting_word(command[1])
-            key, declared = command[0].path_of(word), command[0].declared(word)
-            if command[0].flag_of(word):
-                return Wanted(fold(key[-1]), None, declared.at) if key and declared else None
-            return Wanted(key[-1], key, declared.at if declared else None) if key else None
+            launch, word = command[0], command[0].setting_word(command[1])
+            if flag := launch.flag_of(word):
+                return Wanted(bare_names(flag.names), (), flag.at) if flag.at else None
+            key = launch.path_of(word)
+            return Wanted.of(key, launch.declared(word)) if key else None
         if not self._path.endswith(".py"):
             return None
-        found = declaration_around(self._session.checker().project.code, self._path, self._point.line + 1)
-        return Wanted(found[0], None, found[1]) if found else None
+        declared = declaration_around(self._session.checker().project.code, self._path, self._point.line + 1)
+        return Wanted.of((), declared) if declared else None
 
     def completion(self) -> tuple[str, list[Offer]]:
         """The text before the cursor that an offer replaces, and the offers."""
@@ -122,27 +120,16 @@ class Question:
         view = self._config()
         if view is None:
             return command_offers(self._session.checker(path), path, text, point) if kind_of(path) else ("", [])
-        cursor, line = cursor_at(path, text, point), text.line(point.line)
+        cursor = cursor_at(path, text, point)
         if cursor is None:
             return "", []
-        for mended in () if view.parses else _mended(text, point, cursor.typed):
+        completion = ConfigCompletion(view, cursor, text, point)
+        for mended in () if completion.is_informed else completion.mended_texts():
             with self._session.pretending(path, mended):
                 other = self._config()
                 if other and other.parses:
-                    return cursor.typed, ConfigCompletion(other, cursor, line[point.column :]).offers()
-        return cursor.typed, ConfigCompletion(view, cursor, line[point.column :]).offers()
-
-
-def _mended(text: Text, point: Point, typed: str) -> Iterator[str]:
-    """Texts that may parse where the one that is being typed does not, those that keep most of its line first."""
-    line = text.line(point.line)
-    before, after = line[: point.column].removesuffix(typed), line[point.column :]
-    if before.endswith(("'", '"')):
-        before, after = before[:-1], after.removeprefix(before[-1])
-    lines = [before + after, f"{before}0{after}"] if before.strip() else []
-    for new in [*lines, ""]:
-        mended = text.replaced(Stretch.on_line(point.line, 0, len(line)), new)
-        yield _LAST_COMMA.sub("", mended) if mended.lstrip().startswith("{") else mended
+                    return cursor.typed, ConfigCompletion(other, cursor, text, point).offers()
+        return cursor.typed, completion.offers()
 
 
 def _as_list(span: Span | None) -> list[Span]:

@@ -52,8 +52,14 @@ def _offers(view: CommandView, typed: str, before: Word | None) -> tuple[str, li
     if before and is_value and (values := list(_values(view, before, typed))):
         return typed, values
     key = typed.lstrip("+~")
-    subcommands = choice_offers(view.flags.subcommands) if view.flags else []
-    return key, [*_keys(view, key), *subcommands, *(_flags(view) if not typed else _files(view, typed))]
+    if "/" in key and not view.tree:
+        return key, list(_files(view, key))
+    offers = [*_keys(view, key), *(choice_offers(view.flags.subcommands) if view.flags else ())]
+    if not typed:
+        offers += _flags(view)
+    elif not view.tree and "." not in key:
+        offers += _files(view, key)
+    return key, offers
 
 
 def _flags(view: CommandView) -> Iterator[Offer]:
@@ -66,11 +72,11 @@ def _flags(view: CommandView) -> Iterator[Offer]:
 
 def _keys(view: CommandView, typed: str) -> Iterator[Offer]:
     """One level at a time."""
-    result = view.result
+    result, start = view.result, typed[: typed.rfind(".") + 1]
+    path = split_key(start.removesuffix(".")) or ()
     if result is None or view.shapes is None:
         return
-    start = typed[: typed.rfind(".") + 1]
-    for offer in key_offers(view.shapes, result.merged.visible_root, split_key(start.removesuffix(".")) or ()):
+    for offer in key_offers(view.shapes, [result.merged.visible_root], path):
         yield offer._replace(label=start + offer.label)
     if isinstance(selection := result.merged.selection, TreeSelection) and not start:
         yield from (Offer(group, Kind.FOLDER, "group") for group in selection.tree.repository.subgroups(""))

@@ -13,13 +13,14 @@ from setpoint.argv.words import Token, Word
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra.grammar import NAME
+from setpoint.engine.forms import descend
 from setpoint.engine.history import Step
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import PLAIN, KeyPath, ScalarNode
 from setpoint.formats.untyped import read_untyped
 from setpoint.schema.queries import follow
-from setpoint.schema.sections import Section
+from setpoint.schema.sections import Field, Section
 from setpoint.secrets.scrubber import MASK
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.project.launches.config_words import config_words
@@ -29,7 +30,14 @@ from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.tracing.flags import Flag, FlagSet
 from setpoint.tools.project.tracing.readings import FlagReading, HydraReading, Reading, SetpointReading
 from setpoint.tools.server.config_view import ConfigView, start_of
-from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_at, declared_field, is_same
+from setpoint.tools.server.declarations import (
+    ConfigShapes,
+    Declared,
+    declared_at,
+    declared_field,
+    is_same,
+    place_of_field,
+)
 from setpoint.tools.server.settings import Setting, Values, masked
 from setpoint.tools.server.texts import Point, covers
 from setpoint.tools.shell.scripts import LaunchCommand, Script
@@ -113,17 +121,28 @@ class CommandView:
         edits = loader.parse([_as_shown(word) for word in self.launch.arguments]).edits
         return Values(self.review, loader.replace(is_probe=False), Request(list(self.configs), edits))
 
+    @cached_property
+    def _stand_in(self) -> ConfigView | None:
+        """Where only a run could name its config: the one that has the most of its dotted keys, and at least half."""
+        keys = [key for key in map(key_of, self.launch.arguments) if len(key) > 1]
+        if self.config or not keys:
+            return self.config
+        loads = self._checker.loads
+        counts = {
+            path: sum(bool(descend(load.result.merged.root, key)) for key in keys) for path, load in loads.items()
+        }
+        best = max(counts, key=counts.__getitem__, default="")
+        return ConfigView(self._checker, best, loads[best]) if 2 * counts.get(best, 0) >= len(keys) else None
+
     @property
     def result(self) -> Result | None:
-        """Its config, with its words where the engine reads them."""
-        view = self.values or self.config
+        """Its config or one like it, with its words where the engine reads them."""
+        view = self.values or self._stand_in
         return view.result if view else None
 
     @cached_property
     def shapes(self) -> ConfigShapes | None:
-        if self.values:
-            return ConfigShapes(self.review, self.values.result, self.schema)
-        return self.config.shapes if self.config else None
+        return ConfigShapes(self.review, self.result, self.schema) if self.result else None
 
     def path_of(self, word: Word) -> KeyPath:
         """Its key as the config spells it."""
@@ -145,8 +164,17 @@ class CommandView:
     def declared(self, word: Word) -> Declared | None:
         if flag := self.flag_of(word):
             return self.declared_flag(flag)
-        found = self.shapes.field_at(self.path_of(word)) if self.shapes and key_of(word) else None
+        found = self._field_of(word)
         return declared_field(*found) if found else None
+
+    def place_of(self, word: Word) -> Span | None:
+        """That of the field which an override sets."""
+        found = self._field_of(word)
+        return place_of_field(*found) if found else None
+
+    def _field_of(self, word: Word) -> tuple[Section, Field] | None:
+        path = self.path_of(word)
+        return self.shapes.field_at(path) if path and self.shapes else None
 
     def declared_flag(self, flag: Flag) -> Declared | None:
         code, at = self.review.code, flag.at
@@ -169,6 +197,8 @@ class CommandView:
             setting = below._replace(name=setting.name, inputs=(), remarks=())
         elif declared is None:
             return None
+        elif not (self.config or self.flag_of(word)):
+            setting = setting._replace(remarks=["Its config is not known, so the declaration is a guess."])
         return setting._replace(steps=[*setting.steps, *self._given(word, setting)])
 
     def _given(self, word: Word, setting: Setting) -> Iterator[Step]:

@@ -9,39 +9,64 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from setpoint.engine.forms import descend
+from setpoint.engine.result import Result
 from setpoint.formats.edits import CONFIG_SUFFIXES
-from setpoint.formats.nodes import MappingNode
+from setpoint.formats.nodes import MappingNode, ScalarNode
 from setpoint.pysource.dotted_lookup import look_up, names_in
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import TARGET_KEYS, Leaf
-from setpoint.tools.server.config_view import ConfigView, descend
+from setpoint.tools.project.declared.known_values import key_as_written
+from setpoint.tools.server.config_view import ConfigView
 from setpoint.tools.server.declarations import ConfigShapes, choices_of
 from setpoint.tools.server.offers import Kind, Offer, choice_offers, file_offers, key_offers
 from setpoint.tools.server.outline import Cursor
+from setpoint.tools.server.texts import Point, Stretch, Text, covers
 
 _NAME_A_CLASS = (*TARGET_KEYS, "class_path")
+_YAML = (".yaml", ".yml")
+_SOME_KEY = "_typed_"
+_LAST_COMMA = re.compile(r",(?=\s*[}\]])")  # JSON has none
 _NOT_TEXT = ("true", "false")
 
 
 class ConfigCompletion:
-    """`rest` is the line after the cursor."""
+    """`text` is as it is typed. The view may be of a mended one."""
 
-    def __init__(self, view: ConfigView, cursor: Cursor, rest: str) -> None:
-        self._view, self._cursor, self._rest = view, cursor, rest
+    def __init__(self, view: ConfigView, cursor: Cursor, text: Text, point: Point) -> None:
+        self._view, self._cursor, self._text, self._point = view, cursor, text, point
+        self._rest = text.line(point.line)[point.column :]
         self._path = (*view.package, *cursor.path)
         self._root = view.result.merged.visible_root
         self._format = os.path.splitext(view.path)[1].lower()
         self._shapes = view.shapes if view.shapes.root else ConfigShapes(view.review, view.result, self._likely_root())
+
+    @property
+    def is_informed(self) -> bool:
+        """Whether the load shows what stands here. Half of a section's first key reads as its value."""
+        is_half_a_key = not self._cursor.may_be_value and isinstance(descend(self._root, self._path), ScalarNode)
+        return self._view.parses and not is_half_a_key
+
+    def mended_texts(self) -> Iterator[str]:
+        """Texts that may parse where this one does not, those that keep most of the cursor's line first."""
+        text, number = self._text, self._point.line
+        line = text.line(number)
+        before, after = line[: self._point.column].removesuffix(self._cursor.typed), self._rest
+        if before.endswith(("'", '"')):
+            before, after = before[:-1], after.removeprefix(before[-1])
+        lines = [before + after, f"{before}0{after}"] if before.strip() else []
+        if self._format in _YAML and self._cursor.may_be_key:
+            lines.insert(0, f"{before}{_SOME_KEY}: 0")
+        for new in [*lines, ""]:
+            mended = text.replaced(Stretch.on_line(number, 0, len(line)), new)
+            yield _LAST_COMMA.sub("", mended) if self._format == ".json" else mended
 
     def _likely_root(self) -> Section | None:
         """A new file has too few keys to tell its class. It is taken for one like its neighbours."""
         view = self._view
         if view.selection:
             return None
-        beside = (
-            load for path, load in view.checker.loads.items() if os.path.dirname(path) == os.path.dirname(view.path)
-        )
-        linked = filter(None, (view.review.linked.get(load.result) for load in beside))
+        linked = filter(None, (view.review.linked.get(result) for result in self._beside()))
         counts = Counter(each.handoff.section for each in linked)
         only = view.review.handoffs.all if len(view.review.handoffs.all) == 1 else []
         return next(iter([*(section for section, _ in counts.most_common(1)), *(each.section for each in only)]), None)
@@ -55,17 +80,25 @@ class ConfigCompletion:
         keys = map(self._as_key, self._keys()) if cursor.may_be_key else ()
         return [*keys, *(map(self._as_value, self._values()) if cursor.may_be_value else ())]
 
+    def _beside(self) -> list[Result]:
+        folder, loads = os.path.dirname(self._view.path), self._view.checker.loads.items()
+        return [load.result for path, load in loads if os.path.dirname(path) == folder and path != self._view.path]
+
     def _keys(self) -> Iterator[Offer]:
-        """Without those that the file sets already."""
+        """Without those that the file sets already. Where nothing declares any, those of the files beside it count."""
         mapping = descend(self._root, self._path)
         keys = mapping.keys if isinstance(mapping, MappingNode) else {}
-        own = {name for name, key in keys.items() if key.source.name == self._view.path and name != self._cursor.typed}
-        return (offer for offer in key_offers(self._shapes, self._root, self._path) if offer.label not in own)
+        written = {name: key_as_written(key) for name, key in keys.items() if key.source.name == self._view.path}
+        own = {_SOME_KEY, *(name for name, key in written.items() if not covers(key, self._view.path, self._point))}
+        others = [] if self._shapes.sections_at(self._path) else self._beside()
+        roots = [self._root, *(result.merged.visible_root for result in others)]
+        offers = key_offers(self._shapes, roots, self._path)
+        return (offer for offer in offers if offer.label not in own)
 
     def _references(self) -> Iterator[Offer]:
         typed = self._cursor.typed
         start = typed[: typed.rfind(".") + 1]
-        for offer in key_offers(self._shapes, self._view.result.merged.root, ConfigView.absolute(start, self._path)):
+        for offer in key_offers(self._shapes, [self._view.result.merged.root], ConfigView.absolute(start, self._path)):
             yield offer._replace(label=start + offer.label)
 
     def _defaults(self) -> Iterator[Offer]:
@@ -122,7 +155,7 @@ class ConfigCompletion:
 
     def _as_value(self, offer: Offer) -> Offer:
         label = offer.label
-        if self._cursor.is_quoted or self._format in (".yaml", ".yml") or re.fullmatch(r"-?[\d.]+", label):
+        if self._cursor.is_quoted or self._format in _YAML or re.fullmatch(r"-?[\d.]+", label):
             return offer
         if label in _NOT_TEXT:
             return offer._replace(label=label.title()) if self._format == ".py" else offer

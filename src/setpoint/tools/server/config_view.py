@@ -11,13 +11,14 @@ from typing import NamedTuple
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.dialects.hydra.comments import Comments
 from setpoint.dialects.hydra.tree_merge import TreeSelection
-from setpoint.engine.forms import children_of
+from setpoint.engine.forms import children_of, descend
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode
 from setpoint.pysource.modules import Definition
 from setpoint.schema.shapes import OMITTED
 from setpoint.tools.project.checker import Checker
+from setpoint.tools.project.declared.known_values import key_as_written
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_field
 from setpoint.tools.server.outline import cursor_at
@@ -51,17 +52,12 @@ def keys_at(result: Result, path: KeyPath) -> Iterator[Node]:
         mapping = descend(tree, path[len(start) : -1]) if path[: len(start)] == start != path else None
         key = mapping.keys.get(path[-1]) if isinstance(mapping, MappingNode) else None
         if key is not None and key.line:
-            yield key
-
-
-def descend(node: Node | None, path: KeyPath) -> Node | None:
-    for key in path:
-        node = children_of(node).get(key) if node else None
-    return node
+            yield key_as_written(key)
 
 
 def spots_in(result: Result) -> Iterator[Spot]:
-    """A part that stands at several keys comes once."""
+    """A part that stands at several keys comes once. The keys of a Hydra file's package are in no file."""
+    is_layered = isinstance(result.merged.selection, TreeSelection)
     seen: set[Node] = set()
     waiting = written_trees(result)
     while waiting:
@@ -71,7 +67,8 @@ def spots_in(result: Result) -> Iterator[Spot]:
         elif node not in seen:
             seen.add(node)
             keys = node.keys.items() if isinstance(node, MappingNode) else ()
-            yield from (Spot((*path, name), key, is_key=True) for name, key in keys)
+            own = ((name, key) for name, key in keys if not is_layered or key.source is node.source)
+            yield from (Spot((*path, name), key, is_key=True) for name, key in own)
             waiting += reversed([((*path, name), child) for name, child in children_of(node).items()])
 
 
@@ -109,7 +106,9 @@ class ConfigView:
 
     def spot(self, point: Point) -> Spot | None:
         """A key comes before a value, which may be one that only stands for it."""
-        spots = [spot for spot in spots_in(self.result) if spot.path and covers(spot.node, self.path, point)]
+        on_line = (spot for spot in spots_in(self.result) if spot.path and spot.node.line == point.line + 1)
+        placed = (spot._replace(node=key_as_written(spot.node)) if spot.is_key else spot for spot in on_line)
+        spots = [spot for spot in placed if covers(spot.node, self.path, point)]
         return max(spots, key=lambda spot: spot.is_key, default=None)
 
     def referred(self, text: Text, point: Point) -> KeyPath | None:

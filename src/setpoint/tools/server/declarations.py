@@ -5,11 +5,10 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.result import Result
@@ -40,6 +39,7 @@ class Declared(NamedTuple):
         type: As it is shown, or empty.
         default: Its value, REQUIRED, or OMITTED if the source does not spell it out.
         choices: The values to offer.
+        names: What a key or a flag for it may end in.
     """
 
     at: Span
@@ -49,6 +49,7 @@ class Declared(NamedTuple):
     default: Any = OMITTED
     choices: tuple[Any, ...] = ()
     is_secret: bool = False
+    names: Sequence[str] = ()
 
 
 def place_of_field(section: Section, field: Field) -> Span:
@@ -71,6 +72,7 @@ def declared_field(section: Section, field: Field) -> Declared:
         field.default,
         choices_of(field.shape),
         is_secret(field.shape),
+        bare_names([field.name, *field.aliases, *field.flags]),
     )
 
 
@@ -170,21 +172,24 @@ def declared_at(code: Code, at: Span) -> Declared:
     return declared_field(*found) if found else Declared(at)
 
 
-def declaration_around(code: Code, path: str, line: int) -> tuple[str, Span] | None:
-    """The name and the place of the field, the parameter or the `add_argument` that has this line."""
+def declaration_around(code: Code, path: str, line: int) -> Declared | None:
+    """The field or the `add_argument` that has this line."""
     module = code.index.module(path)
     if module is None:
         return None
-    for cls in classes_in(module):
-        for name, field in cls.fields.items():
-            if line in field.lines:
-                return name, Span(module.source, field.lines.start)
+    for name, field in (each for cls in classes_in(module) for each in cls.fields.items()):
+        if line in field.lines:
+            declared = declared_at(code, Span(module.source, field.lines.start))
+            return declared._replace(names=declared.names or [name])
     for start in range(line, max(line - _LONGEST_CALL, 0), -1):
         call = _argument_call(module, start)
-        if call and call.args and start + (call.end_lineno or 1) > line:
-            name = str(getattr(call.args[-1], "value", ""))
-            return fold(name.lstrip("-")), Span(module.source, start)
+        if call and start + (call.end_lineno or 1) > line:
+            return _of_argument(code, module, call, Span(module.source, start))
     return None
+
+
+def bare_names(flags: Iterable[str]) -> list[str]:
+    return [flag.lstrip("-").rpartition(".")[2].replace("-", "_") for flag in flags if flag]
 
 
 def _field_on_line(code: Code, cls: Class, line: int) -> tuple[Section, Field] | None:
@@ -215,4 +220,5 @@ def _of_argument(code: Code, module: Module, call: ast.Call, at: Span) -> Declar
         type="{" + ",".join(map(str, choices)) + "}" if choices else kind,
         default=REQUIRED if values.get("required") is True else values.get("default", default),
         choices=choices,
+        names=bare_names(str(getattr(each, "value", "")) for each in call.args),
     )

@@ -10,6 +10,7 @@ from lsprotocol import types
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import Span
 from setpoint.diagnostics.text import printable
+from setpoint.tools.server.answers import Question
 from setpoint.tools.server.fixes import fixes_for
 from setpoint.tools.server.offers import Kind, Offer
 from setpoint.tools.server.session import Session
@@ -41,6 +42,9 @@ class Document:
         before = self.text.line(position.line).encode(self._codec, "replace")[: position.character * self._unit]
         return Point(position.line, len(before.decode(self._codec, "ignore")))
 
+    def question(self, position: types.Position) -> Question:
+        return Question(self.session, self.path, self.text, self.point(position))
+
     def _position(self, point: Point) -> types.Position:
         before = self.text.line(point.line)[: point.column]
         return types.Position(point.line, len(before.encode(self._codec, "replace")) // self._unit)
@@ -48,15 +52,11 @@ class Document:
     def range(self, stretch: Stretch) -> types.Range:
         return types.Range(self._position(stretch.start), self._position(stretch.end))
 
-    def _stretch_of(self, found: Diagnostic) -> Stretch:
-        assert found.origin
-        return self.text.stretch(found.origin.line, found.origin.column, found._detail.length)
-
     def diagnostic(self, found: Diagnostic) -> types.Diagnostic:
         detail = found._detail
         lines = [found.message, *detail.notes, *([f"help: {detail.help}"] if detail.help else [])]
         return types.Diagnostic(
-            self.range(self._stretch_of(found)),
+            self.range(self.text.stretch_of(found)),
             "\n".join(map(printable, filter(None, lines))),
             _SEVERITIES[found.severity],
             found.code,
@@ -66,9 +66,10 @@ class Document:
     def quick_fixes(self, uri: str, asked: types.Range) -> Iterator[types.CodeAction]:
         """For the findings on the lines that are asked about."""
         for found in self.session.first_look(self.path):
-            stretch = self._stretch_of(found)
-            fixes = fixes_for(found, self.path, self.text, stretch)
-            for index, fix in enumerate(fixes if asked.start.line <= stretch.start.line <= asked.end.line else ()):
+            if not asked.start.line <= self.text.stretch_of(found).start.line <= asked.end.line:
+                continue
+            package = self.question(asked.start).package()
+            for index, fix in enumerate(fixes_for(found, self.path, self.text, package)):
                 edit = types.WorkspaceEdit({uri: [types.TextEdit(self.range(fix.stretch), fix.new)]})
                 kind, diagnostics = types.CodeActionKind.QuickFix, [self.diagnostic(found)]
                 yield types.CodeAction(fix.title, kind, diagnostics, is_preferred=index == 0, edit=edit)

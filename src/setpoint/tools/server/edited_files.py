@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
@@ -17,6 +18,7 @@ from setpoint.tools.project.workspace import Workspace, is_shown
 
 T = TypeVar("T")
 Stamp = tuple[int, int, int] | None  # tells two versions of a file apart. None stands for no file
+_IRREGULAR = "it is no regular file"
 
 
 class Interrupted(BaseException):
@@ -109,13 +111,16 @@ class EditedFiles(Files):
     def read(self, path: str, at: Span | None = None, via: str = "") -> Source:
         data = self._used(path)
         if data is None:
-            _refuse_waiting(path, at)
+            if _may_wait(path):
+                raise Fatal("unreadable-file", f"`{path}` cannot be read: {_IRREGULAR}", at or Span(Source(path)))
             return super().read(path, at, via)
         check_file_size(path, len(data), at)
         return decoded(path, data, via)
 
     def data(self, path: str) -> bytes:
         data = self._used(path)
+        if data is None and _may_wait(path):
+            raise OSError(errno.EINVAL, _IRREGULAR)
         return super().data(path) if data is None else data
 
     def size(self, path: str) -> int:
@@ -170,10 +175,9 @@ def stamp_of(path: str) -> Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
-def _refuse_waiting(path: str, at: Span | None) -> None:
-    """A base may name `/dev/stdin`, which is the editor's connection, or a pipe that never ends. Raises Fatal."""
-    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-        raise Fatal("unreadable-file", f"`{path}` cannot be read: it is no regular file", at or Span(Source(path)))
+def _may_wait(path: str) -> bool:
+    """A base may name `/dev/stdin`, which is the editor's connection, or a pipe that never ends."""
+    return not os.path.isfile(path) and os.path.exists(path) and not os.path.isdir(path)
 
 
 class EditedWorkspace(Workspace):

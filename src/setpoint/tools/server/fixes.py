@@ -21,12 +21,12 @@ from setpoint.tools.migration.rewrite import editable_document
 from setpoint.tools.migration.splices import Unmovable, newline_of
 from setpoint.tools.server.texts import Stretch, Text
 
-_MEANT = re.compile(r"did you mean (?:the \w+ )?((?:`[^`]+`(?:, | or )?)+)")
+_MEANT = re.compile(r"(?:did you mean (?:the \w+ )?|it belongs in another section: )((?:`[^`]+`(?:, | or )?)+)")
 _RENAMED = re.compile(r"`([^`]+)` is now `([^`]+)`|use `([^`]+)`")
 _NAME = re.compile(r"[\w./@-]+")
 _PART = re.compile(r"[^./@]+")
 _IS_KEY = re.compile(r"""["']?\s*[:=\]]""")
-_OF_THE_VALUE = ("missing-option",)  # these are reported at the key
+_OPTION = re.compile(r"""["']?\s*[:=]\s*(\[[^]]*|\S+)""")
 _MAX_PARTS = 40
 
 
@@ -36,15 +36,16 @@ class Fix(NamedTuple):
     new: str
 
 
-def fixes_for(found: Diagnostic, path: str, text: Text, stretch: Stretch) -> Iterator[Fix]:
-    """`stretch` is the diagnostic's."""
-    old, names = _meant_by(found)
+def fixes_for(found: Diagnostic, path: str, text: Text, package: KeyPath = ()) -> Iterator[Fix]:
+    """`package` is the key under which the file's settings go."""
+    (old, names), stretch = _meant_by(found), text.stretch_of(found)
     line = text.line(stretch.start.line)
     is_key = has_config_suffix(path) and _IS_KEY.match(line, stretch.end.column) is not None
     for name in names:
         keys = split_key(name) or ()
-        if is_key and found.code in ("unknown-key", "renamed-key") and (len(keys) > 1 or "." in old):
-            fix = _moved(path, text, stretch, split_key(old), keys)
+        is_elsewhere = len(keys) > 1 or "." in old or "another section" in str(found._detail.help)
+        if is_key and found.code in ("unknown-key", "renamed-key") and is_elsewhere:
+            fix = _moved(path, text, stretch, package, split_key(old), keys)
         else:
             fix = _respelt(found, name, path, line, stretch)
         if fix:
@@ -62,12 +63,9 @@ def _meant_by(found: Diagnostic) -> tuple[str, list[str]]:
 def _respelt(found: Diagnostic, name: str, path: str, line: str, stretch: Stretch) -> Fix | None:
     """The name takes the place of what is most like it: a whole word, or some of the parts of a key or a path."""
     start, end = stretch.start.column, stretch.end.column
-    if (
-        found.code in _OF_THE_VALUE
-        and line[end:].lstrip().startswith(":")
-        and "the group" not in str(found._detail.help)
-    ):
-        start, end = end, len(line.partition(" #")[0])
+    is_of_option = found.code == "missing-option" and "the group" not in str(found._detail.help)
+    if is_of_option and (option := _OPTION.match(line, end)):  # it is reported at its group
+        start, end = option.span(1)
     spellings = [name]
     if found.code == "missing-file":  # the hint has its path from the working folder
         spellings.append(os.path.relpath(name, os.path.dirname(path) or os.curdir))
@@ -101,14 +99,17 @@ def _likeness(old: str, new: str) -> float:
     return SequenceMatcher(None, old[:200].lower(), new.lower()).ratio()
 
 
-def _moved(path: str, text: Text, stretch: Stretch, old: KeyPath | None, new: KeyPath) -> Fix | None:
-    """Into another section, with its comments, as `migrate` would. `old` is the end of the key's path, or all of it."""
+def _moved(path: str, text: Text, stretch: Stretch, package: KeyPath, old: KeyPath | None, new: KeyPath) -> Fix | None:
+    """Into another section, with its comments, as `migrate` would. Without `old`, `new` counts from the top."""
     ending = "" if text.chars.endswith(("\n", "\r")) else newline_of(text.chars)
     position = stretch.start.line + 1, stretch.start.column + 1
     with suppress(Unmovable, Fatal, ConfigError, yaml.YAMLError, ValueError, LookupError):
         document = editable_document(path, text.chars + ending)
         written = document.path_at(position)
-        target = (*written[: -len(old)], *new) if old else new
+        whole = (*(*package, *written)[: -len(old)], *new) if old else new
+        if whole[: len(package)] != package:
+            return None
+        target = whole[len(package) :]
         if target[:-1] == written[:-1]:
             changed = document.renamed({position: target[-1]})
         else:

@@ -9,8 +9,9 @@ from enum import Enum
 from itertools import islice
 from typing import NamedTuple
 
+from setpoint.engine.forms import descend
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.tools.server.config_view import descend
+from setpoint.schema.sections import Section
 from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_field
 
 _MOST_FILES = 2000
@@ -38,16 +39,22 @@ def offer_of(label: str, declared: Declared | None) -> Offer:
     return Offer(label, Kind.KEY, declared.type, declared.description) if declared else Offer(label, Kind.KEY)
 
 
-def key_offers(shapes: ConfigShapes, root: Node, path: KeyPath) -> list[Offer]:
-    """The fields that are declared there, and then the further keys that the composed config has."""
+def _field_offers(sections: Iterable[Section]) -> list[Offer]:
     offers: dict[str, Offer] = {}
-    for section in shapes.sections_at(path):
+    for section in sections:
         for name, field in section.fields.items():
             if field is not section.inline and name not in offers:
                 offers[name] = offer_of(name, declared_field(section, field))
-    node = descend(root, path)
-    names = node.entries if isinstance(node, MappingNode) else ()
-    return [*offers.values(), *(Offer(name, Kind.KEY) for name in names if name not in offers)]
+    return list(offers.values())
+
+
+def key_offers(shapes: ConfigShapes, roots: Iterable[Node], path: KeyPath) -> list[Offer]:
+    """The fields that are declared there, and then the further keys that these configs have."""
+    offers = {offer.label: offer for offer in _field_offers(shapes.sections_at(path))}
+    for node in (descend(root, path) for root in roots):
+        for name in node.entries if isinstance(node, MappingNode) else ():
+            offers.setdefault(name, Offer(name, Kind.KEY))
+    return list(offers.values())
 
 
 def choice_offers(choices: Iterable[object]) -> list[Offer]:

@@ -19,7 +19,6 @@ from pygls.uris import from_fs_path, to_fs_path
 
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import Span
-from setpoint.tools.server.answers import Question
 from setpoint.tools.server.documents import Document
 from setpoint.tools.server.session import Session
 from setpoint.tools.server.worker import Folder, Worker
@@ -27,6 +26,7 @@ from setpoint.tools.server.worker import Folder, Worker
 T = TypeVar("T")
 
 _STACK = 16 << 20  # bytes. On macOS a thread's own is too small for Python's limit of recursion
+_RARELY = 20_000  # new objects between collections
 _TRIGGERS = ["-", ".", "/", "{", "="]
 
 
@@ -34,6 +34,7 @@ def serve() -> int:
     """Returns the exit status, which is 0 only after `shutdown`."""
     output, sys.stdout = sys.stdout.buffer, sys.stderr
     connection = _Connection()
+    gc.set_threshold(_RARELY)
     threading.stack_size(_STACK)
     threading.Thread(target=connection.worker.run, daemon=True).start()
     connection.server.start_io(stdout=output)
@@ -144,21 +145,21 @@ class _Connection:
         self.server.feature(method, options)(handler)
 
     def _hover(self, document: Document, params: types.HoverParams) -> types.Hover | None:
-        text = _question(document, params.position).hover()
+        text = document.question(params.position).hover()
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text)) if text else None
 
     def _definition(self, document: Document, params: types.DefinitionParams) -> list[types.Location] | None:
-        return self._locations(document, _question(document, params.position).definition())
+        return self._locations(document, document.question(params.position).definition())
 
     def _references(self, document: Document, params: types.ReferenceParams) -> list[types.Location] | None:
-        question = _question(document, params.position)
+        question = document.question(params.position)
         return self._locations(document, question.references(with_declaration=params.context.include_declaration))
 
     def _locations(self, document: Document, places: list[Span]) -> list[types.Location] | None:
         return [document.location(at, self._uri(at.source.name)) for at in places] or None
 
     def _completion(self, document: Document, params: types.CompletionParams) -> types.CompletionList:
-        typed, offers = _question(document, params.position).completion()
+        typed, offers = document.question(params.position).completion()
         items = list(document.completions(document.point(params.position), typed, offers))
         return types.CompletionList(is_incomplete=False, items=items)
 
@@ -183,7 +184,3 @@ class _Connection:
     def _send(self, send: Callable[[T], object], params: T) -> None:
         with suppress(RuntimeError):  # the loop has ended
             self._loop.call_soon_threadsafe(send, params)
-
-
-def _question(document: Document, position: types.Position) -> Question:
-    return Question(document.session, document.path, document.text, document.point(position))

@@ -3,49 +3,55 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from setpoint.argv.words import Token, Word
+from setpoint.argv.words import Word
 from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import KeyPath
 from setpoint.tools.project.checker import Checker
+from setpoint.tools.project.declared.known_values import key_as_written
+from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.server.command_view import CommandView, key_of
 from setpoint.tools.server.config_view import keys_at, spots_in
-from setpoint.tools.server.declarations import ConfigShapes, field_in, is_same, place_of_field
+from setpoint.tools.server.declarations import ConfigShapes, Declared, field_in, is_same, place_of_field
 
 
 class Wanted(NamedTuple):
-    """A setting, by its key, its declaration or both. With no key, it is any of this name that is declared there."""
+    """A setting, by its key, its declaration or both. With no key, it is any of these names that is declared there."""
 
-    name: str
-    path: KeyPath | None
+    names: Sequence[str]
+    path: KeyPath
     declared_at: Span | None
 
+    @classmethod
+    def of(cls, path: KeyPath, declared: Declared | None) -> Wanted:
+        return cls([*path[-1:], *declared.names], path, declared.at) if declared else cls(path[-1:], path, None)
 
-def places_that_set(checker: Checker, wanted: Wanted) -> list[Span]:
-    in_configs = list(_in_configs(checker, wanted))
+
+def places_that_set(checker: Checker, wanted: Wanted, edited: Collection[str]) -> list[Span]:
+    """Of an `edited` file, only its own load has the present text."""
+    keys = ((path, key) for path, trial in checker.loads.items() for key in _in_config(checker, path, trial, wanted))
+    in_configs = [key for path, key in keys if key.source.name == path or key.source.name not in edited]
     found = [*in_configs, *_in_commands(checker, wanted, {key.source.name for key in in_configs})]
     unique = {(os.path.normpath(at.source.name), at.line, at.column): at for at in found}
     return [unique[place] for place in sorted(unique)]
 
 
-def _in_configs(checker: Checker, wanted: Wanted) -> Iterator[Span]:
+def _in_config(checker: Checker, path: str, trial: ConfigLoad, wanted: Wanted) -> Iterable[Span]:
     """A key of the same path is another setting only if it is declared elsewhere."""
     assert checker.review
-    for path, trial in checker.loads.items():
-        result, source = trial.result, trial.files_read.get(path)
-        shapes = ConfigShapes(checker.review, result)
-        if wanted.path:
-            keys = [key for key in keys_at(result, wanted.path) if not _is_in_code(checker, key)]
-            at = shapes.place_at(wanted.path) if keys and wanted.declared_at else None
-            yield from keys if at is None or is_same(at, wanted.declared_at) else ()
-        elif source and wanted.name in source.text:
-            yield from (
-                key for path, key in _named(result, wanted) if is_same(shapes.place_at(path), wanted.declared_at)
-            )
+    result, source = trial.result, trial.files_read.get(path)
+    shapes = ConfigShapes(checker.review, result)
+    if wanted.path:
+        keys = [key for key in keys_at(result, wanted.path) if not _is_in_code(checker, key)]
+        at = shapes.place_at(wanted.path) if keys and wanted.declared_at else None
+        return keys if at is None or is_same(at, wanted.declared_at) else ()
+    if source and any(name in source.text for name in wanted.names):
+        return (key for path, key in _named(result, wanted) if is_same(shapes.place_at(path), wanted.declared_at))
+    return ()
 
 
 def _is_in_code(checker: Checker, key: Span) -> bool:
@@ -54,35 +60,38 @@ def _is_in_code(checker: Checker, key: Span) -> bool:
 
 
 def _named(result: Result, wanted: Wanted) -> Iterator[tuple[KeyPath, Span]]:
-    spots = (spot for spot in spots_in(result) if spot.is_key and spot.path[-1] == wanted.name)
-    return ((spot.path, spot.node) for spot in spots if spot.node.column)
+    spots = (spot for spot in spots_in(result) if spot.is_key and spot.path[-1] in wanted.names)
+    return ((spot.path, key_as_written(spot.node)) for spot in spots if spot.node.column)
 
 
 def _in_commands(checker: Checker, wanted: Wanted, configs: set[str]) -> Iterator[Span]:
-    workspace, name = checker.project.workspace, fold(wanted.name)
-    for path in checker.project.scripts:
-        for launch in workspace.scripts.script(path).launches:
-            view = None
-            for word in launch.arguments:
-                if (word.text.startswith("-") and wanted.declared_at) or name in fold(word.text):
-                    view = view or CommandView(checker, launch)
-                    if _sets(view, word, wanted, configs) and (at := word.part(0, len(Token(word).name)).span):
-                        yield at
+    scripts, names = checker.project.workspace.scripts, list(map(fold, wanted.names))
+    for launch in (launch for path in checker.project.scripts for launch in scripts.script(path).launches):
+        view = CommandView(checker, launch)
+        for word in launch.arguments:
+            name = word.text.partition("=")[0]
+            if _may_spell(name, names) and _sets(view, word, wanted, configs) and (at := word.part(0, len(name)).span):
+                yield at
+
+
+def _may_spell(written: str, names: list[str]) -> bool:
+    """A flag may be cut short, or start with `no-`."""
+    last = fold(written.lstrip("+~-")).rpartition(".")[2].removesuffix("+")
+    is_flag = written.startswith("--") and bool(last)
+    return last in names or (is_flag and any(name.startswith(last) or last.endswith(name) for name in names))
 
 
 def _sets(view: CommandView, word: Word, wanted: Wanted, configs: set[str]) -> bool:
     """`configs` are the files that set it. A command that is not known to be for another program counts."""
     key = tuple(map(fold, key_of(word)))
-    has_key = bool(key) and key == tuple(map(fold, wanted.path or ()))
+    has_key = bool(key) and key == tuple(map(fold, wanted.path))
     if flag := view.flag_of(word):
         return is_same(flag.at, wanted.declared_at) or (has_key and not configs.isdisjoint(view.configs))
     if view.schema:
         found = field_in(view.schema, view.path_of(word))
         return found is not None and is_same(place_of_field(*found), wanted.declared_at)
-    if wanted.path is None:
-        return key[-1:] == (fold(wanted.name),) and bool(
-            view.shapes and is_same(view.shapes.place_at(key_of(word)), wanted.declared_at)
-        )
+    if not wanted.path:
+        return is_same(view.place_of(word), wanted.declared_at)
     if has_key and view.tree:
         return not configs.isdisjoint(view.tree.written.files) or not configs
     if has_key and view.configs and len(key) == 1:

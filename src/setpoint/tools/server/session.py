@@ -30,6 +30,7 @@ class Session:
         findings: Those of the whole project. They are None from a change until the next `settle`.
         has_new_source: Code, requirements, settings or the list of files have changed since the checker was made.
         changes: How many there have been.
+        edited: The files that have changed since the last `settle`.
     """
 
     def __init__(self) -> None:
@@ -37,6 +38,7 @@ class Session:
         self.findings: list[Diagnostic] | None = None
         self.has_new_source = True
         self.changes = 0
+        self.edited: set[str] = set()
         self._memo = self.files.memo
         self._modules: dict[str, Module] = {}
         loader = Program(dict, {}).loader
@@ -78,13 +80,13 @@ class Session:
 
     @contextmanager
     def pretending(self, path: str, text: str) -> Iterator[None]:
-        """While an open file has another text."""
-        before = self.files.data(path).decode(errors="surrogatepass")
+        """While a file has another text."""
+        before = self.files.unsaved.get(self.files.real_path(path))
         self.edit(path, text)
         try:
             yield
         finally:
-            self.edit(path, before)
+            self.edit(path, None if before is None else before.decode(errors="surrogatepass"))
 
     def look_at_disk(self) -> None:
         """Take in what has changed outside the editor. Raises Interrupted."""
@@ -99,6 +101,7 @@ class Session:
         self.has_new_source |= is_listed_anew or self._is_source(real)
         self.findings = self._next = None
         self.changes += 1
+        self.edited.update(self.files.spellings_of(real))
         self._modules.pop(real, None)
         self.files.forget_text(real)
         if is_listed_anew:
@@ -126,10 +129,13 @@ class Session:
         return self._checker
 
     def whole_checker(self) -> Checker:
-        """One that has loaded every config. Raises ConfigError."""
+        """One that has loaded every config. A load may have an older text of another file. Raises ConfigError."""
         if self.has_new_source or not self._is_whole:
             self.settle()
-        return self.checker()
+        checker = self.checker()
+        for path in self.edited & checker.project.kinds.keys():
+            checker.load_of(path)
+        return checker
 
     def _new_checker(self) -> Checker:
         """Raises ConfigError and Interrupted."""
@@ -170,6 +176,7 @@ class Session:
                 exemptions = Exemptions([os.curdir], checker.project.workspace)
                 self.findings = exemptions.reported([*exemptions.findings(), *checker.check([], lambda: None)])
                 self._checker, self._is_whole = checker, True
+                self.edited.clear()
             except ConfigError as error:
                 self.findings = [each for each in error.diagnostics if each.origin]  # an empty folder is no mistake
         return self.findings

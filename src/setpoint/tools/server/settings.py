@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +16,11 @@ from setpoint.diagnostics.model import ConfigError, Origin
 from setpoint.diagnostics.report import Fatal
 from setpoint.diagnostics.spans import Span
 from setpoint.diagnostics.text import printable
-from setpoint.engine.forms import children_of
+from setpoint.engine.forms import children_of, descend
 from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader
-from setpoint.formats.nodes import KeyPath, dotted
+from setpoint.engine.parts import hidden_part
+from setpoint.formats.nodes import KeyPath, MappingNode, dotted
 from setpoint.output.explanation import shown
 from setpoint.output.yaml_text import one_line
 from setpoint.pysource.declaration import Declaration
@@ -84,6 +86,8 @@ class Values:
         setting = Setting(dotted(path), path, declared)
         if self.result.draft is None:
             return setting
+        if path[0] in self.result.merged.hidden:
+            return setting._replace(steps=self._hidden.history.steps(path))
         history = self._snapshot.history
         try:
             steps, inputs = history.steps(path), [each for _, inputs in history.inputs(path) for each in inputs]
@@ -91,7 +95,13 @@ class Values:
             return setting
         if declared and declared.is_secret:
             steps, inputs = [Step(MASK, step.origin) for step in steps], []
+        if isinstance(descend(self.result.merged.root, path), MappingNode):
+            inputs = []
         return setting._replace(steps=steps, inputs=inputs)
+
+    @cached_property
+    def _hidden(self) -> Snapshot:
+        return Snapshot(hidden_part(self.result))
 
     def scrubbed(self, text: str) -> str:
         return self._snapshot.redactor.scrub_message(text) if text else ""

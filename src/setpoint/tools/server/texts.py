@@ -7,6 +7,7 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
+from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import LINE_END, Span
 
 # What stands at a column, where a finding knows only its start: a quoted text, a word, or one character.
@@ -65,6 +66,10 @@ class Text:
         if not length and (token := _TOKEN.match(chars, start)):
             length = len(token[0])
         return Stretch.on_line(number, start, min(start + length, len(chars)))
+
+    def stretch_of(self, found: Diagnostic) -> Stretch:
+        assert found.origin
+        return self.stretch(found.origin.line, found.origin.column, found._detail.length)
 
     def match_around(self, pattern: re.Pattern[str], point: Point) -> re.Match[str] | None:
         """In the point's line. A cursor right behind a match is still on it."""

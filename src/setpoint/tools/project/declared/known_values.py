@@ -77,9 +77,19 @@ class KnownValues:
 
 def key_place(key: Node, meant: str) -> Span:
     """Where a misspelt key is reported. Its line is not quoted if the key that was meant holds a credential."""
+    key = key_as_written(key)
     if rank_of(meant) or rank_of(str(given_value(key))):
         return Span(Source(key.source.name, via=key.source.via), key.line, key.column)
     return key
+
+
+def key_as_written(key: Node) -> Node:
+    """In a Python config, a key has the place of its value. This has its own, if that is on the same line."""
+    if not (isinstance(key, ScalarNode) and key.column and key.source.name.endswith(".py")):
+        return key
+    before = (key.source.line(key.line) or "")[: key.column - 1]
+    found = re.search(rf"""(?<!\w)({re.escape(key.text)})["']?\]?\s*[=:][\s(]*$""", before)
+    return ScalarNode(key.text, key.style, key.source, key.line, found.start(1) + 1, len(key.text)) if found else key
 
 
 def is_set_beside(key: Node, name: str, keys: Mapping[str, Node]) -> bool:

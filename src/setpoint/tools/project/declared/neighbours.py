@@ -33,18 +33,18 @@ class Neighbours:
 
     def __init__(self, code: Code, workspace: Workspace) -> None:
         self._code, self._workspace = code, workspace
-        self._seen = Sightings()
+        self.seen = Sightings()
         self._added: WeakSet[Sightings] = WeakSet()
 
     def add(self, parts: Iterable[Sightings]) -> None:
         for part in parts:
             if part not in self._added:
                 self._added.add(part)
-                self._seen.add(part)
+                self.seen.add(part)
 
     def findings(self, secret_keys: Collection[str], file: str | None = None) -> Iterator[Finding]:
         """Those in one file, or in all."""
-        seen = self._seen if file is None else self._seen.rare_in(file)
+        seen = self.seen if file is None else self.seen.rare_in(file)
         suspects = [*self._misspelt_keys(seen), *self._misspelt_values(seen, secret_keys)]
         texts = (path for path in self._workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
         for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
@@ -84,7 +84,7 @@ class Neighbours:
 
     def _of_neighbours(self, key: str, use: Use) -> str | None:
         """A key that mappings of the same kind have, in several files or with source that reads it."""
-        keys = self._seen.keys.get(use.kind, {})
+        keys = self.seen.keys.get(use.kind, {})
         near = (name for name in keys if is_slip(key, name)) if len(keys) < _FEW else slips_among(key, keys)
         for name in (*near, *(group for group in GROUPS if is_slip(key, group))):
             is_in_use = name in GROUPS or keys[name] is None or name in self._code.words
@@ -122,7 +122,7 @@ class Neighbours:
 
     def _meant_value(self, key: str, value: str) -> str | None:
         """A registered name, or another value of a key whose values source knows, as it does those of a choice."""
-        others = self._seen.values[key].keys() - {value}
+        others = self.seen.values[key].keys() - {value}
         names = self._code.class_files if key == "class_path" else self._code.registered
         names_class = key.lower().endswith(_NAME_A_CLASS) or not others.isdisjoint(names)
         if names_class and (meant := nearest(value, names)):

@@ -64,12 +64,14 @@ class Sightings:
         for key, values in other.values.items():
             _add_uses(self.values.setdefault(key, {}), values)
 
-    def bearing_on(self, rare: Sightings) -> Sightings:
-        """The part that says something about the rare keys and values of another."""
+    def beside(self, rare: Sightings, file: str) -> Sightings:
+        """What the other files say about the rare keys and values of one."""
         part = Sightings()
-        part.keys = {kind: self.keys[kind] for kind in self.keys.keys() & rare.keys.keys()}
-        part.uses = {key: self.uses[key] for key in self.uses.keys() & rare.uses.keys()}
-        part.values = {key: self.values[key] for key in self.values.keys() & rare.values.keys()}
+        for kind in self.keys.keys() & rare.keys.keys():
+            part.keys[kind] = {key: other for key, other in self.keys[kind].items() if other != file}
+        part.uses = {key: use for key, use in self.uses.items() if key in rare.uses and not _is_in(use, file)}
+        for key in self.values.keys() & rare.values.keys():
+            part.values[key] = {value: use for value, use in self.values[key].items() if not _is_in(use, file)}
         return part
 
     def rare_in(self, file: str) -> Sightings:

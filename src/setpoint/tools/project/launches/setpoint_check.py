@@ -44,6 +44,9 @@ class SetpointCheck:
         is_whole = len(request.layers) == len(files) and reading.options.isdisjoint(("presets", "default", "files"))
         request.findings = [each.replace(skips_input=False) for each in request.findings]
         result = loader.decode(loader.merge(request))
+        if any(each.code == "unknown-key" for each in result.report.findings):  # a probe gives it no hint
+            loader = loader.replace(is_probe=False)
+            result = loader.decode(loader.merge(request))
         found = at_words(result.report.findings, words, open_values)
         return Checked([each for each in found if _counts(each, launch, handoff, is_whole)], redactor=result.redactor)
 
