@@ -102,6 +102,6 @@ class Client:
         for line in self._process.stdout:
             if line.lower().startswith(b"content-length"):
                 length = int(line.split(b":")[1])
-            elif not line.strip():
-                self._inbox.put(json.loads(self._process.stdout.read(length)))
+            elif not line.strip() and len(body := self._process.stdout.read(length)) == length:
+                self._inbox.put(json.loads(body))
         self._inbox.put(None)

@@ -17,7 +17,7 @@ from _client import Client
 
 MMDET = Path(__file__).parent.parent / ".cache" / "sources" / "mmdet"
 KEY = re.compile(r"(?m)^[ ]*([A-Za-z]\w{2,})(?=: | = |=\w)")
-FILES = 20
+FILES = 20  # that are edited
 QUESTIONS = {"hover": {}, "definition": {}, "references": {"context": {"includeDeclaration": True}}}
 
 
@@ -61,7 +61,7 @@ def work_in(client, name, count, chance, times):
     original = (client.folder / name).read_text()
     client.open(name, original)
     while count > 0:
-        for text, offset in keystrokes(original, chance):
+        for text, offset in list(keystrokes(original, chance))[-count:]:
             count -= 1
             timed("keystroke", client.type, name, text)
             if count % 4 == 0:
@@ -70,6 +70,19 @@ def work_in(client, name, count, chance, times):
         for question, more in QUESTIONS.items():
             at = chance.choice(list(KEY.finditer(original))).start(1)
             timed(question, client.at, question, name, *point(original, at), **more)
+
+
+def after_source_edit(client, config, sources):
+    """The seconds until an open config has an answer again, once a Python file has changed."""
+    name = max(sources, key=lambda path: path.read_text().count("@dataclass")).relative_to(client.folder)
+    text, seconds = (client.folder / name).read_text(), []
+    client.open(str(name), text)
+    for count in range(1, 11):
+        client.type(str(name), text + "\n" * count)
+        start = time.perf_counter()
+        client.at("hover", config, 0, 0)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
 
 
 def run(command, folder, edits):
@@ -86,6 +99,9 @@ def run(command, folder, edits):
     for kind, seconds in times.items():
         median, high = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
         print(f"  {kind}, {len(seconds)} times: median {median * 1000:.0f} ms, 95th percentile {high * 1000:.0f} ms")
+    seconds = after_source_edit(client, names[0], sorted(folder.rglob("*.py")))
+    client.await_rest()
+    print(f"  an answer after an edit of Python source: {seconds * 1000:.0f} ms")
     print(f"  {', '.join(memory)} MB after each quarter of the edits, and at most {client.megabytes('VmHWM'):.0f} MB")
     client.close()
     if client.complaints:

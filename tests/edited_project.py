@@ -6,8 +6,8 @@ from pathlib import Path
 
 from setpoint.tools.server.answers import Question
 from setpoint.tools.server.fixes import fixes_for
-from setpoint.tools.server.session import Session
-from setpoint.tools.server.texts import Text
+from setpoint.tools.server.session import ProjectSession
+from setpoint.tools.server.texts import FileText
 
 FILES = {
     "train.py": '''
@@ -57,7 +57,7 @@ FILES = {
             "-b", "--beam-size", type=int, default=4, help="Hypotheses to keep (default: %(default)s)"
         )
         parser.add_argument("--metric", choices=["bleu", "rouge"], required=True)
-        parser.add_argument("--hub-token", default="hf_abcdefghijklmnopqrstuvwxyzABCDEFGH")
+        parser.add_argument("-t", "--hub-token", default="hf_abcdefghijklmnopqrstuvwxyzABCDEFGH")
         parser.add_argument("--quiet", action="store_true")
         parser.parse_args()
     """,
@@ -108,6 +108,10 @@ FILES = {
     """,
     "lab/conf/model/tower.yaml": "_target_: lab.nets.Tower\ndepth: 4\ndropout: 0.1\n",
     "lab/conf/model/funnel.yaml": "_target_: lab.nets.Funnel\nwidth: ${epochs}\n",
+    "plain/run.py": "import hydra\n@hydra.main(config_path='conf', config_name='run')\ndef main(cfg): ...\nmain()\n",
+    "plain/conf/run.yaml": "defaults:\n  - part: first\nrounds: 1\n",
+    "plain/conf/part/first.yaml": "weight: 1\n",
+    "plain/go.sh": "python plain/run.py rounds=2\npython plain/run.py part=$PART part.weight=2\n",
     "vision/configs/_base_/tower.py": "model = dict(type='Tower', depth=50)\nschedule = dict(interval=10)\n",
     "vision/configs/deep.py": "_base_ = ['_base_/tower.py']\nmodel = dict(\n    depth=101,\n)\n",
     "vision/configs/often.py": "_base_ = 'deep.py'\nschedule = dict(interval=1)\n",
@@ -139,11 +143,11 @@ class Editing:
     """In the working folder. A `|` in a text stands for the cursor."""
 
     def __init__(self):
-        self.session = Session()
+        self.session = ProjectSession()
 
     def at(self, name, marked):
         """`marked` is a part of the file's text."""
-        text = Text(self.session.text(name))
+        text = FileText(self.session.text(name))
         offset = text.chars.index(marked.replace("|", "")) + marked.index("|")
         return Question(self.session, name, text, text.point(offset))
 
@@ -165,17 +169,18 @@ class Editing:
 
     def fixed(self, name):
         """The text after each quick fix."""
-        text = Text(self.session.text(name))
-        fixes = (fix for found, _ in self._findings(name) for fix in fixes_for(found, name, text))
+        text = FileText(self.session.text(name))
+        package = Question(self.session, name, text, text.point(0)).package()
+        fixes = (fix for found, _ in self._findings(name) for fix in fixes_for(found, name, text, package))
         return [text.replaced(fix.stretch, fix.new) for fix in fixes]
 
     def _findings(self, name):
         self.session.settle()
-        text = Text(self.session.text(name))
+        text = FileText(self.session.text(name))
         return [(found, text.stretch_of(found)) for found in self.session.first_look(name)]
 
     def _chars(self, name, stretch):
-        text = Text(self.session.text(name))
+        text = FileText(self.session.text(name))
         return text.chars[text.offset(stretch.start) : text.offset(stretch.end)]
 
 

@@ -22,7 +22,7 @@ def test_public_names():
 
 
 def test_commands():
-    names = "show check explain diff template schema reference completion migrate lint examples tuned sweep runs"
+    names = "show check explain diff template schema reference completion server migrate lint examples tuned sweep runs"
     assert list(COMMANDS) == names.split()
 
 

@@ -117,7 +117,7 @@ def assert_harmless(output):
 
 
 def test_every_command_is_tried():
-    assert {words[0] for words in LINES} >= COMMANDS.keys()
+    assert {words[0] for words in LINES} >= COMMANDS.keys() - {"server"}  # it writes to no terminal
 
 
 @pytest.mark.parametrize("words", LINES, ids=lambda words: ascii(" ".join([words[0], words[-1]])))

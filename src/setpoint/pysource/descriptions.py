@@ -111,8 +111,9 @@ def _typed_dict_layers(bases: Sequence[object], child: type) -> Iterator[Docs]:
 def _source_layers(definition: Definition) -> Iterator[Docs]:
     if isinstance(definition, Class):
         yield Docs("", definition.attribute_docs, definition.comments)
-    if definition.docstring:
-        yield _read(definition.docstring.text)
+    methods = definition.methods if isinstance(definition, Class) else ()
+    init = next((method.docstring for method in methods if method.name == "__init__"), None)
+    yield _read(definition.docstring and definition.docstring.text, init and init.text)
 
 
 def _read(docstring: object, init_docstring: object = None) -> Docs:

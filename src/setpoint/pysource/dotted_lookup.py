@@ -7,11 +7,11 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from setpoint.diagnostics.hints import closest
+from setpoint.pysource.caches import source_cache
 from setpoint.pysource.classes import Class
 from setpoint.pysource.index import Found, SourceIndex, Value, file_of
 from setpoint.pysource.modules import Definition, Module
@@ -128,12 +128,12 @@ def _absence(index: SourceIndex, owner: Found, parts: list[str], position: int) 
     return Absent(".".join(parts[:position]), part, ".".join(meant) if meant else None)
 
 
-def names_in(index: SourceIndex, package: Path) -> list[str]:
+def known_members(index: SourceIndex, package: Path) -> list[str]:
     """Those that a module or a package is seen to have."""
     return _all_names_in(index, package)[0]
 
 
-@lru_cache(maxsize=256)
+@source_cache(256)
 def _all_names_in(index: SourceIndex, package: Path) -> tuple[list[str], bool]:
     return _names_in(index, package, set())
 

@@ -1,7 +1,7 @@
 """Hover, definition and references."""
 
 import pytest
-from edited_project import FILES, places
+from edited_project import FILES, Editing, places
 
 RUN, HYDRA, TOWER = "configs/run.yaml", "lab/conf/config.yaml", "lab/conf/model/tower.yaml"
 DEEP, SCRIPT = "vision/configs/deep.py", "scripts/all.sh"
@@ -75,6 +75,9 @@ def test_hover_works_beside_a_mistake(editing):
         (DEEP, "login = dict(password='open-sesame')\n", "log|in"),
         (SCRIPT, "python train.py --entry open-sesame\n", "--en|try"),
         (SCRIPT, "python tools/score.py --hub-token open-sesame-123456\n", "--hub|-token"),
+        (SCRIPT, "python tools/score.py -t open-sesame-123456\n", "-|t open"),
+        (SCRIPT, "python tools/score.py --hub open-sesame-123456\n", "--h|ub"),
+        (HYDRA, "password: abc123def  # It was open-sesame.\n", "pass|word"),
         (SCRIPT, "python -m lab.main +db.password=open-sesame\n", "pass|word"),
     ],
 )
@@ -142,6 +145,7 @@ BEAM = ["README.md:4", f"{SCRIPT}:4"]
             ["configs/base.yaml:2", "configs/large.toml:2", "configs/small.json:3", f"{SCRIPT}:2", "train.py:3"],
         ),
         (TOWER, "dro|pout", [f"{TOWER}:3"]),
+        ("lab/nets.py", "dro|pout", [f"{TOWER}:3"]),
     ],
 )
 def test_references(editing, name, marked, found):
@@ -159,3 +163,60 @@ def test_references_have_unsaved_text_and_may_start_with_the_declaration(editing
 def test_a_key_of_the_same_name_in_another_class_is_no_reference(editing):
     editing.session.edit("lab/conf/model/funnel.yaml", "_target_: lab.nets.Funnel\ndepth: 1\n")
     assert "lab/conf/model/funnel.yaml:2" not in places(editing.at(TOWER, "de|pth").references(with_declaration=False))
+
+
+@pytest.mark.parametrize(
+    ("argument", "words", "value"),
+    [
+        ('"--tag", action="append"', "--t|ag a --tag b", "value `[a, b]`"),
+        ('"-v", action="count"', "-|v -v", "value `2`"),
+        ('"--no-cuda", dest="cuda", action="store_false"', "--no|-cuda", "value `false`"),
+        ('"--no-cuda", action="store_true"', "--no|-cuda", "value `true`"),
+        ('"--amp", action=argparse.BooleanOptionalAction', "--no|-amp", "value `false`"),
+        ('"--out"', '--o|ut "$HOME/x"', 'value `"$HOME/x"`'),
+        ('"--opts", nargs="+"', "--op|ts a 1 db.password open-sesame", 'value `[a, 1, db.password, "***"]`'),
+        ('"--mode", action=Mine', "--mo|de a", None),
+    ],
+)
+def test_hover_follows_an_arguments_action(editing, argument, words, value):
+    editing.session.edit(
+        "tools/score.py", f"import argparse\np = argparse.ArgumentParser()\np.add_argument({argument})\np.parse_args()"
+    )
+    editing.session.edit(SCRIPT, f"python tools/score.py {words}".replace("|", ""))
+    rows = [row[2:].partition(", from")[0] for row in editing.hover(SCRIPT, words).split("\n") if ", from" in row]
+    assert rows == ([value] if value else [])
+
+
+@pytest.mark.parametrize("command", ["train.py configs/run.yaml --st|eps $N", "-m lab.main epo|chs=$N"])
+def test_a_value_that_only_a_run_knows_is_shown_as_written(editing, command):
+    editing.session.edit(SCRIPT, f"python {command}".replace("|", ""))
+    assert '- value `"$N"`, from [scripts/all.sh:1]\n- overrides' in editing.hover(SCRIPT, command)
+
+
+def test_a_program_behind_a_variable_has_a_definition(editing):
+    editing.session.edit(SCRIPT, "python $ROOT/tools/score.py --quiet")
+    assert places(editing.at(SCRIPT, "sco|re").definition()) == ["tools/score.py:1"]
+
+
+def test_flags_of_one_loop_are_different_settings(editing):
+    loop = "for n in ('actor', 'critic'):\n    p.add_argument(f'--{n}.lr')\n"
+    editing.session.edit("tools/score.py", f"import argparse\np = argparse.ArgumentParser()\n{loop}p.parse_args()")
+    editing.session.edit(SCRIPT, "python tools/score.py --actor.lr 1 \\\n  --critic.lr 2")
+    assert places(editing.at(SCRIPT, "--cri|tic").references(with_declaration=False)) == [f"{SCRIPT}:2"]
+
+
+def test_yacs_keys(write):
+    defaults = "_C = CN()\n_C.SOLVER = CN()\n# The first rate.\n_C.SOLVER.BASE_LR = 0.1\n_C.SOLVER.STEPS = 1\n"
+    write("defaults.py", f"from yacs.config import CfgNode as CN\n{defaults}")
+    write("configs/a.yaml", "SOLVER:\n  BASE_LR: 0.5\n")
+    write("run.sh", "python run.py --cfg configs/a.yaml SOLVER.BASE_LR 0.25\n")
+    editing = Editing()
+    shown = editing.hover("run.sh", "BASE|_LR")
+    assert all(part in shown for part in ("The first rate.", "value `0.25`", "overrides `0.5`", "default `0.1`"))
+    found = editing.at("defaults.py", "BASE|_LR").references(with_declaration=False)
+    assert places(found) == ["configs/a.yaml:2", "run.sh:1"]
+
+
+def test_hover_beside_a_long_list(editing):
+    editing.session.edit(HYDRA, "names: [" + "a, " * 5000 + "]\nepochs: 1\n")
+    assert "value `[a, a, a," in editing.hover(HYDRA, "na|mes")

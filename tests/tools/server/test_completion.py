@@ -4,7 +4,7 @@ RUN, HYDRA, TOWER = "configs/run.yaml", "lab/conf/config.yaml", "lab/conf/model/
 JSON, TOML, DEEP, SCRIPT = "configs/small.json", "configs/large.toml", "vision/configs/deep.py", "scripts/all.sh"
 TOP = "batch_size steps precision shuffle title data entry optimizer limit"
 OPTIMIZER, PRECISIONS, BASE = "rate decay warmup", "fp32 bf16", "_base_ = '_base_/tower.py'\n"
-FLAGS = "-h --help -b --beam-size --metric --hub-token --quiet"
+FLAGS = "-h --help -b --beam-size --metric -t --hub-token --quiet"
 
 
 @pytest.mark.parametrize(

@@ -62,3 +62,32 @@ def test_a_fix_keeps_quotes_comments_and_line_ends_and_may_move_a_key(editing, t
 def test_a_finding_with_no_near_miss_has_no_fix(editing):
     editing.session.edit(RUN, "_base_: base.yaml\nsteps: many\n")
     assert (editing.marks(RUN), editing.fixed(RUN)) == ([("invalid-value", "many")], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fixed"),
+    [
+        (SCRIPT, "python train.py --no-shufle\n", "python train.py --no-shuffle\n"),
+        (RUN, "_base_: base.yaml\ntitle: a\n  ${stpes} b\n", "_base_: base.yaml\ntitle: a\n  ${steps} b\n"),
+        (RUN, "_base_: base.yaml\nbatch size: 1\n", "_base_: base.yaml\nbatch_size: 1\n"),
+        (RUN, "_base_: base.yaml\nprecision: 'bf 16'\n", "_base_: base.yaml\nprecision: 'bf16'\n"),
+        (RUN, "_base_: base.yaml\noptimizer.rat: 1\n", None),
+        (RUN, "_base_: base.yaml\nstpes: 1\nsteps: 2\n", None),
+        (SCRIPT, "K=beam\npython tools/score.py --${K}-sise 1\n", None),
+        ("vision/configs/deep.py", "model = dict(type='Tower', dpeth=(\n    101))\n", None),
+        ("vision/configs/deep.py", "tower = 'Towre'\nmodel = dict(type=tower)\n", None),
+    ],
+)
+def test_a_fix_is_right_or_is_not_offered(editing, name, text, fixed):
+    editing.session.edit(name, text)
+    assert editing.marks(name)
+    assert editing.fixed(name) == ([fixed] if fixed else [])
+
+
+def test_a_file_with_a_space_in_its_name(editing, write):
+    write("configs/bäse 1.yaml", "steps: 1\n")
+    editing.session.edit(RUN, "_base_: bäse 2.yaml\n")
+    assert editing.fixed(RUN) == ["_base_: bäse 1.yaml\n"]
+    assert editing.typing(RUN, "_base_: bäse |1.yaml\n").definition()[0].source.name == "configs/bäse 1.yaml"
+    assert editing.typing(RUN, "_base_: bäse |").completion()[0] == "bäse "
+    assert editing.offers(SCRIPT, "python train.py configs/|")["configs/bäse 1.yaml"].text == "'configs/bäse 1.yaml'"

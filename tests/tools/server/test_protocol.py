@@ -91,6 +91,13 @@ async def test_columns_are_in_the_units_that_the_editor_has_chosen(project, enco
         assert "`shuffle`: `bool`" in (await editor.hover(RUN, 1, start + 10)).contents.value
 
 
+async def test_a_byte_order_mark_in_the_editors_text_is_a_column(project):
+    async with editor_in(project) as editor:
+        editor.open(RUN, "\ufeffstpes: 1\n_base_: base.yaml\n")
+        [mark] = await editor.marked(RUN, "unknown-key")
+        assert columns(mark.range) == (0, 1, 6)
+
+
 @pytest.mark.parametrize("name", ["visual-studio-code", "neovim"])
 async def test_each_answer_suits_a_real_editors_capabilities(project, name):
     async with editor_in(project, editor=name) as editor:

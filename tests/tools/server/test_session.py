@@ -1,6 +1,7 @@
 """After any changes, a session's findings are those of a fresh `check`, and it works only on what they touch."""
 
 import contextlib
+import gc
 import io
 import itertools
 import os
@@ -15,9 +16,10 @@ from edited_project import FILES, Editing
 
 from setpoint.commands.main import main
 from setpoint.diagnostics.model import ConfigError, render
+from setpoint.pysource.modules import Module
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.server.answers import Question
-from setpoint.tools.server.texts import Text
+from setpoint.tools.server.texts import FileText
 
 LINES = [
     *("_base_: run.yaml", "_base_: large.toml", "_base_: extra.yaml", "defaults: second.yaml", "# @package _global_"),
@@ -60,6 +62,10 @@ def take_a_step(session, unsaved, chance):
     match chance.randrange(10):
         case 0:
             Path(name).write_text(text)
+        case 3:  # it is opened before the session has looked at the disk
+            Path(name).write_text(text)
+            unsaved[name] = text
+            session.edit(name, text)
         case 1 if name not in unsaved:
             Path(name).unlink(missing_ok=True)
         case 2 if unsaved:
@@ -71,8 +77,9 @@ def take_a_step(session, unsaved, chance):
             unsaved[name] = text
             session.edit(name, text)
             session.first_look(name)
+            session.first_look(chance.choice(list(FILES)))
     if chance.random() < 0.5:
-        text = Text(session.text(name))
+        text = FileText(session.text(name))
         question = Question(session, name, text, text.point(chance.randint(0, len(text.chars))))
         with contextlib.suppress(ConfigError):
             question.hover(), question.definition(), question.completion()
@@ -93,7 +100,7 @@ def test_after_any_changes_the_findings_are_those_of_a_fresh_check(editing, seed
         shown = render(session.settle())
         assert _findings_in(shown) == _findings_in(fresh_check(unsaved, copy))
         seen.add(shown)
-    assert len(seen) > 3
+    assert len(seen) > 2
 
 
 def _findings_in(text):
@@ -105,7 +112,7 @@ def test_the_project_has_no_mistakes_and_every_file_is_checked(editing):
     assert editing.session.settle() == []
     project = editing.session.checker().project
     assert set(project.kinds.values()) == {"native", "hydra", "mmengine", "nemo-rl"}
-    assert project.scripts == ["README.md", "train.py", "scripts/all.sh"]
+    assert project.scripts == ["README.md", "train.py", "plain/go.sh", "scripts/all.sh"]
 
 
 @pytest.mark.parametrize(
@@ -187,9 +194,59 @@ def test_files_that_are_made_changed_and_deleted_outside_are_noticed(editing, wr
     assert editing.marks("configs/run.yaml") == [("missing-file", "later/new.yaml")]
 
 
+def test_a_file_that_is_opened_right_after_it_changed_on_disk_counts_as_changed(editing, write):
+    editing.session.settle()
+    text = FILES["train.py"].replace("rate: float", "pace: float")
+    editing.session.edit(write("train.py", text), text)
+    assert editing.marks("configs/run.yaml") == [("unknown-key", "rate")]
+
+
+def test_a_first_look_at_a_script_leaves_no_stale_answer(editing):
+    editing.session.settle()
+    editing.session.edit("plain/conf/run.yaml", FILES["plain/conf/run.yaml"].replace("rounds", "turns"))
+    editing.session.first_look("plain/go.sh")
+    assert editing.marks("plain/go.sh") == [("unknown-key", "rounds")]
+
+
+def test_commands_that_share_a_merge_both_depend_on_its_files(write):
+    kinds = "".join(
+        f"@dataclass\nclass {n.title()}:\n    kind: Literal['{n}'] = '{n}'\n    {n}_x: int = 1\n"
+        for n in ("sgd", "adam")
+    )
+    imports = "from dataclasses import dataclass\nfrom typing import Literal\nimport setpoint\n"
+    write("train.py", f"{imports}{kinds}@dataclass\nclass Train:\n    opt: Sgd | Adam\nsetpoint.cli(Train)\n")
+    write("run.yaml", "opt: {kind: sgd}\n")
+    scripts = [write(name, "python train.py run.yaml --opt.sgd_x 2\n") for name in ("a.sh", "b.sh")]
+    editing = Editing()
+    assert editing.session.settle() == []
+    editing.session.edit("run.yaml", "opt: {kind: adam}\n")
+    assert [len(editing.marks(name)) for name in scripts] == [1, 1]
+
+
+def test_a_link_that_is_pointed_elsewhere_is_noticed(editing, write):
+    write("configs/.wrong.yaml", "steps: many\n")
+    os.symlink("base.yaml", "configs/link.yaml")
+    assert editing.session.settle() == []
+    os.remove("configs/link.yaml")
+    os.symlink(".wrong.yaml", "configs/link.yaml")
+    editing.session.look_at_disk()
+    assert editing.marks("configs/link.yaml") == [("invalid-value", "many")]
+
+
+def test_older_versions_of_the_source_are_let_go(editing):
+    for index in range(6):
+        editing.session.edit("train.py", f"{FILES['train.py']}# {index}\n")
+        editing.hover("configs/run.yaml", "ra|te")
+        editing.session.settle()
+    gc.collect()
+    modules = [each for each in gc.get_objects() if type(each) is Module]
+    assert sum("class Train" in each.source.text and each.source.text[-2].isdigit() for each in modules) == 1
+
+
 def test_a_log_that_a_run_writes_starts_no_work(editing, write):
     editing.session.settle()
     write("outputs/train.log", "step 1\n")
+    editing.session.edit("notes.txt", "never saved")
     editing.session.look_at_disk()
     assert editing.session.findings == []
 

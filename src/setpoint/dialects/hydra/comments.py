@@ -18,7 +18,7 @@ _RULE = r"[\W_]{3,}$"
 
 def descriptions(layers: Iterable[Node]) -> dict[KeyPath, str]:
     """The first comment that a key has counts, since a later file mostly tells why it changes the value."""
-    comments_of = cache(Comments)
+    comments_of = cache(KeyComments)
     found: dict[KeyPath, str] = {}
     for layer in layers:
         for path, key in _keys(layer, ()):
@@ -36,7 +36,7 @@ def _keys(node: Node, path: KeyPath) -> Iterator[tuple[KeyPath, Node]]:
             yield from _keys(child, (*path, name))
 
 
-class Comments:
+class KeyComments:
     """One file's comments, by their lines, which count from 1."""
 
     def __init__(self, source: Source) -> None:

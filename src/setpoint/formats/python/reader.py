@@ -86,6 +86,7 @@ class PythonReader:
     def forget(self, real: str) -> None:
         """The file of this real path has changed."""
         self._sources.pop(real, None)
+        self._kept_statements.cache_clear()
         for outdated in [each for each, inputs in self._inputs.items() if real in inputs]:
             del self._inputs[outdated]
             self._done.pop(outdated, None)

@@ -42,7 +42,9 @@ class Surroundings:
     @cached_property
     def included_names(self) -> set[str]:
         """Those that follow `!include` in any file, without their folders."""
-        texts = (self.workspace.read_text(path) for path in self.workspace.files if path.endswith((".yaml", ".yml")))
+        texts = (
+            self.workspace.text_in_passing(path) for path in self.workspace.files if path.endswith((".yaml", ".yml"))
+        )
         return {os.path.basename(name) for text in texts for name in _INCLUDED.findall(text)}
 
     @cached_property

@@ -32,38 +32,19 @@ class Exemptions:
 
     def __init__(self, paths: list[str], workspace: Workspace | None = None) -> None:
         self.workspace = workspace or Workspace(next(iter(paths), os.curdir))
-        self.settings = self.workspace.memo.get("settings", lambda: self._find_settings(paths), SOURCE)
+        self.settings = self.workspace.memo.get("settings", lambda: _find_settings(paths, self.workspace), SOURCE)
         self.excluded: set[str] = set()
         self._excluded: dict[str, bool] = self.workspace.memo.get("excluded", dict, SOURCE)
         self._insisted = tuple(_as_prefix(path) for path in paths if self.excludes(path))
         self._by_comments = self._by_settings = 0
 
-    def _find_settings(self, paths: list[str]) -> list[CheckSettings]:
-        folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
-        self.settings = _deepest_first(map(CheckSettings, dict.fromkeys(map(settings_file, folders))))
-        for folder in filter(os.path.isdir, paths):
-            for inner in _projects_within(folder, self.workspace):
-                if not self._settings_for(inner).excludes(inner):
-                    self._add_settings(inner)
-        return self.settings
-
-    def _add_settings(self, folder: str) -> None:
-        file = settings_file(folder)
-        if file and not any(each.file and os.path.samefile(file, each.file) for each in self.settings):
-            self.settings = _deepest_first([*self.settings, CheckSettings(file)])
-
     @property
     def source(self) -> list[str]:
         return [folder for settings in self.settings for folder in settings.source]
 
-    def _settings_for(self, path: str) -> CheckSettings:
-        if len(self.settings) == 1:
-            return self.settings[0]
-        return next((settings for settings in self.settings if settings.covers(path)), None) or _no_settings()
-
     def excludes(self, path: str) -> bool:
         if path not in self._excluded:
-            self._excluded[path] = self._settings_for(path).excludes(path)
+            self._excluded[path] = _nearest(self.settings, path).excludes(path)
         return self._excluded[path]
 
     def is_wanted(self, path: str, *, counts: bool = True) -> bool:
@@ -90,7 +71,7 @@ class Exemptions:
             comment = self._comments(file).get(line, "") if line else ""
             if silences(comment, each.code):
                 self._by_comments += 1
-            elif each.code in self._settings_for(file).ignore and not is_about_the_check(each):
+            elif each.code in _nearest(self.settings, file).ignore and not is_about_the_check(each):
                 self._by_settings += 1
             else:
                 each._detail.notes = tuple(dict.fromkeys([*each._detail.notes, *_unknown_codes(comment)]))
@@ -114,6 +95,22 @@ def is_about_the_check(found: Diagnostic) -> bool:
     if found.code == "limit":
         return not (found.origin and found.origin.line)
     return found.code in UNUSABLE_INPUT and not is_in_a_file
+
+
+def _find_settings(paths: list[str], workspace: Workspace) -> list[CheckSettings]:
+    folders = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in paths)
+    found = _deepest_first(map(CheckSettings, dict.fromkeys(map(settings_file, folders))))
+    for inner in (inner for folder in filter(os.path.isdir, paths) for inner in _projects_within(folder, workspace)):
+        file = None if _nearest(found, inner).excludes(inner) else settings_file(inner)
+        if file and not any(each.file and os.path.samefile(file, each.file) for each in found):
+            found = _deepest_first([*found, CheckSettings(file)])
+    return found
+
+
+def _nearest(settings: list[CheckSettings], path: str) -> CheckSettings:
+    if len(settings) == 1:
+        return settings[0]
+    return next((each for each in settings if each.covers(path)), None) or _no_settings()
 
 
 def _deepest_first(settings: Iterable[CheckSettings]) -> list[CheckSettings]:

@@ -131,8 +131,9 @@ class Project:
         scripts = (script for tree in self._trees.values() for script in tree.scripts)
         roots = [*self._source, *(os.path.dirname(script) or os.curdir for script in scripts)]
         roots += sorted(self.forest.programs.import_roots) if self._trees else []
-        given = roots, [path for path in self.kinds if path.endswith(".py")]
-        return self._memo.get("code", lambda: Code(self.workspace, dict.fromkeys(roots), given[1]), SOURCE, given=given)
+        configs = [path for path in self.kinds if path.endswith(".py")]
+        make = partial(Code, self.workspace, dict.fromkeys(roots), configs)
+        return self._memo.get("code", make, SOURCE, given=(roots, configs))
 
     def _named_kind(self, path: str) -> str:
         if not self._detects:

@@ -103,10 +103,13 @@ class Workspace:
 
     def text(self, path: str) -> str:
         """Empty for a file that cannot be read, or that is too large to be written by hand."""
-        return self.memo.get(("text", path), lambda: self.read_text(path), path)
+        return self.memo.get(("text", path), lambda: self._read_text(path), path)
 
-    def read_text(self, path: str) -> str:
-        """As `text`, for a file that is not asked for again."""
+    def text_in_passing(self, path: str) -> str:
+        """As `text`, for a file that one check asks for only once."""
+        return self.sources.get(path) or self._read_text(path)
+
+    def _read_text(self, path: str) -> str:
         try:
             data = b"" if self.reader.size(path) > _MAX_BYTES else self.reader.data(path)
         except OSError:

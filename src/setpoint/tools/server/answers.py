@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from setpoint.argv.words import Word
-from setpoint.diagnostics.spans import Span
+from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.nodes import KeyPath
 from setpoint.tools.server.command_completion import command_offers
 from setpoint.tools.server.command_view import CommandView, key_of, word_at
@@ -13,16 +15,18 @@ from setpoint.tools.server.declarations import bare_names, declaration_around
 from setpoint.tools.server.offers import Offer
 from setpoint.tools.server.outline import cursor_at
 from setpoint.tools.server.references import Wanted, places_that_set
-from setpoint.tools.server.session import Session
+from setpoint.tools.server.session import ProjectSession
 from setpoint.tools.server.settings import as_markdown, callee_markdown
-from setpoint.tools.server.texts import Point, Text
+from setpoint.tools.server.texts import FileText, Point
 from setpoint.tools.shell.snippets import kind_of
+
+_NAME = re.compile(r"\w+")
 
 
 class Question:
     """Each method raises ConfigError where the project cannot be checked at all."""
 
-    def __init__(self, session: Session, path: str, text: Text, point: Point) -> None:
+    def __init__(self, session: ProjectSession, path: str, text: FileText, point: Point) -> None:
         self._session, self._path, self._text, self._point = session, path, text, point
 
     def _config(self) -> ConfigView | None:
@@ -45,9 +49,10 @@ class Question:
         spot = view.spot(self._point)
         return view.referred(self._text, self._point) or (spot.path if spot else None)
 
-    def package(self) -> KeyPath:
+    def package(self) -> KeyPath | None:
+        """None for a file that is no config."""
         view = self._config()
-        return view.package if view else ()
+        return view.package if view else None
 
     def hover(self) -> str | None:
         """In Markdown."""
@@ -106,13 +111,15 @@ class Question:
         if command := self._command():
             launch, word = command[0], command[0].setting_word(command[1])
             if flag := launch.flag_of(word):
-                return Wanted(bare_names(flag.names), (), flag.at) if flag.at else None
+                return Wanted(bare_names(flag.names), (), flag.at, flag.names) if flag.at else None
             key = launch.path_of(word)
             return Wanted.of(key, launch.declared(word)) if key else None
         if not self._path.endswith(".py"):
             return None
-        declared = declaration_around(self._session.checker().project.code, self._path, self._point.line + 1)
-        return Wanted.of((), declared) if declared else None
+        line, name = self._point.line + 1, self._text.match_around(_NAME, self._point)
+        if declared := declaration_around(self._session.checker().project.code, self._path, line):
+            return Wanted.of((), declared)
+        return Wanted([name[0]], (), Span(Source(self._path), line)) if name else None  # a parameter, or yacs's key
 
     def completion(self) -> tuple[str, list[Offer]]:
         """The text before the cursor that an offer replaces, and the offers."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,15 +15,15 @@ from setpoint.schema.queries import all_fields, sections_of
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.server.command_view import CommandView
 from setpoint.tools.server.declarations import declared_field, field_in
-from setpoint.tools.server.offers import Kind, Offer, choice_offers, file_offers, key_offers, offer_of
-from setpoint.tools.server.texts import Point, Stretch, Text
+from setpoint.tools.server.offers import Offer, OfferKind, choice_offers, file_offers, key_offers, offer_of
+from setpoint.tools.server.texts import FileText, Point, Stretch
 
 _MARK = "--setpoint-cursor"
 _WORD = re.compile(r"""(?<![^\s(])["']?([^\s"'()]*)\Z""")
 _REST_OF_WORD = re.compile(r"[^\s)\\]*")
 
 
-def command_offers(checker: Checker, path: str, text: Text, point: Point) -> tuple[str, list[Offer]]:
+def command_offers(checker: Checker, path: str, text: FileText, point: Point) -> tuple[str, list[Offer]]:
     """With the text that they replace. The word gives way to a mark, which shows the command that it is a part of."""
     line = text.line(point.line)
     word = _WORD.search(line[: point.column])
@@ -37,8 +38,13 @@ def command_offers(checker: Checker, path: str, text: Text, point: Point) -> tup
             view = CommandView(
                 checker, replace(launch, arguments=[each for each in launch.arguments if each.text != _MARK])
             )
-            return _offers(view, word[1], launch.arguments[index - 1] if index else None)
+            typed, offers = _offers(view, word[1], launch.arguments[index - 1] if index else None)
+            return typed, offers if word[0] != word[1] else list(map(_quoted, offers))
     return "", []
+
+
+def _quoted(offer: Offer) -> Offer:
+    return offer._replace(text=shlex.quote(offer.label)) if re.search(r"[^\w@%+=:,./-]", offer.label) else offer
 
 
 def _offers(view: CommandView, typed: str, before: Word | None) -> tuple[str, list[Offer]]:
@@ -79,7 +85,7 @@ def _keys(view: CommandView, typed: str) -> Iterator[Offer]:
     for offer in key_offers(view.shapes, [result.merged.visible_root], path):
         yield offer._replace(label=start + offer.label)
     if isinstance(selection := result.merged.selection, TreeSelection) and not start:
-        yield from (Offer(group, Kind.FOLDER, "group") for group in selection.tree.repository.subgroups(""))
+        yield from (Offer(group, OfferKind.FOLDER, "group") for group in selection.tree.repository.subgroups(""))
 
 
 def _values(view: CommandView, word: Word, typed: str) -> Iterator[Offer]:
@@ -88,7 +94,7 @@ def _values(view: CommandView, word: Word, typed: str) -> Iterator[Offer]:
     if isinstance(selection, TreeSelection):
         group = "" if name in ("-cn", "--config-name") else name.lstrip("+~").partition("@")[0]
         if options := selection.tree.repository.options(group):
-            yield from (Offer(option, Kind.FILE) for option in options)
+            yield from (Offer(option, OfferKind.FILE) for option in options)
             return
     declared = view.declared(word)
     if declared and declared.choices:

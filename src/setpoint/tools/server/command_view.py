@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
 
 from setpoint.argv.request import Request
 from setpoint.argv.words import Token, Word
 from setpoint.diagnostics.hints import fold
-from setpoint.diagnostics.spans import Source, Span
+from setpoint.diagnostics.spans import Span
 from setpoint.dialects.hydra.grammar import NAME
 from setpoint.engine.forms import descend
-from setpoint.engine.history import Step
 from setpoint.engine.result import Result
 from setpoint.formats.edits import split_key
-from setpoint.formats.nodes import PLAIN, KeyPath, ScalarNode
-from setpoint.formats.untyped import read_untyped
+from setpoint.formats.nodes import KeyPath
 from setpoint.schema.queries import follow
 from setpoint.schema.sections import Field, Section
-from setpoint.secrets.scrubber import MASK
+from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.checker import Checker
 from setpoint.tools.project.launches.config_words import config_words
 from setpoint.tools.project.launches.hydra_overrides import ProgramTree
@@ -38,21 +34,25 @@ from setpoint.tools.server.declarations import (
     is_same,
     place_of_field,
 )
-from setpoint.tools.server.settings import Setting, Values, masked
+from setpoint.tools.server.given_values import given_steps, values_of, whole_span
+from setpoint.tools.server.settings import SettingFacts, Values
 from setpoint.tools.server.texts import Point, covers
 from setpoint.tools.shell.scripts import LaunchCommand, Script
 from setpoint.tools.shell.text import OPEN
 
+_YACS_KEY = re.compile(r"[A-Z][A-Z\d_]*(?:\.[A-Z][A-Z\d_]*)+")  # its value is the next word
+
 
 def word_at(script: Script, point: Point) -> tuple[LaunchCommand, Word] | None:
     words = ((launch, word) for launch in script.launches for word in (launch.program, *launch.arguments))
-    return next((each for each in words if each[1].span and covers(each[1].span, script.source.name, point)), None)
+    spans = ((launch, word, whole_span(word)) for launch, word in words)
+    return next(((launch, word) for launch, word, at in spans if at and covers(at, script.source.name, point)), None)
 
 
 def key_of(word: Word) -> KeyPath:
     """The key that a flag or an override spells, or none."""
     name, equals, _ = word.text.partition("=")
-    is_setting = (equals or name.startswith("-")) and OPEN not in name
+    is_setting = (equals or name.startswith("-") or _YACS_KEY.fullmatch(name)) and OPEN not in name
     return (split_key(name.lstrip("+~-").removesuffix("+")) or ()) if is_setting else ()
 
 
@@ -118,7 +118,8 @@ class CommandView:
         loader = self._commands.setpoint.loader_for(self.schema) if self.schema else None
         if loader is None:
             return None
-        edits = loader.parse([_as_shown(word) for word in self.launch.arguments]).edits
+        edits = loader.parse(self.launch.arguments).edits
+        edits = [edit for edit in edits if OPEN not in getattr(edit.value, "text", "")]
         return Values(self.review, loader.replace(is_probe=False), Request(list(self.configs), edits))
 
     @cached_property
@@ -183,15 +184,18 @@ class CommandView:
         declared = code.workspace.memo.get(("declared", at.source.name, at.line), lambda: declared_at(code, at), SOURCE)
         return declared._replace(choices=declared.choices or flag.choices)
 
-    def setting(self, word: Word) -> Setting | None:
+    def setting(self, word: Word) -> SettingFacts | None:
         path = self.path_of(word)
         if not path:
             return None
         declared = self.declared(word)
         if self.values:
             setting = self.values.setting(path, declared)
+            if any(OPEN in each.text for each in values_of(self.launch, word, None)):  # the engine has not seen it
+                setting = setting._replace(steps=[*setting.steps, *given_steps(self.launch, [word], None, setting)])
             return setting if setting.steps or declared else None
-        setting = Setting(Token(word).name, tuple(map(fold, path)), declared)
+        names = [fold(path[-1]), *(declared.names if declared else ())]  # `-p` may stand for `--password`
+        setting = SettingFacts(Token(word).name, (*path[:-1], max(names, key=rank_of)), declared)
         below = self.config.setting(path) if self.config else None
         if below and below.steps and (not declared or (below.declared and is_same(below.declared.at, declared.at))):
             setting = below._replace(name=setting.name, inputs=(), remarks=())
@@ -199,16 +203,11 @@ class CommandView:
             return None
         elif not (self.config or self.flag_of(word)):
             setting = setting._replace(remarks=["Its config is not known, so the declaration is a guess."])
-        return setting._replace(steps=[*setting.steps, *self._given(word, setting)])
-
-    def _given(self, word: Word, setting: Setting) -> Iterator[Step]:
-        """The value of each word that sets the same key or flag."""
-        flag, arguments = self.flag_of(word), self.launch.arguments
-        for index, each in enumerate(arguments):
-            if each.span and (self.flag_of(each) is flag if flag else key_of(each) == key_of(word)):
-                value = _value_at(arguments, index, flag)
-                shown = MASK if setting.is_secret else masked(setting.path, value, setting.declared)
-                yield Step(shown, each.span.origin)
+        flag = self.flag_of(word)
+        words = [
+            each for each in self.launch.arguments if (self.flag_of(each) is flag if flag else key_of(each) == path)
+        ]
+        return setting._replace(steps=[*setting.steps, *given_steps(self.launch, words, flag, setting)])
 
     def file_of(self, word: Word) -> Span | None:
         """The program, the config or the option that a word names."""
@@ -235,21 +234,5 @@ def _is_override(word: Word) -> bool:
     return bool(key_of(word) or "=" in word.text or word.text.startswith("~")) and OPEN not in word.text
 
 
-def _as_shown(word: Word) -> Word:
-    return Word(word.text.replace(OPEN, "..."), word.span) if OPEN in word.text else word
-
-
 def _without_no(key: KeyPath) -> KeyPath:
     return (*key[:-1], key[-1].removeprefix("no-").removeprefix("no_"))
-
-
-def _value_at(arguments: list[Word], index: int, flag: Flag | None) -> object:
-    """A switch is just true. What only a run could tell is left out."""
-    token = Token(arguments[index])
-    words = list(takewhile(lambda word: not re.match(r"--?[A-Za-z]", word.text), arguments[index + 1 :]))
-    most = (
-        flag.nargs if flag and isinstance(flag.nargs, int) else len(words) if flag and flag.nargs in ("*", "+") else 1
-    )
-    texts = [_as_shown(word).text for word in ([token.value] if token.value else words[:most])]
-    values = [read_untyped(ScalarNode(text, PLAIN, Source(""))) for text in texts]
-    return values[0] if len(values) == 1 else values or True

@@ -13,15 +13,15 @@ from setpoint.engine.forms import descend
 from setpoint.engine.result import Result
 from setpoint.formats.edits import CONFIG_SUFFIXES
 from setpoint.formats.nodes import MappingNode, ScalarNode
-from setpoint.pysource.dotted_lookup import look_up, names_in
+from setpoint.pysource.dotted_lookup import known_members, look_up
 from setpoint.schema.sections import Section
 from setpoint.schema.shapes import TARGET_KEYS, Leaf
 from setpoint.tools.project.declared.known_values import key_as_written
 from setpoint.tools.server.config_view import ConfigView
 from setpoint.tools.server.declarations import ConfigShapes, choices_of
-from setpoint.tools.server.offers import Kind, Offer, choice_offers, file_offers, key_offers
-from setpoint.tools.server.outline import Cursor
-from setpoint.tools.server.texts import Point, Stretch, Text, covers
+from setpoint.tools.server.offers import Offer, OfferKind, choice_offers, file_offers, key_offers
+from setpoint.tools.server.outline import Typing
+from setpoint.tools.server.texts import FileText, Point, Stretch, covers
 
 _NAME_A_CLASS = (*TARGET_KEYS, "class_path")
 _YAML = (".yaml", ".yml")
@@ -33,7 +33,7 @@ _NOT_TEXT = ("true", "false")
 class ConfigCompletion:
     """`text` is as it is typed. The view may be of a mended one."""
 
-    def __init__(self, view: ConfigView, cursor: Cursor, text: Text, point: Point) -> None:
+    def __init__(self, view: ConfigView, cursor: Typing, text: FileText, point: Point) -> None:
         self._view, self._cursor, self._text, self._point = view, cursor, text, point
         self._rest = text.line(point.line)[point.column :]
         self._path = (*view.package, *cursor.path)
@@ -81,16 +81,23 @@ class ConfigCompletion:
         return [*keys, *(map(self._as_value, self._values()) if cursor.may_be_value else ())]
 
     def _beside(self) -> list[Result]:
-        folder, loads = os.path.dirname(self._view.path), self._view.checker.loads.items()
-        return [load.result for path, load in loads if os.path.dirname(path) == folder and path != self._view.path]
+        """The other configs of its folder, and of its declaration."""
+        view, found = self._view, []
+        for path, load in view.checker.loads.items():
+            linked = view.review.linked.get(load.result)
+            is_alike = linked is not None and linked.handoff.section is view.shapes.root
+            if path != view.path and (is_alike or os.path.dirname(path) == os.path.dirname(view.path)):
+                found.append(load.result)
+        return found
 
     def _keys(self) -> Iterator[Offer]:
-        """Without those that the file sets already. Where nothing declares any, those of the files beside it count."""
+        """Without those that the file sets already. Where any key may stand, those of its neighbours count."""
         mapping = descend(self._root, self._path)
         keys = mapping.keys if isinstance(mapping, MappingNode) else {}
         written = {name: key_as_written(key) for name, key in keys.items() if key.source.name == self._view.path}
         own = {_SOME_KEY, *(name for name, key in written.items() if not covers(key, self._view.path, self._point))}
-        others = [] if self._shapes.sections_at(self._path) else self._beside()
+        sections = self._shapes.sections_at(self._path)
+        others = self._beside() if all(section.is_open for section in sections) else []
         roots = [self._root, *(result.merged.visible_root for result in others)]
         offers = key_offers(self._shapes, roots, self._path)
         return (offer for offer in offers if offer.label not in own)
@@ -107,15 +114,15 @@ class ConfigCompletion:
         assert view.selection
         repository = view.selection.tree.repository
         if len(cursor.path) > 2:
-            yield from (Offer(option, Kind.FILE) for option in repository.options(view.group_of(cursor.path[2])))
+            yield from (Offer(option, OfferKind.FILE) for option in repository.options(view.group_of(cursor.path[2])))
             return
         own = view.group_of("")
         for group in repository.subgroups(""):
             is_below = group.startswith(f"{own}/".lstrip("/")) and not cursor.typed.startswith("/")
             name = group[len(own) :].lstrip("/") if is_below else f"/{group}"
-            yield self._as_key(Offer(name, Kind.FOLDER, "group"))
+            yield self._as_key(Offer(name, OfferKind.FOLDER, "group"))
         stem = os.path.splitext(os.path.basename(view.path))[0]
-        yield from (Offer(name, Kind.FILE) for name in ("_self_", *repository.options(own)) if name != stem)
+        yield from (Offer(name, OfferKind.FILE) for name in ("_self_", *repository.options(own)) if name != stem)
 
     def _values(self) -> Iterator[Offer]:
         view, typed = self._view, self._cursor.typed
@@ -134,7 +141,7 @@ class ConfigCompletion:
         if key in _NAME_A_CLASS:
             yield from self._dotted_names()
         elif key == "type":
-            yield from (Offer(name, Kind.CLASS) for name in view.review.code.registered)
+            yield from (Offer(name, OfferKind.CLASS) for name in view.review.code.registered)
         options = (option for shape in shapes for option in shape.alternatives())
         if "/" in typed or any(isinstance(option, Leaf) and option.is_path for option in options):
             yield from file_offers("", typed)
@@ -142,8 +149,8 @@ class ConfigCompletion:
     def _dotted_names(self) -> Iterator[Offer]:
         code, start = self._view.review.code, self._cursor.typed.rpartition(".")[0]
         package = look_up(code.index, start, os.path.dirname(self._view.path), code.roots) if start else None
-        names = names_in(code.index, package) if isinstance(package, Path) else []
-        return (Offer(f"{start}.{name}", Kind.CLASS) for name in dict.fromkeys(names) if not name.startswith("_"))
+        names = known_members(code.index, package) if isinstance(package, Path) else []
+        return (Offer(f"{start}.{name}", OfferKind.CLASS) for name in dict.fromkeys(names) if not name.startswith("_"))
 
     def _as_key(self, offer: Offer) -> Offer:
         """With what follows a key in this format, unless the line goes on."""

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from setpoint.diagnostics.hints import fold
 from setpoint.diagnostics.spans import Source, Span
-from setpoint.dialects.hydra.comments import Comments
+from setpoint.dialects.hydra.comments import KeyComments
 from setpoint.dialects.hydra.tree_merge import TreeSelection
 from setpoint.engine.forms import children_of, descend
 from setpoint.engine.result import Result
@@ -22,11 +23,12 @@ from setpoint.tools.project.declared.known_values import key_as_written
 from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_field
 from setpoint.tools.server.outline import cursor_at
-from setpoint.tools.server.settings import Setting, Values
-from setpoint.tools.server.texts import Point, Text, covers
+from setpoint.tools.server.settings import SettingFacts, Values
+from setpoint.tools.server.texts import FileText, Point, covers
 
 _REFERENCE = re.compile(r"\$\{\s*+(?:oc\.select:)?([\w.\[\]-]++)\s*+[},]")
 _FILE_NAME = re.compile(r"[\w./\\:@+~-]+")
+_NAME_WITH_SPACES = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")
 _ENTRY = re.compile(r"""(?:(?:optional|override) +)*+([\w./-]++)(?:@[\w.]*+)?["']?(?: *: +["']?(\[|[\w./-]++))?""")
 
 
@@ -50,9 +52,15 @@ def keys_at(result: Result, path: KeyPath) -> Iterator[Node]:
     """The places that write a key."""
     for start, tree in written_trees(result):
         mapping = descend(tree, path[len(start) : -1]) if path[: len(start)] == start != path else None
-        key = mapping.keys.get(path[-1]) if isinstance(mapping, MappingNode) else None
-        if key is not None and key.line:
+        if not isinstance(mapping, MappingNode) or (key := mapping.keys.get(path[-1])) is None:
+            continue
+        # The keys of a Hydra file's package are at the entry that picks it, and so are those of its own options.
+        if key.line and (key.source is mapping.source or _spells(key, path[-1])):
             yield key_as_written(key)
+
+
+def _spells(key: Node, name: str) -> bool:
+    return fold(name) in fold(key.source.line(key.line) or "")
 
 
 def spots_in(result: Result) -> Iterator[Spot]:
@@ -111,7 +119,7 @@ class ConfigView:
         spots = [spot for spot in placed if covers(spot.node, self.path, point)]
         return max(spots, key=lambda spot: spot.is_key, default=None)
 
-    def referred(self, text: Text, point: Point) -> KeyPath | None:
+    def referred(self, text: FileText, point: Point) -> KeyPath | None:
         """The key of the `${...}` under the cursor."""
         found = text.match_around(_REFERENCE, point)
         cursor = found and self.trial.loader.options.rules.interpolates and cursor_at(self.path, text, point)
@@ -133,7 +141,7 @@ class ConfigView:
             else declared
         )
 
-    def setting(self, path: KeyPath) -> Setting:
+    def setting(self, path: KeyPath) -> SettingFacts:
         setting = self.values.setting(path, self.declared(path))
         remarks, linked = [], self.review.linked.get(self.result)
         root = str(self.trial.request.layers[0])
@@ -142,7 +150,7 @@ class ConfigView:
         if setting.declared and linked and not linked.is_certain:
             remarks.append(f"That this file is for `{linked.handoff.section.name}` is a guess.")
         has_description = setting.declared and setting.declared.description
-        comment = "" if has_description else self.values.scrubbed(self._comment(path))
+        comment = "" if has_description or setting.is_secret else self.values.scrubbed(self._comment(path))
         return setting._replace(comment=comment, remarks=remarks)
 
     def _comment(self, path: KeyPath) -> str:
@@ -150,9 +158,9 @@ class ConfigView:
         keys = [key for key in writers_of(self.result, path) if key.source.name.lower().endswith((".yaml", ".yml"))]
         return next(filter(None, (self._comments(key.source).of_key(key.line, key.column) for key in keys)), "")
 
-    def _comments(self, source: Source) -> Comments:
+    def _comments(self, source: Source) -> KeyComments:
         memo = self.checker.project.workspace.memo
-        return memo.get(("descriptions", source.name), lambda: Comments(source), source.name, given=source.text)
+        return memo.get(("descriptions", source.name), lambda: KeyComments(source), source.name, given=source.text)
 
     def callees(self, spot: Spot) -> list[Definition]:
         """What a value such as that of `_target_` names."""
@@ -163,26 +171,24 @@ class ConfigView:
         named = self.review.callees.named_by(self.result, own, spot.path[:-1])
         return list(named.callees) if named and named.head == spot.path[-1] else []
 
-    def file_at(self, text: Text, point: Point) -> Span | None:
+    def file_at(self, text: FileText, point: Point) -> Span | None:
         """The base, the option or any other file that is named under the cursor."""
         cursor = cursor_at(self.path, text, point)
         if self.selection and cursor and cursor.path[:1] == ("defaults",):
             return self._option_at(text, point, cursor.path)
-        word = text.match_around(_FILE_NAME, point)
-        if (
-            word is None
-            or cursor is None
-            or (cursor.may_be_key and not cursor.may_be_value and "import" not in word.string)
-        ):
+        is_import = "import" in text.line(point.line)
+        if cursor is None or not (cursor.may_be_value or is_import):
             return None
-        name = word[0].rpartition("::")[2].replace("\\", "/")
-        beside = os.path.normpath(os.path.join(os.path.dirname(self.path), name))
-        endings = tuple(
-            os.sep + each for each in (os.path.normpath(name), name.strip(".").replace(".", os.sep) + ".py")
-        )
+        words = filter(None, (text.match_around(pattern, point) for pattern in (_FILE_NAME, _NAME_WITH_SPACES)))
+        files = (file for word in words for file in self._files_meant_by(word[0]))
+        return next(map(start_of, filter(self.checker.project.files.is_file, files)), None)
+
+    def _files_meant_by(self, written: str) -> list[str]:
+        """The likeliest first. It may be a module's name too."""
+        name = os.path.normpath(written.rpartition("::")[2].replace("\\", "/"))
+        endings = (os.sep + name, os.sep + name.strip(".").replace(".", os.sep) + ".py")
         read = (file for file in self.trial.files_read if f"{os.sep}{file}".endswith(endings) and file != self.path)
-        files = filter(self.checker.project.files.is_file, [beside, *read, os.path.normpath(name)])
-        return next(map(start_of, files), None)
+        return [os.path.normpath(os.path.join(os.path.dirname(self.path), name)), *read, name]
 
     def group_of(self, written: str) -> str:
         """A group's path from the top of the tree, as this file's defaults list names it."""
@@ -194,7 +200,7 @@ class ConfigView:
         own = next((folder for folder in folders if not folder.startswith(os.pardir)), os.curdir)
         return os.path.normpath(os.path.join(os.sep, own, written.partition("@")[0].rpartition(" ")[2])).strip(os.sep)
 
-    def _option_at(self, text: Text, point: Point, path: KeyPath) -> Span | None:
+    def _option_at(self, text: FileText, point: Point, path: KeyPath) -> Span | None:
         """`path` has the group where the cursor is in a list of options."""
         assert self.selection
         entry = text.match_around(_ENTRY, point)

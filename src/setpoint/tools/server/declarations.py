@@ -6,17 +6,18 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.spans import Span
 from setpoint.engine.forms import children_of, given_value
 from setpoint.engine.result import Result
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
+from setpoint.pysource.caches import source_cache
 from setpoint.pysource.classes import Class, classes_in
 from setpoint.pysource.descriptions import describe
 from setpoint.pysource.modules import Module
-from setpoint.pysource.syntax import call_at
+from setpoint.pysource.syntax import call_at, last_name
 from setpoint.schema.queries import follow, is_secret, sections_of
 from setpoint.schema.sections import Field, Section, Variants
 from setpoint.schema.shapes import OMITTED, REQUIRED, UNTYPED, Leaf, Shape
@@ -26,7 +27,13 @@ from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.review import SourceReview
 
 _LONGEST_CALL = 60  # lines
-_SWITCHES = {"store_true": False, "store_false": True}
+_OF_ACTIONS: dict[str, tuple[str, object]] = {  # the type and the default that each gives
+    **dict.fromkeys(("store", "append", "extend"), ("str", None)),
+    "store_true": ("bool", False),
+    "store_false": ("bool", True),
+    "BooleanOptionalAction": ("bool", None),
+    "count": ("int", None),
+}
 _SHOWN_DEFAULT = re.compile(r"\s*[(\[]?[Dd]efault\w*:? ?(?:is |to )?%\(default\)\w[)\]]?")
 
 
@@ -36,9 +43,12 @@ class Declared(NamedTuple):
     Attributes:
         at: Its line.
         owner: The name of its class or function, if it has one.
+        description: Without credentials.
         type: As it is shown, or empty.
         default: Its value, REQUIRED, or OMITTED if the source does not spell it out.
         choices: The values to offer.
+        is_secret: By a mark.
+        action: argparse's name for what a flag does.
         names: What a key or a flag for it may end in.
     """
 
@@ -49,6 +59,7 @@ class Declared(NamedTuple):
     default: Any = OMITTED
     choices: tuple[Any, ...] = ()
     is_secret: bool = False
+    action: str = "store"
     names: Sequence[str] = ()
 
 
@@ -57,23 +68,32 @@ def place_of_field(section: Section, field: Field) -> Span:
     return place
 
 
-@lru_cache(maxsize=64)
+@source_cache(64)
 def _descriptions(owner: object) -> Mapping[str, str]:
     return describe(owner).fields
 
 
 def declared_field(section: Section, field: Field) -> Declared:
+    at, homes = place_of_field(section, field), section.owner.definitions
     description = (field.help or "").replace("%%", "%") or _descriptions(section.owner).get(field.name, "")
+    home = next((each.name for each in homes if each.module.source is at.source and at.line in each.lines), None)
     return Declared(
-        place_of_field(section, field),
-        section.name,
-        scrubbed(description),
+        at,
+        home or section.name,
+        scrubbed(description or ("" if homes else _comment_above(at))),
         "" if field.shape is UNTYPED else field.shape.name,
         field.default,
         choices_of(field.shape),
         is_secret(field.shape),
-        bare_names([field.name, *field.aliases, *field.flags]),
+        names=bare_names([field.name, *field.aliases, *field.flags]),
     )
+
+
+def _comment_above(at: Span) -> str:
+    """As yacs's defaults have."""
+    above = ((at.source.line(line) or "").strip() for line in range(at.line - 1, 0, -1))
+    comments = list(takewhile(lambda line: line.startswith("#") and any(map(str.isalpha, line)), above))
+    return " ".join(line.lstrip("# ") for line in reversed(comments))
 
 
 def scrubbed(description: str) -> str:
@@ -208,9 +228,9 @@ def _of_argument(code: Code, module: Module, call: ast.Call, at: Span) -> Declar
     nodes = {keyword.arg: keyword.value for keyword in call.keywords}
     values = {name: code.schemas.constants.value(node, module) for name, node in nodes.items()}
     description, action, choices = values.get("help"), values.get("action"), values.get("choices")
-    kind, default = ast.unparse(nodes["type"]) if "type" in nodes else "str", None
-    if isinstance(action, str) and action in _SWITCHES:
-        kind, default = "bool", _SWITCHES[action]
+    action = last_name(nodes["action"]) if action is OMITTED else action or "store"
+    kind, default = _OF_ACTIONS.get(str(action), ("", None))
+    kind = ast.unparse(nodes["type"]) if "type" in nodes else kind
     choices = tuple(choices) if isinstance(choices, list | tuple) else ()
     return Declared(
         at,
@@ -220,5 +240,6 @@ def _of_argument(code: Code, module: Module, call: ast.Call, at: Span) -> Declar
         type="{" + ",".join(map(str, choices)) + "}" if choices else kind,
         default=REQUIRED if values.get("required") is True else values.get("default", default),
         choices=choices,
-        names=bare_names(str(getattr(each, "value", "")) for each in call.args),
+        action=str(action),
+        names=bare_names(str(getattr(each, "value", "")) for each in (*call.args, nodes.get("dest"))),
     )

@@ -12,34 +12,42 @@ from setpoint.diagnostics.spans import Span
 from setpoint.diagnostics.text import printable
 from setpoint.tools.server.answers import Question
 from setpoint.tools.server.fixes import fixes_for
-from setpoint.tools.server.offers import Kind, Offer
-from setpoint.tools.server.session import Session
-from setpoint.tools.server.texts import Point, Stretch, Text
+from setpoint.tools.server.offers import Offer, OfferKind
+from setpoint.tools.server.session import ProjectSession
+from setpoint.tools.server.texts import FileText, Point, Stretch
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}  # with the bytes of a column
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 _KINDS = {
-    Kind.KEY: types.CompletionItemKind.Property,
-    Kind.CHOICE: types.CompletionItemKind.EnumMember,
-    Kind.FILE: types.CompletionItemKind.File,
-    Kind.FOLDER: types.CompletionItemKind.Folder,
-    Kind.CLASS: types.CompletionItemKind.Class,
+    OfferKind.KEY: types.CompletionItemKind.Property,
+    OfferKind.CHOICE: types.CompletionItemKind.EnumMember,
+    OfferKind.FILE: types.CompletionItemKind.File,
+    OfferKind.FOLDER: types.CompletionItemKind.Folder,
+    OfferKind.CLASS: types.CompletionItemKind.Class,
 }
 
 
-class Document:
+class ProtocolFile:
     """One file as it is now. `encoding` is the one in whose units the editor counts columns."""
 
-    def __init__(self, session: Session, path: str, encoding: str) -> None:
+    def __init__(self, session: ProjectSession, path: str, encoding: str) -> None:
         self.session, self.path, self._encoding = session, path, encoding
         self._codec, self._unit = _CODECS[encoding]
 
     @cached_property
-    def text(self) -> Text:
-        return Text(self.session.text(self.path))
+    def text(self) -> FileText:
+        return FileText(self.session.text(self.path))
+
+    def _hidden(self, line: int) -> int:
+        """The width of a byte order mark that the editor has left in its text."""
+        return self._width("\ufeff") if line == 0 and self.session.has_mark(self.path) else 0
+
+    def _width(self, chars: str) -> int:
+        return len(chars.encode(self._codec, "replace")) // self._unit
 
     def point(self, position: types.Position) -> Point:
-        before = self.text.line(position.line).encode(self._codec, "replace")[: position.character * self._unit]
+        units = max(position.character - self._hidden(position.line), 0)
+        before = self.text.line(position.line).encode(self._codec, "replace")[: units * self._unit]
         return Point(position.line, len(before.decode(self._codec, "ignore")))
 
     def question(self, position: types.Position) -> Question:
@@ -47,7 +55,7 @@ class Document:
 
     def _position(self, point: Point) -> types.Position:
         before = self.text.line(point.line)[: point.column]
-        return types.Position(point.line, len(before.encode(self._codec, "replace")) // self._unit)
+        return types.Position(point.line, self._hidden(point.line) + self._width(before))
 
     def range(self, stretch: Stretch) -> types.Range:
         return types.Range(self._position(stretch.start), self._position(stretch.end))
@@ -89,8 +97,8 @@ class Document:
 
     def location(self, at: Span, uri: str) -> types.Location:
         """Of a place in any file, by the text that the place has."""
-        text = Text(at.source.line(at.line) or "")
+        text = FileText(at.source.line(at.line) or "")
         stretch = text.stretch(1, at.column, at.length)
-        start, end = (len(text.chars[: each.column].encode(self._codec, "replace")) // self._unit for each in stretch)
+        start, end = (self._width(text.chars[: each.column]) for each in stretch)
         line = max(at.line - 1, 0)
         return types.Location(uri, types.Range(types.Position(line, start), types.Position(line, end)))

@@ -160,11 +160,27 @@ class EditedFiles(Files):
 
     def changed_on_disk(self) -> Iterator[tuple[str, bool]]:
         """Each real path whose stamp is outdated, with whether the file was made or deleted. It is stamped anew."""
-        for real, old in list(self.stamps.items()):
+        for real in list(self.stamps):
             self.memo.pause()
-            if (new := stamp_of(real)) != old:
-                self.stamps[real] = new
-                yield real, None in (old, new)
+            if (is_made_or_deleted := self.restamp(real)) is not None:
+                yield real, is_made_or_deleted
+
+    def restamp(self, real: str) -> bool | None:
+        """None if the file is as it was, and else whether it was made or deleted."""
+        old, new = self.stamps.get(real), stamp_of(real)
+        if real not in self.stamps or old == new:
+            return None
+        self.stamps[real] = new
+        return None in (old, new)
+
+    def forget_moved_links(self) -> bool:
+        """Returns whether any path now leads to another file."""
+        spelt = ((real, path) for real, paths in self._spellings.items() if self.stamps[real] for path in paths)
+        moved = [(real, path) for real, path in spelt if os.path.abspath(path) != real != os.path.realpath(path)]
+        for real, path in moved:
+            self.forget_text(real)
+            self._spellings[real].remove(path)
+        return bool(moved)
 
 
 def stamp_of(path: str) -> Stamp:
@@ -191,6 +207,9 @@ class EditedWorkspace(Workspace):
         top = os.path.realpath(folder)
         inner = (os.path.relpath(real, top) for real in self._unsaved if not os.path.exists(real))
         return [os.path.normpath(os.path.join(folder, path)) for path in inner if is_shown(path.split(os.sep))]
+
+    def text_in_passing(self, path: str) -> str:
+        return self.text(path)  # each keystroke may ask for it
 
     def list_files(self, folder: str) -> list[str]:
         listed, new = super().list_files(folder), self.new_files(folder)

@@ -13,21 +13,27 @@ from typing import NamedTuple
 
 import yaml
 
+from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.model import ConfigError, Diagnostic
-from setpoint.diagnostics.report import Fatal
+from setpoint.diagnostics.report import Fatal, Report
+from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.edits import has_config_suffix, split_key
+from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath
 from setpoint.tools.migration.rewrite import editable_document
 from setpoint.tools.migration.splices import Unmovable, newline_of
-from setpoint.tools.server.texts import Stretch, Text
+from setpoint.tools.server.texts import FileText, Stretch
 
 _MEANT = re.compile(r"(?:did you mean (?:the \w+ )?|it belongs in another section: )((?:`[^`]+`(?:, | or )?)+)")
 _RENAMED = re.compile(r"`([^`]+)` is now `([^`]+)`|use `([^`]+)`")
 _NAME = re.compile(r"[\w./@-]+")
+_UNQUOTED = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")  # a name with a space in it
+_FLAG_MARKS = re.compile(r"-+(no[-_])?")
 _PART = re.compile(r"[^./@]+")
 _IS_KEY = re.compile(r"""["']?\s*[:=\]]""")
 _OPTION = re.compile(r"""["']?\s*[:=]\s*(\[[^]]*|\S+)""")
 _MAX_PARTS = 40
+_LEAST_ALIKE = 0.5
 
 
 class Fix(NamedTuple):
@@ -36,20 +42,31 @@ class Fix(NamedTuple):
     new: str
 
 
-def fixes_for(found: Diagnostic, path: str, text: Text, package: KeyPath = ()) -> Iterator[Fix]:
-    """`package` is the key under which the file's settings go."""
+def fixes_for(found: Diagnostic, path: str, text: FileText, package: KeyPath | None) -> Iterator[Fix]:
+    """`package` is the key under which the settings of a config go. It is None for a script or a page."""
     (old, names), stretch = _meant_by(found), text.stretch_of(found)
-    line = text.line(stretch.start.line)
+    line, is_config = text.line(stretch.start.line), package is not None
     is_key = has_config_suffix(path) and _IS_KEY.match(line, stretch.end.column) is not None
     for name in names:
         keys = split_key(name) or ()
         is_elsewhere = len(keys) > 1 or "." in old or "another section" in str(found._detail.help)
         if is_key and found.code in ("unknown-key", "renamed-key") and is_elsewhere:
-            fix = _moved(path, text, stretch, package, split_key(old), keys)
+            fix = _moved(path, text, stretch, package or (), split_key(old), keys)
+        elif is_key and name in line[stretch.start.column : stretch.end.column].split("."):
+            fix = None  # a key with dots is to be nested, not cut
         else:
-            fix = _respelt(found, name, path, line, stretch)
-        if fix:
+            fix = _respelt(found, name, path, line, stretch, is_python_config=is_config and path.endswith(".py"))
+        if fix and _faults(path, text.replaced(fix.stretch, fix.new)) <= _faults(path, text.chars):
             yield fix._replace(title=f"Change to `{name}`")
+
+
+def _faults(path: str, text: str) -> int:
+    """Those of a config's own text, such as a key that is set twice."""
+    report = Report()
+    with recording(report):
+        if has_config_suffix(path):
+            FilesInMemory({path: text}).parse(path, NO_DIRECTIVES, report)
+    return len(report.findings)
 
 
 def _meant_by(found: Diagnostic) -> tuple[str, list[str]]:
@@ -60,7 +77,9 @@ def _meant_by(found: Diagnostic) -> tuple[str, list[str]]:
     return "", re.findall(r"`([^`]+)`", meant[1]) if meant else []
 
 
-def _respelt(found: Diagnostic, name: str, path: str, line: str, stretch: Stretch) -> Fix | None:
+def _respelt(
+    found: Diagnostic, name: str, path: str, line: str, stretch: Stretch, *, is_python_config: bool
+) -> Fix | None:
     """The name takes the place of what is most like it: a whole word, or some of the parts of a key or a path."""
     start, end = stretch.start.column, stretch.end.column
     is_of_option = found.code == "missing-option" and "the group" not in str(found._detail.help)
@@ -69,22 +88,27 @@ def _respelt(found: Diagnostic, name: str, path: str, line: str, stretch: Stretc
     spellings = [name]
     if found.code == "missing-file":  # the hint has its path from the working folder
         spellings.append(os.path.relpath(name, os.path.dirname(path) or os.curdir))
-    edits = [
-        (_likeness(line[first:last], new), first, last, new)
-        for word in _NAME.finditer(line, start, end)
-        for first, last, new in _edits_of(word, spellings)
-        if line[first:last] != new
-    ]
+    is_quoted = line[start : start + 1] in ("'", '"')
+    if is_python_config and found.code != "unknown-key" and not is_quoted:
+        return None  # a variable has the value
+    words = [*_NAME.finditer(line, start, end), *_UNQUOTED.finditer(line, start, end)]
+    edits = [edit for word in words for edit in _edits_of(word, spellings) if line[edit[0] : edit[1]] != edit[2]]
     if not edits:
         return None
-    _, first, last, new = max(edits, key=lambda edit: edit[0])
+    first, last, new = max(edits, key=lambda edit: _likeness(line[edit[0] : edit[1]], edit[2]))
+    is_computed = "$" in line[last : last + 1] or line[:first].endswith("}") or line[first - 1 : first] == "$"
+    if is_computed or not (found.code == "renamed-key" or _is_alike(line[first:last], new)):
+        return None  # the name is written somewhere else, as in a variable
     return Fix("", Stretch.on_line(stretch.start.line, first, last), new)
 
 
 def _edits_of(word: re.Match[str], spellings: list[str]) -> Iterator[tuple[int, int, str]]:
-    """A flag keeps its dashes, unless the name has its own."""
+    """A flag keeps its dashes and its `no-`, unless the name has its own."""
+    marks = _FLAG_MARKS.match(word[0])
     for new in spellings:
-        start = word.start() if new.startswith("-") else word.end() - len(word[0].lstrip("-"))
+        start = word.start() + (len(marks[0]) if marks and not new.startswith("-") else 0)
+        if marks and marks[1] and new.startswith("--") and not new.startswith("--no"):
+            continue  # the flag without it means the opposite
         parts = list(_PART.finditer(word.string, start, word.end()))[:_MAX_PARTS]
         yield start, word.end(), new
         count = len(_PART.findall(new))
@@ -99,7 +123,15 @@ def _likeness(old: str, new: str) -> float:
     return SequenceMatcher(None, old[:200].lower(), new.lower()).ratio()
 
 
-def _moved(path: str, text: Text, stretch: Stretch, package: KeyPath, old: KeyPath | None, new: KeyPath) -> Fix | None:
+def _is_alike(old: str, new: str) -> bool:
+    """As a whole, or in their last parts: a key may have moved."""
+    pairs = [(old, new), (re.split(r"[./]", old.lstrip("-"))[-1], re.split(r"[./]", new.lstrip("-"))[-1])]
+    return any(_likeness(one, other) >= _LEAST_ALIKE or other.startswith(one or "\0") for one, other in pairs)
+
+
+def _moved(
+    path: str, text: FileText, stretch: Stretch, package: KeyPath, old: KeyPath | None, new: KeyPath
+) -> Fix | None:
     """Into another section, with its comments, as `migrate` would. Without `old`, `new` counts from the top."""
     ending = "" if text.chars.endswith(("\n", "\r")) else newline_of(text.chars)
     position = stretch.start.line + 1, stretch.start.column + 1
@@ -118,7 +150,7 @@ def _moved(path: str, text: Text, stretch: Stretch, package: KeyPath, old: KeyPa
     return None
 
 
-def _difference(text: Text, changed: str) -> Fix:
+def _difference(text: FileText, changed: str) -> Fix:
     """Of whole lines, so that no line end is split."""
     old, new = (re.findall(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+", each) for each in (text.chars, changed))
     same_start = _common_start(old, new)

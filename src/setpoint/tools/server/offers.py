@@ -17,7 +17,7 @@ from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_
 _MOST_FILES = 2000
 
 
-class Kind(Enum):
+class OfferKind(Enum):
     KEY = "key"
     CHOICE = "choice"
     FILE = "file"
@@ -29,14 +29,14 @@ class Offer(NamedTuple):
     """`text` is what is put in, where that is more than the label. No offer has a config's value in it."""
 
     label: str
-    kind: Kind
+    kind: OfferKind
     detail: str = ""
     description: str = ""
     text: str = ""
 
 
 def offer_of(label: str, declared: Declared | None) -> Offer:
-    return Offer(label, Kind.KEY, declared.type, declared.description) if declared else Offer(label, Kind.KEY)
+    return Offer(label, OfferKind.KEY, declared.type, declared.description) if declared else Offer(label, OfferKind.KEY)
 
 
 def _field_offers(sections: Iterable[Section]) -> list[Offer]:
@@ -53,12 +53,12 @@ def key_offers(shapes: ConfigShapes, roots: Iterable[Node], path: KeyPath) -> li
     offers = {offer.label: offer for offer in _field_offers(shapes.sections_at(path))}
     for node in (descend(root, path) for root in roots):
         for name in node.entries if isinstance(node, MappingNode) else ():
-            offers.setdefault(name, Offer(name, Kind.KEY))
+            offers.setdefault(name, Offer(name, OfferKind.KEY))
     return list(offers.values())
 
 
 def choice_offers(choices: Iterable[object]) -> list[Offer]:
-    return [Offer(str(each).lower() if isinstance(each, bool) else str(each), Kind.CHOICE) for each in choices]
+    return [Offer(str(each).lower() if isinstance(each, bool) else str(each), OfferKind.CHOICE) for each in choices]
 
 
 def file_offers(folder: str, typed: str, suffixes: tuple[str, ...] = ("",)) -> Iterator[Offer]:
@@ -69,6 +69,6 @@ def file_offers(folder: str, typed: str, suffixes: tuple[str, ...] = ("",)) -> I
             if entry.name.startswith((".", "__pycache__")):
                 continue
             if entry.is_dir():
-                yield Offer(f"{start}{entry.name}/", Kind.FOLDER)
+                yield Offer(f"{start}{entry.name}/", OfferKind.FOLDER)
             elif entry.name.lower().endswith(suffixes):
-                yield Offer(start + entry.name, Kind.FILE)
+                yield Offer(start + entry.name, OfferKind.FILE)

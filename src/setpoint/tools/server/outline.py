@@ -12,11 +12,12 @@ from yaml import events
 from setpoint.diagnostics.limits import MAX_NESTING
 from setpoint.formats.nodes import KeyPath
 from setpoint.formats.yaml_files import event_reader
-from setpoint.tools.server.texts import Point, Text
+from setpoint.tools.server.texts import FileText, Point
 
 _MARK = "SetpointCursor"
 _TYPED = re.compile(r"(?<![\w./@-])[\w./@][\w./@-]*+\Z|\Z")
 _OPEN_REFERENCE = re.compile(r"\$\{[\w.-]*+\Z")
+_NAME_WITH_SPACES = re.compile(r"""["']?([\w./][\w./ -]*+)""")
 _BLOCK_START = re.compile(r" *+(?:- ++)*+")
 _BEFORE_SCALAR = re.compile(
     r"""\s*+(?:- ++)*+(?:(?:"[^"]*+"|'[^']*+'|\$\{[^}]*+\}|[^"'#$]|\$(?!\{))*(?:: ++|[\[{,] *+|(?<="):))?"""
@@ -26,13 +27,14 @@ _TOKEN = re.compile(rf"#.*|{_STRING}|[\w.-]++|[=!<>]=|\S|\n")
 _HEADER = re.compile(r"(?m)^[ \t]*+(\[\[?) *+([^\]\[\n,=]++)\]\]?[ \t\r]*+(?:#.*)?$")
 
 
-class Cursor(NamedTuple):
+class Typing(NamedTuple):
     """What is being typed.
 
     Attributes:
         path: Within the file: that of the mapping for a key, and else that of the value.
         typed: The part of a name that is there.
-        may_be_key: Both are true for an item of a list.
+        may_be_key: A key can stand here.
+        may_be_value: A value can. Both can at an item of a list.
         is_quoted: A quote is open.
         is_reference: It follows `${`.
     """
@@ -45,7 +47,7 @@ class Cursor(NamedTuple):
     is_reference: bool = False
 
 
-def cursor_at(path: str, text: Text, point: Point) -> Cursor | None:
+def cursor_at(path: str, text: FileText, point: Point) -> Typing | None:
     """None in a comment, or where the text above is broken."""
     line = text.line(point.line)[: point.column]
     above = text.chars[: text.offset(Point(point.line, 0))]
@@ -54,10 +56,11 @@ def cursor_at(path: str, text: Text, point: Point) -> Cursor | None:
         cursor = _in_brackets(above, line.removesuffix(typed), is_toml=not path.lower().endswith(".py"))
     else:
         cursor = _in_yaml(above.replace("\t", " "), line.replace("\t", " "))
-    return cursor and cursor._replace(typed=typed, is_reference=_OPEN_REFERENCE.search(line) is not None)
+    is_reference = _OPEN_REFERENCE.search(line) is not None
+    return cursor and cursor._replace(typed=cursor.typed or typed, is_reference=is_reference)
 
 
-def _in_yaml(above: str, line: str) -> Cursor | None:
+def _in_yaml(above: str, line: str) -> Typing | None:
     """JSON too. The scalar that is being typed gives way to a mark, and the parser's events lead to that."""
     start = _BEFORE_SCALAR.match(line)[0]  # type: ignore[index]
     scalar = line[len(start) :]
@@ -69,7 +72,8 @@ def _in_yaml(above: str, line: str) -> Cursor | None:
         return None
     path, is_key = found
     is_item = starts_line and start.rstrip().endswith("-")
-    return Cursor(path, "", is_key, is_item or not is_key, is_quoted=scalar.startswith(("'", '"')))
+    name = None if is_key else _NAME_WITH_SPACES.fullmatch(scalar)
+    return Typing(path, name[1] if name else "", is_key, is_item or not is_key, is_quoted=scalar.startswith(("'", '"')))
 
 
 class _Level:
@@ -117,7 +121,7 @@ def _path_to_mark(text: str) -> tuple[KeyPath, bool] | None:
     return None
 
 
-def _in_brackets(above: str, line: str, *, is_toml: bool) -> Cursor | None:
+def _in_brackets(above: str, line: str, *, is_toml: bool) -> Typing | None:
     """Python and TOML: assignments, with lists and mappings in brackets."""
     table, above = _table_and_rest(above) if is_toml else ((), above)
     levels, last, quote = [_Level(is_mapping=True)], "", ""
@@ -138,7 +142,7 @@ def _in_brackets(above: str, line: str, *, is_toml: bool) -> Cursor | None:
     if last.startswith("#"):
         return None
     wants_key = levels[-1].wants_key
-    return Cursor((*table, *_path_of(levels)), "", wants_key, not wants_key, is_quoted=bool(quote))
+    return Typing((*table, *_path_of(levels)), "", wants_key, not wants_key, is_quoted=bool(quote))
 
 
 def _keys_of(token: str) -> KeyPath:

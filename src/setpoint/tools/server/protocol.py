@@ -19,8 +19,8 @@ from pygls.uris import from_fs_path, to_fs_path
 
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import Span
-from setpoint.tools.server.documents import Document
-from setpoint.tools.server.session import Session
+from setpoint.tools.server.documents import ProtocolFile
+from setpoint.tools.server.session import ProjectSession
 from setpoint.tools.server.worker import Folder, Worker
 
 T = TypeVar("T")
@@ -134,42 +134,42 @@ class _Connection:
 
     # What it asks
 
-    def _answer(self, method: str, answer: Callable[[Document, Any], object], options: object = None) -> None:
+    def _answer(self, method: str, answer: Callable[[ProtocolFile, Any], object], options: object = None) -> None:
         async def handler(params: Any) -> object:
-            def ask(session: Session, path: str) -> object:
-                return answer(Document(session, path, self._encoding), params)
+            def ask(session: ProjectSession, path: str) -> object:
+                return answer(ProtocolFile(session, path, self._encoding), params)
 
             path = self._path(params.text_document.uri)
             return await asyncio.wrap_future(self.worker.ask(path, ask)) if path else None
 
         self.server.feature(method, options)(handler)
 
-    def _hover(self, document: Document, params: types.HoverParams) -> types.Hover | None:
+    def _hover(self, document: ProtocolFile, params: types.HoverParams) -> types.Hover | None:
         text = document.question(params.position).hover()
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text)) if text else None
 
-    def _definition(self, document: Document, params: types.DefinitionParams) -> list[types.Location] | None:
+    def _definition(self, document: ProtocolFile, params: types.DefinitionParams) -> list[types.Location] | None:
         return self._locations(document, document.question(params.position).definition())
 
-    def _references(self, document: Document, params: types.ReferenceParams) -> list[types.Location] | None:
+    def _references(self, document: ProtocolFile, params: types.ReferenceParams) -> list[types.Location] | None:
         question = document.question(params.position)
         return self._locations(document, question.references(with_declaration=params.context.include_declaration))
 
-    def _locations(self, document: Document, places: list[Span]) -> list[types.Location] | None:
+    def _locations(self, document: ProtocolFile, places: list[Span]) -> list[types.Location] | None:
         return [document.location(at, self._uri(at.source.name)) for at in places] or None
 
-    def _completion(self, document: Document, params: types.CompletionParams) -> types.CompletionList:
+    def _completion(self, document: ProtocolFile, params: types.CompletionParams) -> types.CompletionList:
         typed, offers = document.question(params.position).completion()
         items = list(document.completions(document.point(params.position), typed, offers))
         return types.CompletionList(is_incomplete=False, items=items)
 
-    def _quick_fixes(self, document: Document, params: types.CodeActionParams) -> list[types.CodeAction]:
+    def _quick_fixes(self, document: ProtocolFile, params: types.CodeActionParams) -> list[types.CodeAction]:
         return list(document.quick_fixes(params.text_document.uri, params.range))
 
     # What it is told
 
     def show(self, folder: Folder, path: str, found: list[Diagnostic]) -> None:
-        document = Document(folder.session, path, self._encoding)
+        document = ProtocolFile(folder.session, path, self._encoding)
         uri, diagnostics = self._uri(os.path.join(folder.top, path)), list(map(document.diagnostic, found))
         params = types.PublishDiagnosticsParams(uri, diagnostics, folder.opened.get(path))
         self._send(self.server.text_document_publish_diagnostics, params)

@@ -25,6 +25,7 @@ class Wanted(NamedTuple):
     names: Sequence[str]
     path: KeyPath
     declared_at: Span | None
+    flags: Sequence[str] = ()  # a line in a loop declares several
 
     @classmethod
     def of(cls, path: KeyPath, declared: Declared | None) -> Wanted:
@@ -86,7 +87,8 @@ def _sets(view: CommandView, word: Word, wanted: Wanted, configs: set[str]) -> b
     key = tuple(map(fold, key_of(word)))
     has_key = bool(key) and key == tuple(map(fold, wanted.path))
     if flag := view.flag_of(word):
-        return is_same(flag.at, wanted.declared_at) or (has_key and not configs.isdisjoint(view.configs))
+        is_that_flag = is_same(flag.at, wanted.declared_at) and bool({*flag.names} & {*(wanted.flags or flag.names)})
+        return is_that_flag or (has_key and not configs.isdisjoint(view.configs))
     if view.schema:
         found = field_in(view.schema, view.path_of(word))
         return found is not None and is_same(place_of_field(*found), wanted.declared_at)

@@ -6,14 +6,16 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from setpoint.api.program import Program
 from setpoint.diagnostics.limits import MAX_FILE_BYTES
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.engine.run_place import UNNAMED, RunPlace
-from setpoint.formats.edits import has_config_suffix
+from setpoint.pysource.caches import clear_source_caches
 from setpoint.pysource.modules import Module
 from setpoint.tools.project.checker import Checker
+from setpoint.tools.project.declared.neighbours import MAY_USE_A_NAME
 from setpoint.tools.project.declared.pins import may_list_pins
 from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.memo import SOURCE
@@ -23,7 +25,7 @@ from setpoint.tools.server.edited_files import EditedFiles, EditedWorkspace, Int
 from setpoint.tools.shell.snippets import kind_of
 
 
-class Session:
+class ProjectSession:
     """It works in the working folder, as `check .` does. Paths are relative to that.
 
     Attributes:
@@ -53,20 +55,23 @@ class Session:
     def edit(self, path: str, text: str | None) -> None:
         """The editor has this text for a file, or with None, has closed it."""
         real, before = self.files.real_path(path), self._content(path)
+        is_outdated = real not in self.files.unsaved and self.files.restamp(real) is not None
         if text is None:
             self.files.unsaved.pop(real, None)
         else:
             self.files.unsaved[real] = text.encode(errors="surrogatepass")
         after = self._content(path)
-        if after != before:
-            self._changed(real, is_listed_anew=None in (before, after))
+        if (is_outdated or after != before) and (_counts(path, os.curdir) or real in self.files.stamps):
+            self._changed(real, is_listed_anew=is_outdated or None in (before, after))
 
     def _content(self, path: str) -> bytes | None:
         """Editors leave out a byte order mark."""
         real = self.files.real_path(path)
-        if real in self.files.unsaved or os.path.isfile(real):
-            with suppress(OSError):
-                return self.files.data(real).removeprefix(BOM_UTF8)
+        if real in self.files.unsaved:
+            return self.files.unsaved[real].removeprefix(BOM_UTF8)
+        with suppress(OSError):
+            if os.path.isfile(real):
+                return Path(real).read_bytes().removeprefix(BOM_UTF8)
         return None
 
     def text(self, path: str) -> str:
@@ -77,6 +82,10 @@ class Session:
             )
         except OSError:
             return ""
+
+    def has_mark(self, path: str) -> bool:
+        """Whether the editor's text starts with a byte order mark. `text` is without it."""
+        return self.files.unsaved.get(self.files.real_path(path), b"").startswith(BOM_UTF8)
 
     @contextmanager
     def pretending(self, path: str, text: str) -> Iterator[None]:
@@ -93,7 +102,8 @@ class Session:
         for real, is_listed_anew in self.files.changed_on_disk():
             if real not in self.files.unsaved or is_listed_anew or _is_settings(real):
                 self._changed(real, is_listed_anew=is_listed_anew)
-        if self._listed is not None and self._listed != (listed := _listing(Workspace(os.curdir))):
+        listed = _listing(Workspace(os.curdir))
+        if self.files.forget_moved_links() or self._listed not in (None, listed):
             self._listed = listed
             self._changed("", is_listed_anew=True)
 
@@ -113,7 +123,7 @@ class Session:
             return True
         project = self._checker.project
         paths = self.files.spellings_of(real)
-        is_code = any(path in project.code.texts for path in paths)
+        is_code = real.endswith(".py") and paths.isdisjoint(project.kinds)
         return is_code or any(may_list_pins(path, project.workspace.top) for path in paths)
 
     # Checks
@@ -141,6 +151,7 @@ class Session:
         """Raises ConfigError and Interrupted."""
         if self.has_new_source:
             self._memo.forget(SOURCE)
+            clear_source_caches()
             self._checker, self._is_whole, self.has_new_source = None, False, False
         workspace = EditedWorkspace(self.files, self._modules)
         if self._checker is None:
@@ -197,9 +208,13 @@ class Session:
 
 
 def _listing(workspace: Workspace) -> set[str]:
-    """Without the logs and checkpoints that a run may keep writing."""
-    top, paths = workspace.top, {*workspace.files, *workspace.files_below(os.curdir)}
-    return {path for path in paths if has_config_suffix(path) or kind_of(path) or may_list_pins(path, top)}
+    paths = {*workspace.files, *workspace.files_below(os.curdir)}
+    return {path for path in paths if _counts(path, workspace.top)}
+
+
+def _counts(path: str, top: str) -> bool:
+    """The logs and checkpoints that a run may keep writing do not."""
+    return path.lower().endswith(MAY_USE_A_NAME) or kind_of(path) is not None or may_list_pins(path, top)
 
 
 def _is_settings(path: str) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +20,9 @@ from setpoint.diagnostics.text import printable
 from setpoint.engine.forms import children_of, descend
 from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader
+from setpoint.engine.merged import Merged
 from setpoint.engine.parts import hidden_part
-from setpoint.formats.nodes import KeyPath, MappingNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
 from setpoint.output.explanation import shown
 from setpoint.output.yaml_text import one_line
 from setpoint.pysource.declaration import Declaration
@@ -39,14 +41,17 @@ from setpoint.tools.server.declarations import Declared, scrubbed
 
 _LONGEST = 200  # characters of a value
 _MOST_STEPS = 12
+_MOST_ITEMS = 1000
 _MARKUP = re.compile(r"[\\`*\[\]<>&~]|(?<![^\W_])_|_(?![^\W_])|^[-+#]")
 
 
-class Setting(NamedTuple):
+class SettingFacts(NamedTuple):
     """One key or flag.
 
     Attributes:
+        name: As it is shown.
         path: The key, which also decides what looks like a credential.
+        declared: What the source says of it.
         steps: Its values, masked, the one in effect last.
         inputs: The values that it is computed from.
         comment: What a config says of it.
@@ -79,11 +84,12 @@ class Values:
         if secrets := secret_paths(merged, names, None):
             loader = loader.replace(secrets=secrets)
             merged = loader.merge(request)
+        merged = _without_long_lists(merged)
         self.result = loader.attempt(merged, partial=True, construct=False)
         self._snapshot = Snapshot(self.result)
 
-    def setting(self, path: KeyPath, declared: Declared | None) -> Setting:
-        setting = Setting(dotted(path), path, declared)
+    def setting(self, path: KeyPath, declared: Declared | None) -> SettingFacts:
+        setting = SettingFacts(dotted(path), path, declared)
         if self.result.draft is None:
             return setting
         if path[0] in self.result.merged.hidden:
@@ -107,14 +113,31 @@ class Values:
         return self._snapshot.redactor.scrub_message(text) if text else ""
 
 
-def masked(path: KeyPath, value: Any, declared: Declared | None) -> Any:
+def _without_long_lists(merged: Merged) -> Merged:
+    """A list of 100,000 names would take seconds to decode, and only its start is shown."""
+
+    @cache
+    def cut(node: Node) -> Node:
+        if isinstance(node, SequenceNode) and len(node.items) > _MOST_ITEMS:
+            return SequenceNode(node.items[:_MOST_ITEMS], *node.position)
+        if not isinstance(node, MappingNode):
+            return node
+        shorter = copy.copy(node)
+        shorter.entries = {key: cut(part) for key, part in node.entries.items()}
+        return node if shorter.entries == node.entries else shorter
+
+    overridden = tuple((path, cut(node)) for path, node in merged.overridden)
+    return merged.replace(root=cut(merged.root), overridden=overridden)
+
+
+def masked_value(path: KeyPath, value: Any, declared: Declared | None) -> Any:
     """For a value that went through no load, as a default or a word of a command."""
     if declared and declared.is_secret and value is not None:
         return MASK
     return Encoder(catalog_of(dict), finder=CredentialFinder()).encode(value, UNTYPED, path)
 
 
-def as_markdown(setting: Setting) -> str:
+def as_markdown(setting: SettingFacts) -> str:
     declared = setting.declared
     head = _code(setting.name) + (f": {_code(declared.type)}" if declared and declared.type else "")
     rows = [*_value_rows(setting), *([_declaration_row(setting, declared)] if declared else [])]
@@ -141,7 +164,7 @@ def _code(text: str) -> str:
     return f"`{text}`" if fence == "`" else f"{fence} {text} {fence}"
 
 
-def _value_rows(setting: Setting) -> list[str]:
+def _value_rows(setting: SettingFacts) -> list[str]:
     """The default has a row of its own."""
     at = setting.declared.at if setting.declared else None
     steps = [step for step in setting.steps if not (at and _is_default(step.origin, at))]
@@ -157,14 +180,14 @@ def _is_default(origin: Origin, at: Span) -> bool:
     return is_same_line or origin.source == "default"
 
 
-def _declaration_row(setting: Setting, declared: Declared) -> str:
+def _declaration_row(setting: SettingFacts, declared: Declared) -> str:
     owner = f" in {_code(declared.owner)}" if declared.owner else ""
     place = f"declared{owner} at {_link(Origin(shown_path(declared.at), declared.at.line))}"
     if declared.default is OMITTED:
         return place
     if declared.default is REQUIRED:
         return f"no default, {place}"
-    return f"default {_value(masked(setting.path, declared.default, declared))}, {place}"
+    return f"default {_value(masked_value(setting.path, declared.default, declared))}, {place}"
 
 
 def _value(value: Any) -> str:

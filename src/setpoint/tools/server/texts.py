@@ -12,6 +12,7 @@ from setpoint.diagnostics.spans import LINE_END, Span
 
 # What stands at a column, where a finding knows only its start: a quoted text, a word, or one character.
 _TOKEN = re.compile(r"""(["']).*?\1|[^\s:=,()\[\]{}]+|.?""")
+_QUOTED_REFERENCE = re.compile(r"`(\$\{[^`]+)`")
 
 
 class Point(NamedTuple):
@@ -30,7 +31,7 @@ class Stretch(NamedTuple):
         return cls(Point(line, start), Point(line, end))
 
 
-class Text:
+class FileText:
     def __init__(self, chars: str) -> None:
         self.chars = chars
 
@@ -68,8 +69,14 @@ class Text:
         return Stretch.on_line(number, start, min(start + length, len(chars)))
 
     def stretch_of(self, found: Diagnostic) -> Stretch:
+        """In a text of several lines, a finding about a reference knows only where that text starts."""
         assert found.origin
-        return self.stretch(found.origin.line, found.origin.column, found._detail.length)
+        stretch = self.stretch(found.origin.line, found.origin.column, found._detail.length)
+        start, reference = self.offset(stretch.start), _QUOTED_REFERENCE.match(found.message)
+        if reference and "${" not in self.chars[start : self.offset(stretch.end)]:
+            start = self.chars.find(reference[1], start)
+            return Stretch(self.point(start), self.point(start + len(reference[1]))) if start >= 0 else stretch
+        return stretch
 
     def match_around(self, pattern: re.Pattern[str], point: Point) -> re.Match[str] | None:
         """In the point's line. A cursor right behind a match is still on it."""

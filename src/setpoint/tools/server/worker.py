@@ -14,7 +14,7 @@ from typing import Protocol, TypeVar
 
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.tools.project.workspace import Workspace
-from setpoint.tools.server.session import Session
+from setpoint.tools.server.session import ProjectSession
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Folder:
 
     def __init__(self, top: str) -> None:
         self.top = top
-        self.session = Session()
+        self.session = ProjectSession()
         self.opened: dict[str, int] = {}
         self.waiting: dict[str, None] = {}
         self.shown: dict[str, object] = {}
@@ -68,18 +68,21 @@ class Worker:
     def later(self, job: Callable[[], object]) -> None:
         self._jobs.put(job)
 
-    def ask(self, path: str, question: Callable[[Session, str], T]) -> Future[T | None]:
+    def ask(self, path: str, question: Callable[[ProjectSession, str], T]) -> Future[T | None]:
         """The question gets the file's path within its folder. There is no answer outside a project."""
         future: Future[T | None] = Future()
 
         def answer() -> None:
             if future.set_running_or_notify_cancel():
-                future.set_result(self._answer(path, question))
+                try:
+                    future.set_result(self._answer(path, question))
+                except Exception as error:
+                    future.set_exception(error)
 
         self.later(answer)
         return future
 
-    def _answer(self, path: str, question: Callable[[Session, str], T]) -> T | None:
+    def _answer(self, path: str, question: Callable[[ProjectSession, str], T]) -> T | None:
         folder = self._folder_of(path)
         if folder is None:
             return None
@@ -137,8 +140,10 @@ class Worker:
         """The innermost. Where the editor names none, each file's own project counts."""
         tops = [top for top in self._folders if path.startswith(os.path.join(top, ""))]
         if not tops and not self._has_folders and os.path.isdir(os.path.dirname(path)):
-            tops = [Workspace(path).top]
-            self._folders[tops[0]] = Folder(tops[0])
+            os.chdir(os.path.dirname(path))
+            top = Workspace(path).top
+            if top not in (os.sep, os.path.realpath(os.path.expanduser("~"))):  # these are no projects
+                tops, self._folders[top] = [top], Folder(top)
         return self._folders[max(tops, key=len)] if tops else None
 
     # The work

@@ -82,6 +82,21 @@ def test_a_likely_link_warns_of_near_misses_alone(said, program):
     assert said(SLIPS + "other: 1\nseed: 1\n", program) == ["2 warning unknown-key"]
 
 
+@pytest.mark.parametrize(
+    ("program", "found"),
+    [
+        ("setpoint.cli(Small)", ["2 warning unknown-key"]),
+        ("setpoint.cli(Small)\nprint('pace')", []),
+        ("setpoint.cli(Small)\nsetpoint.cli(Other)", []),
+    ],
+)
+def test_a_small_file_of_the_only_program_may_have_the_key_of_a_lost_field(said, program, found):
+    classes = "@dataclass\nclass Small:\n  rounds: int = 1\n@dataclass\nclass Other:\n  x: int = 1\n"
+    assert (
+        said("rounds: 2\npace: 1\n", f"import setpoint\nfrom dataclasses import dataclass\n{classes}{program}") == found
+    )
+
+
 def test_a_test_makes_no_link(said, write):
     write("tests/test_it.py", OMEGACONF)
     assert said("steps: many\nseed: 1", "") == []
@@ -113,6 +128,13 @@ def test_a_reference_is_held_to_the_type_of_its_key(said):
 def test_another_case_is_another_key_except_to_setpoint(said):
     assert said("steps: 1\nBatch_Size: 2") == ["2 error unknown-key"]
     assert said("steps: 1\nBatch_Size: 2", "import setpoint, settings\nsetpoint.cli(settings.Train)") == []
+
+
+@pytest.mark.parametrize("word", ["${1:-a.yaml}", "$NAME.yaml", "${NAME}.yaml"])
+def test_a_command_may_name_its_config_through_a_variable(said, write, word):
+    write("go.sh", f"NAME=a\npython train.py {word}\n")
+    program = "from settings import Train\nimport setpoint\nsetpoint.cli(Train)"
+    assert said("alpha: 1\nomega: 2\n", program, "a.yaml") == ["1 error unknown-key", "2 error unknown-key"]
 
 
 def test_a_subclass_may_have_the_key(said, write):

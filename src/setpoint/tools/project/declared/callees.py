@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from setpoint.diagnostics.report import Finding
@@ -16,6 +16,7 @@ from setpoint.engine.result import Result
 from setpoint.engine.targets.spellings import ARGUMENT_GROUPS
 from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, ValueNode
 from setpoint.formats.untyped import is_computed
+from setpoint.pysource.caches import source_cache
 from setpoint.pysource.dotted_lookup import Absent, look_up
 from setpoint.pysource.index import Found
 from setpoint.pysource.modules import Definition
@@ -264,19 +265,19 @@ def _outline(node: Node, field: Field | None) -> object:
     return getattr(node, "style", None), repr(given_value(node))
 
 
-@lru_cache(maxsize=256)
+@source_cache(256)
 def _outline_of_list(node: SequenceNode, field: Field) -> object:
     """A long list is in many compositions."""
     items = frozenset(_outline(item, field) for item in node.items if type(item) is not ValueNode)
     return _COMPUTED if _COMPUTED in items else items
 
 
-@lru_cache(maxsize=10_000)
+@source_cache(10_000)
 def _takes_anything(field: Field) -> bool:
     return type(field.default) not in (int, float, bool) and UNTYPED in field.shape.alternatives()
 
 
-@lru_cache(maxsize=10_000)
+@source_cache(10_000)
 def _takes_text(field: Field) -> bool:
     return STR in field.shape.alternatives()
 

@@ -7,10 +7,11 @@ import copy
 import os
 import re
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from setpoint.diagnostics.spans import Span
+from setpoint.pysource.caches import source_cache
 from setpoint.pysource.classes import Class
 from setpoint.pysource.index import Value
 from setpoint.pysource.modules import Definition, FunctionDefinition, Module
@@ -227,7 +228,7 @@ class Handoffs:
         return found if isinstance(found, Class) and self._schemas.schema(found) else None
 
 
-@lru_cache(maxsize=64)
+@source_cache(64)
 def _assignments_in(function: FunctionDefinition) -> dict[str, list[ast.expr]]:
     values: dict[str, list[ast.expr]] = {}
     for node in ast.walk(function.parsed()):
@@ -236,7 +237,7 @@ def _assignments_in(function: FunctionDefinition) -> dict[str, list[ast.expr]]:
     return values
 
 
-@lru_cache(maxsize=1024)
+@source_cache(1024)
 def _matches(pattern: str, text: str) -> bool:
     return re.search(pattern, text) is not None
 

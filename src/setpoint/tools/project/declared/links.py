@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from setpoint.diagnostics.hints import shortened
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
 from setpoint.formats.nodes import MappingNode, Node
@@ -17,9 +18,9 @@ from setpoint.pysource.classes import classes_in
 from setpoint.schema.sections import Section
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.handoffs import Handoff, Handoffs
-from setpoint.tools.project.declared.known_values import KnownValues
+from setpoint.tools.project.declared.known_values import KnownValues, key_place
 from setpoint.tools.project.declared.libraries import Library
-from setpoint.tools.project.declared.probes import GivenKey, Probe, near_field, probe_of
+from setpoint.tools.project.declared.probes import Probe, near_field, probe_of
 from setpoint.tools.project.declared.verdicts import findings_of
 from setpoint.tools.project.declared.visits import CONTAINERS
 from setpoint.tools.project.declared.words import has_word
@@ -164,7 +165,7 @@ class Links:
         for rank, fit in ranked:
             if values and (probe := probe_of(fit.handoff, values)):
                 link = self._judged(probe, is_certain=self._suits(fit, probe) and self._may_read(fit.handoff, config))
-                yield rank, link
+                yield rank, link._replace(findings=link.findings or self._lost_fields(fit, link))
                 if link.is_certain and not link.findings:
                     return
 
@@ -173,8 +174,6 @@ class Links:
         refused = [key for key in probe.strays if not key.section.is_open]
         strange = [key for key in refused if not near_field(key.section, key.name)]
         count = len(probe.known) + len(refused)
-        if self._is_only_reader(fit, strange):
-            return True
         if len(strange) > min(count * (1 - _CERTAIN), max(_FEW_STRANGE, count * _SHARE_STRANGE)):
             return False
         if fit.share < _NEARLY_ALL and any(len(key.path) == 1 and self._code.quotes(key.name) for key in strange):
@@ -188,10 +187,17 @@ class Links:
             return fit.share == 1 and not any(self._code.mentions(key.name) for key in probe.strays)
         return fit.share >= _CERTAIN
 
-    def _is_only_reader(self, fit: _Fit, strange: list[GivenKey]) -> bool:
-        """In a small file, one key is a large share. It may be that of a field which was renamed or deleted."""
-        is_alone = fit.handoff.library.is_engine and len(self._handoffs.all) == 1
-        return is_alone and fit.known > 0 and len(strange) == 1 and not self._code.mentions(strange[0].name)
+    def _lost_fields(self, fit: _Fit, link: Link) -> list[Finding]:
+        """In a small file, one key that is no field makes the link unsure. It may be that of a renamed field."""
+        strays = [key for key in link.probe.strays if not key.section.is_open]
+        is_only_reader = fit.handoff.library.is_engine and len(self._handoffs.all) == 1
+        if link.is_certain or not (is_only_reader and fit.known and len(strays) == 1):
+            return []
+        [key] = strays
+        if self._code.mentions(key.name):
+            return []
+        message = f"`{key.section.name}` declares no field `{shortened(key.name)}`, and no source has that name"
+        return [Finding("unknown-key", "warning", message, key_place(key.at, ""), notes=key.notes())]
 
     def _may_read(self, handoff: Handoff, config: Unlinked) -> bool:
         """In a repository of several programs, a config is for the nearest, and one of Hydra's for a Hydra program."""

@@ -17,7 +17,7 @@ from setpoint.tools.project.declared.sightings import GROUPS, NAME, Sightings, U
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
 from setpoint.tools.project.workspace import Workspace
 
-_MAY_USE_A_NAME = tuple(
+MAY_USE_A_NAME = tuple(
     f".{suffix}"
     for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
 )
@@ -46,19 +46,13 @@ class Neighbours:
         """Those in one file, or in all."""
         seen = self.seen if file is None else self.seen.rare_in(file)
         suspects = [*self._misspelt_keys(seen), *self._misspelt_values(seen, secret_keys)]
-        texts = (path for path in self._workspace.files if path.endswith(_MAY_USE_A_NAME)) if suspects else ()
+        texts = (path for path in self._workspace.files if path.endswith(MAY_USE_A_NAME)) if suspects else ()
         for path in [*(path for path in texts if path not in self._code.texts), *self._outside_files(suspects)]:
-            text = self._text(path)
+            text = self._workspace.text_in_passing(path)
             suspects = [
                 (name, finding) for name, finding in suspects if not has_word(text, name) or self._is_in(finding, path)
             ]
         return (finding for _, finding in suspects)
-
-    def _text(self, path: str) -> str:
-        workspace = self._workspace
-        if workspace.memo.keeps_loads:
-            return workspace.text(path)
-        return workspace.sources.get(path) or workspace.read_text(path)
 
     def _outside_files(self, suspects: list[tuple[str, Finding]]) -> list[str]:
         """Those of installed packages that a declaration has led to."""

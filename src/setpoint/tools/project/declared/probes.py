@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.hints import closest
@@ -11,6 +10,7 @@ from setpoint.engine.options import LoadOptions, Rules
 from setpoint.engine.parts import decode_part
 from setpoint.engine.targets.spellings import DESCRIBING_KEYS
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
+from setpoint.pysource.caches import source_cache
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.sections import Draft, Field, Section
 from setpoint.tools.project.declared.code import shown_place
@@ -83,7 +83,7 @@ def probe_of(handoff: Handoff, values: KnownValues) -> Probe | None:
     return Probe(handoff, values, catalog) if catalog else None
 
 
-@lru_cache(maxsize=4096)
+@source_cache(4096)
 def catalog_of(section: Section) -> Catalog | None:
     try:
         return Catalog(section)
@@ -91,7 +91,7 @@ def catalog_of(section: Section) -> Catalog | None:
         return None
 
 
-@lru_cache(maxsize=16384)
+@source_cache(16384)
 def near_field(section: Section, name: str) -> str | None:
     """The field that a key is a near miss of. For `_partal_`, that is a target's own key."""
     return nearest(name, section.fields) or (closest(name, DESCRIBING_KEYS, 0.85) if name[:1] == "_" else None)

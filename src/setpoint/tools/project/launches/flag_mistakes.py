@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from setpoint.argv.words import Word
 from setpoint.diagnostics.hints import closest, fold, is_misspelling, listed, shortened, suggest
 from setpoint.diagnostics.report import Finding
 from setpoint.diagnostics.spans import Span
+from setpoint.pysource.caches import source_cache
 from setpoint.tools.project.declared.code import is_quoted_in, shown_place
 from setpoint.tools.project.tracing.flags import Flag, FlagSet
 from setpoint.tools.project.tracing.readings import FlagReading, TracedProgram
@@ -119,7 +119,7 @@ def _needless_value(flag: Flag, value: Word, name: str) -> Finding:
     return Finding("bad-command", "error", f"{name} takes no value", value.span, remedy, _notes(flag.at))
 
 
-@lru_cache(maxsize=256)
+@source_cache(256)
 def _hint(written: str, flags: FlagSet) -> str | None:
     """A flag that has moved into a section keeps its last name."""
     names: dict[str, str] = {}  # the first spelling of each, by its bare name

@@ -22,6 +22,7 @@ from setpoint.tools.shell.launchers import ProgramKind
 from setpoint.tools.shell.scripts import LaunchCommand
 
 _MOST_NAMESAKES = 3
+_LONGEST_ENDING = 100
 _SUFFIX = re.compile(r"\.(?:ya?ml|json|toml|py)\b")
 _ENDING = re.compile(r"(?:\$\w++|(?<![\w.$-]))([\w.-]++)\Z")
 
@@ -62,7 +63,7 @@ class LaunchedPrograms:
     def _passings(self, config: str) -> list[Passing]:
         """One for each program that a command gives this file to."""
         passings: dict[Started, Passing] = {}
-        for launch, given in self._launches_with(os.path.abspath(config)):
+        for launch, given in self._launches_given(os.path.abspath(config)):
             lookup = self.lookup(launch)
             for started in self.started(launch, lookup) if len(lookup.found) == 1 else ():
                 program = self.program(started)
@@ -79,7 +80,7 @@ class LaunchedPrograms:
             if not path.endswith(".py") and any(each.library for each in self.passings(path)):
                 yield self._workspace.spelt(path)
 
-    def _launches_with(self, config: str) -> Iterator[tuple[LaunchCommand, ConfigWord]]:
+    def _launches_given(self, config: str) -> Iterator[tuple[LaunchCommand, ConfigWord]]:
         """Only the scripts that write out the end of its name are parsed."""
         name = os.path.basename(config)
         scripts = {script for start in range(len(name)) for script in self._by_ending.get(name[start:], ())}
@@ -113,8 +114,11 @@ def _endings(text: str) -> set[str]:
     """Of the names of files in a text that names a config, as far as no variable stands for them."""
     if not any(suffix in text for suffix in CONFIG_SUFFIXES):
         return set()
-    names = (_ENDING.search(text, max(found.start() - 100, 0), found.end()) for found in _SUFFIX.finditer(text))
-    return {name[1] for name in names if name}
+    endings = set()
+    for suffix in _SUFFIX.finditer(text):
+        name = _ENDING.search(text, max(suffix.start() - _LONGEST_ENDING, 0), suffix.end())
+        endings.add(name[1].lstrip("-") if name else suffix[0])  # as in `${1:-run.yaml}`
+    return endings
 
 
 def _reader(reading: Reading, given: ConfigWord) -> str:

@@ -69,8 +69,11 @@ class CommandReview:
         return self._diagnostics(scripts)
 
     def check_one(self, path: str) -> list[Diagnostic]:
-        self._checked.clear()
-        return self._diagnostics([self._check_script(path)])
+        """Nothing of it is kept: the list of each tree's files may be an older one."""
+        script = self._project.workspace.scripts.script(self._project.workspace.spelt(path))
+        vars(self).pop("hydra", None)  # it has the merges of older texts
+        self._checked = {launch: self._check(launch) for launch in script.launches}
+        return self._diagnostics([script])
 
     def _check_script(self, path: str) -> Script:
         workspace = self._project.workspace
