@@ -74,7 +74,7 @@ def work_in(client, name, count, chance, times):
 
 def after_source_edit(client, config, sources):
     """The seconds until an open config has an answer again, once a Python file has changed."""
-    name = max(sources, key=lambda path: path.read_text().count("@dataclass")).relative_to(client.folder)
+    name = max(sources, key=lambda path: path.read_text().count("\nclass ")).relative_to(client.folder)
     text, seconds = (client.folder / name).read_text(), []
     client.open(str(name), text)
     for count in range(1, 11):

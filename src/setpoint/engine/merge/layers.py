@@ -56,7 +56,6 @@ def with_layers(start: Merged, layers: Sequence[str | Node]) -> Merged:
         return merged
     assert isinstance(shared, Merged)
     notes = shared.notes.fork()
-    notes.files.note_use(shared.report.sources)
     notes.factory_results = dict(start.notes.factory_results)
     return shared.replace(options=options, request=request, notes=notes, selection=start.selection)
 

@@ -75,7 +75,6 @@ class Checker:
 
         Only `check` is exact, since the change may also bear on the other files, and on how this one is read.
         """
-        self._forget_layers()
         found = self.commands.check_one(path) if self.commands and self.project.has_commands(path) else []
         if path not in self.project.kinds:
             return found
@@ -85,14 +84,8 @@ class Checker:
 
     def load_of(self, path: str) -> ConfigLoad:
         """That of one of the project's configs, as its files are now."""
-        self._forget_layers()
         [(_, trial)] = self._trials([], path)
         return trial
-
-    def _forget_layers(self) -> None:
-        """The last ones that were merged may be those of an older text."""
-        if cache := self.project.loader.options.cache:
-            cache.layers = None, None
 
     def _trials(self, overrides: list[str], only: str | None = None) -> Iterator[tuple[str, ConfigLoad]]:
         review = self.review

@@ -63,9 +63,10 @@ class Project:
         self._source, self._reads_stored, self._wants_commands = source, reads_stored, wants_commands
         self.files = loader.options.files or Files()
         dialect = NATIVE if loader.dialect is ASSUMED else loader.dialect  # each file's own is detected here
-        self.loader = loader.replace(dialect, files=self.files, cache=Cache())
         self.workspace = workspace or Workspace(paths[0])
         self._memo = self.workspace.memo
+        # The engine's cache would outlive an edit, and would hide from the memo which files a load reads.
+        self.loader = loader.replace(dialect, files=self.files, cache=None if self._memo.keeps_loads else Cache())
         self.kinds: dict[str, str] = {}
         self._scripts: dict[str, bool] = {}  # each with whether it is named
         self._judged_again: dict[str, Callable[[], Judged]] = {}

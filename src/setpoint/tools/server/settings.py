@@ -41,7 +41,7 @@ from setpoint.tools.server.declarations import Declared, scrubbed
 
 _LONGEST = 200  # characters of a value
 _MOST_STEPS = 12
-_MOST_ITEMS = 1000
+_MOST_ITEMS = 200
 _MARKUP = re.compile(r"[\\`*\[\]<>&~]|(?<![^\W_])_|_(?![^\W_])|^[-+#]")
 
 
@@ -75,7 +75,7 @@ class Values:
     """A config's values with their history. The secrets are those that `explain` would mask."""
 
     def __init__(self, review: SourceReview, loader: Loader, request: Request) -> None:
-        loader = loader.replace(cache=None, leaves_open=True)
+        loader = loader.replace(leaves_open=True)
         merged = loader.merge(request)
         files = [layer for layer in request.layers if isinstance(layer, str)]
         names = review.secret_names(files, children_of(merged.root))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import queue
 import time
@@ -22,6 +23,8 @@ T = TypeVar("T")
 _AFTER_EDIT = 0.2  # without input, before the other files are checked
 _BETWEEN_LOOKS = 1.0  # at the disk
 _IDLE_SHARE = 20  # a look at a slow disk is followed by so many times its length
+
+_BETWEEN_COLLECTIONS = 200  # changes
 
 
 class Listener(Protocol):
@@ -62,6 +65,7 @@ class Worker:
         self._listener = listener
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._folders: dict[str, Folder] = {}
+        self._collected_at = 0
         self._has_folders = False  # the editor has named some, so a file outside them is left alone
         self._next_look = time.monotonic() + _BETWEEN_LOOKS
 
@@ -187,6 +191,14 @@ class Worker:
         for folder in self._folders.values():
             if not folder.is_settled:
                 self._unless_overtaken(folder, partial(self._settle, folder))
+        self._collect_garbage()
+
+    def _collect_garbage(self) -> None:
+        """Outdated loads have cycles. Python would wait until they are a quarter of the heap, and not for a pause."""
+        changes = sum(folder.session.changes for folder in self._folders.values())
+        if abs(changes - self._collected_at) >= _BETWEEN_COLLECTIONS and self._jobs.empty():
+            self._collected_at = changes
+            gc.collect()
 
     def _unless_overtaken(self, folder: Folder, work: Callable[[], object]) -> None:
         with folder.session.interruptible(lambda: not self._jobs.empty()):
