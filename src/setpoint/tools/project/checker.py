@@ -91,7 +91,7 @@ class Checker:
         review = self.review
         check, context = (review.check, review.passings) if review else (None, str)
         for path, trial in self.project.trials(overrides, check, values=False, only=only, context=context):
-            if self._memo.keeps_loads:
+            if self._memo.keeps_steps:
                 self.loads[path] = trial
             yield path, trial
 

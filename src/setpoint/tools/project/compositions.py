@@ -18,7 +18,7 @@ from setpoint.engine.parts import broken_references
 from setpoint.formats.dialect_signs import top_keys
 from setpoint.formats.nodes import KeyPath, Node
 from setpoint.tools.project.class_fit import Judged, Reach, has_mostly_its_keys
-from setpoint.tools.project.memo import Memo
+from setpoint.tools.project.memo import SOURCE, Memo
 from setpoint.tools.project.mended_references import choices_of, is_added, may_be_mended
 from setpoint.tools.project.root_choice import RootChoice, Way, node_at, top_entries
 from setpoint.tools.project.trees import ConfigFolder
@@ -111,7 +111,7 @@ class Compositions:
         folder = tree.folder if way.words or way.root in tree.roots else os.path.dirname(way.root)
         loader, store = self._loader_for(os.path.normpath(folder), tree)
         work = partial(ConfigLoad, loader, Request([way.root]).then(self._request), self._review, way.words)
-        trial = self._memo.load((way, folder, self.tree.folder, *self.tree.scripts), work, given=store)
+        trial = self._memo.step((way, folder, self.tree.folder, *self.tree.scripts), work, SOURCE, given=store)
         return trial.with_only([*trial.findings, *self._beyond_open_groups(trial, tree)])
 
     def _loader_for(self, folder: str, tree: ConfigFolder) -> tuple[Loader, Store | None]:

@@ -15,7 +15,7 @@ SOURCE = "\0source"  # that, and all of the project's code, requirements and set
 class Memo:
     """For a check that runs once, so that no input changes. The editor's subclass forgets what an edit outdates."""
 
-    keeps_loads = False  # they are most of a check's memory
+    keeps_steps = False  # the loads among them are most of a check's memory
 
     def __init__(self) -> None:
         self._answers: dict[Hashable, tuple[object, Any]] = {}
@@ -27,10 +27,10 @@ class Memo:
             kept = self._answers[question] = given, work()
         return kept[1]
 
-    def load(self, question: Hashable, work: Callable[[], T], given: object = None) -> T:
-        """As `get`, for a load that is held to the source."""
+    def step(self, question: Hashable, work: Callable[[], T], *inputs: str, given: object = None) -> T:
+        """As `get`, for work that a check does once for each file. It may pause first."""
         self.pause()
-        return self.get(question, work, SOURCE, given=given) if self.keeps_loads else work()
+        return self.get(question, work, *inputs, given=given) if self.keeps_steps else work()
 
     def note(self, inputs: Iterable[str]) -> None:
         """The answer that is being worked out depends on these too."""

@@ -66,7 +66,7 @@ class Project:
         self.workspace = workspace or Workspace(paths[0])
         self._memo = self.workspace.memo
         # The engine's cache would outlive an edit, and would hide from the memo which files a load reads.
-        self.loader = loader.replace(dialect, files=self.files, cache=None if self._memo.keeps_loads else Cache())
+        self.loader = loader.replace(dialect, files=self.files, cache=None if self._memo.keeps_steps else Cache())
         self.kinds: dict[str, str] = {}
         self._scripts: dict[str, bool] = {}  # each with whether it is named
         self._judged_again: dict[str, Callable[[], Judged]] = {}
@@ -221,7 +221,7 @@ class Project:
                 if kind == "mmengine":
                     self._renew_python_reader(is_compact=not decodes)
                 work = partial(ConfigLoad, loader, request, review, decodes=decodes)
-                trial = self._memo.load(("load", path), work, given=(loader.dialect, context(path)))
+                trial = self._memo.step(("load", path), work, SOURCE, given=(loader.dialect, context(path)))
                 yield path, trial if path in self._named else self._excused(path, trial)
 
     def _trials_in_trees(
@@ -237,7 +237,7 @@ class Project:
         for folder, wanted in by_tree.items():
             for judged in self._judged(self.forest.trees[folder], wanted, overrides, review):
                 self._count_references(judged.trial.findings, judged.excused)
-                if self._memo.keeps_loads:
+                if self._memo.keeps_steps:
                     self._judged_again[wanted[judged.path]] = judged.again
                 yield wanted[judged.path], judged.trial
 

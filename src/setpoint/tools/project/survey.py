@@ -158,8 +158,7 @@ def sorted_out(paths: list[str], folder: str, files: Files, memo: Memo | None = 
         is_data_format = name.lower().endswith((".json", ".toml"))
         is_named = is_data_format and (is_config_name(name) or os.path.normpath(parent) == os.path.normpath(folder))
         is_near = place.holds_configs or is_named
-        memo.pause()
-        kind = memo.get(("kind", path, is_near), partial(kind_of, path, files, is_near=is_near), LISTING, path)
+        kind = memo.step(("kind", path, is_near), partial(kind_of, path, files, is_near=is_near), LISTING, path)
         if kind is None:
             continue
         kinds[path] = NOT_A_CONFIG if place.is_passed_over else kind

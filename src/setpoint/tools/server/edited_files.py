@@ -34,7 +34,7 @@ class _Answer(NamedTuple):
 class TrackingMemo(Memo):
     """`real_path` gives the one name of a file. While `is_overtaken` is true, a check is interrupted."""
 
-    keeps_loads = True
+    keeps_steps = True
 
     def __init__(self, real_path: Callable[[str], str]) -> None:
         self._real_path = real_path

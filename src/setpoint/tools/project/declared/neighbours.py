@@ -13,7 +13,7 @@ from setpoint.secrets.credentials import rank_of
 from setpoint.tools.project.declared.callees import HEADS
 from setpoint.tools.project.declared.code import Code
 from setpoint.tools.project.declared.known_values import is_set_beside, key_place
-from setpoint.tools.project.declared.sightings import GROUPS, NAME, Sightings, Use
+from setpoint.tools.project.declared.sightings import GROUPS, NAME, NAME_A_CLASS, Sightings, Use
 from setpoint.tools.project.declared.words import has_word, is_slip, nearest, slips_among
 from setpoint.tools.project.workspace import Workspace
 
@@ -21,9 +21,7 @@ MAY_USE_A_NAME = tuple(
     f".{suffix}"
     for suffix in "py pyi pyx yaml yml json toml jsonnet gin sh md rst ipynb cc cpp cu h proto jinja".split()  # noqa: SIM905
 )
-_NAME_A_CLASS = ("type", "class_path")
 _FEW = 200  # names, each of which can be compared with a key
-_MOST_CHOICES = 200  # a key with more values holds names of runs or of data
 _MOST_KEYS = 500  # a mapping with more holds data
 _FEWEST_SIBLINGS = 2
 
@@ -104,7 +102,7 @@ class Neighbours:
     def _misspelt_values(self, seen: Sightings, secret_keys: Collection[str]) -> Iterator[tuple[str, Finding]]:
         """Another package may have any name, so even one that is nearly a registered one is only a warning."""
         for key, values in seen.values.items():
-            if (len(values) > _MOST_CHOICES and key not in _NAME_A_CLASS) or rank_of(key) or key in secret_keys:
+            if self.seen.holds_data(key) or rank_of(key) or key in secret_keys:
                 continue
             for value, use in values.items():
                 meant = self._meant_value(key, value) if use else None
@@ -118,7 +116,7 @@ class Neighbours:
         """A registered name, or another value of a key whose values source knows, as it does those of a choice."""
         others = self.seen.values[key].keys() - {value}
         names = self._code.class_files if key == "class_path" else self._code.registered
-        names_class = key.lower().endswith(_NAME_A_CLASS) or not others.isdisjoint(names)
+        names_class = key.lower().endswith(NAME_A_CLASS) or not others.isdisjoint(names)
         if names_class and (meant := nearest(value, names)):
             return meant
         meant = next((name for name in sorted(others) if is_slip(value, name) and self._is_choice(name)), None)

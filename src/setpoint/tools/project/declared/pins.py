@@ -10,6 +10,7 @@ from importlib import metadata
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from setpoint.tools.project.memo import LISTING
 from setpoint.tools.project.workspace import Workspace
 
 _LISTS_PINS = re.compile(
@@ -45,6 +46,9 @@ class Pins:
 
     @cached_property
     def _unmet_by_package(self) -> dict[str, str]:
+        return self._workspace.memo.get("unmet pins", self._find_unmet, LISTING)
+
+    def _find_unmet(self) -> dict[str, str]:
         unmet: dict[str, str] = {}
         for name, pins in self._pins().items():
             try:

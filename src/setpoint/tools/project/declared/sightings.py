@@ -18,6 +18,8 @@ from setpoint.tools.project.declared.visits import CONTAINERS, Visits, is_flat
 
 NAME = re.compile(r"[A-Za-z][\w-]{2,59}")
 GROUPS = {group for groups in ARGUMENT_GROUPS.values() for group in groups}
+NAME_A_CLASS = ("type", "class_path")
+_MOST_CHOICES = 200
 _NAME_A_KIND = [head for head in HEADS if head.lower() != "name"]
 _OF_ANY_CLASS = {*GROUPS, *HEADS}  # these keys belong to the place, whichever class stands there
 
@@ -62,7 +64,12 @@ class Sightings:
                     own[key] = None
         _add_uses(self.uses, other.uses)
         for key, values in other.values.items():
-            _add_uses(self.values.setdefault(key, {}), values)
+            if not self.holds_data(key):
+                _add_uses(self.values.setdefault(key, {}), values)
+
+    def holds_data(self, key: str) -> bool:
+        """A key with very many values holds names of runs or of data. No more of them are kept."""
+        return len(self.values.get(key, ())) > _MOST_CHOICES and key not in NAME_A_CLASS
 
     def beside(self, rare: Sightings, file: str) -> Sightings:
         """What the other files say about the rare keys and values of one."""

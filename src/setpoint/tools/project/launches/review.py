@@ -78,8 +78,7 @@ class CommandReview:
     def _check_script(self, path: str) -> Script:
         workspace = self._project.workspace
         script = workspace.scripts.script(workspace.spelt(path))
-        self._memo.pause()
-        self._checked |= self._memo.get(
+        self._checked |= self._memo.step(
             ("commands", path),
             lambda: {launch: self._check(launch) for launch in script.launches},
             SOURCE,
