@@ -11,6 +11,7 @@ from setpoint.diagnostics.spans import Span
 from setpoint.secrets.redactor import Redactor
 
 MAX_FILE_BYTES = 16 << 20
+MAX_SCRIPT_BYTES = 1 << 20  # of a script, a page or source in a project; a larger one is generated, or holds data
 MAX_NESTING = 100
 MAX_CHAIN = 50
 MAX_VALUES = 1_000_000

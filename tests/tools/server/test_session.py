@@ -288,6 +288,11 @@ def test_a_text_that_cannot_be_read_is_one_finding(editing, text, code):
     assert [found.code for found in editing.session.settle()] == [code]
 
 
+def test_a_script_past_its_limit_is_one_finding(editing):
+    editing.session.edit("scripts/all.sh", "python train.py --stpes 1\n" * 50_000)
+    assert editing.marks("scripts/all.sh") == [("limit", "python train.py --stpes 1")]
+
+
 def test_an_empty_folder_has_no_findings_until_it_has_a_config(write):
     editing = Editing()
     assert editing.session.settle() == []

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from setpoint.diagnostics.limits import MAX_SCRIPT_BYTES
 from setpoint.formats.directives import LINK_KEYS, LINK_TAGS
 from setpoint.formats.files import Files
 from setpoint.formats.links import PROJECT_MARKS
@@ -31,7 +32,6 @@ _USES_INTERPOLATOR = re.compile(
 )
 _READS_WITH_SETPOINT = re.compile(r"\bsetpoint\.(?:cli|load)\(|from setpoint import (?:\([^)]*|.*)\b(?:cli|load)\b")
 _LOOSE_JSON_READERS = ("json5", "pyjson5", "commentjson", "hjson", "jstyleson", "jsonc", "_jsonnet")
-_MAX_BYTES = 1 << 20  # a larger file is generated, or holds data
 _MAX_UNVERSIONED = 20_000  # files; a folder with no mark of a project may be a whole home folder
 
 
@@ -111,7 +111,7 @@ class Workspace:
 
     def _read_text(self, path: str) -> str:
         try:
-            data = b"" if self.reader.size(path) > _MAX_BYTES else self.reader.data(path)
+            data = b"" if self.reader.size(path) > MAX_SCRIPT_BYTES else self.reader.data(path)
         except OSError:
             return ""
         return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
@@ -152,7 +152,7 @@ class Workspace:
     @cached_property
     def scripts(self) -> ScriptFiles:
         """Its files as they hold commands."""
-        return ScriptFiles(self.top, lambda: self.files, self.text, self.memo)
+        return ScriptFiles(self.top, lambda: self.files, self.text, self.memo, self.reader)
 
     def sources_with(self, *marks: str) -> Iterator[tuple[str, str]]:
         """Each Python file that has one of these in it, with its text."""

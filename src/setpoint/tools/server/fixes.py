@@ -25,7 +25,7 @@ from setpoint.tools.migration.splices import Unmovable, newline_of
 from setpoint.tools.server.texts import FileText, Stretch
 
 _MEANT = re.compile(r"(?:did you mean (?:the \w+ )?|it belongs in another section: )((?:`[^`]+`(?:, | or )?)+)")
-_RENAMED = re.compile(r"`([^`]+)` is now `([^`]+)`|use `([^`]+)`")
+_RENAMED = re.compile(r"`([^`]+)` is now `([^`]+)`")
 _NAME = re.compile(r"[\w./@-]+")
 _UNQUOTED = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")  # a name with a space in it
 _FLAG_MARKS = re.compile(r"-+(no[-_])?")
@@ -72,7 +72,7 @@ def _faults(path: str, text: str) -> int:
 def _meant_by(found: Diagnostic) -> tuple[str, list[str]]:
     """The old name of a key that is renamed, and the names to offer."""
     if found.code == "renamed-key" and (renamed := _RENAMED.search(found.message)):
-        return renamed[1] or "", [renamed[2] or renamed[3]]
+        return renamed[1], [renamed[2]]
     meant = _MEANT.search(found._detail.help or "")
     return "", re.findall(r"`([^`]+)`", meant[1]) if meant else []
 

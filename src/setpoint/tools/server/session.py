@@ -76,12 +76,10 @@ class ProjectSession:
 
     def text(self, path: str) -> str:
         """Empty for a file that is past the limit, or that cannot be read."""
-        try:
-            return (
-                self.files.data(path).decode("utf-8-sig", "replace") if self.files.size(path) <= MAX_FILE_BYTES else ""
-            )
-        except OSError:
-            return ""
+        with suppress(OSError):
+            if self.files.size(path) <= MAX_FILE_BYTES:
+                return self.files.data(path).decode("utf-8-sig", "replace")
+        return ""
 
     def has_mark(self, path: str) -> bool:
         """Whether the editor's text starts with a byte order mark. `text` is without it."""

@@ -81,7 +81,7 @@ class Script:
 
     Attributes:
         launches: In the order of the text.
-        cuts: A finding for each place where a command is cut.
+        cuts: A finding for each place where a command is cut, or for a file that is too large.
         written: The names of the files that its commands may make.
         unparsed: How many of its scripts or blocks do not parse.
     """

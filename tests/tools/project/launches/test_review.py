@@ -24,7 +24,7 @@ def test_the_summary(program, write, run):
             "such as run.sh:2",
             "not checked: 1 command of a program that is not found in the project, such as run.sh:3",
             "not checked: 2 scripts or blocks that cannot be read as shell, such as in broken.sh",
-            "3 files, 0 errors, 0 warnings",
+            "3 files, 0 errors, 1 warning",
         ],
     )
 

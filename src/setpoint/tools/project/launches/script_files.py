@@ -6,9 +6,13 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
-from setpoint.diagnostics.spans import Source
+from setpoint.diagnostics.limits import MAX_SCRIPT_BYTES
+from setpoint.diagnostics.report import Finding
+from setpoint.diagnostics.spans import Source, Span
+from setpoint.formats.files import Files
 from setpoint.tools.project.launches.console_scripts import DECLARING, ConsoleScript, console_scripts_in
 from setpoint.tools.project.memo import LISTING, Memo
 from setpoint.tools.shell.launchers import ProgramKind
@@ -29,8 +33,10 @@ _VARIABLE = re.compile(r"\$\{?\w+\}?")
 class ScriptFiles:
     """`files` gives all the paths below `top`, and `text_of` the text of one."""
 
-    def __init__(self, top: str, files: Callable[[], list[str]], text_of: Callable[[str], str], memo: Memo) -> None:
-        self._top, self._files, self._text_of, self._memo = top, files, text_of, memo
+    def __init__(
+        self, top: str, files: Callable[[], list[str]], text_of: Callable[[str], str], memo: Memo, reader: Files
+    ) -> None:
+        self._top, self._files, self._text_of, self._memo, self._reader = top, files, text_of, memo, reader
 
     def script(self, path: str) -> Script:
         return self._memo.get(("script", path), lambda: self._read(path), path, given=self.console_scripts)
@@ -57,8 +63,17 @@ class ScriptFiles:
 
     def _read(self, path: str) -> Script:
         script = self.parsed(path, self._text_of(path))
-        script.unparsed += script.kind == SCRIPT and not script.text and _has_bytes(path)  # too large, or unreadable
+        if script.kind == SCRIPT and not script.text and (size := self._size(path)) > len(BOM_UTF8):
+            script.unparsed += 1  # it is too large, or unreadable
+            if size > MAX_SCRIPT_BYTES:
+                message = f"`{path}` is larger than the limit of {MAX_SCRIPT_BYTES >> 20} MiB"
+                script.cuts.append(Finding("limit", "warning", message, Span(script.source, 1)))
         return script
+
+    def _size(self, path: str) -> int:
+        with suppress(OSError):
+            return self._reader.size(path)
+        return 0
 
     @cached_property
     def all(self) -> list[str]:
@@ -83,7 +98,3 @@ class ScriptFiles:
         for path in self.all:
             if any(mark in self._text_of(path) for mark in marks):
                 yield from self.script(path).launches
-
-
-def _has_bytes(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > len(BOM_UTF8)
