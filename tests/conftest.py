@@ -11,6 +11,14 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def without_asyncio_in_inner_runs():
+    """The server's tests need pytest-asyncio, which warns in any pytest that has no setting for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_ADDOPTS", "-p no:asyncio", prepend=" ")
+        yield
+
+
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Write a file into a fresh working folder, and return its relative name."""
