@@ -71,6 +71,7 @@ def test_a_finding_with_no_near_miss_has_no_fix(editing):
         (RUN, "_base_: base.yaml\ntitle: a\n  ${stpes} b\n", "_base_: base.yaml\ntitle: a\n  ${steps} b\n"),
         (RUN, "_base_: base.yaml\nbatch size: 1\n", "_base_: base.yaml\nbatch_size: 1\n"),
         (RUN, "_base_: base.yaml\nprecision: 'bf 16'\n", "_base_: base.yaml\nprecision: 'bf16'\n"),
+        ("vision/configs/deep.py", "_base_ = []\nsize = 1\na = siez\n", "_base_ = []\nsize = 1\na = size\n"),
         (RUN, "_base_: base.yaml\noptimizer.rat: 1\n", None),
         (RUN, "_base_: base.yaml\nstpes: 1\nsteps: 2\n", None),
         (SCRIPT, "K=beam\npython tools/score.py --${K}-sise 1\n", None),

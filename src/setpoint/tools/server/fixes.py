@@ -88,8 +88,8 @@ def _respelt(
     spellings = [name]
     if found.code == "missing-file":  # the hint has its path from the working folder
         spellings.append(os.path.relpath(name, os.path.dirname(path) or os.curdir))
-    is_quoted = line[start : start + 1] in ("'", '"')
-    if is_python_config and found.code != "unknown-key" and not is_quoted:
+    is_written_here = line.startswith(("'", '"'), start) or f"`{line[start:end]}`" in found.message
+    if is_python_config and found.code != "unknown-key" and not is_written_here:
         return None  # a variable has the value
     words = [*_NAME.finditer(line, start, end), *_UNQUOTED.finditer(line, start, end)]
     edits = [edit for word in words for edit in _edits_of(word, spellings) if line[edit[0] : edit[1]] != edit[2]]
