@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import difflib
 import os
-import re
 import sys
 
 from setpoint.api.console import complain, remark, say
@@ -16,6 +15,7 @@ from setpoint.diagnostics.hints import counted
 from setpoint.diagnostics.limits import refusing
 from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import Report, refusal
+from setpoint.diagnostics.spans import lines_with_ends
 from setpoint.formats.files import read_source
 from setpoint.formats.nodes import dotted
 from setpoint.secrets.redactor import Redactor
@@ -80,6 +80,5 @@ def _migrate(file: str, placement: Placement, *, write: bool) -> bool:
 
 
 def _diff(file: str, old: str, new: str) -> str:
-    old_lines, new_lines = (re.findall(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+", text) for text in (old, new))
-    lines = difflib.unified_diff(old_lines, new_lines, file, file)
+    lines = difflib.unified_diff(lines_with_ends(old), lines_with_ends(new), file, file)
     return "".join(line if line[-1] in "\r\n" else f"{line}\n\\ No newline at end of file\n" for line in lines)

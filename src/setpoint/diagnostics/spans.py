@@ -14,6 +14,10 @@ DEFAULTS, TUNED, FILES, ENVIRONMENT, FLAGS = range(5)
 LINE_END = r"\r\n|[\r\n]"  # as Python and editors count lines
 
 
+def lines_with_ends(text: str) -> list[str]:
+    return re.findall(rf"[^\r\n]*(?:{LINE_END})|[^\r\n]+", text)
+
+
 class Source:
     """A file, a flag, a variable or a Python object that sets values."""
 

@@ -89,7 +89,7 @@ class Checker:
 
     def _trials(self, overrides: list[str], only: str | None = None) -> Iterator[tuple[str, ConfigLoad]]:
         review = self.review
-        check, context = (review.check, review.passings) if review else (None, str)
+        check, context = (review.check, review.passings) if review else (None, None)
         for path, trial in self.project.trials(overrides, check, values=False, only=only, context=context):
             if self._memo.keeps_steps:
                 self.loads[path] = trial

@@ -200,7 +200,7 @@ class Project:
         *,
         values: bool = True,
         only: str | None = None,
-        context: Callable[[str], object] = lambda path: None,
+        context: Callable[[str], object] | None = None,
     ) -> Iterator[tuple[str, ConfigLoad]]:
         """Each file with its load, or `only` one. Raises ConfigError.
 
@@ -221,7 +221,7 @@ class Project:
                 if kind == "mmengine":
                     self._renew_python_reader(is_compact=not decodes)
                 work = partial(ConfigLoad, loader, request, review, decodes=decodes)
-                trial = self._memo.step(("load", path), work, SOURCE, given=(loader.dialect, context(path)))
+                trial = self._memo.step(("load", path), work, SOURCE, given=(loader.dialect, context and context(path)))
                 yield path, trial if path in self._named else self._excused(path, trial)
 
     def _trials_in_trees(

@@ -10,13 +10,13 @@ from setpoint.formats.nodes import KeyPath
 from setpoint.tools.server.command_completion import command_offers
 from setpoint.tools.server.command_view import CommandView, key_of, word_at
 from setpoint.tools.server.config_completion import ConfigCompletion
-from setpoint.tools.server.config_view import ConfigView, writers_of
+from setpoint.tools.server.config_view import ConfigView, Spot, writers_of
 from setpoint.tools.server.declarations import bare_names, declaration_around
+from setpoint.tools.server.hover_text import as_markdown, callee_markdown
 from setpoint.tools.server.offers import Offer
 from setpoint.tools.server.outline import cursor_at
 from setpoint.tools.server.references import Wanted, places_that_set
 from setpoint.tools.server.session import ProjectSession
-from setpoint.tools.server.settings import as_markdown, callee_markdown
 from setpoint.tools.server.texts import FileText, Point
 from setpoint.tools.shell.snippets import kind_of
 
@@ -44,9 +44,8 @@ class Question:
         found = word_at(scripts.script(self._path), self._point)
         return (CommandView(self._session.checker(), found[0]), found[1]) if found else None
 
-    def _key(self, view: ConfigView) -> KeyPath | None:
-        """That of a reference, or else the one whose line the cursor is on."""
-        spot = view.spot(self._point)
+    def _key(self, view: ConfigView, spot: Spot | None) -> KeyPath | None:
+        """That of the reference under the cursor, or else the spot's own."""
         return view.referred(self._text, self._point) or (spot.path if spot else None)
 
     def package(self) -> KeyPath | None:
@@ -60,7 +59,7 @@ class Question:
             spot = view.spot(self._point)
             if spot and (callees := view.callees(spot)):
                 return callee_markdown(callees[0])
-            key = self._key(view)
+            key = self._key(view, spot)
             setting = view.setting(key) if key else None
         else:
             command = self._command()
@@ -106,7 +105,7 @@ class Question:
 
     def _wanted(self) -> Wanted | None:
         if view := self._config():
-            key = self._key(view)
+            key = self._key(view, view.spot(self._point))
             return Wanted.of(key, view.declared(key)) if key else None
         if command := self._command():
             launch, word = command[0], command[0].setting_word(command[1])

@@ -82,8 +82,10 @@ class CommandView:
         if flags is None or not word.text.startswith("-"):
             return None
         name = flags.spelt(word.text.partition("=")[0])
+        if name in flags.flags:
+            return flags.flags[name]
         longer = {flag for other, flag in flags.flags.items() if other.startswith(name)}
-        return flags.flags.get(name) or (longer.pop() if len(longer) == 1 and name.strip("-") else None)
+        return longer.pop() if len(longer) == 1 and name.strip("-") else None
 
     @cached_property
     def tree(self) -> ProgramTree | None:

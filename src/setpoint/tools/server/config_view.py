@@ -24,11 +24,10 @@ from setpoint.tools.project.trials import ConfigLoad
 from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_field
 from setpoint.tools.server.outline import cursor_at
 from setpoint.tools.server.settings import SettingFacts, Values
-from setpoint.tools.server.texts import FileText, Point, covers
+from setpoint.tools.server.texts import NAME_WITH_SPACES, FileText, Point, covers
 
 _REFERENCE = re.compile(r"\$\{\s*+(?:oc\.select:)?([\w.\[\]-]++)\s*+[},]")
 _FILE_NAME = re.compile(r"[\w./\\:@+~-]+")
-_NAME_WITH_SPACES = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")
 _ENTRY = re.compile(r"""(?:(?:optional|override) +)*+([\w./-]++)(?:@[\w.]*+)?["']?(?: *: +["']?(\[|[\w./-]++))?""")
 
 
@@ -179,7 +178,7 @@ class ConfigView:
         is_import = "import" in text.line(point.line)
         if cursor is None or not (cursor.may_be_value or is_import):
             return None
-        words = filter(None, (text.match_around(pattern, point) for pattern in (_FILE_NAME, _NAME_WITH_SPACES)))
+        words = filter(None, (text.match_around(pattern, point) for pattern in (_FILE_NAME, NAME_WITH_SPACES)))
         files = (file for word in words for file in self._files_meant_by(word[0]))
         return next(map(start_of, filter(self.checker.project.files.is_file, files)), None)
 

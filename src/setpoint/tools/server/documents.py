@@ -31,7 +31,7 @@ class ProtocolFile:
     """One file as it is now. `encoding` is the one in whose units the editor counts columns."""
 
     def __init__(self, session: ProjectSession, path: str, encoding: str) -> None:
-        self.session, self.path, self._encoding = session, path, encoding
+        self.session, self.path = session, path
         self._codec, self._unit = _CODECS[encoding]
 
     @cached_property

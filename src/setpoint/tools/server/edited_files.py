@@ -1,73 +1,24 @@
-"""A project's files as the editor has them, and the answers that hold until one of them changes."""
+"""A project's files as the editor has them."""
 
 from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 from setpoint.diagnostics.report import Fatal
 from setpoint.diagnostics.spans import Source, Span
 from setpoint.formats.files import Files, ParsedFile, check_file_size, decoded
 from setpoint.formats.python.reader import PythonReader
 from setpoint.pysource.modules import Module
-from setpoint.tools.project.memo import LISTING, SOURCE, Memo
+from setpoint.tools.project.memo import LISTING
 from setpoint.tools.project.workspace import Workspace, is_shown
+from setpoint.tools.server.tracking_memo import TrackingMemo
 
-T = TypeVar("T")
 Stamp = tuple[int, int, int] | None  # tells two versions of a file apart. None stands for no file
 _IRREGULAR = "it is no regular file"
-
-
-class Interrupted(BaseException):
-    """Ends a check that newer input has overtaken. What it has worked out so far is kept."""
-
-
-class _Answer(NamedTuple):
-    value: Any
-    given: object
-    inputs: set[str]
-
-
-class TrackingMemo(Memo):
-    """`real_path` gives the one name of a file. While `is_overtaken` is true, a check is interrupted."""
-
-    keeps_steps = True
-
-    def __init__(self, real_path: Callable[[str], str]) -> None:
-        self._real_path = real_path
-        self._kept: dict[Hashable, _Answer] = {}
-        self._working: list[set[str]] = []  # the inputs so far of each answer that is being worked out
-        self.is_overtaken: Callable[[], bool] = lambda: False
-
-    def get(self, question: Hashable, work: Callable[[], T], *inputs: str, given: object = None) -> T:
-        answer = self._kept.get(question)
-        if answer is None or answer.given != given:
-            self._working.append(set())
-            try:
-                self.note(inputs)
-                value = work()
-            finally:
-                read = self._working.pop()
-            answer = self._kept[question] = _Answer(value, given, read)
-        if self._working:
-            self._working[-1] |= answer.inputs
-        return answer.value  # type: ignore[no-any-return]
-
-    def note(self, inputs: Iterable[str]) -> None:
-        if self._working:
-            self._working[-1].update(each if each in (LISTING, SOURCE) else self._real_path(each) for each in inputs)
-
-    def pause(self) -> None:
-        if not self._working and self.is_overtaken():
-            raise Interrupted
-
-    def forget(self, changed: str) -> None:
-        """`changed` is a real path, LISTING or SOURCE."""
-        for question in [question for question, answer in self._kept.items() if changed in answer.inputs]:
-            del self._kept[question]
 
 
 class EditedFiles(Files):

@@ -16,24 +16,27 @@ import yaml
 from setpoint.diagnostics.limits import recording
 from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import Fatal, Report
+from setpoint.diagnostics.spans import lines_with_ends
 from setpoint.formats.directives import NO_DIRECTIVES
 from setpoint.formats.edits import has_config_suffix, split_key
 from setpoint.formats.files import FilesInMemory
 from setpoint.formats.nodes import KeyPath
 from setpoint.tools.migration.rewrite import editable_document
 from setpoint.tools.migration.splices import Unmovable, newline_of
-from setpoint.tools.server.texts import FileText, Stretch
+from setpoint.tools.server.texts import NAME_WITH_SPACES, FileText, Stretch
 
 _MEANT = re.compile(r"(?:did you mean (?:the \w+ )?|it belongs in another section: )((?:`[^`]+`(?:, | or )?)+)")
 _RENAMED = re.compile(r"`([^`]+)` is now `([^`]+)`")
 _NAME = re.compile(r"[\w./@-]+")
-_UNQUOTED = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")  # a name with a space in it
 _FLAG_MARKS = re.compile(r"-+(no[-_])?")
 _PART = re.compile(r"[^./@]+")
 _IS_KEY = re.compile(r"""["']?\s*[:=\]]""")
 _OPTION = re.compile(r"""["']?\s*[:=]\s*(\[[^]]*|\S+)""")
 _MAX_PARTS = 40
 _LEAST_ALIKE = 0.5
+
+
+_Edit = tuple[Stretch, str]
 
 
 class Fix(NamedTuple):
@@ -51,13 +54,13 @@ def fixes_for(found: Diagnostic, path: str, text: FileText, package: KeyPath | N
         keys = split_key(name) or ()
         is_elsewhere = len(keys) > 1 or "." in old or "another section" in str(found._detail.help)
         if is_key and found.code in ("unknown-key", "renamed-key") and is_elsewhere:
-            fix = _moved(path, text, stretch, package or (), split_key(old), keys)
+            edit = _moved(path, text, stretch, package or (), split_key(old), keys)
         elif is_key and name in line[stretch.start.column : stretch.end.column].split("."):
-            fix = None  # a key with dots is to be nested, not cut
+            edit = None  # a key with dots is to be nested, not cut
         else:
-            fix = _respelt(found, name, path, line, stretch, is_python_config=is_config and path.endswith(".py"))
-        if fix and _faults(path, text.replaced(fix.stretch, fix.new)) <= _faults(path, text.chars):
-            yield fix._replace(title=f"Change to `{name}`")
+            edit = _respelt(found, name, path, line, stretch, is_python_config=is_config and path.endswith(".py"))
+        if edit and _faults(path, text.replaced(*edit)) <= _faults(path, text.chars):
+            yield Fix(f"Change to `{name}`", *edit)
 
 
 def _faults(path: str, text: str) -> int:
@@ -79,7 +82,7 @@ def _meant_by(found: Diagnostic) -> tuple[str, list[str]]:
 
 def _respelt(
     found: Diagnostic, name: str, path: str, line: str, stretch: Stretch, *, is_python_config: bool
-) -> Fix | None:
+) -> _Edit | None:
     """The name takes the place of what is most like it: a whole word, or some of the parts of a key or a path."""
     start, end = stretch.start.column, stretch.end.column
     is_of_option = found.code == "missing-option" and "the group" not in str(found._detail.help)
@@ -91,7 +94,7 @@ def _respelt(
     is_written_here = line.startswith(("'", '"'), start) or f"`{line[start:end]}`" in found.message
     if is_python_config and found.code != "unknown-key" and not is_written_here:
         return None  # a variable has the value
-    words = [*_NAME.finditer(line, start, end), *_UNQUOTED.finditer(line, start, end)]
+    words = [*_NAME.finditer(line, start, end), *NAME_WITH_SPACES.finditer(line, start, end)]
     edits = [edit for word in words for edit in _edits_of(word, spellings) if line[edit[0] : edit[1]] != edit[2]]
     if not edits:
         return None
@@ -99,7 +102,7 @@ def _respelt(
     is_computed = "$" in line[last : last + 1] or line[:first].endswith("}") or line[first - 1 : first] == "$"
     if is_computed or not (found.code == "renamed-key" or _is_alike(line[first:last], new)):
         return None  # the name is written somewhere else, as in a variable
-    return Fix("", Stretch.on_line(stretch.start.line, first, last), new)
+    return Stretch.on_line(stretch.start.line, first, last), new
 
 
 def _edits_of(word: re.Match[str], spellings: list[str]) -> Iterator[tuple[int, int, str]]:
@@ -131,7 +134,7 @@ def _is_alike(old: str, new: str) -> bool:
 
 def _moved(
     path: str, text: FileText, stretch: Stretch, package: KeyPath, old: KeyPath | None, new: KeyPath
-) -> Fix | None:
+) -> _Edit | None:
     """Into another section, with its comments, as `migrate` would. Without `old`, `new` counts from the top."""
     ending = "" if text.chars.endswith(("\n", "\r")) else newline_of(text.chars)
     position = stretch.start.line + 1, stretch.start.column + 1
@@ -150,13 +153,13 @@ def _moved(
     return None
 
 
-def _difference(text: FileText, changed: str) -> Fix:
+def _difference(text: FileText, changed: str) -> _Edit:
     """Of whole lines, so that no line end is split."""
-    old, new = (re.findall(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+", each) for each in (text.chars, changed))
+    old, new = lines_with_ends(text.chars), lines_with_ends(changed)
     same_start = _common_start(old, new)
     same_end = _common_start(old[same_start:][::-1], new[same_start:][::-1])
     start, end = (len("".join(old[:count])) for count in (same_start, len(old) - same_end))
-    return Fix("", Stretch(text.point(start), text.point(end)), "".join(new[same_start : len(new) - same_end]))
+    return Stretch(text.point(start), text.point(end)), "".join(new[same_start : len(new) - same_end])
 
 
 def _common_start(old: list[str], new: list[str]) -> int:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from setpoint.engine.forms import descend
 from setpoint.formats.nodes import KeyPath, MappingNode, Node
-from setpoint.schema.sections import Section
 from setpoint.tools.server.declarations import ConfigShapes, Declared, declared_field
 
 _MOST_FILES = 2000
@@ -39,18 +38,13 @@ def offer_of(label: str, declared: Declared | None) -> Offer:
     return Offer(label, OfferKind.KEY, declared.type, declared.description) if declared else Offer(label, OfferKind.KEY)
 
 
-def _field_offers(sections: Iterable[Section]) -> list[Offer]:
+def key_offers(shapes: ConfigShapes, roots: Iterable[Node], path: KeyPath) -> list[Offer]:
+    """The fields that are declared there, and then the further keys that these configs have."""
     offers: dict[str, Offer] = {}
-    for section in sections:
+    for section in shapes.sections_at(path):
         for name, field in section.fields.items():
             if field is not section.inline and name not in offers:
                 offers[name] = offer_of(name, declared_field(section, field))
-    return list(offers.values())
-
-
-def key_offers(shapes: ConfigShapes, roots: Iterable[Node], path: KeyPath) -> list[Offer]:
-    """The fields that are declared there, and then the further keys that these configs have."""
-    offers = {offer.label: offer for offer in _field_offers(shapes.sections_at(path))}
     for node in (descend(root, path) for root in roots):
         for name in node.entries if isinstance(node, MappingNode) else ():
             offers.setdefault(name, Offer(name, OfferKind.KEY))

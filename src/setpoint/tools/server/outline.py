@@ -79,8 +79,9 @@ def _in_yaml(above: str, line: str) -> Typing | None:
 class _Level:
     """One container around the cursor. `key` is that of the value which comes next, if that is known."""
 
-    def __init__(self, *, is_mapping: bool, key: KeyPath | None = None) -> None:
-        self.is_mapping, self.key, self.count = is_mapping, key, 0
+    def __init__(self, *, is_mapping: bool) -> None:
+        self.is_mapping, self.count = is_mapping, 0
+        self.key: KeyPath | None = None
 
     @property
     def step(self) -> KeyPath:

@@ -21,7 +21,8 @@ from setpoint.tools.project.exemptions import Exemptions
 from setpoint.tools.project.memo import SOURCE
 from setpoint.tools.project.project_check import checker_for
 from setpoint.tools.project.workspace import Workspace
-from setpoint.tools.server.edited_files import EditedFiles, EditedWorkspace, Interrupted
+from setpoint.tools.server.edited_files import EditedFiles, EditedWorkspace
+from setpoint.tools.server.tracking_memo import Interrupted
 from setpoint.tools.shell.snippets import kind_of
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from setpoint.diagnostics.model import Diagnostic
 from setpoint.diagnostics.spans import LINE_END, Span
 
+NAME_WITH_SPACES = re.compile(r"[\w./][\w./-]*(?: [\w./-]+)+")
+
 # What stands at a column, where a finding knows only its start: a quoted text, a word, or one character.
 _TOKEN = re.compile(r"""(["']).*?\1|[^\s:=,()\[\]{}]+|.?""")
 _QUOTED_REFERENCE = re.compile(r"`(\$\{[^`]+)`")
