@@ -217,6 +217,13 @@ def test_yacs_keys(write):
     assert places(found) == ["configs/a.yaml:2", "run.sh:1"]
 
 
+@pytest.mark.parametrize("reference", ["${data.names[300]}", "${oc.select:data.names.300,none}", "${data.${part}.300}"])
+def test_hover_on_a_reference_to_the_far_end_of_a_long_list(editing, reference):
+    names = ", ".join(f"n{index}" for index in range(500))
+    editing.session.edit(HYDRA, f"data:\n  names: [{names}]\npart: names\nfar: {reference}\n")
+    assert "value `n300`" in editing.hover(HYDRA, "fa|r")
+
+
 def test_hover_beside_a_long_list(editing):
     editing.session.edit(HYDRA, "names: [" + "a, " * 5000 + "]\nepochs: 1\n")
     assert "value `[a, a, a," in editing.hover(HYDRA, "na|mes")

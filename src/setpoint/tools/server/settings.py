@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from setpoint.engine.history import Step
 from setpoint.engine.loader import Loader
 from setpoint.engine.merged import Merged
 from setpoint.engine.parts import hidden_part
-from setpoint.formats.nodes import KeyPath, MappingNode, Node, SequenceNode, dotted
+from setpoint.formats.nodes import KeyPath, MappingNode, Node, ScalarNode, SequenceNode, dotted
 from setpoint.schema.catalog import catalog_of
 from setpoint.schema.encoder import Encoder
 from setpoint.schema.queries import is_secret
@@ -28,6 +29,7 @@ from setpoint.tools.project.declared.review import SourceReview
 from setpoint.tools.server.declarations import Declared
 
 _MOST_ITEMS = 200
+_WORD = re.compile(r"\w+")
 
 
 class SettingFacts(NamedTuple):
@@ -99,7 +101,11 @@ class Values:
 
 
 def _without_long_lists(merged: Merged) -> Merged:
-    """A list of 100,000 names would take seconds to decode, and only its start is shown."""
+    """A list of 100,000 names would take seconds to decode, and only its start is shown.
+
+    One whose key is named in some value stays whole, since a reference may pick from it or count it.
+    """
+    named = {word for text in _texts_in(merged.root) for word in _WORD.findall(text)}
 
     @cache
     def cut(node: Node) -> Node:
@@ -108,11 +114,22 @@ def _without_long_lists(merged: Merged) -> Merged:
         if not isinstance(node, MappingNode):
             return node
         shorter = copy.copy(node)
-        shorter.entries = {key: cut(part) for key, part in node.entries.items()}
+        shorter.entries = {
+            key: part if isinstance(part, SequenceNode) and named.issuperset(_WORD.findall(key)) else cut(part)
+            for key, part in node.entries.items()
+        }
         return node if shorter.entries == node.entries else shorter
 
     overridden = tuple((path, cut(node)) for path, node in merged.overridden)
     return merged.replace(root=cut(merged.root), overridden=overridden)
+
+
+def _texts_in(node: Node) -> Iterator[str]:
+    """As far as they are shown."""
+    if isinstance(node, ScalarNode):
+        yield node.text
+    for child in node.items[:_MOST_ITEMS] if isinstance(node, SequenceNode) else children_of(node).values():
+        yield from _texts_in(child)
 
 
 def masked_value(path: KeyPath, value: Any, declared: Declared | None) -> Any:
