@@ -1,4 +1,7 @@
-"""Runs statements as a prompt would, and lets `inspect` and `pickle` find what they define."""
+"""Runs statements as a prompt would, and lets `inspect` and `pickle` find what they define.
+
+A statement may `await` at its top level.
+"""
 
 from __future__ import annotations
 import __future__

@@ -50,7 +50,10 @@ class _Docstring:
 
 
 class DocstringCollector:
-    """Collects docstrings from the modules and objects that are added, and turns them into passages."""
+    """Collects docstrings from the modules and objects that are added, and turns them into passages.
+
+    Those in a module's `__test__` count too. A module's own docstring is named `module.__doc__`.
+    """
 
     def __init__(self, modules: dict[str, object], is_excluded: Callable[[str], bool]) -> None:
         self._modules = modules

@@ -57,6 +57,7 @@ def _is_open(key: object) -> bool:
 
 
 def _is_api(value: object) -> bool:
+    """Whether it is a function or a class that needs an example. An exception needs none."""
     inner = unwrap(value)[-1]
     is_code = has_type(inner, (type, FunctionType, BuiltinFunctionType)) and not has_type(value, property)
     return is_code and not (has_type(inner, type) and issubclass(inner, BaseException))  # type: ignore[arg-type]

@@ -142,6 +142,7 @@ class StatementReader:
                 continue
             elif interaction.output:
                 last = self.statements[-1]
+                # A `SKIP` between a statement and its output lets the statement run, and leaves the output unchecked.
                 if state.flags & {"SKIP", "IGNORE_WANT"} or set(state.requires) - set(last.requires):
                     self.statements[-1] = self._with_output(_unchecked(last), interaction)
                 elif not self.exact:

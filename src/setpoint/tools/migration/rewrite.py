@@ -58,7 +58,11 @@ def read(source: Source, catalog: Catalog, shape: Shape) -> Reading:
 
 
 def rewritten(source: Source, catalog: Catalog, shape: Shape) -> str:
-    """The text with no old key in it. Raises ConfigError."""
+    """The text with no old key in it. Raises ConfigError.
+
+    Each step is read back and must give the same settings. That fails where an anchor is shared with a section that
+    keeps the old name.
+    """
     original = reading = read(source, catalog, shape)
     if not original.moves:
         return source.text

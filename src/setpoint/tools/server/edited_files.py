@@ -148,7 +148,10 @@ def _may_wait(path: str) -> bool:
 
 
 class EditedWorkspace(Workspace):
-    """The working folder, with the open files that are not on the disk yet."""
+    """The working folder, with the open files that are not on the disk yet.
+
+    Such a file is checked, but hints and imports do not know of it.
+    """
 
     def __init__(self, files: EditedFiles, modules: dict[str, Module]) -> None:
         super().__init__(os.curdir, files, files.memo)

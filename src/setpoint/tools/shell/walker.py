@@ -1,4 +1,7 @@
-"""Follows shell text as bash would, through every branch, and collects its commands."""
+"""Follows shell text as bash would, through every branch, and collects its commands.
+
+Variables, arrays, functions, `cd`, `eval` and `bash -c` are followed. What only a run could tell stays open.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The sections of a config that name a class or a function, each held to the parameters of what it names."""
+"""The sections of a config that name a class or a function, each held to the parameters of what it names.
+
+A missing argument is no finding, since the program may pass it at the call.
+"""
 
 from __future__ import annotations
 

@@ -102,7 +102,7 @@ class OverrideCheck:
         if is_within(key, merged.selection.unread):  # what the program stores there may have any key
             return False
         match finding.code:
-            case "unknown-key":
+            case "unknown-key":  # after an open option, only if no file of the tree has a key of that name
                 is_placeholder = any(script.leaves_open(part.lower()) for part in key)
                 return not is_placeholder and (self._is_whole or not any(map(self._tree.written.has, key[-1:])))
             case "missing-option":
