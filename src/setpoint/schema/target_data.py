@@ -20,7 +20,11 @@ Remade = dict[str, tuple[Any, Any]]  # for an argument, its data before and afte
 
 
 def target_data(target: TargetBase, catalog: Catalog) -> dict[str, Any]:
-    """Secrets are not masked: this is still the program's own object."""
+    """Secrets are not masked: this is still the program's own object.
+
+    Without an annotation, an enum member loads back as its value, a tuple as a list, a YAML tag as a dict, and a
+    function, a dtype, a path, `inf` or `nan` as text. An object that no text gives, like a lambda, is only described.
+    """
     data: dict[str, Any] = _builtin(_ArgumentEncoder(catalog, masks=False).encode(target, UNTYPED))
     return data
 

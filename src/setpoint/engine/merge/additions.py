@@ -90,6 +90,7 @@ class Addition:
         return value if holds_lists else SequenceNode([one_level_down(value)], *value.position)
 
     def _earlier(self, merger: Merging, old: Node | None, path: KeyPath, *, is_list_added: bool) -> list[Node] | None:
+        """Without a type, a single item becomes a list only if it names a class, or if a list is added to it."""
         assert self.form is not None
         if old is None or is_null(old):
             return []

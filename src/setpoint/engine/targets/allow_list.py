@@ -77,6 +77,7 @@ class AllowList:
         if not trusted and not (base and isinstance(found, type) and base in found.__mro__):
             raise self._forbidden(name, parts[0], f"it is not a subclass of `{getattr(base, '__name__', '')}`")
         # An inherited classmethod belongs to the class that it is bound to, unless the standard library wrote it.
+        # Inherited static and instance methods are bound to no class, so they need their exact names listed.
         home = str(getattr(found, "__module__", None) or "builtins")
         if isinstance(owner := getattr(found, "__self__", None), type) and not _is_standard(home):
             home = owner.__module__
