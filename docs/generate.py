@@ -6,10 +6,12 @@ import inspect
 import re
 import sys
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 import setpoint
 from setpoint.commands.main import COMMANDS
+from setpoint.commands.template import OBJECT_NOTE
 
 HERE = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py from the source. Edit that, and run `make docs`. -->"
@@ -23,6 +25,16 @@ API = {
     "Mistakes": "ConfigError Diagnostic",
     "Submodules": "tuned.read scepter.Config",
 }
+# An entry that says just this is left out of the page, whose opening says it once.
+SHARED = {
+    ("config", "An instance of a schema, a mapping, or a `Resolved`."),
+    ("types", "As for `load`."),
+    ("types", "As for `load`. A `Resolved` knows them already."),
+    ("secrets", "As for `load`, with an instance or a mapping."),
+    ("**options", "As for `load`."),
+    ("ConfigError", "With every mistake that was found."),
+}
+LOADING = ("show", "check", "explain", "diff", "sweep")
 
 
 def one_line(text):
@@ -32,6 +44,15 @@ def one_line(text):
 def table(head, rows):
     lines = [head, ["---"] * len(head), *([one_line(cell).replace("|", "\\|") for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def bullets(entries):
+    return "\n".join(f"- `{name}`: {one_line(text)}" for name, text in entries)
+
+
+def listed(names, last="and"):
+    *others, final = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def signature(name, value):
@@ -50,18 +71,18 @@ def is_public(name):
 
 
 def prose(value):
-    """A Google docstring as Markdown, with a table for each list of names."""
+    """A Google docstring as Markdown, without the shared entries."""
     opening, *sections = re.split(r"(?m)^(Args|Attributes|Returns|Raises):\n", inspect.getdoc(value) or "")
     parts = [opening.strip()]
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         entries = re.findall(r"(?m)^(\S+): (.*(?:\n .*)*)", textwrap.dedent(body))
+        entries = [(name, text) for name, text in entries if (name, one_line(text)) not in SHARED]
         if title == "Returns":
             parts.append(f"**Returns:** {one_line(body)}")
         elif title == "Raises":
             parts += [f"**Raises** `{name}`: {one_line(text)}" for name, text in entries]
-        else:
-            head = "Argument" if title == "Args" else "Attribute"
-            parts.append(table([head, "Meaning"], [(f"`{name}`", text) for name, text in entries]))
+        elif entries:
+            parts.append(bullets(entries))
     return parts
 
 
@@ -69,14 +90,16 @@ def members(cls):
     for name, member in vars(cls).items():
         is_method = inspect.isroutine(member)
         if is_public(name) and (is_method or isinstance(member, property)) and member.__doc__:
-            yield f"`{signature(name, getattr(cls, name)) if is_method else name}`", prose(member)[0]
+            yield f".{signature(name, getattr(cls, name)) if is_method else name}", prose(member)[0]
 
 
 def api_page():
     yield "# Python API"
+    yield "These names are public, and so are the attributes that the manual describes. Everything else is private."
     yield (
-        "These names are public, and so are the attributes that the manual describes. Everything else is private. "
-        "[Settings](settings.md#options) describes the `**options` that several functions share."
+        "[Settings](settings.md#options) describes `**options`, `types` and `secrets`; a `Resolved` already knows the "
+        "last two. Unless an entry says otherwise, `config` is an instance of a schema, a mapping or a `Resolved`. "
+        "Mistakes in a config raise one `ConfigError` that has them all."
     )
     missing = set(setpoint.__all__) - set(" ".join(API.values()).split())
     assert not missing, f"give these a place in API: {missing}"
@@ -89,7 +112,8 @@ def api_page():
             yield f"```text\n{textwrap.fill(signature(f'setpoint.{name}', value), 88, subsequent_indent='    ')}\n```"
             yield from prose(value)
             if inspect.isclass(value) and (rows := list(members(value))):
-                yield table(["Member", "Does"], rows)
+                yield "Members:"
+                yield bullets(rows)
 
 
 def spelling(action):
@@ -101,54 +125,97 @@ def spelling(action):
     return f"`{', '.join(action.option_strings)}{'' if action.nargs == 0 else f' {value}'}`"
 
 
+def format_flag(parser):
+    """Its `--format`, if it needs no more words than its choices, of which the first is the default."""
+    action = parser._option_string_actions.get("--format")
+    if action and action.help.startswith("what to print") and action.default == next(iter(action.choices)):
+        return action
+    return None
+
+
 def rows_of(parser):
     hidden = (argparse._HelpAction, argparse._SubParsersAction)
     actions = [each for each in parser._actions if not isinstance(each, hidden) and each.help != argparse.SUPPRESS]
+    actions = [each for each in actions if each is not format_flag(parser)]
     return [(spelling(each), sentence((each.help or "").replace("%%", "%"))) for each in actions]
+
+
+def common_rows(parsers):
+    first, *others = map(rows_of, parsers)
+    return [row for row in first if all(row in rows for rows in others)]
 
 
 def sentence(text):
     return text and text[0].upper() + text[1:].removesuffix(".") + "."
 
 
-def parsers():
-    for name in COMMANDS:
-        command = importlib.import_module(f"setpoint.commands.{name}")
-        parser = argparse.ArgumentParser(f"setpoint {name}", description=command.__doc__)
-        command.configure(parser)
-        yield name, parser
-        for action in parser._actions:
-            if isinstance(action, argparse._SubParsersAction):
-                yield from ((f"{name} {inner}", each) for inner, each in action.choices.items())
+def parser_of(name):
+    command = importlib.import_module(f"setpoint.commands.{name}")
+    parser = argparse.ArgumentParser(f"setpoint {name}", description=command.__doc__)
+    command.configure(parser)
+    return parser
+
+
+def subcommands_of(parser):
+    groups = [action.choices for action in parser._actions if isinstance(action, argparse._SubParsersAction)]
+    return groups[0] if groups else {}
+
+
+def command_section(parser, listed_elsewhere=()):
+    if parser.usage:
+        yield f"```text\n{parser.usage % {'prog': parser.prog}}\n```"
+    yield from map(sentence, filter(None, (parser.description or "").strip().split("\n\n")))
+    if rows := [row for row in rows_of(parser) if row not in listed_elsewhere]:
+        yield table(["Argument", "Meaning"], rows)
+    if action := format_flag(parser):
+        yield f"`--format` is {listed(action.choices, 'or')}."
+    if parser.epilog and parser.epilog != OBJECT_NOTE:
+        yield parser.epilog
+
+
+def subcommand_sections(name, parsers):
+    """An argument that most of the subcommands have is listed once, above them."""
+    counts = Counter(row for parser in parsers.values() for row in rows_of(parser))
+    shared = [row for row, count in counts.items() if count > max(1, len(parsers) / 2)]
+    rows = []
+    for row in shared:
+        lacking = [inner for inner, parser in parsers.items() if row not in rows_of(parser)]
+        rows.append((row[0], f"{row[1]} Not for {listed(lacking, 'or')}." if lacking else row[1]))
+    if rows:
+        yield table(["Shared argument", "Meaning"], rows)
+    for inner, parser in parsers.items():
+        yield f"### {name} {inner}"
+        yield from command_section(parser, shared)
 
 
 def commands_page():
-    found = dict(parsers())
-    loading = ("show", "check", "explain", "diff", "sweep")
-    shared = [row for row in rows_of(found["show"]) if all(row in rows_of(found[name]) for name in loading)]
+    parsers = {name: parser_of(name) for name in COMMANDS}
+    load_flags = common_rows(parsers[name] for name in LOADING)
     yield "# Commands"
-    yield "`setpoint COMMAND --help` prints the same. [Output](output.md) has the exit statuses and the JSON."
-    yield table(["Command", "Does"], [(f"[`{name}`](#{name})", sentence(text)) for name, text in COMMANDS.items()])
-    for name, parser in found.items():
-        yield f"{'###' if ' ' in name else '##'} {name}"
-        if parser.usage:
-            yield f"```text\n{parser.usage % {'prog': parser.prog}}\n```"
-        yield from map(sentence, filter(None, (parser.description or "").strip().split("\n\n")))
-        rows = [row for row in rows_of(parser) if name not in loading or row not in shared]
-        if rows:
-            yield table(["Argument", "Meaning"], rows)
-        if name in loading:
+    yield ", ".join(f"[`{name}`](#{name})" for name in COMMANDS)
+    yield (
+        f"{OBJECT_NOTE} The module is imported. A function given as a schema is called only if it makes a parser. "
+        "The first `--format` listed is the default. [Output](output.md) has the exit statuses and the JSON."
+    )
+    for name, parser in parsers.items():
+        yield f"## {name}"
+        if name in LOADING:
+            yield from command_section(parser, load_flags)
             yield "It also takes the [flags that load a config](#flags-that-load-a-config)."
-        if parser.epilog:
-            yield parser.epilog
+        elif name == "reference":
+            shared = common_rows([parser, parsers["template"]])
+            yield from command_section(parser, shared)
+            yield f"It takes {listed(row[0].strip('`').split()[0] for row in shared)} as `template` does."
+        else:
+            yield from command_section(parser)
+        yield from subcommand_sections(name, subcommands_of(parser))
     yield "## Flags that load a config"
     yield (
-        "Files and [overrides](overrides.md) are given as to a program. An OBJECT is `package.module:Name` or "
-        "`path.py:Name`: its module is imported, and a function is never called. A flag that takes several names "
-        "can be repeated, or given them with commas. "
-        "To set a field that shares its name with a flag, write `format=value`."
+        "Files and [overrides](overrides.md) are given as to a program. "
+        "A flag that takes several codes, packages or keys can be repeated, or given them with commas. "
+        "To set a field that shares its name with a flag, leave out the dashes: `format=value`."
     )
-    yield table(["Flag", "Meaning"], shared)
+    yield table(["Flag", "Meaning"], load_flags)
 
 
 def on_page_markdown(markdown, **_):

@@ -30,7 +30,7 @@ class FieldRow(NamedTuple):
 
 
 def describe(schema: Callable[..., Any], /, **options: Unpack[Options]) -> list[FieldRow]:
-    """A row for each setting of a schema, each section's after its parent's. A list or a dict is one setting.
+    """A row for each setting, with its `path`, `type`, `default` and `description`. A list or a dict is one setting.
 
     Args:
         schema: A dataclass, an attrs class, a pydantic model, a TypedDict or a function.

@@ -1,4 +1,4 @@
-"""Report the mistakes in configs and launch commands, in files or a folder. Nothing of the project is imported."""
+"""Report the mistakes in configs and launch commands, without importing the project."""
 
 from __future__ import annotations
 

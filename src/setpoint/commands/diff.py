@@ -1,7 +1,6 @@
 """Print what differs between two configs, with each side's origin. Overrides belong to the file before them.
 
-With one file, the config without its overrides is compared with the config with them. With `--against`, every config
-in some files and folders is compared with what it resolved to in a commit.
+With one file, print what its overrides change.
 """
 
 from __future__ import annotations
@@ -30,7 +29,9 @@ from setpoint.tools.project.revisions import Revision
 
 def configure(parser: argparse.ArgumentParser) -> None:
     load_flags.add_flags(parser, "FILE [KEY=VALUE ...] [FILE [KEY=VALUE ...]]")
-    parser.add_argument("--against", metavar="REF", help="a git branch, tag or commit; the default path is `.`")
+    parser.add_argument(
+        "--against", metavar="REF", help="compare all configs in the paths (default: `.`) with this git commit"
+    )
     add_format_flag(parser, "json", "markdown")
 
 

@@ -1,4 +1,4 @@
-"""Serve an editor on standard input and output, by the Language Server Protocol. Nothing of the project is imported."""
+"""Run the language server on standard input and output. It imports nothing of the project."""
 
 from __future__ import annotations
 

@@ -13,6 +13,8 @@ from setpoint.api.template_file import described, template_of
 from setpoint.diagnostics.report import refusal
 from setpoint.schema.catalog import Catalog
 
+OBJECT_NOTE = "SCHEMA and OBJECT are written `package.module:Name` or `path.py:Name`."
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_schema_arguments(parser)
@@ -22,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_schema_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "SCHEMA and OBJECT are written `package.module:Name` or `path.py:Name`."
+    parser.epilog = OBJECT_NOTE
     parser.add_argument("schema", metavar="SCHEMA", help="a class, a function, a parser, a Registry or a para_dict")
     parser.add_argument(
         "member", metavar="MEMBER", nargs="?", help="with a Registry, the name of a member; with a para_dict, its NAME"

@@ -30,8 +30,7 @@ _CALL_SWITCHES = ("_partial_", "_recursive_", "_convert_")  # they say how to ca
 class Target(TargetBase, Generic[T]):
     """A callable that gives a `T`, with some of its arguments. They read as attributes.
 
-    As a field's type, it is read from a mapping with a `_target_` key. As a default, it is written
-    `Target(torch.optim.AdamW, lr=1e-3)`. The attribute `callable` is the callable, unless an argument has that name.
+    The attribute `_target_` is the callable. So is `callable`, unless an argument has that name.
     """
 
     __module__ = "setpoint"  # the name that pickles hold
@@ -54,10 +53,10 @@ class Target(TargetBase, Generic[T]):
 
     def build(self, /, *args: Any, **runtime: Any) -> T:
         """Call it. `runtime` arguments win over those of the config, and any that it does not take are dropped.
+        Positional arguments replace `_args_`. A failed call raises `ConfigError`, with the exception as its cause.
 
         Raises:
-            ConfigError: If a dropped argument is nearly a parameter's name, or the call fails. The exception that
-                the call raised is the `__cause__`.
+            ConfigError: If a dropped argument is nearly a parameter's name, or the call fails.
         """
         call = _call_of(self._callable)
         given = dict(self._arguments)
@@ -104,7 +103,7 @@ class Target(TargetBase, Generic[T]):
     def to_dict(self) -> dict[str, Any]:
         """The mapping that describes it, as data that JSON can hold. Secrets are not masked.
 
-        Each argument is written as a file gives it, so its parameter's annotation reads it back.
+        It loads back to an equal target if the parameters are annotated.
         """
         from copy import deepcopy
 

@@ -26,6 +26,7 @@ class Config(dict[Any, Any], Holder):
     """A dict whose keys also read as attributes, and whose nested dicts are `Config`s too.
 
     A key that is also the name of a dict method, such as `items`, is read as `cfg["items"]`.
+    A pickle holds only the values, with the file name and line of each, and no other text of the file.
     """
 
     __module__ = "setpoint"  # the name that pickles hold

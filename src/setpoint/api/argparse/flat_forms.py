@@ -43,7 +43,7 @@ def flatten(config: object, onto: Callable[..., Any] | None = None, /, *, keep: 
     """The values of a nested config, under their own names, without those of their sections.
 
     Args:
-        config: An instance of a schema, a tree of mappings, or a `Resolved`.
+        config: An instance of a schema, a mapping, or a `Resolved`.
         onto: A schema to fill and return in place of the dict. It takes the values that it has fields for.
         keep: Also keep the other values, and expand a field that holds a Namespace. For a dataclass, they are fields
             of a subclass. Any other class gets them as attributes, and so does a pickle.
@@ -127,7 +127,7 @@ def to_env(config: object, prefix: str, /) -> dict[str, str]:
     """Variables from which `load(Schema, env_prefix=prefix)` gives an equal config. Secrets are in them, unmasked.
 
     Args:
-        config: An instance of a schema, a tree of mappings, or a `Resolved`.
+        config: An instance of a schema, a mapping, or a `Resolved`.
         prefix: What each name starts with, such as `TRAIN_`.
 
     Raises:

@@ -82,7 +82,7 @@ def load(
     run_dir: RunDir = None,
     **options: Unpack[Options],
 ) -> Any:
-    """Resolve a config from files and overrides.
+    """Resolve a config from files and overrides. Warnings go to Python's `warnings`.
 
     Args:
         schema: The type wanted back: a dataclass, an attrs class, a pydantic model, a TypedDict or `dict`,
@@ -92,8 +92,8 @@ def load(
         *files: YAML, JSON or TOML files, or the names of presets. Later ones override earlier ones.
         overrides: Words as on a command line, such as `optimizer.lr=3e-4`, or Python values by their keys.
         run_dir: Make a folder for this run below this one. With `hydra=`, True takes the tree's own.
-        **options: `default`, `presets`, `env_prefix`, `types`, `resolvers`, `tolerate`, `allow_targets`,
-            `device`, `dialect`, `hydra` and `secrets`. The manual's page on settings describes them.
+        **options: `default`, `presets`, `env_prefix`, `types`, `resolvers`, `tolerate`, `allow_targets`, `device`,
+            `dialect`, `hydra` and `secrets`.
 
     Raises:
         ConfigError: With every mistake that was found.
@@ -159,7 +159,7 @@ def cli(
     run_dir: RunDir = None,
     **options: Unpack[Options],
 ) -> Any:
-    """Resolve a config from the command line. On a mistake, print them all and exit with status 2.
+    """Resolve a config from the command line. If there are mistakes, print them all and exit with status 2.
 
     Args:
         schema: As for `load`.

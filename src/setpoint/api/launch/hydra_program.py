@@ -34,8 +34,8 @@ def hydra_main(
     Args:
         config_path: The tree's folder, from the function's own file, or `pkg://package`. None gives it no folder.
         config_name: The root config, a file's or one in the ConfigStore.
-        version_base: Below "1.2", the job runs in its folder, and `config_path` is "." by default. So it is without
-            one, unless Hydra 1.4 is installed.
+        version_base: Below "1.2", the job runs in its folder, and `config_path` is "." by default. The same holds
+            if it is not given, unless Hydra 1.4 is installed.
         execution_whitelist: What `instantiate`, logging and callbacks may call. It needs Hydra 1.4.
         **options: As for `load`.
     """

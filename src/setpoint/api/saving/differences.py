@@ -50,8 +50,8 @@ def diff(
     Args:
         left: An instance of a schema, a mapping, or a `Resolved`, which also gives the origins.
         right: The same.
-        types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
+        types: As for `load`. A `Resolved` knows them already.
+        secrets: As for `load`, with an instance or a mapping.
     """
     sides = [snapshot_of(side, types, () if isinstance(side, Resolved) else secrets) for side in (left, right)]
     return differences(*sides, has_origins=(isinstance(left, Resolved), isinstance(right, Resolved)))

@@ -21,8 +21,8 @@ def to_dict(
     Args:
         config: An instance of a schema, a mapping, or a `Resolved`.
         dotted: Give one flat dict, with keys such as `optimizer.lr`. Lists stay whole.
-        types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to mask in an instance or a mapping. `!key` shows one that looks like a credential.
+        types: As for `load`. A `Resolved` knows them already.
+        secrets: As for `load`, with an instance or a mapping.
     """
     data: dict[str, Any] = json_safe(snapshot_of(config, types, secrets).data)
     if not dotted:

@@ -26,13 +26,14 @@ def dump(
 ) -> str:
     """A config as self-contained YAML that loads back to an equal one. Secrets are left out.
 
+    A `Resolved` gives its values from before `__post_init__`, so that a rerun does not apply it twice.
+
     Args:
-        config: An instance of a schema, or a mapping. A `Resolved` gives its values as they were before
-            `__post_init__`, so that a rerun does not apply it twice.
+        config: An instance of a schema, a mapping, or a `Resolved`.
         changed_only: Leave out what equals the defaults and the tuned values.
         origins: End each line with its value's origin. This takes a `Resolved`.
-        types: The codecs of the program's own types. A `Resolved` knows them already.
-        secrets: Further keys to leave out of an instance or a mapping. `!key` keeps one that looks like a credential.
+        types: As for `load`. A `Resolved` knows them already.
+        secrets: As for `load`, with an instance or a mapping.
     """
     return _text(config, types, secrets, as_json=False, changed_only=changed_only, origins=origins)
 
@@ -47,10 +48,12 @@ def save(
     types: Codecs | None = None,
     secrets: Collection[str] = (),
 ) -> None:
-    """Write `dump`'s text, or JSON for a `.json` name, atomically. Of several ranks, only the first writes.
+    """Write `dump`'s text, or JSON for a `.json` name, atomically. Missing folders are made.
+
+    Of several ranks, only the first writes.
 
     Raises:
-        ConfigError: If the file cannot be written. An earlier file of that name is then left as it was.
+        ConfigError: If the file cannot be written.
     """
     name = os.fspath(path)
     if not name.lower().endswith((".yaml", ".yml", ".json")):
