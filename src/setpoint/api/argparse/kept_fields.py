@@ -1,4 +1,7 @@
-"""A dataclass with further fields, for the values that `flatten` keeps."""
+"""A dataclass with further fields, for the values that `flatten` keeps.
+
+`replace` and `asdict` have those fields, while `save` and `to_dict` write only the fields of the program's own class.
+"""
 
 from __future__ import annotations
 

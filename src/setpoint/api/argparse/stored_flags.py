@@ -1,4 +1,7 @@
-"""The keywords of `add_argument` for a field whose `argparse_meta` says how words are read. argparse stores these."""
+"""The keywords of `add_argument` for a field whose `argparse_meta` says how words are read. argparse stores these.
+
+`type` and `nargs` follow from the field unless they are given. `from_namespace` checks the value against the field.
+"""
 
 from __future__ import annotations
 
