@@ -128,22 +128,40 @@ def test_only_a_runs_own_folder_is_taken_for_it(write, made, listed):
         ("tag=None", "c"),
         ("w=[1,2.0]", "a"),
         ("w=1,2", "a"),
+        ("lr<1e-2", "ab"),
+        ("lr>=1", "c"),
+        ("lr>0 lr<=0.001 amp!=true", "b"),
+        ("tag>0", "a"),
+        ("amp>0", ""),
+        ("w!=[1,2]", "b"),
+        ("status=done", "ac"),
+        ("status!=done", "b"),
+        ("loss<2.5", "ab"),
+        ("loss==3 lr=1", "c"),
+        ("result.lr>5", "a"),
     ],
 )
 def test_where(made, listed, conditions, folders):
-    made("a", "{lr: 0.001, amp: true, tag: 1, w: [1, 2]}")
-    made("b", "{lr: 1.0e-03, amp: false, tag: '1', w: [2, 1]}")
-    made("c", "{lr: 1.0, amp: true, tag: null}")
+    made("a", "{lr: 0.001, amp: true, tag: 1, w: [1, 2]}", {"loss": 1, "lr": 7})
+    made("b", "{lr: 1.0e-03, amp: false, tag: '1', w: [2, 1]}", {"loss": 2}, "failed")
+    made("c", "{lr: 1.0, amp: true, tag: null}", {"loss": 3})
     assert column(listed(".", *(f"--where={word}" for word in conditions.split())), "folder") == list(folders)
 
 
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--where=sead=1", "error[unknown-key]: no run has the setting `sead`\nhelp: did you mean `seed`?"),
+        ("--where=sead=1", "error[unknown-key]: no run has the setting or result `sead`\nhelp: did you mean `seed`?"),
         ("--mean-over=lr", "error[unknown-key]: no run has the setting `lr`\nhelp: did you mean `opt.lr`?"),
         ("--where=opt=1", "error[bad-argument]: `opt` is a section\nhelp: name one of its keys: `opt.lr`"),
-        ("--where=seed", "error[bad-argument]: `seed` is no condition\nhelp: write `--where key=value`"),
+        (
+            "--where=seed",
+            "error[bad-argument]: `seed` is no condition\n"
+            "help: write `--where key=value`, or a comparison in quotes, as in `--where 'lr<1e-3'`",
+        ),
+        ("--where=seed=>1", "error[bad-argument]: `seed=>1` is no condition\nhelp: write `seed>=1`"),
+        ("--where=seed<one", "error[bad-argument]: `seed<one` needs a number after `<`"),
+        ("--best", "error[bad-argument]: `--best` needs `--metric`"),
         ("--metric=los", "error[bad-argument]: no result has a number named `los`\nhelp: did you mean `loss`?"),
     ],
 )

@@ -85,7 +85,8 @@ def row(text):
         ("entires: []", "unknown-key", 1, "did you mean `entries`?"),
         ("entries: {arch: a}", "invalid-value", 1, "with a dash"),
         ("entries: [3]", "invalid-value", 1, "expects keys"),
-        ("format: one\nentries: []", "invalid-value", 1, "format: 1"),
+        ("format: one\nentries: []", "invalid-value", 1, "format: 2"),
+        ("entries:\n- {arch: a, params: {}, measured: {metric: ms}}", "invalid-value", 2, "lowest: 1.5"),
         ("_base_: b.yaml\nentries: []", "bad-base", 1, "copy the entries"),
         ("selectors: {n: neerest}\n" + row("when: {n: 1}, params: {}"), "invalid-value", 1, "`nearest`?"),
         ("selectors: {n: {default: 1}}\nentries: []", "missing-value", 1, "the kinds are"),
@@ -112,11 +113,11 @@ def test_one_mistake_gives_one_error_with_its_line(write, content, code, line, s
 
 def test_a_later_format_is_refused_before_anything_else_is_judged(write):
     with pytest.raises(ConfigError) as caught:
-        tuned.read(write("t.yaml", "format: 2\nrows: []\n"))
+        tuned.read(write("t.yaml", "format: 3\nrows: []\n"))
     assert str(caught.value) == (
-        "error[newer-format]: this table has format 2, and this version of setpoint reads up to format 1\n"
+        "error[newer-format]: this table has format 3, and this version of setpoint reads up to format 2\n"
         " --> t.yaml:1:9\n"
-        "1 | format: 2\n"
+        "1 | format: 3\n"
         "  |         ^\n"
         "help: upgrade setpoint"
     )

@@ -15,10 +15,11 @@ from typing import Any
 from setpoint.api.console import complain, remark, say
 from setpoint.api.object_names import import_module
 from setpoint.api.program import DIALECT_NAMES
-from setpoint.commands import load_flags, target_flags
-from setpoint.commands.flag_types import add_format_flag, amount, positive
+from setpoint.commands import load_flags, result_views, target_flags
+from setpoint.commands.flag_types import amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
+from setpoint.diagnostics.model import ConfigError
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.dialect_signs import detected_dialect
 from setpoint.formats.edits import has_config_suffix
@@ -28,11 +29,14 @@ from setpoint.runs import files
 from setpoint.storage import home_expanded
 from setpoint.tools.project.trials import Review
 from setpoint.tools.project.workspace import Workspace
-from setpoint.tools.sweep import digests, folders, results, search
+from setpoint.tools.results.scoring import Scoring
+from setpoint.tools.sweep import digests, folders, results
 from setpoint.tools.sweep.axes import Axes
 from setpoint.tools.sweep.execution import Execution
 from setpoint.tools.sweep.model import GRACE, Backend, FunctionCall, Resources, Run, RunJob
 from setpoint.tools.sweep.plan import Plan
+from setpoint.tools.sweep.search import Goal, Search
+from setpoint.tools.sweep.search_space import Space
 from setpoint.tools.sweep.sources import entry_files
 from setpoint.tools.sweep.subjects import Subject, SweptCommand, SweptFunction
 from setpoint.tools.sweep.versions import Version
@@ -49,8 +53,9 @@ _ONLY_WITH = {
 
 _GOOD = ("done", "pruned")
 _CLUSTER_SEARCH_JOBS = 4  # a search learns only from the runs that have ended
-# A swept function's own field of one of these names comes first.
-_YIELDING = ("schema", "search", "prune", "grace", "rerun", "keep_older", "no_construct", *load_flags.YIELDING)
+# A setting of one of these names comes before the flag, and a swept function's own field before the later ones too.
+_YIELDING_TO_ANY = ("best", "curves", "where", "mean_over", *load_flags.YIELDING)
+_YIELDING = (*_YIELDING_TO_ANY, "schema", "search", "prune", "grace", "rerun", "keep_older", "no_construct")
 _EPILOG = """FUNCTION is an OBJECT whose one parameter is annotated with a schema. In a COMMAND, {flags} stands for
 `--key=value` words, or for the flags of the parser that --schema names, {overrides} for `key=value` words, {config} for
 the saved config, {dir} for the run's folder and {KEY} for one value."""
@@ -95,13 +100,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--slurm", metavar="OPTION=VALUE", help="slurm: an option of sbatch, such as partition=gpu", **many
     )
-    output = parser.add_argument_group("results")
-    output.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
-    output.add_argument("--maximize", action="store_true", help="highest first")
-    add_format_flag(output, "json", "csv")
-    output.add_argument(
-        "--plot", type=home_expanded, metavar="FILE", help="draw the metric against each axis, as PNG, SVG or PDF"
-    )
+    result_views.add_flags(parser.add_argument_group("results"))
 
 
 def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
@@ -113,7 +112,7 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
         rest[0] if rest and re.fullmatch(r"[^=-][^=]*:[\w.]+", rest[0]) and not has_config_suffix(rest[0]) else None
     )
     args.schema = function or args.schema
-    fields = load_flags.field_flags(args, own, _YIELDING if function else load_flags.YIELDING)
+    fields = load_flags.field_flags(args, own, _YIELDING if function else _YIELDING_TO_ANY)
     args, rest = load_flags.parse_without(parser, own, fields | ({"--schema"} if function else set()))
     args.function, args.command, args.argv = function, [] if function else after, words
     args.schema, args.words = (function, rest[1:] + after) if function else (args.schema, rest)
@@ -123,25 +122,25 @@ def parse_words(parser: argparse.ArgumentParser, words: list[str]) -> argparse.N
 def run(args: argparse.Namespace) -> int:
     _check_usage(args)
     resources = _resources(args)
+    view = result_views.ResultView(args, "overrides")
     _detect_dialect(args)
     subject, entries = _function(args) if args.function else _command(args)
-    if args.plot:
-        results.check_plot(args.plot)
     axes = Axes(args.grid, args.zip, args.uniform, args.log_uniform, args.sample, args.sample_seed)
     plan = Plan(subject, args.out or "", constructs=not args.no_construct, targets=_targets(args, subject, entries))
-    space = search.Space(axes, plan) if args.search else None
+    averaged = axes.keys_named(args.mean_over)
+    space = Space(axes, plan, averaged) if args.search else None
     if space:
-        search.check_space(space, plan, _goal(args))
+        space.check(args.search)
     else:
         plan.add_all(axes.points(plan.loader.catalog))
-    complain(plan.warnings)
+    complain([*plan.warnings, *plan.shared_folders.warnings()])
     if args.dry_run:
         if args.out:
             folders.check_manifest(args.out, args.function)
         if space and args.out:
-            search.earlier_trials(space, plan)
+            space.earlier_trials()
         runs = [folders.refresh(run) for run in plan.runs] if args.out else plan.runs
-        say(results.render_planned(runs, plan.commands(), args.format))
+        say(results.planned_text(runs, plan.commands(), args.format))
         return 0
     if not hasattr(os, "fork"):
         remedy = "on Windows, run it in WSL; `--dry-run` and `setpoint runs` work as they are"
@@ -151,12 +150,14 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, _interrupt_once)
     scripts = [path for path in entries if not has_config_suffix(path)]
     code = os.path.dirname(os.path.abspath(scripts[0])) if scripts else os.getcwd()
-    common = RunJob("", os.getcwd(), code, args.timeout, args.grace, ("setpoint", "sweep", *args.argv))
+    common = RunJob(
+        "", os.getcwd(), code, args.timeout, args.grace, ("setpoint", "sweep", *args.argv), device=args.device
+    )
     with folders.opened(args.out, args.function):
         version = Version(plan, entries, is_command=not args.function)
         execution = Execution(plan, common, version, keeps_older=args.keep_older)
-        _carry_out(execution, space, backend, resources, args)
-    status = _publish(plan.runs, args)
+        _carry_out(execution, space, view.scoring, backend, resources, args)
+    status = _publish(plan.runs, view, averaged)
     if execution.changed:
         remedy = "call again with `--rerun` to repeat the finished runs, or with `--keep-older` to keep their results"
         complain(refusal("changed-file", digests.reason(execution.changed), remedy).diagnostics)
@@ -235,10 +236,6 @@ def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> 
     return target_flags.review_of_targets(args, subject.loader, Workspace(os.curdir), folders)
 
 
-def _goal(args: argparse.Namespace) -> search.Goal:
-    return search.Goal(args.search, args.metric, args.maximize, args.prune)
-
-
 def _seconds(word: str) -> float:
     return 0.0 if word == "0" else amount(word)
 
@@ -261,14 +258,19 @@ def _resources(args: argparse.Namespace) -> Resources:
 
 
 def _carry_out(
-    execution: Execution, space: search.Space | None, backend: Backend, resources: Resources, args: argparse.Namespace
+    execution: Execution,
+    space: Space | None,
+    scoring: Scoring,
+    backend: Backend,
+    resources: Resources,
+    args: argparse.Namespace,
 ) -> None:
     plan = execution.plan
-    earlier = search.earlier_trials(space, plan) if space else {}
+    earlier = space.earlier_trials() if space else []
     finished = () if args.rerun else ("done", "pruned") if space else ("done",)
     waiting = [run for run in plan.runs if folders.refresh(run).status not in finished]
     done = [run for run in plan.runs if run.status in finished]
-    total = len(waiting) + max(0, (args.search or 0) - len(plan.runs))
+    total = len(waiting) + (max(0, args.search - len(earlier)) * len(space.repeats) if space else 0)
     others = execution.count_other_runs()
     if not args.rerun:
         execution.refuse_older()
@@ -277,7 +279,7 @@ def _carry_out(
     )
     if not total:
         return
-    chooser = search.Search(space, execution, _goal(args), earlier) if space else None
+    chooser = Search(space, execution, Goal(args.search, scoring, args.prune), earlier) if space else None
     ended = execution.carry_out(
         chooser.jobs(waiting) if chooser else iter(execution.jobs_for(waiting)), backend, resources
     )
@@ -290,10 +292,18 @@ def _carry_out(
                 chooser.note(run)
 
 
-def _publish(runs: list[Run], args: argparse.Namespace) -> int:
-    say(results.render(runs, args.format, args.metric, maximize=args.maximize))
-    if (args.metric or args.plot) and any(run.status == "done" for run in runs):
-        metric = results.check_metric(runs, args.metric)
-        if args.plot:
-            results.plot(runs, metric, args.plot, maximize=args.maximize)
-    return 0 if runs and all(run.status in _GOOD for run in runs) else 1
+def _publish(runs: list[Run], view: result_views.ResultView, averaged: list[str]) -> int:
+    table, known = results.rows_of(runs, view.scoring, view.conditions)
+    keys = list(runs[0].overrides) if runs else []
+    if not any(run.status in _GOOD for run in runs):  # a name would be called wrong, and there is nothing to draw
+        view.print_runs(table, keys)
+        return 1
+    if view.conditions:
+        view.conditions.check_keys(known)
+    try:
+        view.choose_metric(table)
+    except ConfigError:
+        view.print_runs(table, keys)
+        raise
+    view.show(table, keys, dict.fromkeys(averaged))
+    return 0 if all(run.status in _GOOD for run in runs) else 1

@@ -1,4 +1,4 @@
-"""Look into tables of hardware-tuned settings."""
+"""Look into tables of hardware-tuned settings, and add your own measurements."""
 
 from __future__ import annotations
 
@@ -55,11 +55,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
     export = add("export", _export, "write a table as plain YAML or as CSV", "yaml csv")
     export.add_argument("--out", type=home_expanded, metavar="FILE", help="write this file instead of printing")
 
+    summary = "write the best finished run for each device into a plain table"
+    adding = commands.add_parser("add", help=summary, description=summary, allow_abbrev=False)
+    adding.set_defaults(action=None, parser=adding)
+    adding.add_argument("table", metavar="TABLE", help="a YAML file, which is made if it is missing")
+    adding.add_argument("more", metavar="FOLDER", nargs="+", help="a run, a sweep, or any folder above runs")
+    adding.add_argument("--metric", metavar="KEY", required=True, help="the part of the result; the lowest is best")
+    adding.add_argument("--maximize", action="store_true", help="the highest is best")
+    adding.add_argument(
+        "--when", metavar="[SELECTOR=]KEY", action="append", default=[], help="a row for each value of this setting"
+    )
+    adding.add_argument("--section", metavar="KEY", help="write its fields; by default, the settings that were swept")
+    adding.add_argument("--device", metavar="NAME", help="for the runs that recorded none")
+
 
 def run(args: argparse.Namespace) -> int:
     if stray := [word for word in args.words if word.startswith("-") or "more" not in args]:
         args.parser.error(f"unrecognized arguments: {' '.join(stray)}")
     args.more = [*getattr(args, "more", ()), *args.words]
+    if args.action is None:
+        from setpoint.commands.tuned_add import add  # a look-up should not wait for the readers of runs
+
+        return add(args)
     args.has_errors = False
     status = args.action(args, _read(args, args.table))
     return int(status or args.has_errors)

@@ -72,6 +72,7 @@ Code = Literal[
     "out-of-range",
     "removed-key",
     "renamed-key",
+    "shared-folder",
     "syntax",
     "tuned-fallback",
     "unfollowed-key",

@@ -8,19 +8,23 @@ from typing import Any
 from setpoint.output.tables import csv_text
 from setpoint.output.yaml_text import document, inline, literal_key
 from setpoint.tuned.differences import declarations
-from setpoint.tuned.model import Table
+from setpoint.tuned.model import Measurement, Table
 from setpoint.tuned.plain import FORMAT
 from setpoint.values.trees import flat
 
 
 def table_yaml(table: Table) -> str:
-    """Every selector is declared, so that reading it back infers nothing."""
-    head = {"format": FORMAT} | {key: value for key, value in declarations(table).items() if value}
-    lines = []
-    for row in table:
-        when = {"when": row.selectors} if row.selectors else {}
-        lines.append(f"  - {inline(_as_data({'arch': row.arch, **when, 'params': row.params}))}\n")
+    """Every selector is declared, so that reading it back infers nothing. It has the oldest format that can hold it."""
+    head = {"format": FORMAT if any(row._measured for row in table) else 1}
+    head |= {key: value for key, value in declarations(table).items() if value}
+    lines = [f"  - {row_yaml(row.arch, row.selectors, row.params, row._measured)}\n" for row in table]
     return document(_as_data(head)) + ("entries:\n" if lines else "entries: []\n") + "".join(lines)
+
+
+def row_yaml(arch: str, when: dict[str, Any], params: dict[str, Any], measured: Measurement | None) -> str:
+    """On one line."""
+    data: dict[str, Any] = {"arch": arch, **({"when": when} if when else {}), "params": params}
+    return inline(_as_data(data | ({"measured": measured.data()} if measured else {})))
 
 
 def _as_data(value: Any) -> Any:

@@ -19,7 +19,9 @@ def row_data(table: str, row: Row) -> dict[str, Any]:
 
 
 def rows_text(rows: Iterable[Row]) -> str:
-    lines = [[row.arch, _words(row.selectors) or "(any)", _settings(row.params), str(row.origin)] for row in rows]
+    lines = [
+        [row.arch, selectors_text(row.selectors) or "(any)", params_text(row.params), str(row.origin)] for row in rows
+    ]
     return aligned(lines)
 
 
@@ -81,18 +83,18 @@ def difference_data(table: str, difference: TableDifference) -> dict[str, Any]:
 
 def difference_text(table: str, difference: TableDifference) -> str:
     is_row = difference.subject == "entry"
-    subject = (_words(difference.when or {}) or "(any)") if is_row else f"({difference.subject})"
+    subject = (selectors_text(difference.when or {}) or "(any)") if is_row else f"({difference.subject})"
     rows = [
-        [f"  {sign} {(_settings if is_row else inline)(side.value)}", str(side.origin)]
+        [f"  {sign} {(params_text if is_row else inline)(side.value)}", str(side.origin)]
         for sign, side in (("-", difference.left), ("+", difference.right))
         if side
     ]
     return one_line("  ".join(filter(None, [table, difference.arch, subject]))) + "\n" + aligned(rows)
 
 
-def _words(values: Mapping[str, Any]) -> str:
+def selectors_text(values: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={inline(value)}" for name, value in values.items())
 
 
-def _settings(params: Mapping[str, Any]) -> str:
-    return _words(flat(params)) or "(untuned)"
+def params_text(params: Mapping[str, Any]) -> str:
+    return selectors_text(flat(params)) or "(untuned)"

@@ -93,11 +93,16 @@ class ExitWatch:
             return DONE
         return Ending("failed", f"{type(error).__name__}: {error}")
 
+    def uncaught(self) -> BaseException | None:
+        """The exception that Python has reported since the watch began."""
+        last = getattr(sys, "last_value", None)
+        return None if last is self._last_error else last
+
     def ending_at_exit(self) -> Ending:
         """For `atexit`, which is told nothing. It ends the watch."""
         if dis.opname[self._frame.f_code.co_code[self._frame.f_lasti]].startswith("RETURN"):
             return self.ending_of(None)
-        if (uncaught := getattr(sys, "last_value", None)) is not self._last_error:
+        if (uncaught := self.uncaught()) is not None:
             return self.ending_of(uncaught)
         ending = self.ending_of(SystemExit(1))
         return ending if ending.status == "stopped" else UNKNOWN

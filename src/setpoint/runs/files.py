@@ -19,6 +19,7 @@ NEW_SOURCE = "untracked.diff"
 METRICS = "metrics.jsonl"
 RESULT = "result.json"
 LOG = "log.txt"
+MOVED_LOG = "setpoint.log"  # a launch's, where the program has a `log.txt` of its own
 ATTEMPTS = "attempts"
 LOCK = ".lock"
 LAUNCHES = ".launches"  # beside the runs: where the ranks of a launch meet

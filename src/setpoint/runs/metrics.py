@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import threading
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -24,6 +25,7 @@ from setpoint.secrets.mask import inherited_mask
 _writing = threading.RLock()  # a signal handler may record too
 _unwritten: dict[str, bytearray] = {}  # by folder: what a full disk has not taken yet
 _warned: set[str] = set()
+_decode = json.JSONDecoder().decode  # `json.loads` would guess each line's encoding, which takes a third of its time
 
 
 def record(values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
@@ -33,7 +35,7 @@ def record(values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
 
     Args:
         values: Metrics whose names are no keywords, such as `{"val/loss": 0.3}`.
-        **named: Further metrics. `step` tells a search how far the run has come.
+        **named: Further metrics. `step` tells how far the run has come.
     """
     folder = _records(os.environ.get(FOLDER_VARIABLE), os.environ.get(LAUNCH_VARIABLE))
     if not _is_first():
@@ -54,18 +56,23 @@ def flush(folder: str) -> bool:
         return folder not in _unwritten
 
 
-def read_rows(folder: str, offset: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each whole line from an offset on, and where it ends. A line that a crash tore is passed over."""
+def read_rows(folder: str, offset: int = 0, damaged: list[int] | None = None) -> Iterator[tuple[dict[str, Any], int]]:
+    """Each row from an offset on, and where it ends.
+
+    A line that is no row, as one that a crash tore, is passed over, and its number is added to `damaged`.
+    """
     with suppress(OSError), open(os.path.join(folder, METRICS), "rb") as file:
         file.seek(offset)
-        for line in file:
+        for number, line in enumerate(file, 1):
             offset += len(line)
             try:
-                row = json.loads(line)
+                row = _decode(line.removeprefix(BOM_UTF8).decode())
             except (ValueError, RecursionError):
-                continue
-            if isinstance(row, dict) and line.endswith(b"\n"):
+                row = None
+            if type(row) is dict:
                 yield row, offset
+            elif damaged is not None and line.strip():
+                damaged.append(number)
 
 
 def last_values(folder: str) -> dict[str, Any] | None:

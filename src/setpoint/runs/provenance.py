@@ -1,4 +1,4 @@
-"""What it takes to repeat a run besides its config: the command, the code and the packages."""
+"""What it takes to repeat a run besides its config: the command, the code, the packages and the device."""
 
 from __future__ import annotations
 
@@ -17,22 +17,26 @@ from typing import Any
 
 from setpoint.diagnostics import text
 from setpoint.git.checkout import Checkout, GitError, OtherOwner, checkout_of
-from setpoint.runs.files import CHANGES, LAUNCH, NEW_SOURCE, write_json
+from setpoint.runs.files import CHANGES, LAUNCH, NEW_SOURCE, read_record, write_json
 from setpoint.runs.uncommitted import Uncommitted
 from setpoint.secrets.mask import Mask
 from setpoint.storage import write_atomically
+from setpoint.tuned.devices import device_names
 
 GIT_SECONDS = 30  # for all its answers
 _MAX_LISTED = 200
 
 
-def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, code: str, mask: Mask) -> None:
-    """`code` is a folder in the repository to ask about. Raises ConfigError."""
+def write_launch(
+    folder: str, command: Sequence[str], started: float, cwd: str, code: str, mask: Mask, device: str | None
+) -> None:
+    """`code` is a folder in the repository to ask about, and `device` the one that was named. Raises ConfigError."""
     launch = {
         "command": mask.data(list(command)),
         "cwd": cwd,
         "started": datetime.fromtimestamp(started).astimezone().isoformat(timespec="seconds"),
         "host": platform.node(),
+        **_device(device),
         "git": None,
         "python": platform.python_version(),
         "packages": _packages(),
@@ -41,6 +45,19 @@ def write_launch(folder: str, command: Sequence[str], started: float, cwd: str, 
     if checkout := checkout_of(code, deadline) or checkout_of(cwd, deadline):
         launch |= _record_code(checkout, folder, mask)
     write_json(os.path.join(folder, LAUNCH), launch)
+
+
+def correct_device(folder: str, device: str | None) -> None:
+    """For a sweep's command, which may have named or picked another than the sweep knew. Raises ConfigError."""
+    launch = read_record(folder, LAUNCH)
+    if launch and (found := _device(device))["device"] and launch != launch | found:
+        write_json(os.path.join(folder, LAUNCH), launch | found)
+
+
+def _device(given: str | None) -> dict[str, str | None]:
+    """The one whose tuned rows the run takes. A detected GPU has an architecture too."""
+    name, arch, *_ = (*device_names(given), None, None)
+    return {"device": name, "arch": arch}
 
 
 def _record_code(checkout: Checkout, folder: str, mask: Mask) -> dict[str, Any]:

@@ -19,21 +19,26 @@ class State(NamedTuple):
     damaged: str = ""  # the name of a file that could not be read
 
 
-def state_of(folder: str) -> State:
-    """A run whose status or result cannot be read is still to do."""
+def state_of(folder: str, *, with_metrics: bool = True) -> State:
+    """A run whose status or result cannot be read is still to do. Without metrics, only a done run has a result."""
+    state = _recorded_state(folder)
+    return state._replace(result=last_values(folder)) if with_metrics and state.status != "done" else state
+
+
+def _recorded_state(folder: str) -> State:
     record = files.read_record(folder)
     status, error = record.get("status"), str(record.get("error", ""))
     if status not in STATUSES:
-        return State("pending", "", last_values(folder), {}, files.STATUS)
+        return State("pending", "", None, {}, files.STATUS)
     if status == "running" and not locks.is_held(folder):
         if files.read_record(folder) != record:  # it has just ended
-            return state_of(folder)
+            return _recorded_state(folder)
         status, error = "crashed", "its process ended without a record"
     if status != "done":
-        return State(status, error, last_values(folder), record)
+        return State(status, error, None, record)
     if "result" in record:
         return State(status, error, record["result"], record)
     result = files.read_json(os.path.join(folder, files.RESULT), Ellipsis)
     if result is Ellipsis:
-        return State("pending", "", last_values(folder), record, files.RESULT)
+        return State("pending", "", None, record, files.RESULT)
     return State(status, error, result, record)

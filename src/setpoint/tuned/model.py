@@ -15,6 +15,7 @@ from setpoint.values.trees import flat
 
 UNKNOWN = "unknown"  # the architecture whose rows serve those that a table does not know
 NO_GPU = "a machine with no GPU"
+CPU = "cpu"  # the architecture whose rows such a machine takes, if the table has it
 
 _MAX_CACHED_LOOKUPS = 10_000
 _NO_VIEW = TunerView()  # as a default of the class, it also serves an older pickle, which has no view
@@ -60,6 +61,28 @@ class Selector:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """What a row's params gave when they were tuned.
+
+    Attributes:
+        metric: The part of the run's result.
+        value: Its value.
+        maximize: Whether higher is better.
+        run: The run's folder, or empty text.
+    """
+
+    metric: str
+    value: float
+    maximize: bool
+    run: str = ""
+
+    def data(self) -> dict[str, Any]:
+        """As a plain table spells it."""
+        run = {"run": self.run} if self.run else {}
+        return {"metric": self.metric, "highest" if self.maximize else "lowest": self.value, **run}
+
+
+@dataclass(frozen=True)
 class Row:
     """One row of a table.
 
@@ -76,6 +99,7 @@ class Row:
     text: str
     _when: Mapping[str, Condition] = field(default_factory=dict, repr=False)
     _view: TunerView = field(default=_NO_VIEW, repr=False, compare=False)
+    _measured: Measurement | None = field(default=None, repr=False, compare=False)
 
     @property
     def selectors(self) -> dict[str, Any]:
@@ -225,7 +249,7 @@ class Table:
     def _best_name(self, names: Sequence[str]) -> str:
         """Which name of a device to look up. The last is its architecture, which overrules what a product implies."""
         if not names:
-            return NO_GPU
+            return self._alias(CPU) or NO_GPU
         otherwise = names[-1] if self._needs_architecture or self._knows(names[0]) else names[0]
         return next(filter(self._alias, names), otherwise)
 
@@ -257,7 +281,9 @@ class Table:
         return min(fitting, key=distance, default=None) if near else next(fitting, None)
 
     def _selector_values(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        values = {}
+        values: dict[str, Any] = {}
+        if not (self._rows or self._selectors):  # it is yet to be filled, and cannot know them
+            return values
         given = {self._selector_name(name): value for name, value in given.items()}
         for name, selector in self._selectors.items():
             value = selector.default if given.get(name) is None else given[name]

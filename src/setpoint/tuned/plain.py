@@ -1,4 +1,4 @@
-"""The YAML table that teams write by hand. Any error refuses the whole file: a skipped row would let another win."""
+"""The YAML table of setpoint's own. Any error refuses the whole file: a skipped row would let another win."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from setpoint.formats.nodes import PLAIN, MappingNode, Node, ScalarNode, Sequenc
 from setpoint.formats.untyped import is_blank, read_key
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.tuned.datatypes import datatype, type_condition, type_selector
-from setpoint.tuned.model import Condition, Equals, Row, Selector, Table, arch_key
-from setpoint.tuned.values import nearest_selector, value_selector
+from setpoint.tuned.model import Condition, Equals, Measurement, Row, Selector, Table, arch_key
+from setpoint.tuned.values import nearest_selector, read_number, value_selector
 
-FORMAT = 1
+FORMAT = 2  # it adds `measured`
 
 _KINDS: dict[str, Callable[[], Selector]] = {
     "type": type_selector,
@@ -33,9 +33,20 @@ T = TypeVar("T")
 
 
 def read_plain_table(path: str) -> Table:
+    with refusing(Report()):
+        try:
+            source = read_source(path)
+        except Fatal as fatal:
+            if fatal.finding.code == "missing-file" and not fatal.finding.help:
+                fatal.finding.help = "to start a table for `setpoint tuned add` to fill, write `entries: []` in it"
+            raise
+    return table_from(source)
+
+
+def table_from(source: Source) -> Table:
+    """Raises ConfigError."""
     report = Report()
     with refusing(report):
-        source = read_source(path)
         root, composer = read_yaml(source, report)
         for names in composer.base_names.values():
             report.error("bad-base", "a table cannot have a base", names[0], "copy the entries into this file")
@@ -56,7 +67,7 @@ class _Reader:
         self._check_format(root.entries.get("format"))
         top = self._fields(root, "a table", ("entries",), ("format", "selectors", "architectures", "stand_ins"))
         nodes = self._items(top.get("entries"), "`entries`", f"start each row with a dash: `- {_EXAMPLE_ROW}`")
-        fields = [self._fields(node, "an entry", ("arch", "params"), ("when",)) for node in nodes]
+        fields = [self._fields(node, "an entry", ("arch", "params"), ("when", "measured")) for node in nodes]
         whens = [self._mapping(row.get("when"), "`when`", "{dtype: float16}") for row in fields]
         selectors = self._selectors(top.get("selectors"), whens)
         texts = _row_texts(self.source, nodes, root.keys.values())
@@ -67,6 +78,7 @@ class _Reader:
                 node.origin,
                 texts[node.line, node.column],
                 self._conditions(when, selectors),
+                _measured=self._measurement(row["measured"]) if "measured" in row else None,
             )
             for node, row, when in zip(nodes, fields, whens, strict=True)
         ]
@@ -139,6 +151,17 @@ class _Reader:
         if selector.kind == "type":
             return self._read(f"`{name}`", node, type_condition)
         return self._read(f"`{name}`", node, lambda data: Equals(selector.read(data)))
+
+    def _measurement(self, node: Node) -> Measurement | None:
+        data = self._data(node, typed=True)
+        fields = dict(data) if isinstance(data, dict) else {}
+        metric, run = fields.pop("metric", None), fields.pop("run", "")
+        if isinstance(metric, str) and list(fields) in (["lowest"], ["highest"]):
+            with suppress(ValueError):
+                return Measurement(metric, read_number(*fields.values()), "highest" in fields, str(run))
+        remedy = "write it like `{metric: ms, lowest: 1.5}`, or with `highest`"
+        self.report.error("invalid-value", "`measured` expects a metric and its value", node, remedy)
+        return None
 
     def _stand_ins(self, node: Node | None, tuned: list[str], known: list[str]) -> dict[str, str]:
         mapping = self._mapping(node, "`stand_ins`", "{gfx941: gfx942}")

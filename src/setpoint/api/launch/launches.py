@@ -216,6 +216,7 @@ class Launcher:
             return ""
         attempts.complete_config(launch.folder, text := _saved_text(snapshot))
         self._keep_inputs(snapshot, files.INPUTS, mask)
+        provenance.correct_device(launch.folder, self._loader.options.device)
         OpenAttempt.end_earlier()
         self._attempt = SweptAttempt(launch.folder, inherited_mask())
         return text
@@ -236,14 +237,16 @@ class Launcher:
             self._keep_inputs(snapshot, files.INPUTS, mask)
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
             command = without_operands(self._command(), snapshot.secret_words)
-            provenance.write_launch(records, command, time.time(), os.getcwd(), code, mask)
-            notes = {"script": self._script} | ({"changed": True} if changes else {})
+            provenance.write_launch(records, command, time.time(), os.getcwd(), code, mask, self._loader.options.device)
+            earlier = files.read_record(records)
+            notes = {"script": self._script, "logs": True} | ({"changed": True} if changes else {})
             files.update_status(records, status="running", error="", **notes)
         except ConfigError:
             lock.release()
             raise
+        # Earlier releases kept a log only in sweeps, so elsewhere a `log.txt` is the program's.
+        self._attempt = OwnAttempt(launch, lock, mask, owns_log="logs" in earlier or "overrides" in earlier)
         self._announce(launch, snapshot, changes)
-        self._attempt = OwnAttempt(launch, lock, mask)
 
     def _command(self) -> list[str]:
         command = [sys.executable, *sys.orig_argv[1:]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -13,6 +14,7 @@ from setpoint.diagnostics.model import ConfigError
 from setpoint.runs import attempts, exits, files, metrics
 from setpoint.runs.exits import Ending, ExitWatch
 from setpoint.runs.locks import Lock
+from setpoint.runs.logs import LaunchLog, log_rank_failure
 from setpoint.runs.plain_results import plain_result
 from setpoint.runs.rendezvous import Launch
 from setpoint.secrets.mask import Mask
@@ -40,25 +42,25 @@ class OpenAttempt(ABC):
     def end(self, result: object = None, error: BaseException | None = None) -> None:
         """With what the program's function has returned or raised."""
         if self._is_current():
-            self._close(self._watch.ending_of(error), result)
+            self._close(self._watch.ending_of(error), result, error)
 
     @abstractmethod
-    def _record(self, ending: Ending, result: object) -> None:
+    def _record(self, ending: Ending, result: object, error: BaseException | None) -> None:
         """Raises ConfigError."""
 
     def _at_exit(self) -> None:
         if self._is_current() and os.path.isdir(self._folder):
-            self._close(self._watch.ending_at_exit(), None)
+            self._close(self._watch.ending_at_exit(), None, self._watch.uncaught())
 
     def _is_current(self) -> bool:
         return OpenAttempt._current is self and os.getpid() == self._pid  # a forked worker inherits this object
 
-    def _close(self, ending: Ending, result: object) -> None:
+    def _close(self, ending: Ending, result: object, error: BaseException | None) -> None:
         """A full disk here must not hide the program's own exception, or take its result."""
         OpenAttempt._current = None
         atexit.unregister(self._at_exit)
         try:
-            self._record(ending, result)
+            self._record(ending, result, error)
         except ConfigError as failure:
             complain(failure.diagnostics)
             if ending in (exits.DONE, exits.UNKNOWN):
@@ -75,15 +77,16 @@ class OpenAttempt(ABC):
 class OwnAttempt(OpenAttempt):
     """That of the process which holds the run's folder."""
 
-    def __init__(self, launch: Launch, lock: Lock, mask: Mask) -> None:
+    def __init__(self, launch: Launch, lock: Lock, mask: Mask, *, owns_log: bool) -> None:
         super().__init__(launch.records, mask)
         self._folder, self._lock, self._start = launch.folder, lock, time.monotonic()
         self._written: dict[str, bytes] = {}  # some programs begin by emptying their folder
         for name in _OF_THE_LAUNCH:
             with suppress(OSError), open(os.path.join(self._records, name), "rb") as file:
                 self._written[name] = file.read()
+        self._log = LaunchLog(self._records, mask, owns_log=owns_log)
 
-    def _record(self, ending: Ending, result: object) -> None:
+    def _record(self, ending: Ending, result: object, error: BaseException | None) -> None:
         try:
             for name, content in self._written.items():
                 if not os.path.exists(path := os.path.join(self._records, name)):
@@ -91,6 +94,8 @@ class OwnAttempt(OpenAttempt):
             self._keep(result)
             attempts.conclude(self._records, *ending, time.monotonic() - self._start, self._mask)
         finally:
+            is_logged = error is self._watch.uncaught() and self._log.hears(sys.stderr)
+            self._log.close(None if is_logged else error)
             self._lock.release()
         if ending is exits.UNKNOWN:
             exits.pass_on_exit_status("setpoint.runs.exit_status", self._records)
@@ -99,7 +104,7 @@ class OwnAttempt(OpenAttempt):
 class SweptAttempt(OpenAttempt):
     """That of a sweep's command. Its warden records the ending, and is only told what it cannot see."""
 
-    def _record(self, ending: Ending, result: object) -> None:
+    def _record(self, ending: Ending, result: object, error: BaseException | None) -> None:
         self._keep(result)
         if ending.status == "stopped":
             files.update_status(self._records, error=ending.error)
@@ -108,6 +113,7 @@ class SweptAttempt(OpenAttempt):
 class RankAttempt(OpenAttempt):
     """That of a rank other than the first. A run is not done if one of these has raised an exception."""
 
-    def _record(self, ending: Ending, result: object) -> None:
-        if ending.status == "failed":
+    def _record(self, ending: Ending, result: object, error: BaseException | None) -> None:
+        if ending.status == "failed" and error:
             attempts.note_rank_failure(self._records, f"another rank failed with {ending.error}", self._mask)
+            log_rank_failure(self._records, error, self._mask)

@@ -52,10 +52,14 @@ class InputCollector:
                 for path in self._snapshot.secret_values
                 if self._snapshot.result.navigator.is_overridden(path)
             ],
-            templates={dotted(path): text for path, text in self._templates.items() if self._mask.text(text) == text},
+            templates=self.templates(),
             placed=[*map(dotted, self._placed())],
             digests={key: digest(json.dumps(json_safe(value), default=str))[:8] for key, value in shown.items()},
         )
+
+    def templates(self) -> dict[str, str]:
+        """How each computed value that holds no secret is written."""
+        return {dotted(path): text for path, text in self._templates.items() if self._may_be_kept(text)}
 
     def variables(self) -> dict[str, str | None]:
         """Those that count as settings."""

@@ -29,8 +29,9 @@ class EditableDocument(Protocol):
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Insertions at one offset keep their order."""
     parts, done = [], 0
-    for start, end, new in sorted(splices):
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         parts += [text[done:start], new]
         done = max(done, end)
     return "".join(parts) + text[done:]

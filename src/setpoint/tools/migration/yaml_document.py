@@ -34,14 +34,14 @@ from setpoint.tools.migration.splices import (
 
 
 @dataclass(eq=False)
-class _Value:
+class YamlValue:
     path: KeyPath
     event: Any
     start: int
     end: int
-    key: _Value | None = None
-    parent: _Value | None = None
-    children: list[_Value] = field(default_factory=list)
+    key: YamlValue | None = None
+    parent: YamlValue | None = None
+    children: list[YamlValue] = field(default_factory=list)
 
     @property
     def entry(self) -> Offsets:
@@ -58,15 +58,15 @@ class YamlDocument:
         self.is_json = is_json
         self.newline = newline_of(text)
         self._next_event = _json_event_reader(text) if is_json else event_reader(text)
-        self._values: list[_Value] = []
-        self._keys: list[_Value] = []
+        self._values: list[YamlValue] = []
+        self._keys: list[YamlValue] = []
         while event := self._next_event():
             if isinstance(event, events.NodeEvent):
                 self._read(event, (), self._values)
 
-    def _read(self, event: Any, path: KeyPath, into: list[_Value]) -> _Value:
+    def _read(self, event: Any, path: KeyPath, into: list[YamlValue]) -> YamlValue:
         start = event.start_mark.index
-        value = _Value(path, event, start, start + len(self.text[start : event.end_mark.index].rstrip()))
+        value = YamlValue(path, event, start, start + len(self.text[start : event.end_mark.index].rstrip()))
         into.append(value)
         if not isinstance(event, events.CollectionStartEvent):
             return value
@@ -84,11 +84,11 @@ class YamlDocument:
         value.end = closing.end_mark.index if value.in_braces else value.children[-1].end
         return value
 
-    def _by_key(self) -> dict[Position, _Value]:
+    def _by_key(self) -> dict[Position, YamlValue]:
         marks = ((value.key.event.start_mark, value) for value in self._values if value.key)
         return {(mark.line + 1, mark.column + 1): value for mark, value in marks}
 
-    def _find(self, path: KeyPath) -> _Value | None:
+    def find(self, path: KeyPath) -> YamlValue | None:
         wanted = folded(path)
         fitting = [value for value in self._values if len(value.path) == len(path) and folded(value.path) == wanted]
         return next((value for value in fitting if value.path == path), fitting[0] if fitting else None)
@@ -112,7 +112,7 @@ class YamlDocument:
                 spans = inside.get(str(value.event.anchor), [])
             else:
                 spans = [(value.start, value.end)] if isinstance(value.event, events.ScalarEvent) else []
-            holder: _Value | None = value
+            holder: YamlValue | None = value
             while holder:
                 if holder.event.anchor and not isinstance(holder.event, events.AliasEvent):
                     inside[holder.event.anchor] = list(dict.fromkeys([*inside.get(holder.event.anchor, []), *spans]))
@@ -120,13 +120,13 @@ class YamlDocument:
             yield from ((value.path, span) for span in spans)
 
     def without(self, path: KeyPath, *, keep_comments: bool = True) -> str:
-        text, value = self.text, self._find(path)
+        text, value = self.text, self.find(path)
         assert value and value.parent
         parent, (start, end) = value.parent, value.entry
         if parent.in_braces:
             return braced_removal(text, [child.entry for child in parent.children], parent.children.index(value))
         top, bottom, lead = line_start(text, start), line_end(text, end), line_before(text, start)
-        comments = self._comments(start, bottom) if keep_comments else []
+        comments = self.comments(start, bottom) if keep_comments else []
         kept = "".join(" " * len(lead) + comment + self.newline for comment in comments)
         # With nothing after it, a section's key would mean null, or would no longer create an optional section.
         emptied = len(parent.children) == 1 and parent.parent is not None
@@ -143,7 +143,7 @@ class YamlDocument:
             splices = [(top, bottom, f"{kept}{lead}{{}}{self.newline}")]
         return spliced(text, splices)
 
-    def _comments(self, start: int, end: int) -> list[str]:
+    def comments(self, start: int, end: int) -> list[str]:
         texts = [v for v in (*self._values, *self._keys) if isinstance(v.event, events.ScalarEvent)]
         bare = spliced(
             self.text[start:end], [(v.start - start, v.end - start, "_") for v in texts if start <= v.start < end]
@@ -151,9 +151,9 @@ class YamlDocument:
         return re.findall(r"#[^\r\n]*", bare)
 
     def moved(self, old: KeyPath, new: KeyPath) -> str:
-        value = self._find(old)
+        value = self.find(old)
         assert value and value.key and value.parent
-        destination = next(found for end in reversed(range(len(new))) if (found := self._find(new[:end])))
+        destination = next(found for end in reversed(range(len(new))) if (found := self.find(new[:end])))
         names = new[len(destination.path) :]
         blank = (
             isinstance(destination.event, events.ScalarEvent)
@@ -169,7 +169,7 @@ class YamlDocument:
         )
         return YamlDocument(text, is_json=self.is_json).without(old, keep_comments=destination.in_braces)
 
-    def _into_braces(self, value: _Value, destination: _Value, names: KeyPath) -> str:
+    def _into_braces(self, value: YamlValue, destination: YamlValue, names: KeyPath) -> str:
         text, written = self.text, self.text[value.start : value.end]
         if value.children and not value.in_braces:
             raise Unmovable("it is an indented block, and its new section is written in braces")
@@ -185,7 +185,7 @@ class YamlDocument:
             text, text.index("{", destination.start), [child.entry for child in destination.children], written
         )
 
-    def _into_block(self, value: _Value, destination: _Value, names: KeyPath) -> str:
+    def _into_block(self, value: YamlValue, destination: YamlValue, names: KeyPath) -> str:
         assert value.key and value.parent
         text, step, column = self.text, self._indent_width(), len(line_before(self.text, value.key.start))
         indent = _column(text, destination.children[0]) if destination.children else _column(text, destination) + step
@@ -222,5 +222,5 @@ def _json_event_reader(text: str) -> Callable[[], Any]:
     return lambda: next(stream, None)
 
 
-def _column(text: str, value: _Value) -> int:
+def _column(text: str, value: YamlValue) -> int:
     return len(line_before(text, value.entry[0]))

@@ -1,9 +1,12 @@
-"""The settings that `--where` and `--mean-over` name."""
+"""The conditions of `--where`, and the settings that a flag names."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable
+import operator
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from setpoint.diagnostics.hints import fold, listed, suggest
@@ -14,50 +17,112 @@ from setpoint.formats.inline import InlineError, parse_inline
 from setpoint.formats.nodes import WORD, ScalarNode, dotted
 from setpoint.formats.untyped import is_quoted, read_untyped
 from setpoint.schema.codecs.basic import BOOL_WORDS, parse_float
+from setpoint.tools.results import rows
 from setpoint.tools.results.settings import identity, plain_value
+
+_CONDITION = r"(?s)\s*(.+?)(\s*)(<=|>=|!=|==|<|>|=)(.*)"
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_LACKING = object()
 
 
 class RunFilter:
-    """Words of the form `key=value`. A run must meet one of those on each key."""
+    """Words such as `seed=1` or `loss<0.5`. A run must meet all, but of several `=` on one key only one.
+
+    A key names a setting, or else the status or a part of the result. `result.KEY` is always the result's.
+    """
 
     def __init__(self, words: Iterable[str]) -> None:
-        self._wanted: dict[str, set[Hashable]] = {}
+        self._tests: dict[str, _Test] = {}
         for word in words:
-            key, equals, text = word.partition("=")
-            if not key.strip() or not equals:
-                raise refusal("bad-argument", f"`{word}` is no condition", "write `--where key=value`")
-            self._wanted.setdefault(_normal(key), set()).update(map(identity, _readings(text)))
-        self._met: dict[str, dict[Hashable, Any]] = {key: {} for key in self._wanted}
+            key, sign, text = _parts(word)
+            self._tests.setdefault(key, _Test()).add(sign, text, word)
+        self._outcomes: dict[str, None] = {}  # the names besides the settings that a key may have
 
-    def hold_for(self, settings: dict[str, Any]) -> bool:
+    def hold_for(self, settings: dict[str, Any], read: Callable[[], tuple[str, Any]]) -> bool:
+        """`read` gives the run's status and result. That may take long, so it is asked only where they matter."""
+        outcome = cache(lambda: self._outcome(*read()))
+        values = {key: _value_of(key, settings) for key in self._tests}
         holds = True
-        for key, wanted in self._wanted.items():
-            name = key if key in settings else next((name for name in settings if fold(name) == fold(key)), None)
-            if name is not None:
-                self._met[key].setdefault(identity(settings[name]), settings[name])
-            holds &= name is not None and identity(settings[name]) in wanted
+        for key in sorted(values, key=lambda key: values[key] is _LACKING):
+            test, value = self._tests[key], values[key]
+            if value is _LACKING and (holds or not test.met):
+                value = _value_of(key, outcome())
+            holds &= value is not _LACKING and test.holds_for(value)
         return holds
 
     def check_keys(self, known: Collection[str]) -> None:
-        """Raises ConfigError for a key that none of the runs has had."""
-        for key in (key for key, values in self._met.items() if not values):
-            inner = keys_within(key, known)
+        """Raises ConfigError for a key that none of the runs has had. `known` are their settings."""
+        for key in (key for key, test in self._tests.items() if not test.met):
+            inner = keys_within(key, [*known, *self._outcomes], "setting or result")
             raise refusal("bad-argument", f"`{key}` is a section", f"name one of its keys: {listed(inner, 'or')}")
 
-    def unmet(self) -> dict[str, list[Any]]:
-        """The values that the runs have, for each key at which none has a wanted one."""
-        return {key: list(met.values()) for key, met in self._met.items() if self._wanted[key].isdisjoint(met)}
+    def note_on_no_match(self) -> str:
+        """With the values that the runs have, for each key at which none has a wanted one."""
+        unmet = {key: list(test.met.values()) for key, test in self._tests.items() if not test.has_held}
+        had = [f"; `{key}` is {listed(map(rows.shown, values), 'or')}" for key, values in unmet.items() if values]
+        return "no run meets the conditions" + "".join(had)
+
+    def _outcome(self, status: str, result: Any) -> dict[str, Any]:
+        metrics = rows.metrics_of(result)
+        self._outcomes |= dict.fromkeys(["status", *metrics])
+        return metrics | {f"result.{name}": value for name, value in metrics.items()} | {"status": status}
 
 
-def keys_within(word: str, known: Collection[str]) -> list[str]:
+class _Test:
+    """All the conditions on one key."""
+
+    def __init__(self) -> None:
+        self.met: dict[Hashable, Any] = {}  # the values that it was asked about
+        self.has_held = False
+        self._wanted: set[Hashable] = set()
+        self._unwanted: set[Hashable] = set()
+        self._bounds: list[tuple[Callable[[Any, Any], bool], float]] = []
+
+    def add(self, sign: str, text: str, word: str) -> None:
+        readings = _readings(text)
+        if sign not in _ORDERS:
+            (self._unwanted if sign == "!=" else self._wanted).update(map(identity, readings))
+        elif numbers := list(filter(rows.is_score, readings)):
+            self._bounds.append((_ORDERS[sign], numbers[0]))
+        else:
+            raise refusal("bad-argument", f"`{word}` needs a number after `{sign}`")
+
+    def holds_for(self, value: Any) -> bool:
+        same = identity(value)
+        self.met.setdefault(same, value)
+        is_wanted = same not in self._unwanted and (same in self._wanted or not self._wanted)
+        holds = is_wanted and all(rows.is_number(value) and compare(value, bound) for compare, bound in self._bounds)
+        self.has_held |= holds
+        return holds
+
+
+def keys_within(word: str, known: Collection[str], what: str = "setting") -> list[str]:
     """The key itself, or those of a section. Raises ConfigError if there are none."""
     key = _normal(word)
     for spelt in (str, fold):
         if found := [name for name in known if f"{spelt(name)}.".startswith(f"{spelt(key)}.")]:
             return found
     nested = [name for name in known if fold(name).endswith(f".{fold(key)}")]
-    remedy = f"did you mean {listed(nested, 'or')}?" if nested else suggest(key, known, "settings")
-    raise refusal("unknown-key", f"no run has the setting `{key}`", remedy)
+    remedy = f"did you mean {listed(nested, 'or')}?" if nested else suggest(key, known, "names")
+    raise refusal("unknown-key", f"no run has the {what} `{key}`", remedy)
+
+
+def _parts(word: str) -> tuple[str, str, str]:
+    """The key, the sign and the value's text. A space before the sign allows one after it."""
+    match = re.fullmatch(_CONDITION, word)
+    if match is None or word.lstrip()[0] in "=<>":
+        remedy = "write `--where key=value`, or a comparison in quotes, as in `--where 'lr<1e-3'`"
+        raise refusal("bad-argument", f"`{word}` is no condition", remedy)
+    key, space, sign, text = match.groups()
+    if sign == "=" and text[:1] in ("<", ">") and any(map(rows.is_score, _readings(text[1:].strip()))):
+        raise refusal("bad-argument", f"`{word}` is no condition", f"write `{key}{text[0]}={text[1:]}`")
+    return _normal(key), sign, text.strip() if space or sign in _ORDERS else text
+
+
+def _value_of(key: str, values: dict[str, Any]) -> Any:
+    if key in values:
+        return values[key]
+    return next((value for name, value in values.items() if fold(name) == fold(key)), _LACKING)
 
 
 def _normal(word: str) -> str:

@@ -6,6 +6,8 @@ import importlib.util
 import io
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from setpoint.diagnostics.hints import shortened
@@ -36,17 +38,27 @@ def check_plot(path: str) -> None:
         raise missing_extra("a plot needs matplotlib", "plot")
 
 
-def plot(dots: list[Dot], keys: list[str], metric: str, path: str, *, maximize: bool, of_means: bool = False) -> None:
-    """One panel for each of the first keys, with a ring around the best dot."""
+@contextmanager
+def picture(path: str) -> Iterator[Any]:
+    """A figure, which is written when the block ends."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
+    with rc_context({"text.parse_math": False}):  # a `$` in a value is text
+        yield (figure := Figure(layout="constrained"))
+        content = io.BytesIO()
+        figure.savefig(content, format=os.path.splitext(path)[1][1:].lower(), dpi=120)
+    write_atomically(path, content.getvalue())
+
+
+def plot(dots: list[Dot], keys: list[str], metric: str, path: str, *, maximize: bool, of_means: bool) -> None:
+    """One panel for each of the first keys, with a ring around the best dot."""
     drawn = [dot for dot in dots if is_finite(dot.score)]
     panels: list[str | None] = [*keys[:MAX_PANELS]] or [None]
     columns = min(len(panels), 4)
     lines = math.ceil(len(panels) / columns)
-    with rc_context({"text.parse_math": False}):  # a `$` in a value is text
-        figure = Figure(figsize=(0.8 + 3.4 * columns, 3.4 * lines), layout="constrained")
+    with picture(path) as figure:
+        figure.set_size_inches(0.8 + 3.4 * columns, 3.4 * lines)
         for index, key in enumerate(panels):
             panel = figure.add_subplot(lines, columns, index + 1)
             places = _along(panel, ["" if key is None else dot.settings.get(key, _LACKING) for dot in drawn])
@@ -54,9 +66,6 @@ def plot(dots: list[Dot], keys: list[str], metric: str, path: str, *, maximize: 
             panel.set(xlabel=printable(key or "run"), ylabel="" if index % columns else printable(metric))
         subject = f"{printable(metric)} in {len(drawn):,} of {len(dots):,} {'groups' if of_means else 'runs'}"
         figure.suptitle(f"{'mean ± std of ' * of_means}{subject}; the best is ringed", wrap=True)
-        picture = io.BytesIO()
-        figure.savefig(picture, format=os.path.splitext(path)[1][1:].lower(), dpi=120)
-    write_atomically(path, picture.getvalue())
 
 
 def _draw(panel: Any, places: list[Any], dots: list[Dot], *, maximize: bool) -> None:
@@ -70,8 +79,8 @@ def _draw(panel: Any, places: list[Any], dots: list[Dot], *, maximize: bool) -> 
     if scores:
         best = scores.index((max if maximize else min)(scores))
         panel.scatter(places[best], scores[best], s=170, facecolors="none", edgecolors="crimson", label="best")
-    if _spans_decades(scores) and all(score > (deviation or 0) for _, score, deviation in bars):
-        _set_logarithmic(panel.set_yscale, panel.yaxis)
+    if spans_decades(scores) and all(score > (deviation or 0) for _, score, deviation in bars):
+        set_logarithmic(panel.set_yscale, panel.yaxis)
     panel.margins(0.12)
     panel.grid(alpha=0.3)
 
@@ -87,18 +96,18 @@ def _along(panel: Any, values: list[Any]) -> list[Any]:
         slant = {"rotation": 30, "ha": "right"} if len("".join(texts)) > 30 else {}
         panel.set_xticks(range(0, len(labels), step), texts, **slant)
         return [places[name] for name in names]
-    if _spans_decades(values):
-        _set_logarithmic(panel.set_xscale, panel.xaxis)
+    if spans_decades(values):
+        set_logarithmic(panel.set_xscale, panel.xaxis)
     if len(ticks := sorted(set(values))) <= 6:
         panel.set_xticks([*map(float, ticks)], map(shown, ticks))
     return [*map(float, values)]
 
 
-def _set_logarithmic(set_scale: Any, axis: Any) -> None:
+def set_logarithmic(set_scale: Any, axis: Any) -> None:
     set_scale("log")
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
 
 
-def _spans_decades(numbers: list[float]) -> bool:
+def spans_decades(numbers: list[float]) -> bool:
     return bool(numbers) and min(numbers) > 0 and max(numbers) / min(numbers) >= 20

@@ -38,8 +38,11 @@ def run_table(runs: Sequence[RunRow], keys: list[str], format: str, metric: str 
     return aligned([header, *([*map(shown, row[:-1]), row[-1]] for row in rows)])
 
 
-def metric_columns(metrics: Iterable[Iterable[str]], first: str | None) -> list[str]:
-    return sorted(dict.fromkeys(name for names in metrics for name in names), key=lambda name: name != first)
+def metric_columns(metrics: Iterable[Iterable[str]], chosen: str | None) -> list[str]:
+    """The chosen metric comes first, even before any run has it, and then the step that it is from."""
+    names = dict.fromkeys(name for names in metrics for name in names)
+    first = [chosen, *(["step"] if "step" in names else [])] if chosen else []
+    return list(dict.fromkeys([*first, *names]))
 
 
 def cells(values: dict[str, Any], names: list[str]) -> list[Any]:
@@ -53,11 +56,6 @@ def chosen_metric(results: Iterable[Any], metric: str | None) -> str:
         return metric or names[0]
     message = f"no result has a number named `{metric}`" if metric else "a plot needs `--metric`"
     raise refusal("bad-argument", message, suggest(metric or "", names, "numbers"))
-
-
-def rank(value: Any, *, maximize: bool) -> tuple[int, float]:
-    """Sorts the best first, and last what is NaN or no number."""
-    return (0, -value if maximize else value) if is_score(value) else (1, 0.0)
 
 
 def metrics_of(result: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from setpoint.diagnostics.hints import fold, listed
+from setpoint.diagnostics.hints import did_you_mean, fold, listed
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.edits import split_key
 from setpoint.schema.catalog import Catalog
@@ -70,6 +70,18 @@ class Axes:
             raise refusal("bad-argument", f"the `--zip` axes need as many values each, but {lengths}")
         listed_axes = [_together(group) for group in (*([axis] for axis in grid), zipped) if group]
         return listed_axes, [_range(key, ends, is_log, catalog) for key, ends, is_log in ranges]
+
+    def keys_named(self, words: list[str]) -> list[str]:
+        """The listed axes that `--mean-over` names, by their keys or their sections'. Raises ConfigError."""
+        keys = [_axis(word)[0].lstrip("+") for word in (*self.grid, *self.zipped)]
+        named = []
+        for word in words:
+            if not (found := [key for key in keys if f"{fold(key)}.".startswith(f"{fold(word)}.")]):
+                nested = [key for key in keys if fold(key).endswith(f".{fold(word)}")]
+                remedy = did_you_mean(nested[0] if nested else word, keys) or f"add one, as in `--grid {word}=1,2,3`"
+                raise refusal("bad-argument", f"`--mean-over {word}` names no axis of `--grid` or `--zip`", remedy)
+            named += found
+        return named
 
     def points(self, catalog: Catalog) -> Iterator[Point]:
         """Raises ConfigError before anything is expanded."""

@@ -86,7 +86,8 @@ class Execution:
             snapshot = self.plan.resolve(point, folder, start.time)
             text, names = self.plan.saved(snapshot)
             jobs.append(self.plan.subject.job(dataclasses.replace(self._common, folder=folder), point, snapshot, names))
-            prepared.append((start, text, notes | {"variables": self.plan.variables(snapshot)}))
+            inputs = {"variables": self.plan.variables(snapshot), "templates": self.plan.templates(snapshot)}
+            prepared.append((start, text, notes | inputs))
         for run, job, parts in zip(runs, jobs, prepared, strict=True):
             self._runs[job.folder] = run
             self._write(run, *parts)

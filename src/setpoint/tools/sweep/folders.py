@@ -9,6 +9,7 @@ from typing import Any, cast, get_args
 
 from setpoint.diagnostics.report import refusal
 from setpoint.runs import files, locks
+from setpoint.runs.metrics import last_values
 from setpoint.runs.states import state_of
 from setpoint.tools.sweep.model import Run, Status
 
@@ -63,13 +64,15 @@ def _parts(function: str) -> list[str]:
 
 def refresh(run: Run) -> Run:
     """Read what is on record of a run. Unless it has come to an end with this point's config, it is still to do."""
-    state = state_of(run.folder)
+    state = state_of(run.folder, with_metrics=False)
     has_ended = state.status in get_args(Status) and state.record.get("status") != "running"
     if has_ended and not state.record.get("changed"):
         run.status, run.error = cast(Status, state.status), state.error
     else:
         run.status, run.error = "pending", ""
-    run.result = state.result if run.status in ("done", "pruned") else None
+    run.result = None
+    if run.status in ("done", "pruned"):
+        run.result = state.result if run.status == "done" else last_values(run.folder)
     return run
 
 

@@ -68,6 +68,7 @@ class RunJob:
         secrets: What its saved config leaves out.
         version: The file with the stamps of the sweep's version. The run begins only while they hold.
         unrecorded: The operands in `command` that the record of its launch leaves out.
+        device: The one that `--device` has named.
     """
 
     folder: str
@@ -80,6 +81,7 @@ class RunJob:
     secrets: list[Any] = field(default_factory=list, repr=False)
     version: str | None = None
     unrecorded: list[str] = field(default_factory=list, repr=False)
+    device: str | None = None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from setpoint.tools.project.trials import Review
 from setpoint.tools.sweep.axes import Point, unquoted
 from setpoint.tools.sweep.identity import Identity, fingerprint, identity_of, timed_values
 from setpoint.tools.sweep.model import Run
+from setpoint.tools.sweep.shared_folders import SharedFolders
 from setpoint.tools.sweep.subjects import Subject, SweptCommand
 
 _ABOUT_THE_DEVICE = ("untuned", "tuned-fallback")
@@ -65,6 +66,7 @@ class Plan:
         self._constructs, self._targets = constructs, targets
         self._by_name: dict[str, Run] = {}
         self._stored = cache(self._read_identity)
+        self.shared_folders = SharedFolders(subject.identity)
 
     def resolve(self, point: Point, folder: str = UNNAMED, started: float | None = None) -> Snapshot:
         run, request = RunPlace(folder, started), self.subject.request(point)
@@ -75,9 +77,11 @@ class Plan:
 
     def variables(self, snapshot: Snapshot) -> dict[str, str | None]:
         """Those that count as settings, but whose values the saved config does not hold."""
-        if not snapshot.is_raw:
-            return {}
-        return InputCollector(snapshot, mask_for(secrets_of(snapshot))).variables()
+        return _inputs(snapshot).variables() if snapshot.is_raw else {}
+
+    def templates(self, snapshot: Snapshot) -> dict[str, str]:
+        """How the values were written that the saved config has worked out."""
+        return _inputs(snapshot).templates() if snapshot.templates and not snapshot.is_raw else {}
 
     def saved(self, snapshot: Snapshot) -> tuple[str, list[str]]:
         """A run's config file, and the names in it. Raises ConfigError if it would not give an equal config."""
@@ -110,6 +114,7 @@ class Plan:
             identity = self._identify(point, snapshot)
             overrides = {key.lstrip("+"): self._value(snapshot, key, text) for key, text in point.items()}
             names = identity.names(self._checking.options.cache)
+            self._note_folders(names[0], point, snapshot)
             checked.append(_Checked(point, overrides, *names, fingerprint(identity.orders)))
         if errors:
             raise ConfigError(errors)
@@ -127,10 +132,11 @@ class Plan:
                 self.runs.append(self._by_name[entry.name])
         return [self._by_name[entry.name] for entry in checked]
 
-    def folder_of(self, point: Point) -> str:
-        """The name of the folder that a point would have. Raises ConfigError."""
-        [entry] = self.check([point])
-        return self._earlier_folders({entry.name: entry}).get(entry.name, entry.name)
+    def folders_of(self, points: Iterable[Point]) -> list[str]:
+        """The names of the folders that these points would have. Raises ConfigError."""
+        entries = {entry.name: entry for entry in self.check(points)}
+        earlier = self._earlier_folders(entries)
+        return [earlier.get(name, name) for name in entries]
 
     def commands(self) -> list[list[str]]:
         """That of each run, to be shown, or none if the subject is a function. Raises ConfigError."""
@@ -163,6 +169,12 @@ class Plan:
         self.sections.update(snapshot.sections.values(), sections_of(snapshot.catalog.root))
         self.files_read.update(snapshot.result.report.sources)
         return identity_of(snapshot, self.command, variables, timed)
+
+    def _note_folders(self, name: str, point: Point, snapshot: Snapshot) -> None:
+        words = []
+        if isinstance(self.subject, SweptCommand) and self.shared_folders.is_in_command:
+            words = self.subject.shown(point, snapshot, UNNAMED)
+        self.shared_folders.note(name, snapshot, self._timed, words)
 
     def _check_targets(self, snapshot: Snapshot) -> None:
         found = snapshot.result.diagnostics(self._targets(snapshot.result)) if self._targets else []
@@ -227,3 +239,7 @@ class Plan:
         if value is HIDDEN:
             raise refusal("bad-argument", f"`{key}` is a secret, so it cannot be an axis")
         return text if isinstance(value, dict) and not text.startswith("{") else value
+
+
+def _inputs(snapshot: Snapshot) -> InputCollector:
+    return InputCollector(snapshot, mask_for(secrets_of(snapshot), *snapshot.secret_texts))

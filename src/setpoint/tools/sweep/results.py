@@ -1,55 +1,57 @@
-"""A sweep's outcome as a table, JSON, CSV or a plot."""
+"""A sweep's runs as the rows of a table, and what a dry run prints."""
 
 from __future__ import annotations
 
+import os
 import shlex
-from dataclasses import replace
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
-from setpoint.output.json_text import json_text
-from setpoint.tools.results import plots, rows
-from setpoint.tools.results.plots import check_plot as check_plot
+from setpoint.diagnostics.report import Fatal
+from setpoint.output.json_text import strict_json_text
+from setpoint.tools.results import rows
+from setpoint.tools.results.conditions import RunFilter
+from setpoint.tools.results.folders import RunFolder
+from setpoint.tools.results.scoring import Scoring
+from setpoint.tools.results.settings import read_settings
 from setpoint.tools.sweep.model import Run
 
 
-def render(runs: list[Run], format: str, metric: str | None = None, *, maximize: bool = False) -> str:
-    """Sorted by the metric, if there is one. Runs that lack it come last."""
-    if metric:
-        runs = sorted(runs, key=lambda run: rows.rank(score_of(run, metric), maximize=maximize))
-    if format == "json":
-        return json_text({"runs": list(map(_record, runs))})
-    table = [rows.RunRow(run.overrides, run.status, run.result, run.folder) for run in runs]
-    return rows.run_table(table, list(runs[0].overrides) if runs else [], format, metric)
+def rows_of(runs: list[Run], scoring: Scoring, conditions: RunFilter | None) -> tuple[list[rows.RunRow], list[str]]:
+    """Those that meet the conditions, with their axes as their settings. Also gives the keys of all their settings."""
+    found = []
+    known: dict[str, Any] = {}
+    for run in runs:
+        outcome = cache(partial(_outcome, run, scoring))
+        settings = _saved_settings(run) | run.overrides if conditions else {}
+        known |= settings
+        if not conditions or conditions.hold_for(settings, outcome):
+            found.append(rows.RunRow(run.overrides, *outcome(), run.folder))
+    return found, list(known)
 
 
-def render_planned(runs: list[Run], commands: list[list[str]], format: str) -> str:
-    """For a dry run. A sweep of a function has no commands."""
-    if not commands:
-        return render(runs, format)
+def planned_text(runs: list[Run], commands: list[list[str]], format: str) -> str:
+    """A sweep of a function has no commands."""
     if format == "json":
-        listed = zip(runs, commands, strict=True)
-        return json_text({"runs": [_record(run) | {"command": command} for run, command in listed]})
+        records = [{key: getattr(run, key) for key in ("overrides", "status", "result", "folder")} for run in runs]
+        for record, command in zip(records, commands, strict=False):
+            record["command"] = command
+        return strict_json_text("runs", records)
+    table = [rows.RunRow(dict(run.overrides), run.status, run.result, run.folder) for run in runs]
     lines = list(map(shlex.join, commands))
     if format == "csv":
-        table = zip(runs, lines, strict=True)
-        return render([replace(run, overrides=run.overrides | {"command line": line}) for run, line in table], format)
-    return render(runs, format) + "\n" + "".join(f"{line}\n" for line in lines)
+        for row, line in zip(table, lines, strict=False):
+            row.settings["command line"] = line
+    text = rows.run_table(table, list(table[0].settings) if table else [], format, None)
+    return f"{text}\n" + "".join(f"{line}\n" for line in lines) if lines and format == "text" else text
 
 
-def _record(run: Run) -> dict[str, Any]:
-    return {key: getattr(run, key) for key in ("overrides", "status", "result", "folder")}
+def _outcome(run: Run, scoring: Scoring) -> tuple[str, Any]:
+    return run.status, None if run.status == "pending" else scoring.result(run.folder, run.result)
 
 
-def check_metric(runs: list[Run], metric: str | None) -> str:
-    """The metric to use: the given one, or the only number in the results. Raises ConfigError."""
-    return rows.chosen_metric((run.result for run in runs), metric)
-
-
-def plot(runs: list[Run], metric: str, path: str, *, maximize: bool) -> None:
-    dots = [plots.Dot(run.overrides, score_of(run, metric)) for run in runs]
-    plots.plot(dots, list(runs[0].overrides), metric, path, maximize=maximize)
-
-
-def score_of(run: Run, metric: str) -> float | None:
-    value: Any = rows.metrics_of(run.result).get(metric)
-    return value if rows.is_score(value) else None
+def _saved_settings(run: Run) -> dict[str, Any]:
+    with suppress(Fatal):
+        return read_settings(RunFolder(run.folder, os.path.realpath(run.folder), in_sweep=True))
+    return {}

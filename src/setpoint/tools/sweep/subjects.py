@@ -178,7 +178,10 @@ class SweptCommand:
         lists = self._lists(point)
         if self._parser:
             lists["flags"] = self._parser.flags(self._swept(point), snapshot, self._fill(point, lambda: snapshot))
-        return command_line.expanded(self.identity, lists, self._value_finder(point, lambda: snapshot, folder))
+        # The program may not use setpoint. In a shell's line, a list's words are quoted with the folder in them.
+        lists = {name: [word.replace(FOLDER_REFERENCE, folder) for word in words] for name, words in lists.items()}
+        words = command_line.expanded(self.identity, lists, self._value_finder(point, lambda: snapshot, folder))
+        return [word.replace(FOLDER_REFERENCE, folder) for word in words]
 
     def _fill(self, point: Point, config: Callable[[], Snapshot]) -> Fill:
         """For words that go into the config, which names the run's folder by a reference."""

@@ -65,7 +65,7 @@ class _Watch:
         folder = self.job.folder
         # Its starter may be gone by now. Finding the folder free, the sweep has then recorded the loss, or will.
         self._pump(0)
-        if state_of(folder).status == "done" or self._is_unwanted():
+        if state_of(folder, with_metrics=False).status == "done" or self._is_unwanted():
             return
         if changed := self._changed_files():
             attempts.archive(folder, continues=True)
@@ -94,7 +94,7 @@ class _Watch:
         attempts.archive(job.folder, continues=True)  # the cluster may have started this job again
         attempts.restore_plan(job.folder)
         command = without_operands(with_secrets(job.command, self.mask), job.unrecorded)
-        provenance.write_launch(job.folder, command, started, job.cwd, job.code, self.mask)
+        provenance.write_launch(job.folder, command, started, job.cwd, job.code, self.mask, job.device)
         files.update_status(job.folder, status="running", error="")
 
     def _start(self, started: float) -> subprocess.Popen[bytes]:
