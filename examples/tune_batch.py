@@ -1,9 +1,11 @@
-"""Finds the fastest batch size for each width of a model on this machine's device, and then uses it. It needs torch.
+"""Finds the fastest batch size for each width of a model on this machine's device, and then uses it.
 
-echo 'entries: []' > batches.yaml
-setpoint sweep tune_batch.py:embed --grid width=64,512 --grid loader.batch_size=1,32,1024 --out runs/batch
-setpoint tuned add batches.yaml runs/batch --metric per_second --maximize --when width --section loader
-python tune_batch.py --width=512 --explain loader.batch_size
+It needs torch. In a copy of this folder:
+
+    echo 'entries: []' > batches.yaml
+    setpoint sweep tune_batch.py:embed --grid width=64,512 --grid loader.batch_size=1,32,1024 --out runs/batch
+    setpoint tuned add batches.yaml runs/batch --metric per_second --maximize --when width --section loader
+    python tune_batch.py --width=512 --explain loader.batch_size
 """
 
 import time

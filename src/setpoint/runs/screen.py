@@ -16,7 +16,8 @@ class Screen:
         self._lines = [""]  # those that may yet change
         self._row = 0
         self._is_at_start = False
-        self._height = 0  # of the display that is being redrawn, above its last line
+        self._is_redrawn = False  # the current line
+        self._height = 0  # of the display that is being redrawn, without its last line
 
     def feed(self, text: str) -> str:
         """Returns the text that has become final."""
@@ -25,20 +26,14 @@ class Screen:
             if index % 2 == 0:
                 self._put(part)
             elif part == "\n":
-                self._row += 1
-                if self._row == len(self._lines):
-                    self._lines.append("")
-                    self._height *= has_moved_up  # the display has ended, unless this is its next frame
-                self._is_at_start = True
+                self._move_down(is_in_display=has_moved_up or self._is_redrawn)
             elif part in ("\r", "\x1b[G", "\x1b[0G", "\x1b[1G"):
-                self._is_at_start = True
+                self._is_at_start = self._is_redrawn = True
             elif part == "\x1b[2K" or (part in ("\x1b[K", "\x1b[0K") and self._is_at_start):
                 self._lines[self._row] = ""
             elif up := _UP.fullmatch(part):
-                rows = int(up[1] or 1)
-                self._lines[:0] = [""] * max(0, rows - self._row)  # those have been given out already
-                self._row = max(0, self._row - rows)
-                self._height, has_moved_up = max(self._height, len(self._lines) - 1 - self._row), True
+                self._move_up(int(up[1] or 1))
+                has_moved_up = True
         return self._final()
 
     def end(self) -> str:
@@ -50,6 +45,19 @@ class Screen:
         if text:
             self._lines[self._row] = text if self._is_at_start else self._lines[self._row] + text
             self._is_at_start = False
+
+    def _move_down(self, *, is_in_display: bool) -> None:
+        self._row += 1
+        self._is_at_start, self._is_redrawn = True, False
+        if self._row == len(self._lines):
+            self._lines.append("")
+            if not is_in_display:
+                self._height = 0
+
+    def _move_up(self, rows: int) -> None:
+        self._lines[:0] = [""] * max(0, rows - self._row)  # those have been given out already
+        self._row = max(0, self._row - rows)
+        self._height = max(self._height, len(self._lines) - 1 - self._row)
 
     def _final(self) -> str:
         count = max(0, min(self._row, len(self._lines) - 1 - self._height))

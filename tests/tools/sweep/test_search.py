@@ -1,9 +1,14 @@
+import json
+import math
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from waiting import until
+
+from setpoint.commands.main import main
 
 JOB = """
 import os, time
@@ -81,3 +86,54 @@ def test_mistakes_come_early(swept):
     assert not calls()
     assert "did you mean `loss`?" in swept(*SEARCH, "--metric=los", "--search=9", status=2)[1]
     assert len(calls()) == 1
+
+
+def test_each_point_is_run_with_every_seed_and_more_seeds_can_follow(run):
+    def groups(seeds, points):
+        words = *SEARCH, f"--grid=depth={seeds}", "--mean-over=depth", f"--search={points}", "--jobs=2"
+        ended = run("sweep", "--out=out", "--format=json", *words)
+        assert ended.returncode == 0, ended.stderr
+        return json.loads(ended.stdout)["groups"], ended.stderr
+
+    first, said = groups("1,3", 2)
+    assert said == "4 to run, 0 done before\n"
+    assert [group["mean"]["loss"] - group["settings"]["x"] for group in first] == pytest.approx([2, 2])
+    later, said = groups("1,3,5", 2)
+    assert said == "2 to run, 4 done before\n"
+    assert [(group["settings"], group["count"]) for group in later] == [(group["settings"], 3) for group in first]
+
+
+@pytest.mark.parametrize(("flags", "told"), [([], [20, math.inf]), (["--best"], [2, math.inf])])
+def test_optuna_is_told_the_mean_and_the_worst_if_a_seed_fails(write, monkeypatch, flags, told):
+    job = """
+        import setpoint
+
+        def train(kind: str = "a", seed: int = 0):
+            setpoint.record(step=0, loss=seed)
+            assert (kind, seed) != ("b", 3)
+            setpoint.record(step=1, loss=10 * seed)
+    """
+    optuna = pytest.importorskip("optuna")
+    studies, create = [], optuna.create_study
+    monkeypatch.setattr(optuna, "create_study", lambda **options: studies.append(create(**options)) or studies[0])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    words = "--grid=kind=a,b", "--grid=seed=1,3", "--mean-over=seed", "--search=2", "--metric=loss", "--jobs=2"
+    assert main(["sweep", write(f"seeded{len(flags)}.py", job) + ":train", "--out=out", *words, *flags]) == 1
+    assert sorted(trial.value for trial in studies[0].trials if trial.value is not None) == told
+
+
+def test_pruning_goes_by_the_mean(write, swept):
+    job = """
+        import os, time
+        import setpoint
+
+        def train(x: float = 0, seed: int = 0):
+            is_late = sum(os.path.exists(f"out/{name}/result.json") for name in os.listdir("out")) >= 6
+            setpoint.record(step=1, loss=[-5, 9][seed] if is_late else 0)
+            time.sleep(60 * is_late * seed)
+    """
+    swept(
+        write("means.py", job) + ":train", *SEARCH[1:], "--grid=seed=0,1", "--mean-over=seed", "--search=4", "--prune"
+    )
+    statuses = [json.loads(path.read_text())["status"] for path in Path("out").glob("*/status.json")]
+    assert sorted(statuses) == ["done"] * 7 + ["pruned"]

@@ -50,7 +50,7 @@ def draw(lines: list[Line], keys: list[str], scoring: Scoring, path: str, *, of_
         labels = _labels(named, keys)
         if others:
             handles.append(Line2D([], [], color="0.8"))
-            labels.append(counted(others, "other"))
+            labels.append(f"{counted(others, 'other')}, ranked lower")
         else:
             _fit_scale(panel)
         panel.set(xlabel="step", ylabel=printable(scoring.metric))
@@ -86,7 +86,7 @@ def _draw_named(panel: Any, runs: list[Any], scoring: Scoring, style: dict[str, 
         is_alone = numpy.isnan(numpy.interp(own_steps, steps, mean, math.nan, math.nan)) if len(steps) else True
         if len(runs) > 1 and numpy.any(is_alone):
             alone = _thinned(own_steps, numpy.where(is_alone, values, math.nan))
-            panel.plot(*alone, linewidth=0.8, linestyle=":", marker=_marker(own_steps), **style)
+            panel.plot(*alone, linewidth=0.6, alpha=0.4, marker=_marker(own_steps), **style)
         if scoring.at_best:
             best = (numpy.nanargmax if scoring.maximize else numpy.nanargmin)(values)
             panel.plot(own_steps[best], values[best], marker="o", markersize=8, markerfacecolor="none", **style)

@@ -54,7 +54,8 @@ class TableRevision:
         with _turn(path):
             old, self._table = _read(path)
             self._rows, self._text = list(self._table), TableText(old)
-            self._revise(contest.winners(self._arch_of))
+            if winners := contest.winners(self._arch_of):
+                self._revise(winners)
             if any(change.action != "kept" for change in self.changes):
                 new = self._text.changed()
                 self._verify(new)
