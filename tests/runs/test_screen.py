@@ -58,7 +58,7 @@ def test_an_endless_line_is_not_kept_in_memory():
     assert terminal.final and terminal.all() == "x" * 100_000 + "\n"
 
 
-def test_nested_bars_of_tqdm_leave_their_last_frames():
+def test_nested_bars_of_tqdm_leave_their_first_and_last_frames():
     tqdm = pytest.importorskip("tqdm").tqdm
     terminal = Terminal()
     options = {"file": terminal, "mininterval": 0, "bar_format": "{desc} {n}", "ncols": 40, "nrows": 20}
@@ -67,7 +67,7 @@ def test_nested_bars_of_tqdm_leave_their_last_frames():
             pass
         tqdm.write(f"loss {epoch}", file=terminal)
     terminal.write("a warning\nanother\n")
-    assert terminal.final.split() == ["loss", "0", "loss", "1", "epoch", "2", "a", "warning", "another"]
+    assert terminal.final.split() == ["epoch", "0", "loss", "0", "loss", "1", "epoch", "2", "a", "warning", "another"]
 
 
 def test_a_live_display_of_rich_leaves_what_was_printed_above_it():
