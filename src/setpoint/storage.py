@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import stat
 from codecs import BOM_UTF8
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from setpoint.diagnostics.report import refusal
 
@@ -57,6 +58,19 @@ def replace_text(path: str, old: str, new: str, encoding: str = "utf-8") -> None
     if data not in (old_data, BOM_UTF8 + old_data):
         raise refusal("unwritable-file", f"`{path}` is not rewritten: its bytes differ from the text that was read")
     write_atomically(path, data.removesuffix(old_data) + new.encode(encoding))
+
+
+@contextmanager
+def turn_at(path: str) -> Iterator[None]:
+    """Waits for the others that are changing a file, where the system has locks. It is its folder that is locked."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
 
 
 def _copy_access(old: os.stat_result, path: str) -> None:

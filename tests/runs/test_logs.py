@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 from launching import python, read, runs
 
+from setpoint.runs.logs import LaunchLog
+from setpoint.secrets.mask import Mask
+
 TOKEN = "hf_madeUp0123456789abcdefXYZ"
 HEAD = """
 import json, logging, os, shutil, sys
@@ -95,23 +98,43 @@ def test_a_terminal_stays_one_for_a_bar_and_a_debugger(program):
     assert log().startswith("True True True\n2/2\n") and read(runs()[0], "status.json")["status"] == "done"
 
 
-@pytest.mark.parametrize(("mode", "ours"), [("a", "before\nafter\n"), ("w", "after\n")])
-def test_the_programs_own_log_has_only_its_lines(program, mode, ours):
-    body = f"""
-        print("before")
-        with open(os.environ["SETPOINT_RUN_DIR"] + "/log.txt", "{mode}", buffering=1) as own:
-            own.write('{{"epoch": 1}}\\n')
-            print("after")
-            own.write('{{"epoch": 2}}\\n')
+@pytest.mark.parametrize("mode", ["a", "w"])
+@pytest.mark.parametrize("before", ["", "before\n"])
+@pytest.mark.parametrize("buffering", [1, 1000])
+def test_the_programs_own_log_has_only_its_lines(write, capsys, mode, before, buffering):
+    write("runs/a/status.json")
+    launch = LaunchLog("runs/a", Mask())
+    print(before, end="")
+    with open("runs/a/log.txt", mode, buffering) as own:
+        for epoch in range(2):
+            print("a long line of progress")
+            own.write(f"[{epoch}]\n")
+    launch.close(None)
+    assert (log(), log("setpoint.log")) == ("[0]\n[1]\n", before + "a long line of progress\n" * 2)
+
+
+def test_a_resume_tells_the_programs_lines_from_ours(program):
+    body = """
+        print("lr", lr)
+        with open(os.environ["SETPOINT_RUN_DIR"] + "/log.txt", "a") as own:
+            print([lr], file=own)
+        lr < 1 and os.kill(os.getpid(), 9)
     """
-    python(program(body))
-    assert (log(), log("setpoint.log")) == ('{"epoch": 1}\n{"epoch": 2}\n', ours)
+    python(program(body), "--run-folder=runs/a", status=-signal.SIGKILL)
+    python("t.py", "--run-folder=runs/a", "--lr=2")
+    assert log() == "[0.1]\n[2.0]\n" and log("setpoint.log").startswith("lr 0.1\nresuming")
+
+
+def test_a_run_that_printed_nothing_goes_on_in_the_same_log(program):
+    for _ in range(2):
+        python(program("pass"), "--run-folder=runs/a")
+    assert log() == "resuming runs/a with the same settings\n"
 
 
 def test_the_log_of_a_run_from_before_logs_is_the_programs(program):
     python(program("print('again')"), "--run-folder=runs/a")
     Path("runs/a/log.txt").write_text("its own\n")
-    Path("runs/a/status.json").write_text('{"status": "done"}')
+    os.remove("runs/a/.log.txt")
     python("t.py", "--run-folder=runs/a")
     assert log() == "its own\n" and log("setpoint.log").endswith("again\n")
 

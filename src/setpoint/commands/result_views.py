@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from setpoint.api.console import complain, remark, say
 from setpoint.commands.flag_types import add_format_flag
@@ -27,7 +27,7 @@ def add_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--metric", metavar="KEY", help="the part of the result to sort by, lowest first")
     parser.add_argument("--maximize", action="store_true", help="highest first")
     parser.add_argument("--best", action="store_true", help="take each run at the step where the metric was best")
-    parser.add_argument("--where", metavar="CONDITION", help="only the runs with, say, status=done or 'lr<1'", **many)
+    parser.add_argument("--where", metavar="CONDITION", help="show only these, as in status=done or 'lr<1'", **many)
     parser.add_argument("--mean-over", metavar="KEY", help="average the runs that differ only in this setting", **many)
     add_format_flag(parser, "json", "csv")
     parser.add_argument("--plot", help="draw the metric against each setting, as PNG, SVG or PDF", **picture)
@@ -40,6 +40,12 @@ def report(problems: Collection[Diagnostic]) -> None:
     complain([*(problem for problem in problems if problem.severity == "error"), *warnings[:_MAX_WARNINGS]])
     if len(warnings) > _MAX_WARNINGS:
         remark(f"and {counted(len(warnings) - _MAX_WARNINGS, 'more warning')}")
+
+
+class _Table(NamedTuple):
+    keys: list[str]
+    dots: list[plots.Dot]  # one for each row, in their order
+    folders: list[list[str]]  # the runs of each row
 
 
 class ResultView:
@@ -64,33 +70,31 @@ class ResultView:
         if results and (self._args.metric or self._args.plot):
             self.scoring.metric = rows.chosen_metric(results, self._args.metric)
 
-    def print_runs(self, runs: list[rows.RunRow], keys: list[str]) -> None:
-        """It sorts `runs`."""
-        scoring = self.scoring
-        if self._args.metric:
-            runs.sort(key=lambda run: scoring.rank(scoring.score(run.result)))
-        if self._args.format == "json":
-            say(strict_json_text("runs", (dict(zip(self._fields, run, strict=True)) for run in runs)))
-        else:
-            say(rows.run_table(runs, keys, self._args.format, scoring.metric))
-
-    def show(self, runs: list[rows.RunRow], keys: list[str], averaged: dict[str, Any]) -> None:
+    def show(self, runs: list[rows.RunRow], keys: list[str], averaged: dict[str, Any], *, draws: bool = True) -> None:
         """Print the table, and draw the pictures. `averaged` is as for `Grouping`. Raises ConfigError."""
         if self.conditions and not runs:
             remark(self.conditions.note_on_no_match())
         try:
-            if self._args.mean_over:
-                self._show_means(runs, keys, averaged)
-            else:
-                self.print_runs(runs, keys)
-                dots = [plots.Dot(run.settings, self.scoring.score(run.result)) for run in runs]
-                self._draw(dots, [[run.folder] for run in runs], keys)
+            table = self._print_means(runs, keys, averaged) if averaged else self._print_runs(runs, keys)
+            if draws:
+                self._draw(table)
         finally:
             report(self.scoring.problems)
             if note := self.scoring.note_on_unrecorded(runs):
                 remark(note)
 
-    def _show_means(self, runs: list[rows.RunRow], keys: list[str], averaged: dict[str, Any]) -> None:
+    def _print_runs(self, runs: list[rows.RunRow], keys: list[str]) -> _Table:
+        scoring = self.scoring
+        if self._args.metric:
+            runs = sorted(runs, key=lambda run: scoring.rank(scoring.score(run.result)))
+        if self._args.format == "json":
+            say(strict_json_text("runs", (dict(zip(self._fields, run, strict=True)) for run in runs)))
+        else:
+            say(rows.run_table(runs, keys, self._args.format, scoring.metric))
+        dots = [plots.Dot(run.settings, scoring.score(run.result)) for run in runs]
+        return _Table(keys, dots, [[run.folder] for run in runs])
+
+    def _print_means(self, runs: list[rows.RunRow], keys: list[str], averaged: dict[str, Any]) -> _Table:
         grouping, metric = Grouping(runs, keys, averaged), self.scoring.metric
         groups = grouping.groups
         if self._args.metric:
@@ -104,6 +108,8 @@ class ResultView:
             remark(f"the means leave out {counted(left_out, 'run')} that {'is' if left_out == 1 else 'are'} not done")
         if repeated := grouping.repeated:
             remark(f"of runs with the same {listed(averaged)} the latest counts, and not {listed(repeated, 'or', 5)}")
+        if self.conditions and (filtered := self.conditions.result_keys):
+            remark(f"the means are only of the runs whose {listed(filtered)} met the conditions")
         if grouping.guessed:
             remark(f"{listed(grouping.guessed)} seem{'s' * (len(grouping.guessed) == 1)} to follow {listed(averaged)}")
         if partial := dict.fromkeys(name for group in groups for name in group.partial):
@@ -111,10 +117,10 @@ class ResultView:
         if len(groups) == len(runs) > 1 and not averaged.keys().isdisjoint(keys):
             remark(f"each group has one run, as they also differ in {listed(grouping.keys)}; repeat `--mean-over`")
         dots = [plots.Dot(group.settings, group.mean.get(metric), group.std.get(metric)) for group in groups]
-        self._draw(dots, [group.folders for group in groups], grouping.keys)
+        return _Table(grouping.keys, dots, [group.folders for group in groups])
 
-    def _draw(self, dots: list[plots.Dot], folders: list[list[str]], keys: list[str]) -> None:
-        """`folders` has the runs of each dot."""
+    def _draw(self, table: _Table) -> None:
+        keys, dots, folders = table
         args, of_means = self._args, bool(self._args.mean_over)
         if args.curves:
             lines = [curves.Line(dot.settings, each) for dot, each in zip(dots, folders, strict=True)]

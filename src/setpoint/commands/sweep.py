@@ -293,17 +293,18 @@ def _carry_out(
 
 
 def _publish(runs: list[Run], view: result_views.ResultView, averaged: list[str]) -> int:
+    """The table comes even if a name was misspelt, as the runs may have taken long."""
     table, known = results.rows_of(runs, view.scoring, view.conditions)
     keys = list(runs[0].overrides) if runs else []
-    if not any(run.status in _GOOD for run in runs):  # a name would be called wrong, and there is nothing to draw
-        view.print_runs(table, keys)
-        return 1
-    if view.conditions:
-        view.conditions.check_keys(known)
+    has_results = any(run.status in _GOOD for run in runs)
     try:
-        view.choose_metric(table)
+        if has_results and view.conditions:
+            view.conditions.check_keys(known)
+        if has_results:
+            view.choose_metric(table)
     except ConfigError:
-        view.print_runs(table, keys)
+        view.conditions = None
+        view.show(results.rows_of(runs, view.scoring, None)[0], keys, dict.fromkeys(averaged), draws=False)
         raise
-    view.show(table, keys, dict.fromkeys(averaged))
-    return 0 if all(run.status in _GOOD for run in runs) else 1
+    view.show(table, keys, dict.fromkeys(averaged), draws=has_results)
+    return 0 if runs and all(run.status in _GOOD for run in runs) else 1

@@ -12,21 +12,19 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import Any
 
-from setpoint.runs import files
+from setpoint.runs.log_file import LogFile
 from setpoint.runs.screen import Screen
 from setpoint.secrets.mask import Mask
 
-_TAIL = 200  # bytes by which our part of the file is recognised
-
 
 class LaunchLog:
-    """Copies from its creation until `close`. `owns_log` says that a `log.txt` which is there already is the run's."""
+    """Copies from its creation until `close`."""
 
-    def __init__(self, records: str, mask: Mask, *, owns_log: bool) -> None:
-        self._file, self._mask = _LogFile(records, owns_log=owns_log), mask
+    def __init__(self, records: str, mask: Mask) -> None:
+        self._file, self._mask = LogFile(records), mask
+        self._file.begin()
         self._pid: int | None = os.getpid()
         self._writing = threading.RLock()  # a signal handler may print too
         streams = [sys.stdout] if sys.stdout is sys.stderr else [sys.stdout, sys.stderr]
@@ -42,7 +40,7 @@ class LaunchLog:
             for tap in self._taps:
                 tap.remove()
             rest = "".join(tap.screen.end() for tap in self._taps) + _account_of(error)
-            self._file.append(self._mask.stream(_encoded(rest)) + self._mask.stream(b""))
+            self._file.end(self._mask.stream(_encoded(rest)) + self._mask.stream(b""))
 
     def _hear(self, screen: Screen, text: str) -> None:
         if os.getpid() == self._pid:  # a forked worker inherits the wrapper, and perhaps a lock that is held
@@ -52,10 +50,8 @@ class LaunchLog:
 
 
 def log_rank_failure(records: str, error: BaseException, mask: Mask) -> None:
-    """For a rank other than the first, once its failure is on record."""
-    moved = os.path.join(records, files.MOVED_LOG)
-    with suppress(OSError), open(moved if os.path.exists(moved) else os.path.join(records, files.LOG), "ab") as file:
-        file.write(_encoded(mask.text(f"Another rank failed:\n{_account_of(error)}")))
+    """For a rank other than the first."""
+    LogFile(records).append(_encoded(mask.text(f"Another rank failed:\n{_account_of(error)}")))
 
 
 class _Tap:
@@ -77,45 +73,6 @@ class _Tap:
             del vars(self.stream)["write"]
             if self._earlier:
                 vars(self.stream)["write"] = self._earlier
-
-
-class _LogFile:
-    """Many programs keep a `log.txt` of their own. Once one does, our lines move to another file."""
-
-    def __init__(self, records: str, *, owns_log: bool) -> None:
-        self._records, self._path = records, os.path.join(records, files.LOG)
-        self._moved = os.path.join(records, files.MOVED_LOG)
-        self._size, self._tail = 0, b""
-        if os.path.exists(self._moved) or (os.path.exists(self._path) and not owns_log):
-            self._path = self._moved
-        with suppress(OSError):
-            self._size = os.path.getsize(self._path)
-
-    def append(self, data: bytes) -> None:
-        """A full disk must not end the training. The file is opened each time, as a program may empty its folder."""
-        with suppress(OSError):
-            if not os.path.exists(self._path):
-                self._size, self._tail = 0, b""
-            with open(self._path, "a+b", buffering=0) as file:
-                if file.tell() != self._size and self._may_be_the_programs():
-                    self._give_way(file, data)
-                    return
-                written = file.write(data)
-                self._size, self._tail = file.tell(), (self._tail + data[:written])[-_TAIL:]
-
-    def _may_be_the_programs(self) -> bool:
-        return self._path != self._moved and not os.path.exists(os.path.join(self._records, files.RANK_FAILURE))
-
-    def _give_way(self, file: BinaryIO, data: bytes) -> None:
-        file.seek(0)
-        ours, theirs = file.read(self._size), file.read()
-        is_kept = len(ours) == self._size and ours.endswith(self._tail)  # or else the program has emptied the file
-        self._path = self._moved
-        with open(self._moved, "ab") as moved:
-            moved.write(ours * is_kept + data)
-        if is_kept and ours:
-            file.truncate(0)
-            file.write(theirs)
 
 
 def _account_of(error: BaseException | None) -> str:

@@ -26,7 +26,7 @@ def points(line):
 
 
 def test_a_picture_is_written_whatever_the_values_are(runs):
-    made_run("a", "_x: $\\frac{$", [*steps(1, math.inf, 10**400, 500), {"step": 10**400, "loss": 1}])
+    made_run("a", "_x: $\\frac{$", [*steps(1, math.inf, 10**400, 500, 1e308, -1e308), {"step": 10**400, "loss": 1}])
     made_run("b", "_x: 2", steps(math.nan))
     runs("--metric=loss", "--curves=c.svg", "--best")
     assert "_x=$\\frac{$" in Path("c.svg").read_text() and "loss in 1 of 2 runs" in Path("c.svg").read_text()

@@ -44,10 +44,10 @@ def test_what_is_computed_from_the_seed_splits_no_group(write, run, runs):
 
 
 def test_the_time_splits_no_group_but_a_variable_does(runs):
-    templates = {"began": "${now:%H}", "data": "${oc.env:DATA}/${seed}"}
+    templates = {"began": "${now:%H}", "out": "${oc.env:DATA}/${seed}"}
     for seed, data in enumerate("aab"):
-        made_run(str(seed), f"{{seed: {seed}, began: '1{seed}', data: {data}/{seed}}}", result=1, templates=templates)
-    assert counts(runs(*MEANS)) == [({"data": "a/${seed}"}, 2), ({"data": "b/2"}, 1)]
+        made_run(str(seed), f"{{seed: {seed}, began: '1{seed}', out: {data}/{seed}}}", result=1, templates=templates)
+    assert counts(runs(*MEANS)) == [({"out": "a/${seed}"}, 2), ({"out": "b/2"}, 1)]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,7 @@ def test_a_name_that_a_script_made_from_the_seed_splits_no_group(runs, written):
         ([f"{{name: v{name}, seed: {seed}}}" for name in (1, 2) for seed in (1, 2)], ["v1", "v2"]),
         ([f"{{name: {name}-{seed}, seed: {seed}}}" for name in "ab" for seed in (1, 2)], ["a-${seed}", "b-${seed}"]),
         (["{model: gpt1, seed: 1}", "{model: gpt2, seed: 2}"], ["gpt1", "gpt2"]),
+        ([f"{{model_name: m/Llama-{seed}-8b, seed: {seed}}}" for seed in (2, 3)], ["m/Llama-2-8b", "m/Llama-3-8b"]),
         (["{depth: 1, seed: 1}", "{depth: 2, seed: 2}"], [1, 2]),
     ],
 )
@@ -95,6 +96,22 @@ def test_of_a_seed_that_ran_twice_the_latest_that_is_done_counts(runs):
     assert counts(runs(*MEANS, "--where=seed=1")) == [({}, 1)]
 
 
+def test_runs_that_noted_their_templates_mix_with_those_that_did_not(runs):
+    templates = {"name": "run-${seed}", "shift": "${eval:${seed} + 100}"}
+    for seed in (1, 2):
+        made_run(f"a{seed}", f"{{lr: 1, seed: {seed}, shift: 10{seed}}}", result=1, templates=templates)
+        made_run(f"b{seed}", f"{{lr: 2, seed: {seed}, name: run-{seed}}}", result=1, templates=templates)
+    made_run("b3", "{lr: 2, seed: 3, name: run-3}", result=1)
+    assert [(settings["lr"], count) for settings, count in counts(runs(*MEANS))] == [(1, 2), (2, 3)]
+
+
+def test_a_condition_on_the_result_is_said_to_narrow_the_means(runs):
+    for seed, loss in enumerate([1, 1, 50]):
+        made_run(str(seed), f"seed: {seed}", result={"loss": loss})
+    assert runs(*MEANS, "--where=loss<2").err == "the means are only of the runs whose `loss` met the conditions\n"
+    assert runs(*MEANS, "--where=status=done", "--where=seed<2").err == ""
+
+
 def test_runs_without_a_seed_all_count(runs):
     for folder in "ab":
         made_run(folder, "seed: null", result=1)
@@ -102,7 +119,7 @@ def test_runs_without_a_seed_all_count(runs):
 
 
 def test_a_point_whose_program_has_not_loaded_its_config_adds_no_columns(write, run, runs):
-    command = sys.executable, write("t.py", APP), "{flags}", "--what=s{seed}/x"
+    command = sys.executable, write("t.py", APP), "{flags}", "--what=seed{seed}"
     run("sweep", "--grid=seed=1,2,3", "--jobs=2", "--out=s", "--", *command)
     assert runs().out.split()[:4] == ["seed", "what", "status", "loss"]
     assert counts(runs(*MEANS)) == [({}, 2)]

@@ -36,12 +36,16 @@ def test_runs_are_ranked_at_their_best_step_whether_or_not_they_are_done(runs):
             "loss",
             {"step": 5, "a": 1, "loss": 2, "b": 1},
         ),
-        ([{"epoch": 0, "loss": 2}, {"epoch": 1, "loss": 1}, {"a": 1}, {"loss": 3}], "loss", {"epoch": 1, "loss": 1}),
+        (
+            [{"epoch": 0, "loss": 2}, {"epoch": 1, "loss": 1}, {"a": 1}, {"loss": 3}],
+            "loss",
+            {"step": 1, "epoch": 1, "loss": 1},
+        ),
         ([{"step": 0, "v": {"l": 1}}, {"step": 0, "v": {"a": 2}}], "v.l", {"step": 0, "v": {"l": 1, "a": 2}}),
-        ([{"v.l": 2}, {"v.l": 1}, {"v.l": 3}], '"v.l"', {"v.l": 1}),
-        ([{"val loss": 2}, {"val loss": 1}, {"val loss": 3}], "val loss", {"val loss": 1}),
-        ([{"val/ap[50]": 1}, {"val/ap[50]": 2}], "val/ap[50]", {"val/ap[50]": 1}),
-        ([{"loss": 2}, {"loss": True}, {"loss": "low"}, {"loss": None}], "loss", {"loss": 2}),
+        ([{"v.l": 2}, {"v.l": 1}, {"v.l": 3}], '"v.l"', {"step": 1, "v.l": 1}),
+        ([{"val loss": 2}, {"val loss": 1}, {"val loss": 3}], "val loss", {"step": 1, "val loss": 1}),
+        ([{"val/ap[50]": 1}, {"val/ap[50]": 2}], "val/ap[50]", {"step": 0, "val/ap[50]": 1}),
+        ([{"loss": 2}, {"loss": True}, {"loss": "low"}, {"loss": None}], "loss", {"step": 0, "loss": 2}),
     ],
 )
 def test_the_best_step_has_all_that_was_recorded_at_it(runs, rows, metric, best):
@@ -82,7 +86,7 @@ def test_damage_and_a_lacking_metric_are_said_and_the_rest_go_on(runs):
     assert printed.err == (
         "warning[unreadable-file]: line 2 of `a/metrics.jsonl` is damaged, and is passed over\n"
         "  the same goes for 2 later lines\n"
-        "`loss` was never recorded in 2 runs: `c` and `b`\n"
+        "`loss` was never recorded in 2 runs: `b` and `c`; the result stands in for the best step\n"
     )
 
 

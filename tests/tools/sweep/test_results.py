@@ -51,5 +51,12 @@ def test_a_mistake_in_these_flags_starts_no_run(swept, flag, message):
     assert not Path("out").exists()
 
 
+def test_the_table_has_its_form_after_a_misspelt_name_and_when_all_runs_fail(run, swept):
+    rows, said = swept("job.py:train", "--where=los<1", status=2)
+    assert len(rows) == 1 and "did you mean `loss`?" in said
+    failed = run("sweep", "--grid=seed=1", "--mean-over=seed", "--format=json", "--out=bad", "--", "false", "{flags}")
+    assert (failed.returncode, json.loads(failed.stdout)["groups"][0]["count"]) == (1, 0)
+
+
 def test_a_setting_of_such_a_name_comes_first(swept):
     assert swept("job.py:own", "--best", "--where", "here")[0][0]["result"] == "True here"

@@ -38,11 +38,11 @@ def said(write, capsys, monkeypatch):
 
 def test_the_warning_shows_the_remedy(said):
     assert said("shared_job.py:train", "--grid=lr=1,2") == (
-        "warning[shared-folder]: 4 points have `trainer_output` as their `output_dir`, "
-        "so their runs may overwrite each other's files\n"
+        "warning[shared-folder]: several points have `trainer_output` as their `output_dir`, "
+        "and may overwrite each other's files\n"
         "help: give each its own: set `'output_dir=${run:dir}/output'`\n"
     )
-    assert "2 points have `out/1.0`" in said("shared_job.py:train", "--grid=lr=1,2", "output_dir=out/${lr}")
+    assert "have `out/1.0`" in said("shared_job.py:train", "--grid=lr=1,2", "output_dir=out/${lr}")
 
 
 @pytest.mark.parametrize("folder", ["${run:dir}/output", "out/${seed}", "out/SEED"])
@@ -67,9 +67,12 @@ def test_which_settings_name_an_output(said, write, config, key):
 
 
 def test_references_that_the_program_works_out_are_followed(said, write):
-    write("conf/c.yaml", "defaults: [_self_]\nseed: 0\nroot: out\nlog_dir: ${root}/a\nsave_dir: ${now:%S}")
+    write(
+        "conf/c.yaml",
+        "defaults: [_self_]\nseed: 0\nroot: out\nlog_dir: ${root}/a\nsave_dir: ${now:%S}\nout_dir: ${now:%d}",
+    )
     warning = said("conf/c.yaml", "--", "train", "{overrides}")
-    assert "have `out/a` as their `log_dir`" in warning and "save_dir" not in warning
+    assert "have `out/a` as their `log_dir`" in warning and "`out_dir`" in warning and "save_dir" not in warning
 
 
 def test_a_commands_own_words_come_before_its_file(said, write):

@@ -248,6 +248,29 @@ def test_without_a_section_the_swept_settings_are_written_and_other_differences_
     assert rows() == [("gfx90a", {"n": 1}, {"k": {"block": 64}})]
 
 
+def test_seeds_count_by_their_mean_and_are_no_params(add):
+    for number, (block, seed, ms) in enumerate([(8, 0, 10), (8, 1, 12), (16, 0, 1), (16, 1, 30)]):
+        point = {"block": block, "seed": seed}
+        made_run(f"r/{number}", json.dumps(point), result={"ms": ms}, launch={"device": "a"}, overrides=point)
+    added = add(flags="--metric=ms")
+    assert added.out.startswith("added  a  (any)  block=8 (ms 11)\n")
+    assert added.err == "runs that differ only in `seed` count by their mean\n"
+
+
+def test_of_single_launches_what_differs_is_written_but_not_their_names(add):
+    for ms, layout in enumerate(["nhwc", "nchw"]):
+        config = f"{{layout: {layout}, attention: {{name: a{ms}}}, run_name: {layout}, out_dir: {layout}}}"
+        made_run(f"r/{ms}", config, result={"ms": ms}, launch={"device": "a"})
+    add(flags="--metric=ms")
+    assert rows() == [("a", {}, {"layout": "nhwc", "attention": {"name": "a0"}})]
+
+
+def test_a_section_does_not_take_the_place_of_a_value(write, measured, add):
+    write("t.yaml", "entries: [{arch: gfx90a, params: {k: 3}}]")
+    measured()
+    assert "`k` is one value in the table's row" in add(flags="--metric=ms --when=size", status=2).err
+
+
 def test_a_type_is_one_case_under_any_name(write, measured, add):
     write("t.yaml", "entries:\n- " + SLOW.replace("size: 1", "size: half"))
     measured(size="float16")
@@ -275,6 +298,8 @@ def test_what_else_changes_for_a_look_up_is_said(write, measured, add, table, wa
         ("format: 3\nentries: []", "", "error[newer-format]"),
         ("stand_ins: {gfx90a: b}\nentries: [{arch: b, params: {}}]", "", "`gfx90a` has a stand-in"),
         (f"entries: [&a {SLOW}, {{<<: *a, arch: b}}]", "", "its rows would no longer read the same"),
+        ("<<: {entries: []}", "", "come from an alias or a merge"),
+        ("entries: []", "--when=names=size", "cannot be named `names`"),
         ("entries: []", "--metric=sm", "did you mean `ms`?"),
         ("entries: []", "--when=sise", "did you mean `size`?"),
         ("entries: []", "--when=k", "`k` is a section"),

@@ -238,14 +238,12 @@ class Launcher:
             code = os.path.dirname(os.path.abspath(sys.argv[0] if sys.argv else ""))
             command = without_operands(self._command(), snapshot.secret_words)
             provenance.write_launch(records, command, time.time(), os.getcwd(), code, mask, self._loader.options.device)
-            earlier = files.read_record(records)
-            notes = {"script": self._script, "logs": True} | ({"changed": True} if changes else {})
+            notes = {"script": self._script} | ({"changed": True} if changes else {})
             files.update_status(records, status="running", error="", **notes)
         except ConfigError:
             lock.release()
             raise
-        # Earlier releases kept a log only in sweeps, so elsewhere a `log.txt` is the program's.
-        self._attempt = OwnAttempt(launch, lock, mask, owns_log="logs" in earlier or "overrides" in earlier)
+        self._attempt = OwnAttempt(launch, lock, mask)
         self._announce(launch, snapshot, changes)
 
     def _command(self) -> list[str]:

@@ -77,14 +77,14 @@ class OpenAttempt(ABC):
 class OwnAttempt(OpenAttempt):
     """That of the process which holds the run's folder."""
 
-    def __init__(self, launch: Launch, lock: Lock, mask: Mask, *, owns_log: bool) -> None:
+    def __init__(self, launch: Launch, lock: Lock, mask: Mask) -> None:
         super().__init__(launch.records, mask)
         self._folder, self._lock, self._start = launch.folder, lock, time.monotonic()
         self._written: dict[str, bytes] = {}  # some programs begin by emptying their folder
         for name in _OF_THE_LAUNCH:
             with suppress(OSError), open(os.path.join(self._records, name), "rb") as file:
                 self._written[name] = file.read()
-        self._log = LaunchLog(self._records, mask, owns_log=owns_log)
+        self._log = LaunchLog(self._records, mask)
 
     def _record(self, ending: Ending, result: object, error: BaseException | None) -> None:
         try:

@@ -37,6 +37,7 @@ class RunFilter:
             key, sign, text = _parts(word)
             self._tests.setdefault(key, _Test()).add(sign, text, word)
         self._outcomes: dict[str, None] = {}  # the names besides the settings that a key may have
+        self._of_outcome: set[str] = set()  # the keys that were looked up among those
 
     def hold_for(self, settings: dict[str, Any], read: Callable[[], tuple[str, Any]]) -> bool:
         """`read` gives the run's status and result. That may take long, so it is asked only where they matter."""
@@ -47,6 +48,7 @@ class RunFilter:
             test, value = self._tests[key], values[key]
             if value is _LACKING and (holds or not test.met):
                 value = _value_of(key, outcome())
+                self._of_outcome.add(key)
             holds &= value is not _LACKING and test.holds_for(value)
         return holds
 
@@ -55,6 +57,11 @@ class RunFilter:
         for key in (key for key, test in self._tests.items() if not test.met):
             inner = keys_within(key, [*known, *self._outcomes], "setting or result")
             raise refusal("bad-argument", f"`{key}` is a section", f"name one of its keys: {listed(inner, 'or')}")
+
+    @property
+    def result_keys(self) -> list[str]:
+        """Those of its keys that have named a part of the result."""
+        return [key for key in self._outcomes if key != "status" and {key, f"result.{key}"} & self._of_outcome]
 
     def note_on_no_match(self) -> str:
         """With the values that the runs have, for each key at which none has a wanted one."""

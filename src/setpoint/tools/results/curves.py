@@ -15,6 +15,7 @@ from setpoint.tools.results.scoring import Scoring
 
 _COLOURS = ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")  # grey is for the others
 _STRETCHES = 1000  # a long line keeps the lowest and the highest point of each
+_LARGEST = 1e100  # the arithmetic of an axis overflows long before a float does
 _LABEL_WIDTH = 110  # characters across the picture
 
 
@@ -63,12 +64,12 @@ def draw(lines: list[Line], keys: list[str], scoring: Scoring, path: str, *, of_
 
 
 def _points(scoring: Scoring, folder: str) -> Any:
-    """A run's steps and values, as the two rows of an array. What is not finite is NaN, and so leaves a gap."""
+    """A run's steps and values, as the two rows of an array. What is too large is NaN, and so leaves a gap."""
     import numpy
 
     values = scoring.series(folder).values
-    steps = sorted(filter(rows.is_finite, values))
-    numbers = [value if rows.is_finite(value := values[step]) else math.nan for step in steps]
+    steps = sorted(step for step in values if abs(step) < _LARGEST)
+    numbers = [values[step] if abs(values[step]) < _LARGEST else math.nan for step in steps]
     points = numpy.array([steps, numbers], dtype=float)
     return points if numpy.isfinite(points[1]).any() else None
 

@@ -17,23 +17,24 @@ from setpoint.tools.results.rows import RunRow
 from setpoint.tools.results.settings import identity
 
 _REFERENCE = r"\$\{\s*\.*([\w.-]+)\s*\}"
+_OWNER = "run|exp|experiment|job|wandb|logger|logs?|logging|out|outputs?|save|work|results?|checkpoints?|ckpt"
+_NOUN = "name|id|group|label|title|prefix|suffix|path|file"
 _LABEL = (
-    r"(?:name|id|tags?|label|title|comment|notes?|description|group|run|exp|experiment|prefix|suffix"
-    r"|dir|directory|folder|path|root|file|out|output|logs?|save|checkpoint|ckpt)$"
+    rf"^(?:{_NOUN})$|(?:^|[._])(?:{_OWNER})(?:[._]?(?:{_NOUN}|root))?$"
+    r"|(?:^|[._])(?:tags?|comment|notes?|description)$|(?:dir|directory|folder)$"
 )
 _MOST_PLACES = 6  # of one seed in one text; each subset of them is tried
 
 
 def with_noted_templates(runs: list[RunRow], keys: list[str], seeds: Collection[str]) -> list[RunRow]:
     """The runs with its template, such as `run-${seed}`, in the place of each value that is computed from a seed."""
-    others = [key for key in keys if key not in seeds]
+    if all(key in seeds for key in keys):
+        return runs
     written = []
-    for run in runs if others else ():
-        if (templates := templates_of(run.folder)) is None:  # it would no longer match the runs that have the note
-            return runs
-        following = _following(templates, seeds)
+    for run in runs:
+        following = _following(templates_of(run.folder), seeds)
         written.append(run._replace(settings={key: following.get(key, own) for key, own in run.settings.items()}))
-    return written or runs
+    return written
 
 
 def with_guessed_templates(runs: list[RunRow], keys: list[str], seeds: Collection[str]) -> list[RunRow]:
@@ -44,17 +45,17 @@ def with_guessed_templates(runs: list[RunRow], keys: list[str], seeds: Collectio
     return runs
 
 
-def templates_of(folder: str) -> dict[str, str] | None:
-    """How each computed value was written. None if the run has not noted that."""
+def templates_of(folder: str) -> dict[str, str]:
+    """How each computed value was written. The sweeps of earlier releases did not note that."""
     for name in (files.INPUTS, files.STATUS):
         if isinstance(found := files.read_record(folder, name).get("templates"), dict):
             return {key: text for key, text in found.items() if isinstance(text, str)}
-    return None
+    return {}
 
 
 def is_label(key: str, value: Any) -> bool:
-    """Whether a setting looks like a name or a path."""
-    return isinstance(value, str | list) and (bool(re.search(_LABEL, key.lower())) or "/" in str(value))
+    """Whether a setting seems to name the run or a folder, as `run_name` does and `model_name` does not."""
+    return isinstance(value, str | list) and bool(re.search(_LABEL, key.lower()))
 
 
 def _following(templates: dict[str, str], seeds: Collection[str]) -> dict[str, str]:
@@ -97,12 +98,16 @@ def _options(runs: list[RunRow], key: str, seed: str) -> list[list[str]]:
     seeds_with: dict[Hashable, set[Any]] = defaultdict(set)
     for run in runs:
         seeds_with[identity(run.settings.get(key))].add(run.settings[seed])
-    return [
-        list(_templates(key, run.settings.get(key), seed, run.settings[seed]))
-        if len(seeds_with[identity(run.settings.get(key))]) == 1
-        else []
-        for run in runs
-    ]
+    options = []
+    for run in runs:
+        value = run.settings.get(key)
+        if isinstance(value, str) and f"${{{seed}}}" in value:  # it is one already
+            options.append([value])
+        elif len(seeds_with[identity(value)]) == 1:
+            options.append(list(_templates(key, value, seed, run.settings[seed])))
+        else:
+            options.append([])
+    return options
 
 
 def _templates(key: str, value: Any, seed: str, own: int | str) -> Iterator[str]:

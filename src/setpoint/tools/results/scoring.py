@@ -63,7 +63,8 @@ class Scoring:
         folders = [run.folder for run in runs if run.folder in self.unrecorded and run.status != "pending"]
         if not folders:
             return ""
-        return f"`{self.metric}` was never recorded in {counted(len(folders), 'run')}: {listed(folders, most=5)}"
+        note = f"`{self.metric}` was never recorded in {counted(len(folders), 'run')}: {listed(folders, most=5)}"
+        return note + "; the result stands in for the best step" * self.at_best
 
     def _best_row(self, folder: str) -> dict[str, Any] | None:
         series = self.series(folder)

@@ -52,7 +52,7 @@ def best_step(values: dict[float, float], *, maximize: bool) -> float | None:
 
 
 def recorded_at(folder: str, metric: str, series: Series, step: float) -> dict[str, Any]:
-    """What the calls of `record` at that step gave, together."""
+    """What the calls of `record` at that step gave, together. If none gave a `step`, it is the counted one."""
     path = path_of(metric)
     found: dict[str, Any] = {}
     for row, _ in read_rows(folder, series.offsets[step]):
@@ -63,7 +63,7 @@ def recorded_at(folder: str, metric: str, series: Series, step: float) -> dict[s
         if own is not None and own != step:
             break
         found = _merged(found, row)
-    return with_metric(found, metric, series.values[step])
+    return with_metric({"step": step} | found, metric, series.values[step])
 
 
 def path_of(metric: str) -> KeyPath:

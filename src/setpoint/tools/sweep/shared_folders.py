@@ -34,9 +34,8 @@ _OUTPUT_IF_ALONE = (
     r"(?:^|\.)(?:checkpoints?|ckpt)[._](?:dir|folder)$|(?:^|\.)checkpoints$"  # beside one, it is an input
 )
 _ANY = "|".join((_OUTPUT, _OUTPUT_IF_A_PATH, _OUTPUT_IF_ALONE))
-_OWN = (
-    rf"{UNNAMED}|\$\{{(?!(?:oc\.)?env:)|\$\{{?SETPOINT_RUN_DIR|env:SETPOINT_RUN_DIR|\?\?\?"  # or not known to be shared
-)
+# What gives each run a folder of its own, or may do so: its folder, a time with seconds, or an unknown value.
+_OWN = rf"{UNNAMED}|SETPOINT_RUN_DIR|%[SsfTX]|\$\{{(?!(?:oc\.)?env:|now:)|\?\?\?"
 _MOST_REFERENCES = 10  # in a chain
 
 
@@ -65,13 +64,10 @@ class SharedFolders:
 
     def warnings(self) -> Iterator[Diagnostic]:
         """One for each key."""
-        worst: dict[str, tuple[int, str]] = {}
-        for (key, folder), names in self._runs.items():
-            if len(names) > worst.get(key, (1, ""))[0]:
-                worst[key] = len(names), Mask().text(folder)
-        for key, (count, folder) in worst.items():
+        shared = {key: folder for (key, folder), names in reversed(self._runs.items()) if len(names) > 1}
+        for key, folder in sorted(shared.items()):
             message = (
-                f"{count:,} points have `{folder}` as their `{key}`, so their runs may overwrite each other's files"
+                f"several points have `{Mask().text(folder)}` as their `{key}`, and may overwrite each other's files"
             )
             own = f"{FOLDER_REFERENCE}/{re.sub(_FOLDER + '$', '', _last_part(key)) or 'output'}"
             if key.startswith("-") or key in self._in_files:
@@ -93,12 +89,12 @@ def _last_part(key: str) -> str:
 
 def _value(snapshot: Snapshot, path: KeyPath, timed: Mapping[KeyPath, str]) -> Any:
     """As the program gets it: its class may fill it in, as `TrainingArguments` does, or add the seed."""
-    value = part_at(snapshot.data, path)
-    if path in timed or has_secret(value):
-        return timed.get(path)
-    if isinstance(value, str) and "${" in value:  # the program works it out
+    value = timed.get(path, part_at(snapshot.data, path))
+    if has_secret(value):
+        return None
+    if isinstance(value, str) and "${" in value:  # it is worked out as the run starts
         for _ in range(_MOST_REFERENCES):
-            value = re.sub(r"\$\{([\w.]+)\}", lambda match: _referred_to(snapshot, match), value[:1000])
+            value = re.sub(r"\$\{([\w.]+)\}", lambda match: _referred_to(snapshot, timed, match), value[:1000])
         return value
     with suppress(AttributeError, LookupError, TypeError):
         own = snapshot.result.value
@@ -108,9 +104,10 @@ def _value(snapshot: Snapshot, path: KeyPath, timed: Mapping[KeyPath, str]) -> A
     return value
 
 
-def _referred_to(snapshot: Snapshot, reference: re.Match[str]) -> str:
+def _referred_to(snapshot: Snapshot, timed: Mapping[KeyPath, str], reference: re.Match[str]) -> str:
+    path = tuple(reference[1].split("."))
     with suppress(LookupError, ValueError):
-        if isinstance(value := part_at(snapshot.data, tuple(reference[1].split("."))), str | int | float):
+        if isinstance(value := timed.get(path, part_at(snapshot.data, path)), str | int | float):
             return str(value)
     return reference[0]
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from setpoint.diagnostics.hints import listed, shortened
@@ -14,18 +13,16 @@ from setpoint.diagnostics.model import ConfigError, Detail, Diagnostic
 from setpoint.diagnostics.report import Report, refusal
 from setpoint.diagnostics.spans import FILES, Source
 from setpoint.formats.files import read_source
-from setpoint.formats.nodes import KeyPath
 from setpoint.formats.yaml_files import read_yaml
 from setpoint.output.tuned_exports import row_yaml
-from setpoint.storage import replace_text
-from setpoint.tools.results.settings import identity
+from setpoint.storage import replace_text, turn_at
+from setpoint.tools.tuning.row_params import has_values_of, params_of
 from setpoint.tools.tuning.table_text import TableText
-from setpoint.tools.tuning.winners import Contest, Settings, Winner
+from setpoint.tools.tuning.winners import Contest, Winner
 from setpoint.tuned.model import CPU, UNKNOWN, Row, Table, arch_key
 from setpoint.tuned.parameters import squashed
 from setpoint.tuned.paths import YAML_SUFFIXES
 from setpoint.tuned.plain import table_from
-from setpoint.values.trees import leaves
 
 
 class RowChange(NamedTuple):
@@ -51,7 +48,7 @@ class TableRevision:
         self.warnings: list[Diagnostic] = []
         self._path = path
         self._new_names: dict[str, str] = {}
-        with _turn(path):
+        with turn_at(path):  # jobs on several devices may end together
             old, self._table = _read(path)
             self._rows, self._text = list(self._table), TableText(old)
             if winners := contest.winners(self._arch_of):
@@ -96,7 +93,7 @@ class TableRevision:
 
     def _add(self, winner: Winner, fitting: list[int], of_arch: list[int]) -> None:
         """The first row that fits wins, so it goes before a more general one, and else after those of its device."""
-        params = _params(winner, self._rows[fitting[0]] if fitting else None)
+        params = params_of(winner, self._rows[fitting[0]] if fitting else None)
         row = row_yaml(winner.arch, winner.when, params, winner.measured)
         if fitting:
             self._text.insert_before(fitting[0], row)
@@ -106,9 +103,9 @@ class TableRevision:
 
     def _weigh(self, winner: Winner, number: int) -> None:
         old, new = self._rows[number], winner.measured
-        params, measured = _params(winner, old), old._measured
+        params, measured = params_of(winner, old), old._measured
         if measured is None:
-            is_better = not old.params or any(_has(winner.settings | tried, old) for tried in winner.tried)
+            is_better = not old.params or any(has_values_of(winner.settings | tried, old) for tried in winner.tried)
             if not is_better:
                 remedy = "measure its values too, or remove it"
                 self._warn("this row has no measurement, and none of the runs had its values, so it stays", old, remedy)
@@ -167,53 +164,5 @@ def _read(path: str) -> tuple[str, Table]:
     return source.text, Table(path, [], {}) if is_empty else table_from(source)
 
 
-@contextmanager
-def _turn(path: str) -> Iterator[None]:
-    """Jobs on several devices may end together. The file is replaced, so the lock is on its folder."""
-    with ExitStack() as stack:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
-            stack.callback(os.close, folder)
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-
-
 def _fits(row: Row, values: dict[str, Any]) -> bool:
     return all(name in values and condition.holds(values[name]) for name, condition in row._when.items())
-
-
-def _params(winner: Winner, old: Row | None) -> dict[str, Any]:
-    """Those of the row that has served this case stay, under their names, with the values that the run had."""
-    found: Settings = {}
-    left = dict(winner.params)
-    for path, value in leaves(old.params) if old and old.params else ():
-        own = _setting_for(path, winner.params) or _setting_for(path, winner.settings)
-        found[path] = winner.settings[own] if own else value
-        left.pop(own, None)
-    nested: dict[str, Any] = {}
-    for path, value in (found | left).items():
-        inner = nested
-        for key in path[:-1]:
-            inner = inner.setdefault(key, {})
-        inner[path[-1]] = value
-    return nested
-
-
-def _has(settings: Settings, row: Row) -> bool:
-    """Whether a run had the row's values, as far as it has such settings."""
-    pairs = [(settings[own], value) for path, value in leaves(row.params) if (own := _setting_for(path, settings))]
-    return bool(pairs) and all(identity(ours) == identity(theirs) for ours, theirs in pairs)
-
-
-def _setting_for(param: KeyPath, settings: Settings) -> KeyPath:
-    """The one that a parameter fills, as `Tuned` matches them: either may be nested more deeply. Empty if unclear."""
-
-    def likeness(path: KeyPath) -> int:
-        pairs = list(zip(reversed(path), reversed(param), strict=False))
-        return len(pairs) if all(squashed(ours) == squashed(theirs) for ours, theirs in pairs) else 0
-
-    most = max(map(likeness, settings), default=0)
-    fitting = [path for path in settings if likeness(path) == most]
-    return fitting[0] if most and len(fitting) == 1 else ()

@@ -42,9 +42,12 @@ class TableText:
 
     def changed(self) -> str:
         root, entries = self._document.find(()), self._document.find(("entries",))
-        assert root and entries
-        if not isinstance(entries.event, events.SequenceStartEvent):
-            raise refusal("cannot-update", "the table's `entries` are an alias", "write the rows themselves there")
+        if not (root and entries and isinstance(entries.event, events.SequenceStartEvent)):
+            raise refusal(
+                "cannot-update",
+                "the table's `entries` come from an alias or a merge",
+                "write the rows themselves there",
+            )
         splices = [self._format(root)]
         if not entries.children:
             splices += self._first_rows(root, entries)

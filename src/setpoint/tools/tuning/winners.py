@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from setpoint.secrets.scrubber import MASK
 from setpoint.tools.results import rows
 from setpoint.tools.results.conditions import keys_within
 from setpoint.tools.results.followers import is_label, templates_of
+from setpoint.tools.results.groups import Grouping
 from setpoint.tools.results.listing import RunListing
 from setpoint.tools.results.scoring import Scoring
 from setpoint.tools.results.settings import identity
@@ -25,6 +27,7 @@ from setpoint.tuned.values import read_value
 from setpoint.values.bases import Tagged
 from setpoint.values.trees import contents
 
+_SEED = r"(?:^|[._])(?:seed|repeat|repetition|trial)$"  # what only tells measurements of one thing apart
 _ENDED = ("done", "failed", "crashed", "timeout")  # by their own doing
 
 Settings = dict[KeyPath, Any]  # from the section on, if one is named
@@ -70,7 +73,8 @@ class Contest:
         self._when = _selectors(when, listing.known)
         inside = _section_keys(section, listing.known) if section else list(listing.known)
         self._depth = len(_path(section)) if section else 0
-        self._inside = [key for key in inside if key not in self._when.values()]
+        self._seeds = [key for key in listing.keys if re.search(_SEED, key.lower()) and key not in self._when.values()]
+        self._inside = [key for key in inside if key not in self._when.values() and not re.search(_SEED, key.lower())]
         self._tuned = self._inside if section else self._swept()
         if not self._tuned:
             raise refusal(
@@ -89,6 +93,8 @@ class Contest:
                 arch = arch_of(names)
                 cases.setdefault((arch, *map(read_value, when.values())), (arch, when, []))[2].append(run)
         self.remarks += [f"passed over {counted(count, 'run')}: {reason}" for reason, count in passed_over.items()]
+        if self._seeds:
+            self.remarks.append(f"runs that differ only in {listed(self._seeds)} count by their mean")
         self._check_fairness([runs for _, _, runs in cases.values()])
         return [winner for case in cases.values() if (winner := self._winner(*case))]
 
@@ -98,9 +104,9 @@ class Contest:
             case = "".join(f" {name}={rows.shown(value)}" for name, value in when.items())
             self.remarks.append(f"no run has a result for {arch}{case}")
             return None
-        best = min(scored, key=lambda run: scoring.rank(scoring.score(run.result)))
-        measured = Measurement(scoring.metric, scoring.score(best.result), scoring.maximize, best.folder)
-        computed = templates_of(best.folder) or {}
+        best, score = min(self._scores(scored), key=lambda pair: scoring.rank(pair[1]))
+        measured = Measurement(scoring.metric, score, scoring.maximize, best.folder)
+        computed = templates_of(best.folder)
         params = self._values(best, [key for key in self._tuned if key not in computed])
         if not params:
             raise refusal(
@@ -108,6 +114,14 @@ class Contest:
             )
         tried = [self._values(run, self._listing.keys) for run in runs if run.status in _ENDED]
         return Winner(arch, when, params, self._values(best, self._inside), tried, measured)
+
+    def _scores(self, runs: list[rows.RunRow]) -> list[tuple[rows.RunRow, float]]:
+        """Runs that differ only in their seeds count by their mean, and the first stands for them."""
+        if not self._seeds:
+            return [(run, self._scoring.score(run.result)) for run in runs]
+        by_folder = {run.folder: run for run in runs}
+        groups = Grouping(runs, self._listing.keys, dict.fromkeys(self._seeds)).groups
+        return [(by_folder[group.folders[0]], group.mean[self._scoring.metric]) for group in groups]
 
     def _values(self, run: rows.RunRow, keys: list[str]) -> Settings:
         """Without secrets, and without references, which a table would take for text."""
@@ -159,11 +173,11 @@ class Contest:
 
     def _check_fairness(self, cases: list[list[rows.RunRow]]) -> None:
         """The runs for one row should differ only in what is tuned."""
-        accounted = {*self._tuned, *self._when.values()}
+        accounted = {*self._tuned, *self._when.values(), *self._seeds}
         others = [key for key in self._listing.keys if key not in accounted and self._is_choice(key)]
         differing: dict[str, None] = {}
         for runs in ([run for run in runs if self._is_scored(run)] for runs in cases):
-            computed = (templates_of(runs[0].folder) if runs and others else None) or {}
+            computed = templates_of(runs[0].folder) if runs and others else {}
             for key in (key for key in others if key not in computed):
                 if len({identity(run.settings.get(key)) for run in runs}) > 1:
                     differing[key] = None
@@ -181,7 +195,7 @@ def _selectors(words: list[str], known: dict[str, Any]) -> dict[str, str]:
         if len(keys) > 1 or len(_path(keys[0])) > len(_path(written)):
             raise refusal("bad-argument", f"`{written}` is a section", f"name one of its keys: {listed(keys, 'or')}")
         name = name.strip() or _path(keys[0])[-1]
-        if found.setdefault(name, keys[0]) != keys[0] or name == "fallback":
+        if found.setdefault(name, keys[0]) != keys[0] or name in ("fallback", "names"):
             remedy = f"give it a name of its own, as in `--when NAME={written}`"
             raise refusal("bad-argument", f"the selector for `{written}` cannot be named `{name}`", remedy)
     return found
