@@ -73,6 +73,12 @@ def test_a_secret_is_masked_even_in_pieces_and_in_the_traceback(program):
     assert log().startswith("***\n") and log().endswith("KeyError: '***'\n")
 
 
+def test_a_secret_that_is_wrapped_across_lines_is_masked(program):
+    token = "sk-proj-" + "".join(f"{number}aB" for number in range(10, 30))
+    python(program("import rich.console; rich.console.Console(width=30).print([hub_token])"), f"--hub_token={token}")
+    assert "***\n***" in log() and not any(token[start : start + 10] in log() for start in range(len(token) - 9))
+
+
 def test_a_terminal_stays_one_for_a_bar_and_a_debugger(program):
     body = """
         print(sys.stdout.isatty(), sys.stderr.isatty(), sys.stdout is sys.__stdout__)
@@ -170,6 +176,17 @@ def test_another_ranks_traceback_is_added(program):
     """
     python(program(body), RANK="0", WORLD_SIZE="2")
     assert log().startswith("first\nAnother rank failed:\nTraceback") and log().endswith("OSError: no shard\nlast\n")
+
+
+def test_a_run_whose_first_rank_is_killed_after_another_failed_has_failed(program, run):
+    body = """
+        assert os.environ["RANK"] == "0"
+        import subprocess
+        subprocess.run([sys.executable, *sys.argv], env=os.environ | {"RANK": "1"})
+        os.kill(os.getpid(), 15)
+    """
+    python(program(body), status=-signal.SIGTERM, RANK="0", WORLD_SIZE="2")
+    assert run("runs", "runs").stdout.split()[2] == "failed" and "AssertionError" in log()
 
 
 def test_each_kind_of_run_records_its_device(write, run):

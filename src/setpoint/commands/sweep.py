@@ -19,7 +19,8 @@ from setpoint.commands import load_flags, result_views, target_flags
 from setpoint.commands.flag_types import amount, positive
 from setpoint.commands.progress import progress
 from setpoint.diagnostics import text
-from setpoint.diagnostics.model import ConfigError
+from setpoint.diagnostics.hints import listed
+from setpoint.diagnostics.model import ConfigError, Diagnostic
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.dialect_signs import detected_dialect
 from setpoint.formats.edits import has_config_suffix
@@ -30,7 +31,7 @@ from setpoint.storage import home_expanded
 from setpoint.tools.project.trials import Review
 from setpoint.tools.project.workspace import Workspace
 from setpoint.tools.results.scoring import Scoring
-from setpoint.tools.sweep import digests, folders, results
+from setpoint.tools.sweep import digests, folders, results, shared_folders
 from setpoint.tools.sweep.axes import Axes
 from setpoint.tools.sweep.execution import Execution
 from setpoint.tools.sweep.model import GRACE, Backend, FunctionCall, Resources, Run, RunJob
@@ -40,6 +41,7 @@ from setpoint.tools.sweep.search_space import Space
 from setpoint.tools.sweep.sources import entry_files
 from setpoint.tools.sweep.subjects import Subject, SweptCommand, SweptFunction
 from setpoint.tools.sweep.versions import Version
+from setpoint.tuned.devices import device_names
 
 _BACKENDS = {"local": "local", "ray": "ray_cluster", "slurm": "slurm_cluster"}
 _ONLY_WITH = {
@@ -133,7 +135,7 @@ def run(args: argparse.Namespace) -> int:
         space.check(args.search)
     else:
         plan.add_all(axes.points(plan.loader.catalog))
-    complain([*plan.warnings, *plan.shared_folders.warnings()])
+    complain([*plan.warnings, *plan.shared_folders.warnings(), *_hydras_folder(args, entries, len(plan.runs))])
     if args.dry_run:
         if args.out:
             folders.check_manifest(args.out, args.function)
@@ -236,6 +238,13 @@ def _targets(args: argparse.Namespace, subject: Subject, entries: list[str]) -> 
     return target_flags.review_of_targets(args, subject.loader, Workspace(os.curdir), folders)
 
 
+def _hydras_folder(args: argparse.Namespace, entries: list[str], points: int) -> list[Diagnostic]:
+    is_parallel = (args.jobs or 1) > 1 or "," in (args.devices or "") or args.backend != "local"
+    if args.command and (args.hydra or args.hydra_dir) and is_parallel and (points > 1 or args.search):
+        return shared_folders.of_hydra(args.command, args.words, entries)
+    return []
+
+
 def _seconds(word: str) -> float:
     return 0.0 if word == "0" else amount(word)
 
@@ -277,6 +286,8 @@ def _carry_out(
     remark(
         f"{total:,} to run, {len(done):,} done before" + f"; {others:,} earlier runs have other configs" * bool(others)
     )
+    if args.backend == "local" and not args.devices:
+        _say_other_devices(done, args.device)
     if not total:
         return
     chooser = Search(space, execution, Goal(args.search, scoring, args.prune), earlier) if space else None
@@ -290,6 +301,14 @@ def _carry_out(
                 advance("" if run.status in _GOOD else f"{run.status}: {text.printable(run.error)} ({log})\n")
             if chooser:
                 chooser.note(run)
+
+
+def _say_other_devices(done: list[Run], given: str | None) -> None:
+    """A result that is a speed holds only for its own device."""
+    recorded = dict.fromkeys(files.read_record(run.folder, files.LAUNCH).get("device") for run in done)
+    own = device_names(given) if any(recorded) else []
+    if others := [device for device in recorded if own and device and device not in own]:
+        remark(f"runs that are done ran on {listed(others)}; to measure `{own[0]}`, choose another `--out`")
 
 
 def _publish(runs: list[Run], view: result_views.ResultView, averaged: list[str]) -> int:

@@ -48,16 +48,15 @@ class LogFile:
 
     def _add_to_copy(self, own: BinaryIO, size: int, data: bytes) -> bool:
         """False if it is no longer a copy of the first `size` bytes."""
-        with suppress(FileExistsError, FileNotFoundError), open(self._copy, "r+b" if size else "x+b") as copy:
+        with suppress(FileExistsError), open(self._copy, "a+b" if size else "x+b") as copy:
             start = max(0, size - _TAIL)
             if _part(copy, start, size + 1) == _part(own, start, size):
                 copy.write(data)
                 return True
             if _part(copy, 0, size) == _part(own, 0, size):
                 theirs = copy.read()
-                copy.seek(0)
+                copy.truncate(0)
                 copy.write(theirs)
-                copy.truncate()
         return False
 
 

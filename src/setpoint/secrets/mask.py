@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from setpoint.secrets import credentials
@@ -17,6 +17,7 @@ SECRETS_VARIABLE = "SETPOINT_RUN_SECRETS"  # a command line can be read by other
 
 Withheld = list[Any]  # for each value that a saved config leaves out: its key, itself, and its secret parts
 
+_PIECE = 10  # characters of a secret that are masked in an output even without the rest
 _MOST_HELD = 16_000  # bytes; a private key is shorter
 
 
@@ -76,7 +77,18 @@ class Mask:
         if data:
             cut = min(cut, credentials.unfinished(lines, _MOST_HELD))
         self._held, lines = text[cut:], lines[:cut]
-        return masked(lines, credentials.forms_in(lines)).encode("latin-1")
+        return masked(lines, [*credentials.forms_in(lines), *self._pieces_in(lines)]).encode("latin-1")
+
+    def _pieces_in(self, text: str) -> Iterator[Stretch]:
+        """A table or a logger may break a long secret across lines."""
+        for word in re.finditer(rf"\S{{{_PIECE},}}", text) if self._pieces else ():
+            starts = range(word.start(), word.end() - _PIECE + 1)
+            yield from ((start, start + _PIECE) for start in starts if text[start : start + _PIECE] in self._pieces)
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        long = (secret for secret in self._known if len(secret) >= 2 * _PIECE)
+        return {secret[start : start + _PIECE] for secret in long for start in range(len(secret) - _PIECE + 1)}
 
 
 def _by_line(text: str, stretches: list[Stretch]) -> Iterator[Stretch]:

@@ -61,6 +61,13 @@ def test_of_many_runs_the_best_are_labelled_and_set_the_scale(drawn):
     assert len(panel.lines) == 60 and panel.get_ylim()[1] < 100
 
 
+def test_a_diverged_line_leaves_at_the_top_unless_higher_is_better(drawn):
+    for name, last in [("a", 1), ("b", 2), ("c", 1e30)]:
+        made_run(name, f"x: {name}", steps(3, last))
+    low, high = drawn()[0].get_ylim()
+    assert low < 1 and 3 < high < 100 and drawn("--maximize")[0].get_ylim()[1] > 1e30
+
+
 def test_a_long_line_keeps_its_spikes(drawn):
     made_run("a", "x: 1", steps(*({777: 9, 4321: 1}.get(step, 5) for step in range(5003))))
     line = points(drawn()[0].lines[0])

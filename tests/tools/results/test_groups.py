@@ -112,6 +112,19 @@ def test_a_condition_on_the_result_is_said_to_narrow_the_means(runs):
     assert runs(*MEANS, "--where=status=done", "--where=seed<2").err == ""
 
 
+def test_other_devices_and_other_commands_are_other_groups(write, runs):
+    for sweep, command, device in [("a", "1", "gfx90a"), ("b", "1", "gfx942"), ("c", "2", "gfx942")]:
+        write(f"{sweep}/sweep.json", '{"format": 2}')
+        for seed in (1, 2):
+            made_run(f"{sweep}/{seed}", f"seed: {seed}", result=1, launch={"device": device}, command=command)
+    assert [(*settings.values(), count) for settings, count in counts(runs(*MEANS))] == [
+        ("gfx90a", "as in a/1", 2),
+        ("gfx942", "as in a/1", 2),
+        ("gfx942", "as in c/1", 2),
+    ]
+    assert counts(runs(*MEANS, "--mean-over=launch", "--where=launch.device=gfx942")) == [({}, 4)]
+
+
 def test_runs_without_a_seed_all_count(runs):
     for folder in "ab":
         made_run(folder, "seed: null", result=1)

@@ -66,6 +66,12 @@ def test_a_step_that_a_resume_repeats_has_its_later_value(runs):
     assert (results(printed), printed.err) == ([{"step": 2, "loss": 2}], "")
 
 
+def test_steps_that_a_resume_has_not_reached_again_are_said_to_be_older(runs):
+    made_run("a", "x: 1", [*steps(5, 4, 3, 1), *steps(4, start=1)])
+    os.makedirs("a/attempts/1")
+    assert "the steps after 1 in `a/metrics.jsonl` are those of an earlier attempt" in runs(*BEST).err
+
+
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 9)), min_size=1), st.booleans())
 def test_the_best_is_that_of_each_steps_last_value(tmp_path_factory, pairs, maximize):
     folder = tmp_path_factory.mktemp("best") / "a"

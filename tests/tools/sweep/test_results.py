@@ -58,5 +58,11 @@ def test_the_table_has_its_form_after_a_misspelt_name_and_when_all_runs_fail(run
     assert (failed.returncode, json.loads(failed.stdout)["groups"][0]["count"]) == (1, 0)
 
 
+def test_results_from_another_device_are_said(swept):
+    swept("job.py:train", "--device=gfx90a")
+    assert swept("job.py:train", "--device=gfx90a")[1] == "0 to run, 1 done before\n"
+    assert "ran on `gfx90a`; to measure `gfx942`, choose another `--out`" in swept("job.py:train", "--device=gfx942")[1]
+
+
 def test_a_setting_of_such_a_name_comes_first(swept):
     assert swept("job.py:own", "--best", "--where", "here")[0][0]["result"] == "True here"

@@ -57,6 +57,7 @@ def test_a_folder_of_its_own_is_no_mistake(said, folder):
         ("OUTPUT: {DIR: out}", "OUTPUT.DIR"),
         ("save: /ckpt", "save"),
         ("checkpoint_dir: out", "checkpoint_dir"),
+        ("{checkpoint_dir: out, log_dir: '${run:dir}'}", "checkpoint_dir"),
         ("{checkpoint_dir: /llama, output_dir: '${run:dir}'}", None),
         ("{output: logits, cache_dir: c, data_path: d, timeout_dir: t, log_dir: null}", None),
     ],
@@ -72,7 +73,15 @@ def test_references_that_the_program_works_out_are_followed(said, write):
         "defaults: [_self_]\nseed: 0\nroot: out\nlog_dir: ${root}/a\nsave_dir: ${now:%S}\nout_dir: ${now:%d}",
     )
     warning = said("conf/c.yaml", "--", "train", "{overrides}")
-    assert "have `out/a` as their `log_dir`" in warning and "`out_dir`" in warning and "save_dir" not in warning
+    assert "have `out/a` and `${now:%d}` as their `log_dir` and `out_dir`," in warning
+    assert "set `'log_dir=${run:dir}/log' 'out_dir=${run:dir}/out'`" in warning
+
+
+def test_runs_of_hydra_itself_that_start_together_need_folders(said, write):
+    words = write("conf/c.yaml", "defaults: [_self_]\nseed: 0"), "--", "train", "{overrides}"
+    assert "write `hydra.run.dir={dir}` in the command" in said("--jobs=2", *words)
+    assert "write `'hydra.run.dir=${run:dir}/hydra.run'` in the command" in said(*words, "hydra.run.dir=fixed")
+    assert "shared-folder" not in said(*words) + said("--jobs=2", *words, "hydra.run.dir={dir}")
 
 
 def test_a_commands_own_words_come_before_its_file(said, write):

@@ -271,6 +271,13 @@ def test_a_section_does_not_take_the_place_of_a_value(write, measured, add):
     assert "`k` is one value in the table's row" in add(flags="--metric=ms --when=size", status=2).err
 
 
+def test_a_new_row_is_spelt_like_the_nearest_and_has_its_other_params(write, measured, add):
+    write("t.yaml", "selectors: {size: nearest}\nentries: [{arch: gfx90a, when: {size: 8}, params: {BLOCK: 8, N: 2}}]")
+    measured()
+    add()
+    assert rows()[1] == ("gfx90a", {"size": 1}, {"BLOCK": 64, "N": 2})
+
+
 def test_a_type_is_one_case_under_any_name(write, measured, add):
     write("t.yaml", "entries:\n- " + SLOW.replace("size: 1", "size: half"))
     measured(size="float16")
@@ -281,6 +288,7 @@ def test_a_type_is_one_case_under_any_name(write, measured, add):
     ("table", "warning"),
     [
         ("{arch: b, params: {a: 1}}", "every look-up in `t.yaml` now needs `size`"),
+        ("{arch: b, when: {size: 1, n: 2}, params: {a: 1}}", "the new rows fit any `n`"),
         ("{arch: unknown, when: {size: 1}, params: {a: 1}}", "the rows of `unknown` no longer serve `gfx90a`"),
         (f"{{arch: gfx90a, params: {{a: 1}}}}, {SLOW}", "the row from `r/0` is never used"),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 import textwrap
 from collections import Counter
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from setpoint.tools.results.scoring import Scoring
 _COLOURS = ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")  # grey is for the others
 _STRETCHES = 1000  # a long line keeps the lowest and the highest point of each
 _LARGEST = 1e100  # the arithmetic of an axis overflows long before a float does
+_DIVERGED = 10  # times the peak of a middling line
 _LABEL_WIDTH = 110  # characters across the picture
 
 
@@ -41,8 +43,6 @@ def draw(lines: list[Line], keys: list[str], scoring: Scoring, path: str, *, of_
                 handles.append(_draw_named(panel, runs, scoring, style))
                 named.append(line)
             else:
-                if not others:  # a run that has diverged must not flatten the best
-                    _fit_scale(panel)
                 steps, values = _mean_of(runs)[:2]
                 panel.plot(*_thinned(steps, values), color="0.8", linewidth=0.7, zorder=1, marker=_marker(steps))
                 others += 1
@@ -52,8 +52,7 @@ def draw(lines: list[Line], keys: list[str], scoring: Scoring, path: str, *, of_
         if others:
             handles.append(Line2D([], [], color="0.8"))
             labels.append(f"{counted(others, 'other')}, ranked lower")
-        else:
-            _fit_scale(panel)
+        _fit_scale(panel, handles[: len(named)], maximize=scoring.maximize)
         panel.set(xlabel="step", ylabel=printable(scoring.metric))
         panel.xaxis.get_major_locator().set_params(integer=True)
         panel.grid(alpha=0.3)
@@ -125,14 +124,25 @@ def _marker(steps: Any) -> str:
     return "." if len(steps) <= 20 else ""
 
 
-def _fit_scale(panel: Any) -> None:
-    """To what is drawn so far."""
-    values = [value for line in panel.lines for value in line.get_ydata() if math.isfinite(value)]
-    if plots.spans_decades(values):
+def _fit_scale(panel: Any, named: list[Any], *, maximize: bool) -> None:
+    """A loss that has diverged must not flatten the other lines, so it leaves at the top. Every line's start shows."""
+    import numpy
+
+    finite = {line: values[numpy.isfinite(values)] for line in panel.lines if len(values := line.get_xydata()[:, 1])}
+    finite = {line: values for line, values in finite.items() if len(values)}
+    low = min(values.min() for values in finite.values())
+    high = highest = max(values.max() for values in finite.values())
+    if peaks := [finite[line].max() for line in named if line in finite and not maximize]:
+        usual = min(max(peaks), _DIVERGED * abs(statistics.median_low(peaks)))
+        high = min(high, max(usual, *(values[0] for values in finite.values())))
+    if plots.spans_decades([low, high]):
         plots.set_logarithmic(panel.set_yscale, panel.yaxis)
-        margin = (max(values) / min(values)) ** 0.05
-        panel.set_ylim(min(values) / margin, max(values) * margin)  # a band may reach below zero
-    panel.set_ylim(panel.get_ylim())
+        if high / low < 1000:
+            panel.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
+        margin = (high / low) ** 0.05
+        panel.set_ylim(low / margin, high * margin)  # a band may reach below zero
+    elif low < high < highest:
+        panel.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
 
 
 def _labels(lines: list[Line], keys: list[str]) -> list[str]:

@@ -19,6 +19,8 @@ from setpoint.tools.results.rows import RunRow, settings_order
 from setpoint.tools.results.scoring import Scoring
 from setpoint.tools.results.settings import identity, read_settings
 
+DEVICE, COMMAND = "launch.device", "launch.command"  # they are listed like settings
+
 
 class _Kept(NamedTuple):
     """Whole configs would not fit in memory, so each is kept as its changes to the first value of each key."""
@@ -47,6 +49,7 @@ class RunListing:
         self.problems: list[Diagnostic] = []
         self._scoring = scoring
         self._first: dict[str, Any] = {}
+        self._commands: dict[str, str] = {}
         self._key_sets: dict[frozenset[str], frozenset[str]] = {}
         kept: dict[RunFolder, _Kept] = {}
         for folder in find_runs(folders, self.problems):
@@ -72,8 +75,20 @@ class RunListing:
             self.unreadable.add(folder.path)
             self._warn(folder, files.CONFIG, "so the run's settings are unknown", fatal.args[0])
             return {}
+        settings = self._circumstances(folder) | settings
         self.known |= settings
         return settings
+
+    def _circumstances(self, folder: RunFolder) -> dict[str, Any]:
+        """What sets runs apart although no config has it. A command's own words are known only by their digest."""
+        found = {}
+        if isinstance(device := files.read_record(folder.path, files.LAUNCH).get("device"), str):
+            found[DEVICE] = device
+        if folder.in_sweep and not os.path.exists(os.path.join(folder.path, files.PLANNED)):
+            record = files.read_record(folder.path)
+            if record.get("status") == "done" and isinstance(digest := record.get("command"), str):
+                found[COMMAND] = self._commands.setdefault(digest, f"as in {folder.path}")
+        return found
 
     def _outcome(self, folder: RunFolder) -> tuple[str, Any]:
         state = state_of(folder.path, with_metrics=not self._scoring.at_best)
@@ -94,7 +109,7 @@ class RunListing:
         differing = {key for run in kept.values() for key in run.changes}
         whole = {run.keys for folder, run in kept.items() if self._is_whole(folder, run.status)}
         if whole:
-            differing |= frozenset.union(*whole) - frozenset.intersection(*whole)
+            differing |= frozenset.union(*whole) - frozenset.intersection(*whole) - {DEVICE, COMMAND}
         return differing
 
     def _is_whole(self, folder: RunFolder, status: str) -> bool:

@@ -50,13 +50,20 @@ class Scoring:
             message = f"line {first:,} of `{path}` is damaged, and is passed over"
             notes = [f"the same goes for {counted(len(others), 'later line')}"] if others else []
             self.problems[Diagnostic("unreadable-file", "warning", message, _detail=Detail(notes=notes))] = None
-        if series.has_conflict and not attempts.earlier(folder):
+        if not series.values:
+            self.unrecorded.add(folder)
+        elif not attempts.earlier(folder):
+            self._check_repeats(series, path)
+        elif series.last_step < max(series.values):
+            message = f"the steps after {series.last_step:,} in `{path}` are those of an earlier attempt"
+            self.problems[Diagnostic("doubtful-value", "warning", message)] = None
+        return series
+
+    def _check_repeats(self, series: Series, path: str) -> None:
+        if series.has_conflict:
             message = f"`{path}` has several values of `{self.metric}` for one step, and only the last counts"
             detail = Detail(help="give `record` a `step` that never starts again")
             self.problems[Diagnostic("doubtful-value", "warning", message, _detail=detail)] = None
-        if not series.values:
-            self.unrecorded.add(folder)
-        return series
 
     def note_on_unrecorded(self, runs: list[rows.RunRow]) -> str:
         """For those of these runs that have begun, or nothing."""

@@ -15,6 +15,7 @@ class Series(NamedTuple):
     offsets: dict[float, int]  # where the rows of each step begin in the file
     damaged: list[int]  # the numbers of the lines that are no rows
     has_conflict: bool  # a step was recorded again with another value
+    last_step: float  # of the value that was recorded last
 
 
 def read_series(folder: str, metric: str) -> Series:
@@ -27,6 +28,7 @@ def read_series(folder: str, metric: str) -> Series:
     offsets: dict[float, int] = {}
     damaged: list[int] = []
     step: float = -1
+    last_step = step
     start = offset = 0
     has_value, has_conflict = True, False
     for row, end in read_rows(folder, damaged=damaged):
@@ -39,9 +41,10 @@ def read_series(folder: str, metric: str) -> Series:
                 step, start = step + 1, offset
             if step in values and values[step] != value:
                 has_conflict = True
-            values[step], offsets[step], has_value = value, start, True
+            values[step], offsets[step] = value, start
+            has_value, last_step = True, step
         offset = end
-    return Series(values, offsets, damaged, has_conflict)
+    return Series(values, offsets, damaged, has_conflict, last_step)
 
 
 def best_step(values: dict[float, float], *, maximize: bool) -> float | None:

@@ -93,7 +93,10 @@ class TableRevision:
 
     def _add(self, winner: Winner, fitting: list[int], of_arch: list[int]) -> None:
         """The first row that fits wins, so it goes before a more general one, and else after those of its device."""
-        params = params_of(winner, self._rows[fitting[0]] if fitting else None)
+        served = self._rows[fitting[0]].params if fitting else {}
+        with suppress(ConfigError):  # the table may have other selectors
+            served = self._table.lookup(winner.arch, **winner.when).params
+        params = params_of(winner, served)
         row = row_yaml(winner.arch, winner.when, params, winner.measured)
         if fitting:
             self._text.insert_before(fitting[0], row)
@@ -103,7 +106,7 @@ class TableRevision:
 
     def _weigh(self, winner: Winner, number: int) -> None:
         old, new = self._rows[number], winner.measured
-        params, measured = params_of(winner, old), old._measured
+        params, measured = params_of(winner, old.params), old._measured
         if measured is None:
             is_better = not old.params or any(has_values_of(winner.settings | tried, old) for tried in winner.tried)
             if not is_better:
@@ -124,6 +127,9 @@ class TableRevision:
         if self._rows and (names := [name for name in draft._selectors if name not in table._selectors]):
             self._warn(f"every look-up in `{self._path}` now needs {listed(names)}", None, "give it to each `Tuned`")
         added = [change.winner for change in self.changes if change.action == "added"]
+        if added and (lacking := [name for name in table._selectors if name not in added[0].when]):
+            message = f"the new rows fit any {listed(lacking)}, but lose to the rows that name them"
+            self._warn(message, None, f"for rows of their own, add `--when {lacking[0]}=KEY`")
         archs = dict.fromkeys(winner.arch for winner in added if winner.when and not table._knows(winner.arch))
         if archs and table._rows_for(UNKNOWN):
             remedy = "to keep them for the cases that are not tuned, give `Tuned` `fallback=True`"

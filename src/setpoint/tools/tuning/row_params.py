@@ -13,14 +13,14 @@ from setpoint.tuned.parameters import squashed
 from setpoint.values.trees import leaves
 
 
-def params_of(winner: Winner, old: Row | None) -> dict[str, Any]:
+def params_of(winner: Winner, served: dict[str, Any]) -> dict[str, Any]:
     """Those of the row that has served this case stay, under their names, with the values that the run had.
 
     Raises ConfigError.
     """
     found: Settings = {}
     left = dict(winner.params)
-    for path, value in leaves(old.params) if old and old.params else ():
+    for path, value in leaves(served) if served else ():
         own = _setting_for(path, winner.params) or _setting_for(path, winner.settings)
         found[path] = winner.settings[own] if own else value
         left.pop(own, None)

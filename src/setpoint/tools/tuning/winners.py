@@ -19,7 +19,7 @@ from setpoint.tools.results import rows
 from setpoint.tools.results.conditions import keys_within
 from setpoint.tools.results.followers import is_label, templates_of
 from setpoint.tools.results.groups import Grouping
-from setpoint.tools.results.listing import RunListing
+from setpoint.tools.results.listing import COMMAND, DEVICE, RunListing
 from setpoint.tools.results.scoring import Scoring
 from setpoint.tools.results.settings import identity
 from setpoint.tuned.model import Measurement
@@ -71,7 +71,11 @@ class Contest:
             raise refusal("bad-argument", "none of the runs is done, so there is nothing to add")
         rows.chosen_metric(results, scoring.metric)
         self._when = _selectors(when, listing.known)
-        inside = _section_keys(section, listing.known) if section else list(listing.known)
+        inside = (
+            _section_keys(section, listing.known)
+            if section
+            else [key for key in listing.known if key not in (DEVICE, COMMAND)]
+        )
         self._depth = len(_path(section)) if section else 0
         self._seeds = [key for key in listing.keys if re.search(_SEED, key.lower()) and key not in self._when.values()]
         self._inside = [key for key in inside if key not in self._when.values() and not re.search(_SEED, key.lower())]
@@ -173,7 +177,7 @@ class Contest:
 
     def _check_fairness(self, cases: list[list[rows.RunRow]]) -> None:
         """The runs for one row should differ only in what is tuned."""
-        accounted = {*self._tuned, *self._when.values(), *self._seeds}
+        accounted = {*self._tuned, *self._when.values(), *self._seeds, DEVICE}
         others = [key for key in self._listing.keys if key not in accounted and self._is_choice(key)]
         differing: dict[str, None] = {}
         for runs in ([run for run in runs if self._is_scored(run)] for runs in cases):
