@@ -34,8 +34,8 @@ def _recorded_state(folder: str) -> State:
         if files.read_record(folder) != record:  # it has just ended
             return _recorded_state(folder)
         # A launcher kills the first rank once another has failed.
-        error = files.read_record(folder, files.RANK_FAILURE).get("error")
-        status, error = ("failed", str(error)) if error else ("crashed", "its process ended without a record")
+        error = str(files.read_record(folder, files.RANK_FAILURE).get("error", ""))
+        status, error = ("failed", error) if error else ("crashed", "its process ended without a record")
     if status != "done":
         return State(status, error, None, record)
     if "result" in record:

@@ -85,7 +85,7 @@ class SharedFolders:
 
 
 def of_hydra(command: list[str], overrides: list[str], entries: list[str]) -> list[Diagnostic]:
-    """For runs of a Hydra program that start together. With setpoint's own `hydra_main`, each has the sweep's folder."""
+    """For runs of a Hydra program that start together. Under `hydra_main`, each has its point's folder."""
     if any("hydra.run.dir=" in word for word in (*command, *overrides)) or uses_setpoint(command, entries):
         return []
     message = "Hydra names its folder after the second, so runs that start together may overwrite each other's files"
@@ -102,11 +102,8 @@ def _outputs_among(folders: dict[str, str]) -> Iterator[str]:
     for key, value in folders.items():
         name = _plain(key)
         is_input = name.removesuffix(_last_part(key)) + "output_dir" in names
-        if (
-            re.search(_OUTPUT, name)
-            or ("/" in value and re.search(_OUTPUT_IF_A_PATH, name))
-            or (re.search(_CHECKPOINTS, name) and not is_input)
-        ):
+        is_output = re.search(_OUTPUT, name) or ("/" in value and re.search(_OUTPUT_IF_A_PATH, name))
+        if is_output or (re.search(_CHECKPOINTS, name) and not is_input):
             yield key
 
 
