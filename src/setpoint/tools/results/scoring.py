@@ -67,11 +67,13 @@ class Scoring:
 
     def note_on_unrecorded(self, runs: list[rows.RunRow]) -> str:
         """For those of these runs that have begun, or nothing."""
-        folders = [run.folder for run in runs if run.folder in self.unrecorded and run.status != "pending"]
-        if not folders:
+        runs = [run for run in runs if run.folder in self.unrecorded and run.status != "pending"]
+        if not runs:
             return ""
-        note = f"`{self.metric}` was never recorded in {counted(len(folders), 'run')}: {listed(folders, most=5)}"
-        return note + "; the result stands in for the best step" * self.at_best
+        folders = listed((run.folder for run in runs), most=5)
+        note = f"`{self.metric}` was never recorded in {counted(len(runs), 'run')}: {folders}"
+        is_ranked = self.at_best and any(rows.is_score(self.score(run.result)) for run in runs)
+        return note + "; the result stands in for the best step" * is_ranked
 
     def _best_row(self, folder: str) -> dict[str, Any] | None:
         series = self.series(folder)
