@@ -1,11 +1,12 @@
 import os
-import subprocess
-import sys
 import textwrap
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from invoking import Forks
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -62,12 +63,13 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.fixture(scope="session")
+def forks():
+    with closing(Forks()) as forks:
+        yield forks
+
+
 @pytest.fixture
-def run(tmp_path):
+def run(forks, tmp_path):
     """Run the `setpoint` program as a process of its own, by default in the test's folder."""
-
-    def run(*words, cwd=tmp_path, env=None, **options):
-        command = [sys.executable, "-m", "setpoint", *map(str, words)]
-        return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, **options)
-
-    return run
+    return partial(forks.run, cwd=tmp_path)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from checkouts import commit
+from invoking import started
 
 TRAP = "open('ran', 'a').write(__name__ + ' ')"
 
@@ -22,7 +23,7 @@ def importable():
 @pytest.mark.parametrize(
     "words", [["check", "."], ["diff", "--against", "HEAD"], ["lint", "."], ["show", "conf/train.yaml"]]
 )
-def test_nothing_of_the_repository_is_imported(write, run, importable, words):
+def test_nothing_of_the_repository_is_imported(write, importable, words):
     for name in importable:
         write(f"{name}.py", TRAP)
     write("own/__init__.py", TRAP), write("own/nets.py", f"{TRAP}\nclass Net: ...")
@@ -32,20 +33,20 @@ def test_nothing_of_the_repository_is_imported(write, run, importable, words):
     write("conf/train.yaml", root)
     write("configs/net.py", "from mmengine import read_base\nwith read_base():\n    from own.base import *\n")
     commit()
-    ended = run(*words)
+    ended = started(*words)
     assert not Path("ran").exists(), Path("ran").read_text()
     assert ended.returncode == 0, ended.stderr
 
 
-def test_code_that_is_asked_for_is_found(write, run):
+def test_code_that_is_asked_for_is_found(write):
     write("own/settings.py", 'def train(lr: float = 0.5):\n    """\n    >>> 1\n    1\n    """\n    return {"lr": lr}')
-    assert run("show", "--schema", "own.settings:train").stdout == "lr: 0.5\n"
-    assert run("examples", "own.settings").returncode == 0
-    assert run("sweep", "own.settings:train", "--grid=lr=1", "--out=runs").returncode == 0
+    assert started("show", "--schema", "own.settings:train").stdout == "lr: 0.5\n"
+    assert started("examples", "own.settings").returncode == 0
+    assert started("sweep", "own.settings:train", "--grid=lr=1", "--out=runs").returncode == 0
 
 
-def test_a_path_that_the_user_set_stays(write, run):
+def test_a_path_that_the_user_set_stays(write):
     write("own.py", "class Net: ..."), write("conf/a.py", "import own\ndef train(lr: float = 0.5): ...")
     for variables in ({}, {"PYTHONSAFEPATH": "1"}):
-        ended = run("show", "--schema", "conf/a.py:train", env=variables | {"PYTHONPATH": os.getcwd()})
+        ended = started("show", "--schema", "conf/a.py:train", env=variables | {"PYTHONPATH": os.getcwd()})
         assert ended.stdout == "lr: 0.5\n"
