@@ -1,3 +1,4 @@
+import gc
 import os
 import textwrap
 from contextlib import closing
@@ -10,6 +11,13 @@ from invoking import Forks
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
+
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    """The collector, and the search for a class's module, would walk the objects of all these imports at each turn."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

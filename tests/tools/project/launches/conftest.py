@@ -7,8 +7,9 @@ from setpoint.commands.main import main
 
 
 @pytest.fixture
-def found(write, capsys):
+def found(write, capsys, monkeypatch):
     """The findings of `setpoint check .` with this script, each as `line code`. A warning ends in `?`."""
+    monkeypatch.setattr(gc, "freeze", lambda: None)  # the command expects its process to end
 
     def found(script=None, name="run.sh"):
         if script is not None:
@@ -16,7 +17,6 @@ def found(write, capsys):
         threshold = gc.get_threshold()
         main(["check", ".", "--format=json"])
         gc.set_threshold(*threshold)
-        gc.unfreeze()
         rows = json.loads(capsys.readouterr().out)["diagnostics"]
         return [f"{row['origin']['line']} {row['code']}{'?' * (row['severity'] == 'warning')}" for row in rows]
 
