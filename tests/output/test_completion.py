@@ -4,7 +4,6 @@ import os
 import select
 import shutil
 import subprocess
-import sys
 import time
 
 import pytest
@@ -87,8 +86,18 @@ class Terminal:
         return given
 
 
+@pytest.fixture(scope="module")
+def script(forks):
+    def script(*words):
+        done = forks.run("completion", *words)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return script
+
+
 @pytest.fixture(scope="module", params=SHELLS)
-def terminal(request, tmp_path_factory):
+def terminal(request, tmp_path_factory, script):
     shell = request.param
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
@@ -114,11 +123,6 @@ def terminal(request, tmp_path_factory):
         terminal.process.kill()
         terminal.process.wait()
         os.close(terminal.keys)
-
-
-def script(*words):
-    command = [sys.executable, "-m", "setpoint", "completion", *words]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.mark.parametrize(
