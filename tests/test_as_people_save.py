@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from long_forms import slow_after
 from reports import mistakes
 
 import setpoint
@@ -285,7 +286,7 @@ def elsewhere(tmp_path):
     return elsewhere
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", slow_after(4, SAMPLES))
 def test_the_locale_and_the_folder_change_nothing(outcome, elsewhere, name):
     words, _, files = SAMPLES[name]
     clean = outcome(words, files)

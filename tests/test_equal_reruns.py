@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from generated_programs import program
+from long_forms import slow_after
 
 import setpoint
 
@@ -44,7 +45,15 @@ def importable(write, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
 
 
-@pytest.mark.parametrize(("file", "seeds"), [("saved.yaml", range(200)), ("saved.json", range(200, 300))])
+SEEDS = [
+    ("saved.yaml", range(50)),
+    ("saved.json", range(200, 250)),
+    ("saved.yaml", range(50, 200)),
+    ("saved.json", range(250, 300)),
+]
+
+
+@pytest.mark.parametrize(("file", "seeds"), slow_after(2, SEEDS))
 def test_a_rerun_is_equal_or_refuses(file, seeds):
     outcomes = Counter()
     for seed in seeds:

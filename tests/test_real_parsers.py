@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from generated_lines import compare
+from long_forms import slow_after
 
 from setpoint.api.object_names import find_schema
 
@@ -72,7 +73,7 @@ def generated_parser(rng, parser, prefix=""):
     return parser
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", slow_after(10, range(40)))
 def test_a_generated_parser_reads_alike_and_reruns_equal(seed):
     counts = compare(generated_parser(random.Random(seed), argparse.ArgumentParser()), 16, seed)
     assert counts["equal, also in a rerun"]

@@ -6,9 +6,11 @@ import pty
 import subprocess
 import sys
 import unicodedata
+from itertools import groupby
 
 import pytest
 import yaml
+from long_forms import slow_after
 
 from setpoint.commands.main import COMMANDS
 
@@ -120,7 +122,10 @@ def test_every_command_is_tried():
     assert {words[0] for words in LINES} >= COMMANDS.keys() - {"server"}  # it writes to no terminal
 
 
-@pytest.mark.parametrize("words", LINES, ids=lambda words: ascii(" ".join([words[0], words[-1]])))
+CASES = [case for _, lines in groupby(LINES, lambda words: words[0]) for case in slow_after(1, lines)]
+
+
+@pytest.mark.parametrize("words", CASES, ids=lambda words: ascii(" ".join([words[0], words[-1]])))
 def test_command(words):
     assert_harmless(on_a_terminal("-m", "setpoint", *words))
 

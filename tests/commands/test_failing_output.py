@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from long_forms import slow_after
 
 TABLE = Path(__file__).parents[2] / "examples" / "tuned.yaml"
 JOB = """
@@ -70,7 +71,7 @@ SPOILERS = {
 }
 
 
-@pytest.mark.parametrize("spoiler", SPOILERS)
+@pytest.mark.parametrize("spoiler", slow_after(1, SPOILERS))
 @pytest.mark.parametrize(
     "words",
     [
@@ -99,30 +100,25 @@ def test_no_room_for_temporary_files():
     assert (done.returncode, done.stderr.partition(":")[0]) == (2, "error[unwritable-file]"), done.stderr
 
 
-@pytest.mark.parametrize(
-    ("words", "status"),
-    [
-        ("job.py --help", 0),
-        ("job.py --rate=1 --print-config", 0),
-        *(
-            (f"-m setpoint {words}", status)
-            for words, status in {
-                "--help": 0,
-                "--version": 0,
-                "tuned export --help": 0,
-                f"show disk/old.yaml {SCHEMA}": 0,
-                f"check disk/old.yaml {SCHEMA}": 0,
-                "explain disk/old.yaml rate": 0,
-                "diff disk/old.yaml rate=2": 1,
-                f"migrate disk/old.yaml {SCHEMA}": 1,
-                "lint job.py": 1,
-                "examples disk/page.md": 1,
-                "tuned export table.yaml": 0,
-                "sweep job.py:train --grid=lr=1 --out=runs": 0,
-            }.items()
-        ),
-    ],
-)
+STATUSES = {
+    "job.py --help": 0,
+    "-m setpoint --help": 0,
+    f"-m setpoint show disk/old.yaml {SCHEMA}": 0,
+    "job.py --rate=1 --print-config": 0,
+    "-m setpoint --version": 0,
+    "-m setpoint tuned export --help": 0,
+    f"-m setpoint check disk/old.yaml {SCHEMA}": 0,
+    "-m setpoint explain disk/old.yaml rate": 0,
+    "-m setpoint diff disk/old.yaml rate=2": 1,
+    f"-m setpoint migrate disk/old.yaml {SCHEMA}": 1,
+    "-m setpoint lint job.py": 1,
+    "-m setpoint examples disk/page.md": 1,
+    "-m setpoint tuned export table.yaml": 0,
+    f"{SWEEP} --out=runs": 0,
+}
+
+
+@pytest.mark.parametrize(("words", "status"), slow_after(3, STATUSES.items()))
 def test_a_stream_that_cannot_be_written(words, status):
     def ended(redirection, **streams):
         command = ["sh", "-c", f'exec "$@" {redirection}', "sh", sys.executable, *words.split()]

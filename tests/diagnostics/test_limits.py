@@ -33,6 +33,7 @@ def test_values(write, suffix):
     assert refusal(write(f"a.{suffix}", FORMS[suffix] % f"[{'1,' * 1_000_000}1]")) == VALUES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["k{}.a.b.c.d.e.f.g.h.i = 1", "[k{}.a.b.c.d.e.f.g.h.i]"])
 def test_tables_that_dotted_keys_imply(write, line):
     assert refusal(write("a.toml", "\n".join(map(line.format, range(100_001))).encode())) == VALUES
@@ -83,6 +84,7 @@ def test_a_hydra_override_with_a_very_long_key_is_refused(write, word):
     assert [diagnostic.code for diagnostic in error.diagnostics] == ["limit"]
 
 
+@pytest.mark.slow
 def test_merging_over_a_reference_with_a_very_long_key(write):
     file = write("config.yaml", f"n: ${{{LONG_KEY}}}")
     assert setpoint.load(dict, file, overrides=["++n.b=1"], hydra=True) == {"n": {"b": 1}}

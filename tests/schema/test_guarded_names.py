@@ -59,6 +59,7 @@ def test_names_are_resolved_and_nothing_heavy_is_imported(launch):
     )
 
 
+@pytest.mark.slow
 def test_a_dtype_imports_its_framework_when_it_is_set(launch):
     pytest.importorskip("torch")
     assert "dtype=torch.bfloat16" in launch("dtype=bfloat16")

@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from long_forms import slow_after
 from oracle import has_newer_hydra
 
 pytest.importorskip("hydra")
@@ -123,11 +124,14 @@ def test_a_saved_run_keeps_its_types_and_its_choices(write, launch, again):
 
 @pytest.mark.parametrize(
     ("settings", "words", "results"),
-    [
-        ("", ["-m", "a=range(1,3)", "optim=glob(*)", "b='x y'"], [1, 1, 2, 2]),
-        ("hydra: {mode: MULTIRUN, sweeper: {params: {a: 'choice(3,4)'}}}", [], [3, 4]),
-        ("hydra: {mode: MULTIRUN, sweeper: {n_trials: 2, params: {a: 'int(interval(7,8))'}}}", [], [7, 8]),
-    ],
+    slow_after(
+        1,
+        [
+            ("", ["-m", "a=range(1,3)", "optim=glob(*)", "b='x y'"], [1, 1, 2, 2]),
+            ("hydra: {mode: MULTIRUN, sweeper: {params: {a: 'choice(3,4)'}}}", [], [3, 4]),
+            ("hydra: {mode: MULTIRUN, sweeper: {n_trials: 2, params: {a: 'int(interval(7,8))'}}}", [], [7, 8]),
+        ],
+    ),
 )
 def test_a_multirun_prints_a_sweep_that_works(write, launch, settings, words, results):
     write("conf/optim/sgd.yaml")

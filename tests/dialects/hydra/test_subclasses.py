@@ -2,6 +2,7 @@
 
 import pytest
 from launching import python
+from long_forms import slow_after
 
 pytest.importorskip("hydra")
 
@@ -71,11 +72,14 @@ def project(write):
 
 @pytest.mark.parametrize(
     ("words", "shown"),
-    [
-        (["optim.momentum=0"], "Bucket(host='localhost', port=443, region='north')"),
-        (["store=mirrors", "store.port=1"], "port=1, others=[Bucket(host='localhost', port=443, region='far')]"),
-        (["store=plain", "store.port=1"], "Store(host='localhost', port=1)"),
-    ],
+    slow_after(
+        1,
+        [
+            (["optim.momentum=0"], "Bucket(host='localhost', port=443, region='north')"),
+            (["store=mirrors", "store.port=1"], "port=1, others=[Bucket(host='localhost', port=443, region='far')]"),
+            (["store=plain", "store.port=1"], "Store(host='localhost', port=1)"),
+        ],
+    ),
 )
 def test_the_option_gives_the_class_and_a_rerun_keeps_it(words, shown):
     first = python("ours.py", *words, "hydra.run.dir=run")

@@ -99,6 +99,7 @@ MODULES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODULES)
 def test_the_classes_of_real_packages(kind):
     for name in MODULES[kind]:

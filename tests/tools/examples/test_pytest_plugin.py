@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from long_forms import slow_after
 
 
 def python(*words):
@@ -45,7 +46,9 @@ def project(write, documented):
     write("test_plain.py", "def test_plain(): pass")
 
 
-@pytest.mark.parametrize("words", [[], ["-n2"], ["guide.rst", "pkg", "test_plain.py", "--import-mode=importlib"]])
+@pytest.mark.parametrize(
+    "words", slow_after(1, [[], ["-n2"], ["guide.rst", "pkg", "test_plain.py", "--import-mode=importlib"]])
+)
 def test_each_block_is_an_isolated_item_with_fixtures(project, words):
     assert outcomes(*words) == {
         **dict.fromkeys(["pkg.m.first", "pkg.m.second", "guide.rst", "test_plain"], "passed"),
@@ -76,6 +79,7 @@ def test_coverage(write, command):
     ] == [5]
 
 
+@pytest.mark.slow
 def test_exclusions_skips_and_docstrings_that_a_factory_attaches(write, documented):
     write("pyproject.toml", '[tool.setpoint.examples]\nexclude = ["pkg.broken"]')
     write("pkg/__init__.py")

@@ -147,6 +147,7 @@ def test_a_module_that_fails_to_import_is_one_failure(run, write):
     }
 
 
+@pytest.mark.slow
 def test_each_block_draws_its_own_random_numbers(run, write):
     pytest.importorskip("torch")
     draw = (

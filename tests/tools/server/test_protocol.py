@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from edited_project import FILES, write_files
+from long_forms import slow_after
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, client_capabilities
 
@@ -75,7 +76,7 @@ def columns(range):
     return range.start.line, range.start.character, range.end.character
 
 
-@pytest.mark.parametrize(("encoding", "start"), [("utf-16", 34), ("utf-8", 39), ("utf-32", 33)])
+@pytest.mark.parametrize(("encoding", "start"), slow_after(1, [("utf-16", 34), ("utf-8", 39), ("utf-32", 33)]))
 async def test_columns_are_in_the_units_that_the_editor_has_chosen(project, encoding, start):
     text = "# \u2028\r\n{_base_: base.yaml, title: 🙂é漢a, stpes: 1, shuffle: no}\r\n"
     async with editor_in(project, encoding=encoding) as editor:
@@ -127,6 +128,7 @@ async def test_a_closed_file_is_marked_and_cleared_as_what_it_needs_changes(proj
         await editor.marked("scripts/all.sh")
 
 
+@pytest.mark.slow
 async def test_changes_outside_the_editor_are_noticed_without_its_help(project):
     async with editor_in(project) as editor:
         editor.open(RUN, FILES[RUN])
@@ -138,7 +140,7 @@ async def test_changes_outside_the_editor_are_noticed_without_its_help(project):
         await editor.marked("configs/base.yaml", "invalid-value")
 
 
-@pytest.mark.parametrize("folders", [(), ("a project", "other"), ("link",)])
+@pytest.mark.parametrize("folders", slow_after(1, [["a project", "other"], [], ["link"]]))
 async def test_each_file_is_checked_in_its_own_project(project, folders):
     top = project.parent
     write_files(top / "other", {"conf/a.yaml": "a: [\n"})

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from checkouts import commit
 from edited_project import FILES, Editing
+from long_forms import slow_after
 
 from setpoint.commands.main import main
 from setpoint.diagnostics.model import ConfigError, render
@@ -89,7 +90,7 @@ def take_a_step(session, unsaved, chance):
             session.settle()
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 40))])
+@pytest.mark.parametrize("seed", slow_after(2, range(40)))
 def test_after_any_changes_the_findings_are_those_of_a_fresh_check(editing, seed, tmp_path_factory):
     chance, session, unsaved, seen = random.Random(seed), editing.session, {}, set()
     copy = tmp_path_factory.mktemp("copy") / "project"

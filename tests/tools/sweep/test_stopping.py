@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from long_forms import slow_after
 from waiting import interruptible, is_running, until
 
 from setpoint.runs import locks
@@ -56,7 +57,7 @@ def status():
     return json.loads(file.read_text())["status"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", slow_after(1, [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]))
 def test_a_stopped_run_saves_and_is_not_done(write, number):
     with started(write, "polite", "--grace=1.5") as sweep:
         sweep.send_signal(number)
@@ -64,6 +65,7 @@ def test_a_stopped_run_saves_and_is_not_done(write, number):
     until(lambda: status() == "pending", 5)
 
 
+@pytest.mark.slow
 def test_a_timeout_is_gentle_too(write):
     with started(write, "polite", "--grace=1.5", "--timeout=2.5"):
         pass

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from long_forms import slow_after
 
 JOB = """
 import os, signal, uuid
@@ -69,7 +70,7 @@ def test_a_function_keeps_its_code_and_the_rest_stop(swept, write):
 
 
 @pytest.mark.parametrize(("name", "text"), [("base.yaml", "width: 9"), ("losses.py", "factor = 9")])
-@pytest.mark.parametrize("command", [COMMAND, ["--", "sh", "go.sh", "{flags}"]], ids=["python", "sh"])
+@pytest.mark.parametrize("command", slow_after(1, [COMMAND, ["--", "sh", "go.sh", "{flags}"]]), ids=["python", "sh"])
 def test_a_command_that_could_have_read_an_edit_is_not_vouched_for(swept, write, name, text, command):
     write("go.sh", f'{sys.executable} job.py --config=run.yaml "$@"')
     before = Path(name).read_text()

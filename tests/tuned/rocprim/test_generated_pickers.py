@@ -253,6 +253,7 @@ def compiled_answers(headers, folder):
     return map(json.loads, subprocess.run([folder / "main"], capture_output=True, check=True).stdout.splitlines())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
 def test_every_lookup_agrees_with_the_compiler(tmp_path):
     headers = [Header(seed) for seed in SEEDS]

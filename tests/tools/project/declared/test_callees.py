@@ -129,6 +129,7 @@ def test_a_target(findings, node, expected):
     assert findings(f"words: many\npart: [{{_target_: {node}}}]") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("node", "expected"),
     [
