@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from invoking import Forks
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
-gc.set_threshold(20_000)
-
 
 def pytest_collection_finish():
     """The collector, and the search for a class's module, would walk the objects of all these imports at each turn."""
+    given(st.none())(lambda _: None)()  # Hypothesis's first run looks for what refers to its generator
     gc.freeze()
 
 
