@@ -152,7 +152,7 @@ def gist(outcome):
     return status, re.sub(r"(?m)^[ \d]*\|.*\n|(?<=\d):\d+$", "", output), output.count(" | ")
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", slow_after(5, SAMPLES))
 def test_each_form_gives_the_clean_result_or_names_the_cause(outcome, name):
     words, shows, files = SAMPLES[name]
     clean = outcome(words, files)
@@ -302,16 +302,19 @@ sys.stdout.buffer.write(open("saved.yaml", "rb").read())
 
 @pytest.mark.parametrize(
     ("words", "status", "shows"),
-    [
-        (["-c", SAVE, "é 模.yaml"], 0, "name: 模型"),
-        (["-c", "import setpoint, train; setpoint.cli(train.Train)", "--help"], 0, "The 名前"),
-        (["-m", "setpoint", "show", "é 模.yaml", "--origins"], 0, "name: 模型  # é 模.yaml:1:7"),
-        (["-m", "setpoint", "template", "train.py:Train"], 0, "\ngröße: 2"),
-        (["-m", "setpoint", "migrate", "old.yaml", "--schema=train.py:Train", "--write"], 0, "+name: été"),
-        (["-m", "setpoint", "sweep", "train.py:train", "é 模.yaml", "--grid", "mode=a", "--out=é"], 0, "模型  é/"),
-        (["-m", "setpoint", "show", "é 模.yaml", "--name=été"], 2, "set PYTHONUTF8=1"),
-        (["-m", "setpoint", "show", "heir.yaml"], 2, "set PYTHONUTF8=1"),
-    ],
+    slow_after(
+        3,
+        [
+            (["-c", SAVE, "é 模.yaml"], 0, "name: 模型"),
+            (["-c", "import setpoint, train; setpoint.cli(train.Train)", "--help"], 0, "The 名前"),
+            (["-m", "setpoint", "show", "é 模.yaml", "--origins"], 0, "name: 模型  # é 模.yaml:1:7"),
+            (["-m", "setpoint", "template", "train.py:Train"], 0, "\ngröße: 2"),
+            (["-m", "setpoint", "migrate", "old.yaml", "--schema=train.py:Train", "--write"], 0, "+name: été"),
+            (["-m", "setpoint", "sweep", "train.py:train", "é 模.yaml", "--grid", "mode=a", "--out=é"], 0, "模型  é/"),
+            (["-m", "setpoint", "show", "é 模.yaml", "--name=été"], 2, "set PYTHONUTF8=1"),
+            (["-m", "setpoint", "show", "heir.yaml"], 2, "set PYTHONUTF8=1"),
+        ],
+    ),
 )
 def test_commands_in_the_ascii_locale(elsewhere, words, status, shows):
     files = {

@@ -75,7 +75,7 @@ def test_a_rerun_is_equal_or_refuses(file, seeds):
     assert outcomes[False, False] > 0
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", slow_after(3, range(10)))
 def test_a_sweep_runs_the_same_config_or_refuses(run, seed):
     name = f"swept{seed}"
     launch = Launch(seed, name, "saved.yaml")

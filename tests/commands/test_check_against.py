@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from checkouts import commit, contents, git
+from long_forms import slow_after
 
 OLD = "a: ${gone}\nb: 1\nc: 2\n"
 NET = "class Net:\n    def __init__(self, {}): ..."
@@ -45,6 +46,7 @@ def test_a_second_finding_of_the_same_text_is_new(write, new):
     assert new() == ["conf/a.yaml:2", "conf/a.yaml:7", "conf/b.yaml:1"]
 
 
+@pytest.mark.slow
 def test_from_anywhere(write, new, tmp_path):
     write("repo/conf/a.yaml", OLD), write("beside/x"), commit("repo")
     write("repo/conf/a.yaml", "z: ${lost}\n" + OLD), write("repo/fresh/b.yaml", OLD)
@@ -60,7 +62,7 @@ def test_from_anywhere(write, new, tmp_path):
     assert new("a.yaml", "../fresh/b.yaml", cwd=tmp_path / "repo/conf") == ["a.yaml:1", "../fresh/b.yaml:1"]
 
 
-@pytest.mark.parametrize("path", [".", "configs", "configs/b.yaml"])
+@pytest.mark.parametrize("path", slow_after(1, [".", "configs", "configs/b.yaml"]))
 def test_a_renamed_file_keeps_its_findings(write, new, path):
     write("conf/a.yaml", OLD), commit()
     shutil.rmtree("conf")
@@ -75,7 +77,7 @@ def test_the_commit_is_judged_by_its_own_source(write, new):
     assert new() == ["conf/a.yaml:3"]
 
 
-@pytest.mark.parametrize("schema", ["src/train.py:Train", "{}/src/train.py:Train", "train:Train"])
+@pytest.mark.parametrize("schema", slow_after(1, ["src/train.py:Train", "{}/src/train.py:Train", "train:Train"]))
 def test_the_commit_is_judged_by_its_own_schema(write, new, tmp_path, schema):
     write("src/train.py", TRAIN.format("steps")), write("conf/a.yaml", "steps: 1\nold: 1"), commit()
     write("src/train.py", TRAIN.format("epoch"))

@@ -74,15 +74,18 @@ SPOILERS = {
 @pytest.mark.parametrize("spoiler", slow_after(1, SPOILERS))
 @pytest.mark.parametrize(
     "words",
-    [
-        "job.py",
-        f"-m setpoint migrate disk/old.yaml {SCHEMA} --write",
-        "-m setpoint examples disk/page.md --update",
-        "-m setpoint examples disk/page.md --junit=disk/plot.svg",
-        "-m setpoint tuned export table.yaml --out=disk/old.yaml",
-        f"{SWEEP} --out=disk/runs",
-        f"{SWEEP} --out=runs --plot=disk/plot.svg",
-    ],
+    slow_after(
+        2,
+        [
+            "job.py",
+            f"-m setpoint migrate disk/old.yaml {SCHEMA} --write",
+            "-m setpoint examples disk/page.md --update",
+            "-m setpoint examples disk/page.md --junit=disk/plot.svg",
+            "-m setpoint tuned export table.yaml --out=disk/old.yaml",
+            f"{SWEEP} --out=disk/runs",
+            f"{SWEEP} --out=runs --plot=disk/plot.svg",
+        ],
+    ),
 )
 def test_a_file_that_cannot_be_written(spoiler, words):
     if "--plot" in words:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pytest
+from long_forms import slow_after
 
 import setpoint
 from setpoint import Renamed, Secret, Target
@@ -106,7 +107,7 @@ def all_that_shows(loader, request):
     return shown
 
 
-@pytest.mark.parametrize("schema", [Train, Guarded, dict])
+@pytest.mark.parametrize("schema", slow_after(1, [Train, Guarded, dict]))
 def test_loads_that_share_a_cache_show_what_each_shows_alone(schema):
     alone, sharing = loader_of(schema), loader_of(schema, cache=Cache())
     overrides = [sharing.parse([word]) for word in WORDS]

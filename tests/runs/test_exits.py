@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from launching import python, read, runs, slurm_job
+from long_forms import slow_after
 
 PROGRAM = """
 import atexit, os, resource, signal, sys
@@ -38,20 +39,23 @@ pytestmark = pytest.mark.parametrize("calls", ["", "1"], ids=["script", "functio
 @pytest.mark.skipif(sys.platform != "linux", reason="optional: only the GNU C library tells the exit status")
 @pytest.mark.parametrize(
     ("end", "code", "status"),
-    [
-        ("pass", 0, "done"),
-        ("sys.exit(0)", 0, "done"),
-        ("raise SystemExit", 0, "done"),
-        ("sys.exit('no data')", 1, "failed"),
-        (SWALLOWED, 3, "failed"),
-        ("1/0", 1, "failed"),
-        ("caught(signal.SIGTERM)", 0, "stopped"),
-        ("caught(signal.SIGTERM); raise Terminated", 0, "stopped"),
-        ("caught(signal.SIGINT); sys.exit(1)", 1, "stopped"),
-        ("caught(signal.SIGINT)", 0, "stopped"),
-        ("caught(signal.SIGUSR1)", 0, "done"),
-        (WORKER_ENDED, 0, "done"),
-    ],
+    slow_after(
+        6,
+        [
+            ("pass", 0, "done"),
+            ("sys.exit(0)", 0, "done"),
+            ("raise SystemExit", 0, "done"),
+            ("sys.exit('no data')", 1, "failed"),
+            (SWALLOWED, 3, "failed"),
+            ("1/0", 1, "failed"),
+            ("caught(signal.SIGTERM)", 0, "stopped"),
+            ("caught(signal.SIGTERM); raise Terminated", 0, "stopped"),
+            ("caught(signal.SIGINT); sys.exit(1)", 1, "stopped"),
+            ("caught(signal.SIGINT)", 0, "stopped"),
+            ("caught(signal.SIGUSR1)", 0, "done"),
+            (WORKER_ENDED, 0, "done"),
+        ],
+    ),
 )
 def test_the_status(write, calls, end, code, status):
     python(write("train.py", PROGRAM), f"--end={end}", status=code, CALLS=calls)

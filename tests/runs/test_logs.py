@@ -73,6 +73,21 @@ def test_a_secret_is_masked_even_in_pieces_and_in_the_traceback(program):
     assert log().startswith("***\n") and log().endswith("KeyError: '***'\n")
 
 
+def test_a_password_that_is_a_plain_word_is_masked_after_its_name_in_a_sweep_too(write, run):
+    job = """
+        import setpoint
+
+        def train(password: str = ""):
+            print(f"using postgres\\n{dict(password=password)}")
+
+        if __name__ == "__main__":
+            setpoint.cli(train, run_dir="runs")
+    """
+    python(write("t.py", job), "password=postgres")
+    run("sweep", "t.py:train", "password=postgres", "--out=runs/s")
+    assert [(folder / "log.txt").read_text() for folder in runs()] == ["using postgres\n{'password': '***'}\n"] * 2
+
+
 def test_a_secret_that_is_wrapped_across_lines_is_masked(program):
     token = "sk-proj-" + "".join(f"{number}aB" for number in range(10, 30))
     python(program("import rich.console; rich.console.Console(width=30).print([hub_token])"), f"--hub_token={token}")

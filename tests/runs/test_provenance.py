@@ -23,7 +23,7 @@ SECRET = b"made-up-credential"
 def launch(top="repo", folder="run"):
     """What `launch.json` says, and the patches."""
     top = os.path.abspath(top)
-    provenance.write_launch(str(folder), ["python"], 0, top, top, Mask([SECRET.decode()]))
+    provenance.write_launch(str(folder), ["python"], 0, top, top, Mask([SECRET.decode()]), None)
     return json.loads(Path(folder, "launch.json").read_text()), b"".join(map(Path.read_bytes, patches_in(folder)))
 
 

@@ -27,16 +27,25 @@ class Mask:
     Args:
         secrets: The secret values, at any depth in lists and dicts.
         names: The last parts of their keys.
+        values: The whole value at each such name. One that is a plain word would take other text with it, so an
+            output has it masked only after that name, on the same line.
     """
 
-    def __init__(self, secrets: Iterable[Any] = (), names: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[Any] = (), names: Iterable[str] = (), values: Iterable[Any] = ()) -> None:
+        names = list(names)
+        self._words = [
+            (name, text)
+            for name, value in zip(names, values, strict=False)
+            for text in _texts_in(value)
+            if not credentials.is_distinctive(text)
+        ]
         given = list(_texts_in(list(secrets)))
         spellings = (spelling for text in given for spelling in spellings_of(text))
         self.texts = sorted(dict.fromkeys(spellings), key=len, reverse=True)  # the same on every machine
         self.names = sorted(set(names))
         self._known = Scrubber([*given, *filter(credentials.is_distinctive, credentials.in_environment())])
         self._key = lru_cache(1024)(lambda key: self.text(key, credentials.UNMISTAKABLE))  # each row repeats them
-        self._held = b""
+        self._held, self._line = b"", ""
 
     def text(self, text: str, shortest: int = 1) -> str:
         text = self._known.scrub(text, shortest)
@@ -77,7 +86,18 @@ class Mask:
         if data:
             cut = min(cut, credentials.unfinished(lines, _MOST_HELD))
         self._held, lines = text[cut:], lines[:cut]
-        return masked(lines, [*credentials.forms_in(lines), *self._pieces_in(lines)]).encode("latin-1")
+        places = [*credentials.forms_in(lines), *self._pieces_in(lines), *self._words_in(lines)]
+        return masked(lines, places).encode("latin-1")
+
+    def _words_in(self, lines: str) -> Iterator[Stretch]:
+        """The first line may have begun in an earlier part of the output."""
+        begun, text = len(self._line), self._line + lines
+        self._line = text.rpartition("\n")[2][-_MOST_HELD:] if self._words else ""
+        for name, word in self._words:
+            alone = re.compile(rf"(?<!\w){re.escape(word.encode(errors='replace').decode('latin-1'))}(?!\w)")
+            for line in re.finditer(rf"(?i){re.escape(name).replace('_', '.')}(.*)", text):
+                for found in alone.finditer(text, max(begun, line.start(1)), line.end()):
+                    yield found.start() - begun, found.end() - begun
 
     def _pieces_in(self, text: str) -> Iterator[Stretch]:
         """A table or a logger may break a long secret across lines."""
@@ -109,7 +129,9 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 
 def mask_for(withheld: Withheld, *texts: str) -> Mask:
-    return Mask([*(parts for *_, parts in withheld), *texts], (path[-1] for path, *_ in withheld if path))
+    named = [(path[-1], value) for path, value, _ in withheld if path]
+    secrets = [*(parts for *_, parts in withheld), *texts]
+    return Mask(secrets, (name for name, _ in named), (value for _, value in named))
 
 
 def inherited_secrets() -> Withheld:

@@ -109,7 +109,9 @@ def test_up_to_1_3_the_tree_is_beside_a_program_without_a_version(write, launch)
         assert ended.stdout == ("" if has_newer_hydra() else "{'a': 1}\n")
 
 
-@pytest.mark.parametrize("again", ["{folder}/config.yaml", "{folder}/.hydra/config.yaml", "--resume-run={folder}"])
+@pytest.mark.parametrize(
+    "again", slow_after(1, ["{folder}/config.yaml", "{folder}/.hydra/config.yaml", "--resume-run={folder}"])
+)
 def test_a_saved_run_keeps_its_types_and_its_choices(write, launch, again):
     write("conf/optim/sgd.yaml", "decay: 5")
     write("conf/optim/adam.yaml", "lr: 2")

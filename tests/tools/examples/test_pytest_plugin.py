@@ -57,6 +57,7 @@ def test_each_block_is_an_isolated_item_with_fixtures(project, words):
     }
 
 
+@pytest.mark.slow
 def test_it_is_off_unless_asked_for_and_selects_by_name(project):
     assert "1 passed in" in python("pytest").stdout
     assert outcomes("-k", "second or wrong") == {"pkg.m.second": "passed", "pkg.m.wrong": "failure"}

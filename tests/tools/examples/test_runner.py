@@ -12,6 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from long_forms import slow_after
 from offline import OFFLINE
 from waiting import interruptible
 
@@ -97,7 +98,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", slow_after(1, ["fork", "spawn"]))
 def test_statuses(statuses, start):
     found = statuses(f"--start={start}", **{name: text for name, (text, _) in CASES.items()})
     assert found == {name: status for name, (_, status) in CASES.items()}

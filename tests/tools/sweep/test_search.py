@@ -49,6 +49,7 @@ def calls():
     return Path("calls").read_text().split() if Path("calls").exists() else []
 
 
+@pytest.mark.slow
 def test_it_survives_kill_9_and_stays_within_its_budget(swept):
     Path("hold").touch()
     command = [sys.executable, "-m", "setpoint", "sweep", "--out=out", *SEARCH, "--search=6", "--jobs=2"]
@@ -122,6 +123,7 @@ def test_optuna_is_told_the_mean_and_the_worst_if_a_seed_fails(write, monkeypatc
     assert sorted(trial.value for trial in studies[0].trials if trial.value is not None) == told
 
 
+@pytest.mark.slow
 def test_pruning_goes_by_the_mean(write, swept):
     job = """
         import os, time

@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from long_forms import slow_after
 
 TOKEN = "hf_madeUp0123456789abcdefXYZ"
 SPY = "import sys\nprint(sys.argv[1:], file=open('words', 'w'))\n"
@@ -60,7 +61,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.parametrize(
-    "own", ["--key sesame {flags}", "-k sesame {flags}", "{config} -ksesame", "key=sesame {config}"]
+    "own", slow_after(1, ["--key sesame {flags}", "-k sesame {flags}", "{config} -ksesame", "key=sesame {config}"])
 )
 def test_a_declared_secret_among_the_commands_words_is_masked(run, swept, write, own):
     words = ["--schema", write("t.py", DECLARED) + ":Train", "lr=2", "--", sys.executable, "t.py", *own.split()]
@@ -80,7 +81,8 @@ SHORT = {
 
 
 @pytest.mark.parametrize(
-    ("kind", "own"), [*product(SHORT, ["-p abcde", "-pabcde", "-p abcde -p other"]), ("parser", "-vpabcde")]
+    ("kind", "own"),
+    slow_after(2, [*product(SHORT, ["-p abcde", "-pabcde", "-p abcde -p other"]), ("parser", "-vpabcde")]),
 )
 def test_a_short_credential_is_left_out_of_the_recorded_command(run, swept, write, kind, own):
     schema = write("short.py", SHORT[kind]) + ":schema"
