@@ -125,7 +125,7 @@ def test_every_command_is_tried():
 CASES = [case for _, lines in groupby(LINES, lambda words: words[0]) for case in slow_after(1, lines)]
 
 
-@pytest.mark.parametrize("words", slow_after(5, CASES), ids=lambda words: ascii(" ".join([words[0], words[-1]])))
+@pytest.mark.parametrize("words", CASES, ids=lambda words: ascii(" ".join([words[0], words[-1]])))
 def test_command(words):
     assert_harmless(on_a_terminal("-m", "setpoint", *words))
 
