@@ -22,14 +22,14 @@ import json, os, sys
 from setpoint.commands.main import main
 from setpoint.tools.project.launches.programs import LaunchedPrograms
 from setpoint.tools.project.project import Project
-projects, traced, start, trace = [], set(), Project.__init__, LaunchedPrograms._trace
+projects, traced, start, trace = [], set(), Project.__init__, LaunchedPrograms.program
 Project.__init__ = lambda self, *args, **options: start(self, *args, **options) or projects.append(self)
 def noting(self, started):
     before = set(projects[0].code.index.files_read)
     program = trace(self, started)
     traced.update(set(projects[0].code.index.files_read) - before, map(os.path.realpath, program.files))
     return program
-LaunchedPrograms._trace = noting
+LaunchedPrograms.program = noting
 main(["check", "."])
 with open(sys.argv[1], "w") as file:
     json.dump([projects[0].scripts, sorted(traced)], file)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from setpoint.diagnostics.limits import MAX_CHAIN
+from setpoint.diagnostics.limits import MAX_CHAIN, MAX_NESTING
 from setpoint.engine.merge.context import Merging
 from setpoint.engine.options import TreeSoFar
 from setpoint.formats.edits import split_key
@@ -129,7 +129,9 @@ class _Follower:
         dots = len(text) - len(text.lstrip("."))
         target = path[:-dots] if dots else ()
         *above, last = split_key(text[dots:]) or ("",)
-        for name in above:  # a key on the way may be a reference too
+        for index, name in enumerate(above):  # a key on the way may be a reference too
+            if len(target) > MAX_NESTING:  # no tree is that deep
+                return (*target, *above[index:], last), None
             target = (*target, name)
             if (node := self._tree.node_at(target)) and is_computed(node):
                 target, end = self._within(node, target)

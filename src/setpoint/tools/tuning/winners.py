@@ -27,7 +27,7 @@ from setpoint.tuned.values import read_value
 from setpoint.values.bases import Tagged
 from setpoint.values.trees import contents
 
-_SEED = r"(?:^|[._])(?:seed|repeat|repetition|trial)$"  # what only tells measurements of one thing apart
+_SEED = r"(?:^|[._])seed$|^(?:repeat|repetition|trial)$"  # what only tells measurements of one thing apart
 _ENDED = ("done", "failed", "crashed", "timeout")  # by their own doing
 
 Settings = dict[KeyPath, Any]  # from the section on, if one is named
@@ -71,11 +71,8 @@ class Contest:
             raise refusal("bad-argument", "none of the runs is done, so there is nothing to add")
         rows.chosen_metric(results, scoring.metric)
         self._when = _selectors(when, listing.known)
-        inside = (
-            _section_keys(section, listing.known)
-            if section
-            else [key for key in listing.known if key not in (DEVICE, COMMAND)]
-        )
+        settings = [key for key in listing.known if key not in (DEVICE, COMMAND)]
+        inside = _section_keys(section, listing.known) if section else settings
         self._depth = len(_path(section)) if section else 0
         self._seeds = [key for key in listing.keys if re.search(_SEED, key.lower()) and key not in self._when.values()]
         self._inside = [key for key in inside if key not in self._when.values() and not re.search(_SEED, key.lower())]
