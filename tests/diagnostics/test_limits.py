@@ -84,7 +84,6 @@ def test_a_hydra_override_with_a_very_long_key_is_refused(write, word):
     assert [diagnostic.code for diagnostic in error.diagnostics] == ["limit"]
 
 
-@pytest.mark.slow
 def test_merging_over_a_reference_with_a_very_long_key(write):
     file = write("config.yaml", f"n: ${{{LONG_KEY}}}")
     assert setpoint.load(dict, file, overrides=["++n.b=1"], hydra=True) == {"n": {"b": 1}}

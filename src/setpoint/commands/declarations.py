@@ -32,6 +32,7 @@ _HELP = ("-h", "--help")
 def load(args: argparse.Namespace, words: list[str], *, raw: bool = False, explains: Collection[str] = ()) -> Snapshot:
     """As `load_flags.load`. Where the link is certain, its secrets are masked and its defaults lie below the files."""
     loader, result = load_flags.attempt(args, words, raw=raw, explains=explains)
+    loader = loader.replace(files=result.merged.notes.files)  # they are not parsed again
     request, partial = result.merged.request, bool(explains)
     link, secrets = _declared(loader, result)
     if link or secrets:
