@@ -37,13 +37,16 @@ class Winner(NamedTuple):
     """The best of the runs that compete for one row.
 
     Attributes:
+        arch: The table's name for its device.
+        when: Its case, by each selector's name.
         params: Its settings that are tuned.
         settings: All those that a row could give.
         tried: Those that differ, of each run that has ended, well or not.
+        measured: Its result.
     """
 
     arch: str
-    when: dict[str, Any]  # by each selector's name
+    when: dict[str, Any]
     params: Settings
     settings: Settings
     tried: list[Settings]
