@@ -122,7 +122,7 @@ def test_other_devices_and_other_commands_are_other_groups(write, runs):
         ("gfx942", "as in a/1", 2),
         ("gfx942", "as in c/1", 2),
     ]
-    assert counts(runs(*MEANS, "--mean-over=launch", "--where=launch.device=gfx942")) == [({}, 4)]
+    assert counts(runs(*MEANS, "--mean-over=run:command", "--where=run:device=gfx942")) == [({}, 4)]
 
 
 def test_runs_without_a_seed_all_count(runs):

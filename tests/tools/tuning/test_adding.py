@@ -90,6 +90,7 @@ def test_a_program_tunes_its_own_table_and_the_next_launch_reads_it(write, run):
     assert run("sweep", "k.py:bench", *axes, "--jobs=2", "--out=r", env={"SETPOINT_DEVICE": "gfx90a"}).returncode == 1
     added = run("tuned", "add", "t.yaml", "r", "--metric=ms", "--when=size", "--section=launch")
     assert (added.returncode, added.stderr) == (0, "passed over 2 runs: failed\n")
+    assert list(rows()[0][2]) == ["block", "load", "tile", "mode"]
     assert not re.search("hunter2|api_key", Path("t.yaml").read_text() + added.stdout)
     launched = subprocess.run(
         [sys.executable, "k.py", "--size=2"],

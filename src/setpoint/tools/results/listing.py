@@ -19,7 +19,7 @@ from setpoint.tools.results.rows import RunRow, settings_order
 from setpoint.tools.results.scoring import Scoring
 from setpoint.tools.results.settings import identity, read_settings
 
-DEVICE, COMMAND = "launch.device", "launch.command"  # they are listed like settings
+DEVICE, COMMAND = "run:device", "run:command"  # they are listed like settings, and lie in no section
 
 
 class _Kept(NamedTuple):
