@@ -27,6 +27,7 @@ from setpoint.formats.edits import has_config_suffix
 from setpoint.formats.files import Files
 from setpoint.formats.nodes import dotted
 from setpoint.runs import files
+from setpoint.runs.provenance import recorded_device
 from setpoint.storage import home_expanded
 from setpoint.tools.project.trials import Review
 from setpoint.tools.project.workspace import Workspace
@@ -305,9 +306,9 @@ def _carry_out(
 
 def _say_other_devices(done: list[Run], given: str | None) -> None:
     """A result that is a speed holds only for its own device."""
-    recorded = dict.fromkeys(files.read_record(run.folder, files.LAUNCH).get("device") for run in done)
-    own = device_names(given) if any(recorded) else []
-    if others := [device for device in recorded if own and device and device not in own]:
+    recorded = dict.fromkeys(names[0] for run in done if (names := recorded_device(run.folder)))
+    own = device_names(given) if recorded else []
+    if own and (others := [device for device in recorded if device not in own]):
         remark(f"runs that are done ran on {listed(others)}; to measure `{own[0]}`, choose another `--out`")
 
 

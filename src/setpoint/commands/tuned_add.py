@@ -41,7 +41,7 @@ def add(args: argparse.Namespace) -> int:
 def _cells(change: RowChange) -> list[str]:
     """The row as it is now, and then the one that has lost."""
     winner, old = change.winner, change.old
-    case = [change.action, winner.arch, selectors_text(winner.when) or "(any)"]
+    case = [change.action, winner.arch, selectors_text(winner.when)]
     new = _outcome(change.params, winner.measured)
     if old is None or old._measured == winner.measured:
         return [*case, new, ""]

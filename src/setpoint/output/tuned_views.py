@@ -19,9 +19,7 @@ def row_data(table: str, row: Row) -> dict[str, Any]:
 
 
 def rows_text(rows: Iterable[Row]) -> str:
-    lines = [
-        [row.arch, selectors_text(row.selectors) or "(any)", params_text(row.params), str(row.origin)] for row in rows
-    ]
+    lines = [[row.arch, selectors_text(row.selectors), params_text(row.params), str(row.origin)] for row in rows]
     return aligned(lines)
 
 
@@ -83,7 +81,7 @@ def difference_data(table: str, difference: TableDifference) -> dict[str, Any]:
 
 def difference_text(table: str, difference: TableDifference) -> str:
     is_row = difference.subject == "entry"
-    subject = (selectors_text(difference.when or {}) or "(any)") if is_row else f"({difference.subject})"
+    subject = selectors_text(difference.when or {}) if is_row else f"({difference.subject})"
     rows = [
         [f"  {sign} {(params_text if is_row else inline)(side.value)}", str(side.origin)]
         for sign, side in (("-", difference.left), ("+", difference.right))
@@ -92,9 +90,13 @@ def difference_text(table: str, difference: TableDifference) -> str:
     return one_line("  ".join(filter(None, [table, difference.arch, subject]))) + "\n" + aligned(rows)
 
 
-def selectors_text(values: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={inline(value)}" for name, value in values.items())
+def selectors_text(selectors: Mapping[str, Any]) -> str:
+    return _words(selectors) or "(any)"
 
 
 def params_text(params: Mapping[str, Any]) -> str:
-    return selectors_text(flat(params)) or "(untuned)"
+    return _words(flat(params)) or "(untuned)"
+
+
+def _words(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={inline(value)}" for name, value in values.items())

@@ -54,6 +54,13 @@ def correct_device(folder: str, device: str | None) -> None:
         write_json(os.path.join(folder, LAUNCH), launch | found)
 
 
+def recorded_device(folder: str) -> list[str] | None:
+    """Its name, and its architecture if that was detected. Empty without a GPU, and None if the run does not say."""
+    launch = read_record(folder, LAUNCH)
+    names = [name for key in ("device", "arch") if isinstance(name := launch.get(key), str)]
+    return names if "device" in launch else None
+
+
 def _device(given: str | None) -> dict[str, str | None]:
     """The one whose tuned rows the run takes. A detected GPU has an architecture too."""
     name, arch, *_ = (*device_names(given), None, None)

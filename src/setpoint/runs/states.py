@@ -6,7 +6,6 @@ import os
 from typing import Any, NamedTuple
 
 from setpoint.runs import files, locks
-from setpoint.runs.metrics import last_values
 
 STATUSES = ("pending", "running", "done", "failed", "crashed", "timeout", "pruned", "stopped", "exited")
 
@@ -14,25 +13,20 @@ STATUSES = ("pending", "running", "done", "failed", "crashed", "timeout", "prune
 class State(NamedTuple):
     status: str
     error: str
-    result: Any  # for a run that is not done, the last values of its metrics
+    result: Any  # None unless it is done
     record: dict[str, Any]  # all of its status file
     damaged: str = ""  # the name of a file that could not be read
 
 
-def state_of(folder: str, *, with_metrics: bool = True) -> State:
-    """A run whose status or result cannot be read is still to do. Without metrics, only a done run has a result."""
-    state = _recorded_state(folder)
-    return state._replace(result=last_values(folder)) if with_metrics and state.status != "done" else state
-
-
-def _recorded_state(folder: str) -> State:
+def state_of(folder: str) -> State:
+    """A run whose status or result cannot be read is still to do."""
     record = files.read_record(folder)
     status, error = record.get("status"), str(record.get("error", ""))
     if status not in STATUSES:
         return State("pending", "", None, {}, files.STATUS)
     if status == "running" and not locks.is_held(folder):
         if files.read_record(folder) != record:  # it has just ended
-            return _recorded_state(folder)
+            return state_of(folder)
         # A launcher kills the first rank once another has failed.
         error = str(files.read_record(folder, files.RANK_FAILURE).get("error", ""))
         status, error = ("failed", error) if error else ("crashed", "its process ended without a record")

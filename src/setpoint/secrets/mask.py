@@ -27,22 +27,19 @@ class Mask:
     Args:
         secrets: The secret values, at any depth in lists and dicts.
         names: The last parts of their keys.
-        values: The whole value at each such name. One that is a plain word would take other text with it, so an
+        named: Such a name with the whole value there. One that is a plain word would take other text with it, so an
             output has it masked only after that name, on the same line.
     """
 
-    def __init__(self, secrets: Iterable[Any] = (), names: Iterable[str] = (), values: Iterable[Any] = ()) -> None:
-        names = list(names)
-        self._words = [
-            (name, text)
-            for name, value in zip(names, values, strict=False)
-            for text in _texts_in(value)
-            if not credentials.is_distinctive(text)
-        ]
+    def __init__(
+        self, secrets: Iterable[Any] = (), names: Iterable[str] = (), named: Iterable[tuple[str, Any]] = ()
+    ) -> None:
         given = list(_texts_in(list(secrets)))
         spellings = (spelling for text in given for spelling in spellings_of(text))
         self.texts = sorted(dict.fromkeys(spellings), key=len, reverse=True)  # the same on every machine
         self.names = sorted(set(names))
+        texts = ((name, text) for name, value in named for text in _texts_in(value))
+        self._words = [(name, text) for name, text in texts if not credentials.is_distinctive(text)]
         self._known = Scrubber([*given, *filter(credentials.is_distinctive, credentials.in_environment())])
         self._key = lru_cache(1024)(lambda key: self.text(key, credentials.UNMISTAKABLE))  # each row repeats them
         self._held, self._line = b"", ""
@@ -130,8 +127,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 def mask_for(withheld: Withheld, *texts: str) -> Mask:
     named = [(path[-1], value) for path, value, _ in withheld if path]
-    secrets = [*(parts for *_, parts in withheld), *texts]
-    return Mask(secrets, (name for name, _ in named), (value for _, value in named))
+    return Mask([*(parts for *_, parts in withheld), *texts], dict(named), named)
 
 
 def inherited_secrets() -> Withheld:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from setpoint.diagnostics.hints import fold, listed, suggest
+from setpoint.diagnostics.hints import did_you_mean, fold, listed, suggest
 from setpoint.diagnostics.report import refusal
 from setpoint.diagnostics.spans import Source
 from setpoint.formats.edits import split_key
@@ -104,14 +104,27 @@ class _Test:
 
 
 def keys_within(word: str, known: Collection[str], what: str = "setting") -> list[str]:
-    """The key itself, or those of a section. Raises ConfigError if there are none."""
+    """As `keys_at`. Raises ConfigError if there are none."""
     key = _normal(word)
+    if found := keys_at(key, known):
+        return found
+    raise refusal(
+        "unknown-key", f"no run has the {what} `{key}`", near_keys(key, known) or suggest(key, known, "names")
+    )
+
+
+def keys_at(key: str, known: Collection[str]) -> list[str]:
+    """The key itself, or those of a section. Another spelling counts only if there is none of this one."""
     for spelt in (str, fold):
         if found := [name for name in known if f"{spelt(name)}.".startswith(f"{spelt(key)}.")]:
             return found
+    return []
+
+
+def near_keys(key: str, known: Collection[str]) -> str | None:
+    """A question with the keys that end in this one, or else with those that resemble it."""
     nested = [name for name in known if fold(name).endswith(f".{fold(key)}")]
-    remedy = f"did you mean {listed(nested, 'or')}?" if nested else suggest(key, known, "names")
-    raise refusal("unknown-key", f"no run has the {what} `{key}`", remedy)
+    return f"did you mean {listed(nested, 'or')}?" if nested else did_you_mean(key, list(known))
 
 
 def _parts(word: str) -> tuple[str, str, str]:

@@ -82,12 +82,13 @@ def _draw_named(panel: Any, runs: list[Any], scoring: Scoring, style: dict[str, 
     if len(runs) > 1:
         at, *band = _thinned(steps, mean, mean - deviation, mean + deviation)
         panel.fill_between(at, *band[1:], alpha=0.2, linewidth=0, color=style["color"], zorder=2)
-    for own_steps, values in runs:
-        is_alone = numpy.isnan(numpy.interp(own_steps, steps, mean, math.nan, math.nan)) if len(steps) else True
-        if len(runs) > 1 and numpy.any(is_alone):
-            alone = _thinned(own_steps, numpy.where(is_alone, values, math.nan))
-            panel.plot(*alone, linewidth=0.6, alpha=0.4, marker=_marker(own_steps), **style)
-        if scoring.at_best:
+        for own_steps, values in runs:
+            is_alone = numpy.isnan(numpy.interp(own_steps, steps, mean, math.nan, math.nan)) if len(steps) else True
+            if numpy.any(is_alone):
+                alone = _thinned(own_steps, numpy.where(is_alone, values, math.nan))
+                panel.plot(*alone, linewidth=0.6, alpha=0.4, marker=_marker(own_steps), **style)
+    if scoring.at_best:
+        for own_steps, values in runs:
             best = (numpy.nanargmax if scoring.maximize else numpy.nanargmin)(values)
             panel.plot(own_steps[best], values[best], marker="o", markersize=8, markerfacecolor="none", **style)
     return handle
@@ -128,8 +129,8 @@ def _fit_scale(panel: Any, named: list[Any], *, maximize: bool) -> None:
     """A loss that has diverged must not flatten the other lines, so it leaves at the top. Every line's start shows."""
     import numpy
 
-    finite = {line: values[numpy.isfinite(values)] for line in panel.lines if len(values := line.get_xydata()[:, 1])}
-    finite = {line: values for line, values in finite.items() if len(values)}
+    heights = {line: line.get_xydata()[:, 1] for line in panel.lines}
+    finite = {line: values[numpy.isfinite(values)] for line, values in heights.items() if numpy.isfinite(values).any()}
     low = min(values.min() for values in finite.values())
     high = highest = max(values.max() for values in finite.values())
     if peaks := [finite[line].max() for line in named if line in finite and not maximize]:

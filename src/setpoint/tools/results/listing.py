@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from setpoint.diagnostics.model import Detail, Diagnostic
 from setpoint.diagnostics.report import Fatal
 from setpoint.runs import files
+from setpoint.runs.metrics import last_values
+from setpoint.runs.provenance import recorded_device
 from setpoint.runs.states import state_of
 from setpoint.tools.results.conditions import RunFilter
 from setpoint.tools.results.folders import RunFolder, find_runs
@@ -82,8 +84,8 @@ class RunListing:
     def _circumstances(self, folder: RunFolder) -> dict[str, Any]:
         """What sets runs apart although no config has it. A command's own words are known only by their digest."""
         found = {}
-        if isinstance(device := files.read_record(folder.path, files.LAUNCH).get("device"), str):
-            found[DEVICE] = device
+        if names := recorded_device(folder.path):
+            found[DEVICE] = names[0]
         if folder.in_sweep and not os.path.exists(os.path.join(folder.path, files.PLANNED)):
             record = files.read_record(folder.path)
             if record.get("status") == "done" and isinstance(digest := record.get("command"), str):
@@ -91,10 +93,11 @@ class RunListing:
         return found
 
     def _outcome(self, folder: RunFolder) -> tuple[str, Any]:
-        state = state_of(folder.path, with_metrics=not self._scoring.at_best)
+        state = state_of(folder.path)
         if state.damaged:
             self._warn(folder, state.damaged, "so the run counts as pending")
-        return state.status, self._scoring.result(folder.path, state.result)
+        shows_last = state.status != "done" and not self._scoring.at_best
+        return state.status, self._scoring.result(folder.path, last_values(folder.path) if shows_last else state.result)
 
     def _kept(self, settings: dict[str, Any], status: str, result: Any) -> _Kept:
         changes = {}

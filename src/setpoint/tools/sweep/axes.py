@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from setpoint.diagnostics.hints import did_you_mean, fold, listed
+from setpoint.diagnostics.hints import fold, listed
 from setpoint.diagnostics.report import refusal
 from setpoint.formats.edits import split_key
 from setpoint.schema.catalog import Catalog
 from setpoint.schema.codecs.basic import parse_float
 from setpoint.schema.shapes import Leaf
+from setpoint.tools.results.conditions import keys_at, near_keys
 
 MAX_POINTS = 100_000
 
@@ -76,9 +77,8 @@ class Axes:
         keys = [_axis(word)[0].lstrip("+") for word in (*self.grid, *self.zipped)]
         named = []
         for word in words:
-            if not (found := [key for key in keys if f"{fold(key)}.".startswith(f"{fold(word)}.")]):
-                nested = [key for key in keys if fold(key).endswith(f".{fold(word)}")]
-                remedy = did_you_mean(nested[0] if nested else word, keys) or f"add one, as in `--grid {word}=1,2,3`"
+            if not (found := keys_at(word, keys)):
+                remedy = near_keys(word, keys) or f"add one, as in `--grid {word}=1,2,3`"
                 raise refusal("bad-argument", f"`--mean-over {word}` names no axis of `--grid` or `--zip`", remedy)
             named += found
         return named

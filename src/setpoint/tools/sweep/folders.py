@@ -64,7 +64,7 @@ def _parts(function: str) -> list[str]:
 
 def refresh(run: Run) -> Run:
     """Read what is on record of a run. Unless it has come to an end with this point's config, it is still to do."""
-    state = state_of(run.folder, with_metrics=False)
+    state = state_of(run.folder)
     has_ended = state.status in get_args(Status) and state.record.get("status") != "running"
     if has_ended and not state.record.get("changed"):
         run.status, run.error = cast(Status, state.status), state.error

@@ -65,7 +65,7 @@ class _Watch:
         folder = self.job.folder
         # Its starter may be gone by now. Finding the folder free, the sweep has then recorded the loss, or will.
         self._pump(0)
-        if state_of(folder, with_metrics=False).status == "done" or self._is_unwanted():
+        if state_of(folder).status == "done" or self._is_unwanted():
             return
         if changed := self._changed_files():
             attempts.archive(folder, continues=True)

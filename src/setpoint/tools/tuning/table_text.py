@@ -25,7 +25,7 @@ class TableText:
         root = document.find(())
         if root is None or root.start == root.end:
             text += f"entries: []{self._newline}"
-        self.text, self._document = text, YamlDocument(text)
+        self.text, self._document = text, document if text == document.text else YamlDocument(text)
         self._replaced: dict[int, str] = {}
         self._before: dict[int, list[str]] = {}
         self._after: dict[int, list[str]] = {}

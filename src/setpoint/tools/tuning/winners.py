@@ -13,6 +13,7 @@ from setpoint.engine.left_out import is_mark
 from setpoint.formats.edits import split_key
 from setpoint.formats.nodes import KeyPath
 from setpoint.runs import files
+from setpoint.runs.provenance import recorded_device
 from setpoint.schema.shapes import TARGET_KEYS
 from setpoint.secrets.scrubber import MASK
 from setpoint.tools.results import rows
@@ -147,12 +148,8 @@ class Contest:
 
     def _names_of_device(self, run: rows.RunRow) -> list[str] | None:
         """None if the run has not recorded whether it had one."""
-        launch = files.read_record(run.folder, files.LAUNCH)
-        if names := [name for key in ("device", "arch") if isinstance(name := launch.get(key), str)]:
-            return names
-        if self._device:
-            return [self._device]
-        return [] if "device" in launch else None
+        names = recorded_device(run.folder)
+        return [self._device] if self._device and not names else names
 
     def _case_of(self, run: rows.RunRow) -> dict[str, Any] | None:
         settings = self._listing.common | run.settings
