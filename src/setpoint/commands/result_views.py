@@ -66,7 +66,8 @@ class ResultView:
 
     def choose_metric(self, runs: list[rows.RunRow]) -> None:
         """Before any run has a result, a misspelt name cannot be told from a right one. Raises ConfigError."""
-        results = [run.result for run in runs if run.result is not None]
+        counting = [run for run in runs if run.status == "done"] if self._args.mean_over else runs
+        results = [run.result for run in counting if run.result is not None]
         if results and (self._args.metric or self._args.plot):
             self.scoring.metric = rows.chosen_metric(results, self._args.metric)
 

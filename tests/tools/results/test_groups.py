@@ -125,6 +125,13 @@ def test_other_devices_and_other_commands_are_other_groups(write, runs):
     assert counts(runs(*MEANS, "--mean-over=run:command", "--where=run:device=gfx942")) == [({}, 4)]
 
 
+def test_a_plot_of_means_takes_the_only_number_of_the_runs_that_are_done(runs):
+    pytest.importorskip("matplotlib")
+    made_run("a", "seed: 1", result={"accuracy": 1})
+    made_run("b", "seed: 2", [{"step": 1, "loss": 2}], status="failed")
+    assert runs("--mean-over=seed", "--plot=p.svg").out == "count  accuracy\n1      1\n"
+
+
 def test_runs_without_a_seed_all_count(runs):
     for folder in "ab":
         made_run(folder, "seed: null", result=1)

@@ -59,7 +59,7 @@ def test_the_table_has_its_form_after_a_misspelt_name_and_when_all_runs_fail(run
 
 
 def test_results_from_another_device_are_said(swept):
-    swept("job.py:train", "--device=gfx90a")
+    assert len(swept("job.py:train", "--device=gfx90a", "--where=run:device=gfx90a")[0]) == 1
     assert swept("job.py:train", "--device=gfx90a")[1] == "0 to run, 1 done before\n"
     assert "ran on `gfx90a`; to measure `gfx942`, choose another `--out`" in swept("job.py:train", "--device=gfx942")[1]
 

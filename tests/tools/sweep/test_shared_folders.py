@@ -103,3 +103,8 @@ def test_a_commands_own_words_come_before_its_file(said, write):
 def test_the_remedy_reaches_a_program_that_does_not_use_setpoint(swept, words):
     [row], _ = swept(*words)
     assert Path(row["folder"], "output").is_dir()
+
+
+def test_an_escaped_reference_to_the_folder_stays_text(write, swept):
+    [row], _ = swept("--dry-run", r"note=\${run:dir}", "--", "train", "{flags}", r"\${run:dir}")
+    assert row["command"] == ["train", r"--note=\${run:dir}", r"\${run:dir}"]

@@ -83,9 +83,7 @@ class RunListing:
 
     def _circumstances(self, folder: RunFolder) -> dict[str, Any]:
         """What sets runs apart although no config has it. A command's own words are known only by their digest."""
-        found = {}
-        if names := recorded_device(folder.path):
-            found[DEVICE] = names[0]
+        found = device_setting(folder.path)
         if folder.in_sweep and not os.path.exists(os.path.join(folder.path, files.PLANNED)):
             record = files.read_record(folder.path)
             if record.get("status") == "done" and isinstance(digest := record.get("command"), str):
@@ -130,6 +128,11 @@ class RunListing:
         fault = "is missing" if not os.path.exists(path) else "cannot be read"
         detail = Detail(notes=notes if os.path.exists(path) else ())
         self.problems.append(Diagnostic("unreadable-file", "warning", f"`{path}` {fault}, {effect}", _detail=detail))
+
+
+def device_setting(folder: str) -> dict[str, Any]:
+    names = recorded_device(folder)
+    return {DEVICE: names[0]} if names else {}
 
 
 def _sweep_or_self(folder: RunFolder) -> str:

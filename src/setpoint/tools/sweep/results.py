@@ -13,6 +13,7 @@ from setpoint.output.json_text import strict_json_text
 from setpoint.tools.results import rows
 from setpoint.tools.results.conditions import RunFilter
 from setpoint.tools.results.folders import RunFolder
+from setpoint.tools.results.listing import device_setting
 from setpoint.tools.results.scoring import Scoring
 from setpoint.tools.results.settings import read_settings
 from setpoint.tools.sweep.model import Run
@@ -24,7 +25,7 @@ def rows_of(runs: list[Run], scoring: Scoring, conditions: RunFilter | None) -> 
     known: dict[str, Any] = {}
     for run in runs:
         outcome = cache(partial(_outcome, run, scoring))
-        settings = _saved_settings(run) | run.overrides if conditions else {}
+        settings = device_setting(run.folder) | _saved_settings(run) | run.overrides if conditions else {}
         known |= settings
         if not conditions or conditions.hold_for(settings, outcome):
             found.append(rows.RunRow(run.overrides, *outcome(), run.folder))

@@ -179,9 +179,9 @@ class SweptCommand:
         if self._parser:
             lists["flags"] = self._parser.flags(self._swept(point), snapshot, self._fill(point, lambda: snapshot))
         # The program may not use setpoint. In a shell's line, a list's words are quoted with the folder in them.
-        lists = {name: [word.replace(FOLDER_REFERENCE, folder) for word in words] for name, words in lists.items()}
+        lists = {name: _with_folder(words, folder) for name, words in lists.items()}
         words = command_line.expanded(self.identity, lists, self._value_finder(point, lambda: snapshot, folder))
-        return [word.replace(FOLDER_REFERENCE, folder) for word in words]
+        return _with_folder(words, folder)
 
     def _fill(self, point: Point, config: Callable[[], Snapshot]) -> Fill:
         """For words that go into the config, which names the run's folder by a reference."""
@@ -240,6 +240,11 @@ def _overruled_variables(snapshot: Snapshot) -> tuple[str, ...]:
         return ()
     by_flag = [place for place in navigator.marked_places(Env) if place.node and place.node.source.rank >= FLAGS]
     return tuple(marker.name for place in by_flag for marker in markers_of(place.shape, Env))
+
+
+def _with_folder(words: list[str], folder: str) -> list[str]:
+    """A backslash before the reference makes it text."""
+    return [re.sub(rf"(?<!\\){re.escape(FOLDER_REFERENCE)}", lambda _: folder, word) for word in words]
 
 
 def _plain(key: str) -> str:
